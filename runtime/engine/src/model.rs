@@ -1,0 +1,87 @@
+//! What the engine asks of a model and takes back, in no provider's format.
+
+use serde_json::Value;
+use tenuto_protocol::{ErrorCode, ProviderData, ToolCallId, ToolSpec, Usage};
+
+/// One entry of the conversation as a model sees it.
+///
+/// A history only grows, so its encoding can be cached. Whenever a model is called, each [`AssistantEntry`] is
+/// followed by one result for each of its calls, in the same order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entry {
+    User { text: String },
+    Assistant(Box<AssistantEntry>),
+    ToolResult { id: ToolCallId, text: String, is_error: bool },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AssistantEntry {
+    pub text: String,
+    pub reasoning: Option<String>,
+    pub calls: Vec<EntryCall>,
+    pub provider_data: Option<ProviderData>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EntryCall {
+    /// Never empty, and unique in its message.
+    pub id: ToolCallId,
+    pub name: String,
+    /// Always an object: an empty one stands in for arguments that could not be read.
+    pub arguments: Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct ModelRequest<'a> {
+    /// The endpoint chooses, if absent.
+    pub model: Option<&'a str>,
+    pub reasoning_effort: Option<&'a str>,
+    pub system: String,
+    pub tools: Vec<&'a ToolSpec>,
+    pub history: &'a [Entry],
+    pub stream: bool,
+}
+
+/// What a model call reports. It ends with one `Finished` or one `Failed`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModelEvent {
+    Text(String),
+    Reasoning(String),
+    /// The attempt failed and another follows. What it streamed is void.
+    Retrying {
+        reason: String,
+    },
+    /// Something that the user should know, though the call goes on.
+    Warning(String),
+    Finished(Box<ModelReply>),
+    Failed(ModelFailure),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ModelReply {
+    pub model: String,
+    pub text: String,
+    pub reasoning: Option<String>,
+    pub calls: Vec<ReplyCall>,
+    pub provider_data: Option<ProviderData>,
+    pub usage: Option<Usage>,
+    pub finish_reason: Option<String>,
+    /// The model's context window in tokens, if the endpoint or its configuration says.
+    pub context_window: Option<u64>,
+}
+
+/// A call just as the provider gave it: its id may be empty or repeat, and its arguments may be any text.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ReplyCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelFailure {
+    pub code: ErrorCode,
+    /// Names the cause and the cure, and holds no secret.
+    pub message: String,
+    pub status: Option<u16>,
+}

@@ -1,0 +1,293 @@
+//! The `data` of each event. Stored events are a storage format too: a field may be added, but never changed.
+
+use serde_json::{Map, Value};
+
+use crate::*;
+
+#[apply(object)]
+pub struct SessionStart {
+    pub session_id: SessionId,
+    pub version: u32,
+    pub producer: String,
+    pub copilot_version: String,
+    pub start_time: Timestamp,
+    pub selected_model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub context: Option<SessionContext>,
+    pub setup: Setup,
+}
+
+#[apply(object)]
+pub struct SessionResume {
+    pub resume_time: Timestamp,
+    pub event_count: u64,
+    pub continue_pending_work: bool,
+    pub session_was_active: bool,
+    pub selected_model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub context: Option<SessionContext>,
+    /// Present if the resume changed it.
+    pub setup: Option<Setup>,
+}
+
+#[apply(object)]
+pub struct Configured {
+    pub setup: Setup,
+}
+
+#[apply(object)]
+pub struct SessionIdle {
+    pub aborted: Option<bool>,
+}
+
+#[apply(object)]
+pub struct SessionError {
+    pub error_type: String,
+    pub message: String,
+    pub error_code: Option<ErrorCode>,
+    pub status_code: Option<u16>,
+    pub originating_message_id: Option<MessageId>,
+}
+
+#[apply(object)]
+pub struct SessionWarning {
+    pub warning_type: String,
+    pub message: String,
+}
+
+#[apply(object)]
+pub struct SessionInfo {
+    pub info_type: String,
+    pub message: String,
+}
+
+#[apply(object)]
+pub struct ModelChange {
+    pub new_model: String,
+    pub previous_model: Option<String>,
+    pub reasoning_effort: Option<String>,
+}
+
+#[apply(object)]
+pub struct TitleChanged {
+    pub title: String,
+}
+
+/// How full the context is. `currentTokens` is an estimate.
+#[apply(object)]
+pub struct UsageInfo {
+    pub token_limit: u64,
+    pub current_tokens: u64,
+    pub messages_length: u64,
+}
+
+/// A message was accepted, and waits its turn.
+#[apply(object)]
+pub struct MessageQueued {
+    pub message_id: MessageId,
+    pub message: Message,
+}
+
+/// A message reached the conversation.
+#[apply(object)]
+pub struct UserMessage {
+    pub message_id: MessageId,
+    pub content: String,
+    /// What the model gets, where it differs from `content`.
+    pub transformed_content: Option<String>,
+    pub delivery: Delivery,
+    pub agent_mode: Option<AgentMode>,
+    pub source: Option<String>,
+    pub idempotency_key: Option<String>,
+}
+
+#[apply(object)]
+pub struct TurnRef {
+    pub turn_id: String,
+}
+
+#[apply(object)]
+pub struct TurnRetry {
+    pub turn_id: String,
+    pub reason: String,
+}
+
+#[apply(object)]
+pub struct MessageRef {
+    pub message_id: MessageId,
+}
+
+#[apply(object)]
+pub struct MessageDelta {
+    pub message_id: MessageId,
+    pub delta_content: String,
+    /// The UTF-8 length of the message's text before this delta.
+    pub offset: usize,
+}
+
+#[apply(object)]
+pub struct ReasoningDelta {
+    /// The id of the message that this reasoning leads to.
+    pub reasoning_id: MessageId,
+    pub delta_content: String,
+}
+
+#[apply(object)]
+pub struct Reasoning {
+    pub reasoning_id: MessageId,
+    pub content: String,
+}
+
+#[apply(object)]
+pub struct AssistantMessage {
+    pub message_id: MessageId,
+    pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_requests: Vec<ToolRequest>,
+    pub reasoning_text: Option<String>,
+    pub model: Option<String>,
+    pub turn_id: String,
+    pub originating_message_id: MessageId,
+    pub usage: Option<Usage>,
+    pub provider_data: Option<ProviderData>,
+    /// A stop cut the reply off, and this is the text that had been streamed.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub cut_short: bool,
+}
+
+#[apply(object)]
+pub struct ToolRequest {
+    pub tool_call_id: ToolCallId,
+    pub call_id: CallId,
+    pub name: String,
+    /// An object, or else the text that the model gave in place of one.
+    pub arguments: Value,
+    /// `function`.
+    #[serde(rename = "type")]
+    pub kind: String,
+}
+
+#[apply(object)]
+pub struct AssistantUsage {
+    pub model: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// In milliseconds.
+    pub duration: u64,
+    pub finish_reason: Option<String>,
+}
+
+#[apply(object)]
+pub struct ToolStart {
+    pub tool_call_id: ToolCallId,
+    pub call_id: CallId,
+    pub tool_name: String,
+    pub arguments: Value,
+    /// The run that made the call. A direct call has none.
+    pub originating_message_id: Option<MessageId>,
+    pub deadline: Option<Timestamp>,
+}
+
+#[apply(object)]
+pub struct ToolComplete {
+    pub tool_call_id: ToolCallId,
+    pub call_id: CallId,
+    pub success: bool,
+    pub result: Option<ToolOutput>,
+    pub error: Option<Fault>,
+    /// What the model is told, where it differs from `result.content` or `error.message`.
+    pub text_for_model: Option<String>,
+    pub tool_telemetry: Option<Map<String, Value>>,
+    /// The model is not called again in this run.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub ends_run: bool,
+}
+
+#[apply(object)]
+pub struct ToolOutput {
+    pub content: String,
+}
+
+#[apply(object)]
+pub struct PermissionRequested {
+    pub request_id: RequestId,
+    pub permission_request: PermissionRequest,
+    pub call_id: CallId,
+    pub originating_message_id: Option<MessageId>,
+    pub deadline: Option<Timestamp>,
+}
+
+#[apply(object)]
+pub struct PermissionCompleted {
+    pub request_id: RequestId,
+    pub result: Ruling,
+    pub tool_call_id: ToolCallId,
+    pub call_id: CallId,
+    pub decided_by: Option<Actor>,
+    /// What ended the request, if no answer did.
+    pub stopped: Option<ErrorCode>,
+    /// What the approver put in place of the arguments that were shown.
+    pub edited_arguments: Option<Value>,
+}
+
+#[apply(object)]
+pub struct ExternalToolRequested {
+    pub request_id: RequestId,
+    pub session_id: SessionId,
+    pub tool_call_id: ToolCallId,
+    pub call_id: CallId,
+    pub tool_name: String,
+    pub arguments: Value,
+    pub working_directory: Option<String>,
+    pub originating_message_id: Option<MessageId>,
+    /// The one client that runs it. A deferred tool has none.
+    pub host: Option<ClientId>,
+    /// Above 1 only for a tool that is safe to repeat, after its host was lost.
+    pub attempt: u32,
+    pub deadline: Option<Timestamp>,
+}
+
+#[apply(object)]
+pub struct ExternalToolCompleted {
+    pub request_id: RequestId,
+    pub call_id: CallId,
+    pub decided_by: Option<Actor>,
+    /// What ended the request, if no answer did. The host must then stop its handler.
+    pub stopped: Option<ErrorCode>,
+}
+
+#[apply(object)]
+pub struct Abort {
+    /// `user_initiated`.
+    pub reason: String,
+}
+
+#[apply(object)]
+pub struct RunEnded {
+    pub message_id: MessageId,
+    pub outcome: Outcome,
+    /// The `seq` of the run's last `assistant.message` that has text.
+    pub final_text_seq: Option<u64>,
+    pub error: Option<Fault>,
+}
+
+#[apply(object)]
+pub struct Interrupted {
+    pub by: Actor,
+}
+
+#[apply(object)]
+pub struct WaitStarted {
+    pub call_id: CallId,
+    pub until: Timestamp,
+}
+
+#[apply(object)]
+pub struct CleanupEnded {
+    pub call_id: CallId,
+    pub tool_call_id: ToolCallId,
+    pub tool_name: String,
+    pub outcome: CleanupOutcome,
+    /// What the host reported. The model never sees it.
+    pub error: Option<String>,
+}

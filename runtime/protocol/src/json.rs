@@ -1,0 +1,79 @@
+//! JSON as other programs write it: too deep at times, and with halves of surrogate pairs.
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// Replaces each lone surrogate escape in JSON text with `\ufffd`, and returns the text's depth of nesting.
+pub fn repair(text: &mut [u8]) -> usize {
+    let (mut at, mut depth, mut deepest, mut in_string) = (0, 0usize, 0, false);
+    while let Some(&byte) = text.get(at) {
+        match (in_string, byte) {
+            (_, b'"') => in_string = !in_string,
+            (true, b'\\') => at += repair_escape(&mut text[at..]) - 1,
+            (false, b'[' | b'{') => {
+                depth += 1;
+                deepest = deepest.max(depth);
+            }
+            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at += 1;
+    }
+    deepest
+}
+
+/// Returns the length of the escape at the start of `text`.
+fn repair_escape(text: &mut [u8]) -> usize {
+    let unit_at = |at: usize| {
+        let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    match unit_at(0) {
+        Some(0xD800..=0xDBFF) if matches!(unit_at(6), Some(0xDC00..=0xDFFF)) => 12,
+        Some(0xD800..=0xDFFF) => {
+            text[..6].copy_from_slice(b"\\ufffd");
+            6
+        }
+        _ => 2,
+    }
+}
+
+/// How many arrays and objects enclose the innermost part of `value`.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Encodes one of Tenuto's own types.
+pub fn encode(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("wire types have string keys and infallible fields")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn repaired(text: &str) -> String {
+        let mut bytes = text.as_bytes().to_vec();
+        repair(&mut bytes);
+        serde_json::from_slice(&bytes).unwrap()
+    }
+
+    #[test]
+    fn lone_surrogates_are_replaced_and_pairs_are_kept() {
+        assert_eq!(repaired(r#""a\ud83d\ude00b""#), "a😀b");
+        assert_eq!(repaired(r#""\ud83d""#), "\u{fffd}");
+        assert_eq!(repaired(r#""\ude00\ud83d\ud83d\ude00""#), "\u{fffd}\u{fffd}😀");
+        assert_eq!(repaired(r#""\\ud83d""#), r"\ud83d");
+    }
+
+    #[test]
+    fn brackets_in_strings_do_not_count_as_depth() {
+        assert_eq!(repair(&mut br#"{"a":["[[\"[[",{}]}"#.to_vec()), 3);
+        assert_eq!(repair(&mut br#""cut \"#.to_vec()), 0);
+    }
+}

@@ -1,0 +1,66 @@
+//! What both ends of a Tenuto connection share: wire types, the method table, framing and the JSON-RPC peer.
+//!
+//! The base is Copilot SDK protocol v3. Its enums are closed, because a stock SDK fails on a value that it does not
+//! know; Tenuto adds only `tenuto.*` methods, `tenuto.*` events and optional fields.
+
+/// Makes a struct a camelCase wire object whose absent fields are left out.
+macro_rules! object {
+    ($item:item) => {
+        #[serde_with::skip_serializing_none]
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "camelCase")]
+        $item
+    };
+}
+
+/// Makes an enum a closed set of snake_case words.
+macro_rules! words {
+    ($item:item) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        $item
+    };
+}
+
+mod error;
+mod event;
+pub mod events;
+mod handshake;
+mod ids;
+mod inbox;
+pub mod json;
+pub mod limits;
+mod listing;
+mod log;
+mod message;
+pub mod methods;
+mod options;
+pub mod peer;
+mod permission;
+mod provider;
+mod schema;
+mod status;
+mod timestamp;
+mod tool;
+
+pub use error::*;
+pub use event::*;
+pub use handshake::*;
+pub use ids::*;
+pub use inbox::*;
+pub use listing::*;
+pub use log::*;
+pub use message::*;
+pub use options::*;
+pub use permission::*;
+pub use provider::*;
+pub use schema::*;
+pub use status::*;
+pub use timestamp::*;
+pub use tool::*;
+
+use macro_rules_attribute::apply;
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

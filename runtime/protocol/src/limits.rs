@@ -1,0 +1,40 @@
+//! Every fixed limit. `docs/protocol.md` states them for users.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+pub const HEADER_BYTES: usize = 8 * KIB;
+pub const FRAME_BYTES_BEFORE_AUTH: usize = 64 * KIB;
+pub const FRAME_BYTES: usize = 64 * MIB;
+/// What a client accepts. An event wraps text that filled a whole frame on its way in.
+pub const FRAME_BYTES_TO_CLIENT: usize = 3 * FRAME_BYTES;
+pub const JSON_DEPTH: usize = 128;
+/// Arguments, schemas and telemetry are stored inside events, which must themselves fit [`JSON_DEPTH`].
+pub const STORED_JSON_DEPTH: usize = 100;
+pub const TIME_TO_AUTHENTICATE: Duration = Duration::from_secs(30);
+
+pub const REQUESTS_IN_FLIGHT: usize = 16_384;
+/// Unsent bytes above which a connection gets no more deltas.
+pub const BACKLOG_WITHOUT_DELTAS: usize = 16 * MIB;
+/// Unsent bytes above which a connection is not read from, and is closed if it takes nothing for [`STALL`].
+pub const BACKLOG_STALLED: usize = 24 * MIB;
+pub const STALL: Duration = Duration::from_secs(10);
+/// Unsent bytes above which a connection is closed at once.
+pub const BACKLOG_CLOSED: usize = 3 * FRAME_BYTES;
+
+pub const SESSION_ID_BYTES: usize = 256;
+pub const QUEUED_MESSAGES: usize = 1_000;
+pub const CALLS_IN_A_TURN: usize = 1_000;
+pub const LABELS: usize = 64;
+pub const LABEL_BYTES: usize = 256;
+pub const PAGE_DEFAULT: usize = 100;
+pub const PAGE_ITEMS: usize = 1_000;
+/// A page ends after the item that takes it past this size.
+pub const PAGE_BYTES: usize = 4 * MIB;
+
+pub const CLEANUP_WINDOW: Duration = Duration::from_secs(2);
+pub const WAIT_TOOL: Duration = Duration::from_secs(5 * 60);
+/// How long a command left for another process waits for that process's verdict.
+pub const OWNER_VERDICT: Duration = Duration::from_secs(10);

@@ -1,0 +1,146 @@
+use serde_json::Value;
+
+use crate::{EventId, EventJson, Fault, Headers, MessageId, OpenRequest, SessionId, apply};
+
+#[apply(object)]
+pub struct SendParams {
+    pub session_id: SessionId,
+    #[serde(flatten)]
+    pub message: Message,
+    /// Sent with this run's model requests, and never stored.
+    pub request_headers: Option<Headers>,
+    #[schemars(skip)]
+    pub attachments: Option<Vec<Value>>,
+    #[schemars(skip)]
+    pub response_format: Option<Value>,
+    #[schemars(skip)]
+    pub required_tool: Option<Value>,
+}
+
+#[apply(object)]
+#[derive(Default)]
+pub struct Message {
+    pub prompt: String,
+    pub mode: Option<SendMode>,
+    /// Shown in place of the prompt.
+    pub display_prompt: Option<String>,
+    pub agent_mode: Option<AgentMode>,
+    /// Absent or `user` for a person's message.
+    pub source: Option<String>,
+    /// A second send with the same key and prompt adds nothing, and returns the first one's id.
+    pub idempotency_key: Option<String>,
+}
+
+#[apply(words)]
+pub enum SendMode {
+    /// Wait for the current run to end.
+    Enqueue,
+    /// Join the current run before its next model call.
+    Immediate,
+}
+
+#[apply(words)]
+pub enum AgentMode {
+    Interactive,
+    Plan,
+    Autopilot,
+    Shell,
+}
+
+#[apply(words)]
+pub enum Delivery {
+    Idle,
+    Steering,
+    Queued,
+}
+
+#[apply(object)]
+pub struct Sent {
+    pub message_id: MessageId,
+    pub already_present: bool,
+}
+
+#[apply(object)]
+pub struct SentAndEnded {
+    pub message_id: MessageId,
+    pub aborted: bool,
+    pub outcome: Outcome,
+    /// The run's last `assistant.message`.
+    pub response: Option<EventJson>,
+    /// The `session.idle` that followed the run, if one was sent.
+    pub completion_event_id: Option<EventId>,
+}
+
+/// How a run ended.
+#[apply(words)]
+pub enum Outcome {
+    Completed,
+    Failed,
+    Aborted,
+    Suspended,
+    Discarded,
+}
+
+#[apply(object)]
+pub struct RunWaitParams {
+    pub session_id: SessionId,
+    pub message_id: MessageId,
+    /// No limit if absent.
+    pub timeout_ms: Option<u64>,
+    /// Wait on through requests that need a person, and never report `waiting`.
+    pub until_ended: Option<bool>,
+}
+
+#[apply(object)]
+pub struct RunReport {
+    pub outcome: WaitOutcome,
+    pub final_text: Option<String>,
+    pub error: Option<Fault>,
+    /// What the run waits on, if it has not ended.
+    pub requests: Vec<OpenRequest>,
+}
+
+/// How a run ended, or why a wait returned before it did.
+#[apply(words)]
+pub enum WaitOutcome {
+    Completed,
+    Failed,
+    Aborted,
+    Suspended,
+    Discarded,
+    Waiting,
+    Timeout,
+}
+
+impl From<Outcome> for WaitOutcome {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Completed => Self::Completed,
+            Outcome::Failed => Self::Failed,
+            Outcome::Aborted => Self::Aborted,
+            Outcome::Suspended => Self::Suspended,
+            Outcome::Discarded => Self::Discarded,
+        }
+    }
+}
+
+#[apply(object)]
+pub struct QueueItems {
+    pub items: Vec<QueueItem>,
+    pub steering_messages: Vec<String>,
+}
+
+#[apply(object)]
+pub struct QueueItem {
+    pub id: MessageId,
+    pub message_id: MessageId,
+    /// `message`.
+    pub kind: String,
+    pub display_text: String,
+    pub agent_mode: AgentMode,
+}
+
+#[apply(object)]
+pub struct Removed {
+    pub removed: bool,
+}

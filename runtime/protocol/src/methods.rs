@@ -1,0 +1,154 @@
+//! The one method table. Routing, the Rust client, `tenuto schema` and the SDKs' types all come from it.
+
+use schemars::{Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::*;
+
+pub trait Method: 'static {
+    const NAME: &'static str;
+    type Params: Serialize + DeserializeOwned + Send + 'static;
+    type Result: Serialize + DeserializeOwned + Clone + Send + 'static;
+}
+
+/// The notification whose params are a [`SessionEvent`].
+pub const SESSION_EVENT: &str = "session.event";
+/// The notification whose params are a [`Lifecycle`].
+pub const SESSION_LIFECYCLE: &str = "session.lifecycle";
+
+pub(crate) struct MethodSchema {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub params: Schema,
+    pub result: Schema,
+}
+
+macro_rules! methods {
+    ($(#[doc = $doc:literal] $marker:ident = $name:literal ($params:ty) -> $result:ty;)*) => {
+        $(
+            #[doc = $doc]
+            pub enum $marker {}
+
+            impl Method for $marker {
+                const NAME: &'static str = $name;
+                type Params = $params;
+                type Result = $result;
+            }
+        )*
+
+        pub const NAMES: &[&str] = &[$($name),*];
+
+        pub(crate) fn schemas(generator: &mut SchemaGenerator) -> Vec<MethodSchema> {
+            vec![$(MethodSchema {
+                name: $name,
+                description: $doc.trim(),
+                params: generator.subschema_for::<$params>(),
+                result: generator.subschema_for::<$result>(),
+            }),*]
+        }
+    };
+}
+
+methods! {
+    /// Authenticates the connection and agrees on versions.
+    Connect = "connect" (ConnectParams) -> Connected;
+    /// Echoes a message.
+    Ping = "ping" (PingParams) -> Pong;
+    /// Gives the runtime's version.
+    GetRuntimeStatus = "status.get" (Empty) -> RuntimeStatus;
+    /// Says whether the runtime has a model endpoint of its own.
+    GetAuthStatus = "auth.getStatus" (Empty) -> AuthStatus;
+    /// Lists the models of the runtime's own endpoint.
+    ListModels = "models.list" (Empty) -> ModelList;
+    /// Parks every session and refuses further work.
+    Shutdown = "runtime.shutdown" (Empty) -> ();
+
+    /// Stores a new session and attaches the caller.
+    Create = "session.create" (SessionOptions) -> SessionOpened;
+    /// Attaches the caller to a stored session.
+    Resume = "session.resume" (SessionOptions) -> SessionOpened;
+    /// Detaches the caller. The session parks when its last client leaves.
+    Detach = "session.detach" (SessionRef) -> Success;
+    /// The older name of `session.detach`.
+    Destroy = "session.destroy" (SessionRef) -> Success;
+    /// Erases a session from the store.
+    Delete = "session.delete" (SessionRef) -> Success;
+    /// Lists every session, the last changed first.
+    List = "session.list" (ListParams) -> SessionList;
+    /// Describes one session.
+    GetMetadata = "session.getMetadata" (SessionRef) -> FoundSession;
+    /// Names the session that changed last.
+    GetLastId = "session.getLastId" (Empty) -> FoundSessionId;
+    /// Names the session on screen: none, as Tenuto has no terminal interface.
+    GetForeground = "session.getForeground" (Empty) -> FoundSessionId;
+    /// Reports that there is no terminal interface to show a session in.
+    SetForeground = "session.setForeground" (SessionRef) -> Success;
+
+    /// Stores a message and returns at once. Its run follows.
+    SendMessage = "session.send" (SendParams) -> Sent;
+    /// Sends a message and returns when its run has ended.
+    SendAndWait = "session.sendAndWait" (SendParams) -> SentAndEnded;
+    /// Ends the run and discards the queue.
+    Abort = "session.abort" (SessionRef) -> Success;
+    /// Ends the run and holds the queue.
+    Suspend = "session.suspend" (SessionRef) -> ();
+    /// Lists the messages that wait.
+    ListQueue = "session.queue.pendingItems" (SessionRef) -> QueueItems;
+    /// Discards the last message that waits.
+    RemoveLastQueued = "session.queue.removeMostRecent" (SessionRef) -> Removed;
+    /// Discards every message that waits.
+    ClearQueue = "session.queue.clear" (SessionRef) -> ();
+
+    /// Changes stored options.
+    UpdateOptions = "session.options.update" (SessionOptions) -> Success;
+    /// Changes the model, from the next turn on.
+    SwitchModel = "session.model.switchTo" (SwitchModelParams) -> ModelSwitched;
+    /// Names the session.
+    SetName = "session.name.set" (SetNameParams) -> ();
+    /// Adds a note to the log. The model does not see it.
+    Log = "session.log" (LogParams) -> Logged;
+
+    /// Gives every stored event.
+    GetMessages = "session.getMessages" (SessionRef) -> EventList;
+    /// Reads events from a cursor, and can wait for more.
+    ReadLog = "session.eventLog.read" (ReadLogParams) -> LogPage;
+    /// Gives a cursor at the end of the log.
+    TailLog = "session.eventLog.tail" (SessionRef) -> LogTail;
+    /// Asks for a type of event. Tenuto sends every type in any case.
+    RegisterInterest = "session.eventLog.registerInterest" (InterestParams) -> Interest;
+    /// Takes that back.
+    ReleaseInterest = "session.eventLog.releaseInterest" (Interest) -> Success;
+
+    /// Gives a tool's result.
+    AnswerTool = "session.tools.handlePendingToolCall" (ToolAnswerParams) -> Answered;
+    /// Calls a tool with no model involved.
+    Execute = "session.tools.execute" (ExecuteParams) -> ToolResult;
+    /// Answers a permission request.
+    AnswerPermission = "session.permissions.handlePendingPermissionRequest" (DecisionParams) -> Answered;
+    /// Lists a session's open permission requests.
+    ListPermissions = "session.permissions.pendingRequests" (SessionRef) -> PendingPermissions;
+    /// Approves every later call in advance, or stops doing so.
+    SetApproveAll = "session.permissions.setApproveAll" (ApproveAllParams) -> Success;
+
+    /// Ends one call. The run goes on.
+    Cancel = "tenuto.cancel" (CancelParams) -> CancelResult;
+    /// Ends every open call and sets the marker. The run goes on.
+    Interrupt = "tenuto.interrupt" (SessionRef) -> Success;
+    /// Detaches every client and unloads the session. Its requests stay open.
+    Park = "tenuto.park" (SessionRef) -> Success;
+    /// Says what a session is doing and what it waits on.
+    GetStatus = "tenuto.status" (SessionRef) -> Status;
+    /// Gives a session's messages, calls and usage.
+    GetTranscript = "tenuto.transcript" (SessionRef) -> Transcript;
+    /// Waits until a run ends or needs a person.
+    WaitForRun = "tenuto.run.wait" (RunWaitParams) -> RunReport;
+    /// Lists open requests in pages, whether or not their sessions are loaded.
+    ListRequests = "tenuto.requests.list" (ListRequestsParams) -> RequestPage;
+    /// Answers any open request, whether or not its session is loaded.
+    AnswerRequest = "tenuto.requests.answer" (AnswerParams) -> Answered;
+    /// Reads the feed of requests opened and settled and runs ended, and waits while it has nothing new.
+    Watch = "tenuto.watch" (WatchParams) -> WatchPage;
+    /// Lists sessions in pages, the newest first, by label and state.
+    PageSessions = "tenuto.sessions.list" (PageSessionsParams) -> SessionList;
+}

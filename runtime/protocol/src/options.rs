@@ -1,0 +1,151 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use crate::{ProviderConfig, SessionId, ToolSpec, apply, is_false};
+
+pub type Labels = BTreeMap<String, String>;
+
+/// The params of `session.create`, `session.resume` and `session.options.update`.
+#[apply(object)]
+#[derive(Default)]
+pub struct SessionOptions {
+    /// `session.create` makes one up if it is absent.
+    pub session_id: Option<SessionId>,
+    #[serde(flatten)]
+    pub settings: Settings,
+    /// The tools that this client hosts.
+    pub tools: Option<Vec<ToolSpec>>,
+    /// This client answers `permission.requested`.
+    pub request_permission: Option<bool>,
+    /// This client answers every stopped call once its handler has cleaned up.
+    pub cleanup_window: Option<bool>,
+    pub provider: Option<ProviderConfig>,
+    /// Goes into the model request's `User-Agent`.
+    pub client_name: Option<String>,
+    /// On resume: keep open requests answerable and carry the run on.
+    pub continue_pending_work: Option<bool>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+/// The options that are stored with a session. Each holds until a later resume or update gives it a new value.
+#[apply(object)]
+#[derive(Default)]
+pub struct Settings {
+    pub model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub system_message: Option<SystemMessage>,
+    pub working_directory: Option<String>,
+    /// Stream from the model, and send deltas.
+    pub streaming: Option<bool>,
+    /// Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`.
+    pub available_tools: Option<Vec<String>>,
+    /// Never these tools, in the same notation. Exclusion wins.
+    pub excluded_tools: Option<Vec<String>>,
+    pub default_agent: Option<DefaultAgent>,
+    pub permissions: Option<PermissionRoute>,
+    /// A permission request that is still open after this long is denied.
+    pub permission_timeout_ms: Option<u64>,
+    /// The run goes on after the last client has left.
+    pub detached: Option<bool>,
+    pub labels: Option<Labels>,
+    pub name: Option<String>,
+}
+
+#[apply(object)]
+pub struct DefaultAgent {
+    /// Hidden from the model, but open to direct calls.
+    pub excluded_tools: Option<Vec<String>>,
+}
+
+/// Who answers permission requests.
+#[apply(words)]
+pub enum PermissionRoute {
+    /// An attached client. If none offers to, the call is denied.
+    Client,
+    /// Anyone, at any time, through `tenuto.requests.answer`.
+    Inbox,
+}
+
+#[apply(object)]
+#[derive(Default)]
+pub struct SystemMessage {
+    pub mode: Option<SystemMessageMode>,
+    pub content: Option<String>,
+    pub sections: Option<BTreeMap<String, SectionEdit>>,
+}
+
+#[apply(words)]
+pub enum SystemMessageMode {
+    Append,
+    Replace,
+    Customize,
+}
+
+#[apply(object)]
+pub struct SectionEdit {
+    pub action: SectionAction,
+    pub content: Option<String>,
+}
+
+#[apply(words)]
+pub enum SectionAction {
+    Replace,
+    Remove,
+    Append,
+    Prepend,
+    Preserve,
+    Transform,
+}
+
+/// All that a session's log records of its set-up. It holds no secret.
+#[apply(object)]
+#[derive(Default)]
+pub struct Setup {
+    pub settings: Settings,
+    /// What the attached clients offered last. It outlasts them, so that a run can go on while none is there.
+    pub tools: Vec<ToolSpec>,
+    /// One of those clients answered permission requests.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub has_approver: bool,
+    /// The session uses a client's provider, whose credentials a resume must bring again.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub own_provider: bool,
+    /// A client has approved every call in advance. A cold resume withdraws that.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub approve_all: bool,
+}
+
+#[apply(object)]
+pub struct SessionOpened {
+    pub session_id: SessionId,
+    pub capabilities: Value,
+    /// The `seq` of the last stored event when this client attached. It gets every later one live.
+    pub seq: u64,
+}
+
+/// The params of a method that needs only a session.
+#[apply(object)]
+pub struct SessionRef {
+    pub session_id: SessionId,
+}
+
+#[apply(object)]
+pub struct SwitchModelParams {
+    pub session_id: SessionId,
+    pub model_id: String,
+    pub reasoning_effort: Option<String>,
+}
+
+#[apply(object)]
+pub struct ModelSwitched {
+    pub model_id: String,
+    pub deferred: bool,
+}
+
+#[apply(object)]
+pub struct SetNameParams {
+    pub session_id: SessionId,
+    pub name: String,
+}

@@ -1,0 +1,107 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{CallId, ClientId, RequestId, SessionId, Timestamp, ToolCallId, apply};
+
+/// What an approver is asked.
+#[apply(object)]
+pub struct PermissionRequest {
+    /// `custom-tool`.
+    pub kind: String,
+    pub tool_call_id: ToolCallId,
+    pub tool_name: String,
+    pub tool_description: String,
+    pub args: Value,
+    /// An earlier call of this tool that may or may not have taken effect.
+    pub earlier_call: Option<EarlierCall>,
+}
+
+#[apply(object)]
+pub struct EarlierCall {
+    pub call_id: CallId,
+    pub tool_call_id: ToolCallId,
+    pub arguments: Value,
+    /// When it ended as `outcome_unknown`.
+    pub ended_at: Timestamp,
+}
+
+/// An approver's answer.
+#[apply(object)]
+pub struct Decision {
+    pub kind: DecisionKind,
+    /// With a refusal: what the model is told. The run then goes on.
+    pub feedback: Option<String>,
+}
+
+/// Every kind of approval covers the one call that was shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DecisionKind {
+    #[serde(alias = "approved", alias = "approved-for-session", alias = "approved-for-location")]
+    ApproveOnce,
+    #[serde(alias = "approve-read-only-for-session")]
+    ApproveForSession,
+    ApproveForLocation,
+    ApprovePermanently,
+    #[serde(alias = "denied-interactively-by-user", alias = "cancelled")]
+    Reject,
+    #[serde(
+        alias = "denied-no-approval-rule-and-could-not-request-from-user",
+        alias = "denied-by-rules",
+        alias = "denied-by-content-exclusion-policy",
+        alias = "denied-by-permission-request-hook"
+    )]
+    UserNotAvailable,
+}
+
+/// How a permission request ended.
+#[apply(object)]
+pub struct Ruling {
+    pub kind: RulingKind,
+    pub feedback: Option<String>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub enum RulingKind {
+    #[serde(rename = "approved")]
+    Approved,
+    #[serde(rename = "denied-interactively-by-user")]
+    DeniedByUser,
+    #[serde(rename = "denied-no-approval-rule-and-could-not-request-from-user")]
+    DeniedUnanswered,
+    #[serde(rename = "cancelled")]
+    Cancelled,
+}
+
+/// Who gave an answer or a stop.
+#[apply(object)]
+pub struct Actor {
+    pub client: ClientId,
+    /// As the client stated it. The runtime does not verify it.
+    pub name: Option<String>,
+}
+
+#[apply(object)]
+pub struct DecisionParams {
+    pub session_id: SessionId,
+    pub request_id: RequestId,
+    pub result: Decision,
+}
+
+#[apply(object)]
+pub struct PendingPermissions {
+    pub items: Vec<PendingPermission>,
+}
+
+#[apply(object)]
+pub struct PendingPermission {
+    pub request_id: RequestId,
+    pub request: PermissionRequest,
+}
+
+#[apply(object)]
+pub struct ApproveAllParams {
+    pub session_id: SessionId,
+    pub enabled: bool,
+}

@@ -1,0 +1,29 @@
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use crate::{Decision, EXTENSION_VERSION, Lifecycle, PROTOCOL_VERSION, Payload, SessionEvent, methods};
+
+/// The whole protocol as one JSON Schema document: `methods`, `notifications` and `events` refer into `$defs`.
+pub fn schema() -> Value {
+    let mut generator = SchemaSettings::draft2020_12().into_generator();
+    generator.subschema_for::<Decision>();
+    let methods: Map<_, _> = methods::schemas(&mut generator)
+        .into_iter()
+        .map(|it| (it.name.into(), json!({ "description": it.description, "params": it.params, "result": it.result })))
+        .collect();
+    let events: Map<_, _> =
+        Payload::schemas(&mut generator).into_iter().map(|(kind, data)| (kind.into(), data.into())).collect();
+    json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Tenuto protocol",
+        "protocolVersion": PROTOCOL_VERSION,
+        "extensionVersion": EXTENSION_VERSION,
+        "methods": methods,
+        "notifications": {
+            methods::SESSION_EVENT: generator.subschema_for::<SessionEvent>(),
+            methods::SESSION_LIFECYCLE: generator.subschema_for::<Lifecycle>(),
+        },
+        "events": events,
+        "$defs": generator.definitions(),
+    })
+}
