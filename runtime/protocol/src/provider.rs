@@ -38,6 +38,7 @@ pub struct ProviderConfig {
     /// `openai` (the default) or `scripted`.
     #[serde(rename = "type")]
     pub kind: Option<String>,
+    /// What precedes `/chat/completions`. For `scripted`, the path of a script file.
     pub base_url: Option<String>,
     pub api_key: Option<Secret>,
     /// Used in place of `apiKey` when both are given.
@@ -47,10 +48,102 @@ pub struct ProviderConfig {
     pub model_id: Option<String>,
     /// The name sent to the endpoint, where it differs from the session's.
     pub wire_model: Option<String>,
+    /// The product that serves the model, such as `ollama`.
+    pub model_provider: Option<String>,
+    /// A prompt estimated to be longer is not sent.
     pub max_prompt_tokens: Option<u64>,
     pub max_output_tokens: Option<u64>,
+    /// Further top-level fields for every request, such as `temperature`.
+    pub extra_body: Option<Map<String, Value>>,
+    /// A PEM file of authorities to trust besides the system's.
+    pub ca_file: Option<String>,
+    pub max_retries: Option<u32>,
+    pub timeouts: Option<Timeouts>,
+    pub compat: Option<Compat>,
+    /// For `scripted`: the replies.
+    pub script: Option<Vec<ScriptedReply>>,
+    /// For `scripted`: a file to which each request is appended as a line of JSON.
+    pub record: Option<String>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+impl ProviderConfig {
+    pub fn scripted(script: Vec<ScriptedReply>) -> Self {
+        Self { kind: Some("scripted".into()), script: Some(script), ..Self::default() }
+    }
+}
+
+/// How long a model call waits for its endpoint.
+#[apply(object)]
+#[derive(Copy, Default)]
+#[serde(deny_unknown_fields)]
+pub struct Timeouts {
+    /// For the next byte of a streamed reply.
+    pub silence_ms: Option<u64>,
+    /// For the next piece of the reply, whatever keep-alives arrive. A reply that is not streamed is one piece.
+    pub progress_ms: Option<u64>,
+    /// For the body that follows an error status.
+    pub error_body_ms: Option<u64>,
+    /// The longest wait before a retry, whatever `Retry-After` asks.
+    pub retry_wait_ms: Option<u64>,
+}
+
+/// Switches for the points on which OpenAI-compatible endpoints disagree. The endpoint's host sets the defaults.
+#[apply(object)]
+#[derive(Copy, Default)]
+#[serde(deny_unknown_fields)]
+pub struct Compat {
+    /// Send the output limit as `max_completion_tokens`, not `max_tokens`.
+    pub max_completion_tokens: Option<bool>,
+    /// Ask for usage in streamed replies, with `stream_options`.
+    pub stream_usage: Option<bool>,
+    /// Send the reasoning of a turn that called tools back to the model that wrote it.
+    pub return_reasoning: Option<bool>,
+    /// Send call ids as nine letters and digits.
+    pub short_call_ids: Option<bool>,
+    /// Join adjacent user messages into one.
+    pub merge_user_messages: Option<bool>,
+    /// Put a short assistant message between a tool result and a user message.
+    pub bridge_tool_results: Option<bool>,
+    /// A request with more tools is not sent.
+    pub max_tools: Option<usize>,
+}
+
+/// One reply of the scripted provider. Replies without `when` are given in order.
+#[apply(object)]
+#[derive(Default)]
+#[serde(deny_unknown_fields)]
+pub struct ScriptedReply {
+    /// Give this reply, out of order, whenever the last message or tool result contains this text.
+    pub when: Option<String>,
+    pub text: Option<String>,
+    pub reasoning: Option<String>,
+    pub tool_calls: Option<Vec<ScriptedCall>>,
+    /// Fail, after streaming any text.
+    pub error: Option<ScriptedError>,
+    /// Never finish, after streaming any text.
+    pub hang: Option<bool>,
+}
+
+#[apply(object)]
+#[derive(Default)]
+#[serde(deny_unknown_fields)]
+pub struct ScriptedCall {
+    pub name: String,
+    /// An empty object if absent. A string is passed on as the arguments' JSON text, valid or not.
+    pub arguments: Option<Value>,
+    /// The `toolCallId`. One is made from the call's place in the conversation if absent.
+    pub id: Option<String>,
+}
+
+#[apply(object)]
+#[derive(Default)]
+#[serde(deny_unknown_fields)]
+pub struct ScriptedError {
+    pub message: String,
+    /// The HTTP status to imitate, which decides the error's code. 500 if absent.
+    pub status: Option<u16>,
 }
 
 #[apply(object)]
