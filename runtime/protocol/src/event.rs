@@ -98,6 +98,7 @@ payloads! {
     "abort" => Abort(Abort),
     "tenuto.configured" => Configured(Box<Configured>),
     "tenuto.message_queued" => MessageQueued(MessageQueued),
+    "tenuto.queue_held" => QueueHeld(Empty),
     "tenuto.message_retracted" => MessageRetracted(MessageRef),
     "tenuto.run_ended" => RunEnded(RunEnded),
     "tenuto.interrupted" => Interrupted(Interrupted),

@@ -1,0 +1,96 @@
+//! What becomes of each session option: it is honoured, refused by name, or ignored with a warning.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use tenuto_protocol::{Error, Result, SectionAction, SessionOptions, Settings, ToolSpec, limits};
+
+use crate::tools;
+
+/// These narrow what an agent may do, so running without them would fail open.
+const REFUSED: &[&str] =
+    &["agent", "enableManagedSettings", "hooks", "managedSettings", "sandbox", "sandboxConfig", "sessionLimits"];
+
+/// Stock SDKs send these unasked, and what they ask for already holds.
+const SATISFIED: &[&str] = &[
+    "customAgentsLocalOnly",
+    "disabledMcpServers",
+    "disabledSkills",
+    "embeddingCacheStorage",
+    "envValueMode",
+    "excludedBuiltinAgents",
+    "includeSubAgentStreamingEvents",
+    "mcpOAuthTokenStorage",
+    "mcpOauthTokenStorage",
+    "skipCustomInstructions",
+    "skipEmbeddingRetrieval",
+    "toolFilterPrecedence",
+    "traceparent",
+    "tracestate",
+];
+
+pub fn check_options(options: &SessionOptions) -> Result<()> {
+    if let Some(name) = options_in_use(options).find(|name| REFUSED.contains(name)) {
+        return Err(Error::unsupported(name));
+    }
+    check_settings(&options.settings)?;
+    check_tools(options.tools.as_deref().unwrap_or_default())
+}
+
+/// The options that ask for something which Tenuto does not do.
+pub fn ignored_options(options: &SessionOptions) -> Vec<String> {
+    options_in_use(options).filter(|name| !SATISFIED.contains(name)).map(String::from).collect()
+}
+
+fn options_in_use(options: &SessionOptions) -> impl Iterator<Item = &str> {
+    let is_off = |value: &Value| match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.iter().all(|(name, value)| name == "enabled" && *value == false),
+        _ => false,
+    };
+    options.other.iter().filter(move |(_, value)| !is_off(value)).map(|(name, _)| name.as_str())
+}
+
+fn check_settings(settings: &Settings) -> Result<()> {
+    let mut edits = settings.system_message.iter().flat_map(|message| message.sections.iter().flatten());
+    if let Some((name, _)) = edits.find(|(_, edit)| edit.action == SectionAction::Transform) {
+        return Err(Error::unsupported(&format!("systemMessage.sections.{name}.action: transform")));
+    }
+    if let Some(labels) = &settings.labels
+        && (labels.len() > limits::LABELS || labels.iter().any(|(k, v)| k.len().max(v.len()) > limits::LABEL_BYTES))
+    {
+        return Err(Error::invalid_params(format!(
+            "A session takes {} labels, with names and values of up to {} bytes. Use fewer or shorter ones.",
+            limits::LABELS,
+            limits::LABEL_BYTES
+        )));
+    }
+    if settings.name.as_ref().is_some_and(|name| name.trim().is_empty()) {
+        return Err(Error::invalid_params("The session's name is empty. Give it some text."));
+    }
+    Ok(())
+}
+
+fn check_tools(specs: &[ToolSpec]) -> Result<()> {
+    let mut names = HashSet::new();
+    for ToolSpec { name, parameters, metadata, .. } in specs {
+        let refuse = |fault: &str| Err(Error::invalid_params(format!("The tool '{name}' {fault}.")));
+        if !tools::is_valid_name(name) {
+            return refuse("has an invalid name. Use only letters, digits, `_` and `-`");
+        }
+        if !names.insert(name) {
+            return refuse("is declared twice. Give each tool its own name");
+        }
+        let metadata = metadata.iter().flat_map(|metadata| &metadata.other);
+        if let Some((key, _)) = metadata.clone().find(|(key, _)| key.starts_with("tenuto.")) {
+            return refuse(&format!(
+                "has the unknown metadata `{key}`. Use tenuto.effect, .idempotent, .deferred or .timeoutMs"
+            ));
+        }
+        for value in parameters.iter().chain(metadata.map(|(_, value)| value)) {
+            tools::check_depth(&format!("The declaration of '{name}'"), value)?;
+        }
+    }
+    Ok(())
+}

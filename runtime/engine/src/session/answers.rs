@@ -1,0 +1,157 @@
+//! Answers to requests. The first one wins.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tenuto_protocol::events::{ExternalToolCompleted, PermissionCompleted};
+use tenuto_protocol::{
+    Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, Payload, RequestId, Result, ResultType, Ruling,
+    RulingKind, ToolAnswer, ToolResult,
+};
+
+use super::Session;
+use super::calls::Ending;
+use crate::state::{Call, Stage};
+use crate::{notices, tools};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Permission {
+        decision: Decision,
+        edited_arguments: Option<Value>,
+    },
+    Tool(ToolAnswer),
+    /// The tool's handler threw this.
+    Thrown(String),
+}
+
+impl Session {
+    /// An answer that cannot be used is an error, and leaves the request open. One that comes late is not an error.
+    pub fn answer(&mut self, request: &RequestId, answer: Answer, by: &Actor) -> Result<Answered> {
+        let Some(call) = self.state.call_awaiting(request).cloned() else {
+            self.confirm_cleanup(request, &answer, &by.client);
+            return Ok(self.too_late(request));
+        };
+        match (&call.stage, answer) {
+            (Stage::Asking { .. }, Answer::Permission { decision, edited_arguments }) => {
+                self.decide(&call, request, decision, edited_arguments, by)?;
+            }
+            (Stage::Dispatched(_), Answer::Tool(answer)) => {
+                let is_terminal = self.state.tool(&call.name).is_some_and(|tool| tool.is_terminal == Some(true));
+                self.complete(&call, request, ending_of(answer, is_terminal)?, by);
+            }
+            (Stage::Dispatched(_), Answer::Thrown(error)) => self.complete(&call, request, thrown(&error), by),
+            (stage, _) => {
+                let wanted = if matches!(stage, Stage::Asking { .. }) { "a decision" } else { "a tool's result" };
+                return Err(Error::invalid_params(format!(
+                    "The request {request} waits for {wanted}. Answer with one."
+                )));
+            }
+        }
+        self.wake();
+        Ok(Answered { success: true, ..Answered::default() })
+    }
+
+    fn too_late(&self, request: &RequestId) -> Answered {
+        let Some(settled) = self.state.settled.get(request) else {
+            return Answered { reason: Some("unknown_request".into()), ..Answered::default() };
+        };
+        Answered {
+            success: false,
+            reason: Some(settled.stopped.map_or("already_answered".into(), |code| code.to_string())),
+            decided_by: settled.by.clone(),
+            decided_at: Some(settled.at),
+        }
+    }
+
+    fn decide(
+        &mut self,
+        call: &Call,
+        request: &RequestId,
+        decision: Decision,
+        edited_arguments: Option<Value>,
+        by: &Actor,
+    ) -> Result<()> {
+        let feedback = decision.feedback.filter(|feedback| !feedback.trim().is_empty());
+        let (kind, refusal) = match (decision.kind, &feedback) {
+            (DecisionKind::Reject, Some(feedback)) => {
+                (RulingKind::DeniedByUser, Some(Ending::refusal(ErrorCode::Denied, notices::rejected_with(feedback))))
+            }
+            (DecisionKind::Reject, None) => {
+                let refusal = Ending::refusal(ErrorCode::Rejected, notices::REJECTED);
+                (RulingKind::DeniedByUser, Some(Ending { ends_run: true, ..refusal }))
+            }
+            (DecisionKind::UserNotAvailable, _) => {
+                (RulingKind::DeniedUnanswered, Some(Ending::refusal(ErrorCode::Denied, notices::NO_APPROVER)))
+            }
+            (
+                DecisionKind::ApproveOnce
+                | DecisionKind::ApproveForSession
+                | DecisionKind::ApproveForLocation
+                | DecisionKind::ApprovePermanently,
+                _,
+            ) => (RulingKind::Approved, None),
+        };
+        if let Some(arguments) = &edited_arguments {
+            if refusal.is_some() {
+                return Err(Error::invalid_params("`arguments` go only with an approval. Approve, or leave them out."));
+            }
+            tools::check_edited(&call.name, self.state.tool(&call.name), arguments)?;
+        }
+        self.record(Payload::PermissionCompleted(PermissionCompleted {
+            request_id: request.clone(),
+            result: Ruling { kind, feedback, reason: None },
+            tool_call_id: call.tool_call_id.clone(),
+            call_id: call.id.clone(),
+            decided_by: Some(by.clone()),
+            stopped: None,
+            edited_arguments: edited_arguments.filter(|arguments| *arguments != call.arguments),
+        }));
+        if let Some(refusal) = refusal {
+            self.end_call(&call.id, refusal);
+        }
+        Ok(())
+    }
+
+    fn complete(&mut self, call: &Call, request: &RequestId, ending: Ending, by: &Actor) {
+        self.record(Payload::ExternalToolCompleted(ExternalToolCompleted {
+            request_id: request.clone(),
+            call_id: call.id.clone(),
+            decided_by: Some(by.clone()),
+            stopped: None,
+        }));
+        self.end_call(&call.id, ending);
+    }
+}
+
+pub(super) fn ending_of(answer: ToolAnswer, is_terminal: bool) -> Result<Ending> {
+    let mut result = match answer {
+        ToolAnswer::Text(text) => ToolResult { text_result_for_llm: text, ..ToolResult::default() },
+        ToolAnswer::Full(result) => result,
+    };
+    for value in result.tool_telemetry.iter().flat_map(|telemetry| telemetry.values()) {
+        tools::check_depth("`toolTelemetry`", value)?;
+    }
+    let result_type = *result.result_type.get_or_insert(ResultType::Success);
+    let text = match result.binary_results_for_llm.as_ref().map_or(0, Vec::len) {
+        0 => result.text_result_for_llm.clone(),
+        count => notices::binary_left_out(&result.text_result_for_llm, count),
+    };
+    let fault = |code, detail: Option<&String>| Some(Fault { code, message: detail.unwrap_or(&text).clone() });
+    let (fault, ends_run) = match result_type {
+        ResultType::Success => (None, is_terminal),
+        ResultType::Failure => (fault(ErrorCode::Failure, result.error.as_ref()), false),
+        ResultType::Timeout => (fault(ErrorCode::Timeout, result.error.as_ref()), false),
+        ResultType::Denied => (fault(ErrorCode::Denied, None), false),
+        ResultType::Rejected => (fault(ErrorCode::Rejected, None), true),
+    };
+    Ok(Ending { text, fault, telemetry: result.tool_telemetry.clone(), ends_run, reply: Ok(result) })
+}
+
+/// An exception's text may hold anything, secrets too, so only a direct caller sees it.
+fn thrown(error: &str) -> Ending {
+    Ending {
+        text: notices::HANDLER_THREW.into(),
+        reply: Err(Error::new(ErrorCode::Failure, format!("The tool's handler failed: {error}"))),
+        ..Ending::refusal(ErrorCode::Failure, "Tool execution failed")
+    }
+}

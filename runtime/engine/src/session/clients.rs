@@ -1,0 +1,142 @@
+//! Clients coming and going.
+
+use std::sync::Arc;
+
+use tenuto_protocol::events::{SessionResume, SessionStart};
+use tenuto_protocol::{
+    ClientId, ErrorCode, Outcome, Payload, RUNTIME_VERSION, SessionContext, Settings, Setup, ToolSpec,
+};
+
+use super::Session;
+use super::settings::merge;
+
+/// An attached client, and what it offers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Client {
+    pub id: ClientId,
+    pub tools: Arc<[ToolSpec]>,
+    pub answers_permissions: bool,
+    /// It answers a stopped call once its handler has cleaned up.
+    pub cleans_up: bool,
+}
+
+/// What a create or a resume brings.
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub client: Client,
+    pub settings: Settings,
+    pub own_provider: bool,
+    pub continue_pending_work: bool,
+}
+
+impl Client {
+    pub(super) fn offers(&self, tool: &str) -> bool {
+        self.tools.iter().any(|spec| spec.name == tool)
+    }
+}
+
+impl Session {
+    pub fn create(&mut self, opening: Opening) {
+        self.clients.push(opening.client);
+        let setup = Setup { settings: opening.settings, own_provider: opening.own_provider, ..self.offered_setup() };
+        self.record(Payload::SessionStart(Box::new(SessionStart {
+            session_id: self.id.clone(),
+            version: 1,
+            producer: "tenuto".into(),
+            copilot_version: RUNTIME_VERSION.into(),
+            start_time: self.now,
+            selected_model: setup.settings.model.clone(),
+            reasoning_effort: setup.settings.reasoning_effort.clone(),
+            context: context(&setup),
+            setup,
+        })));
+        self.wake();
+    }
+
+    /// Whether a resume now would be warm: a client is attached, or the session is at work without one.
+    pub fn is_active(&self) -> bool {
+        !self.clients.is_empty() || self.is_at_work()
+    }
+
+    pub fn resume(&mut self, opening: Opening) {
+        let Opening { client, settings, own_provider, continue_pending_work } = opening;
+        let session_was_active = self.is_active();
+        self.clients.retain(|attached| attached.id != client.id);
+        self.clients.push(client);
+
+        let mut setup = self.offered_setup();
+        merge(&mut setup.settings, settings);
+        setup.own_provider = own_provider || (session_was_active && setup.own_provider);
+        setup.approve_all &= session_was_active;
+        self.record(Payload::SessionResume(Box::new(SessionResume {
+            resume_time: self.now,
+            event_count: self.state.seq,
+            continue_pending_work,
+            session_was_active,
+            selected_model: setup.settings.model.clone(),
+            reasoning_effort: setup.settings.reasoning_effort.clone(),
+            context: context(&setup),
+            setup: (setup != self.state.setup).then_some(setup),
+        })));
+
+        if !session_was_active && !continue_pending_work {
+            self.close_pending_work();
+        }
+        self.wake();
+    }
+
+    /// Takes back the clients that stayed attached while the session was unloaded for being idle.
+    pub fn rejoin(&mut self, clients: Vec<Client>) {
+        self.awake = !clients.is_empty();
+        self.clients = clients;
+    }
+
+    /// Detaches a client. The session parks when the last has left, unless it runs detached.
+    pub fn leave(&mut self, client: &ClientId) {
+        let Some(index) = self.clients.iter().position(|attached| attached.id == *client) else { return };
+        self.clients.remove(index);
+        self.abandon_cleanups(|host| host == client);
+        if !self.clients.is_empty() {
+            self.configure(self.offered_setup());
+        } else if self.state.setup.settings.detached != Some(true) {
+            self.park();
+        }
+        self.advance();
+    }
+
+    /// Says whether the model can be called while no client is attached.
+    pub fn set_credentials(&mut self, available: bool) {
+        self.has_credentials = available;
+    }
+
+    pub(super) fn client(&self, id: &ClientId) -> Option<&Client> {
+        self.clients.iter().find(|client| client.id == *id)
+    }
+
+    /// The stored set-up, with what the attached clients offer. Of two tools with one name the later counts, as its
+    /// client is the host.
+    fn offered_setup(&self) -> Setup {
+        let mut tools: Vec<ToolSpec> = Vec::new();
+        for client in &self.clients {
+            tools.retain(|tool| !client.offers(&tool.name));
+            tools.extend_from_slice(&client.tools);
+        }
+        let Setup { ref settings, own_provider, approve_all, .. } = self.state.setup;
+        let has_approver = self.clients.iter().any(|client| client.answers_permissions);
+        Setup { settings: settings.clone(), tools, has_approver, own_provider, approve_all }
+    }
+
+    fn close_pending_work(&mut self) {
+        for call in self.state.open_calls().cloned().collect::<Vec<_>>() {
+            let reason = if call.has_started() { ErrorCode::OutcomeUnknown } else { ErrorCode::NotStarted };
+            self.stop_call(&call.id, reason, None);
+        }
+        self.end_run(Outcome::Aborted, None);
+        // The new client would take an idle event for the end of its first message.
+        self.idle_due = None;
+    }
+}
+
+fn context(setup: &Setup) -> Option<SessionContext> {
+    setup.settings.working_directory.clone().map(|cwd| SessionContext { cwd })
+}

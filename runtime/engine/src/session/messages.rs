@@ -1,0 +1,115 @@
+//! Accepting messages, and the queue in which they wait.
+
+use tenuto_protocol::events::{MessageQueued, RunEnded, UserMessage};
+use tenuto_protocol::{
+    AgentMode, Delivery, Empty, Error, ErrorCode, Message, MessageId, Outcome, Payload, QueueItem, QueueItems, Result,
+    Sent, limits,
+};
+
+use super::Session;
+use crate::state::{Queued, digest};
+
+impl Session {
+    pub fn send(&mut self, message: Message) -> Result<Sent> {
+        if let Some(first) = message.idempotency_key.as_ref().and_then(|key| self.state.idempotency_keys.get(key)) {
+            if first.prompt_digest != digest(&message.prompt) {
+                let cure = "This idempotencyKey was used for another prompt. Give each message its own key.";
+                return Err(Error::new(ErrorCode::IdempotencyConflict, cure).with("messageId", &first.message_id));
+            }
+            return Ok(Sent { message_id: first.message_id.clone(), already_present: true });
+        }
+        if self.state.queue.len() >= limits::QUEUED_MESSAGES {
+            let cure = format!("{} messages are waiting. Let them run, or clear the queue.", limits::QUEUED_MESSAGES);
+            return Err(Error::new(ErrorCode::QueueFull, cure));
+        }
+        let message_id = MessageId::from(self.new_id());
+        self.awake = true;
+        if self.state.run.is_none() && self.state.queue.is_empty() && self.may_call_model() {
+            self.deliver(message_id.clone(), message, Delivery::Idle);
+        } else {
+            self.record(Payload::MessageQueued(MessageQueued { message_id: message_id.clone(), message }));
+            self.announce_queue_changed();
+        }
+        self.advance();
+        Ok(Sent { message_id, already_present: false })
+    }
+
+    /// Whether the message is still queued or running.
+    pub fn is_pending(&self, id: &MessageId) -> bool {
+        self.state.queue.iter().any(|queued| queued.id == *id) || self.messages_in_run().any(|running| running == id)
+    }
+
+    /// The message that started the current run, and then those that steered it.
+    pub fn messages_in_run(&self) -> impl Iterator<Item = &MessageId> {
+        self.state.run.iter().flat_map(|run| std::iter::once(&run.message_id).chain(&run.joined))
+    }
+
+    pub fn queue_items(&self) -> QueueItems {
+        let shown = |queued: &Queued| queued.message.display_prompt.as_ref().unwrap_or(&queued.message.prompt).clone();
+        let (steering, waiting): (Vec<_>, Vec<_>) = self.state.queue.iter().partition(|queued| queued.is_steering());
+        let item = |queued: &Queued| QueueItem {
+            id: queued.id.clone(),
+            message_id: queued.id.clone(),
+            kind: "message".into(),
+            display_text: shown(queued),
+            agent_mode: queued.message.agent_mode.unwrap_or(AgentMode::Interactive),
+        };
+        QueueItems {
+            items: waiting.into_iter().map(item).collect(),
+            steering_messages: steering.into_iter().map(shown).collect(),
+        }
+    }
+
+    /// Returns whether there was one.
+    pub fn discard_last_queued(&mut self) -> bool {
+        let discarded = self.discard_from(self.state.queue.len().saturating_sub(1));
+        self.advance();
+        discarded
+    }
+
+    pub fn discard_queue(&mut self) {
+        self.discard_from(0);
+        self.advance();
+    }
+
+    pub(super) fn discard_from(&mut self, position: usize) -> bool {
+        let any = position < self.state.queue.len();
+        while let Some(queued) = self.state.queue.get(position) {
+            let (message_id, outcome) = (queued.id.clone(), Outcome::Discarded);
+            self.record(Payload::RunEnded(RunEnded { message_id, outcome, final_text_seq: None, error: None }));
+        }
+        if any {
+            self.announce_queue_changed();
+        }
+        any
+    }
+
+    /// Delivers the first queued message that is `wanted`, and returns whether there was one.
+    pub(super) fn deliver_queued(&mut self, wanted: impl Fn(&Queued) -> bool, delivery: Delivery) -> bool {
+        let Some(queued) = self.state.queue.iter().find(|queued| wanted(queued)) else { return false };
+        self.deliver(queued.id.clone(), queued.message.clone(), delivery);
+        true
+    }
+
+    fn deliver(&mut self, message_id: MessageId, message: Message, delivery: Delivery) {
+        let Message { prompt, display_prompt, agent_mode, source, idempotency_key, .. } = message;
+        let (content, transformed_content) = match display_prompt {
+            Some(shown) => (shown, Some(prompt)),
+            None => (prompt, None),
+        };
+        self.announce_queue_changed();
+        self.record(Payload::UserMessage(UserMessage {
+            message_id,
+            content,
+            transformed_content,
+            delivery,
+            agent_mode,
+            source,
+            idempotency_key,
+        }));
+    }
+
+    fn announce_queue_changed(&mut self) {
+        self.announce(Payload::PendingMessagesModified(Empty {}));
+    }
+}

@@ -1,0 +1,135 @@
+mod answers;
+mod calls;
+mod cleanup;
+mod clients;
+mod messages;
+mod recovery;
+mod runs;
+mod settings;
+mod status;
+mod stops;
+mod time;
+mod turns;
+
+use tenuto_protocol::{CallId, ClientId, Event, EventId, Payload, Result, SessionId, Timestamp, ToolResult};
+use uuid::Uuid;
+
+pub use self::answers::Answer;
+use self::cleanup::Cleanup;
+pub use self::clients::{Client, Opening};
+use self::recovery::Doom;
+use self::turns::ModelCall;
+pub use self::turns::ModelCallId;
+use crate::State;
+
+/// A loaded session. Its driver repeats four steps:
+///
+/// 1. [`Session::set_time`], then any number of commands. A command that fails has changed nothing.
+/// 2. [`Session::take_outputs`], and commit the stored events among them as one transaction.
+/// 3. If that worked, release the outputs and the commands' replies. If not, [`Session::roll_back`].
+/// 4. Make the model call in flight be the one that [`Session::model_call`] names.
+pub struct Session {
+    id: SessionId,
+    state: State,
+    now: Timestamp,
+    seed: Uuid,
+    ids_made: u64,
+    outputs: Vec<Output>,
+
+    /// Oldest first.
+    clients: Vec<Client>,
+    /// Work may start. A session that was loaded only to be read or stopped stays as it is.
+    awake: bool,
+    has_credentials: bool,
+    model: Option<ModelCall>,
+    cleanups: Vec<Cleanup>,
+    /// A run has ended, stopped or not, and `session.idle` has not been sent since.
+    idle_due: Option<Idle>,
+    doom: Option<Doom>,
+    /// The `seq` at which clients were last told that an answer could not be stored.
+    lost_answer_at: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every output is an event")]
+pub enum Output {
+    /// For the log, if it has a `seq`, and for every attached client but those in `hidden_from`.
+    Event { event: Event, hidden_from: Vec<ClientId> },
+    /// For the caller of [`Session::execute`].
+    DirectCallEnded { call_id: CallId, result: Result<ToolResult> },
+    /// Every client is detached from here on.
+    Parked,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Idle {
+    Finished,
+    Stopped,
+}
+
+impl Session {
+    /// Loads a session, asleep and with no client. Every id that it makes comes from `seed`, which must never repeat.
+    pub fn new(id: SessionId, state: State, seed: Uuid) -> Self {
+        Self {
+            id,
+            state,
+            now: Timestamp::default(),
+            seed,
+            ids_made: 0,
+            outputs: Vec::new(),
+            clients: Vec::new(),
+            awake: false,
+            has_credentials: false,
+            model: None,
+            cleanups: Vec::new(),
+            idle_due: None,
+            doom: None,
+            lost_answer_at: None,
+        }
+    }
+
+    pub fn take_outputs(&mut self) -> Vec<Output> {
+        std::mem::take(&mut self.outputs)
+    }
+
+    /// Does all that can be done without another input.
+    fn advance(&mut self) {
+        self.fail_doomed_run();
+        if self.awake {
+            self.advance_calls();
+            self.advance_runs();
+        }
+        self.announce_idle();
+    }
+
+    fn wake(&mut self) {
+        self.awake = true;
+        self.advance();
+    }
+
+    fn new_id(&mut self) -> Uuid {
+        self.ids_made += 1;
+        let bytes = Uuid::new_v5(&self.seed, &self.ids_made.to_le_bytes()).into_bytes();
+        uuid::Builder::from_random_bytes(bytes).into_uuid()
+    }
+
+    /// Emits a stored event, and folds it into the state.
+    fn record(&mut self, payload: Payload) -> EventId {
+        self.emit(payload, Some(self.state.seq + 1), Vec::new())
+    }
+
+    /// Emits an ephemeral event.
+    fn announce(&mut self, payload: Payload) -> EventId {
+        self.emit(payload, None, Vec::new())
+    }
+
+    fn emit(&mut self, payload: Payload, seq: Option<u64>, hidden_from: Vec<ClientId>) -> EventId {
+        let id = self.new_id();
+        let event = Event { id, timestamp: self.now, parent_id: self.state.last_event, seq, payload };
+        if seq.is_some() {
+            self.state.apply(&event);
+        }
+        self.outputs.push(Output::Event { event, hidden_from });
+        id
+    }
+}

@@ -1,0 +1,70 @@
+//! Going on after a crash, and after a commit that failed.
+
+use tenuto_protocol::events::SessionIdle;
+use tenuto_protocol::{Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
+
+use super::{Client, ModelCallId, Session};
+use crate::state::{Call, Phase, Stage, State};
+
+/// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
+pub(super) struct Doom {
+    run: MessageId,
+    fault: Fault,
+    /// Clients have been told already, because the failure could not be stored either.
+    announced: bool,
+}
+
+impl Session {
+    /// The first step after loading: a built-in tool that the log shows running died with its process.
+    pub fn recover(&mut self, now: Timestamp) {
+        self.now = now;
+        for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
+            self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
+        }
+    }
+
+    /// Returns to the last commit after one has failed. `stored` is the fold of the log as it is, `clients` are those
+    /// still attached, and `in_flight` is the model call that the driver had started before that commit.
+    ///
+    /// The outputs that this leaves are all ephemeral.
+    pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
+        let lost = std::mem::replace(&mut self.state, stored);
+        self.outputs.clear();
+        self.idle_due = None;
+        self.awake = !clients.is_empty() || (self.awake && in_flight.is_some());
+        self.clients = clients;
+        self.cleanups.retain(|cleanup| self.state.open_call(&cleanup.call_id).is_none());
+        let model_call_ended = self.model_call() != in_flight;
+        if model_call_ended {
+            self.model = None;
+        }
+
+        let fault = Fault { code: error.code, message: error.message.clone() };
+        let Some(run) = self.state.run.as_ref() else { return };
+        if let Some(doom) = self.doom.as_mut().filter(|doom| doom.run == run.message_id) {
+            if !std::mem::replace(&mut doom.announced, true) {
+                self.announce(self.error_event(&fault, None));
+                self.announce(Payload::SessionIdle(SessionIdle { aborted: None }));
+            }
+        } else if model_call_ended && in_flight.is_some() && run.phase == Phase::AwaitingModel {
+            self.doom = Some(Doom { run: run.message_id.clone(), fault, announced: false });
+        } else if self.state.calls.iter().filter_map(Call::request).any(|open| lost.settled.contains_key(open))
+            && self.lost_answer_at.replace(self.state.seq) != Some(self.state.seq)
+        {
+            // The request stays open, but whoever waits for the run must hear why it does not move.
+            self.announce(self.error_event(&fault, None));
+        }
+    }
+
+    pub(super) fn fail_doomed_run(&mut self) {
+        let Some(doom) = self.doom.as_ref().filter(|doom| self.messages_in_run().next() == Some(&doom.run)) else {
+            return;
+        };
+        if doom.announced {
+            self.end_run(Outcome::Failed, Some(doom.fault.clone()));
+            self.idle_due = None;
+        } else {
+            self.fail_run(doom.fault.clone(), None);
+        }
+    }
+}

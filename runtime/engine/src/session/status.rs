@@ -1,0 +1,92 @@
+//! What a session is doing. Nothing here changes it.
+
+use tenuto_protocol::{PartialText, PendingPermission, SessionState, Status, Wait, WaitKind};
+
+use super::Session;
+use crate::state::{Call, Dispatch, Phase, Stage};
+
+impl Session {
+    /// The `seq` of the last stored event, committed or about to be.
+    pub fn seq(&self) -> u64 {
+        self.state.seq
+    }
+
+    /// `Parked` means that nothing is lost by unloading it now.
+    pub fn session_state(&self) -> SessionState {
+        let is_with_host = |call: &Call| {
+            matches!(call.stage, Stage::Dispatched(Dispatch { host: Some(_), .. })) && !self.is_host_lost(call)
+        };
+        if self.is_at_work() || self.state.calls.iter().any(is_with_host) {
+            SessionState::Running
+        } else if self.clients.is_empty() {
+            SessionState::Parked
+        } else if self.state.run.is_some() || !self.state.calls.is_empty() {
+            SessionState::Waiting
+        } else {
+            SessionState::Idle
+        }
+    }
+
+    /// Whether the runtime itself is doing something that unloading would cut off.
+    pub(super) fn is_at_work(&self) -> bool {
+        self.model.is_some()
+            || !self.cleanups.is_empty()
+            || (self.awake && self.state.calls.iter().any(|call| matches!(call.stage, Stage::Waiting { .. })))
+    }
+
+    pub fn status(&self) -> Status {
+        let needs_model = self.state.run.as_ref().is_some_and(|run| run.phase != Phase::AwaitingCalls);
+        let for_model = needs_model.then(|| wait(if self.is_at_work() { WaitKind::Model } else { WaitKind::Resume }));
+        let for_cleanups = self.cleanups.iter().map(|cleanup| Wait {
+            request_id: Some(cleanup.request.clone()),
+            call_id: Some(cleanup.call_id.clone()),
+            tool_call_id: Some(cleanup.tool_call_id.clone()),
+            tool_name: Some(cleanup.tool_name.clone()),
+            deadline: Some(cleanup.until),
+            ..wait(WaitKind::Cleanup)
+        });
+        let for_calls = self.state.open_calls().map(|call| self.wait_for(call));
+        let streaming = self.model.as_ref().filter(|call| !call.streamed.is_empty());
+        Status {
+            state: self.session_state(),
+            waiting_on: for_cleanups.chain(for_calls).chain(for_model).collect(),
+            queued: self.state.queue.iter().map(|queued| queued.id.clone()).collect(),
+            message_id: self.messages_in_run().next().cloned(),
+            interrupted: self.state.marker,
+            partial: streaming
+                .map(|call| PartialText { message_id: call.reply_id.clone(), text: call.streamed.clone() }),
+            seq: self.state.seq,
+        }
+    }
+
+    pub fn pending_permissions(&self) -> Vec<PendingPermission> {
+        let pending = |call: &Call| match &call.stage {
+            Stage::Asking { request, asked, .. } => {
+                Some(PendingPermission { request_id: request.clone(), request: (**asked).clone() })
+            }
+            _ => None,
+        };
+        self.state.calls.iter().filter_map(pending).collect()
+    }
+
+    fn wait_for(&self, call: &Call) -> Wait {
+        let kind = match call.stage {
+            Stage::Asking { .. } => WaitKind::Permission,
+            _ if call.has_started() => WaitKind::Tool,
+            _ => WaitKind::Host,
+        };
+        Wait {
+            kind,
+            request_id: call.request().cloned(),
+            call_id: Some(call.id.clone()),
+            tool_call_id: Some(call.tool_call_id.clone()),
+            tool_name: Some(call.name.clone()),
+            host_lost: (kind == WaitKind::Tool).then(|| self.is_host_lost(call)),
+            deadline: call.due(),
+        }
+    }
+}
+
+fn wait(kind: WaitKind) -> Wait {
+    Wait { kind, request_id: None, call_id: None, tool_call_id: None, tool_name: None, host_lost: None, deadline: None }
+}

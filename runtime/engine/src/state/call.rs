@@ -1,0 +1,82 @@
+use serde_json::Value;
+use tenuto_protocol::{CallId, ClientId, MessageId, PermissionRequest, RequestId, Timestamp, ToolCallId};
+
+/// One tool invocation, by the model or by a client.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Call {
+    pub id: CallId,
+    pub tool_call_id: ToolCallId,
+    pub name: String,
+    /// What it runs with: the approver's arguments, if `edited`.
+    pub arguments: Value,
+    pub edited: bool,
+    /// `None` for a direct call.
+    pub run: Option<MessageId>,
+    pub deadline: Option<Timestamp>,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Stage {
+    /// It has no stored approval, and nothing has run.
+    New,
+    Asking {
+        request: RequestId,
+        asked: Box<PermissionRequest>,
+        deadline: Option<Timestamp>,
+    },
+    Approved,
+    Dispatched(Dispatch),
+    /// The built-in `wait` is running.
+    Waiting {
+        until: Timestamp,
+    },
+    /// Its result joins the history when the turn ends.
+    Ended {
+        text: String,
+        is_error: bool,
+        ends_run: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Dispatch {
+    pub request: RequestId,
+    pub host: Option<ClientId>,
+    pub attempt: u32,
+    /// As the tool declared itself when this was dispatched. A later declaration cannot make it so.
+    pub safe_to_repeat: bool,
+    pub deadline: Option<Timestamp>,
+}
+
+impl Call {
+    pub fn is_open(&self) -> bool {
+        !matches!(self.stage, Stage::Ended { .. })
+    }
+
+    pub fn is_direct(&self) -> bool {
+        self.run.is_none()
+    }
+
+    pub fn has_started(&self) -> bool {
+        matches!(self.stage, Stage::Dispatched(_) | Stage::Waiting { .. })
+    }
+
+    pub fn request(&self) -> Option<&RequestId> {
+        match &self.stage {
+            Stage::Asking { request, .. } | Stage::Dispatched(Dispatch { request, .. }) => Some(request),
+            _ => None,
+        }
+    }
+
+    /// When the passing of time next changes this call.
+    pub fn due(&self) -> Option<Timestamp> {
+        let of_stage = match self.stage {
+            Stage::Asking { deadline, .. } | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
+            Stage::Waiting { until } => Some(until),
+            Stage::New | Stage::Approved => None,
+            Stage::Ended { .. } => return None,
+        };
+        of_stage.into_iter().chain(self.deadline).min()
+    }
+}

@@ -1,0 +1,234 @@
+use serde_json::{Value, json};
+use tenuto_protocol::events::*;
+use tenuto_protocol::{
+    Actor, CallId, CleanupOutcome, Delivery, EarlierCall, ErrorCode, Event, MessageId, Payload, RequestId, RulingKind,
+    Timestamp, ToolSpec,
+};
+
+use super::{Accepted, Call, Dispatch, Phase, Queued, Run, Settlement, Stage, State, digest};
+use crate::{AssistantEntry, Entry, EntryCall, notices};
+
+impl State {
+    /// Takes one stored event into account. It decides nothing, and so never fails.
+    pub fn apply(&mut self, event: &Event) {
+        self.seq += 1;
+        self.last_event = Some(event.id);
+        let at = event.timestamp;
+        match &event.payload {
+            Payload::SessionStart(start) => self.setup = start.setup.clone(),
+            Payload::SessionResume(resume) => self.resumed(resume),
+            Payload::Configured(configured) => self.setup = configured.setup.clone(),
+            Payload::ModelChange(change) => {
+                self.setup.settings.model = Some(change.new_model.clone());
+                self.setup.settings.reasoning_effort = change.reasoning_effort.clone();
+            }
+
+            Payload::MessageQueued(MessageQueued { message_id, message }) => {
+                self.accepted(message_id, message.idempotency_key.as_ref(), &message.prompt);
+                self.queue.push_back(Queued {
+                    id: message_id.clone(),
+                    message: message.clone(),
+                    predates_marker: false,
+                });
+            }
+            Payload::QueueHeld(_) => self.queue_held = true,
+            Payload::UserMessage(message) => self.delivered(message),
+            Payload::TurnStart(_) => self.turn_started(),
+            Payload::AssistantMessage(message) => self.replied(message),
+            Payload::TurnEnd(_) => self.turn_ended(),
+            Payload::RunEnded(ended) => self.run_ended(ended),
+
+            Payload::ToolStart(start) => self.call_started(start),
+            Payload::PermissionRequested(asked) => self.set_stage(
+                &asked.call_id,
+                Stage::Asking {
+                    request: asked.request_id.clone(),
+                    asked: Box::new(asked.permission_request.clone()),
+                    deadline: asked.deadline,
+                },
+            ),
+            Payload::PermissionCompleted(ruled) => self.ruled(ruled, at),
+            Payload::ExternalToolRequested(sent) => self.dispatched(sent),
+            Payload::ExternalToolCompleted(done) => self.settle(&done.request_id, done.stopped, &done.decided_by, at),
+            Payload::WaitStarted(wait) => self.set_stage(&wait.call_id, Stage::Waiting { until: wait.until }),
+            Payload::ToolComplete(complete) => self.call_ended(complete, at),
+            Payload::CleanupEnded(cleanup) if cleanup.outcome != CleanupOutcome::Done => {
+                self.notices.push(notices::cleanup_in_doubt(&cleanup.tool_name, cleanup.outcome));
+            }
+
+            Payload::Interrupted(_) => {
+                self.marker = true;
+                self.queue.iter_mut().for_each(|queued| queued.predates_marker = true);
+            }
+            Payload::MarkerConsumed(_) => self.marker = false,
+            _ => {}
+        }
+    }
+
+    fn resumed(&mut self, resume: &SessionResume) {
+        if let Some(setup) = &resume.setup {
+            self.setup = setup.clone();
+        }
+        if resume.continue_pending_work || !resume.session_was_active {
+            self.queue_held = !resume.continue_pending_work;
+        }
+    }
+
+    fn accepted(&mut self, message_id: &MessageId, key: Option<&String>, prompt: &str) {
+        self.queue_held = false;
+        if let Some(key) = key {
+            let accepted = Accepted { message_id: message_id.clone(), prompt_digest: digest(prompt) };
+            self.idempotency_keys.insert(key.clone(), accepted);
+        }
+    }
+
+    fn dequeue(&mut self, id: &MessageId) -> Option<Queued> {
+        self.queue.remove(self.queue.iter().position(|queued| queued.id == *id)?)
+    }
+
+    fn delivered(&mut self, message: &UserMessage) {
+        let id = &message.message_id;
+        let text = message.transformed_content.as_ref().unwrap_or(&message.content);
+        let queued = self.dequeue(id);
+        if queued.is_none() {
+            self.accepted(id, message.idempotency_key.as_ref(), text);
+        }
+        let is_a_persons = message.source.as_deref().is_none_or(|source| source == "user");
+        if is_a_persons && !queued.is_some_and(|queued| queued.predates_marker) {
+            self.marker = false;
+        }
+        self.tell_notices();
+        self.remember(Entry::User { text: text.clone() });
+        match &mut self.run {
+            Some(run) if message.delivery == Delivery::Steering => run.joined.push(id.clone()),
+            run => {
+                let phase = Phase::BeforeTurn;
+                *run = Some(Run { message_id: id.clone(), joined: Vec::new(), turn: 0, phase, final_text_seq: None });
+            }
+        }
+    }
+
+    fn turn_started(&mut self) {
+        self.tell_notices();
+        if let Some(run) = &mut self.run {
+            run.phase = Phase::AwaitingModel;
+        }
+    }
+
+    fn replied(&mut self, message: &AssistantMessage) {
+        if let Some(run) = &mut self.run {
+            run.phase = Phase::AwaitingCalls;
+            if !message.content.is_empty() {
+                run.final_text_seq = Some(self.seq);
+            }
+        }
+        // Providers refuse a history that holds an empty message, a malformed name or unreadable arguments.
+        if message.content.is_empty() && message.tool_requests.is_empty() {
+            return;
+        }
+        let calls = message.tool_requests.iter().map(|request| EntryCall {
+            id: request.tool_call_id.clone(),
+            name: if crate::tools::is_valid_name(&request.name) { request.name.clone() } else { "invalid_name".into() },
+            arguments: Some(&request.arguments).filter(|it| it.is_object()).map_or_else(|| json!({}), Value::clone),
+        });
+        self.remember(Entry::Assistant(Box::new(AssistantEntry {
+            text: message.content.clone(),
+            reasoning: message.reasoning_text.clone(),
+            calls: calls.collect(),
+            provider_data: message.provider_data.clone(),
+        })));
+    }
+
+    fn turn_ended(&mut self) {
+        for call in self.calls.extract_if(.., |call| !call.is_direct()).collect::<Vec<_>>() {
+            if let Stage::Ended { text, is_error, .. } = call.stage {
+                self.remember(Entry::ToolResult { id: call.tool_call_id, text, is_error });
+            }
+        }
+        if let Some(run) = &mut self.run {
+            run.turn += 1;
+            run.phase = Phase::BeforeTurn;
+        }
+    }
+
+    fn run_ended(&mut self, ended: &RunEnded) {
+        self.dequeue(&ended.message_id);
+        self.run.take_if(|run| run.message_id == ended.message_id);
+    }
+
+    fn call_started(&mut self, start: &ToolStart) {
+        self.calls.push(Call {
+            id: start.call_id.clone(),
+            tool_call_id: start.tool_call_id.clone(),
+            name: start.tool_name.clone(),
+            arguments: start.arguments.clone(),
+            edited: false,
+            run: start.originating_message_id.clone(),
+            deadline: start.deadline,
+            stage: Stage::New,
+        });
+    }
+
+    fn ruled(&mut self, ruled: &PermissionCompleted, at: Timestamp) {
+        self.settle(&ruled.request_id, ruled.stopped, &ruled.decided_by, at);
+        if ruled.result.kind == RulingKind::Approved
+            && let Some(call) = self.calls.iter_mut().find(|call| call.id == ruled.call_id)
+        {
+            call.stage = Stage::Approved;
+            if let Some(arguments) = &ruled.edited_arguments {
+                (call.arguments, call.edited) = (arguments.clone(), true);
+            }
+        }
+    }
+
+    fn dispatched(&mut self, sent: &ExternalToolRequested) {
+        self.unknown_outcomes.remove(&sent.tool_name);
+        let dispatch = Dispatch {
+            request: sent.request_id.clone(),
+            host: sent.host.clone(),
+            attempt: sent.attempt,
+            safe_to_repeat: self.tool(&sent.tool_name).is_some_and(ToolSpec::is_safe_to_repeat),
+            deadline: sent.deadline,
+        };
+        self.set_stage(&sent.call_id, Stage::Dispatched(dispatch));
+    }
+
+    fn call_ended(&mut self, complete: &ToolComplete, ended_at: Timestamp) {
+        let Some(call) = self.calls.iter_mut().find(|call| call.id == complete.call_id) else { return };
+        if complete.error.as_ref().is_some_and(|error| error.code == ErrorCode::OutcomeUnknown) {
+            let (call_id, tool_call_id, arguments) =
+                (call.id.clone(), call.tool_call_id.clone(), call.arguments.clone());
+            self.unknown_outcomes.insert(call.name.clone(), EarlierCall { call_id, tool_call_id, arguments, ended_at });
+        }
+        let text = (complete.text_for_model.as_ref())
+            .or(complete.result.as_ref().map(|result| &result.content))
+            .or(complete.error.as_ref().map(|error| &error.message));
+        let (is_error, ends_run) = (!complete.success, complete.ends_run);
+        call.stage = Stage::Ended { text: text.cloned().unwrap_or_default(), is_error, ends_run };
+        self.calls.retain(|call| call.is_open() || !call.is_direct());
+    }
+
+    fn set_stage(&mut self, id: &CallId, stage: Stage) {
+        if let Some(call) = self.calls.iter_mut().find(|call| call.id == *id) {
+            call.stage = stage;
+        }
+    }
+
+    fn settle(&mut self, request: &RequestId, stopped: Option<ErrorCode>, by: &Option<Actor>, at: Timestamp) {
+        self.settled.insert(request.clone(), Settlement { stopped, by: by.clone(), at });
+    }
+
+    fn tell_notices(&mut self) {
+        for text in std::mem::take(&mut self.notices) {
+            self.remember(Entry::User { text });
+        }
+    }
+
+    fn remember(&mut self, entry: Entry) {
+        self.history_bytes += match &entry {
+            Entry::User { text } | Entry::ToolResult { text, .. } => text.len(),
+            Entry::Assistant(reply) => reply.text.len(),
+        };
+        self.history.push(entry);
+    }
+}

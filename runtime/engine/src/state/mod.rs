@@ -1,0 +1,109 @@
+mod call;
+mod fold;
+
+use std::collections::{HashMap, VecDeque};
+
+use tenuto_protocol::{
+    Actor, CallId, EarlierCall, ErrorCode, EventId, Message, MessageId, RequestId, SendMode, Setup, Timestamp, ToolSpec,
+};
+use uuid::Uuid;
+
+pub(crate) use self::call::{Call, Dispatch, Stage};
+use crate::Entry;
+
+/// All that a session's log says. Only [`State::apply`] changes it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    pub(crate) seq: u64,
+    pub(crate) last_event: Option<EventId>,
+    pub(crate) setup: Setup,
+
+    pub(crate) history: Vec<Entry>,
+    pub(crate) history_bytes: usize,
+    /// What the model is told before its next turn, when no result is due and the history has room for it.
+    notices: Vec<String>,
+
+    pub(crate) queue: VecDeque<Queued>,
+    /// The queue waits for the next send, or for a resume that continues pending work.
+    pub(crate) queue_held: bool,
+    pub(crate) run: Option<Run>,
+    /// The current turn's calls, ended or not, and the open direct call.
+    pub(crate) calls: Vec<Call>,
+    pub(crate) marker: bool,
+
+    pub(crate) idempotency_keys: HashMap<String, Accepted>,
+    pub(crate) settled: HashMap<RequestId, Settlement>,
+    /// By tool: the call that ended as `outcome_unknown`, until that tool is dispatched again.
+    pub(crate) unknown_outcomes: HashMap<String, EarlierCall>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Queued {
+    pub id: MessageId,
+    pub message: Message,
+    /// It was sent before the last interrupt, so it is no answer to it.
+    predates_marker: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Run {
+    pub message_id: MessageId,
+    /// Steering messages, which share the run's outcome.
+    pub joined: Vec<MessageId>,
+    pub turn: u32,
+    pub phase: Phase,
+    pub final_text_seq: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Phase {
+    BeforeTurn,
+    AwaitingModel,
+    AwaitingCalls,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Accepted {
+    pub message_id: MessageId,
+    pub prompt_digest: Uuid,
+}
+
+/// What a late answer is told.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Settlement {
+    pub stopped: Option<ErrorCode>,
+    pub by: Option<Actor>,
+    pub at: Timestamp,
+}
+
+impl State {
+    pub(crate) fn tool(&self, name: &str) -> Option<&ToolSpec> {
+        self.setup.tools.iter().find(|tool| tool.name == name)
+    }
+
+    pub(crate) fn open_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(|call| call.is_open())
+    }
+
+    pub(crate) fn open_call(&self, id: &CallId) -> Option<&Call> {
+        self.open_calls().find(|call| call.id == *id)
+    }
+
+    pub(crate) fn open_call_ids(&self, wanted: impl Fn(&Call) -> bool) -> Vec<CallId> {
+        self.open_calls().filter(|call| wanted(call)).map(|call| call.id.clone()).collect()
+    }
+
+    pub(crate) fn call_awaiting(&self, request: &RequestId) -> Option<&Call> {
+        self.calls.iter().find(|call| call.request() == Some(request))
+    }
+}
+
+impl Queued {
+    pub fn is_steering(&self) -> bool {
+        self.message.mode == Some(SendMode::Immediate)
+    }
+}
+
+pub(crate) fn digest(prompt: &str) -> Uuid {
+    Uuid::new_v5(&Uuid::nil(), prompt.as_bytes())
+}

@@ -1,0 +1,75 @@
+//! Which tools a session may use, and what their arguments must look like.
+
+use serde_json::Value;
+use tenuto_protocol::{Error, ErrorCode, Result, Settings, ToolSpec, json, limits};
+
+/// The one built-in tool. Only direct calls reach it.
+pub(crate) const WAIT: &str = "wait";
+
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    Custom,
+    Builtin,
+}
+
+pub(crate) fn is_allowed(settings: &Settings, source: Source, name: &str) -> bool {
+    settings.available_tools.as_ref().is_none_or(|patterns| matches(patterns, source, name))
+        && !settings.excluded_tools.as_ref().is_some_and(|patterns| matches(patterns, source, name))
+}
+
+pub(crate) fn is_offered_to_model(settings: &Settings, name: &str) -> bool {
+    let hidden = settings.default_agent.as_ref().and_then(|agent| agent.excluded_tools.as_ref());
+    is_allowed(settings, Source::Custom, name)
+        && !hidden.is_some_and(|patterns| matches(patterns, Source::Custom, name))
+}
+
+fn matches(patterns: &[String], source: Source, name: &str) -> bool {
+    let prefix = match source {
+        Source::Custom => "custom:",
+        Source::Builtin => "builtin:",
+    };
+    patterns.iter().map(|pattern| pattern.strip_prefix(prefix).unwrap_or(pattern)).any(|it| it == "*" || it == name)
+}
+
+pub(crate) fn is_valid_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+}
+
+pub(crate) fn check_depth(what: &str, value: &Value) -> Result<()> {
+    if json::depth(value) > limits::STORED_JSON_DEPTH {
+        let message = format!("{what} is nested more than {} deep. Flatten it.", limits::STORED_JSON_DEPTH);
+        return Err(Error::new(ErrorCode::TooDeep, message));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_is_object(arguments: &Value) -> Result<()> {
+    if !arguments.is_object() {
+        return Err(Error::invalid_params("`arguments` is not an object. Give one field for each parameter."));
+    }
+    check_depth("`arguments`", arguments)
+}
+
+/// Checks an approver's arguments against the tool's schema.
+pub(crate) fn check_edited(name: &str, tool: Option<&ToolSpec>, arguments: &Value) -> Result<()> {
+    check_is_object(arguments)?;
+    let refuse = |cause: String| {
+        Error::new(
+            ErrorCode::InvalidArguments,
+            format!("The edited arguments for '{name}' {cause}. The request stays open."),
+        )
+    };
+    let tool = tool.ok_or_else(|| refuse("cannot be checked until a client offers that tool again".into()))?;
+    let Some(schema) = &tool.parameters else { return Ok(()) };
+    let validator = jsonschema::validator_for(schema)
+        .map_err(|cause| refuse(format!("cannot be checked, as the tool's schema is invalid: {cause}")))?;
+    validator
+        .validate(arguments)
+        .map_err(|cause| refuse(format!("do not fit its schema at `{}`: {cause}", cause.instance_path())))
+}
+
+pub(crate) fn wait_millis(arguments: &Value) -> Result<u64, String> {
+    let most = limits::WAIT_TOOL.as_millis() as u64;
+    let millis = arguments.get("duration_ms").and_then(Value::as_u64).filter(|millis| *millis <= most);
+    millis.ok_or_else(|| format!("`wait` needs `duration_ms`, a whole number from 0 to {most}."))
+}

@@ -1,0 +1,108 @@
+use std::collections::HashMap;
+
+use tenuto_protocol::events::{AssistantMessage, ToolStart};
+use tenuto_protocol::{
+    CallId, Event, MessageId, Payload, Role, Timestamp, Transcript, TranscriptCall, TranscriptMessage, Usage,
+};
+
+/// Folds a log into what a person would read.
+#[derive(Default)]
+pub struct TranscriptBuilder {
+    transcript: Transcript,
+    /// Positions in `transcript` of the runs and calls that are still open.
+    open_runs: HashMap<MessageId, usize>,
+    open_calls: HashMap<CallId, usize>,
+}
+
+impl TranscriptBuilder {
+    pub fn apply(&mut self, event: Event) {
+        let transcript = &mut self.transcript;
+        transcript.seq += 1;
+        match event.payload {
+            Payload::UserMessage(sent) => {
+                self.open_runs.insert(sent.message_id.clone(), transcript.messages.len());
+                transcript.messages.push(message(sent.message_id, Role::User, sent.content, event.timestamp));
+            }
+            Payload::AssistantMessage(reply) => self.replied(*reply, event.timestamp),
+            Payload::RunEnded(ended) => {
+                if let Some(index) = self.open_runs.remove(&ended.message_id) {
+                    let message = &mut transcript.messages[index];
+                    (message.outcome, message.error) = (Some(ended.outcome), ended.error);
+                }
+            }
+            Payload::ToolStart(start) => self.call_started(start),
+            Payload::PermissionCompleted(ruled) => {
+                if let Some(&index) = self.open_calls.get(&ruled.call_id) {
+                    let call = &mut transcript.calls[index];
+                    (call.edited_arguments, call.decided_by) = (ruled.edited_arguments, ruled.decided_by);
+                }
+            }
+            Payload::ToolComplete(complete) => {
+                if let Some(index) = self.open_calls.remove(&complete.call_id) {
+                    let call = &mut transcript.calls[index];
+                    (call.result, call.error) = (complete.result.map(|result| result.content), complete.error);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn finish(mut self) -> Transcript {
+        let mut replies = self.transcript.messages.iter().rev().filter(|message| message.role == Role::Assistant);
+        let last = replies.find(|reply| !reply.text.is_empty());
+        self.transcript.final_assistant_text = last.map(|reply| reply.text.clone()).unwrap_or_default();
+        self.transcript
+    }
+
+    fn replied(&mut self, reply: AssistantMessage, at: Timestamp) {
+        add(&mut self.transcript.usage, reply.usage.unwrap_or_default());
+        self.transcript.messages.push(TranscriptMessage {
+            reasoning: reply.reasoning_text,
+            model: reply.model,
+            usage: reply.usage,
+            call_ids: reply.tool_requests.into_iter().map(|request| request.call_id).collect(),
+            ..message(reply.message_id, Role::Assistant, reply.content, at)
+        });
+    }
+
+    fn call_started(&mut self, start: ToolStart) {
+        self.open_calls.insert(start.call_id.clone(), self.transcript.calls.len());
+        self.transcript.calls.push(TranscriptCall {
+            call_id: start.call_id,
+            tool_call_id: start.tool_call_id,
+            tool_name: start.tool_name,
+            arguments: start.arguments,
+            edited_arguments: None,
+            decided_by: None,
+            direct: start.originating_message_id.is_none(),
+            result: None,
+            error: None,
+        });
+    }
+}
+
+fn message(message_id: MessageId, role: Role, text: String, timestamp: Timestamp) -> TranscriptMessage {
+    TranscriptMessage {
+        message_id,
+        role,
+        text,
+        timestamp,
+        reasoning: None,
+        model: None,
+        usage: None,
+        call_ids: Vec::new(),
+        outcome: None,
+        error: None,
+    }
+}
+
+fn add(total: &mut Usage, more: Usage) {
+    for (sum, count) in [
+        (&mut total.input_tokens, more.input_tokens),
+        (&mut total.output_tokens, more.output_tokens),
+        (&mut total.cache_read_tokens, more.cache_read_tokens),
+        (&mut total.reasoning_tokens, more.reasoning_tokens),
+    ] {
+        *sum = sum.iter().copied().chain(count).reduce(u64::saturating_add);
+    }
+}
