@@ -1,0 +1,27 @@
+"""Real parts to test Tenuto with. Only the model is scripted."""
+
+from .client import Client, Session, tool
+from .model import MockModel, Reply, call, calls
+from .rpc import Connection, RpcError, frame, refused
+from .runtime import EXECUTABLE, TOKEN, Launcher, Runtime
+from .waiting import PATIENCE, eventually
+
+__all__ = [
+    "EXECUTABLE",
+    "PATIENCE",
+    "TOKEN",
+    "Client",
+    "Connection",
+    "Launcher",
+    "MockModel",
+    "Reply",
+    "RpcError",
+    "Runtime",
+    "Session",
+    "call",
+    "calls",
+    "eventually",
+    "frame",
+    "refused",
+    "tool",
+]

@@ -1,0 +1,116 @@
+"""Starts the real executable, on a state folder of its own and with nothing of the caller's environment."""
+
+import contextlib
+import os
+import re
+import sqlite3
+import subprocess
+import threading
+from pathlib import Path
+
+from .client import Client
+from .waiting import PATIENCE
+
+EXECUTABLE = str(Path(os.environ.get("TENUTO_BIN") or Path(__file__).parents[2] / "target/debug/tenuto").resolve())
+TOKEN = "connection-token-5b1e"
+
+
+class Launcher:
+    """Starts runtimes that share one state folder and one model, and kills those that are left at its exit."""
+
+    def __init__(self, folder, model):
+        self.folder, self.home = folder, folder / "state"
+        self.store = self.home / "tenuto.db"
+        self.runtimes = []
+        self._env = {
+            "HOME": str(folder),
+            "TENUTO_HOME": str(self.home),
+            "OPENAI_BASE_URL": model.url,
+            "OPENAI_API_KEY": "runtime-key-83c2",
+            "TENUTO_MODEL": "mock",
+        }
+
+    def env(self, **changes):
+        """The environment for a runtime. `None` takes a variable away."""
+        return {name: str(value) for name, value in (self._env | changes).items() if value is not None}
+
+    def tcp(self, *flags, **env):
+        runtime = self.spawn("--headless", *flags, **{"TENUTO_TOKEN": TOKEN, **env})
+        runtime.read_port()
+        return runtime
+
+    def stdio(self, *flags, **env):
+        """Returns the runtime and its one client."""
+        runtime = self.spawn("--stdio", *flags, **env)
+        runtime.clients.append(Client.over_stdio(runtime.process))
+        return runtime, runtime.clients[0]
+
+    def spawn(self, *flags, **env):
+        self.runtimes.append(Runtime(flags, self.env(**env), self.folder))
+        return self.runtimes[-1]
+
+    def run(self, *flags, **env):
+        """Runs a command that ends by itself."""
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": PATIENCE}
+        return subprocess.run([EXECUTABLE, *flags], env=self.env(**env), cwd=self.folder, **options)
+
+    def sql(self, statement, *values):
+        with contextlib.closing(sqlite3.connect(self.store, isolation_level=None)) as store:
+            return store.execute(statement, values).fetchall()
+
+    def files_holding(self, text):
+        return [path for path in self.home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for runtime in self.runtimes:
+            runtime.kill()
+            for client in runtime.clients:
+                client.close()
+
+
+class Runtime:
+    def __init__(self, flags, env, folder):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        self.process = subprocess.Popen([EXECUTABLE, *flags], env=env, cwd=folder, **pipes)
+        self.port, self.clients, self._log = None, [], []
+        self._log_reader = threading.Thread(target=lambda: self._log.extend(self.process.stderr), daemon=True)
+        self._log_reader.start()
+
+    def read_port(self):
+        line = self.process.stdout.readline().decode()
+        announced = re.fullmatch(r"CLI server listening on port (\d+)\n", line)
+        assert announced, f"the runtime printed {line!r}, and logged {self.stderr()}"
+        self.port = int(announced[1])
+
+    def open(self):
+        """A connection that has not shaken hands."""
+        self.clients.append(Client.over_tcp(self.port))
+        return self.clients[-1]
+
+    def connect(self, name=None):
+        client = self.open()
+        client.call("connect", token=TOKEN, tenuto={"version": "1.0", "name": name})
+        return client
+
+    def kill(self):
+        self.process.kill()
+        self.exit_code()
+
+    def terminate(self):
+        self.process.terminate()
+        return self.exit_code()
+
+    def exit_code(self):
+        code = self.process.wait(PATIENCE)
+        self._log_reader.join(PATIENCE)
+        return code
+
+    def stderr(self):
+        return b"".join(self._log).decode(errors="replace")
+
+    def measure(self, field):
+        """A number from the process's status in /proc, such as `VmRSS` in KiB, or `Threads`."""
+        return int(re.search(rf"^{field}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text(), re.M)[1])
