@@ -1,0 +1,167 @@
+use std::time::Duration;
+
+use serde_json::Value;
+use tenuto_engine::ModelFailure;
+use tenuto_protocol::{ErrorCode, json};
+
+use crate::http::Secrets;
+
+/// Why one attempt failed, and whether another could succeed.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    code: ErrorCode,
+    pub status: Option<u16>,
+    /// What the endpoint did: the rest of a sentence that starts with its name.
+    cause: String,
+    /// Words that are not Tenuto's own, and so may hold a secret.
+    quote: String,
+    cure: &'static str,
+    pub transient: bool,
+    pub retry_after: Option<Duration>,
+}
+
+const QUOTED_CHARS: usize = 1_000;
+const TRY_LATER: &str = "Send the message again later.";
+
+const SPENT_QUOTA: &[&str] = &[
+    "insufficient_quota",
+    "quota_exceeded",
+    "quota exceeded",
+    "quota exhausted",
+    "exceeded your current quota",
+    "billing_hard_limit",
+    "insufficient balance",
+    "insufficient credits",
+    "credit balance",
+];
+const OVERFLOW: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size",
+    "maximum context length",
+    "exceeds the context window",
+    "exceeds the available context",
+    "prompt is too long",
+    "max_prompt_tokens_exceeded",
+];
+const ROLE_ORDER: &[&str] = &["roles must alternate", "after role 'tool'"];
+/// Stand-ins for the status, for an error that arrives inside a 200.
+const IMPLIED_STATUS: &[(&str, u16)] = &[
+    ("rate_limit", 429),
+    ("invalid_api_key", 401),
+    ("authentication_error", 401),
+    ("invalid_request", 400),
+    ("content_filter", 400),
+];
+
+impl Failure {
+    pub fn new(code: ErrorCode, cause: impl Into<String>, cure: &'static str) -> Self {
+        Self {
+            code,
+            status: None,
+            cause: cause.into(),
+            quote: String::new(),
+            cure,
+            transient: false,
+            retry_after: None,
+        }
+    }
+
+    pub fn quoting(self, quote: impl ToString) -> Self {
+        Self { quote: quote.to_string(), ..self }
+    }
+
+    pub fn transient(self) -> Self {
+        Self { transient: true, ..self }
+    }
+
+    pub fn invalid(cause: impl Into<String>) -> Self {
+        Self::new(ErrorCode::ModelInvalidResponse, cause, "Check that the base URL names an OpenAI-compatible API.")
+    }
+
+    pub fn too_large(limit: usize) -> Self {
+        let cause = format!("sent a reply of more than {} MiB", limit >> 20);
+        Self::new(ErrorCode::ModelInvalidResponse, cause, "Limit it with the provider's maxOutputTokens.")
+    }
+
+    pub fn cut_short() -> Self {
+        Self::new(ErrorCode::ModelInvalidResponse, "ended its reply before it was complete", TRY_LATER).transient()
+    }
+
+    /// Reads an error status. `body` is absent if it could not be read whole.
+    pub fn from_status(status: u16, body: Option<Vec<u8>>) -> Self {
+        let bodiless = body.as_ref().is_some_and(|body| body.trim_ascii().is_empty());
+        let mut body = body.unwrap_or_default();
+        json::repair(&mut body);
+        let error = serde_json::from_slice(&body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)));
+        // Some gateways refuse an oversized request with a bare 400.
+        let kind = if status == 400 && bodiless { 413 } else { status };
+        Self { status: Some(status), ..Self::classify(kind, format!("answered HTTP {status}"), &error) }
+    }
+
+    /// Reads an error that came inside a successful response.
+    pub fn from_payload(error: &Value) -> Self {
+        let stated = ["code", "status"].iter().filter_map(|key| as_status(&error[key])).next();
+        let text = error.to_string().to_lowercase();
+        let implied = IMPLIED_STATUS.iter().find(|(word, _)| text.contains(word)).map(|&(_, status)| status);
+        Self { status: stated, ..Self::classify(stated.or(implied).unwrap_or(500), "reported an error".into(), error) }
+    }
+
+    /// What the error says outranks its status: a full context may come as a 500, and a spent quota as a 429.
+    fn classify(status: u16, cause: String, error: &Value) -> Self {
+        use ErrorCode::*;
+        let text = error.to_string().to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        // A quota that is counted by the minute is a rate limit by another name.
+        let spent = says(SPENT_QUOTA) && !says(&["per minute", "perminute"]);
+        let (code, cure) = match status {
+            _ if status == 402 || spent => (ModelQuotaExhausted, "Raise the account's quota, or use another key."),
+            _ if status == 413 || says(OVERFLOW) => (
+                ModelContextOverflow,
+                "The conversation seems too long for the model: start a new session, or use a larger context.",
+            ),
+            _ if says(ROLE_ORDER) => {
+                (ModelRejected, "Set mergeUserMessages and bridgeToolResults in the provider's compat.")
+            }
+            300..=399 => (ModelRejected, "Tenuto follows no redirects: set the base URL to the final address."),
+            401 | 403 => (ModelAuthentication, "Check the provider's API key, and that it may use this model."),
+            404 => (ModelRejected, "Check the model's name and the base URL, which often ends in /v1."),
+            429 => (ModelRateLimited, TRY_LATER),
+            408 | 409 | 500 | 502.. => (ModelUnavailable, TRY_LATER),
+            _ => (ModelRejected, "Check the model's name and the provider's options."),
+        };
+        let transient = matches!(code, ModelRateLimited | ModelUnavailable);
+        Self { transient, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+    }
+
+    /// The cause alone, as a sentence about `subject`.
+    pub fn reason(&self, subject: &str, secrets: &Secrets) -> String {
+        // Shortening comes second, or it could leave half of a secret that no longer matches.
+        let quote = secrets.redact(&self.quote);
+        let quote: String = quote.chars().take(QUOTED_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect();
+        match quote.trim().trim_end_matches('.') {
+            "" => format!("{subject} {}.", self.cause),
+            quote => format!("{subject} {}: {quote}.", self.cause),
+        }
+    }
+
+    pub fn report(&self, subject: &str, secrets: &Secrets) -> ModelFailure {
+        let message = format!("{} {}", self.reason(subject, secrets), self.cure);
+        ModelFailure { code: self.code, message, status: self.status }
+    }
+}
+
+fn as_status(value: &Value) -> Option<u16> {
+    let number = value.as_u64().or_else(|| value.as_str()?.parse().ok())?;
+    u16::try_from(number).ok().filter(|status| (400..600).contains(status))
+}
+
+/// The words in an error, under whichever of the usual wrappers they lie.
+fn explanation(error: &Value) -> String {
+    let inner =
+        ["error", "message", "detail"].iter().map(|key| &error[key]).chain([&error[0]]).find(|it| !it.is_null());
+    match (error, inner) {
+        (Value::String(text), _) => text.clone(),
+        (_, Some(inner)) => explanation(inner),
+        (_, None) => error.to_string(),
+    }
+}

@@ -1,0 +1,210 @@
+//! What every provider that is reached over HTTP shares, whatever its wire format.
+
+mod body;
+mod client;
+mod headers;
+mod models;
+mod retry;
+mod secrets;
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use percent_encoding::percent_decode_str;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
+use reqwest::{Method, Request, Response};
+use tenuto_protocol::{ErrorCode, ProviderConfig, Result, Timeouts};
+use tokio::time::timeout;
+use url::{Position, Url};
+
+pub(crate) use body::{REPLY_BYTES, events, is_event_stream, no_progress, read_whole};
+pub use headers::check_headers;
+pub(crate) use retry::Attempt;
+pub(crate) use secrets::Secrets;
+
+use crate::failure::Failure;
+use crate::{CallOptions, bad_option};
+
+/// An HTTP endpoint and its credentials.
+pub(crate) struct Remote {
+    /// The base URL without user, password and query, and so fit to be shown.
+    pub label: String,
+    pub deadlines: Deadlines,
+    base: Url,
+    client: client::LazyClient,
+    headers: HeaderMap,
+    product: Option<String>,
+    secrets: Secrets,
+    max_retries: u32,
+    models: Mutex<Vec<models::Listed>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Deadlines {
+    pub silence: Duration,
+    pub progress: Duration,
+    error_body: Duration,
+    retry_wait: Duration,
+}
+
+const DEFAULT_RETRIES: u32 = 3;
+const MOST_RETRIES: u32 = 20;
+const LONGEST_DEADLINE_MS: u64 = 24 * 60 * 60 * 1000;
+const ERROR_BODY_BYTES: usize = 64 * 1024;
+
+impl Remote {
+    pub fn new(config: &ProviderConfig) -> Result<Self> {
+        let mut base = base_url(config)?;
+        let mut secrets = Secrets::default();
+        let mut headers = HeaderMap::new();
+        secrets.add_query(&base);
+        if let Some(basic) = take_basic_credentials(&mut base, &mut secrets) {
+            headers.extend(headers::sensitive(&format!("Basic {basic}")).map(|value| (AUTHORIZATION, value)));
+        }
+        for (option, key) in [("apiKey", &config.api_key), ("bearerToken", &config.bearer_token)] {
+            let Some(key) = key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty()) else { continue };
+            let value = headers::sensitive(&format!("Bearer {key}"))
+                .ok_or_else(|| bad_option(option, "has a line break or a control character in it. Copy it again."))?;
+            headers.insert(AUTHORIZATION, value);
+            secrets.add(key);
+        }
+        if let Some(given) = &config.headers {
+            headers.extend(headers::parse(given).map_err(|error| error.with("option", "headers"))?);
+            secrets.add_headers(given);
+        }
+        let max_retries = config.max_retries.unwrap_or(DEFAULT_RETRIES);
+        if max_retries > MOST_RETRIES {
+            return Err(bad_option("maxRetries", format!("must be at most {MOST_RETRIES}.")));
+        }
+        Ok(Self {
+            label: base[..Position::AfterPath].trim_end_matches('/').into(),
+            deadlines: Deadlines::new(config.timeouts.unwrap_or_default())?,
+            client: client::LazyClient::new(&base, config.ca_file.as_deref())?,
+            base,
+            headers,
+            product: config.model_provider.clone(),
+            secrets,
+            max_retries,
+            models: Mutex::default(),
+        })
+    }
+
+    pub fn host(&self) -> &str {
+        self.base.host_str().unwrap_or_default()
+    }
+
+    /// The headers of one call's requests.
+    pub fn headers(&self, options: CallOptions<'_>) -> Result<HeaderMap> {
+        let mut headers = self.headers.clone();
+        headers.entry(USER_AGENT).or_insert_with(|| headers::user_agent(self.product.as_deref(), options.client_name));
+        if let Some(given) = options.headers {
+            headers.extend(headers::parse(given)?);
+        }
+        Ok(headers)
+    }
+
+    /// Posts JSON and waits for the head of a successful response.
+    pub async fn post(&self, path: &str, headers: &HeaderMap, json: Bytes, stream: bool) -> Result<Response, Failure> {
+        let mut request = self.request(Method::POST, path, headers);
+        request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+        *request.body_mut() = Some(json.into());
+        let Deadlines { silence, progress, .. } = self.deadlines;
+        // An endpoint is rightly silent for as long as it works on a reply that is not streamed.
+        let response = if stream && silence < progress {
+            timeout(silence, self.send(request)).await.map_err(|_| body::silent(silence))??
+        } else {
+            timeout(progress, self.send(request)).await.map_err(|_| no_progress(progress))??
+        };
+        self.successful(response).await
+    }
+
+    fn request(&self, method: Method, path: &str, headers: &HeaderMap) -> Request {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
+        let mut request = Request::new(method, url);
+        *request.headers_mut() = headers.clone();
+        request
+    }
+
+    async fn send(&self, request: Request) -> Result<Response, Failure> {
+        self.client.get().await?.execute(request).await.map_err(|error| {
+            let cause = root_cause(error);
+            let failure =
+                |cure| Failure::new(ErrorCode::ModelUnreachable, "could not be reached", cure).quoting(&cause);
+            if cause.contains("certificate") {
+                return failure("If a private authority signed its certificate, name that in the provider's caFile.");
+            }
+            failure("Check the base URL, that the server is running, and any proxy variables.").transient()
+        })
+    }
+
+    async fn successful(&self, response: Response) -> Result<Response, Failure> {
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let retry_after = retry::asked_wait(response.headers());
+        let patience = self.deadlines.error_body;
+        let deadlines = Deadlines { silence: patience, progress: patience, ..self.deadlines };
+        let mut failure =
+            Failure::from_status(status.as_u16(), read_whole(response, deadlines, ERROR_BODY_BYTES).await.ok());
+        failure.retry_after = retry_after;
+        Err(failure)
+    }
+
+    fn subject(&self) -> String {
+        format!("The model endpoint {}", self.label)
+    }
+}
+
+impl Deadlines {
+    fn new(timeouts: Timeouts) -> Result<Self> {
+        let read = |option, given: Option<u64>, default| match given.unwrap_or(default) {
+            ms @ 1..=LONGEST_DEADLINE_MS => Ok(Duration::from_millis(ms)),
+            _ => Err(bad_option(option, format!("must be from 1 to {LONGEST_DEADLINE_MS} (a day)."))),
+        };
+        Ok(Self {
+            silence: read("timeouts.silenceMs", timeouts.silence_ms, 300_000)?,
+            progress: read("timeouts.progressMs", timeouts.progress_ms, 900_000)?,
+            error_body: read("timeouts.errorBodyMs", timeouts.error_body_ms, 5_000)?,
+            retry_wait: read("timeouts.retryWaitMs", timeouts.retry_wait_ms, 60_000)?,
+        })
+    }
+}
+
+fn base_url(config: &ProviderConfig) -> Result<Url> {
+    let refuse = |complaint| bad_option("baseUrl", format!("{complaint}. Give one like http://localhost:11434/v1."));
+    let url = Url::parse(config.base_url.as_deref().ok_or_else(|| refuse("is missing"))?).ok();
+    let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| refuse("is not an http:// or https:// URL"))?;
+    if url.path().trim_end_matches('/').ends_with("/chat/completions") {
+        return Err(refuse("must stop before /chat/completions"));
+    }
+    Ok(url)
+}
+
+/// Takes the user and password out of `url`, and returns them as the `Basic` scheme encodes them.
+fn take_basic_credentials(url: &mut Url, secrets: &mut Secrets) -> Option<String> {
+    let parts = [url.username(), url.password().unwrap_or_default()];
+    let [user, password] = parts.map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
+    if user.is_empty() && password.is_empty() {
+        return None;
+    }
+    url.set_username("").and(url.set_password(None)).ok()?;
+    let basic = BASE64_STANDARD.encode(format!("{user}:{password}"));
+    for secret in [&user, &password, &basic] {
+        secrets.add(secret);
+    }
+    Some(basic)
+}
+
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause.to_string()
+}

@@ -1,0 +1,82 @@
+//! An endpoint's list of models.
+
+use std::time::Duration;
+
+use reqwest::Method;
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
+use tenuto_protocol::{Error, ErrorCode, ModelInfo, Result};
+use tokio::time::timeout;
+
+use super::{REPLY_BYTES, Remote, body, read_whole};
+use crate::CallOptions;
+use crate::failure::Failure;
+
+/// What is remembered of a listed model.
+pub(super) struct Listed {
+    id: String,
+    context_window: Option<u64>,
+}
+
+/// No model is at work on a listing, so it gets less patience than a reply.
+const LISTING_DEADLINE: Duration = Duration::from_secs(30);
+const NAME_A_MODEL: &str = "Name a model: in the session, as `model` in tenuto.toml, or in TENUTO_MODEL.";
+
+impl Remote {
+    pub async fn list_models(&self) -> Result<Vec<ModelInfo>> {
+        self.fetch_models(&self.headers(CallOptions::default())?).await.map_err(|failure| {
+            let failure = failure.report(&self.subject(), &self.secrets);
+            Error::new(failure.code, failure.message)
+        })
+    }
+
+    /// The first model listed. The endpoint is asked only until it has given one.
+    pub async fn first_model(&self, headers: &HeaderMap) -> Result<String, Failure> {
+        if let Some(first) = self.models.lock().first() {
+            return Ok(first.id.clone());
+        }
+        let unlisted = || Failure::new(ErrorCode::ModelNotConfigured, "lists no models to choose from", NAME_A_MODEL);
+        match self.fetch_models(headers).await {
+            Ok(models) => models.into_iter().next().map(|model| model.id).ok_or_else(unlisted),
+            Err(failure) if matches!(failure.status, Some(404 | 405 | 501)) => Err(unlisted()),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Known only if the models have been listed: it is never worth a request of its own.
+    pub fn context_window(&self, model: &str) -> Option<u64> {
+        self.models.lock().iter().find(|listed| listed.id == model)?.context_window
+    }
+
+    async fn fetch_models(&self, headers: &HeaderMap) -> Result<Vec<ModelInfo>, Failure> {
+        let fetch = async {
+            let response = self.send(self.request(Method::GET, "models", headers)).await?;
+            read_whole(self.successful(response).await?, self.deadlines, REPLY_BYTES).await
+        };
+        let deadline = LISTING_DEADLINE.min(self.deadlines.silence);
+        let mut body = timeout(deadline, fetch).await.map_err(|_| body::silent(deadline))??;
+        tenuto_protocol::json::repair(&mut body);
+        let listing: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let entries = listing["data"].as_array().or(listing.as_array());
+        let entries = entries.ok_or_else(|| Failure::invalid("answered /models with something other than a list"))?;
+        let models: Vec<ModelInfo> = entries.iter().filter_map(model_info).collect();
+        let listed = |model: &ModelInfo| Listed {
+            id: model.id.clone(),
+            context_window: model.capabilities["limits"]["max_context_window_tokens"].as_u64(),
+        };
+        *self.models.lock() = models.iter().map(listed).collect();
+        Ok(models)
+    }
+}
+
+/// Stock SDKs need `supports` and `limits` to be there, though most endpoints give neither.
+fn model_info(entry: &Value) -> Option<ModelInfo> {
+    let id = entry["id"].as_str().filter(|id| !id.is_empty())?;
+    let part = |name: &str| entry["capabilities"][name].as_object().cloned().unwrap_or_default();
+    let mut limits = part("limits");
+    if let Some(window) = entry["context_length"].as_u64().or(entry["max_model_len"].as_u64()) {
+        limits.entry("max_context_window_tokens").or_insert(window.into());
+    }
+    let capabilities = json!({ "supports": part("supports"), "limits": limits });
+    Some(ModelInfo { id: id.into(), name: entry["name"].as_str().unwrap_or(id).into(), capabilities })
+}

@@ -1,0 +1,164 @@
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use async_stream::stream;
+use futures_util::stream::BoxStream;
+use serde_json::{Value, json};
+use tenuto_engine::{Entry, ModelEvent, ModelFailure, ModelReply, ModelRequest, ReplyCall};
+use tenuto_protocol::{ErrorCode, ModelInfo, ProviderConfig, Result, ScriptedCall, ScriptedReply};
+
+use crate::chat::{self, Format, Messages};
+use crate::failure::Failure;
+use crate::http::Secrets;
+use crate::{bad_option, read_named_file};
+
+/// A provider that replies from a list.
+///
+/// It keeps no place in the list but works that out from the history, so it carries on in any process.
+pub(crate) struct Script {
+    matched: Vec<ScriptedReply>,
+    in_order: Vec<ScriptedReply>,
+    record: Option<Arc<Path>>,
+    format: Format,
+}
+
+const MODEL: &str = "scripted";
+
+impl Script {
+    pub fn new(config: &ProviderConfig) -> Result<Self> {
+        let (option, replies) = match (&config.script, config.base_url.as_deref().filter(|path| !path.is_empty())) {
+            (Some(replies), _) => ("script", replies.clone()),
+            (None, Some(path)) => ("baseUrl", read_script(path)?),
+            (None, None) => return Err(bad_option("script", "is missing. Give the replies, or a JSON file of them.")),
+        };
+        for (reply, number) in replies.iter().zip(1..) {
+            let endings = [reply.tool_calls.is_some(), reply.error.is_some(), reply.hang == Some(true)];
+            if endings.into_iter().filter(|&given| given).count() > 1 {
+                let complaint = format!("has more than one of toolCalls, error and hang in reply {number}. Keep one.");
+                return Err(bad_option(option, complaint));
+            }
+        }
+        let record = config.record.as_deref().map(Path::new);
+        if let Some(Err(error)) = record.map(open_record) {
+            return Err(bad_option("record", format!("names a file that cannot be written: {error}. Check the path.")));
+        }
+        let (matched, in_order) = replies.into_iter().partition(|reply| reply.when.is_some());
+        Ok(Self { matched, in_order, record: record.map(Arc::from), format: Format::new(config, MODEL, MODEL)? })
+    }
+
+    pub fn model() -> ModelInfo {
+        ModelInfo { id: MODEL.into(), name: MODEL.into(), capabilities: json!({ "supports": {}, "limits": {} }) }
+    }
+
+    pub fn call(
+        &self,
+        request: &ModelRequest<'_>,
+        messages: &mut Messages,
+        warnings: &mut Vec<String>,
+    ) -> BoxStream<'static, ModelEvent> {
+        let body = match self.format.encode(request, messages, warnings) {
+            Ok(body) => body,
+            Err(error) => return chat::refused(error),
+        };
+        let record = self.record.clone().map(|path| (path, body.seal(request.model.unwrap_or(MODEL))));
+        let reply = self.choose(request.history).cloned();
+        let (streamed, place) = (request.stream, request.history.len());
+        Box::pin(stream! {
+            if let Some((path, body)) = record
+                && let Err(error) = append_line(path, [&body[..], b"\n"].concat()).await
+            {
+                yield failed(format!("The scripted provider could not record the request: {error}. Check the file."));
+                return;
+            }
+            let Some(reply) = reply else {
+                yield failed("The scripted provider has no reply left for this message. Add one to its script.".into());
+                return;
+            };
+            if streamed {
+                for word in reply.reasoning.as_deref().unwrap_or_default().split_inclusive(' ') {
+                    yield ModelEvent::Reasoning(word.into());
+                }
+                for word in reply.text.as_deref().unwrap_or_default().split_inclusive(' ') {
+                    yield ModelEvent::Text(word.into());
+                }
+            }
+            if reply.hang == Some(true) {
+                std::future::pending::<()>().await;
+            }
+            yield ending(reply, place);
+        })
+    }
+
+    /// Goes through the history, using up a reply wherever one was given.
+    fn choose(&self, history: &[Entry]) -> Option<&ScriptedReply> {
+        let mut in_order = self.in_order.iter().peekable();
+        for (prompt, next) in history.iter().zip(history.iter().skip(1)) {
+            if matches!(prompt, Entry::Assistant(_)) || self.matching(prompt).is_some() {
+                continue;
+            }
+            // A reply that fails or hangs may leave no entry: all that shows is that the user spoke again.
+            in_order.next_if(|reply| match next {
+                Entry::Assistant(_) => true,
+                Entry::User { .. } => reply.error.is_some() || reply.hang == Some(true),
+                Entry::ToolResult { .. } => false,
+            });
+        }
+        history.last().and_then(|last| self.matching(last)).or(in_order.next())
+    }
+
+    fn matching(&self, prompt: &Entry) -> Option<&ScriptedReply> {
+        let (Entry::User { text } | Entry::ToolResult { text, .. }) = prompt else { return None };
+        self.matched.iter().find(|reply| reply.when.as_ref().is_some_and(|when| text.contains(when)))
+    }
+}
+
+fn ending(reply: ScriptedReply, place: usize) -> ModelEvent {
+    if let Some(error) = reply.error {
+        let body = json!({ "message": error.message }).to_string().into_bytes();
+        let failure = Failure::from_status(error.status.unwrap_or(500), Some(body));
+        return ModelEvent::Failed(failure.report("The scripted provider", &Secrets::default()));
+    }
+    let call = |(call, number): (ScriptedCall, usize)| ReplyCall {
+        id: call.id.unwrap_or_else(|| format!("call_{place}_{number}")),
+        name: call.name,
+        arguments: match call.arguments {
+            Some(Value::String(text)) => text,
+            arguments => arguments.unwrap_or(json!({})).to_string(),
+        },
+    };
+    let calls: Vec<ReplyCall> = reply.tool_calls.into_iter().flatten().zip(1..).map(call).collect();
+    ModelEvent::Finished(Box::new(ModelReply {
+        model: MODEL.into(),
+        text: reply.text.unwrap_or_default(),
+        reasoning: reply.reasoning,
+        finish_reason: Some(if calls.is_empty() { "stop" } else { "tool_calls" }.into()),
+        calls,
+        ..ModelReply::default()
+    }))
+}
+
+fn failed(message: String) -> ModelEvent {
+    ModelEvent::Failed(ModelFailure { code: ErrorCode::ModelRejected, message, status: None })
+}
+
+fn read_script(path: &str) -> Result<Vec<ScriptedReply>> {
+    let mut text = read_named_file("baseUrl", path)?;
+    tenuto_protocol::json::repair(&mut text);
+    serde_json::from_slice(&text)
+        .map_err(|error| bad_option("baseUrl", format!("must name a UTF-8 file with a JSON list of replies: {error}.")))
+}
+
+fn open_record(path: &Path) -> io::Result<File> {
+    // Opening a pipe could block for ever.
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    OpenOptions::new().create(true).append(true).open(path)
+}
+
+/// One write keeps the lines of concurrent sessions apart.
+async fn append_line(path: Arc<Path>, line: Vec<u8>) -> io::Result<()> {
+    tokio::task::spawn_blocking(move || open_record(&path)?.write_all(&line)).await?
+}

@@ -1,0 +1,115 @@
+//! A `[providers.NAME]` table. Its keys are those of a session's `provider`, in snake case.
+
+use serde_json::{Map, Value};
+use tenuto_model::Endpoint;
+use tenuto_protocol::{Error, ErrorCode, ProviderConfig, Result};
+
+use super::Variables;
+use super::document::Document;
+use super::document::Shape::{self, Any, Count, Flag, Named, Table, Text};
+
+pub(super) const SHAPE: Shape = Table(&[
+    ("type", Text),
+    ("base_url", Text),
+    ("api_key", Text),
+    ("api_key_env", Text),
+    ("headers", Named(&Text)),
+    ("headers_env", Named(&Text)),
+    ("max_prompt_tokens", Count),
+    ("max_output_tokens", Count),
+    ("extra_body", Named(&Any)),
+    ("ca_file", Text),
+    ("max_retries", Count),
+    ("timeouts", TIMEOUTS),
+    ("compat", COMPAT),
+    ("script", Text),
+    ("record", Text),
+]);
+
+const TIMEOUTS: Shape =
+    Table(&[("silence_ms", Count), ("progress_ms", Count), ("error_body_ms", Count), ("retry_wait_ms", Count)]);
+
+const COMPAT: Shape = Table(&[
+    ("max_completion_tokens", Flag),
+    ("stream_usage", Flag),
+    ("return_reasoning", Flag),
+    ("short_call_ids", Flag),
+    ("merge_user_messages", Flag),
+    ("bridge_tool_results", Flag),
+    ("max_tools", Count),
+]);
+
+/// The outer error is a fault in the file. The inner one is a variable that it names and that is not set.
+pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>) -> Result<Result<Endpoint>> {
+    let table = &document.root["providers"][name];
+    let refuse = |key: &[&str], complaint: &str| document.refuse(&[&["providers", name], key].concat(), complaint);
+    let scripted = table["type"] == "scripted";
+    let conflicts = [
+        (!table["api_key"].is_null(), "api_key_env", "Give `api_key` or `api_key_env`, not both."),
+        (scripted, "base_url", "A scripted provider has no `base_url`. Name its file in `script`."),
+        (!scripted, "script", "`script` needs type = \"scripted\"."),
+    ];
+    if let Some((_, key, complaint)) = conflicts.iter().find(|(applies, key, _)| *applies && !table[key].is_null()) {
+        return Err(refuse(&[key], complaint));
+    }
+
+    let mut unset = None;
+    let mut secret = |key: &[&str], named: &Value| {
+        // The name is not quoted either: it is where people paste the secret itself.
+        let value = named.as_str().filter(|name| is_variable_name(name)).map(variable);
+        let value =
+            value.ok_or_else(|| refuse(key, "This must be a variable's name, with no $, and not its value."))?;
+        if value.is_none() {
+            let error = refuse(key, "The variable named here is not set. Set it where the runtime is started.");
+            unset = Some(Error { code: ErrorCode::ModelNotConfigured, ..error });
+        }
+        Ok::<_, Error>(Value::from(value.unwrap_or_default()))
+    };
+    let mut options = Value::Object(Map::new());
+    for (key, value) in table.as_object().into_iter().flatten() {
+        let path = || document.resolve(value.as_str().unwrap_or_default()).into();
+        match key.as_str() {
+            "api_key_env" => options["apiKey"] = secret(&[key], value)?,
+            "headers" | "headers_env" => {
+                for (header, given) in value.as_object().into_iter().flatten() {
+                    options["headers"][header] =
+                        if key == "headers" { given.clone() } else { secret(&[key, header], given)? };
+                }
+            }
+            "script" => options["baseUrl"] = path(),
+            "ca_file" | "record" => options[camel_case(key)] = path(),
+            "timeouts" | "compat" => {
+                for (inner, value) in value.as_object().into_iter().flatten() {
+                    options[key][camel_case(inner)] = value.clone();
+                }
+            }
+            _ => options[camel_case(key)] = value.clone(),
+        }
+    }
+    let config: ProviderConfig = serde_json::from_value(options).expect("the shape admits only what the type holds");
+    let endpoint = Endpoint::from_provider(&config).map_err(|error| {
+        let option = error.details.get("option").and_then(Value::as_str).unwrap_or_default();
+        let key = match snake_case(option) {
+            key if key == "base_url" && scripted => "script".into(),
+            key if table[&key].is_null() && !table[format!("{key}_env")].is_null() => format!("{key}_env"),
+            key => key,
+        };
+        let complaint = error.message.replace(&format!("`{option}`"), &format!("`{key}`"));
+        refuse(&key.split('.').collect::<Vec<_>>(), &complaint)
+    })?;
+    Ok(unset.map_or(Ok(endpoint), Err))
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+fn camel_case(key: &str) -> String {
+    let mut words = key.split('_');
+    let first = words.next().unwrap_or_default().to_owned();
+    words.fold(first, |name, word| name + &word[..1].to_uppercase() + &word[1..])
+}
+
+fn snake_case(option: &str) -> String {
+    option.chars().map(|c| if c.is_uppercase() { format!("_{}", c.to_lowercase()) } else { c.into() }).collect()
+}
