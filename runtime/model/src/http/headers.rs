@@ -31,7 +31,7 @@ pub(super) fn parse(headers: &Headers) -> Result<HeaderMap> {
 }
 
 pub(super) fn sensitive(value: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::from_str(value).ok()?;
+    let mut value = HeaderValue::from_bytes(value.as_bytes()).ok()?;
     value.set_sensitive(true);
     Some(value)
 }

@@ -66,7 +66,8 @@ impl Remote {
         for (option, key) in [("apiKey", &config.api_key), ("bearerToken", &config.bearer_token)] {
             let Some(key) = key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty()) else { continue };
             let value = headers::sensitive(&format!("Bearer {key}"))
-                .ok_or_else(|| bad_option(option, "has a line break or a control character in it. Copy it again."))?;
+                .filter(|_| key.is_ascii())
+                .ok_or_else(|| bad_option(option, "has a line break or another stray character. Copy it again."))?;
             headers.insert(AUTHORIZATION, value);
             secrets.add(key);
         }
