@@ -84,7 +84,7 @@ impl Reply {
         }
         let payload = String::from_utf8(payload).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into());
         let chunk: Chunk<'_> = serde_json::from_str(&payload).map_err(|_| malformed(&payload))?;
-        if let Some(error) = chunk.error {
+        if let Some(error) = chunk.error.filter(|error| is_stated(error)) {
             return Err(Failure::from_payload(&error));
         }
         if let Some(model) = chunk.model.filter(|_| self.model.is_empty()) {
@@ -109,7 +109,7 @@ impl Reply {
     }
 
     fn absorb_choice(&mut self, choice: Choice<'_>, delta: &mut Delta) -> Result<(), Failure> {
-        if let Some(error) = choice.error {
+        if let Some(error) = choice.error.filter(|error| is_stated(error)) {
             return Err(Failure::from_payload(&error));
         }
         match choice.finish_reason {
@@ -250,6 +250,11 @@ pub(super) fn error_event(data: &str) -> Failure {
     json::repair(&mut bytes);
     let payload: Value = serde_json::from_slice(&bytes).unwrap_or_else(|_| data.into());
     Failure::from_payload(payload.get("error").unwrap_or(&payload))
+}
+
+/// Servers that write out every field give a blank `error` when there is none.
+fn is_stated(error: &Value) -> bool {
+    error != false && error != "" && !error.as_object().is_some_and(Map::is_empty)
 }
 
 fn malformed(payload: &str) -> Failure {

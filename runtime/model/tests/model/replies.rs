@@ -9,7 +9,7 @@ use crate::support::*;
 
 const AWKWARD_STREAM: &str = concat!(
     "\u{feff}: keep-alive\n\n",
-    "data:{\"model\":\"\",\"choices\":[]}\r\n\r\n",
+    "data:{\"model\":\"\",\"choices\":[],\"error\":\"\"}\r\n\r\n",
     "event: ping\ndata: 1\n\n",
     "data: {\"model\":\"real\",\"choices\":[{\"delta\":{\"reasoning\":\"hm…\"}}]}\r\r",
     "data: {\"choices\":[{\"index\":7,\r\ndata: \"delta\":{\"content\":\"é😀\\ud83d\\u0000\u{2028}\"}}]}\n\n",
