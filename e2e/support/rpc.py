@@ -59,7 +59,7 @@ class Connection:
 
         with self._changed:
             if not self._changed.wait_for(found_or_ended, PATIENCE):
-                raise TimeoutError(f"the message never came; the last were {str(self.received[-5:]):.4000}")
+                raise TimeoutError(f"the message never came; the last were {self.received[-5:]!s:.4000}")
             if looked_at == len(self._untaken):
                 raise ConnectionError("the connection ended before the message came")
             return self._untaken.pop(looked_at)

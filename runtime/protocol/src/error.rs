@@ -108,6 +108,15 @@ impl Error {
         Self::session_not_found(id, "Check the id against session.list, or create the session.")
     }
 
+    pub fn session_exists(id: &SessionId) -> Self {
+        Self::new(ErrorCode::SessionExists, format!("The session {id} exists already. Resume it, or choose another id."))
+    }
+
+    pub fn session_in_use(id: &SessionId) -> Self {
+        let cure = "Use it through that runtime, or call tenuto.park on it and try again.";
+        Self::new(ErrorCode::SessionInUse, format!("The session {id} is in use by another runtime. {cure}"))
+    }
+
     pub fn unsupported(option: &str) -> Self {
         let message = format!("Tenuto does not support `{option}`, and will not pretend to honour it. Leave it out.");
         Self::new(ErrorCode::Unsupported, message).with("option", option)

@@ -170,7 +170,8 @@ impl Session {
 
     fn dispatch_again(&mut self, call: &Call, tool: &ToolSpec, first: &Dispatch) {
         let is_gated = self.state.marker && matches!(tool.effect(), Effect::Transient | Effect::Write);
-        if first.safe_to_repeat && tool.is_safe_to_repeat() && self.passes_filters(call) && !is_gated {
+        let is_allowed = self.passes_filters(call) && (call.approved || !self.needs_permission(tool));
+        if first.safe_to_repeat && tool.is_safe_to_repeat() && is_allowed && !is_gated {
             self.dispatch(call, tool, Some(first));
         }
     }

@@ -11,6 +11,7 @@ use crate::state::{Call, Dispatch};
 /// What a host answers when its handler stopped as asked.
 const STOPPED_CLEANLY: &str = "cancelled";
 
+#[derive(Clone)]
 pub(super) struct Cleanup {
     pub call_id: CallId,
     pub tool_call_id: ToolCallId,
@@ -64,6 +65,7 @@ impl Session {
 
     fn close_windows(&mut self, which: impl Fn(&Cleanup) -> bool, outcome: CleanupOutcome, error: Option<&String>) {
         for cleanup in self.cleanups.extract_if(.., |cleanup| which(cleanup)).collect::<Vec<_>>() {
+            self.closed_cleanups.push(cleanup.clone());
             let Cleanup { call_id, tool_call_id, tool_name, held_reply, .. } = cleanup;
             let ended =
                 CleanupEnded { call_id: call_id.clone(), tool_call_id, tool_name, outcome, error: error.cloned() };

@@ -88,7 +88,7 @@ impl Session {
     /// Takes back the clients that stayed attached while the session was unloaded for being idle.
     pub fn rejoin(&mut self, clients: Vec<Client>) {
         self.awake = !clients.is_empty();
-        self.clients = clients;
+        self.replace_clients(clients);
     }
 
     /// Detaches a client. The session parks when the last has left, unless it runs detached.
@@ -107,6 +107,21 @@ impl Session {
     /// Says whether the model can be called while no client is attached.
     pub fn set_credentials(&mut self, available: bool) {
         self.has_credentials = available;
+    }
+
+    pub(super) fn replace_clients(&mut self, clients: Vec<Client>) {
+        self.clients = clients;
+        if self.awake {
+            self.configure(self.offered_setup());
+        }
+        self.offers_in_doubt = true;
+    }
+
+    /// A call must be judged by its host's declaration, never by that of a client whose leaving was not stored.
+    pub(super) fn confirm_offers(&mut self) {
+        if std::mem::take(&mut self.offers_in_doubt) && !self.clients.is_empty() {
+            self.configure(self.offered_setup());
+        }
     }
 
     pub(super) fn client(&self, id: &ClientId) -> Option<&Client> {

@@ -38,11 +38,15 @@ pub struct Session {
 
     /// Oldest first.
     clients: Vec<Client>,
+    /// The stored tools may not be those that `clients` offer.
+    offers_in_doubt: bool,
     /// Work may start. A session that was loaded only to be read or stopped stays as it is.
     awake: bool,
     has_credentials: bool,
     model: Option<ModelCall>,
     cleanups: Vec<Cleanup>,
+    /// The windows that closed since step 1. They open again if the commit fails.
+    closed_cleanups: Vec<Cleanup>,
     /// A run has ended, stopped or not, and `session.idle` has not been sent since.
     idle_due: Option<Idle>,
     doom: Option<Doom>,
@@ -78,10 +82,12 @@ impl Session {
             ids_made: 0,
             outputs: Vec::new(),
             clients: Vec::new(),
+            offers_in_doubt: false,
             awake: false,
             has_credentials: false,
             model: None,
             cleanups: Vec::new(),
+            closed_cleanups: Vec::new(),
             idle_due: None,
             doom: None,
             lost_answer_at: None,
@@ -94,6 +100,7 @@ impl Session {
 
     /// Does all that can be done without another input.
     fn advance(&mut self) {
+        self.confirm_offers();
         self.fail_doomed_run();
         if self.awake {
             self.advance_calls();

@@ -32,8 +32,9 @@ impl Session {
         self.outputs.clear();
         self.idle_due = None;
         self.awake = !clients.is_empty() || (self.awake && in_flight.is_some());
-        self.clients = clients;
-        self.cleanups.retain(|cleanup| self.state.open_call(&cleanup.call_id).is_none());
+        self.replace_clients(clients);
+        self.cleanups.append(&mut self.closed_cleanups);
+        self.cleanups.retain(|cleanup| self.state.settled.contains_key(&cleanup.request));
         let model_call_ended = self.model_call() != in_flight;
         if model_call_ended {
             self.model = None;

@@ -10,6 +10,8 @@ pub(crate) struct Call {
     /// What it runs with: the approver's arguments, if `edited`.
     pub arguments: Value,
     pub edited: bool,
+    /// An approver allowed it, by itself or in advance. A host's `skipPermission` speaks only for that host.
+    pub approved: bool,
     /// `None` for a direct call.
     pub run: Option<MessageId>,
     pub deadline: Option<Timestamp>,

@@ -163,6 +163,7 @@ impl State {
             name: start.tool_name.clone(),
             arguments: start.arguments.clone(),
             edited: false,
+            approved: false,
             run: start.originating_message_id.clone(),
             deadline: start.deadline,
             stage: Stage::New,
@@ -174,7 +175,7 @@ impl State {
         if ruled.result.kind == RulingKind::Approved
             && let Some(call) = self.calls.iter_mut().find(|call| call.id == ruled.call_id)
         {
-            call.stage = Stage::Approved;
+            (call.stage, call.approved) = (Stage::Approved, true);
             if let Some(arguments) = &ruled.edited_arguments {
                 (call.arguments, call.edited) = (arguments.clone(), true);
             }
@@ -190,7 +191,10 @@ impl State {
             safe_to_repeat: self.tool(&sent.tool_name).is_some_and(ToolSpec::is_safe_to_repeat),
             deadline: sent.deadline,
         };
-        self.set_stage(&sent.call_id, Stage::Dispatched(dispatch));
+        if let Some(call) = self.calls.iter_mut().find(|call| call.id == sent.call_id) {
+            call.stage = Stage::Dispatched(dispatch);
+            call.approved |= self.setup.approve_all;
+        }
     }
 
     fn call_ended(&mut self, complete: &ToolComplete, ended_at: Timestamp) {

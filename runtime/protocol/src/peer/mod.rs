@@ -104,6 +104,11 @@ impl Peer {
         self.0.outbox.close();
     }
 
+    /// Returns when nothing more will be written.
+    pub async fn closed(&self) {
+        self.0.outbox.died().await;
+    }
+
     fn resolve(&self, id: &RawValue, reply: Result<Box<RawValue>>) {
         match id.get().parse().ok().and_then(|id: u64| self.0.calls.lock().waiting.remove(&id)) {
             Some(caller) => drop(caller.send(reply)),

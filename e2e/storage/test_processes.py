@@ -1,0 +1,125 @@
+"""Several runtimes on one state folder."""
+
+import signal
+
+import pytest
+
+from support import calls, eventually, refused, tool
+
+OPTIONS = {"tools": [tool("pay", asks=True), tool("click")], "permissions": "inbox"}
+
+
+@pytest.fixture
+def neighbour(launch, runtime):
+    """A client of a second runtime."""
+    return launch.tcp().connect(name="neighbour")
+
+
+def test_a_session_has_one_owner_until_that_one_dies(runtime, client, neighbour):
+    session = client.create()
+    session.ask("one")
+    with refused("session_in_use", naming=session.id):
+        neighbour.resume(session)
+    session.ask("two")
+    runtime.kill()
+
+    session = neighbour.resume(session)
+    session.ask("three")
+    log = session.log()
+    assert session.prompts() == ["one", "two", "three"]
+    assert [event["parentId"] for event in log] == [None] + [event["id"] for event in log[:-1]]
+
+
+def test_a_parked_session_moves_between_runtimes(client, neighbour, model):
+    session = client.create()
+    for number, owner in enumerate([client, neighbour, client]):
+        owner.resume(session).ask(str(number))
+        owner.view(session).call("session.detach")
+    assert model.requests[-1].texts("user") == ["0", "1", "2"]
+
+
+def test_a_frozen_owner_is_not_taken_for_dead(runtime, client, neighbour):
+    session = client.create()
+    runtime.process.send_signal(signal.SIGSTOP)
+    with refused("session_in_use"):
+        neighbour.resume(session)
+    runtime.process.send_signal(signal.SIGCONT)
+    assert session.ask("thawed") == "echo: thawed"
+
+
+def test_a_former_owners_writes_are_fenced_out(client, neighbour, launch):
+    session = client.create()
+    launch.sql("UPDATE sessions SET owner = NULL")
+    successor = neighbour.resume(session)
+    with refused("session_in_use"):
+        session.send("from the former owner")
+    successor.ask("from the owner")
+    assert successor.prompts() == ["from the owner"]
+
+
+def test_runtimes_that_start_together_all_get_to_write(launch):
+    clients = [launch.stdio()[1] for _ in range(4)]
+    created = [client.start("session.create", sessionId=f"s{number}") for number, client in enumerate(clients)]
+    names = [pending.result()["sessionId"] for pending in created]
+    for _ in range(5):
+        runs = [
+            it.start("session.sendAndWait", sessionId=name, prompt="hi")
+            for it, name in zip(clients, names, strict=True)
+        ]
+        assert [run.result()["outcome"] for run in runs] == ["completed"] * 4
+    assert sorted(found["sessionId"] for found in clients[0].call("session.list")["sessions"]) == names
+
+
+def test_another_process_watches_answers_and_waits_through_the_store(client, neighbour, model):
+    session = client.create(**OPTIONS)
+    remote, poll = neighbour.view(session), neighbour.start("tenuto.watch")
+    model.script(calls("pay"))
+    message = session.send("pay")
+    asked = poll.result()["entries"][0]["request"]
+    assert remote.status()["state"] == "waiting"
+    assert remote.answer(asked, {"kind": "approve-once"})["success"]
+    assert session.decide(asked)["decidedBy"]["name"] == "neighbour"
+    assert remote.give(session.next("external_tool.requested"), "paid")["success"]
+    assert remote.reply_to(message) == "echo: paid"
+
+
+@pytest.mark.parametrize(
+    ("stop", "word"),
+    [
+        ("tenuto.cancel", "cancelled"),
+        ("tenuto.interrupt", "user_aborted"),
+        ("session.abort", "aborted"),
+        ("session.suspend", "suspended"),
+    ],
+)
+def test_a_stop_from_another_process_is_stored_when_it_is_acknowledged(client, neighbour, stop, word):
+    session = client.create(**OPTIONS)
+    pending = session.execute("click", toolCallId="press")
+    session.next("external_tool.requested")
+    neighbour.call(stop, **({"toolCallId": "press"} if stop == "tenuto.cancel" else {"sessionId": session.id}))
+    assert neighbour.view(session).verdicts() == [word]
+    assert session.next("external_tool.completed")["stopped"] == word
+    with refused(word):
+        pending.result()
+
+
+def test_another_process_can_park_a_session_and_take_it_over(client, neighbour):
+    session = client.create()
+    with refused("session_in_use"):
+        neighbour.view(session).call("session.delete")
+    neighbour.view(session).call("tenuto.park")
+    session.next("tenuto.parked")
+    assert neighbour.resume(session).ask("mine") == "echo: mine"
+
+
+def test_a_stop_left_for_an_owner_that_dies_is_still_carried_out(runtime, client, neighbour, launch, model):
+    session = client.create(**OPTIONS)
+    model.script(calls("pay"))
+    message = session.send("pay")
+    session.next("permission.requested")
+    runtime.process.send_signal(signal.SIGSTOP)
+    abort = neighbour.view(session).start("session.abort")
+    eventually(lambda: launch.sql("SELECT * FROM mail"))
+    runtime.kill()
+    assert abort.result() == {"success": True}
+    assert neighbour.view(session).outcomes() == {message: "aborted"}

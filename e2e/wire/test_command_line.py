@@ -1,0 +1,75 @@
+"""The flags and variables with which SDKs and operators start the runtime."""
+
+import socket
+
+import pytest
+
+from support import TOKEN
+
+
+@pytest.mark.parametrize("mode", ["--headless", "--server"])
+def test_every_flag_that_an_sdk_passes_is_accepted(launch, mode):
+    flags = "--no-auto-update --log-level info --no-auto-login --session-idle-timeout 60 --remote"
+    _, client = launch.stdio(mode, *flags.split())
+    assert client.create().ask("hi") == "echo: hi"
+
+
+@pytest.mark.parametrize("level", ["none", "error", "warning", "info", "debug", "all"])
+def test_no_log_level_writes_to_stdout(launch, level):
+    runtime, client = launch.stdio("--log-level", level)
+    assert client.create().ask("hi") == "echo: hi"
+    client.close()
+    assert runtime.exit_code() == 0
+    assert level != "none" or runtime.stderr() == ""
+
+
+def test_an_unknown_flag_is_named(launch):
+    ended = launch.run("--headless", "--nonexistent-flag")
+    assert ended.returncode != 0
+    assert "--nonexistent-flag" in ended.stderr
+
+
+def test_a_tcp_runtime_outlives_its_stdin(launch):
+    runtime = launch.spawn("--server", "--port", "0", TENUTO_TOKEN=TOKEN)
+    runtime.process.stdin.close()
+    runtime.read_port()
+    assert runtime.connect().create().ask("hi") == "echo: hi"
+
+
+def test_a_port_in_use_is_named(launch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        ended = launch.run("--headless", "--port", port)
+    assert ended.returncode != 0
+    assert port in ended.stderr
+
+
+def test_tcp_listens_on_loopback_alone(runtime):
+    with open(f"/proc/{runtime.process.pid}/net/tcp") as table:
+        sockets = [line.split() for line in table]
+    listening = [
+        local for _, local, _, state, *_ in sockets if state == "0A" and local.endswith(f":{runtime.port:04X}")
+    ]
+    assert listening == [f"0100007F:{runtime.port:04X}"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "folder"),
+    [
+        (["TENUTO_HOME", "COPILOT_HOME", "XDG_DATA_HOME"], "TENUTO_HOME"),
+        (["COPILOT_HOME", "XDG_DATA_HOME"], "COPILOT_HOME"),
+        (["XDG_DATA_HOME"], "XDG_DATA_HOME/tenuto"),
+    ],
+)
+def test_state_goes_to_the_first_folder_that_is_named(launch, tmp_path, variables, folder):
+    _, client = launch.stdio(**{"TENUTO_HOME": None} | {name: tmp_path / name for name in variables})
+    client.create()
+    assert list(tmp_path.rglob("tenuto.db")) == [tmp_path / folder / "tenuto.db"]
+
+
+def test_the_store_is_opened_only_when_needed(launch):
+    _, client = launch.stdio()
+    client.call("connect")
+    assert not launch.store.exists()
+    client.create()
+    assert launch.store.exists()

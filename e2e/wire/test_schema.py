@@ -1,0 +1,116 @@
+"""`tenuto schema` describes the real traffic, and the stock SDK can read all of it."""
+
+import json
+
+import pytest
+from copilot import CopilotClient, RuntimeConnection
+from copilot.session_events import session_event_from_dict
+from jsonschema import Draft202012Validator
+
+from support import TOKEN, Reply, calls, refused, tool
+
+
+@pytest.fixture
+def schema(launch):
+    return json.loads(launch.run("schema").stdout)
+
+
+@pytest.fixture
+def tour(client, model):
+    """A session that has been through every method but the last two, and every extension event."""
+    options = {"tools": [tool("pay", asks=True), tool("click")], "requestPermission": True, "cleanupWindow": True}
+    session = client.create(streaming=True, labels={"team": "a"}, unheardOf=True, **options)
+    take_turns(session, model)
+    stop_in_every_way(session, model)
+    session = client.resume(session, **options)
+    session.call("session.options.update", model="another")
+    session.call("session.model.switchTo", modelId="a-third")
+    session.call("session.name.set", name="Tour")
+    session.call("session.permissions.setApproveAll", enabled=True)
+    client.call(
+        "session.eventLog.releaseInterest", **session.call("session.eventLog.registerInterest", eventType="abort")
+    )
+    for level in ["info", "warning", "error"]:
+        session.call("session.log", message="a note", level=level)
+    for method in [
+        "getMessages",
+        "eventLog.read",
+        "eventLog.tail",
+        "getMetadata",
+        "setForeground",
+        "destroy",
+        "detach",
+    ]:
+        session.call(f"session.{method}")
+    session.call("tenuto.transcript")
+    for method in ["ping", "status.get", "auth.getStatus", "models.list", "tenuto.watch", "tenuto.sessions.list"]:
+        client.call(method)
+    for method in ["list", "getLastId", "getForeground"]:
+        client.call(f"session.{method}")
+    return session
+
+
+def take_turns(session, model):
+    model.script(calls("pay", "pay"), "Paid.", Reply("No.", status=400))
+    message = session.send("pay", idempotencyKey="once")
+    first, second = session.next("permission.requested"), session.next("permission.requested")
+    for prompt in ["later", "never"]:
+        session.send(prompt)
+    session.status(), session.requests()
+    for method in ["permissions.pendingRequests", "queue.pendingItems", "queue.removeMostRecent", "queue.clear"]:
+        session.call(f"session.{method}")
+    session.answer(first, {"kind": "approve-once"}, arguments={"amount": 1}, by="approver")
+    session.decide(second, "reject", feedback="Once is enough.")
+    session.give(session.next("external_tool.requested"), "done")
+    session.ended(message)
+    session.ended(session.send("fail"))
+    session.call("session.sendAndWait", prompt="again")
+
+
+def stop_in_every_way(session, model):
+    session.execute("wait", arguments={"duration_ms": 0}).result()
+    session.execute("click")
+    request = session.next("external_tool.requested")
+    session.call("tenuto.cancel", toolCallId=request["toolCallId"])
+    session.give(request, error="could not undo")
+    session.call("tenuto.interrupt")
+    with refused("user_aborted"):
+        session.execute("click").result()
+    for stop in ["session.abort", "session.suspend", "tenuto.park"]:
+        model.hold(f"before {stop}")
+        session.send("talk")
+        session.next("assistant.message_delta", deltaContent=f"before {stop}")
+        session.send("queued")
+        session.call(stop)
+        if stop == "session.suspend":
+            session.call("session.queue.clear")
+
+
+def test_all_traffic_fits_the_schema(schema, tour, client):
+    def check(value, part):
+        Draft202012Validator({"$defs": schema["$defs"], "allOf": [part]}).validate(value)
+
+    tour.call("session.delete")
+    client.call("runtime.shutdown")
+    Draft202012Validator.check_schema(schema)
+    requests = {request["id"]: request for request in client.sent}
+    assert {request["method"] for request in requests.values()} == set(schema["methods"])
+    for message in client.received:
+        if "method" in message:
+            check(message["params"], schema["notifications"][message["method"]])
+        elif "result" in message:
+            request = requests[message["id"]]
+            check(request["params"], schema["methods"][request["method"]]["params"])
+            check(message["result"], schema["methods"][request["method"]]["result"])
+
+
+async def test_the_stock_sdk_parses_every_extension_event(schema, tour, runtime):
+    live = tour.live()
+    assert {kind for kind in schema["events"] if kind.startswith("tenuto.")} <= {event["type"] for event in live}
+    for event in live:
+        assert str(session_event_from_dict(event).id) == event["id"]
+
+    connection = RuntimeConnection.for_uri(f"127.0.0.1:{runtime.port}", connection_token=TOKEN)
+    async with CopilotClient(connection=connection) as stock:
+        parsed = await (await stock.resume_session(tour.id)).get_events()
+        assert [str(event.id) for event in parsed] == [event["id"] for event in tour.log()]

@@ -1,0 +1,77 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// An agent runtime that can be stopped at any instant. Applications launch it, and speak JSON-RPC to it.
+#[derive(Parser)]
+#[command(name = "tenuto", version, arg_required_else_help = true, args_override_self = true)]
+pub struct Flags {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// The configuration file [default: TENUTO_CONFIG, else tenuto.toml in the state folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// How much to log on stderr
+    #[arg(long, global = true, value_name = "LEVEL", default_value = "info", ignore_case = true)]
+    pub log_level: LogLevel,
+    #[command(flatten)]
+    pub serve: ServeFlags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run an agent, kill its runtime at an approval, and finish in a new one
+    Demo,
+    /// Print the protocol's JSON Schema
+    Schema,
+}
+
+#[derive(Args)]
+pub struct ServeFlags {
+    /// Serve one client on stdin and stdout
+    #[arg(long, conflicts_with_all = ["port", "host", "no_auth"])]
+    pub stdio: bool,
+    /// Serve clients on TCP, unless --stdio is given too
+    #[arg(long, visible_alias = "server")]
+    headless: bool,
+    /// The TCP port [default: any free one]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// The address to listen on [default: 127.0.0.1]
+    #[arg(long, value_name = "ADDRESS")]
+    pub host: Option<String>,
+    /// Let TCP clients in without a token; only on a loopback address
+    #[arg(long)]
+    pub no_auth: bool,
+    /// On TCP too, park every session and exit when stdin closes
+    #[arg(long)]
+    pub exit_with_stdin: bool,
+    /// Unload a session that has been idle for this long; 0 for never
+    #[arg(long, value_name = "SECONDS", default_value_t = 900)]
+    pub session_idle_timeout: u64,
+    /// The environment variable that holds the token for COPILOT_API_URL
+    #[arg(long, value_name = "NAME")]
+    pub auth_token_env: Option<String>,
+
+    // Stock SDKs pass these. Tenuto never updates itself, stores no login and has no remote sessions.
+    #[arg(long, hide = true)]
+    no_auto_update: bool,
+    #[arg(long, hide = true)]
+    no_auto_login: bool,
+    #[arg(long, hide = true)]
+    cli_login_sync_integration_id: Option<String>,
+    #[arg(long, hide = true)]
+    pub remote: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogLevel {
+    None,
+    Error,
+    #[value(alias = "warn")]
+    Warning,
+    #[value(alias = "default")]
+    Info,
+    Debug,
+    All,
+}

@@ -1,0 +1,194 @@
+use std::collections::{HashMap, VecDeque};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use serde_json::json;
+use serde_json::value::RawValue;
+use tenuto_protocol::json::encode;
+use tenuto_protocol::{Empty, Error, Result, SendParams};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::AbortHandle;
+
+use super::command::{Command, Op, Sender, Target, parse, required};
+use super::handlers::Handlers;
+use super::outbox::Outbox;
+use super::repaired;
+use crate::client::stopped;
+use crate::{Client, Events, Run, Session};
+
+/// Carries out a bridge's commands until its client has closed.
+pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>, outbox: Arc<Outbox>) {
+    let mut early = VecDeque::new();
+    let client = tokio::select! {
+        started = start(target) => match started {
+            Ok(client) => client,
+            Err(error) => return outbox.close(&error, false),
+        },
+        () = hold_until_forced(&mut commands, &mut early) => {
+            tokio::time::sleep(TIME_TO_REAP).await;
+            return outbox.close(&stopped(), true);
+        }
+    };
+    let (address, token) = client.remote().map(|remote| (&remote.address, &remote.token)).unzip();
+    let [runtime, pid, address, token] = [json!(client.runtime()), json!(client.pid()), json!(address), json!(token)];
+    outbox.push("ready", format_args!(r#""runtime":{runtime},"pid":{pid},"address":{address},"token":{token}"#));
+
+    let handlers = Handlers::new(outbox.clone());
+    let worker = Arc::new(Worker { client, handlers, outbox, tasks: Mutex::default() });
+    let mut requested = false;
+    let serve = async {
+        early.into_iter().for_each(|command| requested |= worker.take(command));
+        while let Some(command) = commands.recv().await {
+            requested |= worker.take(command);
+        }
+        worker.client.stop(Duration::ZERO).await;
+        worker.client.closed().await
+    };
+    let reason = tokio::select! {
+        reason = serve => reason,
+        reason = worker.client.closed() => reason,
+    };
+    // The streams still hold the last events, and the handlers their cancellations.
+    tokio::task::yield_now().await;
+    worker.outbox.close(&reason, requested);
+}
+
+/// For a child that is killed in mid-launch, when there is no client yet to wait on.
+const TIME_TO_REAP: Duration = Duration::from_millis(100);
+
+struct Worker {
+    client: Client,
+    handlers: Arc<Handlers>,
+    outbox: Arc<Outbox>,
+    /// The commands that have had no reply, by id.
+    tasks: Mutex<HashMap<u64, AbortHandle>>,
+}
+
+async fn start(target: Target) -> Result<Client> {
+    match target {
+        Target::Launch(launch) => Client::launch(launch).await,
+        Target::Connect(remote) => Client::connect(remote).await,
+    }
+}
+
+async fn hold_until_forced(commands: &mut UnboundedReceiver<String>, held: &mut VecDeque<String>) {
+    while let Some(command) = commands.recv().await {
+        if serde_json::from_str::<Command>(&command).is_ok_and(|command| command.op == Op::ForceStop) {
+            return;
+        }
+        held.push_back(command);
+    }
+}
+
+impl Worker {
+    /// Returns whether the command was to stop.
+    fn take(self: &Arc<Self>, text: String) -> bool {
+        let text = repaired(text);
+        let command = match serde_json::from_str::<Command>(&text) {
+            Ok(command) => command,
+            Err(cause) => {
+                let error = Error::invalid_params(format!("Invalid command: {cause}."));
+                let Sender { id, handler } = serde_json::from_str(&text).unwrap_or_default();
+                handler.into_iter().for_each(|handler| self.handlers.answer(handler, Err(error.clone().into())));
+                id.into_iter().for_each(|id| self.outbox.reply(id, Err(error.clone())));
+                return false;
+            }
+        };
+        let (this, op) = (self.clone(), command.op);
+        match op {
+            Op::Answer => self.handlers.answer(command.handler.unwrap_or_default(), Ok(command)),
+            Op::Drop => command.target.and_then(|id| self.tasks.lock().remove(&id)).iter().for_each(AbortHandle::abort),
+            Op::Stop => {
+                let grace = Duration::from_millis(command.grace_ms.unwrap_or_default() as u64);
+                tokio::spawn(async move { this.client.stop(grace).await });
+            }
+            Op::ForceStop => drop(tokio::spawn(async move { this.client.force_stop().await })),
+            _ => {
+                let id = command.id.unwrap_or_default();
+                self.spawn(id, async move { this.perform(id, command).await });
+            }
+        }
+        matches!(op, Op::Stop | Op::ForceStop)
+    }
+
+    fn spawn(self: &Arc<Self>, id: u64, work: impl Future<Output = Result<Box<RawValue>>> + Send + 'static) {
+        let this = self.clone();
+        let task = tokio::spawn(async move {
+            this.outbox.reply(id, work.await);
+            this.tasks.lock().remove(&id);
+        });
+        self.tasks.lock().insert(id, task.abort_handle());
+    }
+
+    async fn perform(self: &Arc<Self>, id: u64, command: Command) -> Result<Box<RawValue>> {
+        match command.op {
+            Op::Call => {
+                let params = command.params.unwrap_or_else(|| encode(&Empty {}));
+                self.client.call_raw(&required(command.method, "method")?, &params).await
+            }
+            Op::Attach => self.attach(command).await,
+            Op::Disconnect => {
+                if let Ok(session) = self.client.session(&required(command.session_id, "sessionId")?) {
+                    session.disconnect().await?;
+                }
+                Ok(encode(&()))
+            }
+            Op::Send => Ok(encode(self.start_run(&command).await?.sent())),
+            Op::SendAndWait => Ok(encode(&self.start_run(&command).await?.finish().await?)),
+            Op::Stream => {
+                let mut run = self.start_run(&command).await?;
+                self.outbox.head(id, &encode(run.sent()));
+                while let Some(event) = run.next_json().await? {
+                    self.outbox.event(id, event.as_str()).await;
+                }
+                Ok(encode(&run.finish().await?))
+            }
+            Op::Subscribe => {
+                let session = self.session(&command)?;
+                self.forward(id, command.after.map_or_else(|| session.events(), |seq| session.events_after(seq))).await
+            }
+            Op::Follow => {
+                let (snapshot, events) = self.session(&command)?.follow().await?;
+                self.outbox.head(id, &encode(&snapshot));
+                self.forward(id, events).await
+            }
+            Op::Lifecycle => {
+                let mut changes = pin!(self.client.lifecycle());
+                while let Some(change) = changes.next().await {
+                    self.outbox.event(id, encode(&change).get()).await;
+                }
+                Err(self.client.closed().await)
+            }
+            Op::Answer | Op::Drop | Op::Stop | Op::ForceStop => unreachable!("these get no reply"),
+        }
+    }
+
+    async fn attach(self: &Arc<Self>, command: Command) -> Result<Box<RawValue>> {
+        let mut config = self.handlers.config(parse(command.options.as_deref(), "options")?);
+        config.keep_lost_calls = command.keep_lost_calls.unwrap_or_default();
+        let (session, events) = self.client.attach(required(command.opening, "opening")?, config).await?;
+        if let Some(id) = command.events {
+            let this = self.clone();
+            self.spawn(id, async move { this.forward(id, events).await });
+        }
+        Ok(encode(&json!({ "sessionId": session.id() })))
+    }
+
+    async fn start_run(&self, command: &Command) -> Result<Run> {
+        let params: SendParams = parse(command.params.as_deref(), "params")?;
+        self.client.session(&params.session_id)?.start_run(params).await
+    }
+
+    fn session(&self, command: &Command) -> Result<Session> {
+        self.client.session(required(command.session_id.as_ref(), "sessionId")?)
+    }
+
+    async fn forward(&self, id: u64, mut events: Events) -> Result<Box<RawValue>> {
+        loop {
+            self.outbox.event(id, events.next_json().await?.as_str()).await;
+        }
+    }
+}

@@ -1,0 +1,242 @@
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tenuto_protocol::{Error, EventJson, Result};
+use tokio::sync::Notify;
+
+use crate::link::unreadable;
+
+/// Hands a session's events to each of its streams, and never waits for one.
+///
+/// What a stream misses, by falling behind or with a dropped connection, becomes a gap that it reads from the log.
+#[derive(Default)]
+pub(crate) struct Fanout(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The last stored event that arrived.
+    seq: u64,
+    phase: Phase,
+    inboxes: Vec<Weak<Inbox>>,
+}
+
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Attaching,
+    Live,
+    Interrupted,
+    Ended(Error),
+}
+
+/// What one stream has yet to read.
+#[derive(Default)]
+pub(crate) struct Inbox {
+    queue: Mutex<Queue>,
+    filled: Notify,
+}
+
+#[derive(Default)]
+struct Queue {
+    items: VecDeque<Item>,
+    bytes: usize,
+}
+
+#[derive(Clone)]
+pub(crate) enum Item {
+    /// `after` is the stored event that came before it.
+    Event {
+        entry: Entry,
+        after: u64,
+    },
+    Gap {
+        after: u64,
+        until: u64,
+    },
+    End(Error),
+}
+
+/// An event, with the little that the client must know of every one.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub event: EventJson,
+    pub seq: Option<u64>,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Delta,
+    MessageStart,
+    Message,
+    Retracted,
+    UserMessage,
+    RunEnded,
+    /// A request was opened or settled.
+    Request,
+    Parked,
+    Other,
+}
+
+const INBOX_BYTES: usize = 8 * 1024 * 1024;
+
+impl Entry {
+    pub fn new(event: EventJson) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Head<'a> {
+            #[serde(rename = "type", borrow)]
+            kind: Cow<'a, str>,
+            seq: Option<u64>,
+        }
+        let Head { kind, seq } = serde_json::from_str(event.as_str()).map_err(|cause| unreadable("An event", cause))?;
+        let kind = match &*kind {
+            "assistant.message_delta" => Kind::Delta,
+            "assistant.message_start" => Kind::MessageStart,
+            "assistant.message" => Kind::Message,
+            "tenuto.message_retracted" => Kind::Retracted,
+            "user.message" => Kind::UserMessage,
+            "tenuto.run_ended" => Kind::RunEnded,
+            "permission.requested" | "permission.completed" => Kind::Request,
+            "external_tool.requested" | "external_tool.completed" => Kind::Request,
+            "tenuto.parked" => Kind::Parked,
+            _ => Kind::Other,
+        };
+        Ok(Self { event, seq, kind })
+    }
+
+    /// Reads just the fields of `data` that `T` names.
+    pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Envelope<T> {
+            data: T,
+        }
+        let envelope = serde_json::from_str::<Envelope<T>>(self.event.as_str());
+        envelope.map(|envelope| envelope.data).map_err(|cause| unreadable("An event", cause))
+    }
+}
+
+impl Fanout {
+    /// Starts with the stored events after `replay_after`, if that is given.
+    pub fn subscribe(&self, replay_after: Option<u64>) -> Arc<Inbox> {
+        let mut state = self.0.lock();
+        let inbox = Arc::<Inbox>::default();
+        if let Some(after) = replay_after {
+            inbox.push(Item::Gap { after, until: state.seq });
+        }
+        if let Phase::Ended(reason) = &state.phase {
+            inbox.push(Item::End(reason.clone()));
+        }
+        state.inboxes.retain(|inbox| inbox.strong_count() > 0);
+        state.inboxes.push(Arc::downgrade(&inbox));
+        inbox
+    }
+
+    pub fn seq(&self) -> u64 {
+        self.0.lock().seq
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.0.lock().phase, Phase::Live)
+    }
+
+    pub fn why_ended(&self) -> Option<Error> {
+        match &self.0.lock().phase {
+            Phase::Ended(reason) => Some(reason.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn publish(&self, entry: Entry) {
+        let mut state = self.0.lock();
+        // The first events of an attachment may be handled before the reply that says where it begins.
+        if let Some(seq) = entry.seq {
+            state.attached_at(seq.saturating_sub(1));
+        }
+        let after = state.seq;
+        state.seq = entry.seq.unwrap_or(after);
+        state.send(Item::Event { entry, after });
+    }
+
+    /// Every event after `seq` will arrive live.
+    pub fn attached_at(&self, seq: u64) {
+        self.0.lock().attached_at(seq);
+    }
+
+    /// The connection dropped. Returns whether the session had been attached.
+    pub fn interrupt(&self) -> bool {
+        let mut state = self.0.lock();
+        let was_attached = matches!(state.phase, Phase::Live | Phase::Interrupted);
+        if was_attached {
+            state.phase = Phase::Interrupted;
+        }
+        was_attached
+    }
+
+    pub fn end(&self, reason: Error) {
+        let mut state = self.0.lock();
+        state.send(Item::End(reason.clone()));
+        state.phase = Phase::Ended(reason);
+    }
+}
+
+impl State {
+    fn attached_at(&mut self, seq: u64) {
+        match self.phase {
+            Phase::Attaching => {}
+            Phase::Interrupted => self.send(Item::Gap { after: self.seq, until: seq }),
+            Phase::Live | Phase::Ended(_) => return,
+        }
+        (self.seq, self.phase) = (seq, Phase::Live);
+    }
+
+    fn send(&self, item: Item) {
+        self.inboxes.iter().filter_map(Weak::upgrade).for_each(|inbox| inbox.push(item.clone()));
+    }
+}
+
+impl Inbox {
+    fn push(&self, item: Item) {
+        let mut queue = self.queue.lock();
+        if let Item::Event { entry, after: until } = &item {
+            if queue.bytes > INBOX_BYTES {
+                let after = queue.items.iter().find_map(Item::stored_after).unwrap_or(*until);
+                *queue = Queue { items: [Item::Gap { after, until: *until }].into(), bytes: 0 };
+            }
+            queue.bytes += entry.event.as_str().len();
+        }
+        queue.items.push_back(item);
+        self.filled.notify_one();
+    }
+
+    /// The end stays in place, for every later read.
+    pub async fn pop(&self) -> Item {
+        loop {
+            {
+                let mut queue = self.queue.lock();
+                if let Some(item) = queue.items.pop_front() {
+                    match &item {
+                        Item::Event { entry, .. } => queue.bytes -= entry.event.as_str().len(),
+                        Item::End(_) => queue.items.push_front(item.clone()),
+                        Item::Gap { .. } => {}
+                    }
+                    return item;
+                }
+            }
+            self.filled.notified().await;
+        }
+    }
+}
+
+impl Item {
+    /// If this stands for stored events, the one before them.
+    fn stored_after(&self) -> Option<u64> {
+        match self {
+            Self::Event { entry, after } => entry.seq.map(|_| *after),
+            Self::Gap { after, .. } => Some(*after),
+            Self::End(_) => None,
+        }
+    }
+}

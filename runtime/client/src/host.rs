@@ -1,0 +1,184 @@
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use serde_json::json;
+use tenuto_protocol::events::ExternalToolRequested;
+use tenuto_protocol::methods::{AnswerRequest, AnswerTool};
+use tenuto_protocol::{
+    AnswerParams, CallId, Decision, DecisionKind, ErrorCode, PermissionRequest, RequestId, RequestKind, SessionId,
+    ToolAnswerParams,
+};
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinHandle;
+
+use crate::handler::{PermissionHandler, ToolHandler};
+use crate::link::Link;
+use crate::{HandlerError, Invocation, PermissionAsk, Stop, Stopped, Verdict};
+
+/// The handlers that are at work, by request. A call keeps its request id on every attempt.
+///
+/// A job lasts until its answer is acknowledged, so that a request that comes again meanwhile starts nothing.
+#[derive(Default)]
+pub(crate) struct Host {
+    jobs: Mutex<HashMap<(SessionId, RequestId), (Arc<Job>, JoinHandle<()>)>>,
+    job_ended: Notify,
+}
+
+struct Job {
+    kind: RequestKind,
+    stop: watch::Sender<Option<ErrorCode>>,
+    /// This client left the session while the request was still open.
+    abandoned: AtomicBool,
+}
+
+impl Host {
+    pub fn run_tool(link: &Arc<Link>, handler: ToolHandler, call: ExternalToolRequested) {
+        let key = (call.session_id.clone(), call.request_id.clone());
+        Self::start(link, key, RequestKind::Tool, |link, job| async move {
+            let (session_id, request_id) = (call.session_id.clone(), call.request_id.clone());
+            let invocation = Invocation {
+                session_id: call.session_id,
+                request_id: call.request_id,
+                call_id: call.call_id,
+                tool_call_id: call.tool_call_id,
+                tool_name: call.tool_name,
+                arguments: call.arguments,
+                working_directory: call.working_directory,
+                attempt: call.attempt,
+                stop: job.stop(),
+            };
+            let (result, error) = match job.run(async { handler(invocation).await }).await {
+                Ok(result) => (Some(result), None),
+                // An error would be stored as the call's result, though nobody knows how far the handler got.
+                Err(_) if job.abandoned.load(Ordering::SeqCst) => return,
+                Err(error) => (None, Some(error.to_string())),
+            };
+            let answer = |result, error| {
+                let (session_id, request_id) = (session_id.clone(), request_id.clone());
+                link.call_until_answered::<AnswerTool>(ToolAnswerParams { session_id, request_id, result, error })
+            };
+            if let Err(refusal) = answer(result, error).await {
+                let _ = answer(None, Some(format!("The handler's result was refused: {refusal}"))).await;
+            }
+        });
+    }
+
+    pub fn ask(
+        link: &Arc<Link>,
+        handler: PermissionHandler,
+        (session_id, request_id): (SessionId, RequestId),
+        call_id: CallId,
+        request: PermissionRequest,
+    ) {
+        Self::start(link, (session_id.clone(), request_id.clone()), RequestKind::Permission, |link, job| async move {
+            let stop = job.stop();
+            let ask = PermissionAsk {
+                session_id: session_id.clone(),
+                request_id: request_id.clone(),
+                call_id,
+                request,
+                stop,
+            };
+            let denial = Decision { kind: DecisionKind::UserNotAvailable, feedback: None };
+            let (decision, arguments) = match job.run(async { handler(ask).await }).await {
+                _ if job.stop().reason().is_some() => return,
+                Ok(Verdict::LeaveOpen) => return,
+                Ok(Verdict::Answer { decision, arguments }) => (decision, arguments),
+                Err(_) => (denial.clone(), None),
+            };
+            let answer = |decision, arguments| {
+                let (session_id, request_id) = (session_id.clone(), request_id.clone());
+                let params = AnswerParams { session_id, request_id, answer: json!(decision), arguments, by: None };
+                link.call_until_answered::<AnswerRequest>(params)
+            };
+            if answer(decision, arguments).await.is_err() {
+                let _ = answer(denial, None).await;
+            }
+        });
+    }
+
+    fn start<F: Future<Output = ()> + Send + 'static>(
+        link: &Arc<Link>,
+        key: (SessionId, RequestId),
+        kind: RequestKind,
+        work: impl FnOnce(Arc<Link>, Arc<Job>) -> F,
+    ) {
+        let mut jobs = link.host.jobs.lock();
+        if jobs.get(&key).is_some_and(|(job, _)| job.stop().reason().is_none()) {
+            return;
+        }
+        let cleaning_up = jobs.remove(&key).map(|(_, task)| task);
+        let job = Arc::new(Job { kind, stop: watch::Sender::default(), abandoned: AtomicBool::new(false) });
+        let work = work(link.clone(), job.clone());
+        let task = tokio::spawn({
+            let (link, key, job) = (link.clone(), key.clone(), job.clone());
+            async move {
+                if let Some(earlier) = cleaning_up {
+                    let _ = earlier.await;
+                }
+                work.await;
+                let mut jobs = link.host.jobs.lock();
+                if jobs.get(&key).is_some_and(|(latest, _)| Arc::ptr_eq(latest, &job)) {
+                    jobs.remove(&key);
+                }
+                link.host.job_ended.notify_waiters();
+            }
+        });
+        jobs.insert(key, (job, task));
+    }
+
+    /// The request has ended.
+    pub fn settle(&self, session: &SessionId, request: &RequestId, reason: Option<ErrorCode>) {
+        if let Some((job, _)) = self.jobs.lock().get(&(session.clone(), request.clone())) {
+            job.signal(reason.unwrap_or(ErrorCode::Cancelled));
+        }
+    }
+
+    /// This client has left the session, whose requests stay open.
+    pub fn abandon(&self, session: &SessionId, reason: ErrorCode) {
+        for (_, (job, _)) in self.jobs.lock().iter().filter(|((owner, _), _)| owner == session) {
+            if job.stop().reason().is_none() {
+                job.abandoned.store(true, Ordering::SeqCst);
+                job.signal(reason);
+            }
+        }
+    }
+
+    /// The session's requests that a handler is working on and has not been told to stop.
+    pub fn working_on(&self, session: &SessionId) -> Vec<RequestId> {
+        let jobs = self.jobs.lock();
+        let live = jobs.iter().filter(|((owner, _), (job, _))| owner == session && job.stop().reason().is_none());
+        live.map(|((_, request), _)| request.clone()).collect()
+    }
+
+    pub async fn tools_finished(&self) {
+        loop {
+            let ended = self.job_ended.notified();
+            if self.jobs.lock().values().all(|(job, _)| job.kind != RequestKind::Tool) {
+                return;
+            }
+            ended.await;
+        }
+    }
+}
+
+impl Job {
+    fn stop(&self) -> Stop {
+        Stop(self.stop.subscribe())
+    }
+
+    fn signal(&self, reason: ErrorCode) {
+        self.stop.send_modify(|first| *first = first.or(Some(reason)));
+    }
+
+    async fn run<T>(&self, handler: impl Future<Output = Result<T, HandlerError>>) -> Result<T, HandlerError> {
+        if let Some(reason) = self.stop().reason() {
+            return Err(Stopped(reason).into());
+        }
+        AssertUnwindSafe(handler).catch_unwind().await.unwrap_or_else(|_| Err("The handler panicked.".into()))
+    }
+}

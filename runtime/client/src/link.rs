@@ -1,0 +1,200 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+use tenuto_protocol::methods::{self, Method};
+use tenuto_protocol::peer::Peer;
+use tenuto_protocol::{ClientId, Error, ErrorCode, Lifecycle, Result, SessionId, json};
+use tokio::sync::{broadcast, oneshot, watch};
+
+use crate::attachment::Attachment;
+use crate::host::Host;
+
+/// What outlasts any one connection: the way to the runtime, the attached sessions and the running handlers.
+pub(crate) struct Link {
+    route: Mutex<Route>,
+    closed: watch::Sender<Option<Error>>,
+    /// The runtime's names for this client's connections since it was last in step with all of its sessions.
+    pub names: Mutex<Vec<ClientId>>,
+    pub sessions: Mutex<HashMap<SessionId, Arc<Attachment>>>,
+    pub host: Host,
+    pub lifecycle: broadcast::Sender<Lifecycle>,
+}
+
+enum Route {
+    Up(Peer),
+    /// Requests wait here, in order, for the next connection.
+    Down(Vec<Held>),
+    Closed(Error),
+}
+
+struct Held {
+    method: String,
+    params: String,
+    sent: oneshot::Sender<Reply>,
+}
+
+type Reply = BoxFuture<'static, Result<Box<RawValue>>>;
+
+/// These change nothing, so they are asked again when a connection takes their reply with it.
+const READS: [&str; 16] = [
+    methods::Ping::NAME,
+    methods::GetRuntimeStatus::NAME,
+    methods::GetAuthStatus::NAME,
+    methods::ListModels::NAME,
+    methods::List::NAME,
+    methods::GetMetadata::NAME,
+    methods::ListQueue::NAME,
+    methods::GetMessages::NAME,
+    methods::ReadLog::NAME,
+    methods::ListPermissions::NAME,
+    methods::GetStatus::NAME,
+    methods::GetTranscript::NAME,
+    methods::WaitForRun::NAME,
+    methods::ListRequests::NAME,
+    methods::Watch::NAME,
+    methods::PageSessions::NAME,
+];
+
+const LIFECYCLE_BACKLOG: usize = 1024;
+
+impl Link {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self {
+            route: Mutex::new(Route::Down(Vec::new())),
+            closed: watch::Sender::default(),
+            names: Mutex::default(),
+            sessions: Mutex::default(),
+            host: Host::default(),
+            lifecycle: broadcast::Sender::new(LIFECYCLE_BACKLOG),
+        })
+    }
+
+    pub async fn call<M: Method>(&self, params: &M::Params) -> Result<M::Result> {
+        decode::<M>(&self.call_raw(M::NAME, json::encode(params).get()).await?)
+    }
+
+    /// For a request that takes effect once, however often it arrives.
+    pub async fn call_until_answered<M: Method>(&self, params: M::Params) -> Result<M::Result> {
+        let params = json::encode(&params);
+        decode::<M>(&self.repeat(M::NAME, params.get()).await?)
+    }
+
+    pub async fn call_raw(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
+        if READS.contains(&method) {
+            return self.repeat(method, params).await;
+        }
+        match self.request(method, params).await {
+            Err(lost) if lost.code == ErrorCode::ConnectionLost => {
+                // If the runtime has died, this fails with its last words.
+                self.repeat(methods::Ping::NAME, "{}").await?;
+                let message = format!(
+                    "The connection dropped during {method}, which may or may not have taken effect. \
+                     The client has reconnected: check the session's status."
+                );
+                Err(Error::new(ErrorCode::ConnectionLost, message))
+            }
+            reply => reply,
+        }
+    }
+
+    async fn repeat(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
+        loop {
+            match self.request(method, params).await {
+                Err(lost) if lost.code == ErrorCode::ConnectionLost => match self.why_closed() {
+                    Some(error) => return Err(error),
+                    None => tokio::task::yield_now().await,
+                },
+                reply => return reply,
+            }
+        }
+    }
+
+    fn request(&self, method: &str, params: &str) -> Reply {
+        match &mut *self.route.lock() {
+            Route::Up(peer) => peer.call_raw(method, params).boxed(),
+            Route::Closed(error) => ready(Err(error.clone())).boxed(),
+            Route::Down(held) => {
+                let (sent, reply) = oneshot::channel();
+                held.push(Held { method: method.into(), params: params.into(), sent });
+                let closed = |_| Error::new(ErrorCode::ConnectionLost, "The client closed. Start a new one.");
+                async move { reply.await.map_err(closed)?.await }.boxed()
+            }
+        }
+    }
+
+    pub fn go_up(&self, peer: &Peer) {
+        let mut route = self.route.lock();
+        let Route::Down(held) = &mut *route else { return peer.close() };
+        for Held { method, params, sent } in held.drain(..).filter(|held| !held.sent.is_closed()) {
+            let _ = sent.send(peer.call_raw(&method, &params).boxed());
+        }
+        *route = Route::Up(peer.clone());
+    }
+
+    pub fn go_down(&self) {
+        let mut route = self.route.lock();
+        if let Route::Up(_) = *route {
+            *route = Route::Down(Vec::new());
+        }
+    }
+
+    /// Fails every waiter and stops every handler. The first reason stands.
+    pub fn close(&self, reason: Error) {
+        {
+            let mut route = self.route.lock();
+            match &*route {
+                Route::Closed(_) => return,
+                Route::Up(peer) => peer.close(),
+                Route::Down(_) => {}
+            }
+            *route = Route::Closed(reason.clone());
+        }
+        for session in self.attachments() {
+            self.detach(&session, reason.clone());
+        }
+        self.closed.send_replace(Some(reason));
+    }
+
+    pub fn why_closed(&self) -> Option<Error> {
+        match &*self.route.lock() {
+            Route::Closed(reason) => Some(reason.clone()),
+            _ => None,
+        }
+    }
+
+    pub async fn closed(&self) -> Error {
+        let mut closed = self.closed.subscribe();
+        let reason = closed.wait_for(Option::is_some).await.ok().and_then(|reason| reason.clone());
+        reason.expect("the sender lives in self")
+    }
+
+    pub fn attachment(&self, id: &SessionId) -> Option<Arc<Attachment>> {
+        self.sessions.lock().get(id).cloned()
+    }
+
+    pub fn attachments(&self) -> Vec<Arc<Attachment>> {
+        self.sessions.lock().values().cloned().collect()
+    }
+
+    /// Ends a session's streams with `reason`, and stops its handlers.
+    pub fn detach(&self, session: &Arc<Attachment>, reason: Error) {
+        let mut sessions = self.sessions.lock();
+        if sessions.get(&session.id).is_some_and(|known| Arc::ptr_eq(known, session)) {
+            sessions.remove(&session.id);
+            self.host.abandon(&session.id, reason.code);
+            session.fanout.end(reason);
+        }
+    }
+}
+
+fn decode<M: Method>(reply: &RawValue) -> Result<M::Result> {
+    serde_json::from_str(reply.get()).map_err(|cause| unreadable(&format!("The reply to {}", M::NAME), cause))
+}
+
+pub(crate) fn unreadable(what: &str, cause: serde_json::Error) -> Error {
+    Error::new(ErrorCode::ParseError, format!("{what} is unreadable: {cause}. Use a client as new as the runtime."))
+}

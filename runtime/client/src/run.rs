@@ -1,0 +1,89 @@
+use serde::Serialize;
+use tenuto_protocol::events::{AssistantMessage, MessageRef, RunEnded};
+use tenuto_protocol::{Event, EventJson, Fault, MessageId, Outcome, Result, Sent};
+
+use crate::Events;
+use crate::events::decode;
+use crate::fanout::Kind;
+
+/// The events of one run, from its `user.message` to its `tenuto.run_ended`. Dropping it does not stop the run.
+pub struct Run {
+    sent: Sent,
+    events: Events,
+    has_begun: bool,
+    response: Option<(EventJson, String)>,
+    ended: Option<RunEnded>,
+}
+
+/// How a run ended. A failed or stopped run is a result too.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunResult {
+    pub message_id: MessageId,
+    pub outcome: Outcome,
+    pub error: Option<Fault>,
+    /// The text of `response`, or empty.
+    pub final_text: String,
+    /// The run's last `assistant.message` that has text, else its last.
+    pub response: Option<EventJson>,
+}
+
+impl Run {
+    pub(crate) fn new(sent: Sent, events: Events) -> Self {
+        Self { sent, events, has_begun: false, response: None, ended: None }
+    }
+
+    pub fn sent(&self) -> &Sent {
+        &self.sent
+    }
+
+    /// Gives `None` once the run has ended. Fails if this client leaves the session first, as at a park.
+    pub async fn next(&mut self) -> Result<Option<Event>> {
+        self.next_json().await?.as_ref().map(decode).transpose()
+    }
+
+    /// As [`Run::next`], undecoded.
+    pub async fn next_json(&mut self) -> Result<Option<EventJson>> {
+        while self.ended.is_none() {
+            let entry = self.events.next_entry().await?;
+            match entry.kind {
+                Kind::RunEnded => {
+                    self.ended = Some(entry.data::<RunEnded>()?).filter(|it| it.message_id == self.sent.message_id);
+                    if self.ended.is_some() {
+                        return Ok(Some(entry.event));
+                    }
+                    continue;
+                }
+                Kind::UserMessage => self.has_begun |= entry.data::<MessageRef>()?.message_id == self.sent.message_id,
+                Kind::Message if self.has_begun => {
+                    let text = entry.data::<AssistantMessage>()?.content;
+                    if !text.is_empty() || self.response.as_ref().is_none_or(|(_, earlier)| earlier.is_empty()) {
+                        self.response = Some((entry.event.clone(), text));
+                    }
+                }
+                _ => {}
+            }
+            if self.has_begun {
+                return Ok(Some(entry.event));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Passes over the remaining events.
+    pub async fn finish(mut self) -> Result<RunResult> {
+        loop {
+            if let Some(RunEnded { message_id, outcome, error, .. }) = self.ended {
+                let (response, final_text) = self.response.unzip();
+                return Ok(RunResult {
+                    message_id,
+                    outcome,
+                    error,
+                    final_text: final_text.unwrap_or_default(),
+                    response,
+                });
+            }
+            self.next_json().await?;
+        }
+    }
+}

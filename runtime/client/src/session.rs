@@ -1,0 +1,204 @@
+use std::sync::Arc;
+
+use serde_json::Value;
+use tenuto_protocol::methods::{self, Method};
+use tenuto_protocol::{
+    AnswerParams, Answered, CancelParams, Error, ErrorCode, ExecuteParams, Message, RequestId, Result, SendParams,
+    Sent, SessionId, SessionRef, Status, ToolResult, Transcript,
+};
+use uuid::Uuid;
+
+use crate::attachment::Attachment;
+use crate::link::Link;
+use crate::{Client, Events, Opening, Run, RunResult, SessionConfig, pending};
+
+/// A session that this client is attached to. Dropping it leaves the client attached, and its handlers in place.
+#[derive(Clone)]
+pub struct Session {
+    client: Client,
+    attachment: Arc<Attachment>,
+}
+
+impl Session {
+    pub(crate) fn new(client: Client, attachment: Arc<Attachment>) -> Self {
+        Self { client, attachment }
+    }
+
+    /// Handlers are in place before the request leaves, since events may come before its reply.
+    pub(crate) async fn attach(client: &Client, opening: Opening, mut config: SessionConfig) -> Result<(Self, Events)> {
+        if opening != Opening::Create && config.options.session_id.is_none() {
+            return Err(Error::invalid_params("To resume or open a session, give its `sessionId`."));
+        }
+        let id = config.options.session_id.get_or_insert_with(|| Uuid::new_v4().into()).clone();
+        let (link, config) = (client.link(), Arc::new(config));
+        let attachment =
+            link.sessions.lock().entry(id.clone()).or_insert_with(|| Attachment::new(id, config.clone())).clone();
+        let earlier_config = std::mem::replace(&mut *attachment.config.lock(), config.clone());
+        let session = Self::new(client.clone(), attachment.clone());
+        let events = session.events();
+        match enter(link, &attachment, opening, &config).await {
+            Ok(()) => Ok((session, events)),
+            Err(refusal) => {
+                *attachment.review.lock() = None;
+                *attachment.config.lock() = earlier_config;
+                if !attachment.fanout.is_live() {
+                    link.detach(&attachment, refusal.clone());
+                }
+                Err(refusal)
+            }
+        }
+    }
+
+    pub fn id(&self) -> &SessionId {
+        &self.attachment.id
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    pub(crate) fn seq(&self) -> u64 {
+        self.attachment.fanout.seq()
+    }
+
+    /// Every event from now on.
+    pub fn events(&self) -> Events {
+        Events::new(self.client.clone(), self.id().clone(), self.attachment.fanout.subscribe(None))
+    }
+
+    /// The stored events after `seq`, and then every event as it comes.
+    pub fn events_after(&self, seq: u64) -> Events {
+        let mut events =
+            Events::new(self.client.clone(), self.id().clone(), self.attachment.fanout.subscribe(Some(seq)));
+        events.skip_to(seq, None);
+        events
+    }
+
+    /// Returns once the message is stored.
+    pub async fn send(&self, prompt: impl Into<String>) -> Result<Sent> {
+        Ok(self.stream(prompt).await?.sent().clone())
+    }
+
+    /// Sends a message and waits for its run to end, through approvals and dropped connections.
+    pub async fn send_and_wait(&self, prompt: impl Into<String>) -> Result<RunResult> {
+        self.stream(prompt).await?.finish().await
+    }
+
+    /// Sends a message and gives its run's events.
+    pub async fn stream(&self, prompt: impl Into<String>) -> Result<Run> {
+        self.stream_message(Message { prompt: prompt.into(), ..Message::default() }).await
+    }
+
+    /// As [`Session::stream`], with a mode or an idempotency key. A key that is known gives that run from its start.
+    pub async fn stream_message(&self, message: Message) -> Result<Run> {
+        let session_id = self.id().clone();
+        let (request_headers, attachments, response_format, required_tool) = Default::default();
+        self.start_run(SendParams { session_id, message, request_headers, attachments, response_format, required_tool })
+            .await
+    }
+
+    pub(crate) async fn start_run(&self, mut params: SendParams) -> Result<Run> {
+        if let Some(reason) = self.attachment.fanout.why_ended() {
+            return Err(reason);
+        }
+        let has_own_key = params.message.idempotency_key.is_some();
+        // With a key, the send can be repeated on the next connection.
+        if !has_own_key && self.client.remote().is_some() {
+            params.message.idempotency_key = Some(Uuid::new_v4().to_string());
+        }
+        let events = self.events();
+        let mut sent = self.client.link().call_until_answered::<methods::SendMessage>(params).await?;
+        sent.already_present &= has_own_key;
+        let events = if sent.already_present { self.events_after(0) } else { events };
+        Ok(Run::new(sent, events))
+    }
+
+    /// Calls a tool with no model involved.
+    pub async fn execute(&self, tool: &str, arguments: Value) -> Result<ToolResult> {
+        let (session_id, name, arguments) = (self.id().clone(), tool.into(), Some(arguments));
+        let params = ExecuteParams { session_id, name, arguments, tool_call_id: None, timeout_ms: None };
+        self.client.call::<methods::Execute>(&params).await
+    }
+
+    /// Answers an open request: a `Decision` for a permission, or a `ToolAnswer` for a tool.
+    pub async fn answer(&self, request: &RequestId, answer: Value) -> Result<Answered> {
+        let (session_id, request_id) = (self.id().clone(), request.clone());
+        let params = AnswerParams { session_id, request_id, answer, arguments: None, by: None };
+        self.client.call::<methods::AnswerRequest>(&params).await
+    }
+
+    /// Ends one call, named by its `callId` or `toolCallId`, and returns whether it was open. The run goes on.
+    pub async fn cancel(&self, call: &str) -> Result<bool> {
+        let params = CancelParams { tool_call_id: call.into(), session_id: Some(self.id().clone()) };
+        Ok(self.client.call::<methods::Cancel>(&params).await?.cancelled)
+    }
+
+    /// Ends every open call and sets the marker. The run goes on.
+    pub async fn interrupt(&self) -> Result<()> {
+        self.call::<methods::Interrupt>().await.map(drop)
+    }
+
+    /// Ends the run and discards the queue.
+    pub async fn abort(&self) -> Result<()> {
+        self.call::<methods::Abort>().await.map(drop)
+    }
+
+    /// Ends the run and holds the queue.
+    pub async fn suspend(&self) -> Result<()> {
+        self.call::<methods::Suspend>().await
+    }
+
+    /// Detaches every client and unloads the session. Its requests stay open.
+    pub async fn park(&self) -> Result<()> {
+        self.call::<methods::Park>().await.map(drop)
+    }
+
+    /// Detaches this client and stops its handlers. The session parks if no other client is attached.
+    pub async fn disconnect(&self) -> Result<()> {
+        if self.attachment.fanout.why_ended().is_some() {
+            return Ok(());
+        }
+        let link = self.client.link();
+        link.call_until_answered::<methods::Detach>(SessionRef { session_id: self.id().clone() }).await?;
+        let message = format!("This client has disconnected from the session {}. Resume it to go on.", self.id());
+        link.detach(&self.attachment, Error::new(ErrorCode::SessionParked, message));
+        Ok(())
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        self.call::<methods::GetStatus>().await
+    }
+
+    pub async fn transcript(&self) -> Result<Transcript> {
+        self.call::<methods::GetTranscript>().await
+    }
+
+    async fn call<M: Method<Params = SessionRef>>(&self) -> Result<M::Result> {
+        self.client.call::<M>(&SessionRef { session_id: self.id().clone() }).await
+    }
+}
+
+async fn enter(link: &Arc<Link>, session: &Attachment, opening: Opening, config: &SessionConfig) -> Result<()> {
+    let create = async || {
+        session.fanout.attached_at(link.call::<methods::Create>(&config.wire_options(None)).await?.seq);
+        *session.review.lock() = None;
+        Ok::<_, Error>(())
+    };
+    let resume = async || {
+        session.begin_review();
+        let options = config.wire_options(Some(config.continues()));
+        session.fanout.attached_at(link.call::<methods::Resume>(&options).await?.seq);
+        pending::take_up(link, session).await
+    };
+    match opening {
+        Opening::Create => create().await,
+        Opening::Resume => resume().await,
+        Opening::Open => match resume().await {
+            Err(absent) if absent.code == ErrorCode::SessionNotFound => match create().await {
+                Err(outrun) if outrun.code == ErrorCode::SessionExists => resume().await,
+                created => created,
+            },
+            resumed => resumed,
+        },
+    }
+}

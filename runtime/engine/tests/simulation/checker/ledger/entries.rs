@@ -1,0 +1,239 @@
+//! How each thing that is seen goes into the ledger.
+
+use tenuto_engine::{Answer, Client, Output};
+use tenuto_protocol::events::{ExternalToolCompleted, ExternalToolRequested, ToolComplete, UserMessage};
+use tenuto_protocol::{
+    Actor, CallId, ErrorCode, MessageId, Payload, RequestId, RulingKind, SendMode, Setup, Timestamp,
+};
+
+use super::{Accepted, Call, Ending, Ledger, Request, Said, Settled, Window};
+use crate::checker::Act;
+
+const CLEANUP_MILLIS: u64 = 2_000;
+
+impl Ledger {
+    pub fn begin(&mut self, now: Timestamp, act: &Act) {
+        self.exchange += 1;
+        self.now = now;
+        match act {
+            Act::Attach { client, continues } => {
+                self.clients.retain(|attached| attached.id != client.id);
+                self.clients.push(client.clone());
+                self.is_queue_held &= !continues;
+                self.is_dormant = false;
+            }
+            Act::Leave(id) => {
+                self.clients.retain(|attached| attached.id != *id);
+                if self.clients.is_empty() && !self.is_detached {
+                    self.park();
+                }
+            }
+            Act::Send { reply: Ok(sent), .. } if !sent.already_present => self.is_queue_held = false,
+            Act::Execute { reply: Ok(call), .. } => self.callers.push(call.clone()),
+            Act::Answer { request, answer: Answer::Tool(_) | Answer::Thrown(_), by, .. } => {
+                for window in &mut self.windows {
+                    window.has_host_answered |= window.request == *request && window.host == by.client;
+                }
+            }
+            Act::Interrupt => self.marker_set_in = Some(self.exchange),
+            Act::Suspend => self.is_queue_held = true,
+            Act::Park => self.park(),
+            Act::ApproveAll(enabled) => self.approves_all = *enabled,
+            Act::Exclude(tool) => self.excluded = Some(tool),
+            _ => {}
+        }
+    }
+
+    pub fn note(&mut self, act: &Act, output: &Output) {
+        match output {
+            Output::Event { event, .. } => {
+                self.event_ids.extend(event.seq.map(|_| event.id));
+                self.note_event(act, &event.payload);
+            }
+            Output::DirectCallEnded { call_id, .. } => self.callers.retain(|waiting| waiting != call_id),
+            Output::Parked => self.callers.clear(),
+        }
+    }
+
+    pub fn model_called(&mut self, is_called: bool) {
+        self.model_call = is_called.then_some(self.unanswered_turn);
+    }
+
+    pub fn rolled_back(&mut self, now: Timestamp, clients: &[Client]) {
+        self.now = now;
+        self.clients = clients.to_vec();
+        let run = self.running().next().map(|message| message.id.clone());
+        self.run_at_failure = run;
+        self.is_idle_owed = false;
+    }
+
+    pub fn crashed(&mut self) {
+        self.park();
+        self.windows.clear();
+        self.callers.clear();
+        self.model_call = None;
+    }
+
+    fn park(&mut self) {
+        self.clients.clear();
+        self.model_call = self.model_call.map(|_| None);
+        (self.is_dormant, self.is_idle_owed) = (true, false);
+    }
+
+    fn note_event(&mut self, act: &Act, payload: &Payload) {
+        match payload {
+            Payload::SessionStart(start) => self.set_up(&start.setup),
+            Payload::Configured(configured) => self.set_up(&configured.setup),
+            Payload::SessionResume(resume) => {
+                resume.setup.iter().for_each(|setup| self.set_up(setup));
+                self.approves_all &= resume.session_was_active;
+                if !resume.session_was_active && matches!(act, Act::Attach { continues: false, .. }) {
+                    (self.cold_resume_in, self.is_queue_held, self.is_idle_owed) = (self.exchange, true, false);
+                }
+            }
+            Payload::SessionIdle(_) => self.is_idle_owed = false,
+
+            Payload::MessageQueued(queued) => self.accept(act, &queued.message_id),
+            Payload::UserMessage(message) => self.deliver(act, message),
+            Payload::TurnStart(_) => self.unanswered_turn = Some(self.event_ids.len()),
+            Payload::TurnEnd(_) => self.unanswered_turn = None,
+            Payload::AssistantMessage(reply) => {
+                self.unanswered_turn = None;
+                let calls: Vec<_> = reply.tool_requests.iter().map(|request| request.call_id.clone()).collect();
+                if !reply.content.is_empty() || !calls.is_empty() {
+                    self.conversation.push(Said::Assistant { text: reply.content.clone(), calls });
+                }
+            }
+            Payload::RunEnded(ended) => {
+                let message = self.messages.iter_mut().rfind(|message| message.id == ended.message_id).unwrap();
+                message.outcome = Some(ended.outcome);
+                let is_quiet = self.cold_resume_in == self.exchange || self.run_at_failure.is_some();
+                self.is_idle_owed |= message.is_delivered && !is_quiet;
+            }
+
+            Payload::ToolStart(start) => self.calls.push(Call {
+                id: start.call_id.clone(),
+                tool_call_id: start.tool_call_id.clone(),
+                tool: start.tool_name.clone(),
+                arguments: start.arguments.clone(),
+                is_direct: start.originating_message_id.is_none(),
+                made_in: self.exchange,
+                deadline: start.deadline,
+                approved: None,
+                starts: 0,
+                was_safe_to_repeat: false,
+                ending: None,
+            }),
+            Payload::PermissionRequested(asked) => self.requests.push(Request {
+                id: asked.request_id.clone(),
+                call: asked.call_id.clone(),
+                is_permission: true,
+                arguments: asked.permission_request.args.clone(),
+                host: None,
+                deadline: asked.deadline,
+                settled: None,
+            }),
+            Payload::PermissionCompleted(ruled) => {
+                let shown = &self.settle(&ruled.request_id, &ruled.decided_by, ruled.stopped).arguments;
+                let arguments = ruled.edited_arguments.as_ref().unwrap_or(shown).clone();
+                if ruled.result.kind == RulingKind::Approved {
+                    self.call_mut(&ruled.call_id).approved = Some(arguments);
+                    self.is_dormant = false;
+                }
+            }
+            Payload::ExternalToolRequested(sent) => self.dispatch(sent),
+            Payload::ExternalToolCompleted(done) => self.take_back(done),
+            Payload::WaitStarted(wait) => {
+                let call = self.call_mut(&wait.call_id);
+                call.starts += 1;
+                call.deadline = call.deadline.into_iter().chain([wait.until]).min();
+            }
+            Payload::ToolComplete(complete) => self.end_call(act, complete),
+            Payload::CleanupEnded(ended) => self.windows.retain(|window| window.call != ended.call_id),
+            Payload::MarkerConsumed(_) => (self.marker_set_in, self.marker_consumed_in) = (None, self.exchange),
+            _ => {}
+        }
+    }
+
+    fn set_up(&mut self, setup: &Setup) {
+        self.stored_tools.clone_from(&setup.tools);
+        self.is_detached = setup.settings.detached == Some(true);
+    }
+
+    fn accept(&mut self, act: &Act, id: &MessageId) {
+        let Act::Send { message, .. } = act else { return };
+        self.messages.push(Accepted {
+            id: id.clone(),
+            prompt: message.prompt.clone(),
+            key: message.idempotency_key.clone(),
+            is_steering: message.mode == Some(SendMode::Immediate),
+            is_a_persons: message.source.is_none(),
+            accepted_in: self.exchange,
+            is_delivered: false,
+            outcome: None,
+        });
+    }
+
+    fn deliver(&mut self, act: &Act, delivered: &UserMessage) {
+        if self.message(&delivered.message_id).is_none() {
+            self.accept(act, &delivered.message_id);
+        }
+        if self.running().next().is_none() {
+            self.run_at_failure = None;
+        }
+        let message = self.messages.iter_mut().rfind(|message| message.id == delivered.message_id).unwrap();
+        message.is_delivered = true;
+        self.marker_set_in.take_if(|set_in| message.is_a_persons && message.accepted_in > *set_in);
+        self.conversation.push(Said::User(message.prompt.clone()));
+    }
+
+    fn dispatch(&mut self, sent: &ExternalToolRequested) {
+        let (declared, approves_all) = (self.declared(&sent.tool_name).unwrap_or_default(), self.approves_all);
+        let call = self.call_mut(&sent.call_id);
+        call.starts += 1;
+        call.was_safe_to_repeat = declared.is_safe_to_repeat;
+        if approves_all {
+            call.approved = Some(sent.arguments.clone());
+        }
+        self.requests.retain(|request| request.id != sent.request_id);
+        self.requests.push(Request {
+            id: sent.request_id.clone(),
+            call: sent.call_id.clone(),
+            is_permission: false,
+            arguments: sent.arguments.clone(),
+            host: sent.host.clone(),
+            deadline: sent.deadline,
+            settled: None,
+        });
+    }
+
+    fn take_back(&mut self, done: &ExternalToolCompleted) {
+        let host = self.settle(&done.request_id, &done.decided_by, done.stopped).host.clone();
+        if done.stopped.is_some_and(|reason| reason != ErrorCode::OutcomeUnknown)
+            && let Some(host) = host.filter(|host| self.clients.iter().any(|it| it.id == *host && it.cleans_up))
+        {
+            let (request, call) = (done.request_id.clone(), done.call_id.clone());
+            let until = self.now.plus_millis(CLEANUP_MILLIS);
+            self.windows.push(Window { request, call, host, until, has_host_answered: false });
+        }
+    }
+
+    fn end_call(&mut self, act: &Act, complete: &ToolComplete) {
+        let (result, error) = (complete.result.as_ref(), complete.error.as_ref());
+        let text = complete.text_for_model.as_ref().or(result.map(|it| &it.content)).or(error.map(|it| &it.message));
+        let (code, text_for_model) = (error.map(|error| error.code), text.cloned().unwrap_or_default());
+        self.call_mut(&complete.call_id).ending = Some(Ending { code, text_for_model, ended_in: self.exchange });
+        // What ends a call and lets its run go on also wakes the session.
+        self.is_dormant &= !matches!(act, Act::Time | Act::Answer { .. } | Act::Cancel { .. } | Act::Interrupt);
+    }
+
+    fn settle(&mut self, id: &RequestId, by: &Option<Actor>, stopped: Option<ErrorCode>) -> &Request {
+        let request = self.requests.iter_mut().rfind(|request| request.id == *id).unwrap();
+        request.settled = Some(Settled { by: by.clone(), stopped, at: self.now, settled_in: self.exchange });
+        request
+    }
+
+    fn call_mut(&mut self, id: &CallId) -> &mut Call {
+        self.calls.iter_mut().rfind(|call| call.id == *id).unwrap()
+    }
+}

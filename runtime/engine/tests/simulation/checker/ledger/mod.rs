@@ -1,0 +1,201 @@
+//! What an observer knows. It records, and judges nothing.
+
+mod entries;
+
+use serde_json::Value;
+use tenuto_engine::Client;
+use tenuto_protocol::{
+    Actor, CallId, ClientId, Effect, ErrorCode, EventId, MessageId, Outcome, RequestId, Timestamp, ToolCallId, ToolSpec,
+};
+
+/// Fields that end in `_in` hold the number of an exchange.
+#[derive(Default)]
+pub struct Ledger {
+    pub exchange: u64,
+    pub now: Timestamp,
+    pub event_ids: Vec<EventId>,
+
+    /// Oldest first.
+    pub clients: Vec<Client>,
+    pub stored_tools: Vec<ToolSpec>,
+    pub is_detached: bool,
+    pub approves_all: bool,
+    pub excluded: Option<&'static str>,
+
+    pub messages: Vec<Accepted>,
+    pub calls: Vec<Call>,
+    pub requests: Vec<Request>,
+    pub windows: Vec<Window>,
+    /// Direct calls whose callers wait for the result.
+    pub callers: Vec<CallId>,
+    pub conversation: Vec<Said>,
+
+    /// The `seq` at which the turn that has no reply yet began.
+    pub unanswered_turn: Option<usize>,
+    /// The turn that the model call in flight was made for, until a park takes it away.
+    pub model_call: Option<Option<usize>>,
+    /// The run that was under way when a commit last failed.
+    pub run_at_failure: Option<MessageId>,
+
+    pub marker_set_in: Option<u64>,
+    pub marker_consumed_in: u64,
+    pub cold_resume_in: u64,
+    pub is_queue_held: bool,
+    /// It was parked or it crashed, and nothing has woken it since.
+    pub is_dormant: bool,
+    pub is_idle_owed: bool,
+}
+
+#[derive(Debug)]
+pub struct Accepted {
+    pub id: MessageId,
+    pub prompt: String,
+    pub key: Option<String>,
+    pub is_steering: bool,
+    pub is_a_persons: bool,
+    pub accepted_in: u64,
+    pub is_delivered: bool,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub id: CallId,
+    pub tool_call_id: ToolCallId,
+    pub tool: String,
+    pub arguments: Value,
+    pub is_direct: bool,
+    pub made_in: u64,
+    pub deadline: Option<Timestamp>,
+    pub approved: Option<Value>,
+    /// Its dispatches, or 1 for a `wait` that began.
+    pub starts: u32,
+    pub was_safe_to_repeat: bool,
+    pub ending: Option<Ending>,
+}
+
+#[derive(Debug)]
+pub struct Ending {
+    pub code: Option<ErrorCode>,
+    pub text_for_model: String,
+    pub ended_in: u64,
+}
+
+#[derive(Debug)]
+pub struct Request {
+    pub id: RequestId,
+    pub call: CallId,
+    pub is_permission: bool,
+    pub arguments: Value,
+    pub host: Option<ClientId>,
+    pub deadline: Option<Timestamp>,
+    pub settled: Option<Settled>,
+}
+
+#[derive(Debug)]
+pub struct Settled {
+    pub by: Option<Actor>,
+    pub stopped: Option<ErrorCode>,
+    pub at: Timestamp,
+    pub settled_in: u64,
+}
+
+/// A clean-up window whose end is not yet in the log.
+#[derive(Debug)]
+pub struct Window {
+    pub request: RequestId,
+    pub call: CallId,
+    pub host: ClientId,
+    pub until: Timestamp,
+    pub has_host_answered: bool,
+}
+
+#[derive(Debug)]
+pub enum Said {
+    User(String),
+    Assistant { text: String, calls: Vec<CallId> },
+}
+
+/// What a tool's declaration means.
+#[derive(Clone, Copy, Default)]
+pub struct Declared {
+    pub skips_permission: bool,
+    pub is_safe_to_repeat: bool,
+    pub is_gated: bool,
+    pub is_deferred: bool,
+}
+
+impl Ledger {
+    pub fn message(&self, id: &MessageId) -> Option<&Accepted> {
+        self.messages.iter().rfind(|message| message.id == *id)
+    }
+
+    pub fn call(&self, id: &CallId) -> Option<&Call> {
+        self.calls.iter().rfind(|call| call.id == *id)
+    }
+
+    pub fn request(&self, id: &RequestId) -> Option<&Request> {
+        self.requests.iter().rfind(|request| request.id == *id)
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Accepted> {
+        self.messages.iter().filter(|message| message.is_delivered && message.outcome.is_none())
+    }
+
+    pub fn queued(&self) -> impl Iterator<Item = &Accepted> {
+        self.messages.iter().filter(|message| !message.is_delivered && message.outcome.is_none())
+    }
+
+    pub fn open_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(|call| call.ending.is_none())
+    }
+
+    /// The calls that were open when this exchange began.
+    pub fn calls_met(&self) -> impl Iterator<Item = &Call> {
+        let was_open = |call: &Call| call.ending.as_ref().is_none_or(|ending| ending.ended_in == self.exchange);
+        self.calls.iter().filter(move |call| call.made_in < self.exchange && was_open(call))
+    }
+
+    pub fn open_request_of(&self, call: &CallId) -> Option<&Request> {
+        self.requests.iter().rfind(|request| request.is_open() && request.call == *call)
+    }
+
+    pub fn is_attached(&self, id: &ClientId) -> bool {
+        self.clients.iter().any(|client| client.id == *id)
+    }
+
+    pub fn offering(&self, tool: &str) -> impl Iterator<Item = &Client> {
+        self.clients.iter().filter(move |client| client.tools.iter().any(|spec| spec.name == tool))
+    }
+
+    /// As the tool's host declares it, or as the log has it while no client offers it.
+    pub fn declared(&self, tool: &str) -> Option<Declared> {
+        let specs = self.offering(tool).last().map_or(&self.stored_tools[..], |host| &host.tools);
+        let spec = specs.iter().find(|spec| spec.name == tool)?;
+        let metadata = spec.metadata.as_ref();
+        let effect = metadata.and_then(|it| it.effect);
+        Some(Declared {
+            skips_permission: spec.skip_permission == Some(true),
+            is_safe_to_repeat: effect == Some(Effect::Read) || metadata.and_then(|it| it.idempotent) == Some(true),
+            is_gated: !matches!(effect, Some(Effect::Read | Effect::Control)),
+            is_deferred: metadata.and_then(|it| it.deferred) == Some(true),
+        })
+    }
+
+    /// A host may at this moment be undoing a stopped call.
+    pub fn is_cleaning_up(&self) -> bool {
+        self.windows.iter().any(|it| !it.has_host_answered && self.now < it.until && self.is_attached(&it.host))
+    }
+}
+
+impl Call {
+    pub fn code(&self) -> Option<ErrorCode> {
+        self.ending.as_ref()?.code
+    }
+}
+
+impl Request {
+    pub fn is_open(&self) -> bool {
+        self.settled.is_none()
+    }
+}

@@ -1,0 +1,93 @@
+//! Promise 4: each stop ends what it covers, nothing that it covers starts later, and hosts hear of it.
+
+use tenuto_protocol::{ClientId, ErrorCode, Payload};
+
+use super::Promise::Stop;
+use super::{Act, Ledger, Verdict, ensure};
+
+pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &[ClientId]) -> Verdict {
+    use Payload::*;
+    let kind = payload.kind();
+    let moved = match payload {
+        PermissionRequested(asked) => Some(&asked.call_id),
+        ExternalToolRequested(sent) => Some(&sent.call_id),
+        WaitStarted(wait) => Some(&wait.call_id),
+        _ => None,
+    };
+    if let Some(id) = moved {
+        let call = ledger.call(id);
+        ensure!(call.is_some_and(|call| call.ending.is_none()), Stop, "{kind} follows the end of {call:?}");
+    }
+    if moved.is_some() || matches!(payload, UserMessage(_) | TurnStart(_)) {
+        ensure!(!ledger.is_dormant, Stop, "{kind} in a parked session, upon {act:?}");
+    }
+    if matches!(payload, ExternalToolRequested(_) | WaitStarted(_) | TurnStart(_)) {
+        ensure!(!ledger.is_cleaning_up(), Stop, "{kind} while a host is cleaning up");
+    }
+    if matches!(act, Act::Model(_) | Act::StaleReply) {
+        let is_wanted = !matches!(act, Act::StaleReply) && ledger.model_call == Some(ledger.unanswered_turn);
+        let is_reply = matches!(payload, AssistantMessage(_) | MessageDelta(_));
+        ensure!(is_wanted || !is_reply, Stop, "{kind} comes from a model call that was dropped");
+    }
+    match payload {
+        UserMessage(message) => {
+            ensure!(!ledger.is_queue_held, Stop, "{message:?} leaves a queue that is held");
+        }
+        ExternalToolCompleted(done) => {
+            ensure!(hidden_from.is_empty(), Stop, "{hidden_from:?} never hear of {done:?}");
+        }
+        ToolComplete(complete) => {
+            let open = ledger.open_request_of(&complete.call_id);
+            ensure!(open.is_none(), Stop, "a call ends, and nobody is told to drop {open:?}");
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+pub fn check_reply(ledger: &Ledger, act: &Act) -> Verdict {
+    let all_end_as = |reason| {
+        let missed = ledger.calls_met().find(|call| call.code() != Some(reason));
+        ensure!(missed.is_none(), Stop, "{act:?} leaves {missed:?}");
+        Ok(())
+    };
+    match act {
+        Act::Cancel { id, found } => {
+            let named = || ledger.calls_met().filter(|it| it.tool_call_id == *id || it.id.as_str() == id.as_str());
+            let is_stopped = |code| matches!(code, Some(ErrorCode::Cancelled | ErrorCode::OutcomeUnknown));
+            let stopped = ledger.calls_met().filter(|call| is_stopped(call.code())).count();
+            let is_right = match found {
+                true => stopped == 1 && named().any(|call| is_stopped(call.code())),
+                false => named().next().is_none(),
+            };
+            ensure!(is_right, Stop, "{act:?} stops {stopped} calls and leaves {:?}", named().collect::<Vec<_>>());
+        }
+        Act::Interrupt => all_end_as(ErrorCode::UserAborted)?,
+        Act::Abort => {
+            all_end_as(ErrorCode::Aborted)?;
+            let left = ledger.running().chain(ledger.queued()).next();
+            ensure!(left.is_none(), Stop, "an abort leaves {left:?}");
+        }
+        Act::Suspend => {
+            all_end_as(ErrorCode::Suspended)?;
+            ensure!(ledger.running().next().is_none(), Stop, "a suspend leaves its run open");
+        }
+        Act::Park => {
+            let closed = ledger.calls_met().find(|call| call.ending.is_some() && call.tool != "wait");
+            ensure!(closed.is_none(), Stop, "a park ends {closed:?}");
+        }
+        Act::Execute { reply: Ok(_), .. } => {
+            ensure!(!ledger.is_cleaning_up(), Stop, "a direct call is taken while a host is cleaning up");
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+pub fn check_model_call(ledger: &Ledger) -> Verdict {
+    if let Some(turn) = ledger.model_call {
+        let is_wanted = turn.is_some() && turn == ledger.unanswered_turn && !ledger.is_dormant;
+        ensure!(is_wanted, Stop, "a model call is in flight for a turn that was stopped");
+    }
+    Ok(())
+}

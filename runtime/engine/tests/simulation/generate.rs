@@ -1,0 +1,156 @@
+//! Makes up a schedule while running it, so that most commands meet something to act on.
+
+use fastrand::Rng;
+use tenuto_protocol::Event;
+
+use crate::checker::{Verdict, guarded};
+use crate::coverage::Coverage;
+use crate::offers::{Offer, TOOLS};
+use crate::schedule::{Command, Conditions, Fate, Quirk, Response, Schedule, Sending, Step, Utterance};
+use crate::world::World;
+
+/// The schedule of a seed, as far as it ran, with its log or the promise that it broke.
+pub fn explore(seed: u64, coverage: &mut Coverage) -> (Schedule, Verdict<Vec<Event>>) {
+    let mut dice = Dice(Rng::with_seed(seed));
+    let mut schedule = Schedule { conditions: dice.conditions(), steps: Vec::new() };
+    let verdict = guarded(|| {
+        let mut world = World::new(schedule.conditions, coverage)?;
+        // Calm schedules go deep, and rough ones pile mishap on mishap.
+        let calm = dice.pick(&[12, 30, 100]);
+        for _ in 0..dice.0.usize(5..40) {
+            let step = dice.step(&world, calm);
+            world.step(schedule.steps.push_mut(step))?;
+        }
+        world.finish()
+    });
+    (schedule, verdict)
+}
+
+struct Dice(Rng);
+
+impl Dice {
+    fn conditions(&mut self) -> Conditions {
+        Conditions {
+            json: self.one_in(8),
+            credentials: self.one_in(2),
+            detached: self.one_in(4),
+            inbox: self.one_in(2),
+            approvals_expire: self.one_in(3),
+            ends_cold: self.one_in(3),
+        }
+    }
+
+    fn step(&mut self, world: &World, calm: u32) -> Step {
+        let millis = if self.one_in(6) { self.pick(&[500, 999, 1_000, 1_999, 2_000, 86_400_000]) } else { 0 };
+        let count = self.weighted(&[(1, 0), (14, 1), (4, 2), (1, 4)]);
+        let fate = self.weighted(&[
+            (calm, Fate::Committed),
+            (2, Fate::Unloaded),
+            (3, Fate::CommitFails),
+            (1, Fate::CrashBeforeCommit),
+            (1, Fate::CrashBeforeRelease),
+        ]);
+        Step { millis, commands: (0..count).map(|_| self.command(world)).collect(), fate }
+    }
+
+    fn command(&mut self, world: &World) -> Command {
+        let ledger = world.ledger();
+        let is_attached = !ledger.clients.is_empty();
+        let is_awaited = !ledger.windows.is_empty() || ledger.requests.iter().any(|request| request.is_open());
+        let when = |holds: bool, weight: u32, otherwise: u32| if holds { weight } else { otherwise };
+        let make = self.weighted::<fn(&mut Self, &World) -> Command>(&[
+            (when(is_attached, 5, 25), |dice, _| dice.attach()),
+            (when(is_attached, 5, 0), |dice, _| Command::Disconnect { client: dice.0.u8(..3) }),
+            (when(is_attached, when(ledger.running().next().is_some(), 8, 35), 0), |dice, _| dice.send()),
+            (when(is_attached, 5, 0), |dice, _| dice.execute()),
+            (when(world.is_model_called(), 50, 0), |dice, _| Command::Model(dice.utterance())),
+            (when(is_awaited, 28, 1), Self::answer),
+            (when(is_awaited, 4, 1), |dice, _| Command::Cancel { call: dice.0.usize(..3), by_call_id: dice.one_in(2) }),
+            (3, |_, _| Command::Interrupt),
+            (5, |dice, _| dice.pick(&[Command::Abort, Command::Suspend, Command::Park])),
+            (3, |dice, _| dice.rarity()),
+        ]);
+        make(self, world)
+    }
+
+    fn attach(&mut self) -> Command {
+        let offer = self.weighted(&[(5, Offer::Everything), (2, Offer::Wary), (1, Offer::Nothing)]);
+        Command::Attach { client: self.0.u8(..3), offer, cleans_up: self.one_in(2), continues: !self.one_in(3) }
+    }
+
+    fn send(&mut self) -> Command {
+        let keyed = Sending::Keyed { key: self.0.u8(..2), text: self.one_in(5).into() };
+        Command::Send(self.weighted(&[
+            (3, Sending::Plain),
+            (2, Sending::Steering),
+            (1, Sending::Automatic),
+            (2, keyed),
+        ]))
+    }
+
+    fn execute(&mut self) -> Command {
+        let tool = if self.one_in(5) { "wait" } else { self.tool() };
+        Command::Execute { tool, timeout_ms: self.one_in(3).then(|| self.pick(&[0, 500, 2_000])) }
+    }
+
+    fn utterance(&mut self) -> Utterance {
+        if self.one_in(2) {
+            let quirks = [(9, Quirk::Sound), (1, Quirk::EmptyId), (3, Quirk::SharedId), (1, Quirk::TornArguments)];
+            return Utterance::Calls((0..self.0.usize(1..4)).map(|_| (self.tool(), self.weighted(&quirks))).collect());
+        }
+        use Utterance::*;
+        self.weighted(&[(4, Delta), (1, Retry), (1, Failure), (4, Text), (1, Nothing)])
+    }
+
+    /// Mostly an answer that someone waits for, and of the kind that is wanted.
+    fn answer(&mut self, world: &World) -> Command {
+        use Response::*;
+        let ledger = world.ledger();
+        let is_careless = self.one_in(5);
+        let candidates: Vec<_> = (ledger.requests.iter().rev().enumerate())
+            .filter(|(_, it)| is_careless || it.is_open() || ledger.windows.iter().any(|open| open.request == it.id))
+            .map(|(age, request)| (age, request.is_permission))
+            .collect();
+        let (request, is_permission) = self.0.choice(candidates).unwrap_or_default();
+        let with = match is_permission != self.one_in(12) {
+            true => {
+                self.weighted(&[(8, Approve), (2, Edit), (1, EditAgainstSchema), (1, Reject), (1, RejectWithFeedback)])
+            }
+            false => self.weighted(&[(6, Result), (1, FailedResult), (1, Throw), (1, CleanedUp)]),
+        };
+        Command::Answer { request, with, from_host: !self.one_in(5) }
+    }
+
+    fn rarity(&mut self) -> Command {
+        use Command::*;
+        let (approve_all, exclude) = (ApproveAll(!self.one_in(3)), Exclude(self.tool()));
+        self.pick(&[DiscardLast, DiscardQueue, StaleReply, StaleReply, approve_all, exclude])
+    }
+
+    fn tool(&mut self) -> &'static str {
+        match self.0.u8(..20) {
+            0 => "no such tool",
+            1..4 => "pay",
+            _ => self.pick(&TOOLS),
+        }
+    }
+
+    fn one_in(&mut self, count: u32) -> bool {
+        self.0.u32(..count) == 0
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.0.usize(..choices.len())].clone()
+    }
+
+    fn weighted<T: Clone>(&mut self, choices: &[(u32, T)]) -> T {
+        let mut roll = self.0.u32(..choices.iter().map(|(weight, _)| weight).sum::<u32>());
+        for (weight, choice) in choices {
+            match roll.checked_sub(*weight) {
+                Some(rest) => roll = rest,
+                None => return choice.clone(),
+            }
+        }
+        unreachable!("the roll is below the sum of the weights")
+    }
+}

@@ -1,0 +1,51 @@
+//! The tools that simulated clients host.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::{Value, json};
+use tenuto_protocol::ToolSpec;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Offer {
+    Everything,
+    /// Some of the same names, declared more warily: each needs permission, and `upsert` is not safe to repeat.
+    Wary,
+    /// No tools, and no answers to permission requests.
+    Nothing,
+}
+
+pub const TOOLS: [&str; 7] = ["pay", "note", "look", "upsert", "survey", "flash", "finish"];
+
+static EVERYTHING: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
+    declare(json!([
+        { "name": "pay", "parameters": { "required": ["n"] } },
+        { "name": "note", "skipPermission": true },
+        { "name": "look", "skipPermission": true, "metadata": { "tenuto.effect": "read" } },
+        { "name": "upsert", "metadata": { "tenuto.idempotent": true } },
+        { "name": "survey", "skipPermission": true, "metadata": { "tenuto.deferred": true } },
+        { "name": "flash", "skipPermission": true, "metadata": { "tenuto.effect": "transient", "tenuto.timeoutMs": 1000 } },
+        { "name": "finish", "skipPermission": true, "isTerminal": true, "metadata": { "tenuto.effect": "control" } },
+    ]))
+});
+
+static WARY: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
+    declare(json!([
+        { "name": "note" },
+        { "name": "look", "metadata": { "tenuto.effect": "read" } },
+        { "name": "upsert" },
+    ]))
+});
+
+impl Offer {
+    pub fn tools(self) -> Arc<[ToolSpec]> {
+        match self {
+            Self::Everything => EVERYTHING.clone(),
+            Self::Wary => WARY.clone(),
+            Self::Nothing => Arc::new([]),
+        }
+    }
+}
+
+fn declare(tools: Value) -> Arc<[ToolSpec]> {
+    serde_json::from_value(tools).unwrap()
+}

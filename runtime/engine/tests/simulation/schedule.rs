@@ -1,0 +1,162 @@
+//! A schedule is plain data. Any part can be left out and the rest still runs, which is what lets it shrink.
+
+use std::fmt;
+
+use crate::offers::Offer;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schedule {
+    pub conditions: Conditions,
+    pub steps: Vec<Step>,
+}
+
+/// What holds for a whole schedule.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Conditions {
+    /// Stored events go through their JSON encoding.
+    pub json: bool,
+    /// The runtime can call the model with no client attached.
+    pub credentials: bool,
+    pub detached: bool,
+    pub inbox: bool,
+    pub approvals_expire: bool,
+    /// The resume that follows the last step leaves out `continuePendingWork`.
+    pub ends_cold: bool,
+}
+
+/// One round of the driver: time passes, commands arrive, and one commit covers them all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Step {
+    pub millis: u64,
+    pub commands: Vec<Command>,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Fate {
+    #[default]
+    Committed,
+    /// Committed, and then unloaded if it is idle, with its clients still attached.
+    Unloaded,
+    CommitFails,
+    CrashBeforeCommit,
+    CrashBeforeRelease,
+}
+
+/// Requests and calls are named by age: 0 is the newest in the log.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Attach {
+        client: u8,
+        offer: Offer,
+        cleans_up: bool,
+        continues: bool,
+    },
+    Disconnect {
+        client: u8,
+    },
+    Send(Sending),
+    Answer {
+        request: usize,
+        with: Response,
+        from_host: bool,
+    },
+    Execute {
+        tool: &'static str,
+        timeout_ms: Option<u64>,
+    },
+    Cancel {
+        call: usize,
+        by_call_id: bool,
+    },
+    Interrupt,
+    Abort,
+    Suspend,
+    Park,
+    DiscardLast,
+    DiscardQueue,
+    ApproveAll(bool),
+    Exclude(&'static str),
+    Model(Utterance),
+    /// The reply of a model call that was dropped arrives after all.
+    StaleReply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sending {
+    Plain,
+    Steering,
+    /// Not from a person.
+    Automatic,
+    Keyed {
+        key: u8,
+        text: u8,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Response {
+    Approve,
+    Edit,
+    EditAgainstSchema,
+    Reject,
+    RejectWithFeedback,
+    Result,
+    FailedResult,
+    Throw,
+    CleanedUp,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Utterance {
+    Delta,
+    Retry,
+    Failure,
+    Text,
+    Nothing,
+    Calls(Vec<(&'static str, Quirk)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Quirk {
+    Sound,
+    EmptyId,
+    SharedId,
+    TornArguments,
+}
+
+impl Step {
+    pub fn of(command: Command) -> Self {
+        Self { commands: vec![command], ..Self::default() }
+    }
+
+    pub fn meeting(self, fate: Fate) -> Self {
+        Self { fate, ..self }
+    }
+}
+
+impl Schedule {
+    /// For each step and each mishap, this schedule with that step meeting it. A client comes back after a crash.
+    pub fn with_a_mishap_at_each_commit(&self) -> impl Iterator<Item = Self> {
+        let mishaps = [Fate::CommitFails, Fate::CrashBeforeCommit, Fate::CrashBeforeRelease];
+        (0..self.steps.len()).flat_map(move |index| {
+            mishaps.map(|fate| {
+                let mut variant = self.clone();
+                variant.steps[index].fate = fate;
+                if fate != Fate::CommitFails {
+                    let continues = !self.conditions.ends_cold;
+                    let back = Command::Attach { client: 0, offer: Offer::Everything, cleans_up: true, continues };
+                    variant.steps.insert(index + 1, Step::of(back));
+                }
+                variant
+            })
+        })
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:?}", self.conditions)?;
+        self.steps.iter().try_for_each(|step| writeln!(f, "  +{} ms {:?} {:?}", step.millis, step.commands, step.fate))
+    }
+}

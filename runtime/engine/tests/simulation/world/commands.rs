@@ -1,0 +1,185 @@
+//! Turns a schedule's commands into calls of the engine.
+
+use serde_json::json;
+use tenuto_engine::{Answer, Client, ModelEvent, ModelFailure, ModelReply, Opening, ReplyCall, Session};
+use tenuto_protocol::{
+    Actor, ClientId, Decision, DecisionKind, ErrorCode, ExecuteParams, Message, ResultType, SendMode, Settings,
+    ToolAnswer, ToolResult,
+};
+
+use super::World;
+use crate::checker::Act;
+use crate::offers::Offer;
+use crate::schedule::{Command, Quirk, Response, Sending, Utterance};
+
+impl World<'_> {
+    /// Gives nothing for a command that could not reach the session as things stand.
+    pub(super) fn perform(&mut self, command: &Command, session: &mut Session) -> Option<Act> {
+        let serial = self.next_serial();
+        let bystander = Actor { client: format!("bystander {serial}").into(), name: None };
+        Some(match *command {
+            Command::Attach { client, offer, cleans_up, continues } => {
+                let client = self.client(client, offer, cleans_up);
+                self.clients.retain(|attached| attached.id != client.id);
+                self.clients.push(client.clone());
+                let (settings, continue_pending_work) = (Settings::default(), continues);
+                session.resume(Opening {
+                    client: client.clone(),
+                    settings,
+                    own_provider: false,
+                    continue_pending_work,
+                });
+                Act::Attach { client, continues }
+            }
+            Command::Disconnect { client } => {
+                let id = self.client_id(client);
+                self.clients.remove(self.clients.iter().position(|attached| attached.id == id)?);
+                session.leave(&id);
+                Act::Leave(id)
+            }
+            Command::Send(_) | Command::Execute { .. } if self.clients.is_empty() => return None,
+            Command::Send(sending) => {
+                let message = message(sending, serial);
+                Act::Send { reply: session.send(message.clone()), message }
+            }
+            Command::Execute { tool, timeout_ms } => {
+                let arguments = json!({ "n": serial, "duration_ms": 1_000 });
+                let reply = session.execute(ExecuteParams {
+                    session_id: "simulated".into(),
+                    name: tool.into(),
+                    arguments: Some(arguments.clone()),
+                    tool_call_id: serial.is_multiple_of(4).then(|| "shared".into()),
+                    timeout_ms,
+                });
+                Act::Execute { arguments, reply }
+            }
+            Command::Answer { request, with, from_host } => {
+                let known = self.ledger().requests.iter().nth_back(request);
+                let host = known.and_then(|request| request.host.clone()).filter(|_| from_host);
+                let by = host.map_or(bystander, |client| Actor { client, name: None });
+                let request = known.map_or_else(|| "never opened".into(), |request| request.id.clone());
+                let answer = answer(with, serial);
+                Act::Answer { reply: session.answer(&request, answer.clone(), &by), request, answer, by }
+            }
+            Command::Cancel { call, by_call_id } => {
+                let call = self.ledger().calls.iter().nth_back(call)?;
+                let id = if by_call_id { call.id.as_str().into() } else { call.tool_call_id.clone() };
+                Act::Cancel { found: session.cancel(&id, &bystander), id }
+            }
+            Command::Interrupt => {
+                session.interrupt(&bystander);
+                Act::Interrupt
+            }
+            Command::Abort => {
+                session.abort(&bystander);
+                Act::Abort
+            }
+            Command::Suspend => {
+                session.suspend(&bystander);
+                Act::Suspend
+            }
+            Command::Park => {
+                session.park();
+                self.clients.clear();
+                Act::Park
+            }
+            Command::DiscardLast => {
+                session.discard_last_queued();
+                Act::Discard
+            }
+            Command::DiscardQueue => {
+                session.discard_queue();
+                Act::Discard
+            }
+            Command::ApproveAll(enabled) => {
+                session.set_approve_all(enabled);
+                Act::ApproveAll(enabled)
+            }
+            Command::Exclude(tool) => {
+                session.update(Settings { excluded_tools: Some(vec![tool.into()]), ..Settings::default() });
+                Act::Exclude(tool)
+            }
+            Command::Model(ref utterance) => {
+                let event = model_event(utterance, serial);
+                session.handle_model_event(self.in_flight?, event.clone());
+                Act::Model(event)
+            }
+            Command::StaleReply => {
+                let reply = model_event(&Utterance::Calls(vec![("note", Quirk::Sound)]), serial);
+                session.handle_model_event(self.dropped?, reply);
+                Act::StaleReply
+            }
+        })
+    }
+
+    pub(super) fn client(&self, number: u8, offer: Offer, cleans_up: bool) -> Client {
+        let answers_permissions = offer != Offer::Nothing;
+        Client { id: self.client_id(number), tools: offer.tools(), answers_permissions, cleans_up }
+    }
+
+    fn client_id(&self, number: u8) -> ClientId {
+        format!("client {}.{number}", self.crashes).into()
+    }
+}
+
+fn message(sending: Sending, serial: u64) -> Message {
+    let plain = Message { prompt: format!("prompt {serial}"), ..Message::default() };
+    match sending {
+        Sending::Plain => plain,
+        Sending::Steering => Message { mode: Some(SendMode::Immediate), ..plain },
+        Sending::Automatic => Message { source: Some("system".into()), ..plain },
+        Sending::Keyed { key, text } => Message {
+            prompt: format!("prompt {key}.{text}"),
+            display_prompt: (key == 0).then(|| "shown".into()),
+            idempotency_key: Some(key.to_string()),
+            ..plain
+        },
+    }
+}
+
+fn answer(response: Response, serial: u64) -> Answer {
+    let decide = |kind, feedback: Option<&str>, edited_arguments| Answer::Permission {
+        decision: Decision { kind, feedback: feedback.map(String::from) },
+        edited_arguments,
+    };
+    match response {
+        Response::Approve => decide(DecisionKind::ApproveOnce, None, None),
+        Response::Edit => decide(DecisionKind::ApproveOnce, None, Some(json!({ "n": serial }))),
+        Response::EditAgainstSchema => decide(DecisionKind::ApproveOnce, None, Some(json!({ "m": serial }))),
+        Response::Reject => decide(DecisionKind::Reject, None, None),
+        Response::RejectWithFeedback => decide(DecisionKind::Reject, Some("Not now."), None),
+        Response::Result => Answer::Tool(ToolAnswer::Text(format!("result {serial}"))),
+        Response::FailedResult => Answer::Tool(ToolAnswer::Full(ToolResult {
+            text_result_for_llm: format!("failure {serial}"),
+            result_type: Some(ResultType::Failure),
+            ..ToolResult::default()
+        })),
+        Response::Throw => Answer::Thrown("It broke.".into()),
+        Response::CleanedUp => Answer::Thrown("cancelled".into()),
+    }
+}
+
+fn model_event(utterance: &Utterance, serial: u64) -> ModelEvent {
+    let finished = |text, calls| ModelEvent::Finished(Box::new(ModelReply { text, calls, ..ModelReply::default() }));
+    let call = |(index, &(name, quirk)): (usize, &(&str, Quirk))| ReplyCall {
+        id: match quirk {
+            Quirk::EmptyId => String::new(),
+            Quirk::SharedId => "shared".into(),
+            _ => format!("call {serial}.{index}"),
+        },
+        name: name.into(),
+        arguments: format!(r#"{{"n":{serial}{index}{}"#, if quirk == Quirk::TornArguments { "" } else { "}" }),
+    };
+    match utterance {
+        Utterance::Delta => ModelEvent::Text("é ".into()),
+        Utterance::Retry => ModelEvent::Retrying { reason: "The stream broke.".into() },
+        Utterance::Failure => ModelEvent::Failed(ModelFailure {
+            code: ErrorCode::ModelUnavailable,
+            message: "Down.".into(),
+            status: None,
+        }),
+        Utterance::Text => finished(format!("reply {serial}"), Vec::new()),
+        Utterance::Nothing => finished(String::new(), Vec::new()),
+        Utterance::Calls(calls) => finished(String::new(), calls.iter().enumerate().map(call).collect()),
+    }
+}

@@ -1,0 +1,67 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tenuto_engine::{Answer, Session};
+use tenuto_protocol::{Actor, Answered, ErrorCode, RequestId, Result, SessionId, ToolCallId};
+
+use crate::sessions::Needs;
+use crate::{Runtime, mail};
+
+/// A stop or an answer. It works from any connection, whichever runtime has the session, if any has.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Errand {
+    pub by: Actor,
+    pub action: Action,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Action {
+    Answer { request: RequestId, answer: Answer },
+    Cancel(ToolCallId),
+    Interrupt,
+    Abort,
+    Suspend,
+    Park,
+}
+
+impl Errand {
+    /// `success` is false if there was nothing to answer or to cancel.
+    pub async fn run(self, runtime: &Arc<Runtime>, id: &SessionId) -> Result<Answered> {
+        let mut may_have_run = false;
+        loop {
+            let verdict = match self.clone().run_here(runtime, id).await {
+                Err(refusal) if refusal.code == ErrorCode::SessionInUse => mail::send(runtime, id, &self).await?,
+                verdict => Some(verdict?),
+            };
+            match verdict {
+                // The owner stored this very answer, and died before it could say so.
+                Some(late) if may_have_run && late.decided_by.as_ref() == Some(&self.by) => return Ok(done()),
+                Some(verdict) => return Ok(verdict),
+                None => may_have_run = true,
+            }
+        }
+    }
+
+    /// Fails with `session_in_use` if another runtime has the session.
+    pub fn run_here(self, runtime: &Arc<Runtime>, id: &SessionId) -> impl Future<Output = Result<Answered>> + use<> {
+        let needs = if matches!(self.action, Action::Park) { Needs::StoredAlone } else { Needs::Stored };
+        runtime.ask(id, needs, move |live| self.apply(&mut live.engine))
+    }
+
+    fn apply(self, session: &mut Session) -> Result<Answered> {
+        let by = &self.by;
+        match self.action {
+            Action::Answer { request, answer } => return session.answer(&request, answer, by),
+            Action::Cancel(call) => return Ok(Answered { success: session.cancel(&call, by), ..Answered::default() }),
+            Action::Interrupt => session.interrupt(by),
+            Action::Abort => session.abort(by),
+            Action::Suspend => session.suspend(by),
+            Action::Park => session.park(),
+        }
+        Ok(done())
+    }
+}
+
+fn done() -> Answered {
+    Answered { success: true, ..Answered::default() }
+}

@@ -1,0 +1,71 @@
+//! Errands between runtimes that share a store. Only a session's owner writes its log.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenuto_protocol::{Answered, Error, ErrorCode, Result, SessionId, json, limits};
+use tenuto_store::{Mail, Tracking};
+use tokio::time::Instant;
+
+use crate::Runtime;
+use crate::errand::Errand;
+
+/// A recipient's death writes nothing, so the sender has to look.
+const LOOK_FOR_VERDICT: Duration = Duration::from_millis(10);
+
+/// Leaves an errand for the session's owner, and waits for its verdict. `None` means that the session has changed
+/// hands, and the errand should be tried again.
+pub(crate) async fn send(runtime: &Runtime, id: &SessionId, errand: &Errand) -> Result<Option<Answered>> {
+    let store = &runtime.store;
+    let Some(mail) = store.post(id, json::encode(errand).get().into()).await? else { return Ok(None) };
+    let give_up = Instant::now() + limits::OWNER_VERDICT;
+    let tracking = loop {
+        tokio::time::sleep(LOOK_FOR_VERDICT).await;
+        match store.track(mail).await {
+            Ok(Tracking::Waiting) if Instant::now() < give_up => {}
+            tracking => break tracking,
+        }
+    };
+    let was_taken = store.withdraw(mail).await.unwrap_or(true);
+    match tracking? {
+        Tracking::Lost => Ok(None),
+        Tracking::Answered(verdict) => match serde_json::from_str::<Result<_>>(&verdict).map_err(unreadable)? {
+            Err(refusal) if matches!(refusal.code, ErrorCode::SessionInUse | ErrorCode::ShuttingDown) => Ok(None),
+            verdict => verdict.map(Some),
+        },
+        Tracking::Waiting => {
+            let effect = if was_taken { "It may still act on this" } else { "Nothing was done" };
+            let message = format!("The runtime that has the session {id} does not answer. {effect}. End that process, or try again.");
+            Err(Error::new(ErrorCode::SessionInUse, message))
+        }
+    }
+}
+
+/// Acts on what other runtimes write.
+pub(crate) async fn receive(runtime: Arc<Runtime>) {
+    let mut foreign_writes = runtime.store.foreign_writes();
+    while foreign_writes.changed().await.is_ok() {
+        runtime.signals.anything_changed();
+        match runtime.store.take_mail().await {
+            Ok(mail) => mail.into_iter().for_each(|mail| deliver(&runtime, mail)),
+            Err(error) => tracing::debug!("cannot read mail: {error}"),
+        }
+    }
+}
+
+fn deliver(runtime: &Arc<Runtime>, mail: Mail) {
+    let errand = serde_json::from_str(&mail.command).map_err(unreadable);
+    let running = errand.map(|errand: Errand| errand.run_here(runtime, &mail.session));
+    let runtime = runtime.clone();
+    tokio::spawn(async move {
+        let verdict = async { running?.await }.await;
+        if let Err(error) = runtime.store.reply(mail.id, json::encode(&verdict).get().into()).await {
+            tracing::warn!("cannot answer another runtime: {error}");
+        }
+    });
+}
+
+fn unreadable(cause: serde_json::Error) -> Error {
+    let message = format!("Two runtimes on one store do not understand each other ({cause}). Run one version of Tenuto.");
+    Error::new(ErrorCode::VersionTooOld, message)
+}

@@ -1,0 +1,74 @@
+//! Listing, watching and answering requests.
+
+use serde::Deserialize;
+use tenuto_engine::Answer;
+use tenuto_protocol::*;
+use tenuto_store::Page;
+
+use super::{Caller, invalid_cursor, page};
+use crate::errand::{Action, Errand};
+use crate::signals::Listener;
+
+const WATCH_WAIT_MS: u64 = 30_000;
+
+pub async fn answer_tool(caller: Caller, params: ToolAnswerParams) -> Result<Answered> {
+    let answer = match (params.error, params.result) {
+        (Some(error), _) => Answer::Thrown(error),
+        (None, Some(result)) => Answer::Tool(result),
+        (None, None) => return Err(Error::invalid_params("The answer is empty. Give `result` or `error`.")),
+    };
+    give(&caller, caller.actor(), &params.session_id, params.request_id, answer).await
+}
+
+pub async fn answer_permission(caller: Caller, params: DecisionParams) -> Result<Answered> {
+    let answer = Answer::Permission { decision: params.result, edited_arguments: None };
+    give(&caller, caller.actor(), &params.session_id, params.request_id, answer).await
+}
+
+pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
+    let answer = match (params.answer.get("kind"), params.arguments) {
+        (Some(_), edited_arguments) => {
+            Decision::deserialize(params.answer).map(|decision| Answer::Permission { decision, edited_arguments })
+        }
+        (None, None) => ToolAnswer::deserialize(params.answer).map(Answer::Tool),
+        (None, Some(_)) => return Err(Error::invalid_params("`arguments` go only with an approval. Leave them out.")),
+    };
+    let answer = answer.map_err(|cause| {
+        Error::invalid_params(format!("`answer` is unreadable: {cause}. Give a decision or a tool's result."))
+    })?;
+    let actor = caller.actor();
+    give(&caller, Actor { name: params.by.or(actor.name), ..actor }, &params.session_id, params.request_id, answer).await
+}
+
+async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestId, answer: Answer) -> Result<Answered> {
+    Errand { by, action: Action::Answer { request, answer } }.run(&caller.runtime, session).await
+}
+
+pub async fn list(caller: Caller, params: ListRequestsParams) -> Result<RequestPage> {
+    let page = page(params.cursor.as_deref(), params.limit)?;
+    let mut found = caller.runtime.store.open_requests(params.session_id, page).await?;
+    // One whose deadline passed while no runtime ran is about to be closed, and can no longer be answered.
+    let now = Timestamp::now();
+    found.items.retain(|request| request.deadline.is_none_or(|deadline| deadline > now));
+    Ok(RequestPage { requests: found.items, cursor: found.next.map(|next| next.to_string()) })
+}
+
+pub async fn watch(caller: Caller, params: WatchParams) -> Result<WatchPage> {
+    let store = &caller.runtime.store;
+    let mut listener = Listener::new(&caller, None, params.wait_ms.or(Some(WATCH_WAIT_MS)));
+    let end = store.feed_end().await?;
+    let page = match params.cursor.as_deref() {
+        Some("now") => Page { from: Some(end), ..page(None, params.limit)? },
+        cursor => page(cursor, params.limit)?,
+    };
+    if page.from > Some(end) {
+        return Err(invalid_cursor());
+    }
+    loop {
+        let entries = store.feed(page).await?;
+        if !entries.is_empty() || !listener.changed().await {
+            let cursor = entries.last().map_or_else(|| page.from.unwrap_or(0).to_string(), |last| last.cursor.clone());
+            return Ok(WatchPage { entries, cursor });
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Creating, resuming, leaving and deleting sessions.
+
+use serde_json::json;
+use tenuto_engine::{Client, Opening, check_options, ignored_options};
+use tenuto_model::Endpoint;
+use tenuto_protocol::*;
+use uuid::Uuid;
+
+use super::Caller;
+use super::settings::{required_id, warn_of_ignored};
+use crate::sessions::{Access, Needs};
+
+pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
+    let id = options.session_id.take().unwrap_or_else(|| Uuid::new_v4().into());
+    check_id(&id)?;
+    let cwd = || std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned());
+    options.settings.working_directory = options.settings.working_directory.or_else(cwd);
+    attach(caller, id, Needs::New, options).await
+}
+
+pub async fn resume(caller: Caller, options: SessionOptions) -> Result<SessionOpened> {
+    attach(caller, required_id(&options)?, Needs::StoredAlone, options).await
+}
+
+pub async fn detach(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Success> {
+    caller.note_detached(&session_id);
+    caller.runtime.leave(&session_id, caller.id.clone()).await.map(|()| Success::YES)
+}
+
+pub async fn delete(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Success> {
+    Ok(match caller.runtime.delete(&session_id).await? {
+        true => Success::YES,
+        false => Success { success: false, error: Some(format!("Session file not found for {session_id}. Check the id against session.list.")) },
+    })
+}
+
+async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOptions) -> Result<SessionOpened> {
+    check_options(&options)?;
+    let ignored = ignored_options(&options);
+    let provider = options.provider.as_ref().map(Endpoint::from_provider).transpose()?;
+    let client = Client {
+        id: caller.id.clone(),
+        tools: options.tools.unwrap_or_default().into(),
+        answers_permissions: options.request_permission == Some(true),
+        cleans_up: options.cleanup_window == Some(true),
+    };
+    let opening = Opening {
+        client,
+        settings: options.settings,
+        own_provider: provider.is_some(),
+        continue_pending_work: options.continue_pending_work == Some(true),
+    };
+    let (connection, access) = (caller.clone(), Access { provider, client_name: options.client_name });
+    caller.note_joining(&id);
+    let attached = caller.runtime.ask(&id, needs, move |live| {
+        let seq = live.attach(connection, access, opening);
+        warn_of_ignored(live, &ignored);
+        Ok(seq)
+    });
+    let capabilities = json!({ "ui": { "elicitation": false, "mcpApps": false }, "extensions": false });
+    Ok(SessionOpened { seq: attached.await?, session_id: id, capabilities })
+}
+
+/// Applications make file names of session ids, so none may reach outside a folder.
+fn check_id(id: &SessionId) -> Result<()> {
+    let text = id.as_str();
+    let is_unsafe = text.contains(|it: char| it.is_control() || it == '/' || it == '\\') || matches!(text, "" | "." | "..");
+    if is_unsafe || text.len() > limits::SESSION_ID_BYTES {
+        return Err(Error::invalid_params(format!(
+            "Rejected session.create request with invalid sessionId: {text:.300}. Use 1 to {} bytes, with no slash or control character.",
+            limits::SESSION_ID_BYTES
+        )));
+    }
+    Ok(())
+}

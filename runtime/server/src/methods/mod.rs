@@ -1,0 +1,36 @@
+//! One function for each method. Each checks its params, and then asks a session's task or reads the store.
+
+pub(crate) mod calls;
+pub(crate) mod handshake;
+pub(crate) mod inbox;
+pub(crate) mod lifetime;
+pub(crate) mod listing;
+pub(crate) mod log;
+pub(crate) mod messages;
+pub(crate) mod reports;
+pub(crate) mod settings;
+pub(crate) mod stops;
+
+use std::sync::Arc;
+
+use tenuto_protocol::{Error, ErrorCode, Result, limits};
+use tenuto_store::Page;
+
+use crate::connection::Connection;
+
+type Caller = Arc<Connection>;
+
+fn page_size(limit: Option<usize>) -> Result<usize> {
+    match limit.unwrap_or(limits::PAGE_DEFAULT) {
+        limit @ 1..=limits::PAGE_ITEMS => Ok(limit),
+        _ => Err(Error::invalid_params(format!("A page holds 1 to {} items. Ask for that many.", limits::PAGE_ITEMS))),
+    }
+}
+
+fn page(cursor: Option<&str>, limit: Option<usize>) -> Result<Page> {
+    Ok(Page { from: cursor.map(str::parse).transpose().map_err(|_| invalid_cursor())?, limit: page_size(limit)? })
+}
+
+fn invalid_cursor() -> Error {
+    Error::new(ErrorCode::InvalidCursor, "This cursor did not come from this method and store. Start again without one.")
+}

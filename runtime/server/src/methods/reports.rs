@@ -1,0 +1,79 @@
+//! What a session is doing and has done. None of these loads or claims it.
+
+use tenuto_engine::{Session, TranscriptBuilder};
+use tenuto_protocol::*;
+use tenuto_store::{Page, RunRecord, SessionRecord, replay};
+use uuid::Uuid;
+
+use super::Caller;
+use crate::sessions::fold;
+use crate::signals::Listener;
+
+pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Status> {
+    if let Some(status) = caller.runtime.peek(&session_id, |live| live.engine.status()).await {
+        return Ok(status);
+    }
+    let mut status = inspect(&caller, &session_id, Session::status).await?;
+    let record = record(&caller, &session_id).await?;
+    if record.is_loaded_elsewhere {
+        // Only the owner knows its clients.
+        status.state = record.metadata.state;
+        for wait in &mut status.waiting_on {
+            wait.host_lost = None;
+            wait.kind = if wait.kind == WaitKind::Resume { WaitKind::Model } else { wait.kind };
+        }
+    }
+    Ok(status)
+}
+
+pub async fn pending_permissions(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<PendingPermissions> {
+    Ok(PendingPermissions { items: inspect(&caller, &session_id, Session::pending_permissions).await? })
+}
+
+pub async fn transcript(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Transcript> {
+    let mut transcript = TranscriptBuilder::default();
+    replay(&*caller.runtime.store, &session_id, |event| transcript.apply(event)).await?;
+    Ok(transcript.finish())
+}
+
+pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunReport> {
+    let RunWaitParams { session_id: id, message_id, timeout_ms, until_ended } = params;
+    let store = &caller.runtime.store;
+    let mut listener = Listener::new(&caller, Some(id.clone()), timeout_ms);
+    loop {
+        if let RunRecord::Ended(end) = store.run(&id, &message_id).await?.ok_or_else(|| run_not_found(&message_id))? {
+            let (outcome, final_text, error) = (end.outcome.into(), end.final_text, end.error);
+            return Ok(RunReport { outcome, final_text, error, requests: Vec::new() });
+        }
+        // A queued message waits on whatever the run ahead of it waits on.
+        let mut requests = store.open_requests(Some(id.clone()), Page { from: None, limit: limits::PAGE_ITEMS }).await?.items;
+        requests.retain(|request| request.message_id.is_some());
+        let needs_person = until_ended != Some(true)
+            && (requests.iter().any(|request| request.needs_person)
+                || (!requests.is_empty() && has_no_host_at_work(&caller, &id).await? && !listener.has_changed()));
+        if needs_person || !listener.changed().await {
+            let outcome = if needs_person { WaitOutcome::Waiting } else { WaitOutcome::Timeout };
+            return Ok(RunReport { outcome, final_text: None, error: None, requests });
+        }
+    }
+}
+
+async fn has_no_host_at_work(caller: &Caller, id: &SessionId) -> Result<bool> {
+    Ok(matches!(record(caller, id).await?.metadata.state, SessionState::Waiting | SessionState::Parked))
+}
+
+/// Looks at the loaded session, or else at a copy that is folded from the log and thrown away.
+pub(super) async fn inspect<T: Send + 'static>(caller: &Caller, id: &SessionId, look: fn(&Session) -> T) -> Result<T> {
+    match caller.runtime.peek(id, move |live| look(&live.engine)).await {
+        Some(seen) => Ok(seen),
+        None => Ok(look(&Session::new(id.clone(), fold(&*caller.runtime.store, id).await?, Uuid::nil()))),
+    }
+}
+
+pub(super) async fn record(caller: &Caller, id: &SessionId) -> Result<SessionRecord> {
+    caller.runtime.store.session(id).await?.ok_or_else(|| Error::no_such_session(id))
+}
+
+pub(super) fn run_not_found(id: &MessageId) -> Error {
+    Error::new(ErrorCode::RunNotFound, format!("This session has no message {id}. Use the id that session.send gave."))
+}

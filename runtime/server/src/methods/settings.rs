@@ -1,0 +1,57 @@
+//! Changing a session's stored options.
+
+use tenuto_engine::{check_options, ignored_options};
+use tenuto_protocol::*;
+
+use super::Caller;
+use crate::sessions::{Live, Needs};
+
+pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> {
+    let id = required_id(&options)?;
+    check_options(&options)?;
+    if options.tools.is_some() || options.provider.is_some() {
+        let message = "session.options.update cannot change `tools` or `provider`. Resume the session with them.";
+        return Err(Error::new(ErrorCode::Unsupported, message));
+    }
+    let ignored = ignored_options(&options);
+    let updated = caller.runtime.ask(&id, Needs::Attached, move |live| {
+        live.engine.update(options.settings);
+        warn_of_ignored(live, &ignored);
+        Ok(Success::YES)
+    });
+    updated.await
+}
+
+pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNameParams) -> Result<()> {
+    let settings = Settings { name: Some(name), ..Settings::default() };
+    update(caller, SessionOptions { session_id: Some(session_id), settings, ..SessionOptions::default() }).await.map(drop)
+}
+
+pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<ModelSwitched> {
+    let SwitchModelParams { session_id, model_id, reasoning_effort } = params;
+    let switched = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
+        live.engine.switch_model(model_id.clone(), reasoning_effort);
+        Ok(ModelSwitched { model_id, deferred: false })
+    });
+    switched.await
+}
+
+pub async fn set_approve_all(caller: Caller, ApproveAllParams { session_id, enabled }: ApproveAllParams) -> Result<Success> {
+    let set = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
+        live.engine.set_approve_all(enabled);
+        Ok(Success::YES)
+    });
+    set.await
+}
+
+pub(super) fn required_id(options: &SessionOptions) -> Result<SessionId> {
+    options.session_id.clone().ok_or_else(|| Error::invalid_params("`sessionId` is missing. Name the session."))
+}
+
+pub(super) fn warn_of_ignored(live: &mut Live, options: &[String]) {
+    if !options.is_empty() {
+        let message = format!("Tenuto ignores these options: {}.", options.join(", "));
+        tracing::warn!("{message:.500}");
+        live.engine.warn("ignored_options", message);
+    }
+}

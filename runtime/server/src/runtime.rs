@@ -1,0 +1,76 @@
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use tenuto_protocol::methods::SESSION_LIFECYCLE;
+use tenuto_protocol::{ClientId, Lifecycle, LifecycleKind, SessionId, ToolCallId, json};
+use tenuto_store::{SqliteStore, Store};
+
+use crate::connection::Connection;
+use crate::routes::Routes;
+use crate::sessions::Registry;
+use crate::signals::Signals;
+use crate::{Config, deadlines, mail};
+
+/// How long an exit waits for clients to read what they were sent.
+const LAST_WRITES: Duration = Duration::from_millis(500);
+
+/// What every connection and every session of one process share.
+pub struct Runtime {
+    pub(crate) options: Options,
+    pub(crate) store: Box<dyn Store>,
+    pub(crate) routes: Routes,
+    pub(crate) sessions: Registry,
+    pub(crate) signals: Signals,
+    pub(crate) connections: Mutex<HashMap<ClientId, Arc<Connection>>>,
+    /// Direct calls from the moment they arrive, so that a cancel finds one that is not yet stored.
+    pub(crate) direct_calls: Mutex<Vec<(ToolCallId, SessionId)>>,
+}
+
+pub struct Options {
+    /// The state folder.
+    pub home: PathBuf,
+    pub config: Config,
+    /// How long a session with nothing running stays loaded. For ever, if `None`.
+    pub idle_timeout: Option<Duration>,
+}
+
+impl Runtime {
+    /// Needs a single-threaded tokio runtime, on which tasks run in the order in which they were woken.
+    pub fn start(options: Options) -> Arc<Self> {
+        let runtime = Arc::new(Self {
+            store: Box::new(SqliteStore::new(&options.home)),
+            options,
+            routes: Routes::new(),
+            sessions: Registry::default(),
+            signals: Signals::default(),
+            connections: Mutex::default(),
+            direct_calls: Mutex::default(),
+        });
+        tokio::spawn(deadlines::keep(runtime.clone()));
+        tokio::spawn(mail::receive(runtime.clone()));
+        runtime
+    }
+
+    /// Parks every session and closes every connection.
+    pub async fn stop(&self) {
+        self.sessions.park_all().await;
+        let connections: Vec<_> = self.connections.lock().values().cloned().collect();
+        tokio::task::yield_now().await;
+        connections.iter().for_each(|connection| connection.peer.close());
+        let closed = join_all(connections.iter().map(|connection| connection.peer.closed()));
+        let _ = tokio::time::timeout(LAST_WRITES, closed).await;
+    }
+
+    pub(crate) fn announce(&self, lifecycle: &Lifecycle) {
+        let params = json::encode(lifecycle);
+        for connection in self.connections.lock().values().filter(|connection| connection.is_authenticated()) {
+            if lifecycle.kind != LifecycleKind::Updated || !connection.peer.is_behind() {
+                connection.peer.notify(SESSION_LIFECYCLE, &[params.get()]);
+            }
+        }
+    }
+}

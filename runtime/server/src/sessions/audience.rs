@@ -1,0 +1,79 @@
+use std::sync::Arc;
+
+use tenuto_engine::Client;
+use tenuto_model::Endpoint;
+use tenuto_protocol::methods::SESSION_EVENT;
+use tenuto_protocol::{ClientId, Event, EventJson, SessionId, json};
+
+use crate::Runtime;
+use crate::connection::Connection;
+
+/// A session's attached clients, and the credentials that they brought.
+#[derive(Clone)]
+pub(super) struct Audience {
+    pub session: SessionId,
+    /// Oldest first, as in the engine.
+    pub guests: Vec<Guest>,
+    pub access: Access,
+}
+
+#[derive(Clone)]
+pub(super) struct Guest {
+    pub connection: Arc<Connection>,
+    pub client: Client,
+    /// Stored events up to this `seq` are from before its time.
+    pub since: u64,
+}
+
+/// How the session reaches its model. None of this is stored.
+#[derive(Clone, Default)]
+pub(crate) struct Access {
+    pub provider: Option<Endpoint>,
+    pub client_name: Option<String>,
+}
+
+impl Audience {
+    pub fn new(session: &SessionId) -> Self {
+        Self { session: session.clone(), guests: Vec::new(), access: Access::default() }
+    }
+
+    pub fn clients(&self) -> Vec<Client> {
+        self.guests.iter().map(|guest| guest.client.clone()).collect()
+    }
+
+    pub fn has(&self, client: &ClientId) -> bool {
+        self.guests.iter().any(|guest| guest.client.id == *client)
+    }
+
+    pub fn remove(&mut self, client: &ClientId) -> Option<Guest> {
+        let guest = self.guests.remove(self.guests.iter().position(|guest| guest.client.id == *client)?);
+        guest.connection.note_left(&self.session);
+        Some(guest)
+    }
+
+    pub fn dismiss(&mut self) {
+        self.guests.drain(..).for_each(|guest| guest.connection.note_left(&self.session));
+    }
+
+    /// Keeps the clients, if there are any, for when the session is loaded again.
+    pub fn rest(self, runtime: &Runtime) {
+        if !self.guests.is_empty() {
+            runtime.sessions.resting.lock().insert(self.session.clone(), self);
+        }
+    }
+
+    pub fn tell<'a>(&self, events: impl Iterator<Item = (&'a Event, &'a EventJson, &'a [ClientId])>) {
+        let session = json::encode(&self.session);
+        for (event, json, hidden_from) in events {
+            for Guest { connection, client, since } in &self.guests {
+                let is_spared = event.seq.is_some_and(|seq| seq <= *since)
+                    || hidden_from.contains(&client.id)
+                    || (event.is_delta() && connection.peer.is_behind());
+                if !is_spared {
+                    let params = [r#"{"sessionId":"#, session.get(), r#","event":"#, json.as_str(), "}"];
+                    connection.peer.notify(SESSION_EVENT, &params);
+                }
+            }
+        }
+    }
+}

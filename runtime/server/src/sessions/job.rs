@@ -1,0 +1,76 @@
+use tenuto_protocol::{ClientId, Error, Result};
+use tokio::sync::oneshot;
+
+use super::Live;
+
+/// What a session's task is asked to do.
+pub(super) enum Job {
+    Command(Needs, Box<dyn Command>),
+    /// Looks at committed state, if the session is loaded.
+    Peek(Box<dyn FnOnce(&mut Live) + Send>),
+    Leave(ClientId, oneshot::Sender<Result<()>>),
+    Delete(oneshot::Sender<Result<bool>>),
+    ParkIfLoaded,
+}
+
+/// What must hold for a command to run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Needs {
+    /// The session does not exist.
+    New,
+    Stored,
+    /// As `Stored`, for a command that changes who is attached, and so has a commit to itself.
+    StoredAlone,
+    /// Some client of this runtime is attached.
+    Attached,
+    /// As `Attached`, for a command whose reply must go out before its events.
+    AttachedReplyFirst,
+}
+
+impl Needs {
+    pub(super) fn is_alone(self) -> bool {
+        matches!(self, Self::New | Self::StoredAlone)
+    }
+
+    pub(super) fn is_attached(self) -> bool {
+        matches!(self, Self::Attached | Self::AttachedReplyFirst)
+    }
+}
+
+pub(super) trait Command: Send {
+    fn run(&mut self, live: &mut Live);
+    /// Tells the caller what `run` found, or else why that does not hold.
+    fn finish(self: Box<Self>, committed: Result<(), &Error>);
+}
+
+struct Ask<T, F> {
+    work: Option<F>,
+    found: Option<Result<T>>,
+    reply: oneshot::Sender<Result<T>>,
+}
+
+pub(super) fn command<T: Send + 'static>(
+    work: impl FnOnce(&mut Live) -> Result<T> + Send + 'static,
+    reply: oneshot::Sender<Result<T>>,
+) -> Box<dyn Command> {
+    Box::new(Ask { work: Some(work), found: None, reply })
+}
+
+impl<T: Send, F: FnOnce(&mut Live) -> Result<T> + Send> Command for Ask<T, F> {
+    fn run(&mut self, live: &mut Live) {
+        self.found = self.work.take().map(|work| work(live));
+    }
+
+    fn finish(self: Box<Self>, committed: Result<(), &Error>) {
+        if let Some(result) = committed.err().cloned().map(Err).or(self.found) {
+            let _ = self.reply.send(result);
+        }
+    }
+}
+
+impl Job {
+    /// It shares a commit with no other job.
+    pub fn is_alone(&self) -> bool {
+        !matches!(self, Self::Command(needs, _) if !needs.is_alone())
+    }
+}

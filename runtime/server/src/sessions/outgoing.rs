@@ -1,0 +1,77 @@
+use std::sync::Arc;
+
+use tenuto_engine::{Output, Session};
+use tenuto_protocol::{
+    CallId, ClientId, Error, ErrorCode, Event, EventJson, Lifecycle, LifecycleKind, LifecycleMetadata, Payload, Result,
+    ToolResult,
+};
+use tenuto_store::is_in_feed;
+
+use super::Live;
+use crate::Runtime;
+
+/// What the engine has put out since the last commit. None of it may leave until the next one has succeeded.
+#[derive(Default)]
+pub(super) struct Outgoing {
+    events: Vec<(Arc<Event>, EventJson, Vec<ClientId>)>,
+    direct_results: Vec<(CallId, Result<ToolResult>)>,
+    parked: bool,
+}
+
+impl Outgoing {
+    pub fn take_from(engine: &mut Session) -> Self {
+        let mut outgoing = Self::default();
+        for output in engine.take_outputs() {
+            match output {
+                Output::Event { event, hidden_from } => {
+                    let json = event.encode();
+                    outgoing.events.push((Arc::new(event), json, hidden_from));
+                }
+                Output::DirectCallEnded { call_id, result } => outgoing.direct_results.push((call_id, result)),
+                Output::Parked => outgoing.parked = true,
+            }
+        }
+        outgoing
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    pub fn stored_events(&self) -> Vec<(Arc<Event>, EventJson)> {
+        let stored = self.events.iter().filter(|(event, ..)| event.seq.is_some());
+        stored.map(|(event, json, _)| (event.clone(), json.clone())).collect()
+    }
+
+    pub fn release(self, runtime: &Runtime, live: &mut Live) {
+        let id = live.audience.session.clone();
+        let kind = if live.committed == 0 { LifecycleKind::Created } else { LifecycleKind::Updated };
+        let (mut modified, mut feed_grew) = (None, false);
+        for (event, json, _) in &self.events {
+            match event.seq {
+                Some(seq) => (live.committed, modified) = (seq, Some(event.timestamp)),
+                None => live.recent.note(live.committed, event, json),
+            }
+            feed_grew |= is_in_feed(&event.payload);
+            if let Payload::RunEnded(ended) = &event.payload {
+                live.request_headers.remove(&ended.message_id);
+            }
+        }
+        if let Some(modified_time) = modified {
+            let metadata = Some(LifecycleMetadata { start_time: live.started, modified_time });
+            runtime.announce(&Lifecycle { kind, session_id: id.clone(), metadata });
+        }
+        live.audience.tell(self.events.iter().map(|(event, json, hidden_from)| (&**event, json, &hidden_from[..])));
+        if !self.is_empty() {
+            runtime.signals.session_changed(&id, feed_grew);
+        }
+
+        live.waiters.observe(self.events.iter().map(|(event, json, _)| (&**event, json)));
+        self.direct_results.into_iter().for_each(|(call, result)| live.waiters.call_ended(&call, result));
+        if self.parked {
+            live.audience.dismiss();
+            let message = format!("The session {id} was parked, and its work is kept. Resume it with continuePendingWork.");
+            live.waiters.fail_all(&Error::new(ErrorCode::SessionParked, message));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_channel::{Receiver, Sender};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use tenuto_protocol::{ClientId, Error, ErrorCode, Result, SessionId};
+use tokio::sync::oneshot;
+
+use super::audience::Audience;
+use super::job::{Job, Needs, command};
+use super::{Live, task};
+use crate::Runtime;
+
+/// Finds a session's task, and starts one where there is none. A parked session has no entry here.
+#[derive(Default)]
+pub(crate) struct Registry {
+    /// A mailbox is bounded by the requests that each connection may have in flight.
+    mailboxes: Mutex<HashMap<SessionId, Sender<Job>>>,
+    /// The clients of sessions that were unloaded for being idle. They do not notice.
+    pub(super) resting: Mutex<HashMap<SessionId, Audience>>,
+    closed: AtomicBool,
+}
+
+/// Each of these queues its job at once, so jobs run in the order of the calls, whenever they are awaited.
+impl Runtime {
+    /// Runs `work` on the session, loading it if need be. The result comes after the commit.
+    pub(crate) fn ask<T, F>(self: &Arc<Self>, id: &SessionId, needs: Needs, work: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Live) -> Result<T> + Send + 'static,
+    {
+        let (reply, replied) = oneshot::channel();
+        let command = command(work, reply);
+        match self.sessions.check_open() {
+            Ok(()) => self.queue(id, Job::Command(needs, command)),
+            Err(refusal) => command.finish(Err(&refusal)),
+        }
+        reply_from(replied)
+    }
+
+    /// Looks at the session as of its last commit. `None` if this runtime does not have it loaded.
+    pub(crate) async fn peek<T: Send + 'static>(&self, id: &SessionId, look: impl FnOnce(&mut Live) -> T + Send + 'static) -> Option<T> {
+        let (reply, replied) = oneshot::channel();
+        let job = Job::Peek(Box::new(|live| drop(reply.send(look(live)))));
+        self.sessions.mailboxes.lock().get(id)?.try_send(job).ok()?;
+        replied.await.ok()
+    }
+
+    pub(crate) fn leave(self: &Arc<Self>, id: &SessionId, client: ClientId) -> impl Future<Output = Result<()>> + use<> {
+        let (reply, replied) = oneshot::channel();
+        self.queue(id, Job::Leave(client, reply));
+        reply_from(replied)
+    }
+
+    pub(crate) fn delete(self: &Arc<Self>, id: &SessionId) -> impl Future<Output = Result<bool>> + use<> {
+        let (reply, replied) = oneshot::channel();
+        self.queue(id, Job::Delete(reply));
+        reply_from(replied)
+    }
+
+    fn queue(self: &Arc<Self>, id: &SessionId, job: Job) {
+        let mut mailboxes = self.sessions.mailboxes.lock();
+        let mailbox = mailboxes.entry(id.clone()).or_insert_with(|| {
+            let (mailbox, jobs) = async_channel::unbounded();
+            tokio::spawn(task::run(self.clone(), id.clone(), jobs));
+            mailbox
+        });
+        if mailbox.try_send(job).is_err() {
+            mailboxes.remove(id);
+        }
+    }
+}
+
+impl Registry {
+    pub fn check_open(&self) -> Result<()> {
+        match self.closed.load(Ordering::Relaxed) {
+            true => Err(Error::new(ErrorCode::ShuttingDown, "SERVER_SHUTTING_DOWN: start a new runtime, and resume there.")),
+            false => Ok(()),
+        }
+    }
+
+    /// Refuses further commands, and returns when those before it are done and every session is parked.
+    pub async fn park_all(&self) {
+        self.closed.store(true, Ordering::Relaxed);
+        let mailboxes: Vec<_> = self.mailboxes.lock().values().cloned().collect();
+        for mailbox in &mailboxes {
+            let _ = mailbox.try_send(Job::ParkIfLoaded);
+        }
+        join_all(mailboxes.iter().map(Sender::closed)).await;
+    }
+
+    /// The next job. With none, the task is struck off under the same lock that queues jobs, so none is stranded.
+    pub(super) fn next_or_retire(&self, id: &SessionId, jobs: &Receiver<Job>) -> Option<Job> {
+        let mut mailboxes = self.mailboxes.lock();
+        let job = jobs.try_recv().ok();
+        if job.is_none() {
+            mailboxes.remove(id);
+        }
+        job
+    }
+}
+
+async fn reply_from<T>(replied: oneshot::Receiver<Result<T>>) -> Result<T> {
+    replied.await.map_err(|_| super::driver::bug())?
+}

@@ -1,0 +1,77 @@
+//! A session's task while the session is not loaded: it loads it for a job that needs that.
+
+use std::sync::Arc;
+
+use async_channel::Receiver;
+use tenuto_engine::State;
+use tenuto_protocol::{Error, Lifecycle, LifecycleKind, Result, SessionId, Timestamp};
+use tenuto_store::Claim;
+
+use super::audience::Audience;
+use super::driver::Driver;
+use super::job::{Job, Needs};
+use super::live::{Live, fold};
+use crate::Runtime;
+
+pub(super) async fn run(runtime: Arc<Runtime>, id: SessionId, jobs: Receiver<Job>) {
+    let mut left_over = None;
+    while let Some(job) = left_over.take().or_else(|| runtime.sessions.next_or_retire(&id, &jobs)) {
+        match job {
+            Job::Command(needs, command) => match load(&runtime, &id, needs).await {
+                Ok(live) => left_over = Driver::new(&runtime, live, &jobs).run(Job::Command(needs, command)).await,
+                Err(error) => command.finish(Err(&error)),
+            },
+            Job::Leave(client, reply) => {
+                if let Some(mut audience) = take_resting(&runtime, &id) {
+                    audience.remove(&client);
+                    audience.rest(&runtime);
+                }
+                let _ = reply.send(Ok(()));
+            }
+            Job::Delete(reply) => drop(reply.send(delete(&runtime, &id).await)),
+            Job::Peek(_) | Job::ParkIfLoaded => {}
+        }
+    }
+}
+
+async fn load(runtime: &Runtime, id: &SessionId, needs: Needs) -> Result<Live> {
+    let has_clients = runtime.sessions.resting.lock().contains_key(id);
+    if needs == Needs::New {
+        return match has_clients {
+            true => Err(Error::session_exists(id)),
+            false => Ok(Live::new(State::default(), Audience::new(id), Timestamp::now())),
+        };
+    }
+    if needs.is_attached() && !has_clients {
+        return Err(not_attached(id));
+    }
+    let Claim::Granted { started } = runtime.store.claim(id).await? else { return Err(Error::session_in_use(id)) };
+    let state = match fold(&*runtime.store, id).await {
+        Ok(state) => state,
+        Err(unreadable) => {
+            let _ = runtime.store.release(id).await;
+            return Err(unreadable);
+        }
+    };
+    Ok(Live::new(state, take_resting(runtime, id).unwrap_or_else(|| Audience::new(id)), started))
+}
+
+async fn delete(runtime: &Runtime, id: &SessionId) -> Result<bool> {
+    let existed = runtime.store.delete(id).await?;
+    if let Some(mut audience) = take_resting(runtime, id) {
+        audience.dismiss();
+    }
+    if existed {
+        runtime.announce(&Lifecycle { kind: LifecycleKind::Deleted, session_id: id.clone(), metadata: None });
+        runtime.signals.session_changed(id, false);
+    }
+    Ok(existed)
+}
+
+fn take_resting(runtime: &Runtime, id: &SessionId) -> Option<Audience> {
+    runtime.sessions.resting.lock().remove(id)
+}
+
+pub(super) fn not_attached(id: &SessionId) -> Error {
+    Error::session_not_found(id, "No client is attached to it here. Resume it, or create it.")
+}

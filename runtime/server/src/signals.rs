@@ -1,0 +1,75 @@
+use std::collections::HashMap;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tenuto_protocol::SessionId;
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+
+use crate::connection::Connection;
+
+/// Wakes long polls. A signal carries nothing: whoever gets one reads the store again.
+#[derive(Default)]
+pub(crate) struct Signals {
+    /// `None` is the feed. A topic is here only while somebody listens to it.
+    topics: Mutex<HashMap<Option<SessionId>, watch::Sender<()>>>,
+    /// A session with a deadline was unloaded.
+    pub deadline_parked: Notify,
+}
+
+/// Made before the first read, so that no change falls between a read and a wait.
+pub(crate) struct Listener<'a> {
+    caller: &'a Connection,
+    topic: Option<SessionId>,
+    signal: watch::Receiver<()>,
+    until: Option<Instant>,
+}
+
+impl Signals {
+    pub fn session_changed(&self, id: &SessionId, feed_grew: bool) {
+        let topics = self.topics.lock();
+        for topic in [Some(id.clone())].into_iter().chain(feed_grew.then_some(None)) {
+            if let Some(signal) = topics.get(&topic) {
+                signal.send_replace(());
+            }
+        }
+    }
+
+    pub fn anything_changed(&self) {
+        self.topics.lock().values().for_each(|signal| signal.send_replace(()));
+    }
+}
+
+impl<'a> Listener<'a> {
+    pub fn new(caller: &'a Connection, topic: Option<SessionId>, patience_ms: Option<u64>) -> Self {
+        let signal = caller.runtime.signals.topics.lock().entry(topic.clone()).or_default().subscribe();
+        let until = patience_ms.and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
+        Self { caller, topic, signal, until }
+    }
+
+    /// Whether what was read since the last wait may be out of date.
+    pub fn has_changed(&self) -> bool {
+        self.signal.has_changed().unwrap_or(false)
+    }
+
+    /// False once the time is up, or the caller has gone.
+    pub async fn changed(&mut self) -> bool {
+        if self.until.is_some_and(|until| until <= Instant::now()) {
+            return false;
+        }
+        tokio::select! {
+            _ = self.signal.changed() => true,
+            () = self.caller.ended() => false,
+            () = tokio::time::sleep_until(self.until.unwrap_or_else(Instant::now)), if self.until.is_some() => false,
+        }
+    }
+}
+
+impl Drop for Listener<'_> {
+    fn drop(&mut self) {
+        let mut topics = self.caller.runtime.signals.topics.lock();
+        if topics.get(&self.topic).is_some_and(|signal| signal.receiver_count() == 1) {
+            topics.remove(&self.topic);
+        }
+    }
+}

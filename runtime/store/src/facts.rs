@@ -1,0 +1,84 @@
+//! What the indexes take from an event, whatever the database.
+
+use tenuto_protocol::{Event, MessageId, OpenRequest, Payload, SessionId, Setup, WatchEntry, WatchKind};
+
+use crate::RunEnd;
+
+const SUMMARY_CHARS: usize = 200;
+
+pub fn is_in_feed(payload: &Payload) -> bool {
+    match payload {
+        Payload::ExternalToolRequested(request) => request.attempt == 1,
+        Payload::PermissionRequested(_)
+        | Payload::PermissionCompleted(_)
+        | Payload::ExternalToolCompleted(_)
+        | Payload::RunEnded(_) => true,
+        _ => false,
+    }
+}
+
+/// The message that this event accepts, delivers or ends.
+pub(crate) fn message_of(payload: &Payload) -> Option<&MessageId> {
+    match payload {
+        Payload::MessageQueued(queued) => Some(&queued.message_id),
+        Payload::UserMessage(message) => Some(&message.message_id),
+        Payload::RunEnded(ended) => Some(&ended.message_id),
+        _ => None,
+    }
+}
+
+pub(crate) fn setup_of(payload: &Payload) -> Option<&Setup> {
+    match payload {
+        Payload::SessionStart(start) => Some(&start.setup),
+        Payload::SessionResume(resume) => resume.setup.as_ref(),
+        Payload::Configured(configured) => Some(&configured.setup),
+        _ => None,
+    }
+}
+
+pub(crate) fn summary(prompt: &str) -> String {
+    prompt.chars().take(SUMMARY_CHARS).collect()
+}
+
+/// `run_end` is given for an event that ended a run.
+pub(crate) fn watch_entry(position: u64, session: SessionId, event: Event, run_end: Option<RunEnd>) -> WatchEntry {
+    let settled = WatchEntry {
+        kind: WatchKind::RequestSettled,
+        cursor: position.to_string(),
+        session_id: session.clone(),
+        timestamp: event.timestamp,
+        request_id: None,
+        request: None,
+        decided_by: None,
+        message_id: None,
+        outcome: None,
+        final_text: None,
+        error: None,
+    };
+    match (event.payload, run_end) {
+        (Payload::PermissionCompleted(done), _) => {
+            WatchEntry { request_id: Some(done.request_id), decided_by: done.decided_by, ..settled }
+        }
+        (Payload::ExternalToolCompleted(done), _) => {
+            WatchEntry { request_id: Some(done.request_id), decided_by: done.decided_by, ..settled }
+        }
+        (Payload::RunEnded(ended), Some(end)) => WatchEntry {
+            kind: WatchKind::RunEnded,
+            message_id: Some(ended.message_id),
+            outcome: Some(end.outcome),
+            final_text: end.final_text,
+            error: end.error,
+            ..settled
+        },
+        (payload, _) => {
+            let request = OpenRequest::opened_by(&session, event.timestamp, payload);
+            WatchEntry {
+                kind: WatchKind::RequestOpened,
+                request_id: request.as_ref().map(|request| request.request_id.clone()),
+                message_id: request.as_ref().and_then(|request| request.message_id.clone()),
+                request,
+                ..settled
+            }
+        }
+    }
+}

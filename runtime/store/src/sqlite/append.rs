@@ -1,0 +1,105 @@
+//! Adding to a log and its indexes, and erasing them.
+
+use rusqlite::Params;
+use tenuto_protocol::{Error, ErrorCode, Event, Payload, SessionId, SessionState, Settings, Timestamp, json};
+
+use super::failure::Attempt;
+use super::listing::state_name;
+use super::open::Database;
+use crate::{Commit, facts};
+
+impl Database {
+    pub fn commit(&self, commit: &Commit) -> Attempt<()> {
+        let key = self.key_for_writing(commit)?;
+        let mut last = None;
+        for (event, json) in &commit.events {
+            let payload = &event.payload;
+            let message = facts::message_of(payload).map(|id| id.as_str());
+            let position = self
+                .sql
+                .prepare_cached("INSERT INTO events (session, seq, kind, message, in_feed, json) VALUES (?, ?, ?, ?, ?, ?)")?
+                .insert((key, event.seq, payload.kind(), message, facts::is_in_feed(payload), json.as_str()))?;
+            self.index(key, position, event)?;
+            last = Some((position, event.timestamp.millis()));
+        }
+        let (touched, modified) = last.unzip();
+        self.execute(
+            "UPDATE sessions SET last_seq = last_seq + ?, state = ?, deadline = ?,
+                touched = coalesce(?, touched), modified = coalesce(?, modified) WHERE key = ?",
+            (commit.events.len(), state_name(commit.state), commit.deadline.map(Timestamp::millis), touched, modified, key),
+        )?;
+        if commit.state == SessionState::Parked {
+            self.execute("UPDATE sessions SET owner = NULL WHERE key = ?", [key])?;
+        }
+        Ok(())
+    }
+
+    pub fn delete(&self, id: &SessionId) -> Attempt<bool> {
+        let Some(session) = self.ownership(id)? else { return Ok(false) };
+        if self.is_owned_elsewhere(&session) {
+            return Err(Error::session_in_use(id).into());
+        }
+        for table in ["events", "labels", "requests", "calls"] {
+            self.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.key])?;
+        }
+        self.execute("DELETE FROM mail WHERE session = ?", [id.as_str()])?;
+        self.execute("DELETE FROM sessions WHERE key = ?", [session.key])?;
+        Ok(true)
+    }
+
+    /// The fence: only the owner may append, and only to the log that it has read.
+    fn key_for_writing(&self, commit: &Commit) -> Attempt<i64> {
+        let (id, me) = (&commit.session, &self.opened.presence.id);
+        match self.ownership(id)? {
+            None if commit.after == 0 => {
+                let now = commit.events.first().map_or(0, |(event, _)| event.timestamp.millis());
+                let create = "INSERT INTO sessions (id, owner, state, started, modified) VALUES (?1, ?2, 'idle', ?3, ?3)";
+                Ok(self.sql.prepare_cached(create)?.insert((id.as_str(), me, now))?)
+            }
+            None => Err(Error::session_not_found(id, "Its store was deleted. Create the session again.").into()),
+            Some(_) if commit.after == 0 => Err(Error::session_exists(id).into()),
+            Some(session) if session.owner.as_ref() == Some(me) && session.last_seq == commit.after => Ok(session.key),
+            Some(_) => {
+                let message = format!("This runtime no longer holds the session {id}. Resume it again.");
+                Err(Error::new(ErrorCode::SessionInUse, message).into())
+            }
+        }
+    }
+
+    fn index(&self, key: i64, position: i64, event: &Event) -> Attempt<()> {
+        const OPEN: &str = "INSERT OR IGNORE INTO requests (session, id, position) VALUES (?, ?, ?)";
+        const SETTLE: &str = "DELETE FROM requests WHERE session = ? AND id = ?";
+        match &event.payload {
+            Payload::PermissionRequested(it) => self.execute(OPEN, (key, it.request_id.as_str(), position)),
+            Payload::ExternalToolRequested(it) => self.execute(OPEN, (key, it.request_id.as_str(), position)),
+            Payload::PermissionCompleted(it) => self.execute(SETTLE, (key, it.request_id.as_str())),
+            Payload::ExternalToolCompleted(it) => self.execute(SETTLE, (key, it.request_id.as_str())),
+            Payload::ToolStart(call) => self.execute(
+                "INSERT INTO calls (id, tool_call_id, session) VALUES (?, ?, ?)",
+                (call.call_id.as_str(), call.tool_call_id.as_str(), key),
+            ),
+            Payload::ToolComplete(call) => self.execute("DELETE FROM calls WHERE id = ?", [call.call_id.as_str()]),
+            Payload::UserMessage(message) => self.execute(
+                "UPDATE sessions SET summary = ? WHERE key = ? AND summary IS NULL",
+                (facts::summary(&message.content), key),
+            ),
+            payload => facts::setup_of(payload).map_or(Ok(()), |setup| self.index_settings(key, &setup.settings)),
+        }
+    }
+
+    fn index_settings(&self, key: i64, settings: &Settings) -> Attempt<()> {
+        let labels = settings.labels.clone().unwrap_or_default();
+        self.execute(
+            "UPDATE sessions SET name = ?, cwd = ?, labels = ? WHERE key = ?",
+            (&settings.name, &settings.working_directory, json::encode(&labels).get(), key),
+        )?;
+        self.execute("DELETE FROM labels WHERE session = ?", [key])?;
+        let add = |(name, value)| self.execute("INSERT INTO labels (name, value, session) VALUES (?, ?, ?)", (name, value, key));
+        labels.iter().try_for_each(add)
+    }
+
+    fn execute(&self, statement: &str, params: impl Params) -> Attempt<()> {
+        self.sql.prepare_cached(statement)?.execute(params)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Opening the file, and bringing its format up to date.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use tenuto_protocol::{Error, ErrorCode};
+
+use super::failure::{Attempt, Failure};
+use super::files;
+use super::presence::Presence;
+
+/// The nth script turns format n - 1 into format n.
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+/// "Tnto", in the file's header.
+const APPLICATION_ID: i32 = 0x546e_746f;
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One connection to one incarnation of the file.
+pub(super) struct Database {
+    pub sql: Connection,
+    pub opened: Arc<Opened>,
+}
+
+/// What the connections to one incarnation of the file share.
+pub(super) struct Opened {
+    pub presence: Presence,
+    identity: Option<u64>,
+}
+
+impl Opened {
+    /// False once the file has been deleted or replaced.
+    pub fn is_current(&self, file: &Path) -> bool {
+        self.identity.is_some() && files::identity(file) == self.identity
+    }
+}
+
+impl Database {
+    pub fn for_writing(file: &Path) -> Attempt<Self> {
+        let runtimes = file.with_file_name("runtimes");
+        files::create_private_folder(&runtimes)?;
+        // SQLite does not wait its turn to enter WAL mode, so runtimes that start together take turns here.
+        let opening = files::private_file().open(runtimes.join("opening"))?;
+        take_turn(&opening)?;
+        if files::identity(file).is_none() {
+            files::private_file().open(file)?;
+        }
+        let mut sql = connect(file)?;
+        let format = check_format(&sql, file)?;
+        sql.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
+        sql.execute_batch("PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;")?;
+        if format < MIGRATIONS.len() {
+            let migration = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            MIGRATIONS[format..].iter().try_for_each(|script| migration.execute_batch(script))?;
+            migration.pragma_update(None, "application_id", APPLICATION_ID)?;
+            migration.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
+            migration.commit()?;
+        }
+        let opened = Opened { presence: Presence::announce(&runtimes)?, identity: files::identity(file) };
+        Ok(Self { sql, opened: Arc::new(opened) })
+    }
+
+    pub fn for_reading(file: &Path, opened: Arc<Opened>) -> Attempt<Self> {
+        let sql = connect(file)?;
+        sql.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -256;")?;
+        Ok(Self { sql, opened })
+    }
+}
+
+fn take_turn(lock: &std::fs::File) -> std::io::Result<()> {
+    let started = std::time::Instant::now();
+    loop {
+        match lock.try_lock() {
+            Err(std::fs::TryLockError::WouldBlock) if started.elapsed() < BUSY_TIMEOUT => {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            taken => return Ok(taken?),
+        }
+    }
+}
+
+fn connect(file: &Path) -> Attempt<Connection> {
+    let sql = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    sql.busy_timeout(BUSY_TIMEOUT)?;
+    sql.set_prepared_statement_cache_capacity(48);
+    sql.execute_batch("PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY;")?;
+    Ok(sql)
+}
+
+/// Runs before anything is written, so a file that is refused stays as it was.
+fn check_format(sql: &Connection, file: &Path) -> Attempt<usize> {
+    let application: i32 = sql.pragma_query_value(None, "application_id", |row| row.get(0))?;
+    let format: u32 = sql.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let (format, known) = (format as usize, MIGRATIONS.len());
+    if format > known {
+        let message = format!(
+            "The store {} has format {format}, and this Tenuto reads up to format {known}. Upgrade Tenuto, or set \
+             TENUTO_HOME to another folder. The file was not changed.",
+            file.display()
+        );
+        return Err(Error::new(ErrorCode::StoreTooNew, message).into());
+    }
+    let is_empty = !sql.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
+    match application == APPLICATION_ID || (is_empty && format == 0) {
+        true => Ok(format),
+        false => Err(Failure::Damaged("it is another program's database".into())),
+    }
+}

@@ -1,0 +1,46 @@
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use uuid::Uuid;
+
+use super::files;
+
+/// This runtime's proof of life: a locked file. The operating system unlocks it when the process dies, however it
+/// dies, so a dead owner's claims lapse at once and a live but slow one's never do.
+pub(super) struct Presence {
+    pub id: String,
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Presence {
+    /// The caller holds the lock for opening, so no other runtime is between creating its file and locking it.
+    pub fn announce(folder: &Path) -> io::Result<Self> {
+        let id = Uuid::new_v4().to_string();
+        let lock = files::private_file().open(folder.join(&id))?;
+        lock.lock()?;
+        let presence = Self { id, folder: folder.into(), _lock: lock };
+        for entry in fs::read_dir(folder)?.flatten() {
+            if entry.file_name().to_str().is_some_and(|name| Uuid::try_parse(name).is_ok() && !presence.is_alive(name)) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+        Ok(presence)
+    }
+
+    pub fn is_alive(&self, runtime: &str) -> bool {
+        if runtime == self.id {
+            return true;
+        }
+        match Uuid::try_parse(runtime).map(|_| File::open(self.folder.join(runtime))) {
+            Ok(Ok(file)) => matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock | TryLockError::Error(_))),
+            Ok(Err(cause)) => cause.kind() != io::ErrorKind::NotFound,
+            Err(_) => false,
+        }
+    }
+
+    pub fn is_another_live_runtime(&self, owner: Option<&str>) -> bool {
+        owner.is_some_and(|owner| owner != self.id && self.is_alive(owner))
+    }
+}
