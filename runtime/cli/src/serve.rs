@@ -11,7 +11,8 @@ use crate::flags::ServeFlags;
 use crate::home;
 
 pub async fn run(flags: ServeFlags, config_file: Option<&Path>) -> Result<()> {
-    let told_to_stop = stop_signal().map_err(|cause| Error::new(ErrorCode::Internal, format!("Cannot catch signals: {cause}.")))?;
+    let told_to_stop =
+        stop_signal().map_err(|cause| Error::new(ErrorCode::Internal, format!("Cannot catch signals: {cause}.")))?;
     if flags.remote {
         tracing::warn!("--remote is ignored: Tenuto has no remote sessions");
     }

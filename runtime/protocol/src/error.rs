@@ -109,7 +109,10 @@ impl Error {
     }
 
     pub fn session_exists(id: &SessionId) -> Self {
-        Self::new(ErrorCode::SessionExists, format!("The session {id} exists already. Resume it, or choose another id."))
+        Self::new(
+            ErrorCode::SessionExists,
+            format!("The session {id} exists already. Resume it, or choose another id."),
+        )
     }
 
     pub fn session_in_use(id: &SessionId) -> Self {

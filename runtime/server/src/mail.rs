@@ -35,7 +35,9 @@ pub(crate) async fn send(runtime: &Runtime, id: &SessionId, errand: &Errand) -> 
         },
         Tracking::Waiting => {
             let effect = if was_taken { "It may still act on this" } else { "Nothing was done" };
-            let message = format!("The runtime that has the session {id} does not answer. {effect}. End that process, or try again.");
+            let message = format!(
+                "The runtime that has the session {id} does not answer. {effect}. End that process, or try again."
+            );
             Err(Error::new(ErrorCode::SessionInUse, message))
         }
     }
@@ -66,6 +68,7 @@ fn deliver(runtime: &Arc<Runtime>, mail: Mail) {
 }
 
 fn unreadable(cause: serde_json::Error) -> Error {
-    let message = format!("Two runtimes on one store do not understand each other ({cause}). Run one version of Tenuto.");
+    let message =
+        format!("Two runtimes on one store do not understand each other ({cause}). Run one version of Tenuto.");
     Error::new(ErrorCode::VersionTooOld, message)
 }

@@ -69,7 +69,12 @@ impl Routes {
             .route::<WaitForRun, _>(reports::wait_for_run)
     }
 
-    pub fn call(&self, caller: Arc<Connection>, method: &str, params: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
+    pub fn call(
+        &self,
+        caller: Arc<Connection>,
+        method: &str,
+        params: &str,
+    ) -> BoxFuture<'static, Result<Box<RawValue>>> {
         let Some(MethodCallback::Async(callback)) = self.0.method(method) else {
             let message = format!("Unhandled method {method:.200}. `tenuto schema` lists the methods.");
             return ready(Err(Error::new(ErrorCode::MethodNotFound, message))).boxed();
@@ -123,7 +128,8 @@ fn parse<T: DeserializeOwned>(method: &str, params: &str) -> Result<T> {
     }
     serde_json::from_str(params).map_err(|cause| {
         // serde loses the path inside a flattened struct, so those are tried on their own.
-        let located = [locate::<T>, locate::<Settings>, locate::<Message>].into_iter().find_map(|locate| locate(params));
+        let located =
+            [locate::<T>, locate::<Settings>, locate::<Message>].into_iter().find_map(|locate| locate(params));
         refuse(located.unwrap_or_else(|| without_value(&cause)))
     })
 }

@@ -33,8 +33,12 @@ pub trait Store: Send + Sync {
     /// The last changed first.
     async fn recent_sessions(&self, cwd: Option<String>, limit: Option<usize>) -> Result<Vec<SessionMetadata>>;
     /// The newest first.
-    async fn page_sessions(&self, labels: Labels, state: Option<SessionState>, page: Page)
-    -> Result<Paged<SessionMetadata>>;
+    async fn page_sessions(
+        &self,
+        labels: Labels,
+        state: Option<SessionState>,
+        page: Page,
+    ) -> Result<Paged<SessionMetadata>>;
 
     /// A stretch of the log as it was stored. Positions are `seq`s.
     async fn read(&self, id: &SessionId, query: LogQuery) -> Result<Paged<(u64, EventJson)>>;

@@ -14,7 +14,8 @@ pub async fn execute(caller: Caller, params: ExecuteParams) -> Result<ToolResult
         let call = live.engine.execute(params)?;
         Ok(live.waiters.for_call(call))
     });
-    let unloaded = |_| Error::new(ErrorCode::SessionParked, "The session was unloaded. Resume it, and look at its status.");
+    let unloaded =
+        |_| Error::new(ErrorCode::SessionParked, "The session was unloaded. Resume it, and look at its status.");
     started.await?.await.map_err(unloaded)?
 }
 
@@ -35,7 +36,8 @@ async fn find_session(runtime: &Runtime, call: &ToolCallId) -> Result<Option<Ses
     sessions.extend(runtime.store.sessions_with_call(call).await?);
     sessions.dedup();
     if sessions.len() > 1 {
-        let message = format!("Several sessions have an open call named {call}. Give `sessionId` too, or use the callId.");
+        let message =
+            format!("Several sessions have an open call named {call}. Give `sessionId` too, or use the callId.");
         return Err(Error::new(ErrorCode::AmbiguousCall, message));
     }
     Ok(sessions.pop())

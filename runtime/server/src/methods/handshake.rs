@@ -13,7 +13,12 @@ pub async fn connect(caller: Caller, params: ConnectParams) -> Result<Connected>
         ok: true,
         protocol_version: PROTOCOL_VERSION,
         version: RUNTIME_VERSION.into(),
-        tenuto: RuntimeHello { version: EXTENSION_VERSION.into(), features: features.collect(), client: caller.id.clone(), skew },
+        tenuto: RuntimeHello {
+            version: EXTENSION_VERSION.into(),
+            features: features.collect(),
+            client: caller.id.clone(),
+            skew,
+        },
     })
 }
 
@@ -21,7 +26,8 @@ pub async fn connect(caller: Caller, params: ConnectParams) -> Result<Connected>
 fn check_version(hello: &ClientHello) -> Result<bool> {
     let ours = parse_version(EXTENSION_VERSION);
     let theirs = parse_version(&hello.version);
-    let meets_floor = hello.min_version.as_deref().is_none_or(|floor| parse_version(floor).is_some_and(|it| Some(it) <= ours));
+    let meets_floor =
+        hello.min_version.as_deref().is_none_or(|floor| parse_version(floor).is_some_and(|it| Some(it) <= ours));
     if theirs.map(|(major, _)| major) == ours.map(|(major, _)| major) && meets_floor {
         return Ok(theirs != ours);
     }
@@ -30,7 +36,9 @@ fn check_version(hello: &ClientHello) -> Result<bool> {
         "The client speaks version {:.40} of Tenuto's extensions{floor}, and this runtime speaks {EXTENSION_VERSION}. Upgrade the older one.",
         hello.version
     );
-    Err(Error::new(ErrorCode::VersionTooOld, message).with("clientVersion", &hello.version).with("runtimeVersion", EXTENSION_VERSION))
+    Err(Error::new(ErrorCode::VersionTooOld, message)
+        .with("clientVersion", &hello.version)
+        .with("runtimeVersion", EXTENSION_VERSION))
 }
 
 fn parse_version(version: &str) -> Option<(u32, u32)> {

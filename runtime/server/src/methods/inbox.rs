@@ -37,7 +37,8 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
         Error::invalid_params(format!("`answer` is unreadable: {cause}. Give a decision or a tool's result."))
     })?;
     let actor = caller.actor();
-    give(&caller, Actor { name: params.by.or(actor.name), ..actor }, &params.session_id, params.request_id, answer).await
+    give(&caller, Actor { name: params.by.or(actor.name), ..actor }, &params.session_id, params.request_id, answer)
+        .await
 }
 
 async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestId, answer: Answer) -> Result<Answered> {

@@ -30,7 +30,10 @@ pub async fn detach(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 pub async fn delete(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Success> {
     Ok(match caller.runtime.delete(&session_id).await? {
         true => Success::YES,
-        false => Success { success: false, error: Some(format!("Session file not found for {session_id}. Check the id against session.list.")) },
+        false => Success {
+            success: false,
+            error: Some(format!("Session file not found for {session_id}. Check the id against session.list.")),
+        },
     })
 }
 
@@ -64,7 +67,8 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
 /// Applications make file names of session ids, so none may reach outside a folder.
 fn check_id(id: &SessionId) -> Result<()> {
     let text = id.as_str();
-    let is_unsafe = text.contains(|it: char| it.is_control() || it == '/' || it == '\\') || matches!(text, "" | "." | "..");
+    let is_unsafe =
+        text.contains(|it: char| it.is_control() || it == '/' || it == '\\') || matches!(text, "" | "." | "..");
     if is_unsafe || text.len() > limits::SESSION_ID_BYTES {
         return Err(Error::invalid_params(format!(
             "Rejected session.create request with invalid sessionId: {text:.300}. Use 1 to {} bytes, with no slash or control character.",

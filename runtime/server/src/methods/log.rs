@@ -20,7 +20,10 @@ pub async fn add_note(caller: Caller, params: LogParams) -> Result<Logged> {
 pub async fn read_all(caller: Caller, SessionRef { session_id: id }: SessionRef) -> Result<EventList> {
     // To a stock SDK, a session that it has disconnected from is gone.
     if caller.has_just_detached(&id) {
-        return Err(Error::session_not_found(&id, "This client has detached. Resume it, or use session.eventLog.read."));
+        return Err(Error::session_not_found(
+            &id,
+            "This client has detached. Resume it, or use session.eventLog.read.",
+        ));
     }
     let (mut events, mut bytes, mut from) = (Vec::new(), 0, Some(0));
     while from.is_some() {
@@ -51,7 +54,8 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
     let mut listener = Listener::new(&caller, Some(id.clone()), params.wait_ms.or(Some(0)));
     let last_seq = record(&caller, id).await?.seq;
     let mut from = params.cursor.as_deref().and_then(Position::parse).filter(|from| from.seq <= last_seq + 1);
-    let cursor_status = if from.is_some() == params.cursor.is_some() { CursorStatus::Ok } else { CursorStatus::Expired };
+    let cursor_status =
+        if from.is_some() == params.cursor.is_some() { CursorStatus::Ok } else { CursorStatus::Expired };
 
     if params.direction == Some(Direction::Backward) {
         let query = LogQuery { page: Page { from: from.map(|from| from.seq), limit }, backward: true, kinds };
@@ -105,5 +109,8 @@ pub async fn release_interest(_: Caller, _: Interest) -> Result<Success> {
 }
 
 pub fn too_large() -> Error {
-    Error::new(ErrorCode::ResponseTooLarge, "The reply is too large for one frame. Read in pages, with session.eventLog.read.")
+    Error::new(
+        ErrorCode::ResponseTooLarge,
+        "The reply is too large for one frame. Read in pages, with session.eventLog.read.",
+    )
 }

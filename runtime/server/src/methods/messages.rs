@@ -38,7 +38,10 @@ pub async fn list_queue(caller: Caller, SessionRef { session_id }: SessionRef) -
 }
 
 pub async fn remove_last_queued(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Removed> {
-    caller.runtime.ask(&session_id, Needs::Attached, |live| Ok(Removed { removed: live.engine.discard_last_queued() })).await
+    caller
+        .runtime
+        .ask(&session_id, Needs::Attached, |live| Ok(Removed { removed: live.engine.discard_last_queued() }))
+        .await
 }
 
 pub async fn clear_queue(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<()> {

@@ -32,5 +32,8 @@ fn page(cursor: Option<&str>, limit: Option<usize>) -> Result<Page> {
 }
 
 fn invalid_cursor() -> Error {
-    Error::new(ErrorCode::InvalidCursor, "This cursor did not come from this method and store. Start again without one.")
+    Error::new(
+        ErrorCode::InvalidCursor,
+        "This cursor did not come from this method and store. Start again without one.",
+    )
 }

@@ -46,7 +46,8 @@ pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunRe
             return Ok(RunReport { outcome, final_text, error, requests: Vec::new() });
         }
         // A queued message waits on whatever the run ahead of it waits on.
-        let mut requests = store.open_requests(Some(id.clone()), Page { from: None, limit: limits::PAGE_ITEMS }).await?.items;
+        let mut requests =
+            store.open_requests(Some(id.clone()), Page { from: None, limit: limits::PAGE_ITEMS }).await?.items;
         requests.retain(|request| request.message_id.is_some());
         let needs_person = until_ended != Some(true)
             && (requests.iter().any(|request| request.needs_person)

@@ -24,7 +24,9 @@ pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> 
 
 pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNameParams) -> Result<()> {
     let settings = Settings { name: Some(name), ..Settings::default() };
-    update(caller, SessionOptions { session_id: Some(session_id), settings, ..SessionOptions::default() }).await.map(drop)
+    update(caller, SessionOptions { session_id: Some(session_id), settings, ..SessionOptions::default() })
+        .await
+        .map(drop)
 }
 
 pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<ModelSwitched> {
@@ -36,7 +38,10 @@ pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<M
     switched.await
 }
 
-pub async fn set_approve_all(caller: Caller, ApproveAllParams { session_id, enabled }: ApproveAllParams) -> Result<Success> {
+pub async fn set_approve_all(
+    caller: Caller,
+    ApproveAllParams { session_id, enabled }: ApproveAllParams,
+) -> Result<Success> {
     let set = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
         live.engine.set_approve_all(enabled);
         Ok(Success::YES)

@@ -121,7 +121,8 @@ impl<'a> Driver<'a> {
 
         self.retry_at = None;
         self.model.follow(&self.live, &self.runtime.options.config);
-        let (early, late): (Vec<_>, _) = batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::AttachedReplyFirst);
+        let (early, late): (Vec<_>, _) =
+            batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::AttachedReplyFirst);
         if !early.is_empty() {
             early.into_iter().for_each(|(_, command)| command.finish(Ok(())));
             tokio::task::yield_now().await;
@@ -218,7 +219,8 @@ impl<'a> Driver<'a> {
         if let Some(before) = batch.audience_before {
             live.audience = before;
         }
-        let is_still_ours = live.committed > 0 && !matches!(error.code, ErrorCode::SessionInUse | ErrorCode::SessionNotFound);
+        let is_still_ours =
+            live.committed > 0 && !matches!(error.code, ErrorCode::SessionInUse | ErrorCode::SessionNotFound);
         let stored = if is_still_ours { fold(&*runtime.store, &id).await.ok() } else { None };
         let step = match stored {
             Some(state) => {

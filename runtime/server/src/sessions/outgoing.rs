@@ -70,7 +70,8 @@ impl Outgoing {
         self.direct_results.into_iter().for_each(|(call, result)| live.waiters.call_ended(&call, result));
         if self.parked {
             live.audience.dismiss();
-            let message = format!("The session {id} was parked, and its work is kept. Resume it with continuePendingWork.");
+            let message =
+                format!("The session {id} was parked, and its work is kept. Resume it with continuePendingWork.");
             live.waiters.fail_all(&Error::new(ErrorCode::SessionParked, message));
         }
     }

@@ -24,7 +24,12 @@ pub(crate) struct Position {
 
 impl Recent {
     /// The kept events after `from` whose type is `wanted`, and the end of everything, given that the log ends at `seq`.
-    pub fn read(&mut self, from: Position, seq: u64, wanted: impl Fn(&str) -> bool) -> (Vec<(Position, EventJson)>, Position) {
+    pub fn read(
+        &mut self,
+        from: Position,
+        seq: u64,
+        wanted: impl Fn(&str) -> bool,
+    ) -> (Vec<(Position, EventJson)>, Position) {
         self.is_wanted = true;
         let found = self.events.iter().filter(|(position, kind, _)| *position > from && wanted(kind));
         let end = self.events.back().map(|(position, ..)| *position).unwrap_or_default().max(Position::of(seq));

@@ -26,7 +26,12 @@ pub(crate) struct Registry {
 /// Each of these queues its job at once, so jobs run in the order of the calls, whenever they are awaited.
 impl Runtime {
     /// Runs `work` on the session, loading it if need be. The result comes after the commit.
-    pub(crate) fn ask<T, F>(self: &Arc<Self>, id: &SessionId, needs: Needs, work: F) -> impl Future<Output = Result<T>> + use<T, F>
+    pub(crate) fn ask<T, F>(
+        self: &Arc<Self>,
+        id: &SessionId,
+        needs: Needs,
+        work: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F>
     where
         T: Send + 'static,
         F: FnOnce(&mut Live) -> Result<T> + Send + 'static,
@@ -41,14 +46,22 @@ impl Runtime {
     }
 
     /// Looks at the session as of its last commit. `None` if this runtime does not have it loaded.
-    pub(crate) async fn peek<T: Send + 'static>(&self, id: &SessionId, look: impl FnOnce(&mut Live) -> T + Send + 'static) -> Option<T> {
+    pub(crate) async fn peek<T: Send + 'static>(
+        &self,
+        id: &SessionId,
+        look: impl FnOnce(&mut Live) -> T + Send + 'static,
+    ) -> Option<T> {
         let (reply, replied) = oneshot::channel();
         let job = Job::Peek(Box::new(|live| drop(reply.send(look(live)))));
         self.sessions.mailboxes.lock().get(id)?.try_send(job).ok()?;
         replied.await.ok()
     }
 
-    pub(crate) fn leave(self: &Arc<Self>, id: &SessionId, client: ClientId) -> impl Future<Output = Result<()>> + use<> {
+    pub(crate) fn leave(
+        self: &Arc<Self>,
+        id: &SessionId,
+        client: ClientId,
+    ) -> impl Future<Output = Result<()>> + use<> {
         let (reply, replied) = oneshot::channel();
         self.queue(id, Job::Leave(client, reply));
         reply_from(replied)
@@ -76,7 +89,9 @@ impl Runtime {
 impl Registry {
     pub fn check_open(&self) -> Result<()> {
         match self.closed.load(Ordering::Relaxed) {
-            true => Err(Error::new(ErrorCode::ShuttingDown, "SERVER_SHUTTING_DOWN: start a new runtime, and resume there.")),
+            true => {
+                Err(Error::new(ErrorCode::ShuttingDown, "SERVER_SHUTTING_DOWN: start a new runtime, and resume there."))
+            }
             false => Ok(()),
         }
     }

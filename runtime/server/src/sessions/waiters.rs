@@ -1,6 +1,7 @@
 use tenuto_protocol::events::{RunEnded, SessionError};
 use tenuto_protocol::{
-    CallId, Delivery, Error, Event, EventId, EventJson, Fault, MessageId, Outcome, Payload, Result, SentAndEnded, ToolResult,
+    CallId, Delivery, Error, Event, EventId, EventJson, Fault, MessageId, Outcome, Payload, Result, SentAndEnded,
+    ToolResult,
 };
 use tokio::sync::oneshot;
 
@@ -67,7 +68,9 @@ impl Waiters {
     }
 
     pub(super) fn fail_all(&mut self, error: &Error) {
-        self.runs.drain(..).for_each(|waiter| drop(waiter.reply.send(Err(error.clone().with("messageId", waiter.message_id)))));
+        self.runs
+            .drain(..)
+            .for_each(|waiter| drop(waiter.reply.send(Err(error.clone().with("messageId", waiter.message_id)))));
         self.calls.drain(..).for_each(|(_, reply)| drop(reply.send(Err(error.clone()))));
     }
 
@@ -75,7 +78,10 @@ impl Waiters {
     fn store_failed(&mut self, error: &SessionError, event: EventId) {
         if let (Some(message_id), Some(code)) = (error.originating_message_id.clone(), error.error_code) {
             let error = Some(Fault { code, message: error.message.clone() });
-            self.run_ended(&RunEnded { message_id, outcome: Outcome::Failed, final_text_seq: None, error }, Some(event));
+            self.run_ended(
+                &RunEnded { message_id, outcome: Outcome::Failed, final_text_seq: None, error },
+                Some(event),
+            );
         }
     }
 

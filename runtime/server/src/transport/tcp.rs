@@ -30,12 +30,15 @@ pub enum TcpAccess {
 impl TcpServer {
     pub async fn bind(runtime: Arc<Runtime>, host: &str, port: u16, access: TcpAccess) -> Result<Self> {
         let refuse = |message| Error::new(ErrorCode::InvalidConfig, message);
-        let cannot_listen = |cause| refuse(format!("Cannot listen on {host}:{port}: {cause}. Choose another --host or --port."));
+        let cannot_listen =
+            |cause| refuse(format!("Cannot listen on {host}:{port}: {cause}. Choose another --host or --port."));
         let addresses: Vec<_> = tokio::net::lookup_host((host, port)).await.map_err(cannot_listen)?.collect();
         let token = match access {
             TcpAccess::Token => Some(token::find_or_make(&runtime.options.home)?),
             TcpAccess::Open if addresses.iter().all(|address| address.ip().is_loopback()) => None,
-            TcpAccess::Open => return Err(refuse(format!("--no-auth needs a loopback address, and {host} is not one. Use a token."))),
+            TcpAccess::Open => {
+                return Err(refuse(format!("--no-auth needs a loopback address, and {host} is not one. Use a token.")));
+            }
         };
         let listener = TcpListener::bind(&*addresses).await.map_err(cannot_listen)?;
         Ok(Self { runtime, address: listener.local_addr().map_err(cannot_listen)?, listener, token })

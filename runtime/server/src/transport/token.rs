@@ -16,7 +16,8 @@ pub(super) fn find_or_make(home: &Path) -> Result<Secret> {
         let message = format!("Cannot use the token file {}: {cause}. Delete it, or set TENUTO_TOKEN.", file.display());
         Error::new(ErrorCode::InvalidConfig, message)
     };
-    let text = make_if_missing(home, &file).and_then(|()| std::fs::read_to_string(&file)).map_err(|cause| refuse(&cause))?;
+    let text =
+        make_if_missing(home, &file).and_then(|()| std::fs::read_to_string(&file)).map_err(|cause| refuse(&cause))?;
     let token = text.trim_start_matches('\u{feff}').trim();
     if token.is_empty() {
         return Err(refuse(&"it is empty"));

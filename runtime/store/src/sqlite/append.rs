@@ -17,7 +17,9 @@ impl Database {
             let message = facts::message_of(payload).map(|id| id.as_str());
             let position = self
                 .sql
-                .prepare_cached("INSERT INTO events (session, seq, kind, message, in_feed, json) VALUES (?, ?, ?, ?, ?, ?)")?
+                .prepare_cached(
+                    "INSERT INTO events (session, seq, kind, message, in_feed, json) VALUES (?, ?, ?, ?, ?, ?)",
+                )?
                 .insert((key, event.seq, payload.kind(), message, facts::is_in_feed(payload), json.as_str()))?;
             self.index(key, position, event)?;
             last = Some((position, event.timestamp.millis()));
@@ -26,7 +28,14 @@ impl Database {
         self.execute(
             "UPDATE sessions SET last_seq = last_seq + ?, state = ?, deadline = ?,
                 touched = coalesce(?, touched), modified = coalesce(?, modified) WHERE key = ?",
-            (commit.events.len(), state_name(commit.state), commit.deadline.map(Timestamp::millis), touched, modified, key),
+            (
+                commit.events.len(),
+                state_name(commit.state),
+                commit.deadline.map(Timestamp::millis),
+                touched,
+                modified,
+                key,
+            ),
         )?;
         if commit.state == SessionState::Parked {
             self.execute("UPDATE sessions SET owner = NULL WHERE key = ?", [key])?;
@@ -53,7 +62,8 @@ impl Database {
         match self.ownership(id)? {
             None if commit.after == 0 => {
                 let now = commit.events.first().map_or(0, |(event, _)| event.timestamp.millis());
-                let create = "INSERT INTO sessions (id, owner, state, started, modified) VALUES (?1, ?2, 'idle', ?3, ?3)";
+                let create =
+                    "INSERT INTO sessions (id, owner, state, started, modified) VALUES (?1, ?2, 'idle', ?3, ?3)";
                 Ok(self.sql.prepare_cached(create)?.insert((id.as_str(), me, now))?)
             }
             None => Err(Error::session_not_found(id, "Its store was deleted. Create the session again.").into()),
@@ -94,7 +104,9 @@ impl Database {
             (&settings.name, &settings.working_directory, json::encode(&labels).get(), key),
         )?;
         self.execute("DELETE FROM labels WHERE session = ?", [key])?;
-        let add = |(name, value)| self.execute("INSERT INTO labels (name, value, session) VALUES (?, ?, ?)", (name, value, key));
+        let add = |(name, value)| {
+            self.execute("INSERT INTO labels (name, value, session) VALUES (?, ?, ?)", (name, value, key))
+        };
         labels.iter().try_for_each(add)
     }
 

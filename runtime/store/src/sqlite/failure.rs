@@ -18,12 +18,16 @@ impl Failure {
         let (code, cause) = match self {
             Self::Refused(error) => return error,
             Self::Damaged(cause) => (ErrorCode::StoreCorrupt, cause),
-            Self::Io(cause) if cause.kind() == std::io::ErrorKind::StorageFull => (ErrorCode::StoreFull, cause.to_string()),
+            Self::Io(cause) if cause.kind() == std::io::ErrorKind::StorageFull => {
+                (ErrorCode::StoreFull, cause.to_string())
+            }
             Self::Io(cause) => (ErrorCode::StoreUnavailable, cause.to_string()),
             Self::Sqlite(cause) => (classify(&cause), cause.to_string()),
         };
         let (fault, cure) = match code {
-            ErrorCode::StoreFull => ("cannot grow", "Free some disk space or quota, and try again. What was stored is safe."),
+            ErrorCode::StoreFull => {
+                ("cannot grow", "Free some disk space or quota, and try again. What was stored is safe.")
+            }
             ErrorCode::StoreCorrupt => ("is damaged", "Restore it from a backup, or move it aside to start afresh."),
             _ => ("cannot be used", "Check that its folder is writable and not locked, or set TENUTO_HOME to another."),
         };

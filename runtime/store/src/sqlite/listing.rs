@@ -8,7 +8,8 @@ use super::open::Database;
 use super::paging::{collect_page, last_position};
 use crate::{Page, Paged, SessionRecord};
 
-const COLUMNS: &str = "s.key, s.id, s.owner, s.state, s.last_seq, s.started, s.modified, coalesce(s.name, s.summary), s.cwd, s.labels";
+const COLUMNS: &str =
+    "s.key, s.id, s.owner, s.state, s.last_seq, s.started, s.modified, coalesce(s.name, s.summary), s.cwd, s.labels";
 const DEADLINES_AT_ONCE: usize = 64;
 
 pub(super) fn state_name(state: SessionState) -> &'static str {
@@ -34,11 +35,17 @@ impl Database {
     }
 
     /// Walks one index backwards from the cursor, so a page costs the same however many sessions there are.
-    pub fn page_sessions(&self, labels: &Labels, state: Option<SessionState>, page: Page) -> Attempt<Paged<SessionMetadata>> {
+    pub fn page_sessions(
+        &self,
+        labels: &Labels,
+        state: Option<SessionState>,
+        page: Page,
+    ) -> Attempt<Paged<SessionMetadata>> {
         let (source, order) = match (labels.is_empty(), state) {
-            (false, _) => {
-                ("labels l CROSS JOIN sessions s ON s.key = l.session WHERE l.name = :name AND l.value = :value", "l.session")
-            }
+            (false, _) => (
+                "labels l CROSS JOIN sessions s ON s.key = l.session WHERE l.name = :name AND l.value = :value",
+                "l.session",
+            ),
             (true, Some(_)) => ("sessions s WHERE s.state = :state AND :name IS :value", "s.key"),
             (true, None) => ("sessions s WHERE :name IS :value", "s.key"),
         };

@@ -25,7 +25,8 @@ impl Database {
     }
 
     pub fn events_after(&self, id: &SessionId, seq: u64) -> Attempt<Paged<Event>> {
-        let query = LogQuery { page: Page { from: Some(seq), limit: limits::PAGE_ITEMS }, backward: false, kinds: None };
+        let query =
+            LogQuery { page: Page { from: Some(seq), limit: limits::PAGE_ITEMS }, backward: false, kinds: None };
         let missing = |seq| Failure::Damaged(format!("event {seq} of session {id} is missing"));
         let end = self.ownership(id)?.map_or(0, |session| session.last_seq);
         let mut expected = seq;
@@ -42,7 +43,8 @@ impl Database {
         let mut query = self.sql.prepare_cached(&format!(
             "SELECT e.position, {COLUMNS} WHERE s.id = ? AND e.message = ? ORDER BY e.position DESC LIMIT 1"
         ))?;
-        let last = query.query_row((id.as_str(), message.as_str()), |row| Ok(StoredEvent::of(row).and_then(|it| it.decode())));
+        let last =
+            query.query_row((id.as_str(), message.as_str()), |row| Ok(StoredEvent::of(row).and_then(|it| it.decode())));
         Ok(match last.optional()?.transpose()?.map(|event| event.payload) {
             Some(Payload::RunEnded(ended)) => Some(RunRecord::Ended(self.run_end(id, &ended)?)),
             Some(_) => Some(RunRecord::Pending),
@@ -132,12 +134,14 @@ impl Database {
 impl<'row> StoredEvent<'row> {
     fn of(row: &'row Row) -> Attempt<Self> {
         let wrong_type = |cause| Failure::Damaged(format!("an event's row is unreadable ({cause})"));
-        let (session, json) = (row.get_ref(1)?.as_str().map_err(wrong_type)?, row.get_ref(3)?.as_bytes().map_err(wrong_type)?);
+        let (session, json) =
+            (row.get_ref(1)?.as_str().map_err(wrong_type)?, row.get_ref(3)?.as_bytes().map_err(wrong_type)?);
         Ok(Self { session, seq: row.get(2)?, json })
     }
 
     fn decode(&self) -> Attempt<Event> {
-        Event::decode(str::from_utf8(self.json).map_err(|cause| self.damaged(cause))?).map_err(|cause| self.damaged(cause))
+        Event::decode(str::from_utf8(self.json).map_err(|cause| self.damaged(cause))?)
+            .map_err(|cause| self.damaged(cause))
     }
 
     fn verbatim(&self) -> Attempt<EventJson> {

@@ -148,7 +148,12 @@ impl Store for SqliteStore {
         self.query(move |database| database.recent_sessions(cwd.as_deref(), limit)).await
     }
 
-    async fn page_sessions(&self, labels: Labels, state: Option<SessionState>, page: Page) -> Result<Paged<SessionMetadata>> {
+    async fn page_sessions(
+        &self,
+        labels: Labels,
+        state: Option<SessionState>,
+        page: Page,
+    ) -> Result<Paged<SessionMetadata>> {
         if state.is_some() {
             self.park_orphans().await?;
         }

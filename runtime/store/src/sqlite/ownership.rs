@@ -89,8 +89,9 @@ impl Database {
     }
 
     pub fn take_mail(&self) -> Attempt<Vec<Mail>> {
-        let mut take = (self.sql)
-            .prepare_cached("UPDATE mail SET taken = 1 WHERE recipient = ? AND NOT taken RETURNING id, session, command")?;
+        let mut take = (self.sql).prepare_cached(
+            "UPDATE mail SET taken = 1 WHERE recipient = ? AND NOT taken RETURNING id, session, command",
+        )?;
         let read = |row: &rusqlite::Row| {
             Ok(Mail { id: MailId(row.get(0)?), session: row.get::<_, String>(1)?.into(), command: row.get(2)? })
         };

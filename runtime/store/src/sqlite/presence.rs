@@ -22,7 +22,8 @@ impl Presence {
         lock.lock()?;
         let presence = Self { id, folder: folder.into(), _lock: lock };
         for entry in fs::read_dir(folder)?.flatten() {
-            if entry.file_name().to_str().is_some_and(|name| Uuid::try_parse(name).is_ok() && !presence.is_alive(name)) {
+            if entry.file_name().to_str().is_some_and(|name| Uuid::try_parse(name).is_ok() && !presence.is_alive(name))
+            {
                 let _ = fs::remove_file(entry.path());
             }
         }
