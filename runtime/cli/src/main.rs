@@ -1,6 +1,6 @@
 //! The `tenuto` executable.
 
-//DEMO mod demo;
+mod demo;
 mod flags;
 mod home;
 mod logging;
@@ -32,7 +32,7 @@ fn run(flags: Flags) -> Result<()> {
             let _ = writeln!(std::io::stdout(), "{:#}", tenuto_protocol::schema());
             Ok(())
         }
-        Some(Command::Demo) => Ok(()), //DEMO
+        Some(Command::Demo) => block_on(demo::run(flags.config.as_deref())),
         None => block_on(serve::run(flags.serve, flags.config.as_deref())),
     }
 }
