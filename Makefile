@@ -1,0 +1,65 @@
+# Needs Rust, a C compiler, Python 3.11 or later and Node 20 or later. Everything else goes under .cache/ and node_modules/.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+VENV := $(CURDIR)/.cache/venv
+export PYTHON := $(VENV)/bin/python
+export TENUTO_BIN := $(TARGET)/debug/tenuto
+RELEASE := $(TARGET)/release/tenuto
+
+.PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test test-real-model bench dist debug release
+.NOTPARALLEL:
+
+test: test-rust test-e2e test-python test-node
+
+test-rust:
+	cargo test --workspace --locked
+
+test-e2e: debug $(VENV)/installed e2e/node/node_modules/.package-lock.json
+	$(PYTHON) -m pytest --quiet --numprocesses 4 e2e
+	npm --prefix e2e/node test
+
+test-python: debug $(VENV)/installed
+	$(MAKE) -C bindings-python test
+
+test-node: debug
+	$(MAKE) -C bindings-node test
+
+lint: $(VENV)/installed
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(MAKE) -C bindings-python lint
+	$(MAKE) -C bindings-node lint
+
+simulate:
+	TENUTO_SCHEDULES=1000000 cargo test --release --locked -p tenuto-engine --test simulation -- --nocapture
+
+crash-test: release $(VENV)/installed
+	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
+
+test-real-model: debug $(VENV)/installed
+	e2e/real_model/run
+
+bench: release $(VENV)/installed
+	$(PYTHON) e2e/bench/probe.py --runtime $(RELEASE)
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) e2e/bench/parked.py
+
+dist: $(VENV)/installed
+	$(MAKE) -C bindings-python dist
+	$(MAKE) -C bindings-node dist
+
+# The whole workspace, so that the tests' build of every dependency is used again.
+debug:
+	cargo build --workspace --locked
+
+release:
+	cargo build --release --locked
+
+$(VENV)/installed: requirements-dev.txt
+	python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+e2e/node/node_modules/.package-lock.json: e2e/node/package-lock.json
+	npm --prefix e2e/node ci
