@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 
 import { approveAll } from "@github/copilot-sdk";
 
@@ -147,11 +148,14 @@ test("half of a surrogate pair in a tool's result is replaced", async (t) => {
 test("after a crash calls fail, and a new client resumes", async (t) => {
   const { model, serve, sidecar } = await setUp(t);
   const [runtime, asked] = [await serve(), deferred()];
-  const session = await (await runtime.connect()).createSession({});
+  const client = await runtime.connect();
+  const session = await client.createSession({});
   model.script.push(() => (asked.resolve(), deferred().promise));
   await session.send({ prompt: "think" });
   await asked.promise;
   await runtime.kill();
+  // The SDK announces no disconnection, and a write that races one is an unhandled rejection inside it.
+  while (client.state !== "disconnected") await setImmediate();
   await assert.rejects(session.send({ prompt: "anyone?" }));
   await ask(await (await sidecar()).resumeSession(session.sessionId, {}), "again");
   const prompts = model.requests.at(-1).flatMap(({ role, content }) => (role === "user" ? content : []));

@@ -25,7 +25,7 @@ def test_a_client_that_asks_and_never_reads_is_cut_off(runtime, client, deaf):
     session, ping = client.create(), request("ping", message="x" * MIB)
     before = runtime.measure("VmHWM")
     with pytest.raises(ConnectionError):
-        for _ in range(1000):
+        while True:
             deaf.sendall(ping)
     assert runtime.measure("VmHWM") - before < 100 * 1024
     assert session.ask("hi") == "echo: hi"
