@@ -109,11 +109,9 @@ impl Session {
         self.has_credentials = available;
     }
 
+    /// Records nothing, since no commit follows a roll-back. The next step stores what these clients offer.
     pub(super) fn replace_clients(&mut self, clients: Vec<Client>) {
         self.clients = clients;
-        if self.awake {
-            self.configure(self.offered_setup());
-        }
         self.offers_in_doubt = true;
     }
 

@@ -17,7 +17,7 @@ use uuid::Uuid;
 pub use self::answers::Answer;
 use self::cleanup::Cleanup;
 pub use self::clients::{Client, Opening};
-use self::recovery::Doom;
+use self::recovery::{Doom, Undo};
 use self::turns::ModelCall;
 pub use self::turns::ModelCallId;
 use crate::State;
@@ -45,10 +45,9 @@ pub struct Session {
     has_credentials: bool,
     model: Option<ModelCall>,
     cleanups: Vec<Cleanup>,
-    /// The windows that closed since step 1. They open again if the commit fails.
-    closed_cleanups: Vec<Cleanup>,
     /// A run has ended, stopped or not, and `session.idle` has not been sent since.
     idle_due: Option<Idle>,
+    undo: Undo,
     doom: Option<Doom>,
     /// The `seq` at which clients were last told that an answer could not be stored.
     lost_answer_at: Option<u64>,
@@ -87,8 +86,8 @@ impl Session {
             has_credentials: false,
             model: None,
             cleanups: Vec::new(),
-            closed_cleanups: Vec::new(),
             idle_due: None,
+            undo: Undo::default(),
             doom: None,
             lost_answer_at: None,
         }

@@ -1,10 +1,20 @@
 //! Going on after a crash, and after a commit that failed.
 
-use tenuto_protocol::events::SessionIdle;
+use tenuto_protocol::events::{MessageRef, SessionIdle};
 use tenuto_protocol::{Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
 
-use super::{Client, ModelCallId, Session};
+use super::{Cleanup, Client, Idle, ModelCallId, Session};
 use crate::state::{Call, Phase, Stage, State};
+
+/// What a roll-back needs to know of the last commit, and cannot read in the log.
+#[derive(Default)]
+pub(super) struct Undo {
+    /// The windows that have closed since.
+    pub closed_cleanups: Vec<Cleanup>,
+    /// The reply of which clients had been sent a part.
+    streamed_reply: Option<MessageId>,
+    idle_due: Option<Idle>,
+}
 
 /// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
 pub(super) struct Doom {
@@ -23,21 +33,30 @@ impl Session {
         }
     }
 
+    pub(super) fn begin_step(&mut self) {
+        self.undo =
+            Undo { closed_cleanups: Vec::new(), streamed_reply: self.streamed_reply(), idle_due: self.idle_due };
+    }
+
     /// Returns to the last commit after one has failed. `stored` is the fold of the log as it is, `clients` are those
     /// still attached, and `in_flight` is the model call that the driver had started before that commit.
     ///
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
+        let Undo { closed_cleanups, streamed_reply, idle_due } = std::mem::take(&mut self.undo);
         self.outputs.clear();
-        self.idle_due = None;
+        self.idle_due = idle_due;
         self.awake = !clients.is_empty() || (self.awake && in_flight.is_some());
         self.replace_clients(clients);
-        self.cleanups.append(&mut self.closed_cleanups);
+        self.cleanups.extend(closed_cleanups);
         self.cleanups.retain(|cleanup| self.state.settled.contains_key(&cleanup.request));
         let model_call_ended = self.model_call() != in_flight;
         if model_call_ended {
             self.model = None;
+        }
+        if let Some(message_id) = streamed_reply.filter(|id| self.streamed_reply().as_ref() != Some(id)) {
+            self.announce(Payload::MessageRetracted(MessageRef { message_id }));
         }
 
         let fault = Fault { code: error.code, message: error.message.clone() };

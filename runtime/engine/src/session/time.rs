@@ -10,7 +10,7 @@ impl Session {
     /// Moves the clock, and acts on every deadline that has passed, before any command can overtake it.
     pub fn set_time(&mut self, now: Timestamp) {
         self.now = now;
-        self.closed_cleanups.clear();
+        self.begin_step();
         self.expire_cleanups();
         for id in self.state.open_call_ids(|call| call.due().is_some_and(|due| due <= now)) {
             let Some(call) = self.state.open_call(&id) else { continue };

@@ -89,11 +89,17 @@ impl Session {
         self.begin_attempt(ModelCallId(self.ids_made));
     }
 
+    /// The reply under way, if clients have been sent any of it.
+    pub(super) fn streamed_reply(&self) -> Option<MessageId> {
+        self.model.as_ref().filter(|call| call.has_streamed).map(|call| call.reply_id.clone())
+    }
+
     /// Drops the model call, and tells clients to forget what it streamed.
     pub(super) fn retract_reply(&mut self) {
-        if let Some(call) = self.model.take().filter(|call| call.has_streamed) {
-            self.announce(Payload::MessageRetracted(MessageRef { message_id: call.reply_id }));
+        if let Some(message_id) = self.streamed_reply() {
+            self.announce(Payload::MessageRetracted(MessageRef { message_id }));
         }
+        self.model = None;
     }
 
     /// Drops the model call, and stores the text that clients have already seen.

@@ -1,1 +1,63 @@
+//! Short schedules for narrow races, so that none depends on a seed to be reached. The checker judges every step.
 
+use tenuto_protocol::{Outcome, Payload};
+
+use crate::coverage::Coverage;
+use crate::schedule::{Command, Conditions, Fate, Schedule, Sending, Step, Utterance};
+use crate::world;
+
+const SEND: Command = Command::Send(Sending::Plain);
+
+#[test]
+fn a_roll_back_releases_no_stored_event() {
+    let detached = Conditions { detached: true, credentials: true, ..Conditions::default() };
+    let steps = [Step::of(SEND), failing(Command::Disconnect { client: 0 }), Step::of(Command::Model(Utterance::Text))];
+    assert_eq!(outcomes(detached, &steps), [Outcome::Completed]);
+}
+
+#[test]
+fn streamed_text_is_retracted_when_its_reply_cannot_be_stored() {
+    for ending in [Command::Model(Utterance::Text), Command::Model(Utterance::Failure), Command::Abort] {
+        let steps = [Step::of(SEND), Step::of(Command::Model(Utterance::Delta)), failing(ending)];
+        assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Failed]);
+    }
+}
+
+#[test]
+fn a_retraction_outlasts_a_failed_commit_that_it_shared() {
+    let retry_and_send = Step { commands: vec![Command::Model(Utterance::Retry), SEND], ..Step::default() };
+    let steps = [Step::of(SEND), Step::of(Command::Model(Utterance::Delta)), retry_and_send.meeting(Fate::CommitFails)];
+    assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Completed]);
+}
+
+#[test]
+fn an_idle_event_that_is_due_outlasts_a_failed_commit() {
+    let steps = [
+        Step::of(SEND),
+        Step::of(SEND),
+        // The clean-up after this call keeps the second message queued when the first run ends.
+        Step::of(Command::Execute { tool: "note", timeout_ms: None }),
+        Step::of(Command::Cancel { call: 0, by_call_id: true }),
+        Step::of(Command::Model(Utterance::Text)),
+        failing(Command::DiscardQueue),
+        Step::of(Command::DiscardQueue),
+        Step { millis: 2_000, ..Step::default() },
+    ];
+    assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Completed, Outcome::Discarded]);
+}
+
+fn failing(command: Command) -> Step {
+    Step::of(command).meeting(Fate::CommitFails)
+}
+
+/// How the messages of these steps end, once a client has resumed the session and cooperated.
+fn outcomes(conditions: Conditions, steps: &[Step]) -> Vec<Outcome> {
+    let schedule = Schedule { conditions, steps: steps.to_vec() };
+    let log = world::replay(&schedule, &mut Coverage::default()).unwrap_or_else(|it| panic!("{it}\n\n{schedule}"));
+    let mut outcomes: Vec<_> = (log.into_iter())
+        .filter_map(|event| if let Payload::RunEnded(ended) = event.payload { Some(ended.outcome) } else { None })
+        .collect();
+    // The last is that of the message with which every schedule ends.
+    outcomes.pop();
+    outcomes
+}

@@ -20,6 +20,10 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
                 });
             ensure!(is_faithful, Resumes, "{reply:?} is stored as {stored:?}");
         }
+        (Payload::SessionResume(resume), _) => {
+            let is_warm = resume.session_was_active;
+            ensure!(ledger.must_resume_warm != Some(!is_warm), Resumes, "{act:?} has sessionWasActive: {is_warm}");
+        }
         (Payload::ToolComplete(complete), _) => {
             let call = ledger.call(&complete.call_id);
             ensure!(call.is_some_and(|call| call.ending.is_none()), Resumes, "{call:?} gets a second result");

@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
         let (ledger, act) = (&mut self.ledger, &exchange.act);
         ledger.begin(now, act);
         for output in &exchange.outputs {
-            storage::check_output(ledger, output)?;
+            storage::check_output(ledger, act, output)?;
             if let Output::Event { event, hidden_from } = output {
                 history::check_event(ledger, act, &event.payload)?;
                 stops::check_event(ledger, act, &event.payload, hidden_from)?;
@@ -130,7 +130,9 @@ impl<'a> Checker<'a> {
     pub fn rolled_back(&mut self, now: Timestamp, clients: &[Client], outputs: &[Output]) -> Verdict {
         self.coverage.failed_commit(&self.ledger);
         self.ledger.rolled_back(now, clients);
-        storage::check_roll_back(outputs)
+        storage::check_roll_back(outputs)?;
+        outputs.iter().for_each(|output| self.ledger.note(&Act::Time, output));
+        Ok(())
     }
 
     pub fn crashed(&mut self) {

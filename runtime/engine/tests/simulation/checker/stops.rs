@@ -1,6 +1,6 @@
-//! Promise 4: each stop ends what it covers, nothing that it covers starts later, and hosts hear of it.
+//! Promise 4: each stop ends what it covers and no more, nothing that it covers starts later, and hosts hear of it.
 
-use tenuto_protocol::{ClientId, ErrorCode, Payload};
+use tenuto_protocol::{CallId, ClientId, ErrorCode, Payload};
 
 use super::Promise::Stop;
 use super::{Act, Ledger, Verdict, ensure};
@@ -39,6 +39,9 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &
         ToolComplete(complete) => {
             let open = ledger.open_request_of(&complete.call_id);
             ensure!(open.is_none(), Stop, "a call ends, and nobody is told to drop {open:?}");
+            if let Some(error) = &complete.error {
+                check_cause(ledger, act, &complete.call_id, error.code)?;
+            }
         }
         _ => {}
     }
@@ -89,5 +92,26 @@ pub fn check_model_call(ledger: &Ledger) -> Verdict {
         let is_wanted = turn.is_some() && turn == ledger.unanswered_turn && !ledger.is_dormant;
         ensure!(is_wanted, Stop, "a model call is in flight for a turn that was stopped");
     }
+    Ok(())
+}
+
+fn check_cause(ledger: &Ledger, act: &Act, id: &CallId, word: ErrorCode) -> Verdict {
+    let call = ledger.call(id).unwrap();
+    let of_request = ledger.requests.iter().rfind(|request| request.call == *id).and_then(|request| request.deadline);
+    let is_overdue = matches!(act, Act::Time) && of_request.into_iter().chain(call.deadline).any(|it| it <= ledger.now);
+    let (is_cancel, is_cold_resume) = (matches!(act, Act::Cancel { .. }), ledger.cold_resume_in == ledger.exchange);
+    let (is_wait, is_orphan) = (call.tool == "wait", ledger.has_lost_its_host(id));
+    let has_cause = match word {
+        ErrorCode::Cancelled => (is_cancel && !is_orphan) || (is_wait && ledger.is_dormant),
+        ErrorCode::Aborted => matches!(act, Act::Abort),
+        ErrorCode::Suspended => matches!(act, Act::Suspend),
+        ErrorCode::Timeout => is_overdue && !is_orphan,
+        ErrorCode::NotStarted => is_cold_resume,
+        ErrorCode::OutcomeUnknown => {
+            is_cold_resume || (is_orphan && (is_cancel || is_overdue)) || (is_wait && matches!(act, Act::Load))
+        }
+        _ => true,
+    };
+    ensure!(has_cause, Stop, "{act:?} is no cause to end {call:?} as {word}");
     Ok(())
 }

@@ -1,20 +1,24 @@
 //! Promise 1: whatever a reply or a status says is in the log, and the log is one chain.
 
-use tenuto_engine::Output;
-use tenuto_protocol::{Event, Payload, Status};
+use tenuto_engine::{Answer, Output};
+use tenuto_protocol::{Event, Payload, Status, ToolAnswer};
 
 use super::Promise::Stored;
 use super::{Act, Exchange, Ledger, Verdict, ensure};
 
-pub fn check_output(ledger: &Ledger, output: &Output) -> Verdict {
+pub fn check_output(ledger: &Ledger, act: &Act, output: &Output) -> Verdict {
     match output {
         Output::Event { event, .. } if event.seq.is_none() => {
             ensure!(is_passing(&event.payload), Stored, "{} is sent and not stored", event.payload.kind());
+            let is_withdrawn =
+                matches!((act, &event.payload), (Act::Abort | Act::Suspend, Payload::MessageRetracted(_)));
+            ensure!(!is_withdrawn, Stored, "{act:?} drops the text that was streamed");
         }
         Output::Event { event, .. } => {
             let ids = &ledger.event_ids;
             let follows = event.seq == Some(ids.len() as u64 + 1) && event.parent_id == ids.last().copied();
             ensure!(follows && !ids.contains(&event.id), Stored, "{event:?} breaks the chain");
+            check_content(ledger, act, &event.payload)?;
         }
         Output::DirectCallEnded { call_id, result } => {
             let call = ledger.call(call_id);
@@ -69,6 +73,24 @@ pub fn check_status(ledger: &Ledger, status: &Status) -> Verdict {
         && status.queued.iter().eq(ledger.queued().map(|message| &message.id))
         && ledger.open_calls().all(|call| waits_on(&call.id));
     ensure!(agrees, Stored, "the log does not bear out {status:?}");
+    if let Some((id, text)) = &ledger.streamed {
+        let goes_on = status.partial.as_ref().is_some_and(|partial| partial.message_id == *id);
+        ensure!(goes_on, Stored, "clients were sent {text:?}, which is neither stored nor retracted");
+    }
+    Ok(())
+}
+
+fn check_content(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
+    let is_whole = match (payload, act) {
+        (Payload::AssistantMessage(reply), _) if reply.cut_short => {
+            ledger.streamed.as_ref().is_none_or(|(_, text)| reply.content.starts_with(text))
+        }
+        (Payload::ToolComplete(complete), Act::Answer { answer: Answer::Tool(ToolAnswer::Text(given)), .. }) => {
+            complete.result.as_ref().is_none_or(|result| result.content == *given)
+        }
+        _ => true,
+    };
+    ensure!(is_whole, Stored, "{act:?} is stored as {payload:?}");
     Ok(())
 }
 

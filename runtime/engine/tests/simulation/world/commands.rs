@@ -32,8 +32,7 @@ impl World<'_> {
                 Act::Attach { client, continues }
             }
             Command::Disconnect { client } => {
-                let id = self.client_id(client);
-                self.clients.remove(self.clients.iter().position(|attached| attached.id == id)?);
+                let id = self.disconnect(client)?;
                 session.leave(&id);
                 Act::Leave(id)
             }
@@ -115,6 +114,11 @@ impl World<'_> {
     pub(super) fn client(&self, number: u8, offer: Offer, cleans_up: bool) -> Client {
         let answers_permissions = offer != Offer::Nothing;
         Client { id: self.client_id(number), tools: offer.tools(), answers_permissions, cleans_up }
+    }
+
+    pub(super) fn disconnect(&mut self, number: u8) -> Option<ClientId> {
+        let id = self.client_id(number);
+        Some(self.clients.remove(self.clients.iter().position(|attached| attached.id == id)?).id)
     }
 
     fn client_id(&self, number: u8) -> ClientId {

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use crate::checker::{Act, Checker, Exchange, Ledger, Promise, Verdict, ensure, guarded};
 use crate::coverage::Coverage;
 use crate::offers::Offer;
-use crate::schedule::{Conditions, Fate, Schedule, Step};
+use crate::schedule::{Command, Conditions, Fate, Schedule, Step};
 
 /// A stored session with client 0 attached, which offers every tool and cleans up.
 pub struct World<'a> {
@@ -78,6 +78,11 @@ impl<'a> World<'a> {
     /// The four steps that [`Session`] asks of its driver.
     pub fn step(&mut self, step: &Step) -> Verdict {
         self.now = self.now.plus_millis(step.millis);
+        if let (None, [Command::Disconnect { client }]) = (&self.loaded, &step.commands[..]) {
+            // A session is not loaded just to be left, so its log never hears of this.
+            let left = self.disconnect(*client).map(|id| Exchange { act: Act::Leave(id), outputs: Vec::new() });
+            return self.commit(left.into_iter().collect());
+        }
         let clients_before = self.clients.clone();
         let mut session = self.loaded.take().unwrap_or_else(|| self.load());
         let mut batch = vec![exchange(Act::Load, &mut session)];

@@ -17,6 +17,8 @@ impl Ledger {
         self.now = now;
         match act {
             Act::Attach { client, continues } => {
+                let has_company = !self.clients.is_empty();
+                self.must_resume_warm = (has_company || self.is_dormant).then_some(has_company);
                 self.clients.retain(|attached| attached.id != client.id);
                 self.clients.push(client.clone());
                 self.is_queue_held &= !continues;
@@ -64,14 +66,13 @@ impl Ledger {
         self.clients = clients.to_vec();
         let run = self.running().next().map(|message| message.id.clone());
         self.run_at_failure = run;
-        self.is_idle_owed = false;
     }
 
     pub fn crashed(&mut self) {
         self.park();
         self.windows.clear();
         self.callers.clear();
-        self.model_call = None;
+        (self.model_call, self.streamed) = (None, None);
     }
 
     fn park(&mut self) {
@@ -91,13 +92,21 @@ impl Ledger {
                     (self.cold_resume_in, self.is_queue_held, self.is_idle_owed) = (self.exchange, true, false);
                 }
             }
-            Payload::SessionIdle(_) => self.is_idle_owed = false,
+            Payload::SessionIdle(_) => {
+                let is_early = self.running().next().is_some();
+                (self.is_idle_owed, self.was_idle_sent_early) = (false, is_early);
+            }
 
             Payload::MessageQueued(queued) => self.accept(act, &queued.message_id),
             Payload::UserMessage(message) => self.deliver(act, message),
             Payload::TurnStart(_) => self.unanswered_turn = Some(self.event_ids.len()),
             Payload::TurnEnd(_) => self.unanswered_turn = None,
+            Payload::MessageDelta(delta) => {
+                self.streamed.get_or_insert((delta.message_id.clone(), String::new())).1 += &delta.delta_content;
+            }
+            Payload::MessageRetracted(void) => drop(self.streamed.take_if(|(id, _)| *id == void.message_id)),
             Payload::AssistantMessage(reply) => {
+                self.streamed.take_if(|(id, _)| *id == reply.message_id);
                 self.unanswered_turn = None;
                 let calls: Vec<_> = reply.tool_requests.iter().map(|request| request.call_id.clone()).collect();
                 if !reply.content.is_empty() || !calls.is_empty() {
@@ -107,7 +116,7 @@ impl Ledger {
             Payload::RunEnded(ended) => {
                 let message = self.messages.iter_mut().rfind(|message| message.id == ended.message_id).unwrap();
                 message.outcome = Some(ended.outcome);
-                let is_quiet = self.cold_resume_in == self.exchange || self.run_at_failure.is_some();
+                let is_quiet = self.cold_resume_in == self.exchange || self.was_idle_sent_early;
                 self.is_idle_owed |= message.is_delivered && !is_quiet;
             }
 
@@ -179,7 +188,7 @@ impl Ledger {
             self.accept(act, &delivered.message_id);
         }
         if self.running().next().is_none() {
-            self.run_at_failure = None;
+            (self.run_at_failure, self.was_idle_sent_early) = (None, false);
         }
         let message = self.messages.iter_mut().rfind(|message| message.id == delivered.message_id).unwrap();
         message.is_delivered = true;

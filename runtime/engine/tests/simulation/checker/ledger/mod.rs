@@ -36,6 +36,8 @@ pub struct Ledger {
     pub model_call: Option<Option<usize>>,
     /// The run that was under way when a commit last failed.
     pub run_at_failure: Option<MessageId>,
+    /// The reply that clients have been sent a part of, until it is stored or retracted.
+    pub streamed: Option<(MessageId, String)>,
 
     pub marker_set_in: Option<u64>,
     pub marker_consumed_in: u64,
@@ -44,6 +46,10 @@ pub struct Ledger {
     /// It was parked or it crashed, and nothing has woken it since.
     pub is_dormant: bool,
     pub is_idle_owed: bool,
+    /// Clients were told of the run's failure while the store could not take it.
+    pub was_idle_sent_early: bool,
+    /// Whether the latest resume had to be warm or cold. With no client and work under way, it may be either.
+    pub must_resume_warm: Option<bool>,
 }
 
 #[derive(Debug)]
@@ -162,6 +168,12 @@ impl Ledger {
 
     pub fn is_attached(&self, id: &ClientId) -> bool {
         self.clients.iter().any(|client| client.id == *id)
+    }
+
+    /// The last request of this call went to a client that has gone.
+    pub fn has_lost_its_host(&self, call: &CallId) -> bool {
+        let host = self.requests.iter().rfind(|request| request.call == *call).and_then(|it| it.host.as_ref());
+        host.is_some_and(|host| !self.is_attached(host))
     }
 
     pub fn offering(&self, tool: &str) -> impl Iterator<Item = &Client> {
