@@ -42,8 +42,8 @@ test-real-model: debug $(VENV)/installed
 	e2e/real_model/run
 
 bench: release $(VENV)/installed
-	$(PYTHON) e2e/bench/probe.py --runtime $(RELEASE)
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) e2e/bench/parked.py
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.compare
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.parked
 
 dist: $(VENV)/installed
 	$(MAKE) -C bindings-python dist

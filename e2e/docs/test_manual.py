@@ -1,0 +1,33 @@
+"""The manual's examples run, and what it points to exists."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support import PATIENCE, TOKEN
+from support.manual import PAGES, ROOT, blocks
+
+
+def test_the_raw_tcp_client_prints_what_the_page_shows(runtime):
+    [program], [shown] = blocks("docs/protocol.md", "python"), blocks("docs/protocol.md", "text")
+    env = {"PORT": str(runtime.port), "TENUTO_TOKEN": TOKEN}
+    assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True, timeout=PATIENCE) == shown
+
+
+def test_each_test_that_holds_a_promise_exists():
+    named = re.findall(r"`([\w/]+\.py)`: `(test_\w+)`", (ROOT / "docs/guarantees.md").read_text())
+    assert len(named) >= 8
+    assert [test for file, test in named if f"def {test}(" not in (ROOT / "e2e" / file).read_text()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings]
