@@ -1,0 +1,1 @@
+"""The kill loop: `user` makes the load, `fleet` kills, `journal` remembers, and `audit` judges."""
