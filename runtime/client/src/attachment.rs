@@ -1,5 +1,5 @@
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tenuto_protocol::events::ExternalToolRequested;
@@ -15,28 +15,38 @@ pub(crate) struct Attachment {
     pub id: SessionId,
     pub config: Mutex<Arc<SessionConfig>>,
     pub fanout: Fanout,
-    pub review: Mutex<Option<Review>>,
+    /// Until the handlers have caught up after a dropped connection: the last event that they saw before it.
+    pub outage: Mutex<Option<(u64, Review)>>,
+    /// Locked while a live event reaches the handlers.
+    reviews: Mutex<Vec<Weak<Mutex<HashSet<RequestId>>>>>,
 }
 
-/// Kept from a resume until the session's open requests have been gone through.
-pub(crate) struct Review {
-    /// The last event that the handlers are known to have seen.
-    pub since: u64,
-    /// Requests that live events have dealt with meanwhile, of which a list may give an older state.
-    pub handled: HashSet<RequestId>,
-}
+/// Collects the requests that live events deal with while a list or the log, which may be older, is being read.
+#[derive(Clone, Default)]
+pub(crate) struct Review(Arc<Mutex<HashSet<RequestId>>>);
 
 impl Attachment {
     pub fn new(id: SessionId, config: Arc<SessionConfig>) -> Arc<Self> {
-        Arc::new(Self { id, config: Mutex::new(config), fanout: Fanout::default(), review: Mutex::default() })
+        let (fanout, outage, reviews) = Default::default();
+        Arc::new(Self { id, config: Mutex::new(config), fanout, outage, reviews })
     }
 
     pub fn config(&self) -> Arc<SessionConfig> {
         self.config.lock().clone()
     }
 
-    pub fn begin_review(&self) -> u64 {
-        self.review.lock().get_or_insert_with(|| Review { since: self.fanout.seq(), handled: HashSet::new() }).since
+    pub fn begin_review(&self) -> Review {
+        let review = Review::default();
+        let mut reviews = self.reviews.lock();
+        reviews.retain(|review| review.strong_count() > 0);
+        reviews.push(Arc::downgrade(&review.0));
+        review
+    }
+
+    /// Gives `conclude` the requests that live events have dealt with, and keeps further events out until it returns.
+    pub fn end_review<T>(&self, review: Review, conclude: impl FnOnce(&HashSet<RequestId>) -> T) -> T {
+        let _no_live_event = self.reviews.lock();
+        conclude(&review.0.lock())
     }
 
     pub fn take(self: &Arc<Self>, link: &Arc<Link>, event: EventJson) {
@@ -48,44 +58,48 @@ impl Attachment {
             let message = format!("The session {} was parked. Resume it to go on.", self.id);
             return link.detach(self, Error::new(ErrorCode::SessionParked, message));
         }
-        let mut review = self.review.lock();
-        let request = match event.payload {
-            Payload::ExternalToolRequested(call) => {
-                let request = call.request_id.clone();
-                self.run_if_ours(link, call);
-                request
-            }
-            Payload::PermissionRequested(asked) => {
-                self.ask(link, asked.request_id.clone(), asked.call_id, asked.permission_request);
-                asked.request_id
-            }
-            Payload::ExternalToolCompleted(ended) => {
-                link.host.settle(&self.id, &ended.request_id, ended.stopped);
-                ended.request_id
-            }
-            Payload::PermissionCompleted(ended) => {
-                link.host.settle(&self.id, &ended.request_id, ended.stopped);
-                ended.request_id
-            }
-            _ => return,
-        };
-        if let Some(review) = &mut *review {
-            review.handled.insert(request);
+        let Some(request) = request_of(&event.payload) else { return };
+        let reviews = self.reviews.lock();
+        for review in reviews.iter().filter_map(Weak::upgrade) {
+            review.lock().insert(request.clone());
+        }
+        self.handle(link, event.payload);
+    }
+
+    /// Starts or stops the handler that an event calls for.
+    pub fn handle(&self, link: &Arc<Link>, payload: Payload) {
+        match payload {
+            Payload::ExternalToolRequested(call) => self.run_if_ours(link, call),
+            Payload::PermissionRequested(it) => self.ask(link, it.request_id, it.call_id, it.permission_request),
+            Payload::ExternalToolCompleted(ended) => link.host.settle(&self.id, &ended.request_id, ended.stopped),
+            Payload::PermissionCompleted(ended) => link.host.settle(&self.id, &ended.request_id, ended.stopped),
+            _ => {}
         }
     }
 
-    pub fn run_if_ours(&self, link: &Arc<Link>, call: ExternalToolRequested) {
+    fn run_if_ours(&self, link: &Arc<Link>, call: ExternalToolRequested) {
         let is_ours = call.host.as_ref().is_some_and(|host| link.names.lock().contains(host));
         let config = self.config();
         let tool = config.tools.iter().find(|tool| tool.spec.name == call.tool_name);
         if is_ours && let Some(handler) = tool.and_then(|tool| tool.handler.clone()) {
-            Host::run_tool(link, handler, call);
+            Host::run_tool(link, self, handler, call);
         }
     }
 
     pub fn ask(&self, link: &Arc<Link>, request_id: RequestId, call_id: CallId, request: PermissionRequest) {
         if let Some(handler) = self.config().approver.clone() {
-            Host::ask(link, handler, (self.id.clone(), request_id), call_id, request);
+            Host::ask(link, self, handler, request_id, call_id, request);
         }
+    }
+}
+
+/// The request that an event opens or settles.
+pub(crate) fn request_of(payload: &Payload) -> Option<&RequestId> {
+    match payload {
+        Payload::PermissionRequested(it) => Some(&it.request_id),
+        Payload::PermissionCompleted(it) => Some(&it.request_id),
+        Payload::ExternalToolRequested(it) => Some(&it.request_id),
+        Payload::ExternalToolCompleted(it) => Some(&it.request_id),
+        _ => None,
     }
 }

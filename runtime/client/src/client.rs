@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{join_all, pending};
-use futures_util::{Stream, stream};
+use futures_util::{Stream, StreamExt, stream};
 use serde_json::value::RawValue;
 use tenuto_protocol::methods::{Detach, Method, Shutdown};
 use tenuto_protocol::{Connected, Empty, Error, ErrorCode, Lifecycle, Result, Secret, SessionId, SessionRef};
@@ -46,13 +46,25 @@ const TIME_TO_DIE: Duration = Duration::from_secs(1);
 impl Client {
     /// Starts a runtime and connects to it.
     pub async fn launch(launch: Launch) -> Result<Self> {
+        Self::launch_unless(launch, pending()).await
+    }
+
+    /// If `forced` comes first, the child is killed and reaped.
+    pub(crate) async fn launch_unless(launch: Launch, forced: impl Future<Output = ()>) -> Result<Self> {
         let token = match &launch.transport {
             Transport::Stdio => None,
             Transport::Tcp { token, .. } => Some(token.clone().unwrap_or_else(|| Uuid::new_v4().to_string().into())),
         };
         let (sidecar, stdin, stdout) = launch.spawn(token.as_ref())?;
         let link = Link::new();
-        match Established::with_child(&link, stdin, stdout, token, launch.name).await {
+        let established = tokio::select! {
+            established = Established::with_child(&link, stdin, stdout, token, launch.name) => established,
+            () = forced => {
+                sidecar.end_within(Duration::ZERO).await;
+                return Err(stopped());
+            }
+        };
+        match established {
             Ok(established) => Ok(Self::start(link, established, Some(Arc::new(sidecar)))),
             Err(error) => {
                 let epitaph = sidecar.end_within(TIME_TO_DIE).await;
@@ -135,8 +147,10 @@ impl Client {
         Ok(Session::new(self.clone(), attachment))
     }
 
-    /// Notices of sessions created, updated and deleted, from now on. A reader that falls far behind misses some.
+    /// Notices of sessions created, updated and deleted, until the client closes. A reader that falls far behind
+    /// misses some, as does a dropped connection.
     pub fn lifecycle(&self) -> impl Stream<Item = Lifecycle> + use<> {
+        let link = self.link().clone();
         stream::unfold(self.link().lifecycle.subscribe(), |mut changes| async move {
             loop {
                 match changes.recv().await {
@@ -146,6 +160,7 @@ impl Client {
                 }
             }
         })
+        .take_until(async move { link.closed().await })
     }
 
     /// Lets running tool handlers finish for up to `grace`, and then leaves. Sessions park, unless another client is

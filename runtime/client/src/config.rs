@@ -11,6 +11,8 @@ use crate::{HandlerError, PermissionAsk, Tool, Verdict};
 #[derive(Clone, Default)]
 pub struct SessionConfig {
     /// The client fills in `tools`, `requestPermission` and `cleanupWindow`. `continuePendingWork` is true if absent.
+    /// A new session gets no built-in tools and reads no instruction files, unless `availableTools` or
+    /// `skipCustomInstructions` says otherwise.
     pub options: SessionOptions,
     /// On resume, leave calls whose host is lost open to an answer, and do not give them up as `outcome_unknown`.
     pub keep_lost_calls: bool,
@@ -57,6 +59,14 @@ impl SessionConfig {
 
     pub(crate) fn continues(&self) -> bool {
         self.options.continue_pending_work.unwrap_or(true)
+    }
+
+    /// These defaults are not for a resume, where they would replace a stored filter that may be narrower.
+    pub(crate) fn options_to_create(&self) -> SessionOptions {
+        let mut options = self.wire_options(None);
+        options.settings.available_tools.get_or_insert_with(|| vec!["custom:*".into()]);
+        options.other.entry("skipCustomInstructions").or_insert(true.into());
+        options
     }
 
     pub(crate) fn wire_options(&self, continue_pending_work: Option<bool>) -> SessionOptions {

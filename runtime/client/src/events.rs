@@ -1,6 +1,6 @@
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use tenuto_protocol::methods::{GetStatus, ReadLog};
 use tenuto_protocol::{
@@ -37,6 +37,10 @@ impl Events {
         Self { client, session, inbox, seq: 0, gap: 0..0, text: TextSoFar::default(), ready: VecDeque::new() }
     }
 
+    pub(crate) fn inbox(&self) -> Weak<Inbox> {
+        Arc::downgrade(&self.inbox)
+    }
+
     /// Leaves out what the reader already has.
     pub(crate) fn skip_to(&mut self, seq: u64, partial: Option<&PartialText>) {
         self.seq = seq;
@@ -68,7 +72,7 @@ impl Events {
             } else {
                 match self.inbox.pop().await {
                     Item::Event { entry, after } if entry.seq.unwrap_or(after + 1) > self.seq => self.take(entry)?,
-                    Item::Event { .. } => {}
+                    Item::Event { .. } | Item::Bookmark(_) => {}
                     Item::Gap { after, until } => self.gap = after.max(self.seq)..until,
                     Item::End(reason) => return Err(reason),
                 }
@@ -85,7 +89,7 @@ impl Events {
 /// Reads one page of the stored events after `gap.start` and up to `gap.end`, and takes it off `gap`.
 pub(crate) async fn read_some(link: &Link, session: &SessionId, gap: &mut Range<u64>) -> Result<Vec<Entry>> {
     let max = Some((gap.end - gap.start).min(limits::PAGE_ITEMS as u64) as usize);
-    let page = link.call::<ReadLog>(&ReadLogParams { max, ..page_after(session, gap.start.to_string()) }).await?;
+    let page = link.call::<ReadLog>(&ReadLogParams { max, ..page_after(session, gap.start) }).await?;
     let entries = page.events.into_iter().map(Entry::new).collect::<Result<Vec<_>>>()?;
     match entries.last().and_then(|entry| entry.seq) {
         Some(last) if page.cursor_status == CursorStatus::Ok => gap.start = last,
@@ -97,10 +101,10 @@ pub(crate) async fn read_some(link: &Link, session: &SessionId, gap: &mut Range<
     Ok(entries)
 }
 
-pub(crate) fn page_after(session: &SessionId, cursor: String) -> ReadLogParams {
+pub(crate) fn page_after(session: &SessionId, seq: u64) -> ReadLogParams {
     ReadLogParams {
         session_id: session.clone(),
-        cursor: Some(cursor),
+        cursor: Some(seq.to_string()),
         max: None,
         wait_ms: None,
         types: None,

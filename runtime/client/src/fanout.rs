@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tenuto_protocol::{Error, EventJson, Result};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 
 use crate::link::unreadable;
 
@@ -43,6 +43,8 @@ pub(crate) struct Inbox {
 struct Queue {
     items: VecDeque<Item>,
     bytes: usize,
+    /// The reader has dealt with all that it took, and waits for more.
+    is_awaited: bool,
 }
 
 #[derive(Clone)]
@@ -57,6 +59,8 @@ pub(crate) enum Item {
         until: u64,
     },
     End(Error),
+    /// Dropped once the reader has dealt with everything before it.
+    Bookmark(#[expect(dead_code)] mpsc::Sender<()>),
 }
 
 /// An event, with the little that the client must know of every one.
@@ -78,8 +82,12 @@ pub(crate) enum Kind {
     /// A request was opened or settled.
     Request,
     Parked,
+    Error,
     Other,
 }
+
+pub(crate) const REQUEST_EVENTS: [&str; 4] =
+    ["permission.requested", "permission.completed", "external_tool.requested", "external_tool.completed"];
 
 const INBOX_BYTES: usize = 8 * 1024 * 1024;
 
@@ -99,9 +107,9 @@ impl Entry {
             "tenuto.message_retracted" => Kind::Retracted,
             "user.message" => Kind::UserMessage,
             "tenuto.run_ended" => Kind::RunEnded,
-            "permission.requested" | "permission.completed" => Kind::Request,
-            "external_tool.requested" | "external_tool.completed" => Kind::Request,
             "tenuto.parked" => Kind::Parked,
+            "session.error" => Kind::Error,
+            kind if REQUEST_EVENTS.contains(&kind) => Kind::Request,
             _ => Kind::Other,
         };
         Ok(Self { event, seq, kind })
@@ -151,9 +159,11 @@ impl Fanout {
 
     pub fn publish(&self, entry: Entry) {
         let mut state = self.0.lock();
-        // The first events of an attachment may be handled before the reply that says where it begins.
-        if let Some(seq) = entry.seq {
-            state.attached_at(seq.saturating_sub(1));
+        if let Some(before) = entry.seq.map(|seq| seq.saturating_sub(1)) {
+            // The first events of an attachment may be handled before the reply that says where it begins.
+            state.attached_at(before);
+            // The runtime does not send a call to a client that offers its tool and is not its host.
+            state.skip_to(before);
         }
         let after = state.seq;
         state.seq = entry.seq.unwrap_or(after);
@@ -185,11 +195,18 @@ impl Fanout {
 impl State {
     fn attached_at(&mut self, seq: u64) {
         match self.phase {
-            Phase::Attaching => {}
-            Phase::Interrupted => self.send(Item::Gap { after: self.seq, until: seq }),
+            Phase::Attaching => self.seq = seq,
+            Phase::Interrupted => self.skip_to(seq),
             Phase::Live | Phase::Ended(_) => return,
         }
-        (self.seq, self.phase) = (seq, Phase::Live);
+        self.phase = Phase::Live;
+    }
+
+    fn skip_to(&mut self, seq: u64) {
+        if seq > self.seq {
+            self.send(Item::Gap { after: self.seq, until: seq });
+        }
+        self.seq = seq;
     }
 
     fn send(&self, item: Item) {
@@ -203,7 +220,9 @@ impl Inbox {
         if let Item::Event { entry, after: until } = &item {
             if queue.bytes > INBOX_BYTES {
                 let after = queue.items.iter().find_map(Item::stored_after).unwrap_or(*until);
-                *queue = Queue { items: [Item::Gap { after, until: *until }].into(), bytes: 0 };
+                queue.items.retain(|item| matches!(item, Item::Bookmark(_)));
+                queue.items.push_front(Item::Gap { after, until: *until });
+                queue.bytes = 0;
             }
             queue.bytes += entry.event.as_str().len();
         }
@@ -211,16 +230,25 @@ impl Inbox {
         self.filled.notify_one();
     }
 
+    /// Holds a clone of `bookmark` until the reader has dealt with all that is here now.
+    pub fn bookmark(&self, bookmark: &mpsc::Sender<()>) {
+        let mut queue = self.queue.lock();
+        if !queue.is_awaited || !queue.items.is_empty() {
+            queue.items.push_back(Item::Bookmark(bookmark.clone()));
+        }
+    }
+
     /// The end stays in place, for every later read.
     pub async fn pop(&self) -> Item {
         loop {
             {
                 let mut queue = self.queue.lock();
+                queue.is_awaited = queue.items.is_empty();
                 if let Some(item) = queue.items.pop_front() {
                     match &item {
                         Item::Event { entry, .. } => queue.bytes -= entry.event.as_str().len(),
                         Item::End(_) => queue.items.push_front(item.clone()),
-                        Item::Gap { .. } => {}
+                        Item::Gap { .. } | Item::Bookmark(_) => {}
                     }
                     return item;
                 }
@@ -236,7 +264,7 @@ impl Item {
         match self {
             Self::Event { entry, after } => entry.seq.map(|_| *after),
             Self::Gap { after, .. } => Some(*after),
-            Self::End(_) => None,
+            Self::End(_) | Self::Bookmark(_) => None,
         }
     }
 }

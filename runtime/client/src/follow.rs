@@ -1,7 +1,8 @@
 use serde::Serialize;
 use tenuto_protocol::methods::ListRequests;
-use tenuto_protocol::{ListRequestsParams, OpenRequest, PartialText, Payload, RequestId, Result, Transcript};
+use tenuto_protocol::{ListRequestsParams, OpenRequest, PartialText, Result, Transcript};
 
+use crate::attachment::request_of;
 use crate::events::{decode, read_some};
 use crate::fanout::Kind;
 use crate::{Events, Session};
@@ -54,15 +55,5 @@ impl Session {
                 return Ok(requests);
             }
         }
-    }
-}
-
-fn request_of(payload: &Payload) -> Option<&RequestId> {
-    match payload {
-        Payload::PermissionRequested(it) => Some(&it.request_id),
-        Payload::PermissionCompleted(it) => Some(&it.request_id),
-        Payload::ExternalToolRequested(it) => Some(&it.request_id),
-        Payload::ExternalToolCompleted(it) => Some(&it.request_id),
-        _ => None,
     }
 }

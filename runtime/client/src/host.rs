@@ -2,19 +2,21 @@ use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
 use tenuto_protocol::events::ExternalToolRequested;
-use tenuto_protocol::methods::{AnswerRequest, AnswerTool};
+use tenuto_protocol::methods::{AnswerRequest, AnswerTool, Method};
 use tenuto_protocol::{
-    AnswerParams, CallId, Decision, DecisionKind, ErrorCode, PermissionRequest, RequestId, RequestKind, SessionId,
-    ToolAnswerParams,
+    AnswerParams, CallId, Decision, DecisionKind, Error, ErrorCode, PermissionRequest, RequestId, RequestKind,
+    ResultType, SessionId, ToolAnswer, ToolAnswerParams, ToolResult,
 };
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
 
+use crate::attachment::Attachment;
 use crate::handler::{PermissionHandler, ToolHandler};
 use crate::link::Link;
 use crate::{HandlerError, Invocation, PermissionAsk, Stop, Stopped, Verdict};
@@ -24,9 +26,12 @@ use crate::{HandlerError, Invocation, PermissionAsk, Stop, Stopped, Verdict};
 /// A job lasts until its answer is acknowledged, so that a request that comes again meanwhile starts nothing.
 #[derive(Default)]
 pub(crate) struct Host {
-    jobs: Mutex<HashMap<(SessionId, RequestId), (Arc<Job>, JoinHandle<()>)>>,
+    jobs: Mutex<HashMap<Key, Running>>,
     job_ended: Notify,
 }
+
+type Key = (SessionId, RequestId);
+type Running = (Arc<Job>, JoinHandle<()>);
 
 struct Job {
     kind: RequestKind,
@@ -35,10 +40,11 @@ struct Job {
     abandoned: AtomicBool,
 }
 
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
 impl Host {
-    pub fn run_tool(link: &Arc<Link>, handler: ToolHandler, call: ExternalToolRequested) {
-        let key = (call.session_id.clone(), call.request_id.clone());
-        Self::start(link, key, RequestKind::Tool, |link, job| async move {
+    pub fn run_tool(link: &Arc<Link>, session: &Attachment, handler: ToolHandler, call: ExternalToolRequested) {
+        Self::start(link, session, call.request_id.clone(), RequestKind::Tool, |link, job| async move {
             let (session_id, request_id) = (call.session_id.clone(), call.request_id.clone());
             let invocation = Invocation {
                 session_id: call.session_id,
@@ -57,24 +63,24 @@ impl Host {
                 Err(_) if job.abandoned.load(Ordering::SeqCst) => return,
                 Err(error) => (None, Some(error.to_string())),
             };
-            let answer = |result, error| {
-                let (session_id, request_id) = (session_id.clone(), request_id.clone());
-                link.call_until_answered::<AnswerTool>(ToolAnswerParams { session_id, request_id, result, error })
-            };
-            if let Err(refusal) = answer(result, error).await {
-                let _ = answer(None, Some(format!("The handler's result was refused: {refusal}"))).await;
+            let mut answer = ToolAnswerParams { session_id, request_id, result, error };
+            if let Err(refusal) = job.deliver::<AnswerTool>(&link, &answer).await {
+                (answer.result, answer.error) = (Some(unusable(&refusal)), None);
+                let _ = job.deliver::<AnswerTool>(&link, &answer).await;
             }
         });
     }
 
     pub fn ask(
         link: &Arc<Link>,
+        session: &Attachment,
         handler: PermissionHandler,
-        (session_id, request_id): (SessionId, RequestId),
+        request_id: RequestId,
         call_id: CallId,
         request: PermissionRequest,
     ) {
-        Self::start(link, (session_id.clone(), request_id.clone()), RequestKind::Permission, |link, job| async move {
+        let session_id = session.id.clone();
+        Self::start(link, session, request_id.clone(), RequestKind::Permission, |link, job| async move {
             let stop = job.stop();
             let ask = PermissionAsk {
                 session_id: session_id.clone(),
@@ -90,28 +96,29 @@ impl Host {
                 Ok(Verdict::Answer { decision, arguments }) => (decision, arguments),
                 Err(_) => (denial.clone(), None),
             };
-            let answer = |decision, arguments| {
-                let (session_id, request_id) = (session_id.clone(), request_id.clone());
-                let params = AnswerParams { session_id, request_id, answer: json!(decision), arguments, by: None };
-                link.call_until_answered::<AnswerRequest>(params)
-            };
-            if answer(decision, arguments).await.is_err() {
-                let _ = answer(denial, None).await;
+            let mut answer = AnswerParams { session_id, request_id, answer: json!(decision), arguments, by: None };
+            if job.deliver::<AnswerRequest>(&link, &answer).await.is_err() {
+                (answer.answer, answer.arguments) = (json!(denial), None);
+                let _ = job.deliver::<AnswerRequest>(&link, &answer).await;
             }
         });
     }
 
     fn start<F: Future<Output = ()> + Send + 'static>(
         link: &Arc<Link>,
-        key: (SessionId, RequestId),
+        session: &Attachment,
+        request: RequestId,
         kind: RequestKind,
         work: impl FnOnce(Arc<Link>, Arc<Job>) -> F,
     ) {
+        let key = (session.id.clone(), request);
         let mut jobs = link.host.jobs.lock();
-        if jobs.get(&key).is_some_and(|(job, _)| job.stop().reason().is_none()) {
+        let is_in_hand = jobs.get(&key).is_some_and(|(job, _)| job.stop().reason().is_none());
+        if is_in_hand || session.fanout.why_ended().is_some() {
             return;
         }
-        let cleaning_up = jobs.remove(&key).map(|(_, task)| task);
+        // Two attempts at one call never overlap.
+        let cleaning_up = jobs.remove(&key).filter(|_| kind == RequestKind::Tool).map(|(_, task)| task);
         let job = Arc::new(Job { kind, stop: watch::Sender::default(), abandoned: AtomicBool::new(false) });
         let work = work(link.clone(), job.clone());
         let task = tokio::spawn({
@@ -148,11 +155,10 @@ impl Host {
         }
     }
 
-    /// The session's requests that a handler is working on and has not been told to stop.
-    pub fn working_on(&self, session: &SessionId) -> Vec<RequestId> {
+    /// Whether a handler has the request, and has not been told to stop.
+    pub fn is_working_on(&self, session: &SessionId, request: &RequestId) -> bool {
         let jobs = self.jobs.lock();
-        let live = jobs.iter().filter(|((owner, _), (job, _))| owner == session && job.stop().reason().is_none());
-        live.map(|((_, request), _)| request.clone()).collect()
+        jobs.get(&(session.clone(), request.clone())).is_some_and(|(job, _)| job.stop().reason().is_none())
     }
 
     pub async fn tools_finished(&self) {
@@ -181,4 +187,28 @@ impl Job {
         }
         AssertUnwindSafe(handler).catch_unwind().await.unwrap_or_else(|_| Err("The handler panicked.".into()))
     }
+
+    /// Fails only if the answer itself is at fault. While the store or the session's owner is, it keeps trying.
+    async fn deliver<M: Method>(&self, link: &Link, answer: &M::Params) -> Result<(), Error> {
+        use ErrorCode::{FrameTooLarge, InvalidArguments, InvalidParams, TooDeep};
+        while let Err(refusal) = link.call_until_answered::<M>(answer).await {
+            if matches!(refusal.code, InvalidParams | InvalidArguments | FrameTooLarge | TooDeep) {
+                return Err(refusal);
+            }
+            if self.stop().or(tokio::time::sleep(RETRY_PAUSE)).await.is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The model must not take the call for one that had no effect.
+fn unusable(refusal: &Error) -> ToolAnswer {
+    ToolAnswer::Full(ToolResult {
+        text_result_for_llm: "The tool ran, but its result could not be used. Check before you repeat it.".into(),
+        result_type: Some(ResultType::Failure),
+        error: Some(format!("The handler's result was refused: {refusal}")),
+        ..ToolResult::default()
+    })
 }

@@ -53,6 +53,7 @@ pub(crate) struct Sidecar {
 }
 
 const TOKEN_VARIABLES: [&str; 2] = ["TENUTO_TOKEN", "COPILOT_CONNECTION_TOKEN"];
+const BYTES_BEFORE_PORT: u64 = 64 * 1024;
 const STDERR_TAIL_BYTES: usize = 8 * 1024;
 /// A grandchild may hold stderr open after the child has gone.
 const LAST_WORDS: Duration = Duration::from_millis(200);
@@ -142,10 +143,11 @@ impl Sidecar {
 }
 
 pub(crate) async fn announced_port(stdout: ChildStdout) -> Result<u16> {
-    let mut lines = BufReader::new(stdout).lines();
+    let mut lines = BufReader::new(stdout.take(BYTES_BEFORE_PORT)).lines();
     while let Ok(Some(line)) = lines.next_line().await {
         if let Some(port) = line.split_once("listening on port ").and_then(|(_, port)| port.trim().parse().ok()) {
-            tokio::spawn(async move { tokio::io::copy_buf(&mut lines.into_inner(), &mut tokio::io::sink()).await });
+            let mut stdout = lines.into_inner().into_inner().into_inner();
+            tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
             return Ok(port);
         }
     }

@@ -78,9 +78,8 @@ impl Link {
     }
 
     /// For a request that takes effect once, however often it arrives.
-    pub async fn call_until_answered<M: Method>(&self, params: M::Params) -> Result<M::Result> {
-        let params = json::encode(&params);
-        decode::<M>(&self.repeat(M::NAME, params.get()).await?)
+    pub async fn call_until_answered<M: Method>(&self, params: &M::Params) -> Result<M::Result> {
+        decode::<M>(&self.repeat(M::NAME, json::encode(params).get()).await?)
     }
 
     pub async fn call_raw(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
@@ -185,8 +184,9 @@ impl Link {
         let mut sessions = self.sessions.lock();
         if sessions.get(&session.id).is_some_and(|known| Arc::ptr_eq(known, session)) {
             sessions.remove(&session.id);
+            // In this order, no handler can start in between.
+            session.fanout.end(reason.clone());
             self.host.abandon(&session.id, reason.code);
-            session.fanout.end(reason);
         }
     }
 }

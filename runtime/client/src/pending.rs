@@ -1,36 +1,43 @@
 //! The work that a session has open when this client resumes it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use tenuto_protocol::methods::{Cancel, GetStatus, ListPermissions, ReadLog, Resume};
 use tenuto_protocol::peer::Peer;
 use tenuto_protocol::{
-    CancelParams, EventTypes, Payload, PendingPermissions, ReadLogParams, RequestId, Result, SessionOptions,
-    SessionRef, Settings, Status, WaitKind,
+    CancelParams, EventTypes, Payload, ReadLogParams, Result, SessionId, SessionOptions, SessionRef, Settings, WaitKind,
 };
 
-use crate::attachment::Attachment;
+use crate::attachment::{Attachment, Review, request_of};
 use crate::connection::is_passing;
-use crate::events::page_after;
+use crate::events::{decode, page_after};
+use crate::fanout::REQUEST_EVENTS;
 use crate::link::Link;
 
 /// After a resume that the application asked for: offers open permissions again, and gives up lost calls.
-pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment) -> Result<()> {
+pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Review) -> Result<()> {
     let this = SessionRef { session_id: session.id.clone() };
     let (permissions, status) = tokio::try_join!(link.call::<ListPermissions>(&this), link.call::<GetStatus>(&this))?;
-    let handled = end_review(link, session, permissions, &status);
+    let mut waits = status.waiting_on;
+    session.end_review(review, |handled| {
+        waits.retain(|wait| wait.request_id.as_ref().is_some_and(|request| !handled.contains(request)));
+        for pending in permissions.items {
+            let wait = waits.iter().find(|wait| wait.request_id.as_ref() == Some(&pending.request_id));
+            if let Some(call_id) = wait.and_then(|wait| wait.call_id.clone()) {
+                session.ask(link, pending.request_id, call_id, pending.request);
+            }
+        }
+    });
 
     let config = session.config();
     if config.keep_lost_calls || !config.continues() {
         return Ok(());
     }
-    let working_on = link.host.working_on(&session.id);
-    for wait in status.waiting_on.iter().filter(|wait| wait.kind == WaitKind::Tool && wait.host_lost == Some(true)) {
+    for wait in waits.iter().filter(|wait| wait.kind == WaitKind::Tool && wait.host_lost == Some(true)) {
         let (Some(request), Some(call)) = (&wait.request_id, &wait.call_id) else { continue };
-        if !handled.contains(request) && !working_on.contains(request) {
+        if !link.host.is_working_on(&session.id, request) {
             let params = CancelParams { tool_call_id: call.as_str().into(), session_id: Some(session.id.clone()) };
-            link.call_until_answered::<Cancel>(params).await?;
+            link.call_until_answered::<Cancel>(&params).await?;
         }
     }
     Ok(())
@@ -49,64 +56,39 @@ pub(crate) async fn rejoin(link: &Arc<Link>, peer: &Peer, session: &Arc<Attachme
 }
 
 async fn catch_up(link: &Arc<Link>, peer: &Peer, session: &Attachment) -> Result<()> {
-    let this = SessionRef { session_id: session.id.clone() };
-    let mut cursor = session.begin_review().to_string();
-    let working_on = link.host.working_on(&session.id);
+    let (seen, review) =
+        session.outage.lock().get_or_insert_with(|| (session.fanout.seq(), session.begin_review())).clone();
 
     // A queue that a suspend is holding must not start because a connection dropped.
-    let before = peer.call::<GetStatus>(&this).await?;
+    let before = peer.call::<GetStatus>(&SessionRef { session_id: session.id.clone() }).await?;
     let is_held = before.message_id.is_none() && before.waiting_on.is_empty() && !before.queued.is_empty();
     // The stored settings may be newer than the ones that the session was opened with.
     let options = SessionOptions { settings: Settings::default(), ..session.config().wire_options(Some(!is_held)) };
     session.fanout.attached_at(peer.call::<Resume>(&options).await?.seq);
 
-    let mut dispatched = Vec::new();
-    loop {
-        let types = Some(EventTypes::Some(vec!["external_tool.requested".into()]));
-        let page = peer.call::<ReadLog>(&ReadLogParams { types, ..page_after(&session.id, cursor) }).await?;
-        dispatched.extend(page.events.iter().filter_map(|event| match event.decode().ok()?.payload {
-            Payload::ExternalToolRequested(call) => Some(call),
-            _ => None,
-        }));
-        cursor = page.cursor;
-        if !page.has_more {
-            break;
-        }
-    }
-
-    let (permissions, status) = tokio::try_join!(peer.call::<ListPermissions>(&this), peer.call::<GetStatus>(&this))?;
-    let open: HashSet<_> = status
-        .waiting_on
-        .iter()
-        .filter(|wait| matches!(wait.kind, WaitKind::Permission | WaitKind::Tool))
-        .filter_map(|wait| wait.request_id.as_ref())
-        .collect();
-    for ended in working_on.iter().filter(|request| !open.contains(request)) {
-        link.host.settle(&session.id, ended, None);
-    }
-    // These were sent down the connection that dropped, and never arrived.
-    if let Some(review) = &*session.review.lock() {
-        dispatched.retain(|call| open.contains(&call.request_id) && !review.handled.contains(&call.request_id));
-        dispatched.into_iter().for_each(|call| session.run_if_ours(link, call));
-    }
-    end_review(link, session, permissions, &status);
+    let missed = last_word_on_each_request(peer, &session.id, seen).await?;
+    session.end_review(review, |handled| {
+        let is_news = |payload: &Payload| request_of(payload).is_some_and(|request| !handled.contains(request));
+        missed.into_iter().filter(is_news).for_each(|payload| session.handle(link, payload));
+    });
+    *session.outage.lock() = None;
     Ok(())
 }
 
-/// Offers the permissions that no live event has dealt with, and returns the requests that one has.
-fn end_review(
-    link: &Arc<Link>,
-    session: &Attachment,
-    permissions: PendingPermissions,
-    status: &Status,
-) -> HashSet<RequestId> {
-    let mut review = session.review.lock();
-    let handled = review.take().map(|review| review.handled).unwrap_or_default();
-    for pending in permissions.items.into_iter().filter(|pending| !handled.contains(&pending.request_id)) {
-        let wait = status.waiting_on.iter().find(|wait| wait.request_id.as_ref() == Some(&pending.request_id));
-        if let Some(call_id) = wait.and_then(|wait| wait.call_id.clone()) {
-            session.ask(link, pending.request_id, call_id, pending.request);
+async fn last_word_on_each_request(peer: &Peer, session: &SessionId, after: u64) -> Result<Vec<Payload>> {
+    let types = Some(EventTypes::Some(REQUEST_EVENTS.map(String::from).into()));
+    let mut params = ReadLogParams { types, ..page_after(session, after) };
+    let mut last_words = Vec::new();
+    loop {
+        let page = peer.call::<ReadLog>(&params).await?;
+        for event in &page.events {
+            let payload = decode(event)?.payload;
+            last_words.retain(|earlier| request_of(earlier) != request_of(&payload));
+            last_words.push(payload);
         }
+        if !page.has_more {
+            return Ok(last_words);
+        }
+        params.cursor = Some(page.cursor);
     }
-    handled
 }

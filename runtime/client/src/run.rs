@@ -1,6 +1,6 @@
 use serde::Serialize;
-use tenuto_protocol::events::{AssistantMessage, MessageRef, RunEnded};
-use tenuto_protocol::{Event, EventJson, Fault, MessageId, Outcome, Result, Sent};
+use tenuto_protocol::events::{AssistantMessage, MessageRef, RunEnded, SessionError};
+use tenuto_protocol::{Error, Event, EventJson, Fault, MessageId, Outcome, Result, Sent};
 
 use crate::Events;
 use crate::events::decode;
@@ -9,7 +9,7 @@ use crate::fanout::Kind;
 /// The events of one run, from its `user.message` to its `tenuto.run_ended`. Dropping it does not stop the run.
 pub struct Run {
     sent: Sent,
-    events: Events,
+    pub(crate) events: Events,
     has_begun: bool,
     response: Option<(EventJson, String)>,
     ended: Option<RunEnded>,
@@ -37,7 +37,8 @@ impl Run {
         &self.sent
     }
 
-    /// Gives `None` once the run has ended. Fails if this client leaves the session first, as at a park.
+    /// Gives `None` once the run has ended. Fails if this client leaves the session first, as at a park, or if the
+    /// run is held up by a store that cannot be written.
     pub async fn next(&mut self) -> Result<Option<Event>> {
         self.next_json().await?.as_ref().map(decode).transpose()
     }
@@ -59,6 +60,12 @@ impl Run {
                     let text = entry.data::<AssistantMessage>()?.content;
                     if !text.is_empty() || self.response.as_ref().is_none_or(|(_, earlier)| earlier.is_empty()) {
                         self.response = Some((entry.event.clone(), text));
+                    }
+                }
+                // The runtime could not even store this, so the end of the run may never come.
+                Kind::Error if entry.seq.is_none() => {
+                    if let SessionError { error_code: Some(code), message, .. } = entry.data()? {
+                        return Err(Error::new(code, message));
                     }
                 }
                 _ => {}

@@ -39,7 +39,6 @@ impl Session {
         match enter(link, &attachment, opening, &config).await {
             Ok(()) => Ok((session, events)),
             Err(refusal) => {
-                *attachment.review.lock() = None;
                 *attachment.config.lock() = earlier_config;
                 if !attachment.fanout.is_live() {
                     link.detach(&attachment, refusal.clone());
@@ -107,7 +106,7 @@ impl Session {
             params.message.idempotency_key = Some(Uuid::new_v4().to_string());
         }
         let events = self.events();
-        let mut sent = self.client.link().call_until_answered::<methods::SendMessage>(params).await?;
+        let mut sent = self.client.link().call_until_answered::<methods::SendMessage>(&params).await?;
         sent.already_present &= has_own_key;
         let events = if sent.already_present { self.events_after(0) } else { events };
         Ok(Run::new(sent, events))
@@ -159,7 +158,7 @@ impl Session {
             return Ok(());
         }
         let link = self.client.link();
-        link.call_until_answered::<methods::Detach>(SessionRef { session_id: self.id().clone() }).await?;
+        link.call_until_answered::<methods::Detach>(&SessionRef { session_id: self.id().clone() }).await?;
         let message = format!("This client has disconnected from the session {}. Resume it to go on.", self.id());
         link.detach(&self.attachment, Error::new(ErrorCode::SessionParked, message));
         Ok(())
@@ -180,15 +179,14 @@ impl Session {
 
 async fn enter(link: &Arc<Link>, session: &Attachment, opening: Opening, config: &SessionConfig) -> Result<()> {
     let create = async || {
-        session.fanout.attached_at(link.call::<methods::Create>(&config.wire_options(None)).await?.seq);
-        *session.review.lock() = None;
+        session.fanout.attached_at(link.call::<methods::Create>(&config.options_to_create()).await?.seq);
         Ok::<_, Error>(())
     };
     let resume = async || {
-        session.begin_review();
+        let review = session.begin_review();
         let options = config.wire_options(Some(config.continues()));
         session.fanout.attached_at(link.call::<methods::Resume>(&options).await?.seq);
-        pending::take_up(link, session).await
+        pending::take_up(link, session, review).await
     };
     match opening {
         Opening::Create => create().await,

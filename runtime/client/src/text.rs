@@ -2,8 +2,8 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use serde::Deserialize;
-use tenuto_protocol::events::{MessageDelta, MessageRef};
-use tenuto_protocol::{Event, MessageId, PartialText, Payload, Result};
+use tenuto_protocol::events::{MessageDelta, MessageRef, RunEnded};
+use tenuto_protocol::{Event, MessageId, Outcome, PartialText, Payload, Result};
 use uuid::Uuid;
 
 use crate::events::decode;
@@ -47,8 +47,13 @@ impl TextSoFar {
         let is_new = match entry.kind {
             Kind::Delta | Kind::MessageStart => self.pass_piece(&entry, out)?,
             Kind::Message if self.message.is_some() => {
-                self.retract_unless(&entry.data::<Piece>()?.message_id, &entry, out)?;
+                self.retract_unless(Some(&entry.data::<Piece>()?.message_id), &entry, out)?;
                 self.message = None;
+                true
+            }
+            // A message that is discarded never began, so the text is another run's.
+            Kind::RunEnded if self.message.is_some() && entry.data::<RunEnded>()?.outcome != Outcome::Discarded => {
+                self.retract_unless(None, &entry, out)?;
                 true
             }
             Kind::Retracted => {
@@ -63,7 +68,7 @@ impl TextSoFar {
 
     fn pass_piece(&mut self, entry: &Entry, out: &mut VecDeque<Entry>) -> Result<bool> {
         let Piece { message_id, delta_content, offset } = entry.data()?;
-        self.retract_unless(&message_id, entry, out)?;
+        self.retract_unless(Some(&message_id), entry, out)?;
         let is_first = self.message.is_none();
         let message = self.message.get_or_insert_with(|| Streamed { id: (*message_id).into(), bytes: 0, muted: false });
         if entry.kind == Kind::MessageStart {
@@ -80,8 +85,8 @@ impl TextSoFar {
     }
 
     /// The runtime's own retraction is ephemeral, so this reader may have missed it.
-    fn retract_unless(&mut self, id: &str, cause: &Entry, out: &mut VecDeque<Entry>) -> Result<()> {
-        if let Some(abandoned) = self.message.take_if(|message| message.id.as_str() != id) {
+    fn retract_unless(&mut self, id: Option<&str>, cause: &Entry, out: &mut VecDeque<Entry>) -> Result<()> {
+        if let Some(abandoned) = self.message.take_if(|message| Some(message.id.as_str()) != id) {
             let payload = Payload::MessageRetracted(MessageRef { message_id: abandoned.id });
             out.push_back(beside(decode(&cause.event)?, payload, Kind::Retracted));
         }

@@ -27,13 +27,17 @@
 //! | `follow` | `sessionId` | a `head` of `{transcript, requests, partial}`, then `event`s | as `subscribe` |
 //! | `lifecycle` | | an `event` for each `session.lifecycle` | none comes |
 //!
+//! The reply to a command comes after every session event that reached the client before its result, under whichever
+//! id, and so does `closed`.
+//!
 //! A failed or stopped run is a `result` with that `outcome`. After a park or a disconnect, streams and waits fail as
 //! `session_parked`. Use `call` for every method that has no `op`, but never to create, resume or detach.
 //!
 //! `attach` takes:
 //! - `opening`: `create`, `resume` or `open`.
 //! - `options`: the params of `session.create`. Each of `tools` is run through `tool` messages, unless its metadata
-//!   has `tenuto.deferred`. With `requestPermission`, permissions come as `permission` messages.
+//!   has `tenuto.deferred`. With `requestPermission`, permissions come as `permission` messages. The defaults are
+//!   those of [`SessionConfig::options`](crate::SessionConfig::options).
 //! - `keepLostCalls?`: see [`SessionConfig`](crate::SessionConfig).
 //! - `events?`: a second unused id, for a `subscribe` that starts at the instant of attaching. Its events come after
 //!   the reply, and nothing comes under that id if attaching fails.

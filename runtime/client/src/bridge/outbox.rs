@@ -1,9 +1,13 @@
 use std::fmt::{Arguments, Write};
+use std::sync::Weak;
 
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tenuto_protocol::{Error, Result, json};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
+
+use crate::Events;
+use crate::fanout::Inbox;
 
 /// The messages that the other language has yet to take.
 pub(super) struct Outbox {
@@ -11,12 +15,16 @@ pub(super) struct Outbox {
     wake: Box<dyn Fn() + Send + Sync>,
     filled: Notify,
     drained: Notify,
+    /// The streams that are being copied here.
+    sources: Mutex<Vec<Weak<Inbox>>>,
 }
 
 #[derive(Default)]
 struct State {
     /// A JSON array that lacks its closing bracket, or nothing.
     batch: String,
+    /// The last events are not held back, since nobody may be left to take them.
+    is_closing: bool,
     is_closed: bool,
 }
 
@@ -25,7 +33,20 @@ const BATCH_BYTES: usize = 4 * 1024 * 1024;
 
 impl Outbox {
     pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { state: Mutex::default(), wake: Box::new(wake), filled: Notify::new(), drained: Notify::new() }
+        let (state, filled, drained, sources) = Default::default();
+        Self { state, wake: Box::new(wake), filled, drained, sources }
+    }
+
+    pub fn add_source(&self, events: &Events) {
+        self.sources.lock().push(events.inbox());
+    }
+
+    /// Waits until every event that has reached the client is here.
+    pub async fn caught_up(&self) {
+        let (bookmark, mut all_dropped) = mpsc::channel(1);
+        self.sources.lock().retain(|source| source.upgrade().inspect(|inbox| inbox.bookmark(&bookmark)).is_some());
+        drop(bookmark);
+        all_dropped.recv().await;
     }
 
     /// `fields` are the members of a JSON object, without its braces.
@@ -59,14 +80,24 @@ impl Outbox {
         self.push("event", format_args!(r#""id":{id},"event":{event}"#));
         loop {
             let drained = self.drained.notified();
-            if self.state.lock().batch.len() <= BATCH_BYTES {
+            if self.has_room() {
                 return;
             }
             drained.await;
         }
     }
 
-    pub fn close(&self, error: &Error, requested: bool) {
+    fn has_room(&self) -> bool {
+        let state = self.state.lock();
+        state.is_closing || state.batch.len() <= BATCH_BYTES
+    }
+
+    pub async fn close(&self, error: &Error, requested: bool) {
+        self.state.lock().is_closing = true;
+        self.drained.notify_waiters();
+        self.caught_up().await;
+        // Replies that waited for the same events go first, as do the handlers' cancellations.
+        tokio::task::yield_now().await;
         self.push("closed", format_args!(r#""error":{},"requested":{requested}"#, json::encode(error)));
     }
 

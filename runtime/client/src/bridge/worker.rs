@@ -22,15 +22,14 @@ use crate::{Client, Events, Run, Session};
 /// Carries out a bridge's commands until its client has closed.
 pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>, outbox: Arc<Outbox>) {
     let mut early = VecDeque::new();
-    let client = tokio::select! {
-        started = start(target) => match started {
-            Ok(client) => client,
-            Err(error) => return outbox.close(&error, false),
-        },
-        () = hold_until_forced(&mut commands, &mut early) => {
-            tokio::time::sleep(TIME_TO_REAP).await;
-            return outbox.close(&stopped(), true);
-        }
+    let mut requested = false;
+    let forced = async {
+        hold_until_forced(&mut commands, &mut early).await;
+        requested = true;
+    };
+    let client = match start(target, forced).await {
+        Ok(client) => client,
+        Err(error) => return outbox.close(&error, requested).await,
     };
     let (address, token) = client.remote().map(|remote| (&remote.address, &remote.token)).unzip();
     let [runtime, pid, address, token] = [json!(client.runtime()), json!(client.pid()), json!(address), json!(token)];
@@ -38,7 +37,6 @@ pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>,
 
     let handlers = Handlers::new(outbox.clone());
     let worker = Arc::new(Worker { client, handlers, outbox, tasks: Mutex::default() });
-    let mut requested = false;
     let serve = async {
         early.into_iter().for_each(|command| requested |= worker.take(command));
         while let Some(command) = commands.recv().await {
@@ -51,13 +49,8 @@ pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>,
         reason = serve => reason,
         reason = worker.client.closed() => reason,
     };
-    // The streams still hold the last events, and the handlers their cancellations.
-    tokio::task::yield_now().await;
-    worker.outbox.close(&reason, requested);
+    worker.outbox.close(&reason, requested).await;
 }
-
-/// For a child that is killed in mid-launch, when there is no client yet to wait on.
-const TIME_TO_REAP: Duration = Duration::from_millis(100);
 
 struct Worker {
     client: Client,
@@ -67,10 +60,13 @@ struct Worker {
     tasks: Mutex<HashMap<u64, AbortHandle>>,
 }
 
-async fn start(target: Target) -> Result<Client> {
+async fn start(target: Target, forced: impl Future<Output = ()>) -> Result<Client> {
     match target {
-        Target::Launch(launch) => Client::launch(launch).await,
-        Target::Connect(remote) => Client::connect(remote).await,
+        Target::Launch(launch) => Client::launch_unless(launch, forced).await,
+        Target::Connect(remote) => tokio::select! {
+            connected = Client::connect(remote) => connected,
+            () = forced => Err(stopped()),
+        },
     }
 }
 
@@ -108,7 +104,14 @@ impl Worker {
             Op::ForceStop => drop(tokio::spawn(async move { this.client.force_stop().await })),
             _ => {
                 let id = command.id.unwrap_or_default();
-                self.spawn(id, async move { this.perform(id, command).await });
+                self.spawn(id, async move {
+                    let reply = this.perform(id, command).await;
+                    // The reply to `attach` must come before the events of the subscription that it starts.
+                    if op != Op::Attach {
+                        this.outbox.caught_up().await;
+                    }
+                    reply
+                });
             }
         }
         matches!(op, Op::Stop | Op::ForceStop)
@@ -140,6 +143,7 @@ impl Worker {
             Op::SendAndWait => Ok(encode(&self.start_run(&command).await?.finish().await?)),
             Op::Stream => {
                 let mut run = self.start_run(&command).await?;
+                self.outbox.add_source(&run.events);
                 self.outbox.head(id, &encode(run.sent()));
                 while let Some(event) = run.next_json().await? {
                     self.outbox.event(id, event.as_str()).await;
@@ -160,7 +164,7 @@ impl Worker {
                 while let Some(change) = changes.next().await {
                     self.outbox.event(id, encode(&change).get()).await;
                 }
-                Err(self.client.closed().await)
+                std::future::pending().await
             }
             Op::Answer | Op::Drop | Op::Stop | Op::ForceStop => unreachable!("these get no reply"),
         }
@@ -170,6 +174,7 @@ impl Worker {
         let mut config = self.handlers.config(parse(command.options.as_deref(), "options")?);
         config.keep_lost_calls = command.keep_lost_calls.unwrap_or_default();
         let (session, events) = self.client.attach(required(command.opening, "opening")?, config).await?;
+        self.outbox.caught_up().await;
         if let Some(id) = command.events {
             let this = self.clone();
             self.spawn(id, async move { this.forward(id, events).await });
@@ -187,6 +192,7 @@ impl Worker {
     }
 
     async fn forward(&self, id: u64, mut events: Events) -> Result<Box<RawValue>> {
+        self.outbox.add_source(&events);
         loop {
             self.outbox.event(id, events.next_json().await?.as_str()).await;
         }
