@@ -13,7 +13,7 @@ mod tools;
 mod transcript;
 
 pub use model::*;
-pub use options::{check_options, ignored_options};
+pub use options::{check_options, check_settings, ignored_options};
 pub use session::{Answer, Client, ModelCallId, Opening, Output, Session};
 pub use state::State;
 pub use transcript::TranscriptBuilder;

@@ -52,7 +52,7 @@ fn options_in_use(options: &SessionOptions) -> impl Iterator<Item = &str> {
     options.other.iter().filter(move |(_, value)| !is_off(value)).map(|(name, _)| name.as_str())
 }
 
-fn check_settings(settings: &Settings) -> Result<()> {
+pub fn check_settings(settings: &Settings) -> Result<()> {
     let mut edits = settings.system_message.iter().flat_map(|message| message.sections.iter().flatten());
     if let Some((name, _)) = edits.find(|(_, edit)| edit.action == SectionAction::Transform) {
         return Err(Error::unsupported(&format!("systemMessage.sections.{name}.action: transform")));
@@ -69,7 +69,7 @@ fn check_settings(settings: &Settings) -> Result<()> {
     if settings.name.as_ref().is_some_and(|name| name.trim().is_empty()) {
         return Err(Error::invalid_params("The session's name is empty. Give it some text."));
     }
-    Ok(())
+    check_tools(settings.deferred_tools.as_deref().unwrap_or_default())
 }
 
 fn check_tools(specs: &[ToolSpec]) -> Result<()> {

@@ -38,7 +38,15 @@ impl Client {
 impl Session {
     pub fn create(&mut self, opening: Opening) {
         self.clients.push(opening.client);
-        let setup = Setup { settings: opening.settings, own_provider: opening.own_provider, ..self.offered_setup() };
+        self.start(Setup { own_provider: opening.own_provider, ..self.offered_setup_with(opening.settings) });
+    }
+
+    /// Creates a session that has no client.
+    pub fn create_unattended(&mut self, settings: Settings) {
+        self.start(self.offered_setup_with(settings));
+    }
+
+    fn start(&mut self, setup: Setup) {
         self.record(Payload::SessionStart(Box::new(SessionStart {
             session_id: self.id.clone(),
             version: 1,
@@ -64,8 +72,9 @@ impl Session {
         self.clients.retain(|attached| attached.id != client.id);
         self.clients.push(client);
 
-        let mut setup = self.offered_setup();
-        merge(&mut setup.settings, settings);
+        let mut merged = self.state.setup.settings.clone();
+        merge(&mut merged, settings);
+        let mut setup = self.offered_setup_with(merged);
         setup.own_provider = own_provider || (session_was_active && setup.own_provider);
         setup.approve_all &= session_was_active;
         self.record(Payload::SessionResume(Box::new(SessionResume {
@@ -126,17 +135,22 @@ impl Session {
         self.clients.iter().find(|client| client.id == *id)
     }
 
+    fn offered_setup(&self) -> Setup {
+        self.offered_setup_with(self.state.setup.settings.clone())
+    }
+
     /// The stored set-up, with what the attached clients offer. Of two tools with one name the later counts, as its
     /// client is the host.
-    fn offered_setup(&self) -> Setup {
-        let mut tools: Vec<ToolSpec> = Vec::new();
+    pub(super) fn offered_setup_with(&self, settings: Settings) -> Setup {
+        let mut tools = settings.deferred_tools.clone().unwrap_or_default();
+        tools.iter_mut().for_each(|tool| tool.metadata.get_or_insert_default().deferred = Some(true));
         for client in &self.clients {
             tools.retain(|tool| !client.offers(&tool.name));
             tools.extend_from_slice(&client.tools);
         }
-        let Setup { ref settings, own_provider, approve_all, .. } = self.state.setup;
+        let Setup { own_provider, approve_all, .. } = self.state.setup;
         let has_approver = self.clients.iter().any(|client| client.answers_permissions);
-        Setup { settings: settings.clone(), tools, has_approver, own_provider, approve_all }
+        Setup { settings, tools, has_approver, own_provider, approve_all }
     }
 
     fn close_pending_work(&mut self) {

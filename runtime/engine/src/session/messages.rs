@@ -12,17 +12,18 @@ use crate::state::{Queued, digest};
 impl Session {
     pub fn send(&mut self, message: Message) -> Result<Sent> {
         if let Some(first) = message.idempotency_key.as_ref().and_then(|key| self.state.idempotency_keys.get(key)) {
-            if first.prompt_digest != digest(&message.prompt) {
+            if first.prompt_digest != digest(&message.for_model()) {
                 let cure = "This idempotencyKey was used for another prompt. Give each message its own key.";
                 return Err(Error::new(ErrorCode::IdempotencyConflict, cure).with("messageId", &first.message_id));
             }
-            return Ok(Sent { message_id: first.message_id.clone(), already_present: true });
+            let (message_id, message_count_before) = (first.message_id.clone(), first.messages_before);
+            return Ok(Sent { message_id, already_present: true, message_count_before });
         }
         if self.state.queue.len() >= limits::QUEUED_MESSAGES {
             let cure = format!("{} messages are waiting. Let them run, or clear the queue.", limits::QUEUED_MESSAGES);
             return Err(Error::new(ErrorCode::QueueFull, cure));
         }
-        let message_id = MessageId::from(self.new_id());
+        let (message_id, message_count_before) = (MessageId::from(self.new_id()), self.state.messages);
         self.awake = true;
         if self.state.run.is_none() && self.state.queue.is_empty() && self.may_call_model() {
             self.deliver(message_id.clone(), message, Delivery::Idle);
@@ -31,7 +32,7 @@ impl Session {
             self.announce_queue_changed();
         }
         self.advance();
-        Ok(Sent { message_id, already_present: false })
+        Ok(Sent { message_id, already_present: false, message_count_before })
     }
 
     /// Whether the message is still queued or running.
@@ -92,11 +93,10 @@ impl Session {
     }
 
     fn deliver(&mut self, message_id: MessageId, message: Message, delivery: Delivery) {
+        let is_transformed = message.display_prompt.is_some() || message.context.is_some();
+        let transformed_content = is_transformed.then(|| message.for_model().into());
         let Message { prompt, display_prompt, agent_mode, source, idempotency_key, .. } = message;
-        let (content, transformed_content) = match display_prompt {
-            Some(shown) => (shown, Some(prompt)),
-            None => (prompt, None),
-        };
+        let content = display_prompt.unwrap_or(prompt);
         self.announce_queue_changed();
         self.record(Payload::UserMessage(UserMessage {
             message_id,

@@ -108,7 +108,8 @@ impl Session {
         self.announce_idle();
     }
 
-    fn wake(&mut self) {
+    /// Lets work start.
+    pub fn wake(&mut self) {
         self.awake = true;
         self.advance();
     }

@@ -35,7 +35,9 @@ impl Session {
 
     fn model_has_more_to_read(&self) -> bool {
         let is_ended = self.turn_calls().any(|call| matches!(call.stage, Stage::Ended { ends_run: true, .. }));
-        !is_ended && (self.turn_calls().next().is_some() || self.state.queue.iter().any(Queued::is_steering))
+        // A message that cannot join at once may yet be discarded, and would leave the model nothing to answer.
+        let is_steered = self.may_call_model() && self.state.queue.iter().any(Queued::is_steering);
+        !is_ended && (self.turn_calls().next().is_some() || is_steered)
     }
 
     /// Gives the current run, if there is one, its outcome. Its calls must have ended.

@@ -13,8 +13,9 @@ impl Session {
     pub fn update(&mut self, settings: Settings) {
         let title = settings.name.clone();
         let mut setup = self.state.setup.clone();
+        let changes_tools = settings.deferred_tools.is_some();
         merge(&mut setup.settings, settings);
-        self.configure(setup);
+        self.configure(if changes_tools { self.offered_setup_with(setup.settings) } else { setup });
         if let Some(title) = title {
             self.announce(Payload::TitleChanged(TitleChanged { title }));
         }
@@ -70,6 +71,7 @@ pub(super) fn merge(stored: &mut Settings, given: Settings) {
         available_tools: given.available_tools.or(old.available_tools),
         excluded_tools: given.excluded_tools.or(old.excluded_tools),
         default_agent: given.default_agent.filter(|agent| agent.excluded_tools.is_some()).or(old.default_agent),
+        deferred_tools: given.deferred_tools.or(old.deferred_tools),
         permissions: given.permissions.or(old.permissions),
         permission_timeout_ms: given.permission_timeout_ms.or(old.permission_timeout_ms),
         detached: given.detached.or(old.detached),

@@ -3,7 +3,7 @@
 use tenuto_protocol::{PartialText, PendingPermission, SessionState, Status, Wait, WaitKind};
 
 use super::Session;
-use crate::state::{Call, Dispatch, Phase, Stage};
+use crate::state::{Call, Dispatch, Phase, Stage, State};
 
 impl Session {
     /// The `seq` of the last stored event, committed or about to be.
@@ -32,6 +32,18 @@ impl Session {
         self.model.is_some()
             || !self.cleanups.is_empty()
             || (self.awake && self.state.calls.iter().any(|call| matches!(call.stage, Stage::Waiting { .. })))
+    }
+
+    pub fn is_awake(&self) -> bool {
+        self.awake
+    }
+
+    /// Whether its next step is a model call that any runtime with an endpoint could make, with no client there.
+    pub fn could_go_on_alone(&self) -> bool {
+        let State { setup, run, queue, queue_held, .. } = &self.state;
+        let needs_model =
+            run.as_ref().map_or(!queue.is_empty() && !queue_held, |run| run.phase != Phase::AwaitingCalls);
+        needs_model && setup.settings.detached == Some(true) && !setup.own_provider
     }
 
     pub fn status(&self) -> Status {

@@ -24,7 +24,7 @@ impl State {
             }
 
             Payload::MessageQueued(MessageQueued { message_id, message }) => {
-                self.accepted(message_id, message.idempotency_key.as_ref(), &message.prompt);
+                self.accepted(message_id, message.idempotency_key.as_ref(), &message.for_model());
                 self.queue.push_back(Queued {
                     id: message_id.clone(),
                     message: message.clone(),
@@ -77,7 +77,8 @@ impl State {
     fn accepted(&mut self, message_id: &MessageId, key: Option<&String>, prompt: &str) {
         self.queue_held = false;
         if let Some(key) = key {
-            let accepted = Accepted { message_id: message_id.clone(), prompt_digest: digest(prompt) };
+            let (prompt_digest, messages_before) = (digest(prompt), self.messages);
+            let accepted = Accepted { message_id: message_id.clone(), prompt_digest, messages_before };
             self.idempotency_keys.insert(key.clone(), accepted);
         }
     }
@@ -93,6 +94,7 @@ impl State {
         if queued.is_none() {
             self.accepted(id, message.idempotency_key.as_ref(), text);
         }
+        self.messages += 1;
         let is_a_persons = message.source.as_deref().is_none_or(|source| source == "user");
         if is_a_persons && !queued.is_some_and(|queued| queued.predates_marker) {
             self.marker = false;
@@ -116,6 +118,7 @@ impl State {
     }
 
     fn replied(&mut self, message: &AssistantMessage) {
+        self.messages += 1;
         if let Some(run) = &mut self.run {
             run.phase = Phase::AwaitingCalls;
             if !message.content.is_empty() {

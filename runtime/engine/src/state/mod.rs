@@ -20,6 +20,8 @@ pub struct State {
 
     pub(crate) history: Vec<Entry>,
     pub(crate) history_bytes: usize,
+    /// The length of the transcript.
+    pub(crate) messages: u64,
     /// What the model is told before its next turn, when no result is due and the history has room for it.
     notices: Vec<String>,
 
@@ -66,6 +68,7 @@ pub(crate) enum Phase {
 pub(crate) struct Accepted {
     pub message_id: MessageId,
     pub prompt_digest: Uuid,
+    pub messages_before: u64,
 }
 
 /// What a late answer is told.

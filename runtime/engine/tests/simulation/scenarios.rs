@@ -46,6 +46,20 @@ fn an_idle_event_that_is_due_outlasts_a_failed_commit() {
     assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Completed, Outcome::Discarded]);
 }
 
+#[test]
+fn a_run_does_not_go_on_for_a_steering_message_that_is_discarded() {
+    let steps = [
+        Step::of(SEND),
+        // Its deadline opens a clean-up window, during which no message can join the run.
+        Step::of(Command::Execute { tool: "note", timeout_ms: Some(0) }),
+        Step::of(Command::Send(Sending::Steering)),
+        Step::of(Command::Model(Utterance::Text)),
+        Step::of(Command::DiscardLast),
+        Step { millis: 2_000, ..Step::default() },
+    ];
+    assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Completed, Outcome::Discarded]);
+}
+
 fn failing(command: Command) -> Step {
     Step::of(command).meeting(Fate::CommitFails)
 }

@@ -18,6 +18,8 @@ impl Ledger {
         match act {
             Act::Attach { client, continues } => {
                 let has_company = !self.clients.is_empty();
+                // An idle event is owed only to those who saw the run end.
+                self.is_idle_owed &= has_company;
                 self.must_resume_warm = (has_company || self.is_dormant).then_some(has_company);
                 self.clients.retain(|attached| attached.id != client.id);
                 self.clients.push(client.clone());
