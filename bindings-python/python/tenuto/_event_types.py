@@ -1,0 +1,555 @@
+# Generated from `tenuto schema` by `make generate`. Do not edit.
+"""The type and the data of each event."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any, TypeAlias
+
+from . import protocol
+from ._record import Record
+
+__all__ = [
+    "AbortData",
+    "AssistantIdleData",
+    "AssistantMessageData",
+    "AssistantMessageDeltaData",
+    "AssistantMessageStartData",
+    "AssistantReasoningData",
+    "AssistantReasoningDeltaData",
+    "AssistantTurnEndData",
+    "AssistantTurnRetryData",
+    "AssistantTurnStartData",
+    "AssistantUsageData",
+    "CleanupEndedData",
+    "ConfiguredData",
+    "ExternalToolCompletedData",
+    "ExternalToolRequestedData",
+    "InterruptedData",
+    "MarkerConsumedData",
+    "MessageQueuedData",
+    "MessageRetractedData",
+    "ParkedData",
+    "PendingMessagesModifiedData",
+    "PermissionCompletedData",
+    "PermissionRequestedData",
+    "QueueHeldData",
+    "RunEndedData",
+    "SessionErrorData",
+    "SessionEventData",
+    "SessionEventType",
+    "SessionIdleData",
+    "SessionInfoData",
+    "SessionModelChangeData",
+    "SessionResumeData",
+    "SessionStartData",
+    "SessionTitleChangedData",
+    "SessionUsageInfoData",
+    "SessionWarningData",
+    "ToolExecutionCompleteData",
+    "ToolExecutionStartData",
+    "UnknownData",
+    "UserMessageData",
+    "WaitStartedData",
+]
+
+
+class SessionEventType(str, Enum):
+    """Each member is equal to its text on the wire."""
+
+    SESSION_START = "session.start"
+    SESSION_RESUME = "session.resume"
+    SESSION_IDLE = "session.idle"
+    SESSION_ERROR = "session.error"
+    SESSION_WARNING = "session.warning"
+    SESSION_INFO = "session.info"
+    SESSION_MODEL_CHANGE = "session.model_change"
+    SESSION_TITLE_CHANGED = "session.title_changed"
+    SESSION_USAGE_INFO = "session.usage_info"
+    PENDING_MESSAGES_MODIFIED = "pending_messages.modified"
+    USER_MESSAGE = "user.message"
+    ASSISTANT_TURN_START = "assistant.turn_start"
+    ASSISTANT_TURN_RETRY = "assistant.turn_retry"
+    ASSISTANT_TURN_END = "assistant.turn_end"
+    ASSISTANT_MESSAGE_START = "assistant.message_start"
+    ASSISTANT_MESSAGE_DELTA = "assistant.message_delta"
+    ASSISTANT_MESSAGE = "assistant.message"
+    ASSISTANT_REASONING_DELTA = "assistant.reasoning_delta"
+    ASSISTANT_REASONING = "assistant.reasoning"
+    ASSISTANT_USAGE = "assistant.usage"
+    ASSISTANT_IDLE = "assistant.idle"
+    TOOL_EXECUTION_START = "tool.execution_start"
+    TOOL_EXECUTION_COMPLETE = "tool.execution_complete"
+    PERMISSION_REQUESTED = "permission.requested"
+    PERMISSION_COMPLETED = "permission.completed"
+    EXTERNAL_TOOL_REQUESTED = "external_tool.requested"
+    EXTERNAL_TOOL_COMPLETED = "external_tool.completed"
+    ABORT = "abort"
+    TENUTO_CONFIGURED = "tenuto.configured"
+    TENUTO_MESSAGE_QUEUED = "tenuto.message_queued"
+    TENUTO_QUEUE_HELD = "tenuto.queue_held"
+    TENUTO_MESSAGE_RETRACTED = "tenuto.message_retracted"
+    TENUTO_RUN_ENDED = "tenuto.run_ended"
+    TENUTO_INTERRUPTED = "tenuto.interrupted"
+    TENUTO_MARKER_CONSUMED = "tenuto.marker_consumed"
+    TENUTO_WAIT_STARTED = "tenuto.wait_started"
+    TENUTO_CLEANUP_ENDED = "tenuto.cleanup_ended"
+    TENUTO_PARKED = "tenuto.parked"
+    UNKNOWN = "unknown"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class SessionStartData(Record):
+    """`session.start`."""
+
+    session_id: str
+    """Names a session."""
+    version: int
+    producer: str
+    copilot_version: str
+    start_time: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    selected_model: str | None = None
+    reasoning_effort: str | None = None
+    context: protocol.SessionContext | None = None
+    setup: protocol.Setup
+
+
+class SessionResumeData(Record):
+    """`session.resume`."""
+
+    resume_time: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    event_count: int
+    continue_pending_work: bool
+    session_was_active: bool
+    selected_model: str | None = None
+    reasoning_effort: str | None = None
+    context: protocol.SessionContext | None = None
+    setup: protocol.Setup | None = None
+    """Present if the resume changed it."""
+
+
+class SessionIdleData(Record):
+    """`session.idle`."""
+
+    aborted: bool | None = None
+
+
+class SessionErrorData(Record):
+    """`session.error`."""
+
+    error_type: str
+    message: str
+    error_code: protocol.ErrorCode | None = None
+    status_code: int | None = None
+    originating_message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+
+
+class SessionWarningData(Record):
+    """`session.warning`."""
+
+    warning_type: str
+    message: str
+
+
+class SessionInfoData(Record):
+    """`session.info`."""
+
+    info_type: str
+    message: str
+
+
+class SessionModelChangeData(Record):
+    """`session.model_change`."""
+
+    new_model: str
+    previous_model: str | None = None
+    reasoning_effort: str | None = None
+
+
+class SessionTitleChangedData(Record):
+    """`session.title_changed`."""
+
+    title: str
+
+
+class SessionUsageInfoData(Record):
+    """`session.usage_info`. How full the context is. `currentTokens` is an estimate."""
+
+    token_limit: int
+    current_tokens: int
+    messages_length: int
+
+
+class PendingMessagesModifiedData(Record):
+    """`pending_messages.modified`."""
+
+
+class UserMessageData(Record):
+    """`user.message`. A message reached the conversation."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    content: str
+    transformed_content: str | None = None
+    """What the model gets, where it differs from `content`."""
+    delivery: protocol.Delivery
+    agent_mode: protocol.AgentMode | None = None
+    source: str | None = None
+    idempotency_key: str | None = None
+
+
+class AssistantTurnStartData(Record):
+    """`assistant.turn_start`."""
+
+    turn_id: str
+
+
+class AssistantTurnRetryData(Record):
+    """`assistant.turn_retry`."""
+
+    turn_id: str
+    reason: str
+
+
+class AssistantTurnEndData(Record):
+    """`assistant.turn_end`."""
+
+    turn_id: str
+
+
+class AssistantMessageStartData(Record):
+    """`assistant.message_start`."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+
+
+class AssistantMessageDeltaData(Record):
+    """`assistant.message_delta`."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    delta_content: str
+    offset: int
+    """The UTF-8 length of the message's text before this delta."""
+
+
+class AssistantMessageData(Record):
+    """`assistant.message`."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    content: str
+    tool_requests: list[protocol.ToolRequest] | None = None
+    reasoning_text: str | None = None
+    model: str | None = None
+    turn_id: str
+    originating_message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    usage: protocol.Usage | None = None
+    provider_data: protocol.ProviderData | None = None
+    cut_short: bool = False
+    """A stop cut the reply off, and this is the text that had been streamed."""
+
+
+class AssistantReasoningDeltaData(Record):
+    """`assistant.reasoning_delta`."""
+
+    reasoning_id: str
+    """The id of the message that this reasoning leads to."""
+    delta_content: str
+
+
+class AssistantReasoningData(Record):
+    """`assistant.reasoning`."""
+
+    reasoning_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    content: str
+
+
+class AssistantUsageData(Record):
+    """`assistant.usage`. Token counts as the provider reported them. An absent count is not zero."""
+
+    model: str
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    duration: int
+    """In milliseconds."""
+    finish_reason: str | None = None
+
+
+class AssistantIdleData(Record):
+    """`assistant.idle`."""
+
+
+class ToolExecutionStartData(Record):
+    """`tool.execution_start`."""
+
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_name: str
+    arguments: Any
+    originating_message_id: str | None = None
+    """The run that made the call. A direct call has none."""
+    deadline: str | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class ToolExecutionCompleteData(Record):
+    """`tool.execution_complete`."""
+
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    success: bool
+    result: protocol.ToolOutput | None = None
+    error: protocol.Fault | None = None
+    text_for_model: str | None = None
+    """What the model is told, where it differs from `result.content` or `error.message`."""
+    tool_telemetry: dict[str, Any] | None = None
+    ends_run: bool = False
+    """The model is not called again in this run."""
+
+
+class PermissionRequestedData(Record):
+    """`permission.requested`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    permission_request: protocol.PermissionRequest
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    originating_message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+    deadline: str | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class PermissionCompletedData(Record):
+    """`permission.completed`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    result: protocol.Ruling
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    decided_by: protocol.Actor | None = None
+    stopped: protocol.ErrorCode | None = None
+    """What ended the request, if no answer did."""
+    edited_arguments: Any = None
+    """What the approver put in place of the arguments that were shown."""
+
+
+class ExternalToolRequestedData(Record):
+    """`external_tool.requested`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    session_id: str
+    """Names a session."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_name: str
+    arguments: Any
+    working_directory: str | None = None
+    originating_message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+    host: str | None = None
+    """The one client that runs it. A deferred tool has none."""
+    attempt: int
+    """Above 1 only for a tool that is safe to repeat, after its host was lost."""
+    deadline: str | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class ExternalToolCompletedData(Record):
+    """`external_tool.completed`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    decided_by: protocol.Actor | None = None
+    stopped: protocol.ErrorCode | None = None
+    """What ended the request, if no answer did. The host must then stop its handler."""
+
+
+class AbortData(Record):
+    """`abort`."""
+
+    reason: str
+    """`user_initiated`."""
+
+
+class ConfiguredData(Record):
+    """`tenuto.configured`."""
+
+    setup: protocol.Setup
+
+
+class MessageQueuedData(Record):
+    """`tenuto.message_queued`. A message was accepted, and waits its turn."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    message: protocol.Message
+
+
+class QueueHeldData(Record):
+    """`tenuto.queue_held`."""
+
+
+class MessageRetractedData(Record):
+    """`tenuto.message_retracted`."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+
+
+class RunEndedData(Record):
+    """`tenuto.run_ended`."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    outcome: protocol.Outcome
+    final_text_seq: int | None = None
+    """The `seq` of the run's last `assistant.message` that has text."""
+    error: protocol.Fault | None = None
+
+
+class InterruptedData(Record):
+    """`tenuto.interrupted`."""
+
+    by: protocol.Actor
+
+
+class MarkerConsumedData(Record):
+    """`tenuto.marker_consumed`."""
+
+
+class WaitStartedData(Record):
+    """`tenuto.wait_started`."""
+
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    until: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class CleanupEndedData(Record):
+    """`tenuto.cleanup_ended`."""
+
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    tool_name: str
+    outcome: protocol.CleanupOutcome
+    error: str | None = None
+    """What the host reported. The model never sees it."""
+
+
+class ParkedData(Record):
+    """`tenuto.parked`."""
+
+
+class UnknownData(Record):
+    """The data of an event that is newer than this SDK."""
+
+
+SessionEventData: TypeAlias = (
+    SessionStartData
+    | SessionResumeData
+    | SessionIdleData
+    | SessionErrorData
+    | SessionWarningData
+    | SessionInfoData
+    | SessionModelChangeData
+    | SessionTitleChangedData
+    | SessionUsageInfoData
+    | PendingMessagesModifiedData
+    | UserMessageData
+    | AssistantTurnStartData
+    | AssistantTurnRetryData
+    | AssistantTurnEndData
+    | AssistantMessageStartData
+    | AssistantMessageDeltaData
+    | AssistantMessageData
+    | AssistantReasoningDeltaData
+    | AssistantReasoningData
+    | AssistantUsageData
+    | AssistantIdleData
+    | ToolExecutionStartData
+    | ToolExecutionCompleteData
+    | PermissionRequestedData
+    | PermissionCompletedData
+    | ExternalToolRequestedData
+    | ExternalToolCompletedData
+    | AbortData
+    | ConfiguredData
+    | MessageQueuedData
+    | QueueHeldData
+    | MessageRetractedData
+    | RunEndedData
+    | InterruptedData
+    | MarkerConsumedData
+    | WaitStartedData
+    | CleanupEndedData
+    | ParkedData
+    | UnknownData
+)
+DATA_CLASSES: dict[str, type[SessionEventData]] = {
+    "session.start": SessionStartData,
+    "session.resume": SessionResumeData,
+    "session.idle": SessionIdleData,
+    "session.error": SessionErrorData,
+    "session.warning": SessionWarningData,
+    "session.info": SessionInfoData,
+    "session.model_change": SessionModelChangeData,
+    "session.title_changed": SessionTitleChangedData,
+    "session.usage_info": SessionUsageInfoData,
+    "pending_messages.modified": PendingMessagesModifiedData,
+    "user.message": UserMessageData,
+    "assistant.turn_start": AssistantTurnStartData,
+    "assistant.turn_retry": AssistantTurnRetryData,
+    "assistant.turn_end": AssistantTurnEndData,
+    "assistant.message_start": AssistantMessageStartData,
+    "assistant.message_delta": AssistantMessageDeltaData,
+    "assistant.message": AssistantMessageData,
+    "assistant.reasoning_delta": AssistantReasoningDeltaData,
+    "assistant.reasoning": AssistantReasoningData,
+    "assistant.usage": AssistantUsageData,
+    "assistant.idle": AssistantIdleData,
+    "tool.execution_start": ToolExecutionStartData,
+    "tool.execution_complete": ToolExecutionCompleteData,
+    "permission.requested": PermissionRequestedData,
+    "permission.completed": PermissionCompletedData,
+    "external_tool.requested": ExternalToolRequestedData,
+    "external_tool.completed": ExternalToolCompletedData,
+    "abort": AbortData,
+    "tenuto.configured": ConfiguredData,
+    "tenuto.message_queued": MessageQueuedData,
+    "tenuto.queue_held": QueueHeldData,
+    "tenuto.message_retracted": MessageRetractedData,
+    "tenuto.run_ended": RunEndedData,
+    "tenuto.interrupted": InterruptedData,
+    "tenuto.marker_consumed": MarkerConsumedData,
+    "tenuto.wait_started": WaitStartedData,
+    "tenuto.cleanup_ended": CleanupEndedData,
+    "tenuto.parked": ParkedData,
+}

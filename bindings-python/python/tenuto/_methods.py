@@ -1,0 +1,355 @@
+# Generated from `tenuto schema` by `make generate`. Do not edit.
+"""The protocol's methods, under their names in snake case."""
+
+from __future__ import annotations
+
+from . import protocol
+from ._namespace import Namespace
+
+
+class ServerRpc(Namespace):
+    async def ping(self, params: protocol.PingParams | None = None, *, timeout: float | None = None) -> protocol.Pong:
+        """Echoes a message."""
+        return protocol.Pong.from_dict(await self._call("ping", params, timeout))
+
+    @property
+    def status(self) -> ServerStatusRpc:
+        return ServerStatusRpc(self._invoke)
+
+    @property
+    def auth(self) -> ServerAuthRpc:
+        return ServerAuthRpc(self._invoke)
+
+    @property
+    def models(self) -> ServerModelsRpc:
+        return ServerModelsRpc(self._invoke)
+
+    @property
+    def runtime(self) -> ServerRuntimeRpc:
+        return ServerRuntimeRpc(self._invoke)
+
+    @property
+    def session(self) -> ServerSessionRpc:
+        return ServerSessionRpc(self._invoke)
+
+    @property
+    def tenuto(self) -> ServerTenutoRpc:
+        return ServerTenutoRpc(self._invoke)
+
+
+class ServerStatusRpc(Namespace):
+    async def get(
+        self, params: protocol.Empty | None = None, *, timeout: float | None = None
+    ) -> protocol.RuntimeStatus:
+        """Gives the runtime's version."""
+        return protocol.RuntimeStatus.from_dict(await self._call("status.get", params, timeout))
+
+
+class ServerAuthRpc(Namespace):
+    async def get_status(
+        self, params: protocol.Empty | None = None, *, timeout: float | None = None
+    ) -> protocol.AuthStatus:
+        """Says whether the runtime has a model endpoint of its own."""
+        return protocol.AuthStatus.from_dict(await self._call("auth.getStatus", params, timeout))
+
+
+class ServerModelsRpc(Namespace):
+    async def list(self, params: protocol.Empty | None = None, *, timeout: float | None = None) -> protocol.ModelList:
+        """Lists the models of the runtime's own endpoint."""
+        return protocol.ModelList.from_dict(await self._call("models.list", params, timeout))
+
+
+class ServerRuntimeRpc(Namespace):
+    async def shutdown(self, params: protocol.Empty | None = None, *, timeout: float | None = None) -> None:
+        """Parks every session and refuses further work."""
+        await self._call("runtime.shutdown", params, timeout)
+
+
+class ServerSessionRpc(Namespace):
+    async def list(
+        self, params: protocol.ListParams | None = None, *, timeout: float | None = None
+    ) -> protocol.SessionList:
+        """Lists every session, the last changed first."""
+        return protocol.SessionList.from_dict(await self._call("session.list", params, timeout))
+
+    async def get_last_id(
+        self, params: protocol.Empty | None = None, *, timeout: float | None = None
+    ) -> protocol.FoundSessionId:
+        """Names the session that changed last."""
+        return protocol.FoundSessionId.from_dict(await self._call("session.getLastId", params, timeout))
+
+    async def get_foreground(
+        self, params: protocol.Empty | None = None, *, timeout: float | None = None
+    ) -> protocol.FoundSessionId:
+        """Names the session on screen: none, as Tenuto has no terminal interface."""
+        return protocol.FoundSessionId.from_dict(await self._call("session.getForeground", params, timeout))
+
+    @property
+    def event_log(self) -> ServerSessionEventLogRpc:
+        return ServerSessionEventLogRpc(self._invoke)
+
+
+class ServerSessionEventLogRpc(Namespace):
+    async def release_interest(self, params: protocol.Interest, *, timeout: float | None = None) -> protocol.Success:
+        """Takes that back."""
+        return protocol.Success.from_dict(await self._call("session.eventLog.releaseInterest", params, timeout))
+
+
+class ServerTenutoRpc(Namespace):
+    async def cancel(self, params: protocol.CancelParams, *, timeout: float | None = None) -> protocol.CancelResult:
+        """Ends one call. The run goes on."""
+        return protocol.CancelResult.from_dict(await self._call("tenuto.cancel", params, timeout))
+
+    @property
+    def requests(self) -> ServerTenutoRequestsRpc:
+        return ServerTenutoRequestsRpc(self._invoke)
+
+    async def watch(
+        self, params: protocol.WatchParams | None = None, *, timeout: float | None = None
+    ) -> protocol.WatchPage:
+        """Reads the feed of requests opened and settled and runs ended, and waits while it has nothing new."""
+        return protocol.WatchPage.from_dict(await self._call("tenuto.watch", params, timeout))
+
+    @property
+    def sessions(self) -> ServerTenutoSessionsRpc:
+        return ServerTenutoSessionsRpc(self._invoke)
+
+
+class ServerTenutoRequestsRpc(Namespace):
+    async def list(
+        self, params: protocol.ListRequestsParams | None = None, *, timeout: float | None = None
+    ) -> protocol.RequestPage:
+        """Lists open requests in pages, whether or not their sessions are loaded."""
+        return protocol.RequestPage.from_dict(await self._call("tenuto.requests.list", params, timeout))
+
+
+class ServerTenutoSessionsRpc(Namespace):
+    async def list(
+        self, params: protocol.PageSessionsParams | None = None, *, timeout: float | None = None
+    ) -> protocol.SessionList:
+        """Lists sessions in pages, the newest first, by label and state."""
+        return protocol.SessionList.from_dict(await self._call("tenuto.sessions.list", params, timeout))
+
+
+class SessionRpc(Namespace):
+    async def delete(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Erases a session from the store."""
+        return protocol.Success.from_dict(await self._call("session.delete", params, timeout))
+
+    async def get_metadata(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.FoundSession:
+        """Describes one session."""
+        return protocol.FoundSession.from_dict(await self._call("session.getMetadata", params, timeout))
+
+    async def set_foreground(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Reports that there is no terminal interface to show a session in."""
+        return protocol.Success.from_dict(await self._call("session.setForeground", params, timeout))
+
+    async def send(self, params: protocol.SendParams, *, timeout: float | None = None) -> protocol.Sent:
+        """Stores a message and returns at once. Its run follows."""
+        return protocol.Sent.from_dict(await self._call("session.send", params, timeout))
+
+    async def send_and_wait(
+        self, params: protocol.SendParams, *, timeout: float | None = None
+    ) -> protocol.SentAndEnded:
+        """Sends a message and returns when its run has ended."""
+        return protocol.SentAndEnded.from_dict(await self._call("session.sendAndWait", params, timeout))
+
+    async def abort(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Ends the run and discards the queue."""
+        return protocol.Success.from_dict(await self._call("session.abort", params, timeout))
+
+    async def suspend(self, params: protocol.SessionRef | None = None, *, timeout: float | None = None) -> None:
+        """Ends the run and holds the queue."""
+        await self._call("session.suspend", params, timeout)
+
+    @property
+    def queue(self) -> SessionQueueRpc:
+        return SessionQueueRpc(self._invoke)
+
+    @property
+    def options(self) -> SessionOptionsRpc:
+        return SessionOptionsRpc(self._invoke)
+
+    @property
+    def model(self) -> SessionModelRpc:
+        return SessionModelRpc(self._invoke)
+
+    @property
+    def name(self) -> SessionNameRpc:
+        return SessionNameRpc(self._invoke)
+
+    async def log(self, params: protocol.LogParams, *, timeout: float | None = None) -> protocol.Logged:
+        """Adds a note to the log. The model does not see it."""
+        return protocol.Logged.from_dict(await self._call("session.log", params, timeout))
+
+    async def get_messages(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.EventList:
+        """Gives every stored event."""
+        return protocol.EventList.from_dict(await self._call("session.getMessages", params, timeout))
+
+    @property
+    def event_log(self) -> SessionEventLogRpc:
+        return SessionEventLogRpc(self._invoke)
+
+    @property
+    def tools(self) -> SessionToolsRpc:
+        return SessionToolsRpc(self._invoke)
+
+    @property
+    def permissions(self) -> SessionPermissionsRpc:
+        return SessionPermissionsRpc(self._invoke)
+
+    @property
+    def tenuto(self) -> SessionTenutoRpc:
+        return SessionTenutoRpc(self._invoke)
+
+
+class SessionQueueRpc(Namespace):
+    async def pending_items(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.QueueItems:
+        """Lists the messages that wait."""
+        return protocol.QueueItems.from_dict(await self._call("session.queue.pendingItems", params, timeout))
+
+    async def remove_most_recent(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Removed:
+        """Discards the last message that waits."""
+        return protocol.Removed.from_dict(await self._call("session.queue.removeMostRecent", params, timeout))
+
+    async def clear(self, params: protocol.SessionRef | None = None, *, timeout: float | None = None) -> None:
+        """Discards every message that waits."""
+        await self._call("session.queue.clear", params, timeout)
+
+
+class SessionOptionsRpc(Namespace):
+    async def update(
+        self, params: protocol.SessionOptions | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Changes stored options."""
+        return protocol.Success.from_dict(await self._call("session.options.update", params, timeout))
+
+
+class SessionModelRpc(Namespace):
+    async def switch_to(
+        self, params: protocol.SwitchModelParams, *, timeout: float | None = None
+    ) -> protocol.ModelSwitched:
+        """Changes the model, from the next turn on."""
+        return protocol.ModelSwitched.from_dict(await self._call("session.model.switchTo", params, timeout))
+
+
+class SessionNameRpc(Namespace):
+    async def set(self, params: protocol.SetNameParams, *, timeout: float | None = None) -> None:
+        """Names the session."""
+        await self._call("session.name.set", params, timeout)
+
+
+class SessionEventLogRpc(Namespace):
+    async def read(
+        self, params: protocol.ReadLogParams | None = None, *, timeout: float | None = None
+    ) -> protocol.LogPage:
+        """Reads events from a cursor, and can wait for more."""
+        return protocol.LogPage.from_dict(await self._call("session.eventLog.read", params, timeout))
+
+    async def tail(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.LogTail:
+        """Gives a cursor at the end of the log."""
+        return protocol.LogTail.from_dict(await self._call("session.eventLog.tail", params, timeout))
+
+    async def register_interest(
+        self, params: protocol.InterestParams, *, timeout: float | None = None
+    ) -> protocol.Interest:
+        """Asks for a type of event. Tenuto sends every type in any case."""
+        return protocol.Interest.from_dict(await self._call("session.eventLog.registerInterest", params, timeout))
+
+
+class SessionToolsRpc(Namespace):
+    async def handle_pending_tool_call(
+        self, params: protocol.ToolAnswerParams, *, timeout: float | None = None
+    ) -> protocol.Answered:
+        """Gives a tool's result."""
+        return protocol.Answered.from_dict(await self._call("session.tools.handlePendingToolCall", params, timeout))
+
+    async def execute(self, params: protocol.ExecuteParams, *, timeout: float | None = None) -> protocol.ToolResult:
+        """Calls a tool with no model involved."""
+        return protocol.ToolResult.from_dict(await self._call("session.tools.execute", params, timeout))
+
+
+class SessionPermissionsRpc(Namespace):
+    async def handle_pending_permission_request(
+        self, params: protocol.DecisionParams, *, timeout: float | None = None
+    ) -> protocol.Answered:
+        """Answers a permission request."""
+        return protocol.Answered.from_dict(
+            await self._call("session.permissions.handlePendingPermissionRequest", params, timeout)
+        )
+
+    async def pending_requests(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.PendingPermissions:
+        """Lists a session's open permission requests."""
+        return protocol.PendingPermissions.from_dict(
+            await self._call("session.permissions.pendingRequests", params, timeout)
+        )
+
+    async def set_approve_all(
+        self, params: protocol.ApproveAllParams, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Approves every later call in advance, or stops doing so."""
+        return protocol.Success.from_dict(await self._call("session.permissions.setApproveAll", params, timeout))
+
+
+class SessionTenutoRpc(Namespace):
+    async def interrupt(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Ends every open call and sets the marker. The run goes on."""
+        return protocol.Success.from_dict(await self._call("tenuto.interrupt", params, timeout))
+
+    async def park(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Detaches every client and unloads the session. Its requests stay open."""
+        return protocol.Success.from_dict(await self._call("tenuto.park", params, timeout))
+
+    async def status(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Status:
+        """Says what a session is doing and what it waits on."""
+        return protocol.Status.from_dict(await self._call("tenuto.status", params, timeout))
+
+    async def transcript(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Transcript:
+        """Gives a session's messages, calls and usage."""
+        return protocol.Transcript.from_dict(await self._call("tenuto.transcript", params, timeout))
+
+    @property
+    def run(self) -> SessionTenutoRunRpc:
+        return SessionTenutoRunRpc(self._invoke)
+
+    @property
+    def requests(self) -> SessionTenutoRequestsRpc:
+        return SessionTenutoRequestsRpc(self._invoke)
+
+
+class SessionTenutoRunRpc(Namespace):
+    async def wait(self, params: protocol.RunWaitParams, *, timeout: float | None = None) -> protocol.RunReport:
+        """Waits until a run ends or needs a person."""
+        return protocol.RunReport.from_dict(await self._call("tenuto.run.wait", params, timeout))
+
+
+class SessionTenutoRequestsRpc(Namespace):
+    async def answer(self, params: protocol.AnswerParams, *, timeout: float | None = None) -> protocol.Answered:
+        """Answers any open request, whether or not its session is loaded."""
+        return protocol.Answered.from_dict(await self._call("tenuto.requests.answer", params, timeout))

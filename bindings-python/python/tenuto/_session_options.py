@@ -1,0 +1,119 @@
+"""From a session's keyword arguments to the params of `session.create`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, get_args, get_origin, is_typeddict
+
+from ._event import SessionEvent
+from ._link import Json, milliseconds, present
+from ._record import Record, alternatives, camel, hints_of
+from .errors import UnsupportedError
+from .options import RuntimeOptions
+from .permissions import PermissionHandlerFn
+from .tools import Tool
+
+SessionEventHandler: TypeAlias = Callable[[SessionEvent], object]
+
+
+class SessionOptions(RuntimeOptions, total=False):
+    """The keyword arguments of `create_session`, `resume_session` and `open_session`."""
+
+    tools: Sequence[Tool] | None
+    on_permission_request: PermissionHandlerFn | None
+    on_event: SessionEventHandler | None
+    """Gets every event from the instant of attaching."""
+    keep_lost_calls: bool | None
+    """On resume, leave calls whose host is lost open to an answer, and do not end them as `outcome_unknown`."""
+
+
+_KEPT_HERE = ("tools", "on_permission_request", "on_event", "keep_lost_calls")
+
+# The Copilot SDK takes these too. The runtime refuses each by name, or warns that it ignores it.
+_STOCK_KEYWORDS = """
+    additional_directories agent agent_directories allow_transcript_recovery ask_user_variant
+    auth_client_id_metadata_url autopilot canvas_handler canvas_provider canvases capi cloud coauthor_enabled commands
+    config_directory context_tier create_session_fs_handler custom_agents custom_agents_local_only diagnostics
+    disabled_mcp_servers disabled_skills embedding_cache_storage enable_citations enable_config_discovery
+    enable_experimental_mode enable_file_change_tracking enable_file_hooks enable_host_git_operations
+    enable_managed_settings enable_mcp_apps enable_on_demand_instruction_discovery enable_session_store
+    enable_session_telemetry enable_skills enforce_managed_model_defaults excluded_builtin_agents
+    excluded_managed_settings exp_assignments extension_info extension_sdk_path feature_flags github_mcp_tool_config
+    github_token github_token_provider hook_directories hooks image_generation include_sub_agent_streaming_events
+    included_builtin_skills infinite_sessions instruction_directories interactive_user large_output
+    manage_schedule_enabled managed_settings mcp_oauth_token_storage mcp_servers memory model_capabilities models
+    on_auto_mode_switch_request on_elicitation_request on_exit_plan_mode_request on_mcp_auth_request
+    on_user_input_request open_canvases organization_custom_instructions plugin_directories providers
+    reasoning_summary refresh_custom_instructions request_canvas_renderer request_extensions sandbox_config
+    session_limits skill_directories skill_provider skip_custom_instructions skip_embedding_retrieval
+    suppress_resume_event tool_search trust_working_directory
+"""
+
+
+def wire_options(session_id: str, options: SessionOptions) -> Json:
+    known = hints_of(RuntimeOptions)
+    wire: Json = {"sessionId": session_id, "requestPermission": options.get("on_permission_request") is not None}
+    for name, value in options.items():
+        if name in known:
+            wire[camel(name)] = to_wire(value, known[name], name)
+        elif name in _KEPT_HERE:
+            continue
+        elif name in _STOCK_KEYWORDS.split():
+            wire[camel(name)] = _json_or_flag(value)
+        else:
+            raise TypeError(f"`{name}` is not a session option.{suggestion(name, [*known, *_KEPT_HERE])}")
+    return wire | {"tools": [_tool_spec(tool) for tool in options.get("tools") or ()]}
+
+
+def suggestion(name: str, names: Iterable[str]) -> str:
+    import difflib
+
+    return "".join(f" Did you mean `{match}`?" for match in difflib.get_close_matches(name, list(names), n=1))
+
+
+def to_wire(value: Any, hint: Any, path: str) -> Any:
+    """Renames the keys that are the protocol's, and leaves those that are the program's, such as headers."""
+    if isinstance(value, Record):
+        return value.raw
+    hint = alternatives(hint)[0]
+    if callable(value) and hint is not Any:
+        raise UnsupportedError(
+            f"Tenuto cannot call a function for `{path}`. Give a value.", "unsupported", {"option": path}
+        )
+    if isinstance(value, Mapping) and is_typeddict(hint):
+        hints = {camel(name): hint for name, hint in hints_of(hint).items()}
+        return {camel(key): to_wire(it, hints.get(camel(key), object), f"{path}.{key}") for key, it in value.items()}
+    if isinstance(value, Mapping) and get_origin(hint) is dict:
+        return {key: to_wire(it, get_args(hint)[1], f"{path}.{key}") for key, it in value.items()}
+    if isinstance(value, list | tuple | set | frozenset) and get_origin(hint) is list:
+        return [to_wire(it, get_args(hint)[0], path) for it in value]
+    return value
+
+
+def _json_or_flag(value: Any) -> Any:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return True
+    return value
+
+
+def _tool_spec(tool: Tool) -> Json:
+    if not isinstance(tool, Tool):
+        raise TypeError(f"{tool!r} is not a tool. Decorate the function with @tool.")
+    own = present(
+        effect=tool.effect,
+        idempotent=tool.idempotent or None,
+        deferred=tool.handler is None or None,
+        timeoutMs=milliseconds(tool.timeout),
+    )
+    return present(
+        name=tool.name,
+        description=tool.description,
+        parameters=tool.parameters,
+        skipPermission=tool.skip_permission or None,
+        overridesBuiltInTool=tool.overrides_built_in_tool or None,
+        isTerminal=tool.is_terminal or None,
+        metadata={**(tool.metadata or {}), **{f"tenuto.{name}": value for name, value in own.items()}} or None,
+    )

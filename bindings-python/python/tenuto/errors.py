@@ -1,0 +1,147 @@
+"""Every failure is a `TenutoError`. Its `code` is stable, and its class groups the codes that have one cure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+__all__ = [
+    "AuthenticationError",
+    "ConnectionLostError",
+    "ForkedError",
+    "IdempotencyConflictError",
+    "InvalidRequestError",
+    "LaunchError",
+    "ModelError",
+    "SessionBusyError",
+    "SessionError",
+    "SessionExistsError",
+    "SessionInUseError",
+    "SessionNotFoundError",
+    "SessionParkedError",
+    "StoppedError",
+    "StoreError",
+    "TenutoError",
+    "TimedOutError",
+    "UnsupportedError",
+]
+
+
+class TenutoError(Exception):
+    def __init__(self, message: str, code: str, details: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+        self.details = dict(details or {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.message, self.code, self.details)
+
+
+class LaunchError(TenutoError):
+    """The runtime did not start."""
+
+
+class ConnectionLostError(TenutoError):
+    """The runtime died or is out of reach, or the client was stopped."""
+
+
+class ForkedError(TenutoError):
+    """The client was started before `fork`, and belongs to the parent."""
+
+
+class AuthenticationError(TenutoError):
+    """The connection's token is missing or wrong."""
+
+
+class InvalidRequestError(TenutoError, ValueError):
+    """The request is wrong as it stands."""
+
+
+class UnsupportedError(InvalidRequestError):
+    """Tenuto lacks this method or option."""
+
+
+class IdempotencyConflictError(InvalidRequestError):
+    """The key was used before, with another prompt."""
+
+
+class SessionError(TenutoError):
+    """The session is absent, or in no state to do what was asked."""
+
+
+class SessionNotFoundError(SessionError):
+    """There is no such session, or the client is not attached to it."""
+
+
+class SessionExistsError(SessionError):
+    """The id is taken."""
+
+
+class SessionInUseError(SessionError):
+    """Another runtime owns the session."""
+
+
+class SessionBusyError(SessionError):
+    """Another call is under way, or the queue is full."""
+
+
+class SessionParkedError(SessionError):
+    """The session was parked, or the client left it. A resume carries it on."""
+
+
+class StoppedError(TenutoError):
+    """A stop ended the call."""
+
+
+class TimedOutError(TenutoError, TimeoutError):
+    """A deadline passed."""
+
+
+class ModelError(TenutoError):
+    """The model call failed."""
+
+
+class StoreError(TenutoError):
+    """The store could not be read or written."""
+
+
+_BY_CODE: dict[str, type[TenutoError]] = {
+    "launch_failed": LaunchError,
+    "connection_lost": ConnectionLostError,
+    "shutting_down": ConnectionLostError,
+    "ambiguous_call": InvalidRequestError,
+    "too_deep": InvalidRequestError,
+    "run_not_found": SessionError,
+    "unsupported": UnsupportedError,
+    "method_not_found": UnsupportedError,
+    "session_not_found": SessionNotFoundError,
+    "session_exists": SessionExistsError,
+    "session_in_use": SessionInUseError,
+    "session_busy": SessionBusyError,
+    "queue_full": SessionBusyError,
+    "session_parked": SessionParkedError,
+    "idempotency_conflict": IdempotencyConflictError,
+    "cancelled": StoppedError,
+    "user_aborted": StoppedError,
+    "aborted": StoppedError,
+    "suspended": StoppedError,
+    "timeout": TimedOutError,
+}
+_BY_FIRST_WORD: dict[str, type[TenutoError]] = {
+    "authentication": AuthenticationError,
+    "invalid": InvalidRequestError,
+    "model": ModelError,
+    "session": SessionError,
+    "store": StoreError,
+}
+
+
+def _error(code: str, message: str, details: Mapping[str, Any] | None = None) -> TenutoError:
+    kind = _BY_CODE.get(code) or _BY_FIRST_WORD.get(code.partition("_")[0], TenutoError)
+    return kind(message, code, details)
+
+
+def _from_wire(error: Mapping[str, Any]) -> TenutoError:
+    details = dict(error["data"])
+    return _error(details.pop("code"), error["message"], details)

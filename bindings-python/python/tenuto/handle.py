@@ -1,0 +1,101 @@
+"""What any client can do to a session, from any process, without attaching to it or loading it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ._event import SessionEvent
+from ._link import Link, milliseconds, present
+from ._methods import SessionRpc
+from ._results import tool_answer
+from .permissions import PermissionNoResult, _permission_answer
+from .protocol import Answered, Decision, OpenRequest, RunReport, Status, Transcript
+
+__all__ = ["SessionHandle"]
+
+
+class SessionHandle:
+    def __init__(self, link: Link, session_id: str) -> None:
+        self._link = link
+        self.session_id = session_id
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.session_id!r})"
+
+    @property
+    def rpc(self) -> SessionRpc:
+        """Every method of the protocol that takes a session, with this one's id filled in."""
+        return SessionRpc(self._invoke)
+
+    async def status(self) -> Status:
+        return Status.from_dict(await self._call("tenuto.status"))
+
+    async def transcript(self) -> Transcript:
+        return Transcript.from_dict(await self._call("tenuto.transcript"))
+
+    async def get_events(self) -> list[SessionEvent]:
+        """Every stored event."""
+        events: list[SessionEvent] = []
+        page: dict[str, Any] = {"hasMore": True, "cursor": None}
+        while page["hasMore"]:
+            page = await self._call("session.eventLog.read", cursor=page["cursor"], includeEphemeral=False)
+            events += map(SessionEvent, page["events"])
+        return events
+
+    async def list_requests(self) -> list[OpenRequest]:
+        """The open requests, oldest first."""
+        params = {"sessionId": self.session_id}
+        return [
+            OpenRequest.from_dict(it) for it in await all_pages(self._link, "tenuto.requests.list", params, "requests")
+        ]
+
+    async def answer(self, request_id: str, answer: object, *, by: str | None = None) -> Answered:
+        """Gives a permission its decision, or a tool its result. The first answer wins: a later one is told why not."""
+        if isinstance(answer, PermissionNoResult):
+            raise TypeError("PermissionNoResult is not an answer. To leave the request open, do not answer it.")
+        given = _permission_answer(answer) if isinstance(answer, Decision) else {"result": tool_answer(answer)}
+        params = {"requestId": request_id, "answer": given["result"], "arguments": given.get("arguments"), "by": by}
+        return Answered.from_dict(await self._call("tenuto.requests.answer", **params))
+
+    async def wait_for_run(
+        self, message_id: str, *, timeout: float | None = None, until_ended: bool = False
+    ) -> RunReport:
+        """Waits until the run ends or, unless `until_ended`, needs a person. A timeout is an outcome, not an error."""
+        params = {"messageId": message_id, "timeoutMs": milliseconds(timeout), "untilEnded": until_ended}
+        return RunReport.from_dict(await self._call("tenuto.run.wait", **params))
+
+    async def cancel(self, call_id: str) -> bool:
+        """Ends one call, named by its `call_id` or `tool_call_id`, and says whether it was open. The run goes on."""
+        return bool((await self._call("tenuto.cancel", toolCallId=call_id))["cancelled"])
+
+    async def interrupt(self) -> None:
+        """Ends every open call, and has the next one that would change something refused. The run goes on."""
+        await self._call("tenuto.interrupt")
+
+    async def abort(self) -> None:
+        """Ends the run and discards the queue."""
+        await self._call("session.abort")
+
+    async def suspend(self) -> None:
+        """Ends the run and holds the queue."""
+        await self._call("session.suspend")
+
+    async def park(self) -> None:
+        """Detaches every client and unloads the session. Its requests stay open, and a resume carries the run on."""
+        await self._call("tenuto.park")
+
+    async def _call(self, method: str, **params: Any) -> Any:
+        return await self._invoke(method, present(**params), None)
+
+    async def _invoke(self, method: str, params: Mapping[str, Any], timeout: float | None) -> Any:
+        return await self._link.call(method, {**params, "sessionId": self.session_id}, timeout)
+
+
+async def all_pages(link: Link, method: str, params: Mapping[str, Any], field: str) -> list[Any]:
+    page = await link.call(method, params)
+    items = list(page[field])
+    while cursor := page.get("cursor"):
+        page = await link.call(method, {**params, "cursor": cursor})
+        items += page[field]
+    return items

@@ -1,0 +1,928 @@
+# Generated from `tenuto schema` by `make generate`. Do not edit.
+"""The params and results of the protocol's methods, and what they are made of."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias
+
+from . import _event
+from ._record import Record
+
+
+class Decision(Record):
+    """An approver's answer."""
+
+    kind: DecisionKind
+    feedback: str | None = None
+    """With a refusal: what the model is told. The run then goes on."""
+
+
+class PingParams(Record):
+    message: str | None = None
+
+
+class Pong(Record):
+    message: str
+    timestamp: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    protocol_version: int
+
+
+class Empty(Record):
+    pass
+
+
+class RuntimeStatus(Record):
+    version: str
+    protocol_version: int
+
+
+class AuthStatus(Record):
+    is_authenticated: bool
+    """The runtime has a model endpoint of its own."""
+    auth_type: str | None = None
+    status_message: str
+
+
+class ModelList(Record):
+    models: list[ModelInfo]
+
+
+class ModelInfo(Record):
+    id: str
+    name: str
+    capabilities: Any
+
+
+class SessionOptions(Record):
+    """The params of `session.create`, `session.resume` and `session.options.update`."""
+
+    session_id: str | None = None
+    """`session.create` makes one up if it is absent."""
+    model: str | None = None
+    reasoning_effort: str | None = None
+    system_message: SystemMessage | None = None
+    working_directory: str | None = None
+    streaming: bool | None = None
+    """Stream from the model, and send deltas."""
+    available_tools: list[str] | None = None
+    """Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`."""
+    excluded_tools: list[str] | None = None
+    """Never these tools, in the same notation. Exclusion wins."""
+    default_agent: DefaultAgent | None = None
+    permissions: PermissionRoute | None = None
+    permission_timeout_ms: int | None = None
+    """A permission request that is still open after this long is denied."""
+    detached: bool | None = None
+    """The run goes on after the last client has left."""
+    labels: dict[str, str] | None = None
+    name: str | None = None
+    tools: list[ToolSpec] | None = None
+    """The tools that this client hosts."""
+    request_permission: bool | None = None
+    """This client answers `permission.requested`."""
+    cleanup_window: bool | None = None
+    """This client answers every stopped call once its handler has cleaned up."""
+    provider: ProviderConfig | None = None
+    client_name: str | None = None
+    """Goes into the model request's `User-Agent`."""
+    continue_pending_work: bool | None = None
+    """On resume: keep open requests answerable and carry the run on."""
+
+
+class SystemMessage(Record):
+    mode: SystemMessageMode | None = None
+    content: str | None = None
+    sections: dict[str, SectionEdit] | None = None
+
+
+class SectionEdit(Record):
+    action: SectionAction
+    content: str | None = None
+
+
+class DefaultAgent(Record):
+    excluded_tools: list[str] | None = None
+    """Hidden from the model, but open to direct calls."""
+
+
+class ToolSpec(Record):
+    """A tool that a client hosts."""
+
+    name: str
+    description: str | None = None
+    parameters: Any = None
+    """A JSON Schema for the arguments."""
+    skip_permission: bool | None = None
+    overrides_built_in_tool: bool | None = None
+    is_terminal: bool | None = None
+    """A successful call ends the run."""
+    metadata: ToolMetadata | None = None
+
+
+class ToolMetadata(
+    Record,
+    wire_names={
+        "tenuto_effect": "tenuto.effect",
+        "tenuto_idempotent": "tenuto.idempotent",
+        "tenuto_deferred": "tenuto.deferred",
+        "tenuto_timeout_ms": "tenuto.timeoutMs",
+    },
+):
+    tenuto_effect: Effect | None = None
+    """`write` if absent."""
+    tenuto_idempotent: bool | None = None
+    """A call may be dispatched again, under the same `callId`, when its host is lost."""
+    tenuto_deferred: bool | None = None
+    """The tool has no handler: anyone may give its result, at any time."""
+    tenuto_timeout_ms: int | None = None
+    """How long a call may take from its dispatch."""
+
+
+class ProviderConfig(Record):
+    """A session's own model endpoint. It is held in memory and never stored."""
+
+    type: str | None = None
+    """`openai` (the default) or `scripted`."""
+    base_url: str | None = None
+    """What precedes `/chat/completions`. For `scripted`, the path of a script file."""
+    api_key: str | None = None
+    """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
+    bearer_token: str | None = None
+    """Used in place of `apiKey` when both are given."""
+    headers: dict[str, str] | None = None
+    wire_api: str | None = None
+    model_id: str | None = None
+    wire_model: str | None = None
+    """The name sent to the endpoint, where it differs from the session's."""
+    model_provider: str | None = None
+    """The product that serves the model, such as `ollama`."""
+    max_prompt_tokens: int | None = None
+    """A prompt estimated to be longer is not sent."""
+    max_output_tokens: int | None = None
+    extra_body: dict[str, Any] | None = None
+    """Further top-level fields for every request, such as `temperature`."""
+    ca_file: str | None = None
+    """A PEM file of authorities to trust besides the system's."""
+    max_retries: int | None = None
+    timeouts: Timeouts | None = None
+    compat: Compat | None = None
+    script: list[ScriptedReply] | None = None
+    """For `scripted`: the replies."""
+    record: str | None = None
+    """For `scripted`: a file to which each request is appended as a line of JSON."""
+
+
+class Timeouts(Record):
+    """How long a model call waits for its endpoint."""
+
+    silence_ms: int | None = None
+    """For the next byte of a streamed reply."""
+    progress_ms: int | None = None
+    """For the next piece of the reply, whatever keep-alives arrive. A reply that is not streamed is one piece."""
+    error_body_ms: int | None = None
+    """For the body that follows an error status."""
+    retry_wait_ms: int | None = None
+    """The longest wait before a retry, whatever `Retry-After` asks."""
+
+
+class Compat(Record):
+    """Switches for the points on which OpenAI-compatible endpoints disagree. The endpoint's host sets the defaults."""
+
+    max_completion_tokens: bool | None = None
+    """Send the output limit as `max_completion_tokens`, not `max_tokens`."""
+    stream_usage: bool | None = None
+    """Ask for usage in streamed replies, with `stream_options`."""
+    return_reasoning: bool | None = None
+    """Send the reasoning of a turn that called tools back to the model that wrote it."""
+    short_call_ids: bool | None = None
+    """Send call ids as nine letters and digits."""
+    merge_user_messages: bool | None = None
+    """Join adjacent user messages into one."""
+    bridge_tool_results: bool | None = None
+    """Put a short assistant message between a tool result and a user message."""
+    max_tools: int | None = None
+    """A request with more tools is not sent."""
+
+
+class ScriptedReply(Record):
+    """One reply of the scripted provider. Replies without `when` are given in order."""
+
+    when: str | None = None
+    """Give this reply, out of order, whenever the last message or tool result contains this text."""
+    text: str | None = None
+    reasoning: str | None = None
+    tool_calls: list[ScriptedCall] | None = None
+    error: ScriptedError | None = None
+    """Fail, after streaming any text."""
+    hang: bool | None = None
+    """Never finish, after streaming any text."""
+
+
+class ScriptedCall(Record):
+    name: str
+    arguments: Any = None
+    """An empty object if absent. A string is passed on as the arguments' JSON text, valid or not."""
+    id: str | None = None
+    """The `toolCallId`. One is made from the call's place in the conversation if absent."""
+
+
+class ScriptedError(Record):
+    message: str
+    status: int | None = None
+    """The HTTP status to imitate, which decides the error's code. 500 if absent."""
+
+
+class SessionRef(Record):
+    """The params of a method that needs only a session."""
+
+    session_id: str | None = None
+    """Names a session."""
+
+
+class Success(Record):
+    success: bool
+    error: str | None = None
+
+
+class ListParams(Record):
+    filter: ListFilter | None = None
+
+
+class ListFilter(Record):
+    """Tenuto records no git context, so a filter on one matches no session."""
+
+    cwd: str | None = None
+    git_root: str | None = None
+    repository: str | None = None
+    branch: str | None = None
+
+
+class SessionList(Record):
+    sessions: list[SessionMetadata]
+    cursor: str | None = None
+    """Fetches the next page. Absent on the last."""
+
+
+class SessionMetadata(Record):
+    session_id: str
+    """Names a session."""
+    start_time: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    modified_time: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    is_remote: bool
+    summary: str | None = None
+    """The session's name, else the start of its first prompt."""
+    context: SessionContext | None = None
+    state: SessionState
+    labels: dict[str, str]
+
+
+class SessionContext(Record):
+    cwd: str
+
+
+class FoundSession(Record):
+    session: SessionMetadata | None = None
+
+
+class FoundSessionId(Record):
+    session_id: str | None = None
+    """Names a session."""
+
+
+class SendParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    prompt: str
+    mode: SendMode | None = None
+    display_prompt: str | None = None
+    """Shown in place of the prompt."""
+    agent_mode: AgentMode | None = None
+    source: str | None = None
+    """Absent or `user` for a person's message."""
+    idempotency_key: str | None = None
+    """A second send with the same key and prompt adds nothing, and returns the first one's id."""
+    request_headers: dict[str, str] | None = None
+    """Sent with this run's model requests, and never stored."""
+
+
+class Sent(Record):
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    already_present: bool
+
+
+class SentAndEnded(Record):
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    aborted: bool
+    outcome: Outcome
+    response: _event.SessionEvent | None = None
+    """The run's last `assistant.message`."""
+    completion_event_id: str | None = None
+    """The `session.idle` that followed the run, if one was sent."""
+
+
+class Setup(Record):
+    """All that a session's log records of its set-up. It holds no secret."""
+
+    settings: Settings
+    tools: list[ToolSpec]
+    """What the attached clients offered last. It outlasts them, so that a run can go on while none is there."""
+    has_approver: bool = False
+    """One of those clients answered permission requests."""
+    own_provider: bool = False
+    """The session uses a client's provider, whose credentials a resume must bring again."""
+    approve_all: bool = False
+    """A client has approved every call in advance. A cold resume withdraws that."""
+
+
+class Settings(Record):
+    """The options that are stored with a session. Each holds until a later resume or update gives it a new value."""
+
+    model: str | None = None
+    reasoning_effort: str | None = None
+    system_message: SystemMessage | None = None
+    working_directory: str | None = None
+    streaming: bool | None = None
+    """Stream from the model, and send deltas."""
+    available_tools: list[str] | None = None
+    """Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`."""
+    excluded_tools: list[str] | None = None
+    """Never these tools, in the same notation. Exclusion wins."""
+    default_agent: DefaultAgent | None = None
+    permissions: PermissionRoute | None = None
+    permission_timeout_ms: int | None = None
+    """A permission request that is still open after this long is denied."""
+    detached: bool | None = None
+    """The run goes on after the last client has left."""
+    labels: dict[str, str] | None = None
+    name: str | None = None
+
+
+class ToolRequest(Record):
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    name: str
+    arguments: Any
+    """An object, or else the text that the model gave in place of one."""
+    type: str
+    """`function`."""
+
+
+class Usage(Record):
+    """Token counts as the provider reported them. An absent count is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class ProviderData(Record):
+    """What a provider needs to see again with its own message, such as signed reasoning."""
+
+    origin: str
+    """Identifies the endpoint and model. The data goes back to no other."""
+    data: Any
+
+
+class ToolOutput(Record):
+    content: str
+
+
+class Fault(Record):
+    """Why a call or a run failed."""
+
+    code: ErrorCode
+    message: str
+
+
+class PermissionRequest(Record):
+    """What an approver is asked."""
+
+    kind: str
+    """`custom-tool`."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    tool_name: str
+    tool_description: str
+    args: Any
+    earlier_call: EarlierCall | None = None
+    """An earlier call of this tool that may or may not have taken effect."""
+
+
+class EarlierCall(Record):
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    arguments: Any
+    ended_at: str
+    """When it ended as `outcome_unknown`."""
+
+
+class Ruling(Record):
+    """How a permission request ended."""
+
+    kind: RulingKind
+    feedback: str | None = None
+    reason: str | None = None
+
+
+class Actor(Record):
+    """Who gave an answer or a stop."""
+
+    client: str
+    """Names one connection."""
+    name: str | None = None
+    """As the client stated it. The runtime does not verify it."""
+
+
+class Message(Record):
+    prompt: str
+    mode: SendMode | None = None
+    display_prompt: str | None = None
+    """Shown in place of the prompt."""
+    agent_mode: AgentMode | None = None
+    source: str | None = None
+    """Absent or `user` for a person's message."""
+    idempotency_key: str | None = None
+    """A second send with the same key and prompt adds nothing, and returns the first one's id."""
+
+
+class QueueItems(Record):
+    items: list[QueueItem]
+    steering_messages: list[str]
+
+
+class QueueItem(Record):
+    id: str
+    """Names a message. A user's message also names the run that it starts."""
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    kind: str
+    """`message`."""
+    display_text: str
+    agent_mode: AgentMode
+
+
+class Removed(Record):
+    removed: bool
+
+
+class SwitchModelParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    model_id: str
+    reasoning_effort: str | None = None
+
+
+class ModelSwitched(Record):
+    model_id: str
+    deferred: bool
+
+
+class SetNameParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    name: str
+
+
+class LogParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    message: str
+    level: LogLevel | None = None
+    ephemeral: bool | None = None
+
+
+class Logged(Record):
+    event_id: str
+
+
+class EventList(Record):
+    events: list[_event.SessionEvent]
+
+
+class ReadLogParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    cursor: str | None = None
+    """From an earlier read or tail, or an event's `seq` as a string. Absent for the start."""
+    max: int | None = None
+    wait_ms: int | None = None
+    """How long to wait while there is nothing new."""
+    types: EventTypes | None = None
+    include_ephemeral: bool | None = None
+    """True if absent."""
+    direction: Direction | None = None
+
+
+class LogPage(Record):
+    events: list[_event.SessionEvent]
+    cursor: str
+    has_more: bool
+    cursor_status: CursorStatus
+
+
+class LogTail(Record):
+    cursor: str
+
+
+class InterestParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    event_type: str
+
+
+class Interest(Record):
+    handle: str
+
+
+class ToolAnswerParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    request_id: str
+    """Names something that waits for an outside answer."""
+    result: ToolAnswer | None = None
+    error: str | None = None
+    """The handler threw. The model never sees this text."""
+
+
+class ToolResult(Record):
+    text_result_for_llm: str
+    result_type: ResultType | None = None
+    error: str | None = None
+    """For the log. The model never sees it."""
+    tool_telemetry: dict[str, Any] | None = None
+    binary_results_for_llm: list[Any] | None = None
+
+
+class Answered(Record):
+    success: bool
+    reason: str | None = None
+    """Why it changed nothing: `unknown_request`, `already_answered`, or the word that ended the call."""
+    decided_by: Actor | None = None
+    decided_at: str | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class ExecuteParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    name: str
+    arguments: Any = None
+    tool_call_id: str | None = None
+    """A name by which `tenuto.cancel` can find the call."""
+    timeout_ms: int | None = None
+    """How long the whole call may take, approval included."""
+
+
+class DecisionParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    request_id: str
+    """Names something that waits for an outside answer."""
+    result: Decision
+
+
+class PendingPermissions(Record):
+    items: list[PendingPermission]
+
+
+class PendingPermission(Record):
+    request_id: str
+    """Names something that waits for an outside answer."""
+    request: PermissionRequest
+
+
+class ApproveAllParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    enabled: bool
+
+
+class CancelParams(Record):
+    tool_call_id: str
+    """A `toolCallId` or a `callId`."""
+    session_id: str | None = None
+    """Names a session."""
+
+
+class CancelResult(Record):
+    cancelled: bool
+
+
+class Status(Record):
+    state: SessionState
+    waiting_on: list[Wait]
+    queued: list[str]
+    """The messages that were accepted and have not yet reached the model, in order."""
+    message_id: str | None = None
+    """The message whose run is under way."""
+    interrupted: bool
+    """An interrupt's marker is set."""
+    partial: PartialText | None = None
+    """The reply that is being streamed."""
+    seq: int
+    """The last stored event that this status takes into account."""
+
+
+class Wait(Record):
+    """One thing that a session waits on."""
+
+    kind: WaitKind
+    request_id: str | None = None
+    """Names something that waits for an outside answer."""
+    call_id: str | None = None
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_call_id: str | None = None
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    tool_name: str | None = None
+    host_lost: bool | None = None
+    """With `tool`: the client that got the call has gone."""
+    deadline: str | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class PartialText(Record):
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    text: str
+
+
+class Transcript(Record):
+    messages: list[TranscriptMessage]
+    calls: list[TranscriptCall]
+    usage: Usage
+    final_assistant_text: str
+    """The last text from the model that was not empty."""
+    seq: int
+    """The last stored event that this transcript takes into account."""
+
+
+class TranscriptMessage(Record):
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    role: Role
+    text: str
+    timestamp: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    reasoning: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    call_ids: list[str]
+    """The calls that an assistant's message asked for."""
+    outcome: Outcome | None = None
+    """How the run of a user's message ended."""
+    error: Fault | None = None
+
+
+class TranscriptCall(Record):
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    tool_name: str
+    arguments: Any
+    edited_arguments: Any = None
+    """What an approver put in their place."""
+    decided_by: Actor | None = None
+    """Who answered its permission request."""
+    direct: bool
+    result: str | None = None
+    """An open call has neither `result` nor `error`."""
+    error: Fault | None = None
+
+
+class RunWaitParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    timeout_ms: int | None = None
+    """No limit if absent."""
+    until_ended: bool | None = None
+    """Wait on through requests that need a person, and never report `waiting`."""
+
+
+class RunReport(Record):
+    outcome: WaitOutcome
+    final_text: str | None = None
+    error: Fault | None = None
+    requests: list[OpenRequest]
+    """What the run waits on, if it has not ended."""
+
+
+class OpenRequest(Record):
+    """A request that waits for an answer."""
+
+    session_id: str
+    """Names a session."""
+    request_id: str
+    """Names something that waits for an outside answer."""
+    kind: RequestKind
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    tool_name: str
+    arguments: Any
+    message_id: str | None = None
+    """The run that it holds up. A direct call has none."""
+    opened_at: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    deadline: str | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    needs_person: bool
+    """No host is working on it: it is a permission, or the result of a deferred tool."""
+    earlier_call: EarlierCall | None = None
+
+
+class ListRequestsParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    limit: int | None = None
+    cursor: str | None = None
+
+
+class RequestPage(Record):
+    """Open requests, oldest first."""
+
+    requests: list[OpenRequest]
+    cursor: str | None = None
+    """Fetches the next page. Absent on the last."""
+
+
+class AnswerParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    request_id: str
+    """Names something that waits for an outside answer."""
+    answer: Any
+    """A `Decision` for a permission, or a `ToolAnswer` for a tool."""
+    arguments: Any = None
+    """With an approval: the call runs with these arguments in place of the ones shown."""
+    by: str | None = None
+    """The person who answers, for the record."""
+
+
+class WatchParams(Record):
+    cursor: str | None = None
+    """Absent for the start of the feed, or `now` for its end."""
+    wait_ms: int | None = None
+    """How long to wait while there is nothing new. 30 s if absent."""
+    limit: int | None = None
+
+
+class WatchPage(Record):
+    entries: list[WatchEntry]
+    cursor: str
+
+
+class WatchEntry(Record):
+    kind: WatchKind
+    cursor: str
+    """Resumes the feed just after this entry."""
+    session_id: str
+    """Names a session."""
+    timestamp: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    request_id: str | None = None
+    """Names something that waits for an outside answer."""
+    request: OpenRequest | None = None
+    """With `request_opened`."""
+    decided_by: Actor | None = None
+    """With `request_settled`, unless the runtime settled it."""
+    message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+    outcome: Outcome | None = None
+    """With `run_ended`, as are `finalText` and `error`."""
+    final_text: str | None = None
+    error: Fault | None = None
+
+
+class PageSessionsParams(Record):
+    labels: dict[str, str] | None = None
+    """A session must have every one of these."""
+    state: SessionState | None = None
+    limit: int | None = None
+    cursor: str | None = None
+
+
+class Lifecycle(Record):
+    """The params of the notification `session.lifecycle`."""
+
+    type: LifecycleKind
+    session_id: str
+    """Names a session."""
+    metadata: LifecycleMetadata | None = None
+
+
+class LifecycleMetadata(Record):
+    start_time: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    modified_time: str
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+DecisionKind: TypeAlias = Literal[
+    "approve-once", "approve-for-session", "approve-for-location", "approve-permanently", "reject", "user-not-available"
+]
+"""Every kind of approval covers the one call that was shown."""
+SystemMessageMode: TypeAlias = Literal["append", "replace", "customize"]
+SectionAction: TypeAlias = Literal["replace", "remove", "append", "prepend", "preserve", "transform"]
+PermissionRoute: TypeAlias = Literal["client", "inbox"]
+"""Who answers permission requests."""
+Effect: TypeAlias = Literal["read", "transient", "write", "control"]
+"""What a tool does to the world. After an interrupt, the next `transient` or `write` call is refused."""
+SessionState: TypeAlias = Literal["idle", "running", "waiting", "parked"]
+SendMode: TypeAlias = Literal["enqueue", "immediate"]
+AgentMode: TypeAlias = Literal["interactive", "plan", "autopilot", "shell"]
+Outcome: TypeAlias = Literal["completed", "failed", "aborted", "suspended", "discarded"]
+"""How a run ended."""
+ErrorCode: TypeAlias = Literal[
+    "malformed_frame",
+    "frame_too_large",
+    "too_deep",
+    "parse_error",
+    "invalid_request",
+    "method_not_found",
+    "invalid_params",
+    "unsupported",
+    "too_many_requests",
+    "response_too_large",
+    "authentication_required",
+    "authentication_failed",
+    "authentication_not_configured",
+    "version_too_old",
+    "shutting_down",
+    "invalid_config",
+    "internal",
+    "connection_lost",
+    "launch_failed",
+    "session_not_found",
+    "session_exists",
+    "session_in_use",
+    "session_busy",
+    "session_parked",
+    "run_not_found",
+    "queue_full",
+    "idempotency_conflict",
+    "ambiguous_call",
+    "invalid_cursor",
+    "store_full",
+    "store_corrupt",
+    "store_too_new",
+    "store_unavailable",
+    "model_not_configured",
+    "model_unreachable",
+    "model_authentication",
+    "model_rate_limited",
+    "model_quota_exhausted",
+    "model_context_overflow",
+    "model_rejected",
+    "model_unavailable",
+    "model_timeout",
+    "model_invalid_response",
+    "cancelled",
+    "user_aborted",
+    "aborted",
+    "suspended",
+    "timeout",
+    "outcome_unknown",
+    "not_started",
+    "denied",
+    "rejected",
+    "failure",
+    "unknown_tool",
+    "invalid_arguments",
+    "unknown",
+]
+"""The stable string in `error.data.code`, in a failed call's `error.code` and in a failed run's."""
+Delivery: TypeAlias = Literal["idle", "steering", "queued"]
+RulingKind: TypeAlias = Literal[
+    "approved", "denied-interactively-by-user", "denied-no-approval-rule-and-could-not-request-from-user", "cancelled"
+]
+CleanupOutcome: TypeAlias = Literal["done", "failed", "timeout", "unconfirmed"]
+"""How a host's clean-up after a stopped call went."""
+LogLevel: TypeAlias = Literal["info", "warning", "error"]
+EventTypes: TypeAlias = str | list[str]
+"""A list of event types, or `*`."""
+Direction: TypeAlias = Literal["forward", "backward"]
+CursorStatus: TypeAlias = Literal["ok", "expired"]
+ToolAnswer: TypeAlias = str | ToolResult
+"""What a tool gave back: text alone is a success."""
+ResultType: TypeAlias = Literal["success", "failure", "denied", "rejected", "timeout"]
+WaitKind: TypeAlias = Literal["model", "permission", "tool", "cleanup", "resume", "host"]
+Role: TypeAlias = Literal["user", "assistant"]
+WaitOutcome: TypeAlias = Literal["completed", "failed", "aborted", "suspended", "discarded", "waiting", "timeout"]
+"""How a run ended, or why a wait returned before it did."""
+RequestKind: TypeAlias = Literal["permission", "tool"]
+WatchKind: TypeAlias = Literal["request_opened", "request_settled", "run_ended"]
+LifecycleKind: TypeAlias = Literal["session.created", "session.updated", "session.deleted"]

@@ -1,0 +1,25 @@
+"""The `rpc` objects, and the Copilot SDK's names for the params that they take. The rest are in `tenuto.protocol`."""
+
+from . import protocol
+from ._methods import ServerRpc as ServerRpc
+from ._methods import SessionRpc as SessionRpc
+from .permissions import PermissionDecisionApproveOnce as PermissionDecisionApproveOnce
+from .permissions import PermissionDecisionReject as PermissionDecisionReject
+from .permissions import PermissionDecisionUserNotAvailable as PermissionDecisionUserNotAvailable
+
+AbortRequest = protocol.SessionRef
+EventLogReadRequest = protocol.ReadLogParams
+ExternalToolTextResultForLlm = protocol.ToolResult
+HandlePendingToolCallRequest = protocol.ToolAnswerParams
+LogRequest = protocol.LogParams
+ModelsListRequest = protocol.Empty
+ModelSwitchToRequest = protocol.SwitchModelParams
+NameSetRequest = protocol.SetNameParams
+PermissionDecisionRequest = protocol.DecisionParams
+PermissionsSetApproveAllRequest = protocol.ApproveAllParams
+PingRequest = protocol.PingParams
+RegisterEventInterestParams = protocol.InterestParams
+ReleaseEventInterestParams = protocol.Interest
+SendRequest = protocol.SendParams
+SessionUpdateOptionsParams = protocol.SessionOptions
+ToolsExecuteRequest = protocol.ExecuteParams

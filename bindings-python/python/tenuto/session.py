@@ -1,0 +1,168 @@
+"""A session that a client is attached to."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from ._attachment import Attachment
+from ._event import AssistantMessageEvent
+from ._link import Json, milliseconds, present
+from ._record import camel
+from ._session_options import SessionEventHandler, SessionOptions, suggestion
+from .errors import TenutoError, UnsupportedError
+from .handle import SessionHandle
+from .options import ProviderConfig
+from .options import SystemMessage as SystemMessageConfig
+from .permissions import PermissionHandler, PermissionInvocation, PermissionNoResult, PermissionRequestResult
+from .protocol import AgentMode, LogLevel, SendMode
+from .streams import EventStream, Following, RunResult, RunStream
+from .tools import ToolResult
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+# The Copilot SDK has the names that are only passed on here in its module of the same name.
+__all__ = [
+    "MessageId",
+    "PermissionHandler",
+    "PermissionInvocation",
+    "PermissionNoResult",
+    "PermissionRequestResult",
+    "ProviderConfig",
+    "SendOptions",
+    "SessionEventHandler",
+    "SessionOptions",
+    "SystemMessageConfig",
+    "TenutoSession",
+]
+
+
+class SendOptions(TypedDict, total=False):
+    mode: SendMode | None
+    """`immediate` joins the current run before its next model call. `enqueue`, the default, waits for it to end."""
+    idempotency_key: str | None
+    """A second message with the same key and prompt adds nothing, and stands for the first."""
+    display_prompt: str | None
+    agent_mode: AgentMode | None
+    source: str | None
+    request_headers: Mapping[str, str] | None
+    """Sent with this run's model requests, and never stored."""
+    attachments: Sequence[Any] | None
+    """Refused, unless it is empty."""
+    response_schema: None
+
+
+class MessageId(str):
+    """The id of a stored message."""
+
+    already_present = False
+    """Its idempotency key was known, so this is the id of the earlier message."""
+
+
+class TenutoSession(SessionHandle):
+    """Comes from a client's `create_session`, `resume_session` or `open_session`."""
+
+    def __init__(self, attachment: Attachment) -> None:
+        super().__init__(attachment.link, attachment.session_id)
+        self._attachment = attachment
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.disconnect()
+
+    async def send(self, prompt: str, **options: Unpack[SendOptions]) -> MessageId:
+        """Returns once the message is stored. Its run follows."""
+        sent = await self._link.request(self._sending("send", prompt, options))
+        message_id = MessageId(sent["messageId"])
+        message_id.already_present = sent["alreadyPresent"]
+        return message_id
+
+    async def run(self, prompt: str, *, timeout: float | None = None, **options: Unpack[SendOptions]) -> RunResult:
+        """Sends a message and says how its run ended, whichever way that was. A timeout leaves the run going."""
+        result = RunResult.from_dict(await self._link.request(self._sending("sendAndWait", prompt, options), timeout))
+        if self._attachment.owes_idle:
+            # `session.idle` left the runtime with the run's end, so any later reply comes after it.
+            with contextlib.suppress(TenutoError):
+                await self._link.call("ping", {}, timeout)
+        return result
+
+    async def send_and_wait(
+        self, prompt: str, *, timeout: float | None = 60.0, **options: Unpack[SendOptions]
+    ) -> AssistantMessageEvent | None:
+        """As `run`, but gives the model's last message, and raises if the run fails."""
+        result = await self.run(prompt, timeout=timeout, **options)
+        result.raise_if_failed()
+        return result.response
+
+    def stream(self, prompt: str, **options: Unpack[SendOptions]) -> RunStream:
+        """Sends a message at once, and gives its run's events. They include deltas if the session has `streaming`."""
+        return RunStream(self._link, self._sending("stream", prompt, options))
+
+    def on(self, handler: SessionEventHandler) -> Callable[[], None]:
+        """Calls `handler` on the event loop with every event from now on. Returns a function that ends that."""
+        return self._attachment.listen(handler)
+
+    def events(self, *, after: int | None = None) -> EventStream:
+        """Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given."""
+        return EventStream(self._link, present(op="subscribe", sessionId=self.session_id, after=after))
+
+    async def follow(self) -> Following:
+        """Gives what a window that opens in mid-run needs: the session so far, then events with no gap or repeat."""
+        return await Following(self._link, {"op": "follow", "sessionId": self.session_id})._begin()
+
+    async def execute(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        tool_call_id: str | None = None,
+        timeout: float | None = None,
+    ) -> ToolResult:
+        """Calls a tool with no model involved. Cancelling the caller cancels the call."""
+        call = {"toolCallId": tool_call_id or str(uuid.uuid4()), "sessionId": self.session_id}
+        try:
+            params = {"name": name, "arguments": arguments, "timeoutMs": milliseconds(timeout), **call}
+            return ToolResult.from_dict(await self._call("session.tools.execute", **params))
+        except asyncio.CancelledError:
+            with contextlib.suppress(TenutoError):
+                self._link.call_and_forget("tenuto.cancel", call)
+            raise
+
+    async def set_model(self, model: str, *, reasoning_effort: str | None = None) -> None:
+        """Changes the model, from the next turn on."""
+        await self._call("session.model.switchTo", modelId=model, reasoningEffort=reasoning_effort)
+
+    async def log(self, message: str, *, level: LogLevel | None = None, ephemeral: bool | None = None) -> None:
+        """Adds a note to the log. The model does not see it."""
+        await self._call("session.log", message=message, level=level, ephemeral=ephemeral)
+
+    async def disconnect(self) -> None:
+        """Leaves the session and stops this client's handlers. It parks, unless another client is attached."""
+        link = self._link
+        if link.is_interrupted() and self.session_id in link.unfinished:
+            await link.abort(self.session_id)
+        try:
+            await link.request({"op": "disconnect", "sessionId": self.session_id})
+        except TenutoError as error:
+            if error.code not in ("connection_lost", "shutting_down", "forked"):
+                raise
+
+    def _sending(self, op: str, prompt: str, options: SendOptions) -> Json:
+        params: Json = {"sessionId": self.session_id, "prompt": prompt}
+        for name, value in options.items():
+            if name not in SendOptions.__annotations__:
+                raise TypeError(
+                    f"`{name}` is not an option of a message.{suggestion(name, SendOptions.__annotations__)}"
+                )
+            if name in ("attachments", "response_schema") and value not in (None, [], ()):
+                message = f"Tenuto does not support `{name}`. Leave it out."
+                raise UnsupportedError(message, "unsupported", {"option": name})
+            params[camel(name)] = value
+        self._attachment.note_send()
+        return {"op": op, "params": params}
