@@ -38,6 +38,16 @@ def other(runtime):
 
 
 @pytest.fixture
+def server(launch):
+    return launch.serve()
+
+
+@pytest.fixture
+def web(server):
+    return server.web
+
+
+@pytest.fixture
 def restart(launch):
     """Kills the latest runtime with SIGKILL, and returns a client of a new one on the same state folder."""
 

@@ -47,13 +47,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other, MockModel() as model:  # noqa: SIM117
         with Launcher(Path(one), model) as small, Launcher(Path(other), model) as large:
             runtimes = {FEW: small.tcp(), MANY: large.tcp()}
-            clients = {count: runtime.connect() for count, runtime in runtimes.items()}
             pid = runtimes[MANY].process.pid
-            clients[MANY].create().call("session.delete")
+            # Opens the store, which is no cost of parking.
+            runtimes[MANY].connect().create().call("session.delete")
             before = memory(pid)["pss_mib"]
             for count, runtime in runtimes.items():
                 park(runtime, count)
-                assert count_approvals(clients[count]) == count
+            clients = {count: runtime.connect() for count, runtime in runtimes.items()}
+            assert [count_approvals(client) for client in clients.values()] == [FEW, MANY]
             print(f"{MANY} parked sessions add {memory(pid)['pss_mib'] - before:.2f} MiB to {before} MiB.")
 
             for name, (method, params) in PAGES.items():

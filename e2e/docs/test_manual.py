@@ -1,12 +1,13 @@
 """The manual's examples run, and what it points to exists."""
 
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 
-from support import PATIENCE, TOKEN
+from support import PATIENCE, TOKEN, calls
 from support.manual import PAGES, ROOT, blocks
 
 
@@ -31,3 +32,22 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings]
+
+
+def test_the_http_examples_run(launch, model):
+    model.script("Oslo.", calls("refund"), "Done.")
+    env = {"PATH": os.environ["PATH"], "TENUTO_URL": launch.serve().web.url, "TENUTO_TOKEN": TOKEN}
+    script = ["sh", "-ec", "".join(blocks("docs/http.md", "sh"))]
+    printed = subprocess.check_output(script, env=env, text=True, timeout=PATIENCE)
+    assert printed.split() == ["Oslo.", "True", "True", "completed"]
+    assert model.requests[-1].texts("tool") == ["Refunded 40 euros."]
+
+
+@pytest.mark.parametrize("config", blocks("docs/configuration.md", "toml"))
+def test_each_configuration_starts_a_server(launch, config):
+    launch.configure(config)
+    (launch.home / "replies.json").write_text("[]")
+    (launch.home / "projects/shop").mkdir(parents=True)
+    server = launch.serve(GATEWAY_KEY="gateway-key", BACKEND_TOKEN="backend-token")
+    assert server.web.create().created["workspace"] == ("shop" if "shop" in config else "default")
+    assert server.connect().call("auth.getStatus")["isAuthenticated"]

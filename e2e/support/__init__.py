@@ -5,6 +5,7 @@ from .model import MockModel, Reply, call, calls
 from .rpc import Connection, RpcError, frame, refused
 from .runtime import EXECUTABLE, TOKEN, Launcher, Runtime
 from .waiting import PATIENCE, eventually
+from .web import Web
 
 __all__ = [
     "EXECUTABLE",
@@ -18,6 +19,7 @@ __all__ = [
     "RpcError",
     "Runtime",
     "Session",
+    "Web",
     "call",
     "calls",
     "eventually",

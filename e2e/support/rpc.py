@@ -43,6 +43,9 @@ class Connection:
         self.write(frame(request))
         return Pending(self, request["id"])
 
+    def notify(self, method, /, **params):
+        self.write(frame({"jsonrpc": "2.0", "method": method, "params": params}))
+
     def write(self, data):
         self._writer.write(data)
         self._writer.flush()

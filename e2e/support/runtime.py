@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .client import Client
 from .waiting import PATIENCE
+from .web import Web
 
 EXECUTABLE = str(Path(os.environ.get("TENUTO_BIN") or Path(__file__).parents[2] / "target/debug/tenuto").resolve())
 TOKEN = "connection-token-5b1e"
@@ -38,6 +39,17 @@ class Launcher:
         runtime = self.spawn("--headless", *flags, **{"TENUTO_TOKEN": TOKEN, **env})
         runtime.read_port()
         return runtime
+
+    def serve(self, *flags, http=0, **env):
+        """A server with both fronts. Its `web` is an HTTP client with the owner's token."""
+        runtime = self.spawn("serve", "--http", str(http), "--port", "0", *flags, **{"TENUTO_TOKEN": TOKEN, **env})
+        runtime.read_port()
+        runtime.web = Web(runtime.read_number(r"Threads and console at http://.*:(\d+)/\n"), TOKEN)
+        return runtime
+
+    def configure(self, text):
+        self.home.mkdir(exist_ok=True)
+        (self.home / "tenuto.toml").write_text(text)
 
     def stdio(self, *flags, **env):
         """Returns the runtime and its one client."""
@@ -80,19 +92,22 @@ class Runtime:
         self._log_reader.start()
 
     def read_port(self):
+        self.port = self.read_number(r"CLI server listening on port (\d+)\n")
+
+    def read_number(self, pattern):
         line = self.process.stdout.readline().decode()
-        announced = re.fullmatch(r"CLI server listening on port (\d+)\n", line)
+        announced = re.fullmatch(pattern, line)
         assert announced, f"the runtime printed {line!r}, and logged {self.stderr()}"
-        self.port = int(announced[1])
+        return int(announced[1])
 
     def open(self):
         """A connection that has not shaken hands."""
         self.clients.append(Client.over_tcp(self.port))
         return self.clients[-1]
 
-    def connect(self, name=None):
+    def connect(self, name=None, token=TOKEN):
         client = self.open()
-        client.call("connect", token=TOKEN, tenuto={"version": "1.0", "name": name})
+        client.call("connect", token=token, tenuto={"version": "1.0", "name": name})
         return client
 
     def kill(self):

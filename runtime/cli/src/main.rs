@@ -33,7 +33,8 @@ fn run(flags: Flags) -> Result<()> {
             Ok(())
         }
         Some(Command::Demo) => block_on(demo::run(flags.config.as_deref())),
-        None => block_on(serve::run(flags.serve, flags.config.as_deref())),
+        Some(Command::Serve(server)) => block_on(serve::server(server, flags.config.as_deref())),
+        None => block_on(serve::sidecar(flags.sidecar, flags.config.as_deref())),
     }
 }
 

@@ -2,44 +2,88 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tenuto_protocol::{Error, ErrorCode, Result};
-use tenuto_server::{Config, Options, Runtime, TcpAccess, TcpServer, serve_stdio};
+use tenuto_server::{Config, Door, Keys, Options, Runtime, Unattended, serve_stdio, serve_tcp};
+use tokio::task::JoinHandle;
 
-use crate::flags::ServeFlags;
+use crate::flags::{CommonFlags, ServerFlags, SidecarFlags};
 use crate::home;
 
-pub async fn run(flags: ServeFlags, config_file: Option<&Path>) -> Result<()> {
-    let told_to_stop =
-        stop_signal().map_err(|cause| Error::new(ErrorCode::Internal, format!("Cannot catch signals: {cause}.")))?;
+pub async fn sidecar(flags: SidecarFlags, config_file: Option<&Path>) -> Result<()> {
+    let told_to_stop = catch_signals()?;
     if flags.remote {
         tracing::warn!("--remote is ignored: Tenuto has no remote sessions");
     }
+    let unattended = if flags.only_attended { Unattended::Never } else { Unattended::WhenWoken };
+    let runtime = Runtime::start(options(&flags.common, config_file, unattended)?);
+    let serving = match flags.stdio {
+        true => tokio::spawn(serve_stdio(runtime.clone())),
+        false => listen_on_tcp(&runtime, &flags.common, keys(&runtime, &flags.common)?).await?,
+    };
+    run_to_end(&runtime, serving, told_to_stop, flags.common.exit_with_stdin && !flags.stdio).await
+}
+
+pub async fn server(flags: ServerFlags, config_file: Option<&Path>) -> Result<()> {
+    let told_to_stop = catch_signals()?;
+    // A thread at work takes a descriptor for its model and one for each reader, and the usual soft limit is 1,024.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
+    let ServerFlags { http: (host, port), read_only, common } = flags;
+    let mut options = options(&common, config_file, Unattended::Always)?;
+    options.config.read_only |= read_only;
+    if let Err(no_model) = options.config.default_endpoint() {
+        tracing::warn!("threads cannot run: {no_model}");
+    }
+    let hosts = options.config.hosts.iter().chain([&host]).cloned().collect();
+    let runtime = Runtime::start(options);
+    let door = Door::bind(&host, port, keys(&runtime, &common)?).await?;
+    if common.port.is_some() || common.host.is_some() {
+        listen_on_tcp(&runtime, &common, door.keys.clone()).await?;
+    }
+    let _ = writeln!(std::io::stdout(), "Threads and console at http://{}/", door.address);
+    let serving = tokio::spawn(tenuto_http::serve(runtime.clone(), door, hosts));
+    run_to_end(&runtime, serving, told_to_stop, common.exit_with_stdin).await
+}
+
+fn options(flags: &CommonFlags, config_file: Option<&Path>, unattended: Unattended) -> Result<Options> {
     let home = home::state_folder()?;
     let config = Config::load(config_file, &home, flags.auth_token_env.as_deref())?;
     let idle_timeout = Some(Duration::from_secs(flags.session_idle_timeout)).filter(|timeout| !timeout.is_zero());
-    let runtime = Runtime::start(Options { home, config, idle_timeout });
+    Ok(Options { home, config, idle_timeout, unattended })
+}
 
-    // Serving is a task of its own, so that clients still hear of the parking after a signal.
-    let serving = if flags.stdio {
-        tokio::spawn(serve_stdio(runtime.clone()))
-    } else {
-        let access = if flags.no_auth { TcpAccess::Open } else { TcpAccess::Token };
-        let (host, port) = (flags.host.as_deref().unwrap_or("127.0.0.1"), flags.port.unwrap_or(0));
-        let server = TcpServer::bind(runtime.clone(), host, port, access).await?;
-        // Stock SDKs read the port from this line.
-        let _ = writeln!(std::io::stdout(), "CLI server listening on port {}", server.address().port());
-        tokio::spawn(server.serve())
-    };
+fn keys(runtime: &Runtime, flags: &CommonFlags) -> Result<Keys> {
+    if flags.no_auth { Ok(Keys::default()) } else { Keys::load(runtime) }
+}
+
+async fn listen_on_tcp(runtime: &Arc<Runtime>, flags: &CommonFlags, keys: Keys) -> Result<JoinHandle<()>> {
+    let door = Door::bind(flags.host.as_deref().unwrap_or("127.0.0.1"), flags.port.unwrap_or(0), keys).await?;
+    // Stock SDKs read the port from this line.
+    let _ = writeln!(std::io::stdout(), "CLI server listening on port {}", door.address.port());
+    Ok(tokio::spawn(serve_tcp(runtime.clone(), door)))
+}
+
+/// Serving is a task of its own, so that clients still hear of the parking after a signal.
+async fn run_to_end(
+    runtime: &Runtime,
+    serving: JoinHandle<()>,
+    told_to_stop: impl Future<Output = ()>,
+    ends_with_stdin: bool,
+) -> Result<()> {
     let stdin_closed = async { tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await };
     tokio::select! {
         _ = serving => {}
         () = told_to_stop => {}
-        _ = stdin_closed, if flags.exit_with_stdin && !flags.stdio => {}
+        _ = stdin_closed, if ends_with_stdin => {}
     }
     runtime.stop().await;
     Ok(())
+}
+
+fn catch_signals() -> Result<impl Future<Output = ()>> {
+    stop_signal().map_err(|cause| Error::new(ErrorCode::Internal, format!("Cannot catch signals: {cause}.")))
 }
 
 #[cfg(unix)]

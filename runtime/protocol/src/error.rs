@@ -33,12 +33,24 @@ pub enum ErrorCode {
     AuthenticationRequired,
     AuthenticationFailed,
     AuthenticationNotConfigured,
+    Forbidden,
+    ReadOnly,
+    WorkspaceNotFound,
+    WorkspaceUnauthorized,
     VersionTooOld,
     ShuttingDown,
     InvalidConfig,
     Internal,
     ConnectionLost,
     LaunchFailed,
+
+    ForeignHost,
+    ForeignOrigin,
+    RouteNotFound,
+    MethodNotAllowed,
+    UnsupportedMediaType,
+    BodyTooLarge,
+    RequestTimeout,
 
     SessionNotFound,
     SessionExists,
@@ -118,6 +130,11 @@ impl Error {
     pub fn session_in_use(id: &SessionId) -> Self {
         let cure = "Use it through that runtime, or call tenuto.park on it and try again.";
         Self::new(ErrorCode::SessionInUse, format!("The session {id} is in use by another runtime. {cure}"))
+    }
+
+    pub fn session_parked(id: &SessionId) -> Self {
+        let message = format!("The session {id} was parked, and its work is kept. Resume it with continuePendingWork.");
+        Self::new(ErrorCode::SessionParked, message)
     }
 
     pub fn unsupported(option: &str) -> Self {

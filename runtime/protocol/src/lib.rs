@@ -22,6 +22,7 @@ macro_rules! words {
     };
 }
 
+mod access;
 mod error;
 mod event;
 pub mod events;
@@ -40,9 +41,11 @@ mod permission;
 mod provider;
 mod schema;
 mod status;
+mod threads;
 mod timestamp;
 mod tool;
 
+pub use access::*;
 pub use error::*;
 pub use event::*;
 pub use handshake::*;
@@ -56,6 +59,7 @@ pub use permission::*;
 pub use provider::*;
 pub use schema::*;
 pub use status::*;
+pub use threads::*;
 pub use timestamp::*;
 pub use tool::*;
 

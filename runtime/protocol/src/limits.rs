@@ -24,6 +24,15 @@ pub const STALL: Duration = Duration::from_secs(10);
 /// Unsent bytes above which a connection is closed at once.
 pub const BACKLOG_CLOSED: usize = 3 * FRAME_BYTES;
 
+/// Unsent bytes above which an observer gets only stored events, until it has caught up.
+pub const BACKLOG_OF_OBSERVER: usize = 4 * MIB;
+
+pub const HTTP_HEAD_BYTES: usize = 64 * KIB;
+pub const HTTP_BODY_BYTES: usize = 4 * MIB;
+/// How long a request's head may take to arrive, and then its body.
+pub const HTTP_SENDING: Duration = Duration::from_secs(10);
+
+pub const TITLE_CHARS: usize = 120;
 pub const SESSION_ID_BYTES: usize = 256;
 pub const QUEUED_MESSAGES: usize = 1_000;
 pub const CALLS_IN_A_TURN: usize = 1_000;

@@ -12,6 +12,7 @@ pub struct SessionMetadata {
     pub summary: Option<String>,
     pub context: Option<SessionContext>,
     pub state: SessionState,
+    pub open_requests: u64,
     pub labels: Labels,
 }
 

@@ -10,6 +10,22 @@ pub struct SessionEvent {
 }
 
 #[apply(object)]
+pub struct ObserveParams {
+    pub session_id: SessionId,
+    /// The caller's name for this request, which each notification carries.
+    pub observer_id: String,
+    /// The `seq` of the last stored event that the caller has. From now on, if absent.
+    pub after: Option<u64>,
+}
+
+/// The params of the notification `tenuto.observed`.
+#[apply(object)]
+pub struct ObservedEvent {
+    pub observer_id: String,
+    pub event: EventJson,
+}
+
+#[apply(object)]
 pub struct EventList {
     pub events: Vec<EventJson>,
 }

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::{EventId, EventJson, Fault, Headers, MessageId, OpenRequest, SessionId, apply};
@@ -21,6 +23,8 @@ pub struct SendParams {
 #[derive(Default)]
 pub struct Message {
     pub prompt: String,
+    /// Given to the model before the prompt, and left out of the transcript.
+    pub context: Option<String>,
     pub mode: Option<SendMode>,
     /// Shown in place of the prompt.
     pub display_prompt: Option<String>,
@@ -29,6 +33,22 @@ pub struct Message {
     pub source: Option<String>,
     /// A second send with the same key and prompt adds nothing, and returns the first one's id.
     pub idempotency_key: Option<String>,
+}
+
+impl SendParams {
+    pub fn new(session_id: SessionId, message: Message) -> Self {
+        let (request_headers, attachments, response_format, required_tool) = Default::default();
+        Self { session_id, message, request_headers, attachments, response_format, required_tool }
+    }
+}
+
+impl Message {
+    pub fn for_model(&self) -> Cow<'_, str> {
+        match &self.context {
+            Some(context) => format!("<context>\n{context}\n</context>\n\n{}", self.prompt).into(),
+            None => self.prompt.as_str().into(),
+        }
+    }
 }
 
 #[apply(words)]
@@ -58,6 +78,9 @@ pub enum Delivery {
 pub struct Sent {
     pub message_id: MessageId,
     pub already_present: bool,
+    /// How many messages the transcript had when this one was accepted.
+    #[serde(default)]
+    pub message_count_before: u64,
 }
 
 #[apply(object)]

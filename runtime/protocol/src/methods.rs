@@ -8,6 +8,7 @@ use crate::*;
 
 pub trait Method: 'static {
     const NAME: &'static str;
+    const SUMMARY: &'static str;
     type Params: Serialize + DeserializeOwned + Send + 'static;
     type Result: Serialize + DeserializeOwned + Clone + Send + 'static;
 }
@@ -16,6 +17,8 @@ pub trait Method: 'static {
 pub const SESSION_EVENT: &str = "session.event";
 /// The notification whose params are a [`Lifecycle`].
 pub const SESSION_LIFECYCLE: &str = "session.lifecycle";
+/// The notification whose params are an [`ObservedEvent`].
+pub const OBSERVED: &str = "tenuto.observed";
 
 pub(crate) struct MethodSchema {
     pub name: &'static str,
@@ -32,6 +35,7 @@ macro_rules! methods {
 
             impl Method for $marker {
                 const NAME: &'static str = $name;
+                const SUMMARY: &'static str = $doc;
                 type Params = $params;
                 type Result = $result;
             }
@@ -151,4 +155,17 @@ methods! {
     Watch = "tenuto.watch" (WatchParams) -> WatchPage;
     /// Lists sessions in pages, the newest first, by label and state.
     PageSessions = "tenuto.sessions.list" (PageSessionsParams) -> SessionList;
+    /// Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled.
+    Observe = "tenuto.observe" (ObserveParams) -> ();
+
+    /// Stores a session that runs detached, and its first message with it.
+    CreateThread = "tenuto.threads.create" (CreateThreadParams) -> ThreadCreated;
+    /// Describes a session as a thread, with its status.
+    GetThread = "tenuto.threads.get" (SessionRef) -> ThreadDetail;
+    /// Lists sessions as threads, in pages, the newest first.
+    ListThreads = "tenuto.threads.list" (ListThreadsParams) -> ThreadPage;
+    /// Lists the workspaces that can be used.
+    ListWorkspaces = "tenuto.workspaces.list" (Empty) -> WorkspaceList;
+    /// Says what the caller may do.
+    GetAccess = "tenuto.access" (Empty) -> Grant;
 }

@@ -44,6 +44,8 @@ pub struct Settings {
     /// Never these tools, in the same notation. Exclusion wins.
     pub excluded_tools: Option<Vec<String>>,
     pub default_agent: Option<DefaultAgent>,
+    /// Tools that belong to the session and not to a client. They have no handler: anyone may give a result.
+    pub deferred_tools: Option<Vec<ToolSpec>>,
     pub permissions: Option<PermissionRoute>,
     /// A permission request that is still open after this long is denied.
     pub permission_timeout_ms: Option<u64>,

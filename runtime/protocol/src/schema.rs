@@ -1,7 +1,7 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::{Decision, EXTENSION_VERSION, Lifecycle, PROTOCOL_VERSION, Payload, SessionEvent, methods};
+use crate::{Decision, EXTENSION_VERSION, Lifecycle, ObservedEvent, PROTOCOL_VERSION, Payload, SessionEvent, methods};
 
 /// The whole protocol as one JSON Schema document: `methods`, `notifications` and `events` refer into `$defs`.
 pub fn schema() -> Value {
@@ -22,6 +22,7 @@ pub fn schema() -> Value {
         "notifications": {
             methods::SESSION_EVENT: generator.subschema_for::<SessionEvent>(),
             methods::SESSION_LIFECYCLE: generator.subschema_for::<Lifecycle>(),
+            methods::OBSERVED: generator.subschema_for::<ObservedEvent>(),
         },
         "events": events,
         "$defs": generator.definitions(),

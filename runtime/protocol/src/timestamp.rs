@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// An instant, to the millisecond, written as RFC 3339 in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, schemars::JsonSchema)]
-#[schemars(inline, with = "String")]
+#[schemars(inline, with = "String", extend("format" = "date-time"))]
 pub struct Timestamp(u64);
 
 impl Timestamp {

@@ -4,6 +4,8 @@ mod document;
 mod provider;
 #[cfg(test)]
 mod tests;
+mod tokens;
+mod workspaces;
 
 use std::path::{Path, PathBuf};
 
@@ -11,18 +13,34 @@ use tenuto_model::Endpoint;
 use tenuto_protocol::{Error, ErrorCode, ProviderConfig, Result};
 
 use document::{Document, Shape};
+pub(crate) use tokens::Token;
+use workspaces::Workspaces;
 
 #[derive(Debug)]
 pub struct Config {
     /// A fault of the environment, unlike one of the file, fails only what needs a model.
     default_endpoint: Result<Endpoint>,
+    /// Likewise, only what listens.
+    tokens: Result<Vec<Token>>,
+    pub(crate) workspaces: Workspaces,
+    pub read_only: bool,
+    /// The names by which HTTP clients may reach this machine, besides its own address.
+    pub hosts: Vec<String>,
 }
 
 /// Looks up an environment variable. One that is blank counts as unset.
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-const FILE: Shape =
-    Shape::Table(&[("model", Shape::Text), ("provider", Shape::Text), ("providers", Shape::Named(&provider::SHAPE))]);
+const FILE: Shape = Shape::Table(&[
+    ("model", Shape::Text),
+    ("provider", Shape::Text),
+    ("providers", Shape::Named(&provider::SHAPE)),
+    ("workspaces", Shape::Named(&workspaces::SHAPE)),
+    ("roots", Shape::Texts),
+    ("tokens", Shape::Named(&tokens::SHAPE)),
+    ("read_only", Shape::Flag),
+    ("hosts", Shape::Texts),
+]);
 
 impl Config {
     /// Reads `explicit_file`, else the file that `TENUTO_CONFIG` names, else `tenuto.toml` in `home` if it is there.
@@ -53,7 +71,21 @@ impl Config {
                 .unwrap_or_else(|| Err(not_configured(&path.unwrap_or(in_home)))),
         };
         let model = document.root["model"].as_str().map(String::from).or_else(|| variable("TENUTO_MODEL"));
-        Ok(Self { default_endpoint: endpoint.map(|endpoint| endpoint.with_default_model(model.as_deref())) })
+        if document.texts("hosts").any(|host| host.contains(['/', ':', '*', ' '])) {
+            let complaint = "`hosts` takes bare names, such as \"agents.example.com\": no scheme, port or wildcard.";
+            return Err(document.refuse(&["hosts"], complaint));
+        }
+        Ok(Self {
+            default_endpoint: endpoint.map(|endpoint| endpoint.with_default_model(model.as_deref())),
+            tokens: tokens::read(&document, variable)?,
+            workspaces: Workspaces::read(&document)?,
+            read_only: document.root["read_only"] == true,
+            hosts: document.texts("hosts").map(String::from).collect(),
+        })
+    }
+
+    pub(crate) fn tokens(&self) -> Result<&[Token]> {
+        self.tokens.as_deref().map_err(Error::clone)
     }
 
     /// The endpoint for sessions that bring no provider of their own.
@@ -64,7 +96,7 @@ impl Config {
 
 /// Checks every provider in the file, and returns the default one. The inner error is a variable that is not set.
 fn default_provider(document: &Document, variable: Variables<'_>) -> Result<Option<Result<Endpoint>>> {
-    let names: Vec<&str> = document.root["providers"].as_object().into_iter().flatten().map(|it| &**it.0).collect();
+    let names: Vec<&str> = document.tables("providers").map(|(name, _)| name).collect();
     let chosen = match (document.root["provider"].as_str(), names.as_slice()) {
         (None, []) => return Ok(None),
         (None, [only]) => *only,

@@ -1,20 +1,17 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, ready};
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
-use subtle::ConstantTimeEq;
-use tenuto_protocol::methods::{Connect, Method};
 use tenuto_protocol::peer::{Handler, Peer};
-use tenuto_protocol::{Actor, ClientId, Error, ErrorCode, Result, Secret, SessionId, limits};
+use tenuto_protocol::{Actor, ClientId, Error, ErrorCode, Grant, Result, SessionId, limits};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use crate::Runtime;
+use crate::{Keys, Runtime};
 
 const DETACHMENTS_REMEMBERED: usize = 64;
 
@@ -23,9 +20,9 @@ pub(crate) struct Connection {
     pub id: ClientId,
     pub peer: Peer,
     pub runtime: Arc<Runtime>,
-    token: Option<Secret>,
-    authenticated: AtomicBool,
-    name: Mutex<Option<String>>,
+    pub keys: Keys,
+    /// What it may do, and what it calls itself.
+    admission: Mutex<Option<(Grant, Option<String>)>>,
     sessions: Mutex<Sessions>,
     ended: watch::Sender<bool>,
 }
@@ -38,23 +35,20 @@ struct Sessions {
 }
 
 impl Connection {
-    /// Serves one client until it has gone. With a token, it must `connect` first.
+    pub fn new(runtime: Arc<Runtime>, keys: Keys) -> Arc<Self> {
+        let admission = Mutex::new(keys.open(&runtime, None).ok().map(|grant| (grant, None)));
+        let (peer, sessions, ended) = Default::default();
+        Arc::new(Self { id: Uuid::new_v4().into(), peer, runtime, keys, admission, sessions, ended })
+    }
+
+    /// Serves one client until it has gone. If there are keys, it must `connect` first.
     pub async fn serve(
         runtime: Arc<Runtime>,
-        token: Option<Secret>,
+        keys: Keys,
         input: impl AsyncRead + Unpin,
         output: impl AsyncWrite + Unpin,
     ) {
-        let connection = Arc::new(Self {
-            id: Uuid::new_v4().into(),
-            peer: Peer::default(),
-            runtime,
-            authenticated: token.is_none().into(),
-            token,
-            name: Mutex::default(),
-            sessions: Mutex::default(),
-            ended: watch::Sender::default(),
-        });
+        let connection = Self::new(runtime, keys);
         connection.runtime.connections.lock().insert(connection.id.clone(), connection.clone());
         let close_if_anonymous = async {
             tokio::time::sleep(limits::TIME_TO_AUTHENTICATE).await;
@@ -72,32 +66,32 @@ impl Connection {
     }
 
     pub fn is_authenticated(&self) -> bool {
-        self.authenticated.load(Ordering::Relaxed)
+        self.admission.lock().is_some()
+    }
+
+    pub fn admit(&self, grant: Grant, name: Option<String>) {
+        *self.admission.lock() = Some((grant, name));
     }
 
     /// Stock SDKs match on the words in capitals.
-    pub fn check_token(&self, given: Option<&Secret>) -> Result<()> {
-        match (&self.token, given) {
-            (None, None) => Ok(()),
-            (Some(token), Some(given)) if token.expose().as_bytes().ct_eq(given.expose().as_bytes()).into() => Ok(()),
-            (Some(_), _) => Err(Error::new(
-                ErrorCode::AuthenticationFailed,
-                "AUTHENTICATION_FAILED: the token is wrong or missing. Send the runtime's connection token.",
-            )),
-            (None, Some(_)) => Err(Error::new(
-                ErrorCode::AuthenticationNotConfigured,
-                "AUTHENTICATION_NOT_CONFIGURED: this runtime has no token. Send none, or start it with one.",
-            )),
-        }
-    }
-
-    pub fn admit(&self, name: Option<String>) {
-        self.authenticated.store(true, Ordering::Relaxed);
-        *self.name.lock() = name;
+    pub fn grant(&self) -> Result<Grant> {
+        let message = "AUTHENTICATION_REQUIRED: call connect with the runtime's token first.";
+        let grant = self.admission.lock().as_ref().map(|(grant, _)| grant.clone());
+        grant.ok_or_else(|| Error::new(ErrorCode::AuthenticationRequired, message))
     }
 
     pub fn actor(&self) -> Actor {
-        Actor { client: self.id.clone(), name: self.name.lock().clone() }
+        self.acting_for(None)
+    }
+
+    /// A client may claim any name, so the name of its token goes on record too.
+    pub fn acting_for(&self, person: Option<String>) -> Actor {
+        let (token, own) = self.admission.lock().clone().map(|(grant, name)| (grant.name, name)).unwrap_or_default();
+        let name = match (person.or(own), token) {
+            (Some(claimed), Some(token)) => Some(format!("{claimed} via {token}")),
+            (claimed, token) => claimed.or(token),
+        };
+        Actor { client: self.id.clone(), name }
     }
 
     /// Comes before the request to attach is queued, so that a leave queued by a dropped connection follows it.
@@ -130,13 +124,6 @@ struct Front(Arc<Connection>);
 
 impl Handler for Front {
     fn request(&self, method: &str, params: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
-        if !self.0.is_authenticated() && method != Connect::NAME {
-            let message = "AUTHENTICATION_REQUIRED: call connect with the runtime's token first.";
-            return ready(Err(Error::new(ErrorCode::AuthenticationRequired, message))).boxed();
-        }
-        if let Err(refusal) = self.0.runtime.sessions.check_open() {
-            return ready(Err(refusal)).boxed();
-        }
         self.0.runtime.routes.call(self.0.clone(), method, params)
     }
 

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use tenuto_engine::{Answer, Session};
 use tenuto_protocol::{Actor, Answered, ErrorCode, RequestId, Result, SessionId, ToolCallId};
 
+use crate::Runtime;
+use crate::mail::{self, Letter};
 use crate::sessions::Needs;
-use crate::{Runtime, mail};
 
 /// A stop or an answer. It works from any connection, whichever runtime has the session, if any has.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,7 +31,9 @@ impl Errand {
         let mut may_have_run = false;
         loop {
             let verdict = match self.clone().run_here(runtime, id).await {
-                Err(refusal) if refusal.code == ErrorCode::SessionInUse => mail::send(runtime, id, &self).await?,
+                Err(refusal) if refusal.code == ErrorCode::SessionInUse => {
+                    mail::send(runtime, id, &Letter::Errand(self.clone())).await?
+                }
                 verdict => Some(verdict?),
             };
             match verdict {

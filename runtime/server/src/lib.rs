@@ -2,18 +2,25 @@
 //!
 //! A message flows from a connection to its session's task, through the engine, into a commit, and only then out.
 
+mod access;
 mod config;
 mod connection;
-mod deadlines;
 mod errand;
 mod mail;
 mod methods;
+mod observer;
 mod routes;
 mod runtime;
 mod sessions;
 mod signals;
 mod transport;
+mod visitor;
+mod waking;
 
+pub use access::Keys;
 pub use config::Config;
-pub use runtime::{Options, Runtime};
-pub use transport::{TcpAccess, TcpServer, serve_stdio};
+pub use observer::{Observed, Observer};
+pub use runtime::{Options, Runtime, Unattended};
+pub use signals::Listener;
+pub use transport::{Door, serve_stdio, serve_tcp};
+pub use visitor::Visitor;

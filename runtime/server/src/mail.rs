@@ -1,23 +1,33 @@
-//! Errands between runtimes that share a store. Only a session's owner writes its log.
+//! Errands and messages between runtimes that share a store. Only a session's owner writes its log.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenuto_protocol::{Answered, Error, ErrorCode, Result, SessionId, json, limits};
+use futures_util::FutureExt;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tenuto_protocol::{Error, ErrorCode, Message, Result, SendParams, SessionId, json, limits};
 use tenuto_store::{Mail, Tracking};
 use tokio::time::Instant;
 
 use crate::Runtime;
 use crate::errand::Errand;
+use crate::methods::messages::send_here;
 
 /// A recipient's death writes nothing, so the sender has to look.
 const LOOK_FOR_VERDICT: Duration = Duration::from_millis(10);
 
-/// Leaves an errand for the session's owner, and waits for its verdict. `None` means that the session has changed
-/// hands, and the errand should be tried again.
-pub(crate) async fn send(runtime: &Runtime, id: &SessionId, errand: &Errand) -> Result<Option<Answered>> {
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Letter {
+    Errand(Errand),
+    Message(Message),
+}
+
+/// Leaves a letter for the session's owner, and waits for its verdict. `None` means that the session has changed
+/// hands, and the work should be tried again.
+pub(crate) async fn send<T: DeserializeOwned>(runtime: &Runtime, id: &SessionId, letter: &Letter) -> Result<Option<T>> {
     let store = &runtime.store;
-    let Some(mail) = store.post(id, json::encode(errand).get().into()).await? else { return Ok(None) };
+    let Some(mail) = store.post(id, json::encode(letter).get().into()).await? else { return Ok(None) };
     let give_up = Instant::now() + limits::OWNER_VERDICT;
     let tracking = loop {
         tokio::time::sleep(LOOK_FOR_VERDICT).await;
@@ -48,6 +58,7 @@ pub(crate) async fn receive(runtime: Arc<Runtime>) {
     let mut foreign_writes = runtime.store.foreign_writes();
     while foreign_writes.changed().await.is_ok() {
         runtime.signals.anything_changed();
+        runtime.taps.another_runtime_wrote();
         match runtime.store.take_mail().await {
             Ok(mail) => mail.into_iter().for_each(|mail| deliver(&runtime, mail)),
             Err(error) => tracing::debug!("cannot read mail: {error}"),
@@ -56,12 +67,16 @@ pub(crate) async fn receive(runtime: Arc<Runtime>) {
 }
 
 fn deliver(runtime: &Arc<Runtime>, mail: Mail) {
-    let errand = serde_json::from_str(&mail.command).map_err(unreadable);
-    let running = errand.map(|errand: Errand| errand.run_here(runtime, &mail.session));
+    let verdict = match serde_json::from_str(&mail.command) {
+        Ok(Letter::Errand(errand)) => errand.run_here(runtime, &mail.session).map(|it| json::encode(&it)).boxed(),
+        Ok(Letter::Message(message)) => {
+            send_here(runtime, SendParams::new(mail.session, message)).map(|it| json::encode(&it)).boxed()
+        }
+        Err(cause) => std::future::ready(json::encode(&Result::<()>::Err(unreadable(cause)))).boxed(),
+    };
     let runtime = runtime.clone();
     tokio::spawn(async move {
-        let verdict = async { running?.await }.await;
-        if let Err(error) = runtime.store.reply(mail.id, json::encode(&verdict).get().into()).await {
+        if let Err(error) = runtime.store.reply(mail.id, verdict.await.get().into()).await {
             tracing::warn!("cannot answer another runtime: {error}");
         }
     });

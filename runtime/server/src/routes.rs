@@ -1,5 +1,6 @@
-//! Which function serves which method.
+//! Which function serves which method, and the scope that a caller needs for it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -9,64 +10,75 @@ use jsonrpsee::{ConnectionId, Extensions, MethodCallback, RpcModule};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
+use tenuto_protocol::Scope::{self, Collaborator, Owner, Viewer};
 use tenuto_protocol::methods::*;
 use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, limits};
 
+use crate::access;
 use crate::connection::Connection;
-use crate::methods::{calls, handshake, inbox, lifetime, listing, log, messages, reports, settings, stops};
+use crate::methods::{calls, handshake, inbox, lifetime, listing, log, messages, reports, settings, stops, threads};
 
-pub(crate) struct Routes(RpcModule<()>);
+pub(crate) struct Routes {
+    module: RpcModule<()>,
+    scopes: HashMap<&'static str, Scope>,
+}
 
 impl Routes {
     pub fn new() -> Self {
-        Self(RpcModule::new(()))
-            .route::<Connect, _>(handshake::connect)
-            .route::<Ping, _>(handshake::ping)
-            .route::<GetRuntimeStatus, _>(handshake::runtime_status)
-            .route::<GetAuthStatus, _>(handshake::auth_status)
-            .route::<ListModels, _>(handshake::list_models)
-            .route::<Shutdown, _>(stops::shut_down)
-            .route::<Create, _>(lifetime::create)
-            .route::<Resume, _>(lifetime::resume)
-            .route::<Detach, _>(lifetime::detach)
-            .route::<Destroy, _>(lifetime::detach)
-            .route::<Delete, _>(lifetime::delete)
-            .route::<List, _>(listing::list)
-            .route::<PageSessions, _>(listing::page)
-            .route::<GetMetadata, _>(listing::metadata)
-            .route::<GetLastId, _>(listing::last_id)
-            .route::<GetForeground, _>(listing::foreground)
-            .route::<SetForeground, _>(listing::set_foreground)
-            .route::<SendMessage, _>(messages::send)
-            .route::<SendAndWait, _>(messages::send_and_wait)
-            .route::<ListQueue, _>(messages::list_queue)
-            .route::<RemoveLastQueued, _>(messages::remove_last_queued)
-            .route::<ClearQueue, _>(messages::clear_queue)
-            .route::<UpdateOptions, _>(settings::update)
-            .route::<SwitchModel, _>(settings::switch_model)
-            .route::<SetName, _>(settings::set_name)
-            .route::<SetApproveAll, _>(settings::set_approve_all)
-            .route::<Log, _>(log::add_note)
-            .route::<GetMessages, _>(log::read_all)
-            .route::<ReadLog, _>(log::read)
-            .route::<TailLog, _>(log::tail)
-            .route::<RegisterInterest, _>(log::register_interest)
-            .route::<ReleaseInterest, _>(log::release_interest)
-            .route::<Execute, _>(calls::execute)
-            .route::<Cancel, _>(calls::cancel)
-            .route::<Interrupt, _>(stops::interrupt)
-            .route::<Abort, _>(stops::abort)
-            .route::<Suspend, _>(stops::suspend)
-            .route::<Park, _>(stops::park)
-            .route::<AnswerTool, _>(inbox::answer_tool)
-            .route::<AnswerPermission, _>(inbox::answer_permission)
-            .route::<AnswerRequest, _>(inbox::answer)
-            .route::<ListRequests, _>(inbox::list)
-            .route::<Watch, _>(inbox::watch)
-            .route::<ListPermissions, _>(reports::pending_permissions)
-            .route::<GetStatus, _>(reports::status)
-            .route::<GetTranscript, _>(reports::transcript)
-            .route::<WaitForRun, _>(reports::wait_for_run)
+        Self { module: RpcModule::new(()), scopes: HashMap::new() }
+            .route::<Connect, _>(Viewer, handshake::connect)
+            .route::<Ping, _>(Viewer, handshake::ping)
+            .route::<GetRuntimeStatus, _>(Viewer, handshake::runtime_status)
+            .route::<GetAuthStatus, _>(Viewer, handshake::auth_status)
+            .route::<ListModels, _>(Viewer, handshake::list_models)
+            .route::<Shutdown, _>(Owner, stops::shut_down)
+            .route::<Create, _>(Collaborator, lifetime::create)
+            .route::<Resume, _>(Collaborator, lifetime::resume)
+            .route::<Detach, _>(Viewer, lifetime::detach)
+            .route::<Destroy, _>(Viewer, lifetime::detach)
+            .route::<Delete, _>(Owner, lifetime::delete)
+            .route::<List, _>(Viewer, listing::list)
+            .route::<PageSessions, _>(Viewer, listing::page)
+            .route::<GetMetadata, _>(Viewer, listing::metadata)
+            .route::<GetLastId, _>(Viewer, listing::last_id)
+            .route::<GetForeground, _>(Viewer, listing::foreground)
+            .route::<SetForeground, _>(Collaborator, listing::set_foreground)
+            .route::<SendMessage, _>(Collaborator, messages::send)
+            .route::<SendAndWait, _>(Collaborator, messages::send_and_wait)
+            .route::<ListQueue, _>(Viewer, messages::list_queue)
+            .route::<RemoveLastQueued, _>(Collaborator, messages::remove_last_queued)
+            .route::<ClearQueue, _>(Collaborator, messages::clear_queue)
+            .route::<UpdateOptions, _>(Collaborator, settings::update)
+            .route::<SwitchModel, _>(Collaborator, settings::switch_model)
+            .route::<SetName, _>(Collaborator, settings::set_name)
+            .route::<SetApproveAll, _>(Owner, settings::set_approve_all)
+            .route::<Log, _>(Collaborator, log::add_note)
+            .route::<GetMessages, _>(Viewer, log::read_all)
+            .route::<ReadLog, _>(Viewer, log::read)
+            .route::<TailLog, _>(Viewer, log::tail)
+            .route::<RegisterInterest, _>(Viewer, log::register_interest)
+            .route::<ReleaseInterest, _>(Viewer, log::release_interest)
+            .route::<Execute, _>(Collaborator, calls::execute)
+            .route::<Cancel, _>(Collaborator, calls::cancel)
+            .route::<Interrupt, _>(Collaborator, stops::interrupt)
+            .route::<Abort, _>(Collaborator, stops::abort)
+            .route::<Suspend, _>(Collaborator, stops::suspend)
+            .route::<Park, _>(Collaborator, stops::park)
+            .route::<AnswerTool, _>(Collaborator, inbox::answer_tool)
+            .route::<AnswerPermission, _>(Collaborator, inbox::answer_permission)
+            .route::<AnswerRequest, _>(Collaborator, inbox::answer)
+            .route::<ListRequests, _>(Viewer, inbox::list)
+            .route::<Watch, _>(Viewer, inbox::watch)
+            .route::<ListPermissions, _>(Viewer, reports::pending_permissions)
+            .route::<GetStatus, _>(Viewer, reports::status)
+            .route::<GetTranscript, _>(Viewer, reports::transcript)
+            .route::<WaitForRun, _>(Viewer, reports::wait_for_run)
+            .route::<Observe, _>(Viewer, log::observe)
+            .route::<CreateThread, _>(Collaborator, threads::create)
+            .route::<GetThread, _>(Viewer, threads::get)
+            .route::<ListThreads, _>(Viewer, threads::list)
+            .route::<ListWorkspaces, _>(Viewer, threads::workspaces)
+            .route::<GetAccess, _>(Viewer, handshake::access)
     }
 
     pub fn call(
@@ -75,7 +87,10 @@ impl Routes {
         method: &str,
         params: &str,
     ) -> BoxFuture<'static, Result<Box<RawValue>>> {
-        let Some(MethodCallback::Async(callback)) = self.0.method(method) else {
+        if let Err(refusal) = self.check(&caller, method) {
+            return ready(Err(refusal)).boxed();
+        }
+        let Some(MethodCallback::Async(callback)) = self.module.method(method) else {
             let message = format!("Unhandled method {method:.200}. `tenuto schema` lists the methods.");
             return ready(Err(Error::new(ErrorCode::MethodNotFound, message))).boxed();
         };
@@ -87,7 +102,14 @@ impl Routes {
         response.map(|response| open_envelope(response.as_json())).boxed()
     }
 
-    fn route<M: Method, Reply>(mut self, serve: fn(Arc<Connection>, M::Params) -> Reply) -> Self
+    pub fn check(&self, caller: &Connection, method: &str) -> Result<()> {
+        if method != Connect::NAME {
+            access::check(&caller.grant()?, self.scopes.get(method).copied().unwrap_or(Viewer), method)?;
+        }
+        caller.runtime.sessions.check_open()
+    }
+
+    fn route<M: Method, Reply>(mut self, scope: Scope, serve: fn(Arc<Connection>, M::Params) -> Reply) -> Self
     where
         Reply: Future<Output = Result<M::Result>> + Send + 'static,
     {
@@ -96,7 +118,8 @@ impl Routes {
             let params = parse(M::NAME, params.as_str().unwrap_or_default()).map_err(error_object)?;
             serve(caller, params).await.map_err(error_object)
         };
-        self.0.register_async_method(M::NAME, callback).expect("each method is routed once");
+        self.module.register_async_method(M::NAME, callback).expect("each method is routed once");
+        self.scopes.insert(M::NAME, scope);
         self
     }
 }
@@ -156,7 +179,7 @@ mod tests {
     #[test]
     fn every_method_of_the_table_is_routed() {
         let routes = Routes::new();
-        let unrouted: Vec<_> = NAMES.iter().filter(|name| routes.0.method(name).is_none()).collect();
+        let unrouted: Vec<_> = NAMES.iter().filter(|name| routes.module.method(name).is_none()).collect();
         assert_eq!(unrouted, Vec::<&&str>::new());
     }
 }

@@ -10,10 +10,11 @@ use tenuto_protocol::{ClientId, Lifecycle, LifecycleKind, SessionId, ToolCallId,
 use tenuto_store::{SqliteStore, Store};
 
 use crate::connection::Connection;
+use crate::observer::Taps;
 use crate::routes::Routes;
 use crate::sessions::Registry;
 use crate::signals::Signals;
-use crate::{Config, deadlines, mail};
+use crate::{Config, mail, waking};
 
 /// How long an exit waits for clients to read what they were sent.
 const LAST_WRITES: Duration = Duration::from_millis(500);
@@ -25,6 +26,7 @@ pub struct Runtime {
     pub(crate) routes: Routes,
     pub(crate) sessions: Registry,
     pub(crate) signals: Signals,
+    pub(crate) taps: Taps,
     pub(crate) connections: Mutex<HashMap<ClientId, Arc<Connection>>>,
     /// Direct calls from the moment they arrive, so that a cancel finds one that is not yet stored.
     pub(crate) direct_calls: Mutex<Vec<(ToolCallId, SessionId)>>,
@@ -36,6 +38,18 @@ pub struct Options {
     pub config: Config,
     /// How long a session with nothing running stays loaded. For ever, if `None`.
     pub idle_timeout: Option<Duration>,
+    pub unattended: Unattended,
+}
+
+/// When this runtime calls its own model endpoint for a session that has no client.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unattended {
+    /// It leaves that to a server, since it will not last.
+    Never,
+    /// When a message, an answer or a deadline wakes the session here.
+    WhenWoken,
+    /// It also carries on the detached sessions that any runtime left unfinished.
+    Always,
 }
 
 impl Runtime {
@@ -47,10 +61,13 @@ impl Runtime {
             routes: Routes::new(),
             sessions: Registry::default(),
             signals: Signals::default(),
+            taps: Taps::default(),
             connections: Mutex::default(),
             direct_calls: Mutex::default(),
         });
-        tokio::spawn(deadlines::keep(runtime.clone()));
+        if !runtime.is_read_only() {
+            tokio::spawn(waking::keep(runtime.clone()));
+        }
         tokio::spawn(mail::receive(runtime.clone()));
         runtime
     }
@@ -63,6 +80,10 @@ impl Runtime {
         connections.iter().for_each(|connection| connection.peer.close());
         let closed = join_all(connections.iter().map(|connection| connection.peer.closed()));
         let _ = tokio::time::timeout(LAST_WRITES, closed).await;
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.options.config.read_only
     }
 
     pub(crate) fn announce(&self, lifecycle: &Lifecycle) {

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,16 +12,23 @@ use crate::connection::Connection;
 /// Wakes long polls. A signal carries nothing: whoever gets one reads the store again.
 #[derive(Default)]
 pub(crate) struct Signals {
-    /// `None` is the feed. A topic is here only while somebody listens to it.
-    topics: Mutex<HashMap<Option<SessionId>, watch::Sender<()>>>,
-    /// A session with a deadline was unloaded.
-    pub deadline_parked: Notify,
+    /// A topic is here only while somebody listens to it.
+    topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
+    /// A session may have been unloaded with a deadline, or with work to go on with.
+    pub work_parked: Notify,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Topic {
+    Session(SessionId),
+    AnySession,
+    Feed,
 }
 
 /// Made before the first read, so that no change falls between a read and a wait.
-pub(crate) struct Listener<'a> {
-    caller: &'a Connection,
-    topic: Option<SessionId>,
+pub struct Listener {
+    caller: Arc<Connection>,
+    topic: Topic,
     signal: watch::Receiver<()>,
     until: Option<Instant>,
 }
@@ -28,7 +36,8 @@ pub(crate) struct Listener<'a> {
 impl Signals {
     pub fn session_changed(&self, id: &SessionId, feed_grew: bool) {
         let topics = self.topics.lock();
-        for topic in [Some(id.clone())].into_iter().chain(feed_grew.then_some(None)) {
+        for topic in [Topic::Session(id.clone()), Topic::AnySession].into_iter().chain(feed_grew.then_some(Topic::Feed))
+        {
             if let Some(signal) = topics.get(&topic) {
                 signal.send_replace(());
             }
@@ -37,18 +46,19 @@ impl Signals {
 
     pub fn anything_changed(&self) {
         self.topics.lock().values().for_each(|signal| signal.send_replace(()));
+        self.work_parked.notify_one();
     }
 }
 
-impl<'a> Listener<'a> {
-    pub fn new(caller: &'a Connection, topic: Option<SessionId>, patience_ms: Option<u64>) -> Self {
+impl Listener {
+    pub(crate) fn new(caller: &Arc<Connection>, topic: Topic, patience_ms: Option<u64>) -> Self {
         let signal = caller.runtime.signals.topics.lock().entry(topic.clone()).or_default().subscribe();
         let until = patience_ms.and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
-        Self { caller, topic, signal, until }
+        Self { caller: caller.clone(), topic, signal, until }
     }
 
     /// Whether what was read since the last wait may be out of date.
-    pub fn has_changed(&self) -> bool {
+    pub(crate) fn has_changed(&self) -> bool {
         self.signal.has_changed().unwrap_or(false)
     }
 
@@ -65,7 +75,7 @@ impl<'a> Listener<'a> {
     }
 }
 
-impl Drop for Listener<'_> {
+impl Drop for Listener {
     fn drop(&mut self) {
         let mut topics = self.caller.runtime.signals.topics.lock();
         if topics.get(&self.topic).is_some_and(|signal| signal.receiver_count() == 1) {

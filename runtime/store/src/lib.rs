@@ -55,6 +55,8 @@ pub trait Store: Send + Sync {
     async fn feed_end(&self) -> Result<u64>;
     /// The unloaded sessions whose deadlines come first.
     async fn deadlines(&self) -> Result<Vec<(SessionId, Timestamp)>>;
+    /// Some of the unloaded sessions that should go on by themselves.
+    async fn unfinished(&self) -> Result<Vec<SessionId>>;
 
     /// Leaves a command for the session's owner. Returns `None` if it has no live owner but this runtime.
     async fn post(&self, id: &SessionId, command: String) -> Result<Option<MailId>>;
@@ -81,7 +83,7 @@ pub async fn replay(store: &dyn Store, id: &SessionId, mut visit: impl FnMut(Eve
 }
 
 pub enum Claim {
-    Granted { started: Timestamp },
+    Granted { started: Timestamp, goes_on: bool },
     InUse,
 }
 
@@ -94,12 +96,15 @@ pub struct Commit {
     /// `Parked` gives up the claim.
     pub state: SessionState,
     pub deadline: Option<Timestamp>,
+    /// If it is unloaded from here on, any server should wake it.
+    pub goes_on: bool,
 }
 
 pub struct SessionRecord {
     pub metadata: SessionMetadata,
     pub seq: u64,
     pub is_loaded_elsewhere: bool,
+    pub is_detached: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -99,6 +99,11 @@ impl Peer {
         self.0.outbox.backlog() > limits::BACKLOG_WITHOUT_DELTAS
     }
 
+    /// Returns when the other end has taken most of what it was sent.
+    pub async fn caught_up(&self) {
+        self.0.outbox.drained_to(limits::BACKLOG_OF_OBSERVER).await;
+    }
+
     /// Writes what is queued, and then ends the connection.
     pub fn close(&self) {
         self.0.outbox.close();

@@ -50,9 +50,13 @@ impl Outbox {
         self.state.lock().backlog
     }
 
-    pub async fn has_room(&self) {
-        while self.backlog() > limits::BACKLOG_STALLED {
-            self.drained.notified().await;
+    pub async fn drained_to(&self, bytes: usize) {
+        loop {
+            let drained = self.drained.notified();
+            if self.backlog() <= bytes {
+                return;
+            }
+            drained.await;
         }
     }
 
@@ -90,7 +94,7 @@ impl Outbox {
                 self.write_piece(output, piece).await?;
                 let mut state = self.state.lock();
                 state.backlog = state.backlog.saturating_sub(piece.len());
-                self.drained.notify_one();
+                self.drained.notify_waiters();
             }
             if closing {
                 return output.shutdown().await;

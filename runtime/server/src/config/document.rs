@@ -9,6 +9,8 @@ use tenuto_protocol::{Error, ErrorCode, Result};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::Variables;
+
 /// A TOML file that has the expected shape, and remembers where each key stood.
 ///
 /// Its refusals give a line and never a value, which may be a secret. That is why serde does not do the checking.
@@ -22,6 +24,7 @@ pub(super) struct Document {
 
 pub(super) enum Shape {
     Text,
+    Texts,
     Count,
     Flag,
     /// A table with these keys and no others.
@@ -65,6 +68,24 @@ impl Document {
         self.refuse_at(offset.copied().unwrap_or(0), complaint)
     }
 
+    /// The `[key.NAME]` tables.
+    pub fn tables(&self, key: &str) -> impl Iterator<Item = (&str, &Value)> {
+        self.root[key].as_object().into_iter().flatten().map(|(name, table)| (name.as_str(), table))
+    }
+
+    pub fn texts(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.root[key].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// The outer error is a fault in the file. The inner one is a variable that is not set.
+    pub fn secret_in_variable(&self, key: &[&str], named: &Value, variable: Variables<'_>) -> Result<Result<String>> {
+        let is_name = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        // The name is not quoted either: it is where people paste the secret itself.
+        let not_a_name = || self.refuse(key, "This must be a variable's name, with no $, and not its value.");
+        let unset = || self.refuse(key, "The variable named here is not set. Set it where the runtime is started.");
+        Ok(variable(named.as_str().filter(is_name).ok_or_else(not_a_name)?).ok_or_else(unset))
+    }
+
     /// A path in the file is relative to the file.
     pub fn resolve(&self, path: &str) -> String {
         self.path.parent().unwrap_or(Path::new("")).join(path).to_string_lossy().into()
@@ -83,6 +104,9 @@ impl Document {
             }
             (Shape::Any, DeValue::Array(items)) => {
                 Some(items.iter().map(|item| self.check(item, shape, key)).collect::<Result<Value>>()?)
+            }
+            (Shape::Texts, DeValue::Array(items)) => {
+                items.iter().map(|item| self.check(item, &Shape::Text, key).ok()).collect::<Option<Value>>()
             }
             (Shape::Text, DeValue::String(text)) => (!text.trim().is_empty()).then(|| text.trim().into()),
             (Shape::Any, DeValue::String(text)) => Some(text.as_ref().into()),
@@ -120,6 +144,7 @@ impl Shape {
     fn description(&self, key: &[String]) -> String {
         match self {
             Self::Text => "text in quotes, and not blank".into(),
+            Self::Texts => "a list of texts, as in [\"one\", \"two\"]".into(),
             Self::Count => format!("a whole number from 0 to {}, without quotes", u32::MAX),
             Self::Flag => "true or false, without quotes".into(),
             Self::Table(_) | Self::Named(_) => format!("a table, as in [{}]", key.join(".")),

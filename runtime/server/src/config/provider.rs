@@ -55,13 +55,9 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
 
     let mut unset = None;
     let mut secret = |key: &[&str], named: &Value| {
-        // The name is not quoted either: it is where people paste the secret itself.
-        let value = named.as_str().filter(|name| is_variable_name(name)).map(variable);
-        let value =
-            value.ok_or_else(|| refuse(key, "This must be a variable's name, with no $, and not its value."))?;
-        if value.is_none() {
-            let error = refuse(key, "The variable named here is not set. Set it where the runtime is started.");
-            unset = Some(Error { code: ErrorCode::ModelNotConfigured, ..error });
+        let value = document.secret_in_variable(&[&["providers", name], key].concat(), named, variable)?;
+        if let Err(error) = &value {
+            unset = Some(Error { code: ErrorCode::ModelNotConfigured, ..error.clone() });
         }
         Ok::<_, Error>(Value::from(value.unwrap_or_default()))
     };
@@ -98,10 +94,6 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
         refuse(&key.split('.').collect::<Vec<_>>(), &complaint)
     })?;
     Ok(unset.map_or(Ok(endpoint), Err))
-}
-
-fn is_variable_name(name: &str) -> bool {
-    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 fn camel_case(key: &str) -> String {

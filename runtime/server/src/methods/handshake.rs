@@ -5,9 +5,9 @@ use tenuto_protocol::*;
 use super::Caller;
 
 pub async fn connect(caller: Caller, params: ConnectParams) -> Result<Connected> {
-    caller.check_token(params.token.as_ref())?;
+    let grant = caller.keys.open(&caller.runtime, params.token.as_ref())?;
     let skew = params.tenuto.as_ref().map_or(Ok(false), check_version)?;
-    caller.admit(params.tenuto.and_then(|hello| hello.name));
+    caller.admit(grant, params.tenuto.and_then(|hello| hello.name));
     let features = methods::NAMES.iter().filter(|name| name.starts_with("tenuto.")).map(|name| name.to_string());
     Ok(Connected {
         ok: true,
@@ -44,6 +44,10 @@ fn check_version(hello: &ClientHello) -> Result<bool> {
 fn parse_version(version: &str) -> Option<(u32, u32)> {
     let mut parts = version.split('.');
     Some((parts.next()?.parse().ok()?, parts.next().unwrap_or("0").parse().ok()?))
+}
+
+pub async fn access(caller: Caller, _: Empty) -> Result<Grant> {
+    caller.grant()
 }
 
 pub async fn ping(_: Caller, params: PingParams) -> Result<Pong> {

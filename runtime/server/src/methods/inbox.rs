@@ -7,7 +7,7 @@ use tenuto_store::Page;
 
 use super::{Caller, invalid_cursor, page};
 use crate::errand::{Action, Errand};
-use crate::signals::Listener;
+use crate::signals::{Listener, Topic};
 
 const WATCH_WAIT_MS: u64 = 30_000;
 
@@ -36,9 +36,7 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
     let answer = answer.map_err(|cause| {
         Error::invalid_params(format!("`answer` is unreadable: {cause}. Give a decision or a tool's result."))
     })?;
-    let actor = caller.actor();
-    give(&caller, Actor { name: params.by.or(actor.name), ..actor }, &params.session_id, params.request_id, answer)
-        .await
+    give(&caller, caller.acting_for(params.by), &params.session_id, params.request_id, answer).await
 }
 
 async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestId, answer: Answer) -> Result<Answered> {
@@ -56,7 +54,7 @@ pub async fn list(caller: Caller, params: ListRequestsParams) -> Result<RequestP
 
 pub async fn watch(caller: Caller, params: WatchParams) -> Result<WatchPage> {
     let store = &caller.runtime.store;
-    let mut listener = Listener::new(&caller, None, params.wait_ms.or(Some(WATCH_WAIT_MS)));
+    let mut listener = Listener::new(&caller, Topic::Feed, params.wait_ms.or(Some(WATCH_WAIT_MS)));
     let end = store.feed_end().await?;
     let page = match params.cursor.as_deref() {
         Some("now") => Page { from: Some(end), ..page(None, params.limit)? },

@@ -1,13 +1,13 @@
 //! Creating, resuming, leaving and deleting sessions.
 
 use serde_json::json;
-use tenuto_engine::{Client, Opening, check_options, ignored_options};
+use tenuto_engine::{Client, Opening, ignored_options};
 use tenuto_model::Endpoint;
 use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
-use super::settings::{required_id, warn_of_ignored};
+use super::settings::{check_options, required_id, warn_of_ignored};
 use crate::sessions::{Access, Needs};
 
 pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
@@ -38,7 +38,7 @@ pub async fn delete(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 }
 
 async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOptions) -> Result<SessionOpened> {
-    check_options(&options)?;
+    check_options(&caller, &options)?;
     let ignored = ignored_options(&options);
     let provider = options.provider.as_ref().map(Endpoint::from_provider).transpose()?;
     let client = Client {

@@ -6,8 +6,9 @@ use uuid::Uuid;
 
 use super::reports::record;
 use super::{Caller, page_size};
+use crate::Observer;
 use crate::sessions::{Needs, Position};
-use crate::signals::Listener;
+use crate::signals::{Listener, Topic};
 
 pub async fn add_note(caller: Caller, params: LogParams) -> Result<Logged> {
     let LogParams { session_id, message, level, ephemeral } = params;
@@ -51,7 +52,7 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
         EventTypes::Some(kinds) => kinds,
     });
     let kinds = kinds.filter(|kinds| !kinds.iter().any(|kind| kind == "*"));
-    let mut listener = Listener::new(&caller, Some(id.clone()), params.wait_ms.or(Some(0)));
+    let mut listener = Listener::new(&caller, Topic::Session(id.clone()), params.wait_ms.or(Some(0)));
     let last_seq = record(&caller, id).await?.seq;
     let mut from = params.cursor.as_deref().and_then(Position::parse).filter(|from| from.seq <= last_seq + 1);
     let cursor_status =
@@ -82,6 +83,19 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
             return Ok(LogPage { events, cursor: end.to_string(), has_more: stop.is_some(), cursor_status });
         }
         from = Some(end);
+    }
+}
+
+pub async fn observe(caller: Caller, ObserveParams { session_id, observer_id, after }: ObserveParams) -> Result<()> {
+    let mut observer = Observer::start(caller.runtime.clone(), session_id, after).await?;
+    let name = json::encode(&observer_id);
+    loop {
+        let event = tokio::select! {
+            event = observer.next() => event?.json,
+            () = caller.ended() => return Ok(()),
+        };
+        caller.peer.notify(methods::OBSERVED, &[r#"{"observerId":"#, name.get(), r#","event":"#, event.as_str(), "}"]);
+        caller.peer.caught_up().await;
     }
 }
 

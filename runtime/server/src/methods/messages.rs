@@ -1,22 +1,48 @@
 //! Sending messages, and their queue.
 
+use std::sync::Arc;
+
 use tenuto_protocol::*;
 use tenuto_store::RunRecord;
+use uuid::Uuid;
 
 use super::Caller;
 use super::reports::run_not_found;
+use crate::Runtime;
+use crate::mail::{self, Letter};
 use crate::sessions::{Live, Needs, run_reply};
 
-pub async fn send(caller: Caller, params: SendParams) -> Result<Sent> {
+pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
     check(&params)?;
-    caller.runtime.ask(&params.session_id.clone(), Needs::AttachedReplyFirst, |live| accept(live, params)).await
+    let (runtime, id) = (&caller.runtime, params.session_id.clone());
+    let is_keyed = params.message.idempotency_key.is_some();
+    loop {
+        let sent = match send_here(runtime, params.clone()).await {
+            // Headers may be credentials, and mail is stored.
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse && params.request_headers.is_none() => {
+                // The owner may store the message, and die before it can say so.
+                params.message.idempotency_key.get_or_insert_with(|| Uuid::new_v4().to_string());
+                mail::send(runtime, &id, &Letter::Message(params.message.clone())).await?
+            }
+            sent => Some(sent?),
+        };
+        if let Some(sent) = sent {
+            return Ok(Sent { already_present: sent.already_present && is_keyed, ..sent });
+        }
+    }
+}
+
+/// Fails with `session_in_use` if another runtime has the session.
+pub(crate) fn send_here(runtime: &Arc<Runtime>, params: SendParams) -> impl Future<Output = Result<Sent>> + use<> {
+    let shared = runtime.clone();
+    runtime.ask(&params.session_id.clone(), Needs::Recipient, move |live| accept(&shared, live, params))
 }
 
 pub async fn send_and_wait(caller: Caller, params: SendParams) -> Result<SentAndEnded> {
     check(&params)?;
-    let (id, client) = (params.session_id.clone(), caller.id.clone());
+    let (id, client, runtime) = (params.session_id.clone(), caller.id.clone(), caller.runtime.clone());
     let accepted = caller.runtime.ask(&id, Needs::Attached, move |live| {
-        let Sent { message_id, already_present } = accept(live, params)?;
+        let Sent { message_id, already_present, .. } = accept(&runtime, live, params)?;
         let has_ended = already_present && !live.engine.is_pending(&message_id);
         let gets_events = live.is_attached(&client);
         Ok(((!has_ended).then(|| live.waiters.for_run(message_id.clone(), gets_events)), message_id))
@@ -29,7 +55,8 @@ pub async fn send_and_wait(caller: Caller, params: SendParams) -> Result<SentAnd
     }
     match caller.runtime.store.run(&id, &message_id).await? {
         Some(RunRecord::Ended(end)) => run_reply(message_id, end.outcome, end.error, end.response, None),
-        _ => Err(run_not_found(&message_id)),
+        Some(RunRecord::Pending) => Err(Error::session_parked(&id).with("messageId", message_id)),
+        None => Err(run_not_found(&message_id)),
     }
 }
 
@@ -64,7 +91,15 @@ fn check(params: &SendParams) -> Result<()> {
     params.request_headers.as_ref().map_or(Ok(()), tenuto_model::check_headers)
 }
 
-fn accept(live: &mut Live, params: SendParams) -> Result<Sent> {
+fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent> {
+    let (config, setup) = (&runtime.options.config, live.engine.setup());
+    if let Some(directory) = &setup.settings.working_directory {
+        config.workspaces.authorise(directory.as_ref(), Scope::Owner)?;
+    }
+    // With no client to hear of the failure, the message would wait for ever.
+    if !live.has_clients() && !setup.own_provider {
+        config.default_endpoint()?;
+    }
     let sent = live.engine.send(params.message)?;
     if let Some(headers) = params.request_headers.filter(|_| live.engine.is_pending(&sent.message_id)) {
         live.request_headers.insert(sent.message_id.clone(), headers);

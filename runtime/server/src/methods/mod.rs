@@ -10,6 +10,7 @@ pub(crate) mod messages;
 pub(crate) mod reports;
 pub(crate) mod settings;
 pub(crate) mod stops;
+pub(crate) mod threads;
 
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::Caller;
 use crate::sessions::fold;
-use crate::signals::Listener;
+use crate::signals::{Listener, Topic};
 
 pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Status> {
     if let Some(status) = caller.runtime.peek(&session_id, |live| live.engine.status()).await {
@@ -39,7 +39,7 @@ pub async fn transcript(caller: Caller, SessionRef { session_id }: SessionRef) -
 pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunReport> {
     let RunWaitParams { session_id: id, message_id, timeout_ms, until_ended } = params;
     let store = &caller.runtime.store;
-    let mut listener = Listener::new(&caller, Some(id.clone()), timeout_ms);
+    let mut listener = Listener::new(&caller, Topic::Session(id.clone()), timeout_ms);
     loop {
         if let RunRecord::Ended(end) = store.run(&id, &message_id).await?.ok_or_else(|| run_not_found(&message_id))? {
             let (outcome, final_text, error) = (end.outcome.into(), end.final_text, end.error);

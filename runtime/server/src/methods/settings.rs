@@ -1,14 +1,15 @@
 //! Changing a session's stored options.
 
-use tenuto_engine::{check_options, ignored_options};
+use tenuto_engine::ignored_options;
 use tenuto_protocol::*;
 
 use super::Caller;
+use crate::access;
 use crate::sessions::{Live, Needs};
 
 pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> {
     let id = required_id(&options)?;
-    check_options(&options)?;
+    check_options(&caller, &options)?;
     if options.tools.is_some() || options.provider.is_some() {
         let message = "session.options.update cannot change `tools` or `provider`. Resume the session with them.";
         return Err(Error::new(ErrorCode::Unsupported, message));
@@ -47,6 +48,18 @@ pub async fn set_approve_all(
         Ok(Success::YES)
     });
     set.await
+}
+
+/// A provider can name any URL, or any file as its script, and the runtime would open it with its own rights.
+pub(super) fn check_options(caller: &Caller, options: &SessionOptions) -> Result<()> {
+    let grant = caller.grant()?;
+    if options.provider.is_some() {
+        access::check(&grant, Scope::Owner, "A session's own `provider`")?;
+    }
+    if let Some(directory) = &options.settings.working_directory {
+        caller.runtime.options.config.workspaces.authorise(directory.as_ref(), grant.scope)?;
+    }
+    tenuto_engine::check_options(options)
 }
 
 pub(super) fn required_id(options: &SessionOptions) -> Result<SessionId> {

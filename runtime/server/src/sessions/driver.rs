@@ -16,7 +16,7 @@ use super::live::{Live, fold};
 use super::model_call::ModelCall;
 use super::outgoing::Outgoing;
 use super::task::not_attached;
-use crate::Runtime;
+use crate::{Runtime, Unattended};
 
 const INPUTS_IN_A_COMMIT: usize = 256;
 const RETRY_STORE: Duration = Duration::from_secs(1);
@@ -49,6 +49,8 @@ struct Batch {
     commands: Vec<(Needs, Box<dyn Command>)>,
     /// Who was attached before a command that changes that.
     audience_before: Option<Audience>,
+    /// The runtime is ending, which cuts work off but does not stop it.
+    is_last: bool,
 }
 
 enum Step {
@@ -68,8 +70,8 @@ impl<'a> Driver<'a> {
         while let Step::Again = self.step(input).await {
             input = self.next_input().await;
         }
-        if self.live.engine.next_deadline().is_some() {
-            self.runtime.signals.deadline_parked.notify_one();
+        if self.live.engine.next_deadline().is_some() || self.live.goes_on {
+            self.runtime.signals.work_parked.notify_one();
         }
         self.live.audience.rest(self.runtime);
         self.held
@@ -112,7 +114,7 @@ impl<'a> Driver<'a> {
         let is_resting = outgoing.is_empty() && self.rests_at().is_some_and(|at| at <= Instant::now());
         let state = if is_resting { SessionState::Parked } else { self.live.engine.session_state() };
         let committed = match gathered {
-            Ok(()) => self.commit(&outgoing, state).await,
+            Ok(()) => self.commit(&outgoing, state, outgoing.parked && !batch.is_last).await,
             Err(bug) => Err(bug),
         };
         if let Err(error) = committed {
@@ -121,8 +123,7 @@ impl<'a> Driver<'a> {
 
         self.retry_at = None;
         self.model.follow(&self.live, &self.runtime.options.config);
-        let (early, late): (Vec<_>, _) =
-            batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::AttachedReplyFirst);
+        let (early, late): (Vec<_>, _) = batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::Recipient);
         if !early.is_empty() {
             early.into_iter().for_each(|(_, command)| command.finish(Ok(())));
             tokio::task::yield_now().await;
@@ -134,8 +135,10 @@ impl<'a> Driver<'a> {
 
     /// Feeds the engine `first`, and whatever else is ready and may share a commit with it.
     fn gather(&mut self, first: Input, batch: &mut Batch) {
-        let has_credentials = self.live.audience.access.provider.is_some()
-            || (!self.live.engine.setup().own_provider && self.runtime.options.config.default_endpoint().is_ok());
+        let options = &self.runtime.options;
+        let lends_endpoint = options.unattended != Unattended::Never && options.config.default_endpoint().is_ok();
+        let has_credentials =
+            self.live.audience.access.provider.is_some() || (!self.live.engine.setup().own_provider && lends_endpoint);
         self.live.engine.set_credentials(has_credentials);
         self.live.engine.set_time(Timestamp::now());
 
@@ -176,7 +179,7 @@ impl<'a> Driver<'a> {
             Job::Command(Needs::New, command) if live.committed > 0 => {
                 command.finish(Err(&Error::session_exists(&live.audience.session)));
             }
-            Job::Command(needs, command) if needs.is_attached() && live.audience.guests.is_empty() => {
+            Job::Command(needs, command) if !live.meets(needs) => {
                 command.finish(Err(&not_attached(&live.audience.session)));
             }
             Job::Command(needs, mut command) => {
@@ -194,20 +197,23 @@ impl<'a> Driver<'a> {
             }
             Job::ParkIfLoaded => {
                 live.engine.park();
+                batch.is_last = true;
                 batch.audience_before = Some(Audience::new(&live.audience.session));
             }
             Job::Peek(_) | Job::Delete(_) => self.held = Some(job),
         }
     }
 
-    async fn commit(&mut self, outgoing: &Outgoing, state: SessionState) -> Result<()> {
+    async fn commit(&mut self, outgoing: &Outgoing, state: SessionState, is_stopped: bool) -> Result<()> {
         let (events, deadline) = (outgoing.stored_events(), self.live.engine.next_deadline());
-        if events.is_empty() && self.stored == Some((state, deadline)) {
+        let is_meant_to = self.live.engine.is_awake() || (self.live.goes_on && !is_stopped);
+        let goes_on = is_meant_to && self.live.engine.could_go_on_alone();
+        if events.is_empty() && self.stored == Some((state, deadline)) && self.live.goes_on == goes_on {
             return Ok(());
         }
         let (session, after) = (self.live.audience.session.clone(), self.live.committed);
-        self.runtime.store.commit(Commit { session, after, events, state, deadline }).await?;
-        self.stored = Some((state, deadline));
+        self.runtime.store.commit(Commit { session, after, events, state, deadline, goes_on }).await?;
+        (self.stored, self.live.goes_on) = (Some((state, deadline)), goes_on);
         self.runtime.signals.session_changed(&self.live.audience.session, false);
         Ok(())
     }
@@ -226,7 +232,7 @@ impl<'a> Driver<'a> {
             Some(state) => {
                 live.engine.roll_back(state, live.audience.clients(), self.model.id(), &error);
                 live.committed = live.engine.seq();
-                if live.audience.guests.is_empty() && self.retry_at.is_some() { Step::Unload } else { Step::Again }
+                if !live.has_clients() && self.retry_at.is_some() { Step::Unload } else { Step::Again }
             }
             None => {
                 live.engine.log(LogLevel::Error, error.message.clone(), true);
@@ -255,7 +261,7 @@ impl<'a> Driver<'a> {
         self.live.engine.abort(&by);
         self.live.engine.park();
         let outgoing = Outgoing::take_from(&mut self.live.engine);
-        match self.commit(&outgoing, SessionState::Parked).await {
+        match self.commit(&outgoing, SessionState::Parked, true).await {
             Ok(()) => outgoing.release(self.runtime, &mut self.live),
             Err(error) => self.live.waiters.fail_all(&error),
         }

@@ -23,8 +23,8 @@ pub(crate) enum Needs {
     StoredAlone,
     /// Some client of this runtime is attached.
     Attached,
-    /// As `Attached`, for a command whose reply must go out before its events.
-    AttachedReplyFirst,
+    /// A client is attached, or the session runs detached. The reply goes out before the command's events.
+    Recipient,
 }
 
 impl Needs {
@@ -32,8 +32,9 @@ impl Needs {
         matches!(self, Self::New | Self::StoredAlone)
     }
 
-    pub(super) fn is_attached(self) -> bool {
-        matches!(self, Self::Attached | Self::AttachedReplyFirst)
+    /// Whether a session that has no client will do.
+    pub(super) fn is_met_unattended(self, is_detached: bool) -> bool {
+        self != Self::Attached && (self != Self::Recipient || is_detached)
     }
 }
 

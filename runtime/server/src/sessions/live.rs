@@ -7,6 +7,7 @@ use tenuto_store::{Store, replay};
 use uuid::Uuid;
 
 use super::audience::{Access, Audience, Guest};
+use super::job::Needs;
 use super::recent::Recent;
 use super::waiters::Waiters;
 use crate::connection::Connection;
@@ -22,16 +23,33 @@ pub(crate) struct Live {
     pub(super) started: Timestamp,
     /// The `seq` of the last event that is known to be committed.
     pub(super) committed: u64,
+    /// As last committed: it was cut off, and not stopped, so a server should carry it on.
+    pub(super) goes_on: bool,
 }
 
 impl Live {
-    pub(super) fn new(state: State, audience: Audience, started: Timestamp) -> Self {
+    pub(super) fn new(state: State, audience: Audience, started: Timestamp, goes_on: bool) -> Self {
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
         let committed = engine.seq();
         engine.recover(Timestamp::now());
         engine.rejoin(audience.clients());
         let (waiters, recent, request_headers) = Default::default();
-        Self { engine, waiters, recent, request_headers, audience, started, committed }
+        Self { engine, waiters, recent, request_headers, audience, started, committed, goes_on }
+    }
+
+    /// Carries on what was cut off, unless a stop has come since.
+    pub fn go_on(&mut self) {
+        if self.goes_on {
+            self.engine.wake();
+        }
+    }
+
+    pub fn has_clients(&self) -> bool {
+        !self.audience.guests.is_empty()
+    }
+
+    pub(super) fn meets(&self, needs: Needs) -> bool {
+        self.has_clients() || needs.is_met_unattended(self.engine.setup().settings.detached == Some(true))
     }
 
     pub fn is_attached(&self, client: &ClientId) -> bool {

@@ -2,20 +2,19 @@ use std::sync::Arc;
 
 use tenuto_engine::{Output, Session};
 use tenuto_protocol::{
-    CallId, ClientId, Error, ErrorCode, Event, EventJson, Lifecycle, LifecycleKind, LifecycleMetadata, Payload, Result,
-    ToolResult,
+    CallId, ClientId, Error, Event, EventJson, Lifecycle, LifecycleKind, LifecycleMetadata, Payload, Result, ToolResult,
 };
 use tenuto_store::is_in_feed;
 
 use super::Live;
-use crate::Runtime;
+use crate::{Observed, Runtime};
 
 /// What the engine has put out since the last commit. None of it may leave until the next one has succeeded.
 #[derive(Default)]
 pub(super) struct Outgoing {
     events: Vec<(Arc<Event>, EventJson, Vec<ClientId>)>,
     direct_results: Vec<(CallId, Result<ToolResult>)>,
-    parked: bool,
+    pub parked: bool,
 }
 
 impl Outgoing {
@@ -46,6 +45,14 @@ impl Outgoing {
     pub fn release(self, runtime: &Runtime, live: &mut Live) {
         let id = live.audience.session.clone();
         let kind = if live.committed == 0 { LifecycleKind::Created } else { LifecycleKind::Updated };
+        let observed = self.events.iter().scan(live.committed, |last, (event, json, _)| {
+            let after = std::mem::replace(last, event.seq.unwrap_or(*last));
+            Some(Observed { after, is_stored: event.seq.is_some(), json: json.clone() })
+        });
+        // A create that found its id taken must not reach the observers of the session that has it.
+        if !self.is_empty() && live.committed > 0 {
+            runtime.taps.publish(&id, observed);
+        }
         let (mut modified, mut feed_grew) = (None, false);
         for (event, json, _) in &self.events {
             match event.seq {
@@ -70,9 +77,7 @@ impl Outgoing {
         self.direct_results.into_iter().for_each(|(call, result)| live.waiters.call_ended(&call, result));
         if self.parked {
             live.audience.dismiss();
-            let message =
-                format!("The session {id} was parked, and its work is kept. Resume it with continuePendingWork.");
-            live.waiters.fail_all(&Error::new(ErrorCode::SessionParked, message));
+            live.waiters.fail_all(&Error::session_parked(&id));
         }
     }
 }

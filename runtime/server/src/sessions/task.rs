@@ -39,13 +39,16 @@ async fn load(runtime: &Runtime, id: &SessionId, needs: Needs) -> Result<Live> {
     if needs == Needs::New {
         return match has_clients {
             true => Err(Error::session_exists(id)),
-            false => Ok(Live::new(State::default(), Audience::new(id), Timestamp::now())),
+            false => Ok(Live::new(State::default(), Audience::new(id), Timestamp::now(), false)),
         };
     }
-    if needs.is_attached() && !has_clients {
-        return Err(not_attached(id));
+    if !has_clients && !needs.is_met_unattended(false) {
+        let record = if needs == Needs::Recipient { runtime.store.session(id).await? } else { None };
+        record.filter(|it| it.is_detached || it.is_loaded_elsewhere).ok_or_else(|| not_attached(id))?;
     }
-    let Claim::Granted { started } = runtime.store.claim(id).await? else { return Err(Error::session_in_use(id)) };
+    let Claim::Granted { started, goes_on } = runtime.store.claim(id).await? else {
+        return Err(Error::session_in_use(id));
+    };
     let state = match fold(&*runtime.store, id).await {
         Ok(state) => state,
         Err(unreadable) => {
@@ -53,7 +56,7 @@ async fn load(runtime: &Runtime, id: &SessionId, needs: Needs) -> Result<Live> {
             return Err(unreadable);
         }
     };
-    Ok(Live::new(state, take_resting(runtime, id).unwrap_or_else(|| Audience::new(id)), started))
+    Ok(Live::new(state, take_resting(runtime, id).unwrap_or_else(|| Audience::new(id)), started, goes_on))
 }
 
 async fn delete(runtime: &Runtime, id: &SessionId) -> Result<bool> {
@@ -64,6 +67,7 @@ async fn delete(runtime: &Runtime, id: &SessionId) -> Result<bool> {
     if existed {
         runtime.announce(&Lifecycle { kind: LifecycleKind::Deleted, session_id: id.clone(), metadata: None });
         runtime.signals.session_changed(id, false);
+        runtime.taps.session_deleted(id);
     }
     Ok(existed)
 }

@@ -6,8 +6,8 @@ use uuid::Uuid;
 
 const VARIABLES: [&str; 2] = ["COPILOT_CONNECTION_TOKEN", "TENUTO_TOKEN"];
 
-/// The connection token: from the environment, else from a file that only this user can read.
-pub(super) fn find_or_make(home: &Path) -> Result<Secret> {
+/// The owner's token: from the environment, else from a file that only this user can read.
+pub(crate) fn owner_token(home: &Path) -> Result<Secret> {
     if let Some(token) = VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).find(|token| !token.is_empty()) {
         return Ok(token.into());
     }

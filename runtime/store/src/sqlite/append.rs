@@ -26,12 +26,13 @@ impl Database {
         }
         let (touched, modified) = last.unzip();
         self.execute(
-            "UPDATE sessions SET last_seq = last_seq + ?, state = ?, deadline = ?,
+            "UPDATE sessions SET last_seq = last_seq + ?, state = ?, deadline = ?, goes_on = ?,
                 touched = coalesce(?, touched), modified = coalesce(?, modified) WHERE key = ?",
             (
                 commit.events.len(),
                 state_name(commit.state),
                 commit.deadline.map(Timestamp::millis),
+                commit.goes_on,
                 touched,
                 modified,
                 key,
@@ -100,8 +101,14 @@ impl Database {
     fn index_settings(&self, key: i64, settings: &Settings) -> Attempt<()> {
         let labels = settings.labels.clone().unwrap_or_default();
         self.execute(
-            "UPDATE sessions SET name = ?, cwd = ?, labels = ? WHERE key = ?",
-            (&settings.name, &settings.working_directory, json::encode(&labels).get(), key),
+            "UPDATE sessions SET name = ?, cwd = ?, labels = ?, detached = ? WHERE key = ?",
+            (
+                &settings.name,
+                &settings.working_directory,
+                json::encode(&labels).get(),
+                settings.detached == Some(true),
+                key,
+            ),
         )?;
         self.execute("DELETE FROM labels WHERE session = ?", [key])?;
         let add = |(name, value)| {

@@ -9,8 +9,8 @@ use super::paging::{collect_page, last_position};
 use crate::{Page, Paged, SessionRecord};
 
 const COLUMNS: &str =
-    "s.key, s.id, s.owner, s.state, s.last_seq, s.started, s.modified, coalesce(s.name, s.summary), s.cwd, s.labels";
-const DEADLINES_AT_ONCE: usize = 64;
+    "s.key, s.id, s.owner, s.state, s.last_seq, s.started, s.modified, coalesce(s.name, s.summary), s.cwd,
+    s.labels, s.detached, (SELECT count(*) FROM requests WHERE session = s.key)";
 
 pub(super) fn state_name(state: SessionState) -> &'static str {
     match state {
@@ -72,14 +72,6 @@ impl Database {
         query.query_and_then([id.as_str()], |row| Ok(row.get::<_, String>(0)?.into()))?.collect()
     }
 
-    pub fn deadlines(&self) -> Attempt<Vec<(SessionId, Timestamp)>> {
-        let mut query = self.sql.prepare_cached(
-            "SELECT id, deadline FROM sessions WHERE deadline IS NOT NULL AND owner IS NULL ORDER BY deadline LIMIT ?",
-        )?;
-        let read = |row: &Row| Ok((row.get::<_, String>(0)?.into(), Timestamp::from_millis(row.get(1)?)));
-        query.query_and_then([DEADLINES_AT_ONCE], read)?.collect()
-    }
-
     fn record(&self, row: &Row) -> Attempt<SessionRecord> {
         let session_id = SessionId::from(row.get::<_, String>(1)?);
         let damaged = |cause| Failure::Damaged(format!("the row of session {session_id} is unreadable ({cause})"));
@@ -98,8 +90,14 @@ impl Database {
             summary: row.get(7)?,
             context: row.get::<_, Option<String>>(8)?.map(|cwd| SessionContext { cwd }),
             state,
+            open_requests: row.get(11)?,
             labels,
         };
-        Ok(SessionRecord { metadata, seq: row.get(4)?, is_loaded_elsewhere: owner.is_some_and(|it| it != presence.id) })
+        Ok(SessionRecord {
+            metadata,
+            is_detached: row.get(10)?,
+            seq: row.get(4)?,
+            is_loaded_elsewhere: owner.is_some_and(|it| it != presence.id),
+        })
     }
 }

@@ -9,6 +9,7 @@ mod open;
 mod ownership;
 mod paging;
 mod presence;
+mod unloaded;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -106,6 +107,15 @@ impl SqliteStore {
         Ok(self.readers.lock().opened.insert(opened).clone())
     }
 
+    /// Does not create the file.
+    async fn find_unloaded<T: Send + 'static>(&self, find: fn(&Database) -> Attempt<Vec<T>>) -> Result<Vec<T>> {
+        if files::identity(&self.file).is_none() {
+            return Ok(Vec::new());
+        }
+        self.park_orphans().await?;
+        self.query(find).await
+    }
+
     async fn park_orphans(&self) -> Result<()> {
         match self.query(Database::dead_owners).await? {
             dead if dead.is_empty() => Ok(()),
@@ -193,11 +203,11 @@ impl Store for SqliteStore {
     }
 
     async fn deadlines(&self) -> Result<Vec<(SessionId, Timestamp)>> {
-        if files::identity(&self.file).is_none() {
-            return Ok(Vec::new());
-        }
-        self.park_orphans().await?;
-        self.query(Database::deadlines).await
+        self.find_unloaded(Database::deadlines).await
+    }
+
+    async fn unfinished(&self) -> Result<Vec<SessionId>> {
+        self.find_unloaded(Database::unfinished).await
     }
 
     async fn post(&self, id: &SessionId, command: String) -> Result<Option<MailId>> {

@@ -33,14 +33,15 @@ impl Database {
         if self.is_owned_elsewhere(&session) {
             return Ok(Claim::InUse);
         }
-        let mut claim = self.sql.prepare_cached("UPDATE sessions SET owner = ? WHERE key = ?")?;
-        claim.execute((&self.opened.presence.id, session.key))?;
-        Ok(Claim::Granted { started: session.started })
+        let mut claim = self.sql.prepare_cached("UPDATE sessions SET owner = ? WHERE key = ? RETURNING goes_on")?;
+        let goes_on = claim.query_row((&self.opened.presence.id, session.key), |row| row.get(0))?;
+        Ok(Claim::Granted { started: session.started, goes_on })
     }
 
-    /// The deadline is dropped from the index, or a session that cannot be loaded would be tried without end.
+    /// Nothing will wake it, or a session that cannot be loaded would be tried without end.
     pub fn release(&self, id: &SessionId) -> Attempt<()> {
-        let release = "UPDATE sessions SET owner = NULL, state = 'parked', deadline = NULL WHERE id = ? AND owner = ?";
+        let release = "UPDATE sessions SET owner = NULL, state = 'parked', deadline = NULL, goes_on = 0
+            WHERE id = ? AND owner = ?";
         self.sql.execute(release, (id.as_str(), &self.opened.presence.id))?;
         Ok(())
     }

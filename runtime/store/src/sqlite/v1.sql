@@ -10,6 +10,8 @@ CREATE TABLE sessions (
     started  INTEGER NOT NULL,          -- times are milliseconds since 1970
     modified INTEGER NOT NULL,
     deadline INTEGER,
+    detached INTEGER NOT NULL DEFAULT 0,
+    goes_on  INTEGER NOT NULL DEFAULT 0, -- a server should wake it, if it has no owner
     name     TEXT,
     summary  TEXT,
     cwd      TEXT,
@@ -18,6 +20,7 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_state ON sessions (state);
 CREATE INDEX sessions_by_owner ON sessions (owner) WHERE owner IS NOT NULL;
 CREATE INDEX sessions_by_deadline ON sessions (deadline) WHERE deadline IS NOT NULL AND owner IS NULL;
+CREATE INDEX sessions_that_go_on ON sessions (key) WHERE goes_on AND owner IS NULL;
 
 CREATE TABLE labels (
     name    TEXT NOT NULL,

@@ -1,0 +1,88 @@
+//! What every request must pass: it names this machine, comes from no other site's page, and has a token.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::http::header::{self, AUTHORIZATION, HOST, ORIGIN};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use axum::middleware::Next;
+use axum::response::Response;
+use tenuto_protocol::{Error, ErrorCode, Result, Secret};
+use tenuto_server::{Keys, Runtime, Visitor};
+
+use crate::reply;
+
+const ON_EVERY_REPLY: [(HeaderName, &str); 4] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    ),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "no-referrer"),
+    (header::CACHE_CONTROL, "no-store"),
+];
+
+pub struct Gate {
+    pub runtime: Arc<Runtime>,
+    pub keys: Keys,
+    pub hosts: Vec<String>,
+}
+
+/// The address of this machine that the client connected to.
+#[derive(Clone, Copy)]
+pub struct Reached(pub IpAddr);
+
+pub async fn guard(gate: State<Arc<Gate>>, reached: Extension<Reached>, request: Request, next: Next) -> Response {
+    let mut response = match gate.check_site(request.headers(), reached.0) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => reply::refusal(refusal),
+    };
+    response.headers_mut().extend(ON_EVERY_REPLY.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+impl Gate {
+    pub fn admit(&self, headers: &HeaderMap) -> Result<Visitor> {
+        let bearer = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let token = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer") && self.keys.are_needed());
+        let token = token.map(|(_, token)| Secret::from(token.trim().to_owned()));
+        if token.is_none() && self.keys.are_needed() {
+            let message = "This route needs a token. Send the header `Authorization: Bearer TOKEN`.";
+            return Err(Error::new(ErrorCode::AuthenticationRequired, message));
+        }
+        Visitor::admit(&self.runtime, &self.keys, token.as_ref())
+    }
+
+    /// Any page in a browser can send requests to a loopback address, and can give that address a name of its own.
+    fn check_site(&self, headers: &HeaderMap, Reached(reached): Reached) -> Result<()> {
+        let host = text(headers, HOST).and_then(|host| host.parse::<Authority>().ok());
+        let is_ours = |name: &str| match name.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) if address.is_loopback() || address == reached.to_canonical() => true,
+            _ => name.eq_ignore_ascii_case("localhost") || self.is_listed(name),
+        };
+        let Some(host) = host.filter(|host| is_ours(host.host())) else {
+            let message = "The Host header does not name this server. Use its address, or add the name to `hosts` \
+                           in tenuto.toml.";
+            return Err(Error::new(ErrorCode::ForeignHost, message));
+        };
+        let origin = text(headers, ORIGIN).and_then(|origin| origin.parse::<Uri>().ok()?.into_parts().authority);
+        if headers.contains_key(ORIGIN) && !origin.is_some_and(|origin| origin == host || self.is_listed(origin.host()))
+        {
+            let message = "A page of another site sent this request. Call Tenuto from your backend, or its console.";
+            return Err(Error::new(ErrorCode::ForeignOrigin, message));
+        }
+        Ok(())
+    }
+
+    fn is_listed(&self, name: &str) -> bool {
+        self.hosts.iter().any(|host| host.eq_ignore_ascii_case(name))
+    }
+}
+
+fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}

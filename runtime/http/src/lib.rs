@@ -1,0 +1,63 @@
+//! Threads over HTTP. Each route is a translation onto one method of the protocol, so this crate knows nothing of
+//! sessions, and decides nothing about access.
+
+mod console;
+mod gate;
+mod input;
+mod openapi;
+mod reply;
+mod routes;
+mod streams;
+
+use std::sync::Arc;
+
+use axum::extract::{RawPathParams, Request, State};
+use axum::routing::{get, on};
+use axum::{Extension, Router, middleware};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tenuto_protocol::{Error, ErrorCode, Success, json, limits};
+use tenuto_server::{Door, Runtime};
+use tower_layer::Layer;
+
+use self::gate::{Gate, Reached};
+
+/// `hosts` are the names by which clients may reach the door, besides its own address. Never returns.
+pub async fn serve(runtime: Arc<Runtime>, door: Door, hosts: Vec<String>) {
+    let router = router(Arc::new(Gate { runtime, keys: door.keys.clone(), hosts }));
+    loop {
+        let socket = door.accept().await;
+        let reached = Reached(socket.local_addr().unwrap_or(door.address).ip());
+        let service = TowerToHyperService::new(Extension(reached).layer(router.clone()));
+        tokio::spawn(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(limits::HTTP_SENDING)
+                .max_buf_size(limits::HTTP_HEAD_BYTES)
+                .serve_connection(TokioIo::new(socket), service),
+        );
+    }
+}
+
+fn router(gate: Arc<Gate>) -> Router {
+    let routes = routes::all();
+    let document = json::encode(&openapi::document(&routes));
+    let mut router = console::routes()
+        .route("/health", get(async || reply::json(json::encode(&Success::YES))))
+        .route("/openapi.json", get(async move || reply::json(document)));
+    for route in routes {
+        let (path, verb) = (route.path, route.verb.clone().try_into().expect("the table has only usual verbs"));
+        let route = Arc::new(route);
+        let handler = async move |State(gate): State<Arc<Gate>>, path: Result<RawPathParams, _>, request: Request| {
+            route.serve(&gate, path, request).await.unwrap_or_else(reply::refusal)
+        };
+        router = router.route(path, on(verb, handler));
+    }
+    let refuse = |code, message| async move || reply::refusal(Error::new(code, message));
+    router
+        .fallback(refuse(ErrorCode::RouteNotFound, "There is no such route. /openapi.json lists them."))
+        .method_not_allowed_fallback(refuse(ErrorCode::MethodNotAllowed, "This route takes another verb. See `Allow`."))
+        .layer(middleware::from_fn_with_state(gate.clone(), gate::guard))
+        .with_state(gate)
+}

@@ -1,0 +1,84 @@
+//! A thread is an ordinary session that runs detached, so that nobody has to stay connected to it.
+
+use crate::{Labels, MessageId, SessionId, Status, Timestamp, ToolSpec, apply, limits};
+
+#[apply(object)]
+#[derive(Default)]
+pub struct CreateThreadParams {
+    /// Counted after trimming.
+    #[schemars(length(min = 1, max = limits::TITLE_CHARS))]
+    pub title: String,
+    /// Needed only if there are several.
+    pub workspace: Option<String>,
+    /// The first message. It is stored with the thread, or neither is.
+    pub prompt: Option<String>,
+    /// Given to the model with `prompt`, and left out of the transcript.
+    pub context: Option<String>,
+    pub model: Option<String>,
+    /// Added to the system message.
+    pub instructions: Option<String>,
+    /// Each call of one of these becomes a request for its result, which anyone may give.
+    pub tools: Option<Vec<ToolSpec>>,
+    pub labels: Option<Labels>,
+    /// A permission request that is still open after this long is denied.
+    pub permission_timeout_ms: Option<u64>,
+    /// A repeat with the same key adds nothing, and returns the first thread.
+    pub idempotency_key: Option<String>,
+}
+
+#[apply(object)]
+pub struct Thread {
+    /// The session's id.
+    pub id: SessionId,
+    /// The session's name, else the start of its first prompt.
+    pub title: String,
+    /// The workspace that has this directory, if one does.
+    pub workspace: Option<String>,
+    pub directory: Option<String>,
+    pub state: ThreadState,
+    pub open_requests: u64,
+    pub labels: Labels,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+/// What a thread is doing, whether or not it is loaded.
+#[apply(words)]
+pub enum ThreadState {
+    Idle,
+    Running,
+    Waiting,
+}
+
+#[apply(object)]
+pub struct ThreadCreated {
+    #[serde(flatten)]
+    pub thread: Thread,
+    /// A prompt was accepted.
+    pub started: bool,
+    pub message_id: Option<MessageId>,
+    pub already_present: bool,
+}
+
+#[apply(object)]
+pub struct ThreadDetail {
+    #[serde(flatten)]
+    pub thread: Thread,
+    pub status: Status,
+}
+
+#[apply(object)]
+#[derive(Default)]
+pub struct ListThreadsParams {
+    #[schemars(range(min = 1, max = limits::PAGE_ITEMS))]
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
+}
+
+/// Every session, the newest first.
+#[apply(object)]
+pub struct ThreadPage {
+    pub threads: Vec<Thread>,
+    /// Fetches the next page. Absent on the last.
+    pub cursor: Option<String>,
+}

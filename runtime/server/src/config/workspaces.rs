@@ -1,0 +1,80 @@
+//! The `[workspaces.NAME]` tables, and the `roots` that every working directory must lie under.
+//!
+//! Links are followed at each use, since one can be made or changed while the runtime runs.
+
+use std::path::{Path, PathBuf};
+
+use tenuto_protocol::{Error, ErrorCode, Result, Scope, Workspace};
+
+use super::document::Document;
+use super::document::Shape::{self, Table, Text};
+
+pub(super) const SHAPE: Shape = Table(&[("path", Text)]);
+
+#[derive(Debug)]
+pub(crate) struct Workspaces {
+    /// In the order of their names, and never empty.
+    declared: Vec<(String, PathBuf)>,
+    roots: Vec<PathBuf>,
+}
+
+impl Workspaces {
+    pub(super) fn read(document: &Document) -> Result<Self> {
+        let mut declared = Vec::new();
+        for (name, table) in document.tables("workspaces") {
+            let no_path = || document.refuse(&["workspaces", name], "A workspace needs a `path`. Add one.");
+            declared.push((name.into(), document.resolve(table["path"].as_str().ok_or_else(no_path)?).into()));
+        }
+        if declared.is_empty() {
+            declared.push(("default".into(), ".".into()));
+        }
+        if document.root["roots"].as_array().is_some_and(Vec::is_empty) {
+            return Err(document.refuse(&["roots"], "`roots` is empty. Name a folder, or leave the key out."));
+        }
+        Ok(Self { declared, roots: document.texts("roots").map(|root| document.resolve(root).into()).collect() })
+    }
+
+    /// Those that can be used now.
+    pub fn list(&self) -> Vec<Workspace> {
+        self.declared.iter().filter_map(|(name, _)| self.find(Some(name)).ok()).collect()
+    }
+
+    pub fn find(&self, name: Option<&str>) -> Result<Workspace> {
+        let names = || self.declared.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+        let (name, path) = match (name, self.declared.as_slice()) {
+            (None, [only]) => only,
+            (None, _) => return Err(Error::invalid_params(format!("Give `workspace`: one of {}.", names()))),
+            (Some(name), declared) => declared.iter().find(|(declared, _)| declared == name).ok_or_else(|| {
+                let message = format!("There is no workspace `{name:.200}`. Use one of: {}.", names());
+                Error::new(ErrorCode::WorkspaceNotFound, message)
+            })?,
+        };
+        let directory = real_directory(path)?;
+        self.authorise(&directory, Scope::Owner)?;
+        Ok(Workspace { name: name.clone(), directory: directory.to_string_lossy().into() })
+    }
+
+    /// Where no roots are set, an owner may work anywhere, and anyone else in the workspaces.
+    pub fn authorise(&self, directory: &Path, scope: Scope) -> Result<()> {
+        let (allowed, cure): (Vec<_>, _) = match scope {
+            _ if !self.roots.is_empty() => (self.roots.iter().collect(), "Use one under `roots` in tenuto.toml"),
+            Scope::Owner => return Ok(()),
+            _ => (self.declared.iter().map(|(_, path)| path).collect(), "Use one in a workspace"),
+        };
+        // A directory that is missing gets the same answer, so that nobody learns what exists outside.
+        let is_under = |real: PathBuf| allowed.iter().flat_map(|it| it.canonicalize()).any(|it| real.starts_with(it));
+        if directory.canonicalize().is_ok_and(is_under) {
+            return Ok(());
+        }
+        let directory = directory.display().to_string();
+        let message = format!("The directory {directory:.500} is outside the authorised ones, or missing. {cure}.");
+        Err(Error::new(ErrorCode::WorkspaceUnauthorized, message))
+    }
+}
+
+fn real_directory(path: &Path) -> Result<PathBuf> {
+    path.canonicalize().ok().filter(|real| real.is_dir()).ok_or_else(|| {
+        let message = format!("The workspace's folder {} does not exist. Make it, or mend its `path`.", path.display());
+        Error::new(ErrorCode::WorkspaceNotFound, message)
+    })
+}

@@ -1,0 +1,131 @@
+//! Sessions as threads: created detached, in a workspace, and described for people.
+
+use tenuto_engine::check_settings;
+use tenuto_protocol::*;
+use uuid::Uuid;
+
+use super::{Caller, reports};
+use crate::sessions::Needs;
+
+/// Keeps the ids that are made from idempotency keys apart from any others.
+const KEYED_THREADS: Uuid = Uuid::from_u128(0x7e1f_52a8_60c4_4b0d_9a37_c1d5_0b86_e943);
+
+pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<ThreadCreated> {
+    let key = params.idempotency_key.clone();
+    let (settings, first) = plan(&caller, params)?;
+    let id = key.as_ref().map_or_else(Uuid::new_v4, |key| Uuid::new_v5(&KEYED_THREADS, key.as_bytes())).into();
+    let (to_store, to_send) = (settings.clone(), first.clone());
+    let created = caller.runtime.ask(&id, Needs::New, move |live| {
+        live.engine.create_unattended(to_store);
+        Ok(to_send.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
+    });
+    let (message_id, already_present) = match created.await {
+        Err(taken) if taken.code == ErrorCode::SessionExists => {
+            (check_repeat(&caller, &id, settings, first).await?, true)
+        }
+        created => (created?, false),
+    };
+    let thread = find(&caller, &id).await?;
+    Ok(ThreadCreated { thread, started: message_id.is_some(), message_id, already_present })
+}
+
+pub async fn get(caller: Caller, session: SessionRef) -> Result<ThreadDetail> {
+    let thread = find(&caller, &session.session_id).await?;
+    Ok(ThreadDetail { thread, status: reports::status(caller, session).await? })
+}
+
+pub async fn list(caller: Caller, ListThreadsParams { limit, cursor }: ListThreadsParams) -> Result<ThreadPage> {
+    let workspaces = caller.runtime.options.config.workspaces.list();
+    let page = super::listing::page(caller, PageSessionsParams { limit, cursor, ..Default::default() }).await?;
+    let threads = page.sessions.into_iter().map(|session| describe(session, &workspaces)).collect();
+    Ok(ThreadPage { threads, cursor: page.cursor })
+}
+
+pub async fn workspaces(caller: Caller, _: Empty) -> Result<WorkspaceList> {
+    Ok(WorkspaceList { workspaces: caller.runtime.options.config.workspaces.list() })
+}
+
+fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option<Message>)> {
+    let config = &caller.runtime.options.config;
+    let title = params.title.trim();
+    if !(1..=limits::TITLE_CHARS).contains(&title.chars().count()) {
+        let limit = limits::TITLE_CHARS;
+        return Err(Error::invalid_params(format!("`title` must have 1 to {limit} characters, after trimming.")));
+    }
+    if params.context.is_some() && params.prompt.is_none() {
+        return Err(Error::invalid_params("`context` goes with a `prompt`. Give one, or use `instructions`."));
+    }
+    let settings = Settings {
+        name: Some(title.into()),
+        working_directory: Some(config.workspaces.find(params.workspace.as_deref())?.directory),
+        model: params.model,
+        system_message: params.instructions.map(|text| SystemMessage { content: Some(text), ..Default::default() }),
+        deferred_tools: params.tools,
+        labels: params.labels,
+        permission_timeout_ms: params.permission_timeout_ms,
+        permissions: Some(PermissionRoute::Inbox),
+        detached: Some(true),
+        streaming: Some(true),
+        ..Settings::default()
+    };
+    check_settings(&settings)?;
+    if params.prompt.is_some() {
+        config.default_endpoint()?;
+    }
+    let (context, idempotency_key) = (params.context, params.idempotency_key.map(|key| format!("thread:{key}")));
+    Ok((settings, params.prompt.map(|prompt| Message { prompt, context, idempotency_key, ..Message::default() })))
+}
+
+/// The first two events of a thread say what it was created with. Returns the id of its first message.
+async fn check_repeat(
+    caller: &Caller,
+    id: &SessionId,
+    settings: Settings,
+    first: Option<Message>,
+) -> Result<Option<MessageId>> {
+    let mut log = caller.runtime.store.events_after(id, 0).await?.items.into_iter().map(|event| event.payload);
+    let same_settings = matches!(log.next(), Some(Payload::SessionStart(start)) if start.setup.settings == settings);
+    let stored = match log.next() {
+        Some(Payload::UserMessage(it)) => {
+            Some((it.message_id, it.idempotency_key, it.transformed_content.unwrap_or(it.content)))
+        }
+        Some(Payload::MessageQueued(it)) => {
+            Some((it.message_id, it.message.idempotency_key.clone(), it.message.for_model().into()))
+        }
+        _ => None,
+    };
+    let stored = stored.filter(|(_, key, _)| key.as_ref().is_some_and(|key| key.starts_with("thread:")));
+    if same_settings
+        && stored.as_ref().map(|(.., text)| text.as_str()) == first.as_ref().map(Message::for_model).as_deref()
+    {
+        return Ok(stored.map(|(message_id, ..)| message_id));
+    }
+    let cure = "This idempotency key created a thread with other fields. Give each thread its own key.";
+    Err(Error::new(ErrorCode::IdempotencyConflict, cure).with("sessionId", id))
+}
+
+async fn find(caller: &Caller, id: &SessionId) -> Result<Thread> {
+    Ok(describe(reports::record(caller, id).await?.metadata, &caller.runtime.options.config.workspaces.list()))
+}
+
+fn describe(session: SessionMetadata, workspaces: &[Workspace]) -> Thread {
+    let directory = session.context.map(|context| context.cwd);
+    let workspace = workspaces.iter().find(|workspace| Some(&workspace.directory) == directory.as_ref());
+    let state = match session.state {
+        SessionState::Running => ThreadState::Running,
+        SessionState::Waiting => ThreadState::Waiting,
+        SessionState::Parked if session.open_requests > 0 => ThreadState::Waiting,
+        SessionState::Parked | SessionState::Idle => ThreadState::Idle,
+    };
+    Thread {
+        id: session.session_id,
+        title: session.summary.unwrap_or_default(),
+        workspace: workspace.map(|workspace| workspace.name.clone()),
+        directory,
+        state,
+        open_requests: session.open_requests,
+        labels: session.labels,
+        created_at: session.start_time,
+        updated_at: session.modified_time,
+    }
+}
