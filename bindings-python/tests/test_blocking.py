@@ -1,0 +1,91 @@
+import concurrent.futures
+import inspect
+
+import pytest
+from parts import refused
+
+from tenuto import (
+    BlockingClient,
+    BlockingSession,
+    PermissionDecisionApproveOnce,
+    PermissionHandler,
+    TenutoClient,
+    TenutoError,
+    TenutoSession,
+    ToolInvocation,
+    tool,
+)
+from tenuto.testing import BlockingHarness, call
+
+
+@tool
+def double(number: int) -> int:
+    return 2 * number
+
+
+@pytest.mark.parametrize(
+    ("facade", "original", "left_out"),
+    [
+        (BlockingClient, TenutoClient, {"on_lifecycle", "rpc", "runtime_port"}),
+        (BlockingSession, TenutoSession, {"rpc"}),
+    ],
+)
+def test_it_has_the_methods_of_the_async_api_with_the_same_parameters(facade, original, left_out):
+    for name in {name for name in dir(original) if not name.startswith("_")} - left_out:
+        ours, theirs = getattr(facade, name), getattr(original, name)
+        if callable(theirs):
+            assert inspect.signature(ours).parameters == inspect.signature(theirs).parameters, name
+
+
+def test_an_approval_survives_a_kill():
+    with BlockingHarness(call("double", number=4), "It is 8.") as harness:
+        client = harness.client
+        session = client.open_session("sums", tools=[double], permissions="inbox")
+        message = session.send("Double 4")
+        request = next(client.watch()).request
+        harness.kill_and_restart()
+
+        assert client.answer(request, PermissionDecisionApproveOnce()).success
+        with client.open_session("sums", tools=[double]) as session:
+            assert session.wait_for_run(message).final_text == "It is 8."
+            assert session.follow().transcript.calls[0].result == "8"
+        assert client.session("sums").status().state == "parked"
+
+
+async def test_it_streams_inside_a_running_loop_as_in_a_notebook():
+    with BlockingHarness("one two three", {"error": {"message": "Broken."}}) as harness:
+        session = harness.client.create_session(streaming=True)
+        with session.stream("Count") as stream:
+            deltas = [event.data.delta_content for event in stream if event.type == "assistant.message_delta"]
+            assert "".join(deltas) == stream.result().final_text == "one two three"
+        with refused("model_unavailable"):
+            list(session.stream("Again"))
+
+
+def test_many_threads_share_one_client():
+    def converse(number):
+        session = harness.client.create_session(tools=[double], on_permission_request=PermissionHandler.approve_all)
+        return session.execute("double", {"number": number}).text_result_for_llm
+
+    with BlockingHarness() as harness, concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(converse, range(24))) == [str(2 * number) for number in range(24)]
+
+
+def test_a_plain_tool_may_use_the_client_and_a_listener_is_told_that_it_may_not():
+    codes = set()
+
+    @tool(skip_permission=True)
+    def look(invocation: ToolInvocation):
+        return harness.client.session(invocation.session_id).status().state
+
+    def listener(event):
+        try:
+            session.status()
+        except TenutoError as error:
+            codes.add(error.code)
+
+    with BlockingHarness() as harness:
+        session = harness.client.create_session(tools=[look])
+        session.on(listener)
+        assert session.execute("look").text_result_for_llm == "running"
+    assert codes == {"wrong_loop"}

@@ -1,0 +1,90 @@
+"""The programs in examples/python, and the Python in the manual."""
+
+import re
+import signal
+import socket
+from pathlib import Path
+
+import httpx
+import pytest
+from parts import PATIENCE, ROOT, eventually, is_running
+
+EXAMPLES = ROOT / "examples" / "python"
+PAGES = [page for page in (ROOT / "README.md", ROOT / "docs" / "python.md") if page.exists()]
+SNIPPETS = [
+    pytest.param(found[1], found[2], id=f"{page.name}-{number}")
+    for page in PAGES
+    for number, found in enumerate(
+        re.finditer(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", page.read_text(), re.M | re.S), start=1
+    )
+]
+
+
+@pytest.mark.parametrize(("program", "printed"), SNIPPETS)
+def test_the_manuals_python_runs_and_prints_what_it_says(run, tmp_path, program, printed):
+    (tmp_path / "snippet.py").write_text(program)
+    output = run("snippet.py")
+    assert printed in (None, output)
+
+
+def test_the_first_agent(run):
+    assert run(EXAMPLES / "first_agent.py") == "Take an umbrella.\n"
+    assert len((EXAMPLES / "first_agent.py").read_text().splitlines()) < 15
+
+
+def test_an_approval_after_a_restart(run):
+    waiting, approved, refunding, done = run(EXAMPLES / "approval_after_restart.py").splitlines()
+    assert (waiting, approved) == ("The run is waiting. Killing the runtime.", "Approved refund({'order': 42}): True")
+    assert refunding.startswith("Refunding order 42") and done == "Order 42 has been refunded."
+
+
+def test_the_stop_button(start):
+    process = start(EXAMPLES / "stop_button.py")
+    assert "Press Enter" in process.stdout.readline()
+    output, errors = process.communicate("\n", timeout=PATIENCE)
+    *stopping, answer = output.splitlines()
+    assert sorted(stopping) == ["Removed the partial upload.", "[aborted]"]
+    assert (answer, errors, process.returncode) == ("Nothing was uploaded, as you stopped it.[completed]", "", 0)
+
+
+def test_four_web_workers_share_one_runtime(start):
+    with socket.create_server(("127.0.0.1", 0)) as vacant:
+        port = vacant.getsockname()[1]
+    server = start(EXAMPLES / "fastapi_workers.py", port)
+    workers = {}
+
+    def meet_a_worker():
+        """A connection that is kept alive stays with the worker that accepted it."""
+        connection = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=PATIENCE, trust_env=False, verify=False)
+        pid = connection.get("/inbox").headers["X-Worker"]
+        if workers.setdefault(pid, connection) is not connection:
+            connection.close()
+        return len(workers) == 4
+
+    try:
+        for _ in range(4):
+            next(line for line in server.stderr if "Application startup complete" in line)
+        children = [pid for it in Path(f"/proc/{server.pid}/task").glob("*/children") for pid in it.read_text().split()]
+        eventually(meet_a_worker)
+        first, second, third, fourth = workers.values()
+
+        send = {"params": {"text": "Refund order 42"}, "headers": {"Idempotency-Key": "once"}}
+        message = first.post("/chats/7/messages", **send).json()["message"]
+        assert second.post("/chats/7/messages", **send).json()["message"] == message
+        assert third.get(f"/chats/7/messages/{message}").json()["outcome"] == "waiting"
+        (request,) = fourth.get("/inbox").json()
+        approvals = [it.post(f"/chats/7/approvals/{request['requestId']}").json() for it in (fourth, third)]
+        assert [approval["success"] for approval in approvals] == [True, False]
+        assert first.get(f"/chats/7/messages/{message}").json()["finalText"] == "It is refunded."
+        assert [call["result"] for call in third.get("/chats/7").json()["calls"]] == ["Paid order 42 back"]
+
+        message = first.post("/chats/8/messages", **send).json()["message"]
+        assert fourth.post("/chats/8/stop").is_success
+        assert second.get(f"/chats/8/messages/{message}").json()["outcome"] == "aborted"
+        assert second.get("/chats/9").status_code == 404
+    finally:
+        for connection in workers.values():
+            connection.close()
+        server.send_signal(signal.SIGTERM)
+        server.communicate(timeout=PATIENCE)
+    eventually(lambda: not any(map(is_running, [*children, *workers])))
