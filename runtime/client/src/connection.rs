@@ -6,17 +6,18 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, ready};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tenuto_protocol::methods::{Connect, SESSION_EVENT, SESSION_LIFECYCLE};
+use tenuto_protocol::methods::{Connect, OBSERVED, SESSION_EVENT, SESSION_LIFECYCLE};
 use tenuto_protocol::peer::{Handler, Peer};
 use tenuto_protocol::{
     ClientHello, ConnectParams, Connected, EXTENSION_VERSION, Error, ErrorCode, EventJson, Lifecycle, LifecycleKind,
-    Result, Secret, SessionId, limits,
+    ObservedEvent, Result, Secret, SessionId, limits,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::fanout::Entry;
 use crate::link::Link;
 use crate::pending;
 
@@ -168,6 +169,12 @@ impl Inbound {
         Some(())
     }
 
+    fn take_observed(&self, params: &str) -> Option<()> {
+        let ObservedEvent { observer_id, event } = serde_json::from_str(params).ok()?;
+        self.link.observers.lock().get(&observer_id)?.publish(Entry::new(event).ok()?);
+        Some(())
+    }
+
     fn take_lifecycle(&self, params: &str) -> Option<()> {
         let change: Lifecycle = serde_json::from_str(params).ok()?;
         if change.kind == LifecycleKind::Deleted
@@ -187,6 +194,7 @@ impl Handler for Inbound {
     fn notification(&self, method: &str, params: &str) -> Option<BoxFuture<'static, ()>> {
         match method {
             SESSION_EVENT => self.take_event(params),
+            OBSERVED => self.take_observed(params),
             SESSION_LIFECYCLE => self.take_lifecycle(params),
             _ => None,
         };

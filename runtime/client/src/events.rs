@@ -6,6 +6,7 @@ use tenuto_protocol::methods::{GetStatus, ReadLog};
 use tenuto_protocol::{
     CursorStatus, Error, ErrorCode, Event, EventJson, PartialText, ReadLogParams, Result, SessionId, SessionRef, limits,
 };
+use tokio::sync::oneshot;
 
 use crate::Client;
 use crate::fanout::{Entry, Inbox, Item};
@@ -29,12 +30,15 @@ pub struct Events {
     gap: Range<u64>,
     text: TextSoFar,
     ready: VecDeque<Entry>,
+    /// Tells whatever feeds this stream alone that its reader has gone.
+    pub(crate) on_drop: Option<oneshot::Sender<()>>,
 }
 
 impl Events {
     pub(crate) fn new(client: Client, session_id: SessionId, inbox: Arc<Inbox>) -> Self {
         let session = SessionRef { session_id };
-        Self { client, session, inbox, seq: 0, gap: 0..0, text: TextSoFar::default(), ready: VecDeque::new() }
+        let (seq, gap, text, ready, on_drop) = Default::default();
+        Self { client, session, inbox, seq, gap, text, ready, on_drop }
     }
 
     pub(crate) fn inbox(&self) -> Weak<Inbox> {
@@ -47,7 +51,7 @@ impl Events {
         self.text = TextSoFar::starting_with(partial);
     }
 
-    /// Fails, after the last event, with the reason why this client is no longer attached.
+    /// Fails, after the last event, with the reason why this client is no longer attached or observing.
     pub async fn next(&mut self) -> Result<Event> {
         decode(&self.next_json().await?)
     }

@@ -15,6 +15,7 @@ mod handler;
 mod host;
 mod launch;
 mod link;
+mod observe;
 mod pending;
 mod run;
 mod session;

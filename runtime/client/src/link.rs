@@ -11,6 +11,7 @@ use tenuto_protocol::{ClientId, Error, ErrorCode, Lifecycle, Result, SessionId, 
 use tokio::sync::{broadcast, oneshot, watch};
 
 use crate::attachment::Attachment;
+use crate::fanout::Fanout;
 use crate::host::Host;
 
 /// What outlasts any one connection: the way to the runtime, the attached sessions and the running handlers.
@@ -20,6 +21,7 @@ pub(crate) struct Link {
     /// The runtime's names for this client's connections since it was last in step with all of its sessions.
     pub names: Mutex<Vec<ClientId>>,
     pub sessions: Mutex<HashMap<SessionId, Arc<Attachment>>>,
+    pub observers: Mutex<HashMap<String, Arc<Fanout>>>,
     pub host: Host,
     pub lifecycle: broadcast::Sender<Lifecycle>,
 }
@@ -37,10 +39,10 @@ struct Held {
     sent: oneshot::Sender<Reply>,
 }
 
-type Reply = BoxFuture<'static, Result<Box<RawValue>>>;
+pub(crate) type Reply = BoxFuture<'static, Result<Box<RawValue>>>;
 
 /// These change nothing, so they are asked again when a connection takes their reply with it.
-const READS: [&str; 16] = [
+const READS: [&str; 20] = [
     methods::Ping::NAME,
     methods::GetRuntimeStatus::NAME,
     methods::GetAuthStatus::NAME,
@@ -57,6 +59,10 @@ const READS: [&str; 16] = [
     methods::ListRequests::NAME,
     methods::Watch::NAME,
     methods::PageSessions::NAME,
+    methods::GetThread::NAME,
+    methods::ListThreads::NAME,
+    methods::ListWorkspaces::NAME,
+    methods::GetAccess::NAME,
 ];
 
 const LIFECYCLE_BACKLOG: usize = 1024;
@@ -68,6 +74,7 @@ impl Link {
             closed: watch::Sender::default(),
             names: Mutex::default(),
             sessions: Mutex::default(),
+            observers: Mutex::default(),
             host: Host::default(),
             lifecycle: broadcast::Sender::new(LIFECYCLE_BACKLOG),
         })
@@ -88,8 +95,7 @@ impl Link {
         }
         match self.request(method, params).await {
             Err(lost) if lost.code == ErrorCode::ConnectionLost => {
-                // If the runtime has died, this fails with its last words.
-                self.repeat(methods::Ping::NAME, "{}").await?;
+                self.reconnected().await?;
                 let message = format!(
                     "The connection dropped during {method}, which may or may not have taken effect. \
                      The client has reconnected: check the session's status."
@@ -98,6 +104,11 @@ impl Link {
             }
             reply => reply,
         }
+    }
+
+    /// After a request was lost. If the runtime has died, this fails with its last words.
+    pub async fn reconnected(&self) -> Result<()> {
+        self.repeat(methods::Ping::NAME, "{}").await.map(drop)
     }
 
     async fn repeat(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
@@ -112,9 +123,10 @@ impl Link {
         }
     }
 
-    fn request(&self, method: &str, params: &str) -> Reply {
+    /// Queues the request at once.
+    pub fn request(&self, method: &str, params: &str) -> Reply {
         match &mut *self.route.lock() {
-            Route::Up(peer) => peer.call_raw(method, params).boxed(),
+            Route::Up(peer) => send(peer, method, params),
             Route::Closed(error) => ready(Err(error.clone())).boxed(),
             Route::Down(held) => {
                 let (sent, reply) = oneshot::channel();
@@ -129,7 +141,7 @@ impl Link {
         let mut route = self.route.lock();
         let Route::Down(held) = &mut *route else { return peer.close() };
         for Held { method, params, sent } in held.drain(..).filter(|held| !held.sent.is_closed()) {
-            let _ = sent.send(peer.call_raw(&method, &params).boxed());
+            let _ = sent.send(send(peer, &method, &params));
         }
         *route = Route::Up(peer.clone());
     }
@@ -188,6 +200,14 @@ impl Link {
             session.fanout.end(reason.clone());
             self.host.abandon(&session.id, reason.code);
         }
+    }
+}
+
+/// A wait that nobody wants any more must not stay open in the runtime. A change is never cut off half done.
+fn send(peer: &Peer, method: &str, params: &str) -> Reply {
+    match READS.contains(&method) || method == methods::Observe::NAME {
+        true => peer.call_until_dropped(method, params).boxed(),
+        false => peer.call_raw(method, params).boxed(),
     }
 }
 

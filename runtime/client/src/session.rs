@@ -90,10 +90,7 @@ impl Session {
 
     /// As [`Session::stream`], with a mode or an idempotency key. A key that is known gives that run from its start.
     pub async fn stream_message(&self, message: Message) -> Result<Run> {
-        let session_id = self.id().clone();
-        let (request_headers, attachments, response_format, required_tool) = Default::default();
-        self.start_run(SendParams { session_id, message, request_headers, attachments, response_format, required_tool })
-            .await
+        self.start_run(SendParams::new(self.id().clone(), message)).await
     }
 
     pub(crate) async fn start_run(&self, mut params: SendParams) -> Result<Run> {

@@ -18,6 +18,7 @@ tests_over!([stdio, tcp] [
     a_faulty_command_gets_a_reply_and_harms_nothing,
     subscriptions_end_when_they_are_dropped_or_the_session_is_left,
     a_reply_and_closed_come_after_the_events_before_them,
+    an_observer_needs_no_attachment,
     a_stop_with_grace_waits_for_the_answer,
     a_runtime_that_dies_closes_the_bridge,
     a_start_that_fails_gives_only_closed,
@@ -248,6 +249,23 @@ async fn a_reply_and_closed_come_after_the_events_before_them(world: World) {
     for id in [1, replay] {
         assert!(sdk.events_under(id).contains(&"tenuto.interrupted"), "{:?}", sdk.events_under(id));
     }
+}
+
+async fn an_observer_needs_no_attachment(world: World) {
+    std::fs::write(world.path("replies.json"), json!([{ "text": "One, two." }]).to_string()).unwrap();
+    let config = "[providers.test]\ntype = \"scripted\"\nscript = \"replies.json\"";
+    std::fs::write(world.path("tenuto.toml"), config).unwrap();
+    let mut target = launch_of(&world);
+    target["launch"]["args"] = json!(["--config", world.path("tenuto.toml")]);
+    let mut sdk = Sdk::start(target);
+    let created = sdk.ask(json!({ "op": "call", "method": "tenuto.threads.create", "params": { "title": "T" } })).await;
+    let thread = &created["result"]["id"];
+
+    let observer = sdk.begin(json!({ "op": "observe", "sessionId": thread }));
+    sdk.begin(json!({ "op": "call", "method": "session.send", "params": { "sessionId": thread, "prompt": "Go." } }));
+    sdk.find(|message| message["id"] == observer && message["event"]["type"] == "tenuto.run_ended").await;
+    let deltas = sdk.unread.iter().filter_map(|message| message["event"]["data"]["deltaContent"].as_str());
+    assert_eq!(deltas.collect::<String>(), "One, two.", "{created}");
 }
 
 async fn a_stop_with_grace_waits_for_the_answer(world: World) {

@@ -18,6 +18,7 @@ mod bridge;
 mod handlers;
 mod launching;
 mod manual;
+mod observing;
 mod permissions;
 mod proxy;
 mod reconnecting;

@@ -52,6 +52,10 @@ impl Proxy {
         self.network.send_replace(network);
     }
 
+    pub fn network(&self) -> Network {
+        *self.network.borrow()
+    }
+
     pub fn lead_to(&self, runtime: &Client) {
         self.target.send_replace(runtime.remote().unwrap().address.clone());
     }

@@ -40,6 +40,7 @@ pub(super) enum Op {
     Stream,
     Subscribe,
     Follow,
+    Observe,
     Lifecycle,
     Answer,
     Drop,

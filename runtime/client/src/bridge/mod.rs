@@ -25,6 +25,7 @@
 //! | `stream` | the same | a `head` like `send`'s result, then the run's `event`s | as `sendAndWait` |
 //! | `subscribe` | `sessionId`, `after?` (a `seq`) | `event`s | only an error: why the client left the session |
 //! | `follow` | `sessionId` | a `head` of `{transcript, requests, partial}`, then `event`s | as `subscribe` |
+//! | `observe` | as `subscribe` | `event`s, by [`Client::observe`](crate::Client::observe) | only an error |
 //! | `lifecycle` | | an `event` for each `session.lifecycle` | none comes |
 //!
 //! The reply to a command comes after every session event that reached the client before its result, under whichever
@@ -49,7 +50,7 @@
 //! | `op` | Fields | Effect |
 //! |---|---|---|
 //! | `answer` | `handler`, and `result?`, `arguments?` or `error?` | Says that a handler has ended. |
-//! | `drop` | `target` | Forgets the command with that id. Whatever it started in the runtime goes on. |
+//! | `drop` | `target` | Forgets the command with that id. A read or a wait is cancelled; any change goes on. |
 //! | `stop` | `graceMs?` | [`Client::stop`](crate::Client::stop), then `closed`. |
 //! | `forceStop` | | [`Client::force_stop`](crate::Client::force_stop), then `closed`. |
 //!

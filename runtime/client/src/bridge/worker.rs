@@ -159,6 +159,9 @@ impl Worker {
                 self.outbox.head(id, &encode(&snapshot));
                 self.forward(id, events).await
             }
+            Op::Observe => {
+                self.forward(id, self.client.observe(required(command.session_id, "sessionId")?, command.after)).await
+            }
             Op::Lifecycle => {
                 let mut changes = pin!(self.client.lifecycle());
                 while let Some(change) = changes.next().await {

@@ -53,6 +53,19 @@ struct Calls {
     ended: bool,
 }
 
+struct CancelOnDrop {
+    peer: Peer,
+    id: u64,
+}
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        if self.peer.0.calls.lock().waiting.remove(&self.id).is_some() {
+            self.peer.notify("$/cancelRequest", &[&format!(r#"{{"id":{}}}"#, self.id)]);
+        }
+    }
+}
+
 impl Peer {
     /// Serves the connection until either end closes it.
     pub async fn run(&self, input: impl AsyncRead + Unpin, output: impl AsyncWrite + Unpin, handler: &impl Handler) {
@@ -72,6 +85,24 @@ impl Peer {
 
     /// As [`Peer::call`], with `params` as JSON text.
     pub fn call_raw(&self, method: &str, params: &str) -> impl Future<Output = Result<Box<RawValue>>> + Send + use<> {
+        self.start_call(method, params).1
+    }
+
+    /// As [`Peer::call_raw`], and dropping the future before the reply sends `$/cancelRequest`.
+    pub fn call_until_dropped(
+        &self,
+        method: &str,
+        params: &str,
+    ) -> impl Future<Output = Result<Box<RawValue>>> + Send + use<> {
+        let (id, reply) = self.start_call(method, params);
+        let cancel = CancelOnDrop { peer: self.clone(), id };
+        async move {
+            let _cancel = cancel;
+            reply.await
+        }
+    }
+
+    fn start_call(&self, method: &str, params: &str) -> (u64, impl Future<Output = Result<Box<RawValue>>> + use<>) {
         let (sender, reply) = oneshot::channel();
         let mut calls = self.0.calls.lock();
         calls.last_id += 1;
@@ -86,7 +117,7 @@ impl Peer {
         }
         let lost =
             |_| Error::new(ErrorCode::ConnectionLost, "The connection closed before a reply came. Connect again.");
-        async move { reply.await.map_err(lost)? }
+        (calls.last_id, async move { reply.await.map_err(lost)? })
     }
 
     /// `method` is a name from the method table, and `params` are the pieces of one JSON value.
