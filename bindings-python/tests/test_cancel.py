@@ -90,7 +90,7 @@ async def test_another_connection_cancels_a_hosted_call(client, other):
         await calling
 
 
-async def test_a_cancel_that_overtakes_a_stalled_dispatch_leaves_no_handler_running(client, join, proxy):
+async def test_a_cancel_that_overtakes_a_stalled_dispatch_leaves_no_handler_running(client, proxy, join):
     slow = Probe("slow", blocks=True, skip_permission=True)
     host = await (await join(proxy.address)).create_session(**hosting(slow))
     session = await client.resume_session(host.session_id)

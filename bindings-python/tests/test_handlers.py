@@ -69,14 +69,15 @@ async def awaiting_what_is_cancelled(_):
         (raising(SystemExit("private")), "SystemExit"),
         (lambda _: object(), "cannot be written as JSON"),
         (lambda _: ToolResult("private", tool_telemetry={"x": float("nan")}), "ValueError"),
-        (lambda _: ToolResult("private", "maybe"), "resultType"),
-        (awaiting_what_is_cancelled, "cancelled"),
+        (lambda _: ToolResult("private", "maybe"), "result_type"),
+        (awaiting_what_is_cancelled, "CancelledError"),
     ],
 )
-async def test_a_handler_that_fails_fails_its_call_and_the_model_is_not_told_why(client, handler, logged):
+async def test_a_handler_that_fails_fails_its_call_and_the_model_is_not_told_why(client, caplog, handler, logged):
     told, ended = await told_to_model(client, Tool("fail", "", handler))
     assert "private" not in told
-    assert logged in ended.error.message
+    assert ended.error.code == "failure"
+    assert logged in caplog.text
 
 
 async def test_invalid_arguments_go_to_the_model_and_never_to_the_handler(client):

@@ -202,7 +202,7 @@ async def test_when_the_runtime_dies_every_waiter_gets_the_end_of_its_stderr(tra
         assert len(pay.calls) == 1
 
 
-async def test_a_dropped_connection_catches_up_with_no_gap_or_repeat(client, join, proxy):
+async def test_a_dropped_connection_catches_up_with_no_gap_or_repeat(client, proxy, join):
     pay, model = Probe("pay", blocks=True), ScriptedModel(call("pay"), "Paid.")
     host = await client.create_session(**hosting(pay, model=model))
     remote = await (await join(proxy.address)).resume_session(host.session_id, provider=model.provider)
@@ -221,7 +221,7 @@ async def test_a_dropped_connection_catches_up_with_no_gap_or_repeat(client, joi
     assert (await stream.result()).final_text == "Paid."
 
 
-async def test_a_handler_keeps_running_through_a_dropped_connection(join, proxy):
+async def test_a_handler_keeps_running_through_a_dropped_connection(proxy, join):
     pay = Probe("pay", blocks=True)
     remote = await join(proxy.address)
     session = await remote.create_session(**hosting(pay, model=ScriptedModel(call("pay"), "Paid.")))

@@ -18,7 +18,7 @@ HANGS = {"when": "think", "text": "Let me see", "hang": True}
 
 
 @pytest.mark.parametrize("reconnects", [False, True])
-async def test_a_wait_says_timeout_failed_or_aborted(client, join, proxy, reconnects):
+async def test_a_wait_says_timeout_failed_or_aborted(client, proxy, join, reconnects):
     remote = await join(proxy.address)
     session = await remote.create_session(provider=ScriptedModel(BREAKS, HANGS).provider)
 
@@ -173,7 +173,7 @@ async def test_text_from_a_model_call_that_is_tried_again_is_retracted(client):
     assert list(shown.values()) == ["The answer"]
 
 
-async def test_an_unknown_event_field_or_word_breaks_nothing(join, proxy):
+async def test_an_unknown_event_field_or_word_breaks_nothing(proxy, join):
     def from_the_future(message):
         if message.get("method") == "session.event" and message["params"]["event"]["type"] == "user.message":
             event = message["params"]["event"]

@@ -16,8 +16,8 @@ Schema = dict[str, Any]
 PACKAGE = Path(__file__).resolve().parents[1] / "python" / "tenuto"
 NOTICE = "# Generated from `tenuto schema` by `make generate`. Do not edit.\n"
 SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
-# The Rust client has to know of these, so they are not callable on their own.
-MANAGED = {"connect", "session.create", "session.resume", "session.detach", "session.destroy"}
+# These work only with the Rust client's help, so they are not callable on their own.
+MANAGED = {"connect", "session.create", "session.resume", "session.detach", "session.destroy", "tenuto.observe"}
 # Session options that the SDK derives from a program's tools and handlers.
 DERIVED = {"sessionId", "tools", "requestPermission", "cleanupWindow"}
 
@@ -64,7 +64,7 @@ class Protocol:
     def options(self) -> Iterator[str]:
         yield '"""Session options, as the dictionaries that a program writes."""'
         yield "from __future__ import annotations"
-        yield "from typing import Any, TypedDict"
+        yield "from typing import Any, TypeAlias, TypedDict"
         options = self.definitions["SessionOptions"]
         options = options | {
             "description": "The keyword arguments of a session that go to the runtime.",
@@ -73,7 +73,9 @@ class Protocol:
         definitions = {"RuntimeOptions": options} | {name: self.definitions[name] for name in self.reachable(options)}
         yield from (f"from .protocol import {name}" for name, it in definitions.items() if "properties" not in it)
         for name, definition in definitions.items():
-            if "properties" in definition:
+            if irregular_names(definition):
+                yield f"{name}: TypeAlias = dict[str, Any]"
+            elif "properties" in definition:
                 yield f"class {name}(TypedDict, total=False):"
                 yield from docstring(definition)
                 for field, schema in definition["properties"].items():
@@ -135,7 +137,7 @@ class Protocol:
 
     def record(self, name: str, definition: Schema, supplied: set[str], prefix: str = "") -> Iterator[str]:
         fields = definition.get("properties", {})
-        irregular = {snake(field): field for field in fields if camel(snake(field)) != field}
+        irregular = irregular_names(definition)
         yield f"class {name}(Record, wire_names={irregular}):" if irregular else f"class {name}(Record):"
         yield from docstring(definition) or ([] if fields else ["    pass"])
         for field, schema in fields.items():
@@ -197,6 +199,11 @@ def docstring(schema: Schema | bool, indent: int = 4) -> list[str]:
         return []
     margin = " " * indent
     return textwrap.wrap(f'"""{schema["description"]}"""', 120, initial_indent=margin, subsequent_indent=margin)
+
+
+def irregular_names(definition: Schema) -> dict[str, str]:
+    """The fields whose name on the wire does not follow from their name in Python."""
+    return {snake(field): field for field in definition.get("properties", {}) if camel(snake(field)) != field}
 
 
 def optional(hint: str) -> str:

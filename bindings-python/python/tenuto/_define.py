@@ -41,6 +41,7 @@ class ToolOptions(TypedDict, total=False):
     is_terminal: bool
     overrides_built_in_tool: bool
     defer: Literal["auto", "never"] | None
+    namespace: object
     metadata: Mapping[str, Any] | None
 
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -109,7 +110,7 @@ class SessionStartData(Record):
     version: int
     producer: str
     copilot_version: str
-    start_time: str
+    start_time: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     selected_model: str | None = None
     reasoning_effort: str | None = None
@@ -120,7 +121,7 @@ class SessionStartData(Record):
 class SessionResumeData(Record):
     """`session.resume`."""
 
-    resume_time: str
+    resume_time: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     event_count: int
     continue_pending_work: bool
@@ -301,7 +302,7 @@ class ToolExecutionStartData(Record):
     arguments: Any
     originating_message_id: str | None = None
     """The run that made the call. A direct call has none."""
-    deadline: str | None = None
+    deadline: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
 
 
@@ -332,7 +333,7 @@ class PermissionRequestedData(Record):
     """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
     originating_message_id: str | None = None
     """Names a message. A user's message also names the run that it starts."""
-    deadline: str | None = None
+    deadline: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
 
 
@@ -373,7 +374,7 @@ class ExternalToolRequestedData(Record):
     """The one client that runs it. A deferred tool has none."""
     attempt: int
     """Above 1 only for a tool that is safe to repeat, after its host was lost."""
-    deadline: str | None = None
+    deadline: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
 
 
@@ -447,7 +448,7 @@ class WaitStartedData(Record):
 
     call_id: str
     """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
-    until: str
+    until: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
 
 

@@ -93,7 +93,7 @@ class Handlers:
             if not job.stop.is_set():
                 job.work = self._loop.create_task(run())
                 await asyncio.wait([job.work])
-                answer = _outcome(job.work)
+                answer = _outcome(job.work, job.stop)
             try:
                 self._post({"op": "answer", "handler": number, **answer})
             except (TypeError, ValueError, RecursionError) as error:
@@ -159,11 +159,13 @@ async def _ask(job: _Job, handlers: SessionHandlers, ask: Json) -> Json:
     return _permission_answer(await job.invoke(handlers.approver, request, invocation))
 
 
-def _outcome(work: asyncio.Task[Json]) -> Json:
-    if work.cancelled():
-        return {"error": "cancelled"}
-    error = work.exception()
-    return _failure(error) if error else work.result()
+def _outcome(work: asyncio.Task[Json], stop: Stop) -> Json:
+    try:
+        return work.result()
+    except asyncio.CancelledError as error:
+        return {"error": "cancelled"} if stop.is_set() else _failure(error)
+    except BaseException as error:
+        return _failure(error)
 
 
 def _failure(error: BaseException) -> Json:

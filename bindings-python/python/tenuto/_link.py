@@ -17,7 +17,7 @@ from typing import Any, Protocol
 from . import _native
 from ._handlers import Handlers
 from ._wakeup import Wakeup
-from .errors import ForkedError, TenutoError, TimedOutError, _from_wire
+from .errors import ConnectionLostError, ForkedError, TenutoError, TimedOutError, _from_wire
 
 Json = dict[str, Any]
 
@@ -75,6 +75,15 @@ class Link:
         self.check_loop()
         await self._settled.wait()
         self.check()
+
+    async def has_ended(self) -> bool:
+        """Waiters hear of a death before the link closes, so only a round trip can tell."""
+        if self.ready and not self.error:
+            try:
+                await self.call("ping", {})
+            except ConnectionLostError:
+                await self._closed.wait()
+        return self.error is not None
 
     def new_id(self) -> int:
         return next(self._ids)

@@ -114,6 +114,18 @@ class ServerTenutoRpc(Namespace):
     def sessions(self) -> ServerTenutoSessionsRpc:
         return ServerTenutoSessionsRpc(self._invoke)
 
+    @property
+    def threads(self) -> ServerTenutoThreadsRpc:
+        return ServerTenutoThreadsRpc(self._invoke)
+
+    @property
+    def workspaces(self) -> ServerTenutoWorkspacesRpc:
+        return ServerTenutoWorkspacesRpc(self._invoke)
+
+    async def access(self, params: protocol.Empty | None = None, *, timeout: float | None = None) -> protocol.Grant:
+        """Says what the caller may do."""
+        return protocol.Grant.from_dict(await self._call("tenuto.access", params, timeout))
+
 
 class ServerTenutoRequestsRpc(Namespace):
     async def list(
@@ -129,6 +141,28 @@ class ServerTenutoSessionsRpc(Namespace):
     ) -> protocol.SessionList:
         """Lists sessions in pages, the newest first, by label and state."""
         return protocol.SessionList.from_dict(await self._call("tenuto.sessions.list", params, timeout))
+
+
+class ServerTenutoThreadsRpc(Namespace):
+    async def create(
+        self, params: protocol.CreateThreadParams, *, timeout: float | None = None
+    ) -> protocol.ThreadCreated:
+        """Stores a session that runs detached, and its first message with it."""
+        return protocol.ThreadCreated.from_dict(await self._call("tenuto.threads.create", params, timeout))
+
+    async def list(
+        self, params: protocol.ListThreadsParams | None = None, *, timeout: float | None = None
+    ) -> protocol.ThreadPage:
+        """Lists sessions as threads, in pages, the newest first."""
+        return protocol.ThreadPage.from_dict(await self._call("tenuto.threads.list", params, timeout))
+
+
+class ServerTenutoWorkspacesRpc(Namespace):
+    async def list(
+        self, params: protocol.Empty | None = None, *, timeout: float | None = None
+    ) -> protocol.WorkspaceList:
+        """Lists the workspaces that can be used."""
+        return protocol.WorkspaceList.from_dict(await self._call("tenuto.workspaces.list", params, timeout))
 
 
 class SessionRpc(Namespace):
@@ -342,6 +376,10 @@ class SessionTenutoRpc(Namespace):
     def requests(self) -> SessionTenutoRequestsRpc:
         return SessionTenutoRequestsRpc(self._invoke)
 
+    @property
+    def threads(self) -> SessionTenutoThreadsRpc:
+        return SessionTenutoThreadsRpc(self._invoke)
+
 
 class SessionTenutoRunRpc(Namespace):
     async def wait(self, params: protocol.RunWaitParams, *, timeout: float | None = None) -> protocol.RunReport:
@@ -353,3 +391,11 @@ class SessionTenutoRequestsRpc(Namespace):
     async def answer(self, params: protocol.AnswerParams, *, timeout: float | None = None) -> protocol.Answered:
         """Answers any open request, whether or not its session is loaded."""
         return protocol.Answered.from_dict(await self._call("tenuto.requests.answer", params, timeout))
+
+
+class SessionTenutoThreadsRpc(Namespace):
+    async def get(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.ThreadDetail:
+        """Describes a session as a thread, with its status."""
+        return protocol.ThreadDetail.from_dict(await self._call("tenuto.threads.get", params, timeout))

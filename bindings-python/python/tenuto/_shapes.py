@@ -186,7 +186,7 @@ def _fields_of(cls: Any) -> Iterable[Field]:
 def _scalar(kind: type) -> Shape:
     def read(value: Any) -> Any:
         if (kind is float and type(value) is int) or (kind is int and type(value) is float and value.is_integer()):
-            return kind(value)
+            return _build(kind, value)
         _expect(type(value) is kind, f"of type {_SCALARS[kind]}", value)
         return value
 
@@ -277,10 +277,10 @@ def _read_parts(parts: Iterable[tuple[object, Reader, Any]]) -> list[Any]:
 
 
 def _build(build: Reader, parts: Any) -> Any:
-    """A dataclass may check its fields, and a set its items."""
+    """A dataclass may check its fields, a set its items, and a float its size."""
     try:
         return build(parts)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise Mismatch(((), str(error))) from None
 
 

@@ -74,7 +74,8 @@ class TenutoClient:
 
     async def start(self) -> None:
         """Launches the runtime or connects to it. After a stop or the runtime's death, it does so afresh."""
-        if self._link and self._link.error:
+        link = self._link
+        if link and await link.has_ended() and link is self._link:
             self._link = None
         await self._current().started()
 

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
+from typing import Any, TypeAlias, TypedDict
 
 from .protocol import PermissionRoute, SectionAction, SystemMessageMode
 
@@ -22,6 +22,8 @@ class RuntimeOptions(TypedDict, total=False):
     excluded_tools: list[str] | None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None
+    deferred_tools: list[ToolSpec] | None
+    """Tools that belong to the session and not to a client. They have no handler: anyone may give a result."""
     permissions: PermissionRoute | None
     permission_timeout_ms: int | None
     """A permission request that is still open after this long is denied."""
@@ -50,6 +52,23 @@ class SectionEdit(TypedDict, total=False):
 class DefaultAgent(TypedDict, total=False):
     excluded_tools: list[str] | None
     """Hidden from the model, but open to direct calls."""
+
+
+class ToolSpec(TypedDict, total=False):
+    """A tool that a client hosts."""
+
+    name: str
+    description: str | None
+    parameters: Any
+    """A JSON Schema for the arguments."""
+    skip_permission: bool | None
+    overrides_built_in_tool: bool | None
+    is_terminal: bool | None
+    """A successful call ends the run."""
+    metadata: ToolMetadata | None
+
+
+ToolMetadata: TypeAlias = dict[str, Any]
 
 
 class ProviderConfig(TypedDict, total=False):

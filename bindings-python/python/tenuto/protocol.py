@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 from . import _event
@@ -23,7 +24,7 @@ class PingParams(Record):
 
 class Pong(Record):
     message: str
-    timestamp: str
+    timestamp: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     protocol_version: int
 
@@ -70,6 +71,8 @@ class SessionOptions(Record):
     excluded_tools: list[str] | None = None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None = None
+    deferred_tools: list[ToolSpec] | None = None
+    """Tools that belong to the session and not to a client. They have no handler: anyone may give a result."""
     permissions: PermissionRoute | None = None
     permission_timeout_ms: int | None = None
     """A permission request that is still open after this long is denied."""
@@ -267,15 +270,16 @@ class SessionList(Record):
 class SessionMetadata(Record):
     session_id: str
     """Names a session."""
-    start_time: str
+    start_time: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
-    modified_time: str
+    modified_time: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     is_remote: bool
     summary: str | None = None
     """The session's name, else the start of its first prompt."""
     context: SessionContext | None = None
     state: SessionState
+    open_requests: int
     labels: dict[str, str]
 
 
@@ -296,6 +300,8 @@ class SendParams(Record):
     session_id: str | None = None
     """Names a session."""
     prompt: str
+    context: str | None = None
+    """Given to the model before the prompt, and left out of the transcript."""
     mode: SendMode | None = None
     display_prompt: str | None = None
     """Shown in place of the prompt."""
@@ -312,6 +318,8 @@ class Sent(Record):
     message_id: str
     """Names a message. A user's message also names the run that it starts."""
     already_present: bool
+    message_count_before: int | None = None
+    """How many messages the transcript had when this one was accepted."""
 
 
 class SentAndEnded(Record):
@@ -353,6 +361,8 @@ class Settings(Record):
     excluded_tools: list[str] | None = None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None = None
+    deferred_tools: list[ToolSpec] | None = None
+    """Tools that belong to the session and not to a client. They have no handler: anyone may give a result."""
     permissions: PermissionRoute | None = None
     permission_timeout_ms: int | None = None
     """A permission request that is still open after this long is denied."""
@@ -422,7 +432,7 @@ class EarlierCall(Record):
     tool_call_id: str
     """The provider's or the direct caller's name for a call. It may repeat."""
     arguments: Any
-    ended_at: str
+    ended_at: datetime
     """When it ended as `outcome_unknown`."""
 
 
@@ -445,6 +455,8 @@ class Actor(Record):
 
 class Message(Record):
     prompt: str
+    context: str | None = None
+    """Given to the model before the prompt, and left out of the transcript."""
     mode: SendMode | None = None
     display_prompt: str | None = None
     """Shown in place of the prompt."""
@@ -568,7 +580,7 @@ class Answered(Record):
     reason: str | None = None
     """Why it changed nothing: `unknown_request`, `already_answered`, or the word that ended the call."""
     decided_by: Actor | None = None
-    decided_at: str | None = None
+    decided_at: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
 
 
@@ -646,7 +658,7 @@ class Wait(Record):
     tool_name: str | None = None
     host_lost: bool | None = None
     """With `tool`: the client that got the call has gone."""
-    deadline: str | None = None
+    deadline: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
 
 
@@ -671,7 +683,7 @@ class TranscriptMessage(Record):
     """Names a message. A user's message also names the run that it starts."""
     role: Role
     text: str
-    timestamp: str
+    timestamp: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     reasoning: str | None = None
     model: str | None = None
@@ -735,9 +747,9 @@ class OpenRequest(Record):
     arguments: Any
     message_id: str | None = None
     """The run that it holds up. A direct call has none."""
-    opened_at: str
+    opened_at: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
-    deadline: str | None = None
+    deadline: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     needs_person: bool
     """No host is working on it: it is a permission, or the result of a deferred tool."""
@@ -791,7 +803,7 @@ class WatchEntry(Record):
     """Resumes the feed just after this entry."""
     session_id: str
     """Names a session."""
-    timestamp: str
+    timestamp: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     request_id: str | None = None
     """Names something that waits for an outside answer."""
@@ -815,6 +827,118 @@ class PageSessionsParams(Record):
     cursor: str | None = None
 
 
+class CreateThreadParams(Record):
+    title: str
+    """Counted after trimming."""
+    workspace: str | None = None
+    """Needed only if there are several."""
+    prompt: str | None = None
+    """The first message. It is stored with the thread, or neither is."""
+    context: str | None = None
+    """Given to the model with `prompt`, and left out of the transcript."""
+    model: str | None = None
+    instructions: str | None = None
+    """Added to the system message."""
+    tools: list[ToolSpec] | None = None
+    """Each call of one of these becomes a request for its result, which anyone may give."""
+    labels: dict[str, str] | None = None
+    permission_timeout_ms: int | None = None
+    """A permission request that is still open after this long is denied."""
+    idempotency_key: str | None = None
+    """A repeat with the same key adds nothing, and returns the first thread."""
+
+
+class ThreadCreated(Record):
+    id: str
+    """The session's id."""
+    title: str
+    """The session's name, else the start of its first prompt."""
+    workspace: str | None = None
+    """The workspace that has this directory, if one does."""
+    directory: str | None = None
+    state: ThreadState
+    open_requests: int
+    labels: dict[str, str]
+    created_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    updated_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    started: bool
+    """A prompt was accepted."""
+    message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+    already_present: bool
+
+
+class ThreadDetail(Record):
+    id: str
+    """The session's id."""
+    title: str
+    """The session's name, else the start of its first prompt."""
+    workspace: str | None = None
+    """The workspace that has this directory, if one does."""
+    directory: str | None = None
+    state: ThreadState
+    open_requests: int
+    labels: dict[str, str]
+    created_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    updated_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    status: Status
+
+
+class ListThreadsParams(Record):
+    limit: int | None = None
+    cursor: str | None = None
+
+
+class ThreadPage(Record):
+    """Every session, the newest first."""
+
+    threads: list[Thread]
+    cursor: str | None = None
+    """Fetches the next page. Absent on the last."""
+
+
+class Thread(Record):
+    id: str
+    """The session's id."""
+    title: str
+    """The session's name, else the start of its first prompt."""
+    workspace: str | None = None
+    """The workspace that has this directory, if one does."""
+    directory: str | None = None
+    state: ThreadState
+    open_requests: int
+    labels: dict[str, str]
+    created_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    updated_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class WorkspaceList(Record):
+    workspaces: list[Workspace]
+
+
+class Workspace(Record):
+    """A named working directory."""
+
+    name: str
+    directory: str
+
+
+class Grant(Record):
+    """What the caller may do."""
+
+    scope: Scope
+    name: str | None = None
+    """The token's name in `tenuto.toml`."""
+    read_only: bool
+    """The runtime refuses every write, whatever the scope."""
+
+
 class Lifecycle(Record):
     """The params of the notification `session.lifecycle`."""
 
@@ -825,9 +949,9 @@ class Lifecycle(Record):
 
 
 class LifecycleMetadata(Record):
-    start_time: str
+    start_time: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
-    modified_time: str
+    modified_time: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
 
 
@@ -837,10 +961,10 @@ DecisionKind: TypeAlias = Literal[
 """Every kind of approval covers the one call that was shown."""
 SystemMessageMode: TypeAlias = Literal["append", "replace", "customize"]
 SectionAction: TypeAlias = Literal["replace", "remove", "append", "prepend", "preserve", "transform"]
-PermissionRoute: TypeAlias = Literal["client", "inbox"]
-"""Who answers permission requests."""
 Effect: TypeAlias = Literal["read", "transient", "write", "control"]
 """What a tool does to the world. After an interrupt, the next `transient` or `write` call is refused."""
+PermissionRoute: TypeAlias = Literal["client", "inbox"]
+"""Who answers permission requests."""
 SessionState: TypeAlias = Literal["idle", "running", "waiting", "parked"]
 SendMode: TypeAlias = Literal["enqueue", "immediate"]
 AgentMode: TypeAlias = Literal["interactive", "plan", "autopilot", "shell"]
@@ -860,12 +984,23 @@ ErrorCode: TypeAlias = Literal[
     "authentication_required",
     "authentication_failed",
     "authentication_not_configured",
+    "forbidden",
+    "read_only",
+    "workspace_not_found",
+    "workspace_unauthorized",
     "version_too_old",
     "shutting_down",
     "invalid_config",
     "internal",
     "connection_lost",
     "launch_failed",
+    "foreign_host",
+    "foreign_origin",
+    "route_not_found",
+    "method_not_allowed",
+    "unsupported_media_type",
+    "body_too_large",
+    "request_timeout",
     "session_not_found",
     "session_exists",
     "session_in_use",
@@ -925,4 +1060,8 @@ WaitOutcome: TypeAlias = Literal["completed", "failed", "aborted", "suspended", 
 """How a run ended, or why a wait returned before it did."""
 RequestKind: TypeAlias = Literal["permission", "tool"]
 WatchKind: TypeAlias = Literal["request_opened", "request_settled", "run_ended"]
+ThreadState: TypeAlias = Literal["idle", "running", "waiting"]
+"""What a thread is doing, whether or not it is loaded."""
+Scope: TypeAlias = Literal["viewer", "collaborator", "owner"]
+"""What a token may do. Each scope includes the one before it."""
 LifecycleKind: TypeAlias = Literal["session.created", "session.updated", "session.deleted"]

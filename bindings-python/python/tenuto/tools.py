@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from . import protocol
 from .protocol import Effect
@@ -57,6 +57,8 @@ class ToolResult(protocol.ToolResult):
         tool_telemetry: dict[str, Any] | None = None,
         tool_references: list[str] | None = None,
     ) -> None:
+        if result_type not in get_args(protocol.ResultType):
+            raise ValueError(f"`result_type` is {result_type!r}. Use one of {get_args(protocol.ResultType)}.")
         binaries = [
             {"data": it.data, "mimeType": it.mime_type, "type": it.type, "description": it.description}
             for it in binary_results_for_llm or ()
@@ -89,6 +91,8 @@ class Tool:
     metadata: Mapping[str, Any] | None = None
     is_terminal: bool = False
     """A successful call ends the run."""
+    namespace: object = None
+    """The Copilot SDK's grouping for tool search, which has no effect either."""
     effect: Effect | None = None
     """What it does to the world: `write` unless given."""
     idempotent: bool = False

@@ -26,7 +26,7 @@ async def suspended():
 
 
 calling = {"type": "scripted", "script": [{"tool_calls": [{"name": "blocked"}, {"name": "suspended"}]}]}
-talking = {"type": "scripted", "script": [{"text": "word " * 2000, "hang": True}]}
+talking = {"type": "scripted", "script": [{"text": "word " * 100, "hang": True}]}
 
 
 async def get_busy():
