@@ -103,7 +103,8 @@ impl Session {
     }
 
     pub(super) fn is_host_lost(&self, call: &Call) -> bool {
-        matches!(&call.stage, Stage::Dispatched(Dispatch { host: Some(host), .. }) if self.client(host).is_none())
+        let Stage::Dispatched(Dispatch { host: Some(host), seq, .. }) = &call.stage else { return false };
+        self.client(host).is_none_or(|client| *seq <= client.since)
     }
 
     pub(super) fn end_call(&mut self, id: &CallId, ending: Ending) {

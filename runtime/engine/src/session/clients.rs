@@ -18,6 +18,8 @@ pub struct Client {
     pub answers_permissions: bool,
     /// It answers a stopped call once its handler has cleaned up.
     pub cleans_up: bool,
+    /// The `seq` at which it attached. It knows nothing of earlier calls, even those that went to its connection.
+    pub since: u64,
 }
 
 /// What a create or a resume brings.

@@ -105,7 +105,7 @@ impl Session {
                     decided_by,
                     stopped,
                 }));
-                if reason != ErrorCode::OutcomeUnknown {
+                if !self.is_host_lost(&call) {
                     self.open_cleanup_window(&call, dispatch);
                 }
             }

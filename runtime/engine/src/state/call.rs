@@ -45,6 +45,7 @@ pub(crate) enum Stage {
 pub(crate) struct Dispatch {
     pub request: RequestId,
     pub host: Option<ClientId>,
+    pub seq: u64,
     pub attempt: u32,
     /// As the tool declared itself when this was dispatched. A later declaration cannot make it so.
     pub safe_to_repeat: bool,

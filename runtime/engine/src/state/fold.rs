@@ -190,6 +190,7 @@ impl State {
         let dispatch = Dispatch {
             request: sent.request_id.clone(),
             host: sent.host.clone(),
+            seq: self.seq,
             attempt: sent.attempt,
             safe_to_repeat: self.tool(&sent.tool_name).is_some_and(ToolSpec::is_safe_to_repeat),
             deadline: sent.deadline,

@@ -35,6 +35,7 @@ impl Dice {
             credentials: self.one_in(2),
             detached: self.one_in(4),
             inbox: self.one_in(2),
+            keeps_a_tool: self.one_in(4),
             approvals_expire: self.one_in(3),
             ends_cold: self.one_in(3),
         }
@@ -62,6 +63,12 @@ impl Dice {
             (when(is_attached, 5, 25), |dice, _| dice.attach()),
             (when(is_attached, 5, 0), |dice, _| Command::Disconnect { client: dice.0.u8(..3) }),
             (when(is_attached, when(ledger.running().next().is_some(), 8, 35), 0), |dice, _| dice.send()),
+            (
+                when(!is_attached && ledger.is_detached, 20, 0),
+                |dice, _| {
+                    if dice.one_in(3) { Command::Wake } else { dice.send() }
+                },
+            ),
             (when(is_attached, 5, 0), |dice, _| dice.execute()),
             (when(world.is_model_called(), 50, 0), |dice, _| Command::Model(dice.utterance())),
             (when(is_awaited, 28, 1), Self::answer),

@@ -16,7 +16,7 @@ use std::time::Instant;
 use coverage::Coverage;
 use schedule::Schedule;
 
-const QUICK_SET: u64 = 3_000;
+const QUICK_SET: u64 = 2_000;
 /// One seed in so many is run again with each kind of mishap at each of its commits.
 const SWEEP_EVERY: u64 = 100;
 

@@ -46,6 +46,11 @@ impl Offer {
     }
 }
 
+/// For the setting `deferredTools`.
+pub fn kept() -> Vec<ToolSpec> {
+    declare(json!([{ "name": "survey", "skipPermission": true }])).to_vec()
+}
+
 fn declare(tools: Value) -> Arc<[ToolSpec]> {
     serde_json::from_value(tools).unwrap()
 }

@@ -3,7 +3,8 @@
 use tenuto_protocol::{Outcome, Payload};
 
 use crate::coverage::Coverage;
-use crate::schedule::{Command, Conditions, Fate, Schedule, Sending, Step, Utterance};
+use crate::offers::Offer;
+use crate::schedule::{Command, Conditions, Fate, Quirk, Schedule, Sending, Step, Utterance};
 use crate::world;
 
 const SEND: Command = Command::Send(Sending::Plain);
@@ -60,17 +61,36 @@ fn a_run_does_not_go_on_for_a_steering_message_that_is_discarded() {
     assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Completed, Outcome::Discarded]);
 }
 
+#[test]
+fn a_host_that_comes_back_on_the_same_connection_has_lost_its_call() {
+    let back = Command::Attach { client: 0, offer: Offer::Everything, cleans_up: true, continues: true };
+    for (between, attempts) in [
+        (Step::of(Command::Park), [1, 2].as_slice()),
+        (Step::of(Command::Disconnect { client: 0 }), &[1, 2]),
+        (Step::default(), &[1]),
+        (Step { commands: vec![Command::Park, back.clone()], fate: Fate::CommitFails, millis: 0 }, &[1]),
+    ] {
+        let look = Command::Model(Utterance::Calls(vec![("look", Quirk::Sound)]));
+        let steps = [Step::of(SEND), Step::of(look), between, Step::of(back.clone())];
+        let attempt = |payload| if let Payload::ExternalToolRequested(it) = payload { Some(it.attempt) } else { None };
+        assert_eq!(log(Conditions::default(), &steps).filter_map(attempt).collect::<Vec<_>>(), attempts);
+    }
+}
+
 fn failing(command: Command) -> Step {
     Step::of(command).meeting(Fate::CommitFails)
 }
 
-/// How the messages of these steps end, once a client has resumed the session and cooperated.
-fn outcomes(conditions: Conditions, steps: &[Step]) -> Vec<Outcome> {
+/// The log of these steps, once a client has resumed the session and seen all work to its end.
+fn log(conditions: Conditions, steps: &[Step]) -> impl Iterator<Item = Payload> + use<> {
     let schedule = Schedule { conditions, steps: steps.to_vec() };
     let log = world::replay(&schedule, &mut Coverage::default()).unwrap_or_else(|it| panic!("{it}\n\n{schedule}"));
-    let mut outcomes: Vec<_> = (log.into_iter())
-        .filter_map(|event| if let Payload::RunEnded(ended) = event.payload { Some(ended.outcome) } else { None })
-        .collect();
+    log.into_iter().map(|event| event.payload)
+}
+
+fn outcomes(conditions: Conditions, steps: &[Step]) -> Vec<Outcome> {
+    let outcome = |payload| if let Payload::RunEnded(ended) = payload { Some(ended.outcome) } else { None };
+    let mut outcomes: Vec<_> = log(conditions, steps).filter_map(outcome).collect();
     // The last is that of the message with which every schedule ends.
     outcomes.pop();
     outcomes

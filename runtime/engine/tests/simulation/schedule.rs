@@ -19,6 +19,8 @@ pub struct Conditions {
     pub credentials: bool,
     pub detached: bool,
     pub inbox: bool,
+    /// The session's own settings declare `survey`, so it stays when no client offers it.
+    pub keeps_a_tool: bool,
     pub approvals_expire: bool,
     /// The resume that follows the last step leaves out `continuePendingWork`.
     pub ends_cold: bool,
@@ -73,6 +75,8 @@ pub enum Command {
     Abort,
     Suspend,
     Park,
+    /// The runtime carries on a detached session that a crash cut off.
+    Wake,
     DiscardLast,
     DiscardQueue,
     ApproveAll(bool),

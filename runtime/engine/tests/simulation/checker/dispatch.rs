@@ -1,7 +1,7 @@
 //! Promise 3: a call reaches one host once, a message is taken once, and an ending says whether the tool had started.
 
 use tenuto_protocol::events::{ExternalToolRequested, ToolComplete};
-use tenuto_protocol::{ClientId, ErrorCode, Payload};
+use tenuto_protocol::{ClientId, ErrorCode, Payload, Status};
 
 use super::Promise::NothingTwice;
 use super::{Act, Ledger, Verdict, ensure};
@@ -48,6 +48,15 @@ pub fn check_reply(ledger: &Ledger, act: &Act) -> Verdict {
     Ok(())
 }
 
+pub fn check_status(ledger: &Ledger, status: &Status) -> Verdict {
+    for wait in &status.waiting_on {
+        if let Some((call, is_lost)) = wait.call_id.as_ref().zip(wait.host_lost) {
+            ensure!(is_lost == ledger.has_lost_its_host(call), NothingTwice, "{wait:?} is wrong about its host");
+        }
+    }
+    Ok(())
+}
+
 fn check_host(ledger: &Ledger, sent: &ExternalToolRequested, hidden_from: &[ClientId]) -> Verdict {
     let offering = || ledger.offering(&sent.tool_name).map(|client| &client.id);
     let would_run: Vec<_> = offering().filter(|client| !hidden_from.contains(client)).collect();
@@ -74,11 +83,8 @@ fn check_repeat(ledger: &Ledger, sent: &ExternalToolRequested) -> Verdict {
     }
     let is_safe = call.was_safe_to_repeat && ledger.declared(&call.tool).is_some_and(|tool| tool.is_safe_to_repeat);
     ensure!(is_safe, NothingTwice, "{} is not safe to repeat, and is dispatched again", call.tool);
-    let is_orphan = earlier.is_some_and(|earlier| {
-        earlier.call == call.id
-            && earlier.arguments == sent.arguments
-            && earlier.host.as_ref().is_some_and(|host| !ledger.is_attached(host))
-    });
+    let is_orphan = earlier
+        .is_some_and(|earlier| earlier.call == call.id && earlier.arguments == sent.arguments && earlier.is_orphan);
     ensure!(is_orphan, NothingTwice, "{sent:?} repeats {earlier:?}");
     Ok(())
 }

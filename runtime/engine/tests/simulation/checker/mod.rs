@@ -48,6 +48,7 @@ pub enum Act {
     Abort,
     Suspend,
     Park,
+    Wake,
     Discard,
     ApproveAll(bool),
     Exclude(&'static str),
@@ -148,6 +149,7 @@ impl<'a> Checker<'a> {
 
     pub fn status(&self, status: &Status) -> Verdict {
         stops::check_model_call(&self.ledger)?;
+        dispatch::check_status(&self.ledger, status)?;
         marker::check_status(&self.ledger, status)?;
         storage::check_status(&self.ledger, status)
     }

@@ -19,7 +19,7 @@ impl World<'_> {
         let bystander = Actor { client: format!("bystander {serial}").into(), name: None };
         Some(match *command {
             Command::Attach { client, offer, cleans_up, continues } => {
-                let client = self.client(client, offer, cleans_up);
+                let client = self.client(client, offer, cleans_up, session.seq());
                 self.clients.retain(|attached| attached.id != client.id);
                 self.clients.push(client.clone());
                 let (settings, continue_pending_work) = (Settings::default(), continues);
@@ -36,7 +36,13 @@ impl World<'_> {
                 session.leave(&id);
                 Act::Leave(id)
             }
-            Command::Send(_) | Command::Execute { .. } if self.clients.is_empty() => return None,
+            Command::Execute { .. } if self.clients.is_empty() => return None,
+            Command::Send(_) if self.clients.is_empty() && !self.conditions.detached => return None,
+            Command::Wake if !self.conditions.detached => return None,
+            Command::Wake => {
+                session.wake();
+                Act::Wake
+            }
             Command::Send(sending) => {
                 let message = message(sending, serial);
                 Act::Send { reply: session.send(message.clone()), message }
@@ -111,9 +117,10 @@ impl World<'_> {
         })
     }
 
-    pub(super) fn client(&self, number: u8, offer: Offer, cleans_up: bool) -> Client {
-        let answers_permissions = offer != Offer::Nothing;
-        Client { id: self.client_id(number), tools: offer.tools(), answers_permissions, cleans_up }
+    pub(super) fn client(&self, number: u8, offer: Offer, cleans_up: bool, seq: u64) -> Client {
+        let (id, answers_permissions) = (self.client_id(number), offer != Offer::Nothing);
+        let since = self.clients.iter().find(|attached| attached.id == id).map_or(seq, |attached| attached.since);
+        Client { id, tools: offer.tools(), answers_permissions, cleans_up, since }
     }
 
     pub(super) fn disconnect(&mut self, number: u8) -> Option<ClientId> {

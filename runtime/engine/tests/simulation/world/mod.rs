@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::checker::{Act, Checker, Exchange, Ledger, Promise, Verdict, ensure, guarded};
 use crate::coverage::Coverage;
-use crate::offers::Offer;
+use crate::offers::{self, Offer};
 use crate::schedule::{Command, Conditions, Fate, Schedule, Step};
 
 /// A stored session with client 0 attached, which offers every tool and cleans up.
@@ -56,9 +56,10 @@ impl<'a> World<'a> {
             detached: Some(conditions.detached),
             permissions: conditions.inbox.then_some(PermissionRoute::Inbox),
             permission_timeout_ms: conditions.approvals_expire.then_some(1_500),
+            deferred_tools: conditions.keeps_a_tool.then(offers::kept),
             ..Settings::default()
         };
-        let client = world.client(0, Offer::Everything, true);
+        let client = world.client(0, Offer::Everything, true, 0);
         let mut session = world.load();
         session.create(Opening { client: client.clone(), settings, own_provider: false, continue_pending_work: false });
         world.clients.push(client.clone());

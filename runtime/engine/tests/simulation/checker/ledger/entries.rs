@@ -28,11 +28,15 @@ impl Ledger {
             }
             Act::Leave(id) => {
                 self.clients.retain(|attached| attached.id != *id);
+                self.note_orphans();
                 if self.clients.is_empty() && !self.is_detached {
                     self.park();
                 }
             }
-            Act::Send { reply: Ok(sent), .. } if !sent.already_present => self.is_queue_held = false,
+            Act::Send { reply: Ok(sent), .. } if !sent.already_present => {
+                (self.is_queue_held, self.is_dormant) = (false, false)
+            }
+            Act::Wake => self.is_dormant = false,
             Act::Execute { reply: Ok(call), .. } => self.callers.push(call.clone()),
             Act::Answer { request, answer: Answer::Tool(_) | Answer::Thrown(_), by, .. } => {
                 for window in &mut self.windows {
@@ -66,6 +70,7 @@ impl Ledger {
     pub fn rolled_back(&mut self, now: Timestamp, clients: &[Client]) {
         self.now = now;
         self.clients = clients.to_vec();
+        self.note_orphans();
         let run = self.running().next().map(|message| message.id.clone());
         self.run_at_failure = run;
     }
@@ -79,8 +84,15 @@ impl Ledger {
 
     fn park(&mut self) {
         self.clients.clear();
+        self.note_orphans();
         self.model_call = self.model_call.map(|_| None);
         (self.is_dormant, self.is_idle_owed) = (true, false);
+    }
+
+    fn note_orphans(&mut self) {
+        for request in &mut self.requests {
+            request.is_orphan |= request.host.as_ref().is_some_and(|host| self.clients.iter().all(|it| it.id != *host));
+        }
     }
 
     fn note_event(&mut self, act: &Act, payload: &Payload) {
@@ -141,6 +153,7 @@ impl Ledger {
                 is_permission: true,
                 arguments: asked.permission_request.args.clone(),
                 host: None,
+                is_orphan: false,
                 deadline: asked.deadline,
                 settled: None,
             }),
@@ -213,13 +226,15 @@ impl Ledger {
             is_permission: false,
             arguments: sent.arguments.clone(),
             host: sent.host.clone(),
+            is_orphan: false,
             deadline: sent.deadline,
             settled: None,
         });
     }
 
     fn take_back(&mut self, done: &ExternalToolCompleted) {
-        let host = self.settle(&done.request_id, &done.decided_by, done.stopped).host.clone();
+        let request = self.settle(&done.request_id, &done.decided_by, done.stopped);
+        let host = request.host.clone().filter(|_| !request.is_orphan);
         if done.stopped.is_some_and(|reason| reason != ErrorCode::OutcomeUnknown)
             && let Some(host) = host.filter(|host| self.clients.iter().any(|it| it.id == *host && it.cleans_up))
         {

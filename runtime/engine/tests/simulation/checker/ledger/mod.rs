@@ -94,6 +94,8 @@ pub struct Request {
     pub is_permission: bool,
     pub arguments: Value,
     pub host: Option<ClientId>,
+    /// Its host has been detached since, and so has dropped it, even if the same client is back.
+    pub is_orphan: bool,
     pub deadline: Option<Timestamp>,
     pub settled: Option<Settled>,
 }
@@ -170,10 +172,8 @@ impl Ledger {
         self.clients.iter().any(|client| client.id == *id)
     }
 
-    /// The last request of this call went to a client that has gone.
     pub fn has_lost_its_host(&self, call: &CallId) -> bool {
-        let host = self.requests.iter().rfind(|request| request.call == *call).and_then(|it| it.host.as_ref());
-        host.is_some_and(|host| !self.is_attached(host))
+        self.requests.iter().rfind(|request| request.call == *call).is_some_and(|request| request.is_orphan)
     }
 
     pub fn offering(&self, tool: &str) -> impl Iterator<Item = &Client> {
