@@ -1,0 +1,29 @@
+ROOT := $(abspath ..)
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),$(ROOT)/target))
+TENUTO_BIN ?= $(TARGET)/debug/tenuto
+export TENUTO_BIN
+INSTALLED := $(ROOT)/node_modules/.package-lock.json
+BIN := $(ROOT)/node_modules/.bin
+
+.PHONY: test lint dist build generate
+
+test: build
+	node --test --test-concurrency=2 --test-timeout=240000 --test-reporter=spec test/*.test.mjs
+
+lint: $(INSTALLED)
+	$(BIN)/tsc --noEmit
+	cd $(ROOT) && $(BIN)/eslint --max-warnings=0
+
+# Packing runs `prepare`, which builds in the release profile.
+dist: $(INSTALLED)
+	mkdir -p $(ROOT)/dist
+	cd $(ROOT) && npm pack --pack-destination dist
+
+build: $(INSTALLED)
+	node scripts/build.mjs
+
+generate:
+	node scripts/generate.mjs $(TENUTO_BIN)
+
+$(INSTALLED): $(ROOT)/package-lock.json
+	cd $(ROOT) && npm ci --ignore-scripts --no-audit --no-fund

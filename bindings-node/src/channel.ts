@@ -1,0 +1,204 @@
+import { errorOf, fromWire, messageOf, type TenutoError, type WireError } from "./errors.js";
+import { Host, type HostMessage } from "./host.js";
+import { addon, type NativeBridge } from "./native.js";
+import type { Connected, ErrorCode, Methods } from "./wire.js";
+
+/** What one command of the bridge gives back: perhaps a head and events, and then one ending. */
+export interface Receiver {
+  head?(head: unknown): void;
+  event?(event: unknown): void;
+  resolve(result: unknown): void;
+  reject(error: TenutoError): void;
+  /** The caller must get a turn of the event loop between the reply and the messages after it. */
+  yields?: boolean;
+}
+
+export interface Command {
+  op: string;
+  [field: string]: unknown;
+}
+
+/** These end only the wait. */
+interface Patience {
+  signal?: AbortSignal;
+  deadline?: { ms: number; error(): TenutoError };
+}
+
+export interface Ready {
+  runtime: Connected;
+  pid: number | null;
+  address: string | null;
+  token: string | null;
+}
+
+type Message =
+  | ({ type: "ready" } & Ready)
+  | { type: "reply"; id: number; result?: unknown; error?: WireError }
+  | { type: "head"; id: number; head: unknown }
+  | { type: "event"; id: number; event: unknown }
+  | { type: "closed"; error: WireError; requested: boolean }
+  | HostMessage;
+
+/** One life of a client: its end of the Rust bridge, whose contract is in `runtime/client/src/bridge/mod.rs`. */
+export class Channel {
+  readonly host = new Host((answer) => this.post({ op: "answer", ...answer }));
+  readonly ready: Promise<Ready>;
+  /** Settles once a launched runtime has been reaped. */
+  readonly closed: Promise<TenutoError>;
+  info: Ready | undefined;
+  /** The application asked for the end. */
+  wasStopped = false;
+
+  readonly #bridge: NativeBridge;
+  readonly #receivers = new Map<number, Receiver>();
+  #lastId = 0;
+  #whyClosed: WireError | undefined;
+  #onReady!: (ready: Ready) => void;
+  #onClosed!: (reason: TenutoError) => void;
+  /** The batch that is being handed out. Taking no other meanwhile lets the bridge slow its streams down. */
+  #batch: Iterator<Message> | undefined;
+
+  constructor(target: object) {
+    this.closed = new Promise((resolve) => (this.#onClosed = resolve));
+    this.ready = new Promise((resolve, reject) => {
+      this.#onReady = resolve;
+      void this.closed.then(reject);
+    });
+    this.ready.catch(() => undefined);
+    const { Bridge } = addon();
+    const text = JSON.stringify(target);
+    try {
+      this.#bridge = new Bridge(text, () => this.#take());
+    } catch (refusal) {
+      const [code, ...message] = messageOf(refusal).split(": ");
+      throw errorOf(code as ErrorCode, message.join(": "));
+    }
+  }
+
+  get isClosed(): boolean {
+    return this.#whyClosed !== undefined;
+  }
+
+  /** Sends a command that gets no reply. */
+  post(command: Command): void {
+    this.#bridge.send(JSON.stringify(command));
+  }
+
+  /** Sets an id aside for `receiver`. */
+  expect(receiver: Receiver): number {
+    const id = ++this.#lastId;
+    if (this.#whyClosed) receiver.reject(fromWire(this.#whyClosed));
+    else this.#receivers.set(id, receiver);
+    return id;
+  }
+
+  open(command: Command, receiver: Receiver): number {
+    const id = this.expect(receiver);
+    try {
+      this.post({ id, ...command });
+    } catch (cause) {
+      this.#receivers.delete(id);
+      receiver.reject(errorOf("invalid_params", `An argument is not JSON: ${messageOf(cause)}. Pass plain data.`));
+    }
+    return id;
+  }
+
+  /** Nothing more comes under this id. Whatever its command started in the runtime goes on. */
+  drop(id: number): void {
+    if (this.#receivers.delete(id)) this.post({ op: "drop", target: id });
+  }
+
+  /** Leaves everyone who waits now waiting for ever, as the process is about to end. */
+  silence(): void {
+    for (const receiver of this.#receivers.values()) receiver.resolve = receiver.reject = () => undefined;
+  }
+
+  async request<Result>(command: Command, { signal, deadline }: Patience = {}): Promise<Result> {
+    signal?.throwIfAborted();
+    let onAbort!: () => void;
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise<Result>((resolve, reject) => {
+        const id = this.open(command, { resolve, reject, yields: command.op === "attach" });
+        const giveUp = (reason: Error) => {
+          this.drop(id);
+          reject(reason);
+        };
+        signal?.addEventListener("abort", (onAbort = () => giveUp(signal.reason as Error)));
+        timer = deadline && setTimeout(() => giveUp(deadline.error()), deadline.ms);
+      });
+    } catch (error) {
+      // The error was made where the reply arrived, and only here does the stack lead to the caller.
+      if (!signal?.aborted) Error.captureStackTrace(error as Error);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", onAbort);
+    }
+  }
+
+  call<Name extends keyof Methods>(
+    method: Name,
+    params: Methods[Name]["params"],
+    signal?: AbortSignal,
+  ): Promise<Methods[Name]["result"]> {
+    return this.request({ op: "call", method, params }, { signal });
+  }
+
+  #take(): void {
+    const text = this.#batch ? null : this.#bridge.take();
+    if (text !== null) this.#handOut((JSON.parse(text) as Message[]).values());
+  }
+
+  #handOut(batch: Iterator<Message>): void {
+    this.#batch = batch;
+    for (let next = batch.next(); !next.done; next = batch.next()) {
+      if (this.#handle(next.value)) {
+        setImmediate(() => {
+          this.#handOut(batch);
+          this.#take();
+        });
+        return;
+      }
+    }
+    this.#batch = undefined;
+  }
+
+  /** Returns whether the next message must wait for a turn of the event loop. */
+  #handle(message: Message): boolean {
+    switch (message.type) {
+      case "event":
+        this.#receivers.get(message.id)?.event?.(message.event);
+        break;
+      case "head":
+        this.#receivers.get(message.id)?.head?.(message.head);
+        break;
+      case "reply": {
+        const receiver = this.#receivers.get(message.id);
+        this.#receivers.delete(message.id);
+        if (message.error) receiver?.reject(fromWire(message.error));
+        else receiver?.resolve(message.result);
+        return receiver?.yields ?? false;
+      }
+      case "ready":
+        this.#onReady((this.info = message));
+        break;
+      case "closed":
+        this.wasStopped = message.requested;
+        this.#close(message.error);
+        break;
+      default:
+        this.host.handle(message);
+    }
+    return false;
+  }
+
+  #close(reason: WireError): void {
+    this.#whyClosed = reason;
+    this.#bridge.close();
+    this.host.stopAll(fromWire(reason));
+    for (const receiver of this.#receivers.values()) receiver.reject(fromWire(reason));
+    this.#receivers.clear();
+    this.#onClosed(fromWire(reason));
+  }
+}

@@ -1,0 +1,107 @@
+import type { Channel } from "./channel.js";
+import { errorOf } from "./errors.js";
+import type { PermissionDecision } from "./permission.js";
+import { allPages, rpcTree } from "./rpc.js";
+import type { ToolResult } from "./tool.js";
+import * as wire from "./wire.js";
+
+/** A decision for a permission, or a result for a tool. */
+export type Answer = PermissionDecision | ToolResult;
+
+export interface AnswerOptions {
+  /** The person who answers, for the record. */
+  by?: string;
+}
+
+export interface WaitOptions extends Pick<wire.RunWaitParams, "timeoutMs" | "untilEnded"> {
+  /** Ends the wait, and not the run. */
+  signal?: AbortSignal;
+}
+
+/** What any client can do to a session, from any process, without attaching to it or loading it. */
+export class SessionHandle {
+  readonly sessionId: string;
+  readonly #channel: Channel;
+  #rpc: wire.SessionRpc | undefined;
+
+  /** @internal */
+  constructor(channel: Channel, sessionId: string) {
+    this.#channel = channel;
+    this.sessionId = sessionId;
+  }
+
+  /** Every method of the protocol that takes a session, with this one's id filled in. */
+  get rpc(): wire.SessionRpc {
+    return (this.#rpc ??= rpcTree(wire.SESSION_METHODS, () => this.#channel, this.sessionId) as wire.SessionRpc);
+  }
+
+  status(): Promise<wire.Status> {
+    return this.rpc.tenuto.status();
+  }
+
+  transcript(): Promise<wire.Transcript> {
+    return this.rpc.tenuto.transcript();
+  }
+
+  /** Every stored event. */
+  getEvents(): Promise<wire.SessionEvent[]> {
+    const read = async (after: string | undefined) => {
+      const { events, cursor, hasMore } = await this.rpc.eventLog.read({ cursor: after, includeEphemeral: false });
+      return { events, cursor: hasMore ? cursor : undefined };
+    };
+    return allPages(read, (page) => page.events);
+  }
+
+  /** The open requests, oldest first. */
+  listRequests(): Promise<wire.OpenRequest[]> {
+    return openRequests(this.#channel, this.sessionId);
+  }
+
+  /** The first answer wins: a later one has `success: false`, and is told why and who decided. */
+  async answer(requestId: string, answer: Answer, { by }: AnswerOptions = {}): Promise<wire.Answered> {
+    const { kind, feedback, arguments: edited, textResultForLlm } = Object(answer) as Record<string, unknown>;
+    if (typeof answer !== "string" && kind === undefined && textResultForLlm === undefined) {
+      throw errorOf("invalid_params", 'That is no answer. Give text, a tool result, or a decision with a "kind".');
+    }
+    const given = kind === undefined ? { answer } : { answer: { kind, feedback }, arguments: edited };
+    return this.rpc.tenuto.requests.answer({ requestId, by, ...given });
+  }
+
+  /** Waits until the run ends or, unless `untilEnded`, needs a person. A timeout is an outcome, and not an error. */
+  waitForRun(messageId: string, { signal, ...options }: WaitOptions = {}): Promise<wire.RunReport> {
+    return this.#channel.call("tenuto.run.wait", { ...options, sessionId: this.sessionId, messageId }, signal);
+  }
+
+  /** Ends one call, named by its `callId` or `toolCallId`, and says whether it was open. The run goes on. */
+  async cancel(callId: string): Promise<boolean> {
+    return (await this.#channel.call("tenuto.cancel", { sessionId: this.sessionId, toolCallId: callId })).cancelled;
+  }
+
+  /** Ends every open call, and has the next one that would change something refused. The run goes on. */
+  async interrupt(): Promise<void> {
+    await this.rpc.tenuto.interrupt();
+  }
+
+  /** Ends the run and discards the queue. */
+  async abort(): Promise<void> {
+    await this.rpc.abort();
+  }
+
+  /** Ends the run and holds the queue. */
+  async suspend(): Promise<void> {
+    await this.rpc.suspend();
+  }
+
+  /** Detaches every client and unloads the session. Its requests stay open, and a resume carries the run on. */
+  async park(): Promise<void> {
+    await this.rpc.tenuto.park();
+  }
+}
+
+/** @internal */
+export function openRequests(channel: Channel, sessionId?: string): Promise<wire.OpenRequest[]> {
+  return allPages(
+    (cursor) => channel.call("tenuto.requests.list", { sessionId, cursor }),
+    (page) => page.requests,
+  );
+}

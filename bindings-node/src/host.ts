@@ -1,0 +1,103 @@
+import { messageOf, StoppedError, type TenutoError, warn } from "./errors.js";
+import { decide, type PermissionHandler, type PermissionInvocation } from "./permission.js";
+import { runTool, type Tool, type ToolInvocation } from "./tool.js";
+import type { ErrorCode, PermissionRequest } from "./wire.js";
+
+export type HostMessage =
+  | { type: "tool"; handler: number; call: Omit<ToolInvocation, "signal"> }
+  | { type: "permission"; handler: number; ask: Omit<PermissionInvocation, "signal"> & { request: PermissionRequest } }
+  | { type: "cancel"; handler: number; reason: ErrorCode };
+
+/** What this client brings to one session. */
+export interface Handlers {
+  tools: readonly Tool[];
+  onPermissionRequest: PermissionHandler | undefined;
+}
+
+interface Answer {
+  result?: unknown;
+  arguments?: unknown;
+  error?: string;
+}
+
+/** Runs the application's handlers, and answers for each exactly once, when it has really ended. */
+export class Host {
+  /** By session. The last of a session's entries is the one in force. */
+  readonly #offers = new Map<string, Handlers[]>();
+  readonly #running = new Map<number, AbortController>();
+  readonly #answer: (answer: Answer & { handler: number }) => void;
+  #onQuiet: (() => void) | undefined;
+
+  constructor(answer: (answer: Answer & { handler: number }) => void) {
+    this.#answer = answer;
+  }
+
+  /** Returns a function that withdraws the offer. */
+  offer(sessionId: string, handlers: Handlers): () => void {
+    this.#offers.set(sessionId, [...(this.#offers.get(sessionId) ?? []), handlers]);
+    return () => {
+      const rest = this.#offers.get(sessionId)?.filter((other) => other !== handlers) ?? [];
+      if (rest.length > 0) this.#offers.set(sessionId, rest);
+      else this.#offers.delete(sessionId);
+    };
+  }
+
+  handle(message: HostMessage): void {
+    if (message.type === "tool") {
+      const { call } = message;
+      const tool = this.#handlers(call.sessionId)?.tools.find(({ name }) => name === call.toolName);
+      void this.#run(message.handler, async (signal) => ({ result: await runTool(tool, { ...call, signal }) }));
+    } else if (message.type === "permission") {
+      const { request, ...ask } = message.ask;
+      const handler = this.#handlers(ask.sessionId)?.onPermissionRequest;
+      void this.#run(message.handler, async (signal) => {
+        try {
+          return handler ? await decide(handler, request, { ...ask, signal }) : {};
+        } catch (thrown) {
+          if (!signal.aborted) warn(`The permission handler failed, so '${request.toolName}' was denied.`, thrown);
+          throw thrown;
+        }
+      });
+    } else {
+      const reason = new StoppedError(message.reason, `The request was stopped: ${message.reason}.`);
+      this.#running.get(message.handler)?.abort(reason);
+    }
+  }
+
+  stopAll(reason: TenutoError): void {
+    for (const running of this.#running.values()) running.abort(new StoppedError(reason.code, reason.message));
+  }
+
+  /** Waits until no handler is running, or the time is up. */
+  async quiet(patienceMs: number): Promise<void> {
+    if (this.#running.size === 0) return;
+    await new Promise<void>((resolve) => {
+      this.#onQuiet = resolve;
+      setTimeout(resolve, patienceMs).unref();
+    });
+  }
+
+  #handlers(sessionId: string): Handlers | undefined {
+    return this.#offers.get(sessionId)?.at(-1);
+  }
+
+  async #run(handler: number, work: (signal: AbortSignal) => Promise<Answer>): Promise<void> {
+    const controller = new AbortController();
+    this.#running.set(handler, controller);
+    try {
+      this.#answer({ handler, ...(await work(controller.signal)) });
+    } catch (thrown) {
+      // The runtime reads this one word as a clean-up that succeeded.
+      this.#answer({ handler, error: isCausedBy(controller.signal, thrown) ? "cancelled" : messageOf(thrown) });
+    }
+    this.#running.delete(handler);
+    if (this.#running.size === 0) this.#onQuiet?.();
+  }
+}
+
+/** `fetch` throws the signal's own reason, and Node's other functions an `AbortError`. */
+function isCausedBy(signal: AbortSignal, thrown: unknown): boolean {
+  if (!signal.aborted) return false;
+  const { name, cause } = Object(thrown) as Partial<Error>;
+  return thrown === signal.reason || cause === signal.reason || name === "AbortError";
+}

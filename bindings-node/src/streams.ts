@@ -1,0 +1,163 @@
+import type { Channel, Command } from "./channel.js";
+import { errorOf, type TenutoError } from "./errors.js";
+import type * as wire from "./wire.js";
+
+/** How a run ended. */
+export interface RunResult {
+  messageId: string;
+  outcome: wire.Outcome;
+  /** The text of `response`, or empty. */
+  finalText: string;
+  /** The run's last `assistant.message` that has text, else its last. */
+  response?: wire.AssistantMessageEvent;
+  error?: wire.Fault;
+}
+
+/**
+ * A session's events, in order. It ends when the client leaves the session, and throws if the runtime is lost.
+ * Unread events are kept in memory, so read it to its end, leave its loop or close it.
+ */
+export interface EventStream extends AsyncIterableIterator<wire.SessionEvent>, AsyncDisposable {
+  /** Stops listening. The run goes on. */
+  close(): void;
+}
+
+/** One run's events, from its `user.message` to its `tenuto.run_ended`. If the run fails, the iteration throws. */
+export interface RunStream extends EventStream {
+  /** Resolves once the message is stored. */
+  messageId(): Promise<string>;
+  /** Resolves when the run ends, whichever way that is, and whether or not its events are read. */
+  result(): Promise<RunResult>;
+}
+
+/** A session as it stands, and every event from exactly there on. */
+export interface Following extends EventStream {
+  readonly transcript: wire.Transcript;
+  readonly requests: wire.OpenRequest[];
+  /** The text so far of the reply that is being streamed. */
+  readonly partial: wire.PartialText | undefined;
+}
+
+type Step = IteratorResult<wire.SessionEvent, undefined>;
+type Ending = { result?: RunResult; error?: TenutoError };
+
+/** @internal */
+export class Subscription implements EventStream {
+  protected readonly head: Promise<unknown>;
+  protected readonly ended: Promise<Ending>;
+  readonly #drop: () => void;
+  #events: wire.SessionEvent[] = [];
+  #read = 0;
+  readonly #readers: ((step: Step | Promise<Step>) => void)[] = [];
+  #isOver = false;
+  /** Thrown once, after the last event. */
+  #failure: TenutoError | undefined;
+  #onEnded!: (ending: Ending) => void;
+
+  constructor(
+    protected readonly channel: Channel,
+    command: Command,
+  ) {
+    let head!: (head: unknown) => void;
+    this.ended = new Promise((resolve) => (this.#onEnded = resolve));
+    this.head = new Promise((resolve, reject) => {
+      head = resolve;
+      void this.ended.then(({ error }) => reject(error ?? closedEarly()));
+    });
+    this.head.catch(() => undefined);
+    const id = channel.open(command, {
+      head,
+      event: (event) => this.#push(event as wire.SessionEvent),
+      resolve: (result) => this.#end({ result: runResultOf(result) }),
+      reject: (error) => this.#end({ error }),
+    });
+    this.#drop = () => channel.drop(id);
+  }
+
+  static async follow(channel: Channel, sessionId: string): Promise<Following> {
+    const events = new Subscription(channel, { op: "follow", sessionId });
+    const { transcript, requests, partial } = (await events.head) as Following;
+    return Object.assign(events, { transcript, requests, partial: partial ?? undefined });
+  }
+
+  next(): Promise<Step> {
+    const value = this.#events[this.#read];
+    if (value) {
+      // `shift` would move a long backlog at every step.
+      if (++this.#read * 2 >= this.#events.length) [this.#events, this.#read] = [this.#events.slice(this.#read), 0];
+      return Promise.resolve({ done: false, value });
+    }
+    if (!this.#isOver) return new Promise((resolve) => this.#readers.push(resolve));
+    const failure = this.#failure;
+    this.#failure = undefined;
+    return failure ? Promise.reject(failure) : Promise.resolve({ done: true, value: undefined });
+  }
+
+  return(): Promise<Step> {
+    this.close();
+    return this.next();
+  }
+
+  close(): void {
+    this.#drop();
+    [this.#events, this.#read] = [[], 0];
+    this.#end({});
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.return();
+  }
+
+  protected failureOf({ error }: Ending): TenutoError | undefined {
+    return error?.code === "session_parked" || this.channel.wasStopped ? undefined : error;
+  }
+
+  #push(value: wire.SessionEvent): void {
+    const reader = this.#readers.shift();
+    if (reader) reader({ done: false, value });
+    else this.#events.push(value);
+  }
+
+  #end(ending: Ending): void {
+    this.#isOver = true;
+    this.#failure = this.failureOf(ending);
+    this.#onEnded(ending);
+    for (const reader of this.#readers.splice(0)) reader(this.next());
+  }
+}
+
+/** @internal */
+export class Run extends Subscription implements RunStream {
+  async messageId(): Promise<string> {
+    return ((await this.head) as wire.Sent).messageId;
+  }
+
+  async result(): Promise<RunResult> {
+    const { result, error } = await this.ended;
+    if (!result) throw error ?? closedEarly();
+    return result;
+  }
+
+  protected override failureOf({ result, error }: Ending): TenutoError | undefined {
+    return error ?? (result && failureOfRun(result));
+  }
+}
+
+/** @internal The bridge writes an absent field as null. */
+export function runResultOf(reply: unknown): RunResult {
+  const { response, error, ...rest } = reply as RunResult;
+  return { ...rest, ...(response && { response }), ...(error && { error }) };
+}
+
+/** @internal */
+export function failureOfRun({ outcome, error, messageId }: RunResult): TenutoError | undefined {
+  return outcome === "failed" && error ? errorOf(error.code, error.message, { messageId }) : undefined;
+}
+
+function closedEarly(): TenutoError {
+  return errorOf("cancelled", "The stream was closed first. Use `waitForRun` to learn how the run ends.");
+}

@@ -1,0 +1,137 @@
+import { errorOf, messageOf } from "./errors.js";
+import type * as wire from "./wire.js";
+
+/** One call of a tool. */
+export interface ToolInvocation {
+  sessionId: string;
+  requestId: string;
+  /** The same on every attempt and across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** The provider's or the direct caller's name for the call. It may repeat. */
+  toolCallId: string;
+  toolName: string;
+  /** As the caller gave them, before the schema has parsed them. */
+  arguments: unknown;
+  workingDirectory: string | null;
+  /** Above 1 only for a read or an idempotent tool, after its host was lost. */
+  attempt: number;
+  /** Aborts at every kind of stop. Its reason is a `StoppedError` whose `code` says which. */
+  signal: AbortSignal;
+}
+
+export type ToolResultObject = wire.ToolResult;
+export type ToolResult = string | ToolResultObject;
+
+/** Text and a `ToolResultObject` are results as they are. Any other value is given to the model as JSON. */
+export type ToolHandler<Args = unknown> = (args: Args, invocation: ToolInvocation) => unknown;
+
+export type JsonSchema = Record<string, unknown>;
+
+/** What Tenuto uses of Standard Schema and Standard JSON Schema, which zod implements. */
+export interface StandardSchema<Output = unknown> {
+  readonly "~standard": {
+    readonly validate: (value: unknown) => Validated<Output> | Promise<Validated<Output>>;
+    readonly jsonSchema?: { readonly input: (options: { target: "draft-2020-12" }) => JsonSchema };
+  };
+}
+
+type Validated<Output> =
+  | { readonly value: Output; readonly issues?: undefined }
+  | { readonly issues: readonly Issue[] };
+
+interface Issue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+}
+
+export interface Tool<Args = unknown> {
+  name: string;
+  description?: string;
+  /** A Standard Schema also checks and parses the arguments. A plain JSON Schema only describes them. */
+  parameters?: StandardSchema<Args> | JsonSchema;
+  /** What the model is shown, for a Standard Schema that cannot give its own JSON Schema. */
+  jsonSchema?: JsonSchema;
+  /** Without one the tool is deferred: its result is given later, from any process, through `answer`. */
+  handler?(this: void, args: Args, invocation: ToolInvocation): unknown;
+  /** What the tool does to the world: `write` if absent. */
+  effect?: wire.Effect;
+  /** A call may run again, under the same `callId`, if its host is lost. */
+  idempotent?: boolean;
+  /** How long a call may take from its dispatch. */
+  timeoutMs?: number;
+  skipPermission?: boolean;
+  overridesBuiltInTool?: boolean;
+  /** A successful call ends the run. */
+  isTerminal?: boolean;
+  metadata?: Record<string, unknown>;
+}
+
+/** Makes a tool, and infers the type of its handler's arguments from its schema. */
+export function defineTool<Args = unknown>(name: string, config: Omit<Tool<Args>, "name">): Tool<Args> {
+  return { ...config, name };
+}
+
+/** @internal */
+export function specOf(tool: Tool): wire.ToolSpec {
+  const { name, description, skipPermission, overridesBuiltInTool, isTerminal } = tool;
+  const declared = {
+    "tenuto.effect": tool.effect,
+    "tenuto.idempotent": tool.idempotent,
+    "tenuto.timeoutMs": tool.timeoutMs,
+    "tenuto.deferred": tool.handler ? undefined : true,
+  };
+  const given = Object.entries(declared).filter(([, value]) => value !== undefined);
+  const metadata = { ...tool.metadata, ...Object.fromEntries(given) };
+  const parameters = jsonSchemaOf(tool);
+  return { name, description, parameters, skipPermission, overridesBuiltInTool, isTerminal, metadata };
+}
+
+/** @internal */
+export async function runTool(tool: Tool | undefined, invocation: ToolInvocation): Promise<ToolResult> {
+  if (!tool?.handler) throw new Error(`This client no longer offers '${invocation.toolName}'.`);
+  let args = invocation.arguments;
+  if (isStandard(tool.parameters)) {
+    const validated = await tool.parameters["~standard"].validate(args);
+    if (validated.issues) return refusal(tool, validated.issues);
+    args = validated.value;
+    invocation.signal.throwIfAborted();
+  }
+  return resultOf(await tool.handler(args, invocation));
+}
+
+function resultOf(value: unknown): ToolResult {
+  if (typeof value === "string") return value;
+  if (value === undefined || value === null) return "";
+  const { textResultForLlm } = value as Partial<ToolResultObject>;
+  if (typeof textResultForLlm === "string") return { ...value, textResultForLlm };
+  return JSON.stringify(value) ?? "";
+}
+
+function isStandard(parameters: Tool["parameters"]): parameters is StandardSchema {
+  return (parameters as Partial<StandardSchema> | undefined)?.["~standard"] !== undefined;
+}
+
+function jsonSchemaOf({ name, parameters, jsonSchema }: Tool): unknown {
+  if (jsonSchema) return jsonSchema;
+  // The stock SDK takes any object that has this method.
+  const { toJSONSchema } = (parameters ?? {}) as { toJSONSchema?: () => JsonSchema };
+  try {
+    const standard = isStandard(parameters) ? parameters["~standard"] : undefined;
+    if (standard?.jsonSchema) return standard.jsonSchema.input({ target: "draft-2020-12" });
+    if (toJSONSchema) return toJSONSchema.call(parameters);
+    if (standard) throw new Error("its library does not implement Standard JSON Schema");
+    return parameters;
+  } catch (cause) {
+    const cure = "Give the tool a `jsonSchema`.";
+    throw errorOf("invalid_params", `The schema of '${name}' gives no JSON Schema: ${messageOf(cause)}. ${cure}`);
+  }
+}
+
+function refusal({ name }: Tool, issues: readonly Issue[]): ToolResultObject {
+  const lines = issues.map(({ message, path = [] }) => {
+    const place = Array.from(path, (step) => String(typeof step === "object" ? step.key : step)).join(".");
+    return place ? `- ${place}: ${message}` : `- ${message}`;
+  });
+  const text = [`Invalid arguments for '${name}', so it did not run. Correct them and call it again.`, ...lines];
+  return { resultType: "failure", textResultForLlm: text.join("\n"), error: text.join("\n") };
+}

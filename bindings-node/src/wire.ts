@@ -1,0 +1,1903 @@
+// Generated from `tenuto schema` by `make generate`. Do not edit.
+
+/** An approver's answer. */
+export interface Decision {
+  kind: DecisionKind;
+  /** With a refusal: what the model is told. The run then goes on. */
+  feedback?: string;
+}
+
+/** Every kind of approval covers the one call that was shown. */
+export type DecisionKind =
+  | "approve-once"
+  | "approve-for-session"
+  | "approve-for-location"
+  | "approve-permanently"
+  | "reject"
+  | "user-not-available";
+
+export interface ConnectParams {
+  /** A credential. It crosses the wire from client to runtime, and appears nowhere else. */
+  token?: string;
+  tenuto?: ClientHello;
+}
+
+export interface ClientHello {
+  /** The version of the extensions that the client was written for. */
+  version: string;
+  /** The oldest version of the extensions that it can work with. */
+  minVersion?: string;
+  /** Recorded with every answer that this connection gives. */
+  name?: string;
+}
+
+export interface Connected {
+  ok: boolean;
+  protocolVersion: number;
+  version: string;
+  tenuto: RuntimeHello;
+}
+
+export interface RuntimeHello {
+  version: string;
+  /** The `tenuto.*` methods that this runtime serves. */
+  features: string[];
+  /** This connection, as events name it. */
+  client: string;
+  /** The client's minor version differs from the runtime's. */
+  skew: boolean;
+}
+
+export interface PingParams {
+  message?: string;
+}
+
+export interface Pong {
+  message: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  timestamp: string;
+  protocolVersion: number;
+}
+
+export type Empty = Record<string, unknown>;
+
+export interface RuntimeStatus {
+  version: string;
+  protocolVersion: number;
+}
+
+export interface AuthStatus {
+  /** The runtime has a model endpoint of its own. */
+  isAuthenticated: boolean;
+  authType?: string;
+  statusMessage: string;
+}
+
+export interface ModelList {
+  models: ModelInfo[];
+}
+
+export interface ModelInfo {
+  id: string;
+  name: string;
+  capabilities: unknown;
+}
+
+/** The params of `session.create`, `session.resume` and `session.options.update`. */
+export interface SessionOptions {
+  /** `session.create` makes one up if it is absent. */
+  sessionId?: string;
+  model?: string;
+  reasoningEffort?: string;
+  systemMessage?: SystemMessage;
+  workingDirectory?: string;
+  /** Stream from the model, and send deltas. */
+  streaming?: boolean;
+  /** Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`. */
+  availableTools?: string[];
+  /** Never these tools, in the same notation. Exclusion wins. */
+  excludedTools?: string[];
+  defaultAgent?: DefaultAgent;
+  /** Tools that belong to the session and not to a client. They have no handler: anyone may give a result. */
+  deferredTools?: ToolSpec[];
+  permissions?: PermissionRoute;
+  /** A permission request that is still open after this long is denied. */
+  permissionTimeoutMs?: number;
+  /** The run goes on after the last client has left. */
+  detached?: boolean;
+  labels?: Record<string, string>;
+  name?: string;
+  /** The tools that this client hosts. */
+  tools?: ToolSpec[];
+  /** This client answers `permission.requested`. */
+  requestPermission?: boolean;
+  /** This client answers every stopped call once its handler has cleaned up. */
+  cleanupWindow?: boolean;
+  provider?: ProviderConfig;
+  /** Goes into the model request's `User-Agent`. */
+  clientName?: string;
+  /** On resume: keep open requests answerable and carry the run on. */
+  continuePendingWork?: boolean;
+}
+
+export interface SystemMessage {
+  mode?: SystemMessageMode;
+  content?: string;
+  sections?: Record<string, SectionEdit>;
+}
+
+export type SystemMessageMode = "append" | "replace" | "customize";
+
+export interface SectionEdit {
+  action: SectionAction;
+  content?: string;
+}
+
+export type SectionAction = "replace" | "remove" | "append" | "prepend" | "preserve" | "transform";
+
+export interface DefaultAgent {
+  /** Hidden from the model, but open to direct calls. */
+  excludedTools?: string[];
+}
+
+/** A tool that a client hosts. */
+export interface ToolSpec {
+  name: string;
+  description?: string;
+  /** A JSON Schema for the arguments. */
+  parameters?: unknown;
+  skipPermission?: boolean;
+  overridesBuiltInTool?: boolean;
+  /** A successful call ends the run. */
+  isTerminal?: boolean;
+  metadata?: ToolMetadata;
+}
+
+export interface ToolMetadata {
+  /** `write` if absent. */
+  "tenuto.effect"?: Effect;
+  /** A call may be dispatched again, under the same `callId`, when its host is lost. */
+  "tenuto.idempotent"?: boolean;
+  /** The tool has no handler: anyone may give its result, at any time. */
+  "tenuto.deferred"?: boolean;
+  /** How long a call may take from its dispatch. */
+  "tenuto.timeoutMs"?: number;
+}
+
+/** What a tool does to the world. After an interrupt, the next `transient` or `write` call is refused. */
+export type Effect = "read" | "transient" | "write" | "control";
+
+/** Who answers permission requests. */
+export type PermissionRoute = "client" | "inbox";
+
+/** A session's own model endpoint. It is held in memory and never stored. */
+export interface ProviderConfig {
+  /** `openai` (the default) or `scripted`. */
+  type?: string;
+  /** What precedes `/chat/completions`. For `scripted`, the path of a script file. */
+  baseUrl?: string;
+  /** A credential. It crosses the wire from client to runtime, and appears nowhere else. */
+  apiKey?: string;
+  /** Used in place of `apiKey` when both are given. */
+  bearerToken?: string;
+  headers?: Record<string, string>;
+  wireApi?: string;
+  modelId?: string;
+  /** The name sent to the endpoint, where it differs from the session's. */
+  wireModel?: string;
+  /** The product that serves the model, such as `ollama`. */
+  modelProvider?: string;
+  /** A prompt estimated to be longer is not sent. */
+  maxPromptTokens?: number;
+  maxOutputTokens?: number;
+  /** Further top-level fields for every request, such as `temperature`. */
+  extraBody?: Record<string, unknown>;
+  /** A PEM file of authorities to trust besides the system's. */
+  caFile?: string;
+  maxRetries?: number;
+  timeouts?: Timeouts;
+  compat?: Compat;
+  /** For `scripted`: the replies. */
+  script?: ScriptedReply[];
+  /** For `scripted`: a file to which each request is appended as a line of JSON. */
+  record?: string;
+}
+
+/** How long a model call waits for its endpoint. */
+export interface Timeouts {
+  /** For the next byte of a streamed reply. */
+  silenceMs?: number;
+  /** For the next piece of the reply, whatever keep-alives arrive. A reply that is not streamed is one piece. */
+  progressMs?: number;
+  /** For the body that follows an error status. */
+  errorBodyMs?: number;
+  /** The longest wait before a retry, whatever `Retry-After` asks. */
+  retryWaitMs?: number;
+}
+
+/** Switches for the points on which OpenAI-compatible endpoints disagree. The endpoint's host sets the defaults. */
+export interface Compat {
+  /** Send the output limit as `max_completion_tokens`, not `max_tokens`. */
+  maxCompletionTokens?: boolean;
+  /** Ask for usage in streamed replies, with `stream_options`. */
+  streamUsage?: boolean;
+  /** Send the reasoning of a turn that called tools back to the model that wrote it. */
+  returnReasoning?: boolean;
+  /** Send call ids as nine letters and digits. */
+  shortCallIds?: boolean;
+  /** Join adjacent user messages into one. */
+  mergeUserMessages?: boolean;
+  /** Put a short assistant message between a tool result and a user message. */
+  bridgeToolResults?: boolean;
+  /** A request with more tools is not sent. */
+  maxTools?: number;
+}
+
+/** One reply of the scripted provider. Replies without `when` are given in order. */
+export interface ScriptedReply {
+  /** Give this reply, out of order, whenever the last message or tool result contains this text. */
+  when?: string;
+  text?: string;
+  reasoning?: string;
+  toolCalls?: ScriptedCall[];
+  /** Fail, after streaming any text. */
+  error?: ScriptedError;
+  /** Never finish, after streaming any text. */
+  hang?: boolean;
+}
+
+export interface ScriptedCall {
+  name: string;
+  /** An empty object if absent. A string is passed on as the arguments' JSON text, valid or not. */
+  arguments?: unknown;
+  /** The `toolCallId`. One is made from the call's place in the conversation if absent. */
+  id?: string;
+}
+
+export interface ScriptedError {
+  message: string;
+  /** The HTTP status to imitate, which decides the error's code. 500 if absent. */
+  status?: number;
+}
+
+export interface SessionOpened {
+  /** Names a session. */
+  sessionId: string;
+  capabilities: unknown;
+  /** The `seq` of the last stored event when this client attached. It gets every later one live. */
+  seq: number;
+}
+
+/** The params of a method that needs only a session. */
+export interface SessionRef {
+  /** Names a session. */
+  sessionId: string;
+}
+
+export interface Success {
+  success: boolean;
+  error?: string;
+}
+
+export interface ListParams {
+  filter?: ListFilter;
+}
+
+/** Tenuto records no git context, so a filter on one matches no session. */
+export interface ListFilter {
+  cwd?: string;
+  gitRoot?: string;
+  repository?: string;
+  branch?: string;
+}
+
+export interface SessionList {
+  sessions: SessionMetadata[];
+  /** Fetches the next page. Absent on the last. */
+  cursor?: string;
+}
+
+export interface SessionMetadata {
+  /** Names a session. */
+  sessionId: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  startTime: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  modifiedTime: string;
+  isRemote: boolean;
+  /** The session's name, else the start of its first prompt. */
+  summary?: string;
+  context?: SessionContext;
+  state: SessionState;
+  openRequests: number;
+  labels: Record<string, string>;
+}
+
+export interface SessionContext {
+  cwd: string;
+}
+
+export type SessionState = "idle" | "running" | "waiting" | "parked";
+
+export interface FoundSession {
+  session?: SessionMetadata;
+}
+
+export interface FoundSessionId {
+  /** Names a session. */
+  sessionId?: string;
+}
+
+export interface SendParams {
+  /** Names a session. */
+  sessionId: string;
+  prompt: string;
+  /** Given to the model before the prompt, and left out of the transcript. */
+  context?: string;
+  mode?: SendMode;
+  /** Shown in place of the prompt. */
+  displayPrompt?: string;
+  agentMode?: AgentMode;
+  /** Absent or `user` for a person's message. */
+  source?: string;
+  /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
+  idempotencyKey?: string;
+  /** Sent with this run's model requests, and never stored. */
+  requestHeaders?: Record<string, string>;
+}
+
+export type SendMode = "enqueue" | "immediate";
+
+export type AgentMode = "interactive" | "plan" | "autopilot" | "shell";
+
+export interface Sent {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  alreadyPresent: boolean;
+  /** How many messages the transcript had when this one was accepted. */
+  messageCountBefore?: number;
+}
+
+export interface SentAndEnded {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  aborted: boolean;
+  outcome: Outcome;
+  /** The run's last `assistant.message`. */
+  response?: SessionEvent;
+  /** The `session.idle` that followed the run, if one was sent. */
+  completionEventId?: string;
+}
+
+/** How a run ended. */
+export type Outcome = "completed" | "failed" | "aborted" | "suspended" | "discarded";
+
+export interface SessionStart {
+  /** Names a session. */
+  sessionId: string;
+  version: number;
+  producer: string;
+  copilotVersion: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  startTime: string;
+  selectedModel?: string;
+  reasoningEffort?: string;
+  context?: SessionContext;
+  setup: Setup;
+}
+
+/** All that a session's log records of its set-up. It holds no secret. */
+export interface Setup {
+  settings: Settings;
+  /** What the attached clients offered last. It outlasts them, so that a run can go on while none is there. */
+  tools: ToolSpec[];
+  /** One of those clients answered permission requests. */
+  hasApprover?: boolean;
+  /** The session uses a client's provider, whose credentials a resume must bring again. */
+  ownProvider?: boolean;
+  /** A client has approved every call in advance. A cold resume withdraws that. */
+  approveAll?: boolean;
+}
+
+/** The options that are stored with a session. Each holds until a later resume or update gives it a new value. */
+export interface Settings {
+  model?: string;
+  reasoningEffort?: string;
+  systemMessage?: SystemMessage;
+  workingDirectory?: string;
+  /** Stream from the model, and send deltas. */
+  streaming?: boolean;
+  /** Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`. */
+  availableTools?: string[];
+  /** Never these tools, in the same notation. Exclusion wins. */
+  excludedTools?: string[];
+  defaultAgent?: DefaultAgent;
+  /** Tools that belong to the session and not to a client. They have no handler: anyone may give a result. */
+  deferredTools?: ToolSpec[];
+  permissions?: PermissionRoute;
+  /** A permission request that is still open after this long is denied. */
+  permissionTimeoutMs?: number;
+  /** The run goes on after the last client has left. */
+  detached?: boolean;
+  labels?: Record<string, string>;
+  name?: string;
+}
+
+export interface SessionResume {
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  resumeTime: string;
+  eventCount: number;
+  continuePendingWork: boolean;
+  sessionWasActive: boolean;
+  selectedModel?: string;
+  reasoningEffort?: string;
+  context?: SessionContext;
+  /** Present if the resume changed it. */
+  setup?: Setup;
+}
+
+export interface SessionIdle {
+  aborted?: boolean;
+}
+
+export interface SessionError {
+  errorType: string;
+  message: string;
+  errorCode?: ErrorCode;
+  statusCode?: number;
+  /** Names a message. A user's message also names the run that it starts. */
+  originatingMessageId?: string;
+}
+
+/** The stable string in `error.data.code`, in a failed call's `error.code` and in a failed run's. */
+export type ErrorCode =
+  | "malformed_frame"
+  | "frame_too_large"
+  | "too_deep"
+  | "parse_error"
+  | "invalid_request"
+  | "method_not_found"
+  | "invalid_params"
+  | "unsupported"
+  | "too_many_requests"
+  | "response_too_large"
+  | "authentication_required"
+  | "authentication_failed"
+  | "authentication_not_configured"
+  | "forbidden"
+  | "read_only"
+  | "workspace_not_found"
+  | "workspace_unauthorized"
+  | "version_too_old"
+  | "shutting_down"
+  | "invalid_config"
+  | "internal"
+  | "connection_lost"
+  | "launch_failed"
+  | "foreign_host"
+  | "foreign_origin"
+  | "route_not_found"
+  | "method_not_allowed"
+  | "unsupported_media_type"
+  | "body_too_large"
+  | "request_timeout"
+  | "session_not_found"
+  | "session_exists"
+  | "session_in_use"
+  | "session_busy"
+  | "session_parked"
+  | "run_not_found"
+  | "queue_full"
+  | "idempotency_conflict"
+  | "ambiguous_call"
+  | "invalid_cursor"
+  | "store_full"
+  | "store_corrupt"
+  | "store_too_new"
+  | "store_unavailable"
+  | "model_not_configured"
+  | "model_unreachable"
+  | "model_authentication"
+  | "model_rate_limited"
+  | "model_quota_exhausted"
+  | "model_context_overflow"
+  | "model_rejected"
+  | "model_unavailable"
+  | "model_timeout"
+  | "model_invalid_response"
+  | "cancelled"
+  | "user_aborted"
+  | "aborted"
+  | "suspended"
+  | "timeout"
+  | "outcome_unknown"
+  | "not_started"
+  | "denied"
+  | "rejected"
+  | "failure"
+  | "unknown_tool"
+  | "invalid_arguments"
+  | "unknown";
+
+export interface SessionWarning {
+  warningType: string;
+  message: string;
+}
+
+export interface SessionInfo {
+  infoType: string;
+  message: string;
+}
+
+export interface ModelChange {
+  newModel: string;
+  previousModel?: string;
+  reasoningEffort?: string;
+}
+
+export interface TitleChanged {
+  title: string;
+}
+
+/** How full the context is. `currentTokens` is an estimate. */
+export interface UsageInfo {
+  tokenLimit: number;
+  currentTokens: number;
+  messagesLength: number;
+}
+
+/** A message reached the conversation. */
+export interface UserMessage {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  content: string;
+  /** What the model gets, where it differs from `content`. */
+  transformedContent?: string;
+  delivery: Delivery;
+  agentMode?: AgentMode;
+  source?: string;
+  idempotencyKey?: string;
+}
+
+export type Delivery = "idle" | "steering" | "queued";
+
+export interface TurnRef {
+  turnId: string;
+}
+
+export interface TurnRetry {
+  turnId: string;
+  reason: string;
+}
+
+export interface MessageRef {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+}
+
+export interface MessageDelta {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  deltaContent: string;
+  /** The UTF-8 length of the message's text before this delta. */
+  offset: number;
+}
+
+export interface AssistantMessage {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  content: string;
+  toolRequests?: ToolRequest[];
+  reasoningText?: string;
+  model?: string;
+  turnId: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  originatingMessageId: string;
+  usage?: Usage;
+  providerData?: ProviderData;
+  /** A stop cut the reply off, and this is the text that had been streamed. */
+  cutShort?: boolean;
+}
+
+export interface ToolRequest {
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  name: string;
+  /** An object, or else the text that the model gave in place of one. */
+  arguments: unknown;
+  /** `function`. */
+  type: string;
+}
+
+/** Token counts as the provider reported them. An absent count is not zero. */
+export interface Usage {
+  inputTokens?: number;
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  reasoningTokens?: number;
+}
+
+/** What a provider needs to see again with its own message, such as signed reasoning. */
+export interface ProviderData {
+  /** Identifies the endpoint and model. The data goes back to no other. */
+  origin: string;
+  data: unknown;
+}
+
+export interface ReasoningDelta {
+  /** The id of the message that this reasoning leads to. */
+  reasoningId: string;
+  deltaContent: string;
+}
+
+export interface Reasoning {
+  /** Names a message. A user's message also names the run that it starts. */
+  reasoningId: string;
+  content: string;
+}
+
+/** Token counts as the provider reported them. An absent count is not zero. */
+export interface AssistantUsage {
+  model: string;
+  inputTokens?: number;
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  reasoningTokens?: number;
+  /** In milliseconds. */
+  duration: number;
+  finishReason?: string;
+}
+
+export interface ToolStart {
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  toolName: string;
+  arguments: unknown;
+  /** The run that made the call. A direct call has none. */
+  originatingMessageId?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+}
+
+export interface ToolComplete {
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  success: boolean;
+  result?: ToolOutput;
+  error?: Fault;
+  /** What the model is told, where it differs from `result.content` or `error.message`. */
+  textForModel?: string;
+  toolTelemetry?: Record<string, unknown>;
+  /** The model is not called again in this run. */
+  endsRun?: boolean;
+}
+
+export interface ToolOutput {
+  content: string;
+}
+
+/** Why a call or a run failed. */
+export interface Fault {
+  code: ErrorCode;
+  message: string;
+}
+
+export interface PermissionRequested {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  permissionRequest: PermissionRequest;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  originatingMessageId?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+}
+
+/** What an approver is asked. */
+export interface PermissionRequest {
+  /** `custom-tool`. */
+  kind: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  toolName: string;
+  toolDescription: string;
+  args: unknown;
+  /** An earlier call of this tool that may or may not have taken effect. */
+  earlierCall?: EarlierCall;
+}
+
+export interface EarlierCall {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  arguments: unknown;
+  /** When it ended as `outcome_unknown`. */
+  endedAt: string;
+}
+
+export interface PermissionCompleted {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  result: Ruling;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  decidedBy?: Actor;
+  /** What ended the request, if no answer did. */
+  stopped?: ErrorCode;
+  /** What the approver put in place of the arguments that were shown. */
+  editedArguments?: unknown;
+}
+
+/** How a permission request ended. */
+export interface Ruling {
+  kind: RulingKind;
+  feedback?: string;
+  reason?: string;
+}
+
+export type RulingKind =
+  | "approved"
+  | "denied-interactively-by-user"
+  | "denied-no-approval-rule-and-could-not-request-from-user"
+  | "cancelled";
+
+/** Who gave an answer or a stop. */
+export interface Actor {
+  /** Names one connection. */
+  client: string;
+  /** As the client stated it. The runtime does not verify it. */
+  name?: string;
+}
+
+export interface ExternalToolRequested {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  /** Names a session. */
+  sessionId: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  toolName: string;
+  arguments: unknown;
+  workingDirectory?: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  originatingMessageId?: string;
+  /** The one client that runs it. A deferred tool has none. */
+  host?: string;
+  /** Above 1 only for a tool that is safe to repeat, after its host was lost. */
+  attempt: number;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+}
+
+export interface ExternalToolCompleted {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  decidedBy?: Actor;
+  /** What ended the request, if no answer did. The host must then stop its handler. */
+  stopped?: ErrorCode;
+}
+
+export interface Abort {
+  /** `user_initiated`. */
+  reason: string;
+}
+
+export interface Configured {
+  setup: Setup;
+}
+
+/** A message was accepted, and waits its turn. */
+export interface MessageQueued {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  message: Message;
+}
+
+export interface Message {
+  prompt: string;
+  /** Given to the model before the prompt, and left out of the transcript. */
+  context?: string;
+  mode?: SendMode;
+  /** Shown in place of the prompt. */
+  displayPrompt?: string;
+  agentMode?: AgentMode;
+  /** Absent or `user` for a person's message. */
+  source?: string;
+  /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
+  idempotencyKey?: string;
+}
+
+export interface RunEnded {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  outcome: Outcome;
+  /** The `seq` of the run's last `assistant.message` that has text. */
+  finalTextSeq?: number;
+  error?: Fault;
+}
+
+export interface Interrupted {
+  by: Actor;
+}
+
+export interface WaitStarted {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  until: string;
+}
+
+export interface CleanupEnded {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  toolName: string;
+  outcome: CleanupOutcome;
+  /** What the host reported. The model never sees it. */
+  error?: string;
+}
+
+/** How a host's clean-up after a stopped call went. */
+export type CleanupOutcome = "done" | "failed" | "timeout" | "unconfirmed";
+
+export interface QueueItems {
+  items: QueueItem[];
+  steeringMessages: string[];
+}
+
+export interface QueueItem {
+  /** Names a message. A user's message also names the run that it starts. */
+  id: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  /** `message`. */
+  kind: string;
+  displayText: string;
+  agentMode: AgentMode;
+}
+
+export interface Removed {
+  removed: boolean;
+}
+
+export interface SwitchModelParams {
+  /** Names a session. */
+  sessionId: string;
+  modelId: string;
+  reasoningEffort?: string;
+}
+
+export interface ModelSwitched {
+  modelId: string;
+  deferred: boolean;
+}
+
+export interface SetNameParams {
+  /** Names a session. */
+  sessionId: string;
+  name: string;
+}
+
+export interface LogParams {
+  /** Names a session. */
+  sessionId: string;
+  message: string;
+  level?: LogLevel;
+  ephemeral?: boolean;
+}
+
+export type LogLevel = "info" | "warning" | "error";
+
+export interface Logged {
+  eventId: string;
+}
+
+export interface EventList {
+  events: SessionEvent[];
+}
+
+export interface ReadLogParams {
+  /** Names a session. */
+  sessionId: string;
+  /** From an earlier read or tail, or an event's `seq` as a string. Absent for the start. */
+  cursor?: string;
+  max?: number;
+  /** How long to wait while there is nothing new. */
+  waitMs?: number;
+  types?: EventTypes;
+  /** True if absent. */
+  includeEphemeral?: boolean;
+  direction?: Direction;
+}
+
+/** A list of event types, or `*`. */
+export type EventTypes = string | string[];
+
+export type Direction = "forward" | "backward";
+
+export interface LogPage {
+  events: SessionEvent[];
+  cursor: string;
+  hasMore: boolean;
+  cursorStatus: CursorStatus;
+}
+
+export type CursorStatus = "ok" | "expired";
+
+export interface LogTail {
+  cursor: string;
+}
+
+export interface InterestParams {
+  /** Names a session. */
+  sessionId: string;
+  eventType: string;
+}
+
+export interface Interest {
+  handle: string;
+}
+
+export interface ToolAnswerParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  result?: ToolAnswer;
+  /** The handler threw. The model never sees this text. */
+  error?: string;
+}
+
+/** What a tool gave back: text alone is a success. */
+export type ToolAnswer = string | ToolResult;
+
+export interface ToolResult {
+  textResultForLlm: string;
+  resultType?: ResultType;
+  /** For the log. The model never sees it. */
+  error?: string;
+  toolTelemetry?: Record<string, unknown>;
+  binaryResultsForLlm?: unknown[];
+}
+
+export type ResultType = "success" | "failure" | "denied" | "rejected" | "timeout";
+
+export interface Answered {
+  success: boolean;
+  /** Why it changed nothing: `unknown_request`, `already_answered`, or the word that ended the call. */
+  reason?: string;
+  decidedBy?: Actor;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  decidedAt?: string;
+}
+
+export interface ExecuteParams {
+  /** Names a session. */
+  sessionId: string;
+  name: string;
+  arguments?: unknown;
+  /** A name by which `tenuto.cancel` can find the call. */
+  toolCallId?: string;
+  /** How long the whole call may take, approval included. */
+  timeoutMs?: number;
+}
+
+export interface DecisionParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  result: Decision;
+}
+
+export interface PendingPermissions {
+  items: PendingPermission[];
+}
+
+export interface PendingPermission {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  request: PermissionRequest;
+}
+
+export interface ApproveAllParams {
+  /** Names a session. */
+  sessionId: string;
+  enabled: boolean;
+}
+
+export interface CancelParams {
+  /** A `toolCallId` or a `callId`. */
+  toolCallId: string;
+  /** Names a session. */
+  sessionId?: string;
+}
+
+export interface CancelResult {
+  cancelled: boolean;
+}
+
+export interface Status {
+  state: SessionState;
+  waitingOn: Wait[];
+  /** The messages that were accepted and have not yet reached the model, in order. */
+  queued: string[];
+  /** The message whose run is under way. */
+  messageId?: string;
+  /** An interrupt's marker is set. */
+  interrupted: boolean;
+  /** The reply that is being streamed. */
+  partial?: PartialText;
+  /** The last stored event that this status takes into account. */
+  seq: number;
+}
+
+/** One thing that a session waits on. */
+export interface Wait {
+  kind: WaitKind;
+  /** Names something that waits for an outside answer. */
+  requestId?: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId?: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId?: string;
+  toolName?: string;
+  /** With `tool`: the client that got the call has gone. */
+  hostLost?: boolean;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+}
+
+export type WaitKind = "model" | "permission" | "tool" | "cleanup" | "resume" | "host";
+
+export interface PartialText {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  text: string;
+}
+
+export interface Transcript {
+  messages: TranscriptMessage[];
+  calls: TranscriptCall[];
+  usage: Usage;
+  /** The last text from the model that was not empty. */
+  finalAssistantText: string;
+  /** The last stored event that this transcript takes into account. */
+  seq: number;
+}
+
+export interface TranscriptMessage {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  role: Role;
+  text: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  timestamp: string;
+  reasoning?: string;
+  model?: string;
+  usage?: Usage;
+  /** The calls that an assistant's message asked for. */
+  callIds: string[];
+  /** How the run of a user's message ended. */
+  outcome?: Outcome;
+  error?: Fault;
+}
+
+export type Role = "user" | "assistant";
+
+export interface TranscriptCall {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  toolName: string;
+  arguments: unknown;
+  /** What an approver put in their place. */
+  editedArguments?: unknown;
+  /** Who answered its permission request. */
+  decidedBy?: Actor;
+  direct: boolean;
+  /** An open call has neither `result` nor `error`. */
+  result?: string;
+  error?: Fault;
+}
+
+export interface RunWaitParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  /** No limit if absent. */
+  timeoutMs?: number;
+  /** Wait on through requests that need a person, and never report `waiting`. */
+  untilEnded?: boolean;
+}
+
+export interface RunReport {
+  outcome: WaitOutcome;
+  finalText?: string;
+  error?: Fault;
+  /** What the run waits on, if it has not ended. */
+  requests: OpenRequest[];
+}
+
+/** How a run ended, or why a wait returned before it did. */
+export type WaitOutcome = "completed" | "failed" | "aborted" | "suspended" | "discarded" | "waiting" | "timeout";
+
+/** A request that waits for an answer. */
+export interface OpenRequest {
+  /** Names a session. */
+  sessionId: string;
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  kind: RequestKind;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  toolName: string;
+  arguments: unknown;
+  /** The run that it holds up. A direct call has none. */
+  messageId?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  openedAt: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+  /** No host is working on it: it is a permission, or the result of a deferred tool. */
+  needsPerson: boolean;
+  earlierCall?: EarlierCall;
+}
+
+export type RequestKind = "permission" | "tool";
+
+export interface ListRequestsParams {
+  /** Names a session. */
+  sessionId?: string;
+  limit?: number;
+  cursor?: string;
+}
+
+/** Open requests, oldest first. */
+export interface RequestPage {
+  requests: OpenRequest[];
+  /** Fetches the next page. Absent on the last. */
+  cursor?: string;
+}
+
+export interface AnswerParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  /** A `Decision` for a permission, or a `ToolAnswer` for a tool. */
+  answer: unknown;
+  /** With an approval: the call runs with these arguments in place of the ones shown. */
+  arguments?: unknown;
+  /** The person who answers, for the record. */
+  by?: string;
+}
+
+export interface WatchParams {
+  /** Absent for the start of the feed, or `now` for its end. */
+  cursor?: string;
+  /** How long to wait while there is nothing new. 30 s if absent. */
+  waitMs?: number;
+  limit?: number;
+}
+
+export interface WatchPage {
+  entries: WatchEntry[];
+  cursor: string;
+}
+
+export interface WatchEntry {
+  kind: WatchKind;
+  /** Resumes the feed just after this entry. */
+  cursor: string;
+  /** Names a session. */
+  sessionId: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  timestamp: string;
+  /** Names something that waits for an outside answer. */
+  requestId?: string;
+  /** With `request_opened`. */
+  request?: OpenRequest;
+  /** With `request_settled`, unless the runtime settled it. */
+  decidedBy?: Actor;
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId?: string;
+  /** With `run_ended`, as are `finalText` and `error`. */
+  outcome?: Outcome;
+  finalText?: string;
+  error?: Fault;
+}
+
+export type WatchKind = "request_opened" | "request_settled" | "run_ended";
+
+export interface PageSessionsParams {
+  /** A session must have every one of these. */
+  labels?: Record<string, string>;
+  state?: SessionState;
+  limit?: number;
+  cursor?: string;
+}
+
+export interface ObserveParams {
+  /** Names a session. */
+  sessionId: string;
+  /** The caller's name for this request, which each notification carries. */
+  observerId: string;
+  /** The `seq` of the last stored event that the caller has. From now on, if absent. */
+  after?: number;
+}
+
+export interface CreateThreadParams {
+  /** Counted after trimming. */
+  title: string;
+  /** Needed only if there are several. */
+  workspace?: string;
+  /** The first message. It is stored with the thread, or neither is. */
+  prompt?: string;
+  /** Given to the model with `prompt`, and left out of the transcript. */
+  context?: string;
+  model?: string;
+  /** Added to the system message. */
+  instructions?: string;
+  /** Each call of one of these becomes a request for its result, which anyone may give. */
+  tools?: ToolSpec[];
+  labels?: Record<string, string>;
+  /** A permission request that is still open after this long is denied. */
+  permissionTimeoutMs?: number;
+  /** A repeat with the same key adds nothing, and returns the first thread. */
+  idempotencyKey?: string;
+}
+
+export interface ThreadCreated {
+  /** The session's id. */
+  id: string;
+  /** The session's name, else the start of its first prompt. */
+  title: string;
+  /** The workspace that has this directory, if one does. */
+  workspace?: string;
+  directory?: string;
+  state: ThreadState;
+  openRequests: number;
+  labels: Record<string, string>;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  createdAt: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  updatedAt: string;
+  /** A prompt was accepted. */
+  started: boolean;
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId?: string;
+  alreadyPresent: boolean;
+}
+
+/** What a thread is doing, whether or not it is loaded. */
+export type ThreadState = "idle" | "running" | "waiting";
+
+export interface ThreadDetail {
+  /** The session's id. */
+  id: string;
+  /** The session's name, else the start of its first prompt. */
+  title: string;
+  /** The workspace that has this directory, if one does. */
+  workspace?: string;
+  directory?: string;
+  state: ThreadState;
+  openRequests: number;
+  labels: Record<string, string>;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  createdAt: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  updatedAt: string;
+  status: Status;
+}
+
+export interface ListThreadsParams {
+  limit?: number;
+  cursor?: string;
+}
+
+/** Every session, the newest first. */
+export interface ThreadPage {
+  threads: Thread[];
+  /** Fetches the next page. Absent on the last. */
+  cursor?: string;
+}
+
+export interface Thread {
+  /** The session's id. */
+  id: string;
+  /** The session's name, else the start of its first prompt. */
+  title: string;
+  /** The workspace that has this directory, if one does. */
+  workspace?: string;
+  directory?: string;
+  state: ThreadState;
+  openRequests: number;
+  labels: Record<string, string>;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  createdAt: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  updatedAt: string;
+}
+
+export interface WorkspaceList {
+  workspaces: Workspace[];
+}
+
+/** A named working directory. */
+export interface Workspace {
+  name: string;
+  directory: string;
+}
+
+/** What the caller may do. */
+export interface Grant {
+  scope: Scope;
+  /** The token's name in `tenuto.toml`. */
+  name?: string;
+  /** The runtime refuses every write, whatever the scope. */
+  readOnly: boolean;
+}
+
+/** What a token may do. Each scope includes the one before it. */
+export type Scope = "viewer" | "collaborator" | "owner";
+
+/** The params of the notification `session.lifecycle`. */
+export interface Lifecycle {
+  type: LifecycleKind;
+  /** Names a session. */
+  sessionId: string;
+  metadata?: LifecycleMetadata;
+}
+
+export type LifecycleKind = "session.created" | "session.updated" | "session.deleted";
+
+export interface LifecycleMetadata {
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  startTime: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  modifiedTime: string;
+}
+
+/** The params of the notification `tenuto.observed`. */
+export interface ObservedEvent {
+  observerId: string;
+  event: SessionEvent;
+}
+
+interface Envelope {
+  id: string;
+  timestamp: string;
+  /** The stored event before this one. */
+  parentId: string | null;
+  /** The position in the log. An ephemeral event has none. */
+  seq?: number;
+  ephemeral?: boolean;
+}
+
+export interface StartEvent extends Envelope {
+  type: "session.start";
+  data: SessionStart;
+}
+
+export interface ResumeEvent extends Envelope {
+  type: "session.resume";
+  data: SessionResume;
+}
+
+export interface IdleEvent extends Envelope {
+  type: "session.idle";
+  data: SessionIdle;
+}
+
+export interface ErrorEvent extends Envelope {
+  type: "session.error";
+  data: SessionError;
+}
+
+export interface WarningEvent extends Envelope {
+  type: "session.warning";
+  data: SessionWarning;
+}
+
+export interface InfoEvent extends Envelope {
+  type: "session.info";
+  data: SessionInfo;
+}
+
+export interface ModelChangeEvent extends Envelope {
+  type: "session.model_change";
+  data: ModelChange;
+}
+
+export interface TitleChangedEvent extends Envelope {
+  type: "session.title_changed";
+  data: TitleChanged;
+}
+
+export interface UsageInfoEvent extends Envelope {
+  type: "session.usage_info";
+  data: UsageInfo;
+}
+
+export interface PendingMessagesModifiedEvent extends Envelope {
+  type: "pending_messages.modified";
+  data: Empty;
+}
+
+export interface UserMessageEvent extends Envelope {
+  type: "user.message";
+  data: UserMessage;
+}
+
+export interface AssistantTurnStartEvent extends Envelope {
+  type: "assistant.turn_start";
+  data: TurnRef;
+}
+
+export interface AssistantTurnRetryEvent extends Envelope {
+  type: "assistant.turn_retry";
+  data: TurnRetry;
+}
+
+export interface AssistantTurnEndEvent extends Envelope {
+  type: "assistant.turn_end";
+  data: TurnRef;
+}
+
+export interface AssistantMessageStartEvent extends Envelope {
+  type: "assistant.message_start";
+  data: MessageRef;
+}
+
+export interface AssistantMessageDeltaEvent extends Envelope {
+  type: "assistant.message_delta";
+  data: MessageDelta;
+}
+
+export interface AssistantMessageEvent extends Envelope {
+  type: "assistant.message";
+  data: AssistantMessage;
+}
+
+export interface AssistantReasoningDeltaEvent extends Envelope {
+  type: "assistant.reasoning_delta";
+  data: ReasoningDelta;
+}
+
+export interface AssistantReasoningEvent extends Envelope {
+  type: "assistant.reasoning";
+  data: Reasoning;
+}
+
+export interface AssistantUsageEvent extends Envelope {
+  type: "assistant.usage";
+  data: AssistantUsage;
+}
+
+export interface AssistantIdleEvent extends Envelope {
+  type: "assistant.idle";
+  data: Empty;
+}
+
+export interface ToolExecutionStartEvent extends Envelope {
+  type: "tool.execution_start";
+  data: ToolStart;
+}
+
+export interface ToolExecutionCompleteEvent extends Envelope {
+  type: "tool.execution_complete";
+  data: ToolComplete;
+}
+
+export interface PermissionRequestedEvent extends Envelope {
+  type: "permission.requested";
+  data: PermissionRequested;
+}
+
+export interface PermissionCompletedEvent extends Envelope {
+  type: "permission.completed";
+  data: PermissionCompleted;
+}
+
+export interface ExternalToolRequestedEvent extends Envelope {
+  type: "external_tool.requested";
+  data: ExternalToolRequested;
+}
+
+export interface ExternalToolCompletedEvent extends Envelope {
+  type: "external_tool.completed";
+  data: ExternalToolCompleted;
+}
+
+export interface AbortEvent extends Envelope {
+  type: "abort";
+  data: Abort;
+}
+
+export interface ConfiguredEvent extends Envelope {
+  type: "tenuto.configured";
+  data: Configured;
+}
+
+export interface MessageQueuedEvent extends Envelope {
+  type: "tenuto.message_queued";
+  data: MessageQueued;
+}
+
+export interface QueueHeldEvent extends Envelope {
+  type: "tenuto.queue_held";
+  data: Empty;
+}
+
+export interface MessageRetractedEvent extends Envelope {
+  type: "tenuto.message_retracted";
+  data: MessageRef;
+}
+
+export interface RunEndedEvent extends Envelope {
+  type: "tenuto.run_ended";
+  data: RunEnded;
+}
+
+export interface InterruptedEvent extends Envelope {
+  type: "tenuto.interrupted";
+  data: Interrupted;
+}
+
+export interface MarkerConsumedEvent extends Envelope {
+  type: "tenuto.marker_consumed";
+  data: Empty;
+}
+
+export interface WaitStartedEvent extends Envelope {
+  type: "tenuto.wait_started";
+  data: WaitStarted;
+}
+
+export interface CleanupEndedEvent extends Envelope {
+  type: "tenuto.cleanup_ended";
+  data: CleanupEnded;
+}
+
+export interface ParkedEvent extends Envelope {
+  type: "tenuto.parked";
+  data: Empty;
+}
+
+/** One entry of a session's log, or one passing notice. */
+export type SessionEvent =
+  | StartEvent
+  | ResumeEvent
+  | IdleEvent
+  | ErrorEvent
+  | WarningEvent
+  | InfoEvent
+  | ModelChangeEvent
+  | TitleChangedEvent
+  | UsageInfoEvent
+  | PendingMessagesModifiedEvent
+  | UserMessageEvent
+  | AssistantTurnStartEvent
+  | AssistantTurnRetryEvent
+  | AssistantTurnEndEvent
+  | AssistantMessageStartEvent
+  | AssistantMessageDeltaEvent
+  | AssistantMessageEvent
+  | AssistantReasoningDeltaEvent
+  | AssistantReasoningEvent
+  | AssistantUsageEvent
+  | AssistantIdleEvent
+  | ToolExecutionStartEvent
+  | ToolExecutionCompleteEvent
+  | PermissionRequestedEvent
+  | PermissionCompletedEvent
+  | ExternalToolRequestedEvent
+  | ExternalToolCompletedEvent
+  | AbortEvent
+  | ConfiguredEvent
+  | MessageQueuedEvent
+  | QueueHeldEvent
+  | MessageRetractedEvent
+  | RunEndedEvent
+  | InterruptedEvent
+  | MarkerConsumedEvent
+  | WaitStartedEvent
+  | CleanupEndedEvent
+  | ParkedEvent;
+
+export interface Methods {
+  ping: { params: PingParams; result: Pong };
+  "status.get": { params: Empty; result: RuntimeStatus };
+  "auth.getStatus": { params: Empty; result: AuthStatus };
+  "models.list": { params: Empty; result: ModelList };
+  "runtime.shutdown": { params: Empty; result: null };
+  "session.delete": { params: SessionRef; result: Success };
+  "session.list": { params: ListParams; result: SessionList };
+  "session.getMetadata": { params: SessionRef; result: FoundSession };
+  "session.getLastId": { params: Empty; result: FoundSessionId };
+  "session.getForeground": { params: Empty; result: FoundSessionId };
+  "session.setForeground": { params: SessionRef; result: Success };
+  "session.send": { params: SendParams; result: Sent };
+  "session.sendAndWait": { params: SendParams; result: SentAndEnded };
+  "session.abort": { params: SessionRef; result: Success };
+  "session.suspend": { params: SessionRef; result: null };
+  "session.queue.pendingItems": { params: SessionRef; result: QueueItems };
+  "session.queue.removeMostRecent": { params: SessionRef; result: Removed };
+  "session.queue.clear": { params: SessionRef; result: null };
+  "session.options.update": { params: SessionOptions; result: Success };
+  "session.model.switchTo": { params: SwitchModelParams; result: ModelSwitched };
+  "session.name.set": { params: SetNameParams; result: null };
+  "session.log": { params: LogParams; result: Logged };
+  "session.getMessages": { params: SessionRef; result: EventList };
+  "session.eventLog.read": { params: ReadLogParams; result: LogPage };
+  "session.eventLog.tail": { params: SessionRef; result: LogTail };
+  "session.eventLog.registerInterest": { params: InterestParams; result: Interest };
+  "session.eventLog.releaseInterest": { params: Interest; result: Success };
+  "session.tools.handlePendingToolCall": { params: ToolAnswerParams; result: Answered };
+  "session.tools.execute": { params: ExecuteParams; result: ToolResult };
+  "session.permissions.handlePendingPermissionRequest": { params: DecisionParams; result: Answered };
+  "session.permissions.pendingRequests": { params: SessionRef; result: PendingPermissions };
+  "session.permissions.setApproveAll": { params: ApproveAllParams; result: Success };
+  "tenuto.cancel": { params: CancelParams; result: CancelResult };
+  "tenuto.interrupt": { params: SessionRef; result: Success };
+  "tenuto.park": { params: SessionRef; result: Success };
+  "tenuto.status": { params: SessionRef; result: Status };
+  "tenuto.transcript": { params: SessionRef; result: Transcript };
+  "tenuto.run.wait": { params: RunWaitParams; result: RunReport };
+  "tenuto.requests.list": { params: ListRequestsParams; result: RequestPage };
+  "tenuto.requests.answer": { params: AnswerParams; result: Answered };
+  "tenuto.watch": { params: WatchParams; result: WatchPage };
+  "tenuto.sessions.list": { params: PageSessionsParams; result: SessionList };
+  "tenuto.observe": { params: ObserveParams; result: null };
+  "tenuto.threads.create": { params: CreateThreadParams; result: ThreadCreated };
+  "tenuto.threads.get": { params: SessionRef; result: ThreadDetail };
+  "tenuto.threads.list": { params: ListThreadsParams; result: ThreadPage };
+  "tenuto.workspaces.list": { params: Empty; result: WorkspaceList };
+  "tenuto.access": { params: Empty; result: Grant };
+}
+
+export interface ClientRpc {
+  /** Echoes a message. */
+  ping(params?: PingParams): Promise<Pong>;
+  status: {
+    /** Gives the runtime's version. */
+    get(): Promise<RuntimeStatus>;
+  };
+  auth: {
+    /** Says whether the runtime has a model endpoint of its own. */
+    getStatus(): Promise<AuthStatus>;
+  };
+  models: {
+    /** Lists the models of the runtime's own endpoint. */
+    list(): Promise<ModelList>;
+  };
+  runtime: {
+    /** Parks every session and refuses further work. */
+    shutdown(): Promise<null>;
+  };
+  session: {
+    /** Lists every session, the last changed first. */
+    list(params?: ListParams): Promise<SessionList>;
+    /** Names the session that changed last. */
+    getLastId(): Promise<FoundSessionId>;
+    /** Names the session on screen: none, as Tenuto has no terminal interface. */
+    getForeground(): Promise<FoundSessionId>;
+    eventLog: {
+      /** Takes that back. */
+      releaseInterest(params: Interest): Promise<Success>;
+    };
+  };
+  tenuto: {
+    /** Ends one call. The run goes on. */
+    cancel(params: CancelParams): Promise<CancelResult>;
+    /** Ends every open call and sets the marker. The run goes on. */
+    interrupt(params: SessionRef): Promise<Success>;
+    /** Detaches every client and unloads the session. Its requests stay open. */
+    park(params: SessionRef): Promise<Success>;
+    /** Says what a session is doing and what it waits on. */
+    status(params: SessionRef): Promise<Status>;
+    /** Gives a session's messages, calls and usage. */
+    transcript(params: SessionRef): Promise<Transcript>;
+    run: {
+      /** Waits until a run ends or needs a person. */
+      wait(params: RunWaitParams): Promise<RunReport>;
+    };
+    requests: {
+      /** Lists open requests in pages, whether or not their sessions are loaded. */
+      list(params?: ListRequestsParams): Promise<RequestPage>;
+      /** Answers any open request, whether or not its session is loaded. */
+      answer(params: AnswerParams): Promise<Answered>;
+    };
+    /** Reads the feed of requests opened and settled and runs ended, and waits while it has nothing new. */
+    watch(params?: WatchParams): Promise<WatchPage>;
+    sessions: {
+      /** Lists sessions in pages, the newest first, by label and state. */
+      list(params?: PageSessionsParams): Promise<SessionList>;
+    };
+    /** Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled. */
+    observe(params: ObserveParams): Promise<null>;
+    threads: {
+      /** Stores a session that runs detached, and its first message with it. */
+      create(params: CreateThreadParams): Promise<ThreadCreated>;
+      /** Describes a session as a thread, with its status. */
+      get(params: SessionRef): Promise<ThreadDetail>;
+      /** Lists sessions as threads, in pages, the newest first. */
+      list(params?: ListThreadsParams): Promise<ThreadPage>;
+    };
+    workspaces: {
+      /** Lists the workspaces that can be used. */
+      list(): Promise<WorkspaceList>;
+    };
+    /** Says what the caller may do. */
+    access(): Promise<Grant>;
+  };
+}
+
+export interface SessionRpc {
+  /** Erases a session from the store. */
+  delete(): Promise<Success>;
+  /** Describes one session. */
+  getMetadata(): Promise<FoundSession>;
+  /** Reports that there is no terminal interface to show a session in. */
+  setForeground(): Promise<Success>;
+  /** Stores a message and returns at once. Its run follows. */
+  send(params: Omit<SendParams, "sessionId">): Promise<Sent>;
+  /** Sends a message and returns when its run has ended. */
+  sendAndWait(params: Omit<SendParams, "sessionId">): Promise<SentAndEnded>;
+  /** Ends the run and discards the queue. */
+  abort(): Promise<Success>;
+  /** Ends the run and holds the queue. */
+  suspend(): Promise<null>;
+  queue: {
+    /** Lists the messages that wait. */
+    pendingItems(): Promise<QueueItems>;
+    /** Discards the last message that waits. */
+    removeMostRecent(): Promise<Removed>;
+    /** Discards every message that waits. */
+    clear(): Promise<null>;
+  };
+  options: {
+    /** Changes stored options. */
+    update(params?: Omit<SessionOptions, "sessionId">): Promise<Success>;
+  };
+  model: {
+    /** Changes the model, from the next turn on. */
+    switchTo(params: Omit<SwitchModelParams, "sessionId">): Promise<ModelSwitched>;
+  };
+  name: {
+    /** Names the session. */
+    set(params: Omit<SetNameParams, "sessionId">): Promise<null>;
+  };
+  /** Adds a note to the log. The model does not see it. */
+  log(params: Omit<LogParams, "sessionId">): Promise<Logged>;
+  /** Gives every stored event. */
+  getMessages(): Promise<EventList>;
+  eventLog: {
+    /** Reads events from a cursor, and can wait for more. */
+    read(params?: Omit<ReadLogParams, "sessionId">): Promise<LogPage>;
+    /** Gives a cursor at the end of the log. */
+    tail(): Promise<LogTail>;
+    /** Asks for a type of event. Tenuto sends every type in any case. */
+    registerInterest(params: Omit<InterestParams, "sessionId">): Promise<Interest>;
+  };
+  tools: {
+    /** Gives a tool's result. */
+    handlePendingToolCall(params: Omit<ToolAnswerParams, "sessionId">): Promise<Answered>;
+    /** Calls a tool with no model involved. */
+    execute(params: Omit<ExecuteParams, "sessionId">): Promise<ToolResult>;
+  };
+  permissions: {
+    /** Answers a permission request. */
+    handlePendingPermissionRequest(params: Omit<DecisionParams, "sessionId">): Promise<Answered>;
+    /** Lists a session's open permission requests. */
+    pendingRequests(): Promise<PendingPermissions>;
+    /** Approves every later call in advance, or stops doing so. */
+    setApproveAll(params: Omit<ApproveAllParams, "sessionId">): Promise<Success>;
+  };
+  tenuto: {
+    /** Ends every open call and sets the marker. The run goes on. */
+    interrupt(): Promise<Success>;
+    /** Detaches every client and unloads the session. Its requests stay open. */
+    park(): Promise<Success>;
+    /** Says what a session is doing and what it waits on. */
+    status(): Promise<Status>;
+    /** Gives a session's messages, calls and usage. */
+    transcript(): Promise<Transcript>;
+    run: {
+      /** Waits until a run ends or needs a person. */
+      wait(params: Omit<RunWaitParams, "sessionId">): Promise<RunReport>;
+    };
+    requests: {
+      /** Answers any open request, whether or not its session is loaded. */
+      answer(params: Omit<AnswerParams, "sessionId">): Promise<Answered>;
+    };
+    /** Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled. */
+    observe(params: Omit<ObserveParams, "sessionId">): Promise<null>;
+    threads: {
+      /** Describes a session as a thread, with its status. */
+      get(): Promise<ThreadDetail>;
+    };
+  };
+}
+
+export const CLIENT_METHODS = [
+  "ping",
+  "status.get",
+  "auth.getStatus",
+  "models.list",
+  "runtime.shutdown",
+  "session.list",
+  "session.getLastId",
+  "session.getForeground",
+  "session.eventLog.releaseInterest",
+  "tenuto.cancel",
+  "tenuto.interrupt",
+  "tenuto.park",
+  "tenuto.status",
+  "tenuto.transcript",
+  "tenuto.run.wait",
+  "tenuto.requests.list",
+  "tenuto.requests.answer",
+  "tenuto.watch",
+  "tenuto.sessions.list",
+  "tenuto.observe",
+  "tenuto.threads.create",
+  "tenuto.threads.get",
+  "tenuto.threads.list",
+  "tenuto.workspaces.list",
+  "tenuto.access",
+] as const;
+
+export const SESSION_METHODS = [
+  "session.delete",
+  "session.getMetadata",
+  "session.setForeground",
+  "session.send",
+  "session.sendAndWait",
+  "session.abort",
+  "session.suspend",
+  "session.queue.pendingItems",
+  "session.queue.removeMostRecent",
+  "session.queue.clear",
+  "session.options.update",
+  "session.model.switchTo",
+  "session.name.set",
+  "session.log",
+  "session.getMessages",
+  "session.eventLog.read",
+  "session.eventLog.tail",
+  "session.eventLog.registerInterest",
+  "session.tools.handlePendingToolCall",
+  "session.tools.execute",
+  "session.permissions.handlePendingPermissionRequest",
+  "session.permissions.pendingRequests",
+  "session.permissions.setApproveAll",
+  "tenuto.interrupt",
+  "tenuto.park",
+  "tenuto.status",
+  "tenuto.transcript",
+  "tenuto.run.wait",
+  "tenuto.requests.answer",
+  "tenuto.observe",
+  "tenuto.threads.get",
+] as const;
