@@ -44,6 +44,7 @@ test-real-model: debug $(VENV)/installed
 bench: release $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.compare
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.parked
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.threads
 
 dist: $(VENV)/installed
 	$(MAKE) -C bindings-python dist

@@ -119,3 +119,18 @@ def test_only_the_host_and_clients_without_the_tool_see_a_request(runtime, clien
     onlooker.send("write")
     request = host.next("external_tool.requested")
     assert (earlier.seen("external_tool.requested"), onlooker.seen("external_tool.requested")) == ([], [request])
+
+
+@pytest.mark.parametrize("leave", ["tenuto.park", "session.detach"])
+def test_a_host_that_left_is_lost_even_if_its_connection_comes_back(client, model, leave):
+    model.script(calls("pay"))
+    session = client.create(tools=[tool("pay")])
+    session.send("pay")
+    request = session.next("external_tool.requested")
+    client.resume(session, tools=[tool("pay")])
+    assert session.status()["waitingOn"][0]["hostLost"] is False
+    session.call(leave)
+    client.resume(session, tools=[tool("pay")], continuePendingWork=True)
+    assert session.status()["waitingOn"][0]["hostLost"] is True
+    session.call("tenuto.cancel", toolCallId=request["callId"])
+    assert session.verdicts() == ["outcome_unknown"]

@@ -109,7 +109,8 @@ test("another client's abort fires the handler's signal", async (t) => {
 });
 
 for (const continuePendingWork of [true, false]) {
-  test(`a dead client's request is ${continuePendingWork ? "answerable with" : "closed without"} pending work`, async (t) => {
+  const fate = continuePendingWork ? "answerable with" : "closed without";
+  test(`a dead client's request is ${fate} pending work`, async (t) => {
     const { model, serve, sidecar } = await setUp(t);
     const runtime = await serve();
     const { session, request } = await blockedInATool(await runtime.connect(), model);

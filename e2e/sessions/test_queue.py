@@ -112,7 +112,7 @@ def test_a_key_holds_across_a_restart_and_refuses_other_text(client, restart):
     original = session.next("user.message")["messageId"]
     session = restart().resume(session, continuePendingWork=True)
     resent = session.call("session.send", prompt="pay", idempotencyKey="order-1")
-    assert resent == {"messageId": original, "alreadyPresent": True}
+    assert resent == {"messageId": original, "alreadyPresent": True, "messageCountBefore": 0}
     with refused("idempotency_conflict"):
         session.send("pay double", idempotencyKey="order-1")
     assert (session.reply_to(original), session.prompts()) == ("echo: pay", ["pay"])

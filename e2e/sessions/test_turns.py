@@ -100,3 +100,13 @@ def test_a_terminal_tool_ends_the_run(client, model):
     session.give(session.next("external_tool.requested"), "finished")
     session.reply_to(message)
     assert len(model.requests) == 1
+
+
+def test_a_validated_tool_sees_only_arguments_that_fit(client, model):
+    parameters = {"type": "object", "properties": {"euros": {"type": "integer"}}}
+    session = client.create(tools=[tool("pay", asks=True, parameters=parameters, validate=True)], permissions="inbox")
+    model.script(calls(call("pay", euros="forty")), calls(call("pay", euros=40)))
+    session.send("pay")
+    assert session.next("permission.requested")["permissionRequest"]["args"] == {"euros": 40}
+    assert session.verdicts() == ["invalid_arguments"]
+    assert "`/euros`" in model.requests[-1].texts("tool")[0]

@@ -117,3 +117,13 @@ def test_sigterm_tells_tcp_clients_and_exits_cleanly(runtime, client, model):
     session, *_ = awaiting_approval(client, model)
     assert runtime.terminate() == 0
     assert session.next("tenuto.parked") == {}
+
+
+def test_a_client_that_hangs_up_as_it_attaches_leaves_the_session_parked(runtime, client):
+    session = client.create()
+    session.call("tenuto.park")
+    leaving = runtime.connect()
+    leaving.view(session).start("session.resume")
+    leaving.close()
+    eventually(lambda: session.stored("session.resume"))
+    session.wait_until_parked()

@@ -123,3 +123,13 @@ def test_a_stop_left_for_an_owner_that_dies_is_still_carried_out(runtime, client
     runtime.kill()
     assert abort.result() == {"success": True}
     assert neighbour.view(session).outcomes() == {message: "aborted"}
+
+
+def test_a_message_goes_to_the_owner_unless_it_carries_headers(client, neighbour):
+    session = client.create()
+    with refused("session_in_use"):
+        neighbour.resume(session)
+    assert neighbour.view(session).ask("by mail") == "echo: by mail"
+    with refused("session_in_use"):
+        neighbour.view(session).send("signed", requestHeaders={"X-Key": "secret"})
+    assert session.prompts() == ["by mail"]

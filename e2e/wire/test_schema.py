@@ -90,7 +90,15 @@ def test_all_traffic_fits_the_schema(schema, tour, client):
     def check(value, part):
         Draft202012Validator({"$defs": schema["$defs"], "allOf": [part]}).validate(value)
 
+    observing = tour.start("tenuto.observe", observerId="tour", after=0)
+    client.take(lambda message: message.get("method") == "tenuto.observed")
+    client.call("tenuto.threads.create", title="A thread", prompt="hi")
+    for method in ["tenuto.threads.list", "tenuto.workspaces.list", "tenuto.access"]:
+        client.call(method)
+    tour.call("tenuto.threads.get")
     tour.call("session.delete")
+    with refused("session_not_found"):
+        observing.result()
     client.call("runtime.shutdown")
     Draft202012Validator.check_schema(schema)
     requests = {request["id"]: request for request in client.sent}

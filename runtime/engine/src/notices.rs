@@ -15,6 +15,10 @@ pub fn rejected_with(feedback: &str) -> String {
     format!("{REJECTED} The user said: {feedback}")
 }
 
+pub fn arguments_refused(tool: &str, cause: &str) -> String {
+    format!("The arguments for '{tool}' {cause}. The call did not run.")
+}
+
 pub fn unknown_tool(name: &str) -> String {
     format!("There is no tool named '{name}' in this session. Use one of the tools on offer.")
 }

@@ -85,7 +85,7 @@ fn check_tools(specs: &[ToolSpec]) -> Result<()> {
         let metadata = metadata.iter().flat_map(|metadata| &metadata.other);
         if let Some((key, _)) = metadata.clone().find(|(key, _)| key.starts_with("tenuto.")) {
             return refuse(&format!(
-                "has the unknown metadata `{key}`. Use tenuto.effect, .idempotent, .deferred or .timeoutMs"
+                "has the unknown metadata `{key}`. Use tenuto.effect, .idempotent, .deferred, .validate or .timeoutMs"
             ));
         }
         for value in parameters.iter().chain(metadata.map(|(_, value)| value)) {

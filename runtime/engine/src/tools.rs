@@ -60,12 +60,18 @@ pub(crate) fn check_edited(name: &str, tool: Option<&ToolSpec>, arguments: &Valu
         )
     };
     let tool = tool.ok_or_else(|| refuse("cannot be checked until a client offers that tool again".into()))?;
+    check_fit(tool, arguments).map_err(refuse)
+}
+
+/// The error completes the sentence "The arguments ...".
+pub(crate) fn check_fit(tool: &ToolSpec, arguments: &Value) -> Result<(), String> {
     let Some(schema) = &tool.parameters else { return Ok(()) };
     let validator = jsonschema::validator_for(schema)
-        .map_err(|cause| refuse(format!("cannot be checked, as the tool's schema is invalid: {cause}")))?;
-    validator
-        .validate(arguments)
-        .map_err(|cause| refuse(format!("do not fit its schema at `{}`: {cause}", cause.instance_path())))
+        .map_err(|cause| format!("cannot be checked, as the tool's schema is invalid: {cause}"))?;
+    let misfit = |cause: jsonschema::ValidationError| {
+        format!("do not fit its schema at `{}`: {:.500}", cause.instance_path(), cause.to_string())
+    };
+    validator.validate(arguments).map_err(misfit)
 }
 
 pub(crate) fn wait_millis(arguments: &Value) -> Result<u64, String> {

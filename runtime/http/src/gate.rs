@@ -7,7 +7,7 @@ use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::header::{self, AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::Response;
 use tenuto_protocol::{Error, ErrorCode, Result, Secret};
@@ -69,9 +69,12 @@ impl Gate {
                            in tenuto.toml.";
             return Err(Error::new(ErrorCode::ForeignHost, message));
         };
-        let origin = text(headers, ORIGIN).and_then(|origin| origin.parse::<Uri>().ok()?.into_parts().authority);
-        if headers.contains_key(ORIGIN) && !origin.is_some_and(|origin| origin == host || self.is_listed(origin.host()))
-        {
+        // A proxy that adds TLS may also put the server's own address into Host.
+        let is_own_page = |origin: &str| match origin.split_once("://") {
+            Some(("https", name)) if self.is_listed(name) => true,
+            parts => parts.is_some_and(|(_, site)| host == site),
+        };
+        if headers.contains_key(ORIGIN) && !text(headers, ORIGIN).is_some_and(is_own_page) {
             let message = "A page of another site sent this request. Call Tenuto from your backend, or its console.";
             return Err(Error::new(ErrorCode::ForeignOrigin, message));
         }

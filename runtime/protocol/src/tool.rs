@@ -33,6 +33,9 @@ pub struct ToolMetadata {
     /// How long a call may take from its dispatch.
     #[serde(rename = "tenuto.timeoutMs")]
     pub timeout_ms: Option<u64>,
+    /// A call whose arguments do not fit `parameters` is refused, before any approver or host sees it.
+    #[serde(rename = "tenuto.validate")]
+    pub validate: Option<bool>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }
@@ -57,6 +60,10 @@ impl ToolSpec {
 
     pub fn is_deferred(&self) -> bool {
         self.metadata.as_ref().is_some_and(|metadata| metadata.deferred == Some(true))
+    }
+
+    pub fn is_validated(&self) -> bool {
+        self.metadata.as_ref().is_some_and(|metadata| metadata.validate == Some(true))
     }
 
     pub fn timeout_ms(&self) -> Option<u64> {

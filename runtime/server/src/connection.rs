@@ -29,7 +29,7 @@ pub(crate) struct Connection {
 
 #[derive(Default)]
 struct Sessions {
-    /// Each session that this client is attached to, or has asked to be.
+    /// Each session that this client is attached to.
     joined: HashSet<SessionId>,
     detached: VecDeque<SessionId>,
 }
@@ -94,8 +94,15 @@ impl Connection {
         Actor { client: self.id.clone(), name }
     }
 
-    /// Comes before the request to attach is queued, so that a leave queued by a dropped connection follows it.
-    pub fn note_joining(&self, id: &SessionId) {
+    pub fn has_joined(&self, id: &SessionId) -> bool {
+        self.sessions.lock().joined.contains(id)
+    }
+
+    pub fn note_joined(&self, id: &SessionId) {
+        // It hung up while its request to attach was queued.
+        if *self.ended.borrow() {
+            return drop(self.runtime.leave(id, self.id.clone()));
+        }
         let mut sessions = self.sessions.lock();
         sessions.detached.retain(|detached| detached != id);
         sessions.joined.insert(id.clone());

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tenuto_engine::{Answer, Session};
-use tenuto_protocol::{Actor, Answered, ErrorCode, RequestId, Result, SessionId, ToolCallId};
+use tenuto_protocol::{Actor, Answered, ErrorCode, RequestId, Result, SessionId, Timestamp, ToolCallId};
 
 use crate::Runtime;
 use crate::mail::{self, Letter};
@@ -28,7 +28,8 @@ pub(crate) enum Action {
 impl Errand {
     /// `success` is false if there was nothing to answer or to cancel.
     pub async fn run(self, runtime: &Arc<Runtime>, id: &SessionId) -> Result<Answered> {
-        let mut may_have_run = false;
+        let (started, mut may_have_run) = (Timestamp::now(), false);
+        let is_this_one = |it: &Answered| it.decided_by.as_ref() == Some(&self.by) && it.decided_at >= Some(started);
         loop {
             let verdict = match self.clone().run_here(runtime, id).await {
                 Err(refusal) if refusal.code == ErrorCode::SessionInUse => {
@@ -38,7 +39,7 @@ impl Errand {
             };
             match verdict {
                 // The owner stored this very answer, and died before it could say so.
-                Some(late) if may_have_run && late.decided_by.as_ref() == Some(&self.by) => return Ok(done()),
+                Some(late) if may_have_run && is_this_one(&late) => return Ok(done()),
                 Some(verdict) => return Ok(verdict),
                 None => may_have_run = true,
             }

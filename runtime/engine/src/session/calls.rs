@@ -66,7 +66,9 @@ impl Session {
         } else if !start.arguments.is_object() {
             Some(Ending::refusal(ErrorCode::InvalidArguments, notices::ARGUMENTS_UNREADABLE))
         } else {
-            None
+            let validated = self.state.tool(name).filter(|tool| tool.is_validated());
+            let misfit = validated.and_then(|tool| tools::check_fit(tool, &start.arguments).err());
+            misfit.map(|cause| Ending::refusal(ErrorCode::InvalidArguments, notices::arguments_refused(name, &cause)))
         };
         self.record(Payload::ToolStart(start));
         if let Some(refusal) = refusal {

@@ -7,7 +7,7 @@ use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
-use super::settings::{check_options, required_id, warn_of_ignored};
+use super::settings::{check_options, check_stored_directory, required_id, warn_of_ignored};
 use crate::sessions::{Access, Needs};
 
 pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
@@ -46,6 +46,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
         tools: options.tools.unwrap_or_default().into(),
         answers_permissions: options.request_permission == Some(true),
         cleans_up: options.cleanup_window == Some(true),
+        since: 0,
     };
     let opening = Opening {
         client,
@@ -54,8 +55,10 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
         continue_pending_work: options.continue_pending_work == Some(true),
     };
     let (connection, access) = (caller.clone(), Access { provider, client_name: options.client_name });
-    caller.note_joining(&id);
     let attached = caller.runtime.ask(&id, needs, move |live| {
+        if opening.settings.working_directory.is_none() {
+            check_stored_directory(&connection.runtime, live)?;
+        }
         let seq = live.attach(connection, access, opening);
         warn_of_ignored(live, &ignored);
         Ok(seq)

@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use super::Caller;
 use super::reports::run_not_found;
+use super::settings::check_stored_directory;
 use crate::Runtime;
 use crate::mail::{self, Letter};
 use crate::sessions::{Live, Needs, run_reply};
@@ -16,10 +17,11 @@ pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
     check(&params)?;
     let (runtime, id) = (&caller.runtime, params.session_id.clone());
     let is_keyed = params.message.idempotency_key.is_some();
+    // Headers may be credentials, and mail is stored. A client that is attached here would wait for events in vain.
+    let may_mail = params.request_headers.is_none() && !caller.has_joined(&id);
     loop {
         let sent = match send_here(runtime, params.clone()).await {
-            // Headers may be credentials, and mail is stored.
-            Err(refusal) if refusal.code == ErrorCode::SessionInUse && params.request_headers.is_none() => {
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse && may_mail => {
                 // The owner may store the message, and die before it can say so.
                 params.message.idempotency_key.get_or_insert_with(|| Uuid::new_v4().to_string());
                 mail::send(runtime, &id, &Letter::Message(params.message.clone())).await?
@@ -92,13 +94,10 @@ fn check(params: &SendParams) -> Result<()> {
 }
 
 fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent> {
-    let (config, setup) = (&runtime.options.config, live.engine.setup());
-    if let Some(directory) = &setup.settings.working_directory {
-        config.workspaces.authorise(directory.as_ref(), Scope::Owner)?;
-    }
+    check_stored_directory(runtime, live)?;
     // With no client to hear of the failure, the message would wait for ever.
-    if !live.has_clients() && !setup.own_provider {
-        config.default_endpoint()?;
+    if !live.has_clients() && !live.engine.setup().own_provider {
+        runtime.options.config.default_endpoint()?;
     }
     let sent = live.engine.send(params.message)?;
     if let Some(headers) = params.request_headers.filter(|_| live.engine.is_pending(&sent.message_id)) {

@@ -4,8 +4,8 @@ use tenuto_engine::ignored_options;
 use tenuto_protocol::*;
 
 use super::Caller;
-use crate::access;
 use crate::sessions::{Live, Needs};
+use crate::{Runtime, access};
 
 pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> {
     let id = required_id(&options)?;
@@ -60,6 +60,12 @@ pub(super) fn check_options(caller: &Caller, options: &SessionOptions) -> Result
         caller.runtime.options.config.workspaces.authorise(directory.as_ref(), grant.scope)?;
     }
     tenuto_engine::check_options(options)
+}
+
+/// The roots may have changed since it was stored, or a link been put in its place.
+pub(super) fn check_stored_directory(runtime: &Runtime, live: &Live) -> Result<()> {
+    let directory = live.engine.setup().settings.working_directory.as_ref();
+    directory.map_or(Ok(()), |it| runtime.options.config.workspaces.authorise(it.as_ref(), Scope::Owner))
 }
 
 pub(super) fn required_id(options: &SessionOptions) -> Result<SessionId> {

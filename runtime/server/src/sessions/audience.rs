@@ -21,8 +21,6 @@ pub(super) struct Audience {
 pub(super) struct Guest {
     pub connection: Arc<Connection>,
     pub client: Client,
-    /// Stored events up to this `seq` are from before its time.
-    pub since: u64,
 }
 
 /// How the session reaches its model. None of this is stored.
@@ -51,6 +49,13 @@ impl Audience {
         Some(guest)
     }
 
+    /// Goes back to who was attached before a command that could not be stored.
+    pub fn restore(&mut self, before: Self) {
+        let newcomers = self.guests.iter().filter(|guest| !before.has(&guest.client.id));
+        newcomers.for_each(|guest| guest.connection.note_left(&self.session));
+        *self = before;
+    }
+
     pub fn dismiss(&mut self) {
         self.guests.drain(..).for_each(|guest| guest.connection.note_left(&self.session));
     }
@@ -65,8 +70,8 @@ impl Audience {
     pub fn tell<'a>(&self, events: impl Iterator<Item = (&'a Event, &'a EventJson, &'a [ClientId])>) {
         let session = json::encode(&self.session);
         for (event, json, hidden_from) in events {
-            for Guest { connection, client, since } in &self.guests {
-                let is_spared = event.seq.is_some_and(|seq| seq <= *since)
+            for Guest { connection, client } in &self.guests {
+                let is_spared = event.seq.is_some_and(|seq| seq <= client.since)
                     || hidden_from.contains(&client.id)
                     || (event.is_delta() && connection.peer.is_behind());
                 if !is_spared {

@@ -223,7 +223,7 @@ impl<'a> Driver<'a> {
         let Self { runtime, live, .. } = self;
         let id = live.audience.session.clone();
         if let Some(before) = batch.audience_before {
-            live.audience = before;
+            live.audience.restore(before);
         }
         let is_still_ours =
             live.committed > 0 && !matches!(error.code, ErrorCode::SessionInUse | ErrorCode::SessionNotFound);

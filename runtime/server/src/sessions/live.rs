@@ -57,7 +57,7 @@ impl Live {
     }
 
     /// Attaches a client, by a create or a resume, and returns the `seq` after which it gets every event.
-    pub fn attach(&mut self, connection: Arc<Connection>, access: Access, opening: Opening) -> u64 {
+    pub fn attach(&mut self, connection: Arc<Connection>, access: Access, mut opening: Opening) -> u64 {
         let seq = self.engine.seq();
         // A client that joins others shares their provider, unless it brings its own.
         let shared = if self.engine.is_active() { self.audience.access.clone() } else { Access::default() };
@@ -65,9 +65,9 @@ impl Live {
             provider: access.provider.or(shared.provider),
             client_name: access.client_name.or(shared.client_name),
         };
-        let since = self.audience.remove(&connection.id).map_or(seq, |before| before.since);
-        connection.note_joining(&self.audience.session);
-        self.audience.guests.push(Guest { connection, client: opening.client.clone(), since });
+        opening.client.since = self.audience.remove(&connection.id).map_or(seq, |before| before.client.since);
+        connection.note_joined(&self.audience.session);
+        self.audience.guests.push(Guest { connection, client: opening.client.clone() });
         if seq == 0 {
             self.engine.create(opening);
         } else {

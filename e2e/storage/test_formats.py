@@ -1,0 +1,59 @@
+"""A store of each released format opens whole, and its pending work goes on."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from storage.formats.write import TOOLS
+
+from support import Session, refused
+
+FIXTURES = sorted((Path(__file__).parent / "formats").glob("*.db"))
+
+
+def holds(found, stored):
+    """Whether `found` has all that `stored` has. A later release may add fields."""
+    if isinstance(stored, dict):
+        return all(name in found and holds(found[name], value) for name, value in stored.items())
+    if isinstance(stored, list):
+        return len(found) == len(stored) and all(map(holds, found, stored))
+    return found == stored
+
+
+def test_the_current_format_has_a_fixture(client, launch):
+    client.create()
+    [(version,)] = launch.sql("PRAGMA user_version")
+    assert sorted(int(fixture.stem) for fixture in FIXTURES) == list(range(1, version + 1))
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.stem)
+def test_a_released_store_opens_whole_and_goes_on(launch, model, fixture):
+    launch.home.mkdir()
+    shutil.copy(fixture, launch.store)
+    client = launch.tcp().connect()
+    transcripts = json.loads(fixture.with_suffix(".json").read_text())
+    finished, waiting, running = (Session(client, name) for name in transcripts)
+    for session in [finished, waiting, running]:
+        assert holds(session.call("tenuto.transcript"), transcripts[session.id])
+    [labelled] = client.call("tenuto.sessions.list", labels={"team": "billing"})["sessions"]
+    assert labelled["sessionId"] == "finished"
+
+    client.resume(finished, tools=TOOLS)
+    assert finished.call("session.send", prompt="Pay.", context="Invoice 7.", idempotencyKey="invoice-7")[
+        "alreadyPresent"
+    ]
+    with refused("user_aborted"):
+        finished.execute("pay").result()
+    finished.ask("Again.")
+    assert model.requests[-1].texts("system")[0].endswith("Be brief.")
+
+    [permission, _], [queued] = waiting.requests(), waiting.status()["queued"]
+    client.resume(waiting, tools=TOOLS, continuePendingWork=True)
+    waiting.decide(permission)
+    for name in ["look", "pay"]:
+        waiting.give(waiting.next("external_tool.requested", toolName=name), "done")
+    assert waiting.reply_to(queued) == "echo: Then this."
+
+    launch.serve()
+    assert running.reply_to(transcripts["running"]["messages"][0]["messageId"]) == "echo: Think."
