@@ -67,6 +67,9 @@ def nothing_runs_twice(journal, log):
         assert len({run["callId"] for run in runs}) == 1, f"a repeat has another call id: {runs}"
         assert len({run["attempt"] for run in runs}) == len(runs), f"an attempt reached two hosts: {runs}"
 
+    for first, *repeats in log.by("callId", "external_tool.requested").values():
+        assert not repeats or first["data"]["toolName"] in SAFE_TO_REPEAT, f"a call was dispatched again: {repeats}"
+
     started = log.by("callId", "external_tool.requested", "tenuto.wait_started")
     for end in log.of("tool.execution_complete"):
         has_started = end["data"]["callId"] in started
@@ -105,7 +108,7 @@ def stop_means_stop(journal, log):
 def nothing_fails_open(journal, log):
     answers = {answer.params["by"]: answer for answer in journal.exchanges("tenuto.requests.answer")}
     asked, rulings = log.by("callId", "permission.requested"), log.by("callId", "permission.completed")
-    for effect in journal.effects():
+    for effect in [*journal.effects(), *log.of("external_tool.requested")]:
         run = effect["data"]
         if run["toolName"] in NEED_APPROVAL:
             stored = [ruling["data"] for ruling in rulings[run["callId"]] if ruling["seq"] < effect["seq"]]

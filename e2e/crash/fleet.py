@@ -13,7 +13,7 @@ class Fleet:
         self._launcher = launcher
         # Held while dialling, since the port of a dead runtime may be anybody's.
         self._lock = threading.Lock()
-        self.alive = [launcher.tcp(), launcher.tcp()]
+        self.alive = [launcher.serve(), launcher.serve()]
         # By runtime, in seconds since the epoch. It is there before any client can notice the death.
         self.killed_at = {}
 
@@ -27,7 +27,7 @@ class Fleet:
         return client
 
     def spare(self):
-        return self._launcher.tcp()
+        return self._launcher.serve()
 
     def kill(self, victims, successors):
         with self._lock:

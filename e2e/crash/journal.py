@@ -8,6 +8,7 @@ import datetime
 @dataclasses.dataclass
 class Journal:
     session_id: str
+    is_thread: bool = False
     clients: list = dataclasses.field(default_factory=list)
     stops: list = dataclasses.field(default_factory=list)
     cuts: list = dataclasses.field(default_factory=list)

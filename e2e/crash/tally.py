@@ -9,8 +9,11 @@ class Tally:
     def __init__(self):
         self.landings, self.load = collections.Counter(), collections.Counter()
 
-    def add(self, journal, log):
-        for cut in journal.cuts:
+    def add(self, journal, log, last_kill):
+        # Which runtime has a thread is not known, but the last kill takes both.
+        if journal.is_thread:
+            self.landings.update(f"threads {state}" for state in _states(log.until(last_kill)))
+        for cut in [] if journal.is_thread else journal.cuts:
             then = log.until(cut.at)
             self.landings.update(["in all", *_states(then), *(f"{method} unanswered" for method in cut.unanswered)])
             self.landings["events stored and not yet delivered"] += len(then.events) > cut.last_seq_seen
@@ -20,7 +23,7 @@ class Tally:
         effects = [effect["data"] for effect in journal.effects()]
         self.load.update(
             {
-                "sessions": 1,
+                "threads" if journal.is_thread else "sessions": 1,
                 "events stored": len(log.events),
                 "events delivered": len(journal.deliveries()),
                 "sends acknowledged": len(sends),

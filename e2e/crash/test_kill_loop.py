@@ -19,12 +19,12 @@ from .fleet import Fleet
 from .journal import Log
 from .script import improvise
 from .tally import Tally
-from .user import User
+from .user import ThreadUser, User
 
 QUICK_SET = 40
 KILLS = int(os.environ.get("TENUTO_KILLS", QUICK_SET))
 SEED = int(os.environ.get("TENUTO_SEED", 0))
-SESSIONS = 6
+USERS = [User] * 5 + [ThreadUser] * 2
 # Each round has new sessions, so that their logs stay short enough to resume quickly. The store is the same throughout.
 KILLS_IN_A_ROUND = 10
 MOST_ACTS_BETWEEN_KILLS = 120
@@ -39,14 +39,14 @@ def test_no_kill_loses_or_repeats_anything(tmp_path, model, capsys):
     for done in range(0, KILLS, KILLS_IN_A_ROUND):
         with Launcher(tmp_path, model) as launcher:
             fleet = Fleet(launcher)
-            users = [User(fleet, random.Random(dice.random())) for _ in range(SESSIONS)]
+            users = [kind(fleet, random.Random(dice.random())) for kind in USERS]
             kill_under_load(fleet, users, dice, min(KILLS_IN_A_ROUND, KILLS - done))
             fleet.alive = [fleet.spare(), fleet.spare()]
             assert not model.invalid_requests, "the model was sent a tool call without exactly one result"
             for user in users:
                 log = Log(user.finish().log())
                 audit(user.journal, log)
-                tally.add(user.journal, log)
+                tally.add(user.journal, log, last_kill=max(fleet.killed_at.values()))
                 lengths[user.journal.session_id] = len(log.events)
         assert "panicked" not in "".join(runtime.stderr() for runtime in launcher.runtimes)
         model.requests.clear()

@@ -1,4 +1,4 @@
-"""An application that keeps one session busy, and comes back to it after every kill."""
+"""Applications that each keep one session busy, and come back to it after every kill."""
 
 import contextlib
 import time
@@ -11,13 +11,15 @@ from .script import NAMES, RECITE, TOOLS, serials
 
 
 class User:
+    """Attaches to its session, and hosts the tools."""
+
     def __init__(self, fleet, dice):
         self.fleet, self.dice = fleet, dice
         self.options = {"tools": TOOLS, "permissions": "inbox", "streaming": self._chance(0.5)}
         self.options |= {"cleanupWindow": self._chance(0.3), "permissionTimeoutMs": 40 if self._chance(0.2) else None}
         creator = fleet.connect(dice.choice)
         creator.call("connect", token=TOKEN)
-        self.journal = Journal(creator.create(**self.options).id)
+        self.journal = self._create(creator)
         creator.close()
 
         # The attached clients, which are all of one runtime, and a client of the other runtime.
@@ -37,7 +39,8 @@ class User:
                     self._come_back()
                 else:
                     self._read_events()
-                    self._choose_act()()
+                    acts = self._acts()
+                    self.dice.choices(list(acts), acts.values())[0]()
                 tick()
             except NoRuntime:
                 self._take_losses()
@@ -51,19 +54,31 @@ class User:
         """With no more kills to come, sees all work to its end. Returns the session."""
         self._come_back()
         session = self._through(self.hosts[0])
-        last, give_up = session.send(RECITE), time.monotonic() + PATIENCE
-        while (status := session.status())["state"] != "idle" or status["queued"]:
+        self._before_last_message(session)
+        last = session.send(RECITE)
+        self._see_work_through(session)
+        self.journal.recital = session.reply_to(last)
+        return session
+
+    def _create(self, client):
+        return Journal(client.create(**self.options).id)
+
+    def _before_last_message(self, session):
+        pass
+
+    def _see_work_through(self, session):
+        give_up = time.monotonic() + PATIENCE
+        while (status := session.status())["waitingOn"] or status["queued"]:
             assert time.monotonic() < give_up, f"the session is stuck: {status}"
             self._read_events()
             self._look_at_inbox()
             while self._to_answer:
                 self._answer()
             self._think()
-        self.journal.recital = session.reply_to(last)
-        return session
 
-    def _choose_act(self):
-        acts = {
+    def _acts(self):
+        """With their weights."""
+        return {
             self._think: 25,
             self._send: 4 if len(self._running) > 1 else 30,
             self._send_again: 2 if self._sent else 0,
@@ -77,7 +92,6 @@ class User:
             self._add_or_lose_host: 2,
             self._try_to_take_over: 2,
         }
-        return self.dice.choices(list(acts), acts.values())[0]
 
     def _come_back(self):
         give_up = time.monotonic() + PATIENCE
@@ -144,7 +158,7 @@ class User:
 
     def _answer(self):
         client, request = self._to_answer.pop(self.dice.choice(list(self._to_answer)))
-        if request["kind"] == "tool" and request["callId"] not in self._ran:
+        if request["kind"] == "tool" and not request.get("needsPerson") and request["callId"] not in self._ran:
             # It was dispatched and never arrived, so it can only be given up.
             return self._ask_to_stop("tenuto.cancel", request["callId"])
         self._answered.append(request)
@@ -246,3 +260,32 @@ class User:
 
     def _chance(self, probability):
         return self.dice.random() < probability
+
+
+class ThreadUser(User):
+    """Never attaches: it speaks to either runtime, and answers from the inbox. Its thread must go on by itself."""
+
+    def _create(self, client):
+        return Journal(client.call("tenuto.threads.create", title="Load", tools=TOOLS)["id"], is_thread=True)
+
+    def _before_last_message(self, session):
+        # A message would wake a thread that the last kill had left stuck.
+        self._see_work_through(session)
+
+    def _acts(self):
+        needs_attaching = (self._execute, self._park, self._add_or_lose_host, self._try_to_take_over)
+        return super()._acts() | dict.fromkeys(needs_attaching, 0) | {self._look_at_inbox: 30}
+
+    def _attach(self, client, continues):
+        self.hosts, self.home = [client], client.runtime
+        return True
+
+    def _stop(self):
+        # A suspend would hold the queue.
+        self._ask_to_stop(self.dice.choice(["tenuto.interrupt", "session.abort"]))
+
+    def _look_at_inbox(self):
+        super()._look_at_inbox()
+        status = self._through(self.hosts[0]).status()
+        self._learn_seq(status["seq"])
+        self._running = {*status["queued"], status.get("messageId")} - {None}
