@@ -92,6 +92,16 @@ async def test_invalid_arguments_go_to_the_model_and_never_to_the_handler(client
     assert (calls, ended.error.code) == ([], "failure")
 
 
+@pytest.mark.parametrize("is_deferred", [False, True])
+async def test_a_schema_written_by_hand_is_checked_too(client, is_deferred):
+    calls, schema = [], {"type": "object", "properties": {"seats": {"type": "integer"}}}
+    told, ended = await told_to_model(
+        client, Tool("book", "", None if is_deferred else calls.append, schema), seats="2"
+    )
+    assert "seats" in told
+    assert (calls, ended.error.code) == ([], "invalid_arguments")
+
+
 async def test_plain_functions_block_neither_the_loop_nor_each_other(client):
     count = 50
     everyone = threading.Barrier(count + 1, timeout=PATIENCE)

@@ -20,6 +20,9 @@ class UnsupportedOperation(Exception):
     """PEP 517's name for a kind of build that a backend does not offer."""
 
 
+prepare_metadata_for_build_wheel = maturin.prepare_metadata_for_build_wheel
+
+
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
     with _bundled(_build_runtime()):
         return maturin.build_wheel(wheel_directory, config_settings, metadata_directory)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -93,8 +94,9 @@ def tool(
         schema, bind = _by_keyword(function, notes)
     except TypeError as error:
         raise TypeError(f"The tool `{name}` cannot be described: {error}.") from None
+    handler = None if deferred else _handler(function, bind)
     made: FunctionTool[..., Any] = FunctionTool(
-        name, description or summary, None if deferred else _handler(function, bind), schema, **options
+        name, description or summary, handler, schema, validate=deferred, **options
     )
     made.function = function
     return made
@@ -125,9 +127,8 @@ def define_tool(
 
     def define(function: Callable[..., Any]) -> Tool:
         schema, bind = _by_position(function, params_type)
-        return Tool(
-            name or _described(function).__name__, description or "", _handler(function, bind), schema, **options
-        )
+        tool_name = name or _described(function).__name__
+        return Tool(tool_name, description or "", _handler(function, bind), schema, validate=False, **options)
 
     if handler:
         return define(handler)
@@ -179,6 +180,8 @@ def _by_position(function: Callable[..., Any], params_type: Any) -> tuple[dict[s
 
 
 def _handler(function: Callable[..., Any], bind: Binder) -> ToolHandler:
+    """It checks the arguments in place of the runtime, as a pydantic model may accept more than its schema says."""
+
     def run(call: ToolInvocation) -> Any:
         try:
             bound = bind(call)
@@ -228,7 +231,10 @@ def _described(function: Any) -> Any:
 
 def _hints(function: Any) -> dict[str, Any]:
     described = _described(function)
+    source = inspect.unwrap(described.__call__ if isinstance(described, type) else described)
     try:
-        return get_type_hints(described.__call__ if isinstance(described, type) else described, include_extras=True)
+        # Given the function itself, Python 3.10 would make a hint optional wherever the default is None.
+        annotated = SimpleNamespace(__annotations__=getattr(source, "__annotations__", {}))
+        return get_type_hints(annotated, getattr(source, "__globals__", {}), include_extras=True)
     except NameError as error:
         raise TypeError(f"a type hint cannot be resolved: {error}. Define that type at the top of its module") from None

@@ -106,6 +106,7 @@ def _tool_spec(tool: Tool) -> Json:
         effect=tool.effect,
         idempotent=tool.idempotent or None,
         deferred=tool.handler is None or None,
+        validate=(tool.validate and tool.parameters is not None) or None,
         timeoutMs=milliseconds(tool.timeout),
     )
     return present(

@@ -34,7 +34,8 @@ class Wakeup:
     def _on_readable(self) -> None:
         try:
             self._reader.recv(4096)
-        except BlockingIOError:
+        except OSError:
+            # Nothing had come after all, or an exiting interpreter has just closed the socket from another thread.
             return
         self._callback()
 

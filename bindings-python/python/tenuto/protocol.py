@@ -130,6 +130,7 @@ class ToolMetadata(
         "tenuto_idempotent": "tenuto.idempotent",
         "tenuto_deferred": "tenuto.deferred",
         "tenuto_timeout_ms": "tenuto.timeoutMs",
+        "tenuto_validate": "tenuto.validate",
     },
 ):
     tenuto_effect: Effect | None = None
@@ -140,6 +141,8 @@ class ToolMetadata(
     """The tool has no handler: anyone may give its result, at any time."""
     tenuto_timeout_ms: int | None = None
     """How long a call may take from its dispatch."""
+    tenuto_validate: bool | None = None
+    """A call whose arguments do not fit `parameters` is refused, before any approver or host sees it."""
 
 
 class ProviderConfig(Record):

@@ -99,6 +99,8 @@ class Tool:
     """A call may run again, under the same `call_id`, if the process that ran it is lost."""
     timeout: float | None = None
     """The seconds that a call may take."""
+    validate: bool = True
+    """The runtime sends a call that does not fit `parameters` back to the model, unseen by approver and handler."""
 
 
 class ToolSet(list[str]):
