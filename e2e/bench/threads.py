@@ -67,9 +67,7 @@ async def main() -> None:
     with tempfile.TemporaryDirectory() as folder, MockModel() as unused, Launcher(Path(folder), unused) as launch:
         server, start = launch.serve(OPENAI_BASE_URL=f"http://127.0.0.1:{port}/v1"), time.monotonic()
         events = sum(await asyncio.gather(*(run_thread(server) for _ in range(THREADS))))
-        print(
-            f"{THREADS} threads at once gave their readers {events} events, none lost, in {time.monotonic() - start:.0f} s."
-        )
+        print(f"{THREADS} threads at once: {events} events read, none lost, in {time.monotonic() - start:.0f} s.")
         print(f"Peak memory: {server.measure('VmHWM') / 1024:.0f} MiB. CPU: {cpu_ms(server.process.pid) / 1e3:.1f} s.")
 
 
