@@ -5,10 +5,10 @@ export TENUTO_BIN
 INSTALLED := $(ROOT)/node_modules/.package-lock.json
 BIN := $(ROOT)/node_modules/.bin
 
-.PHONY: test lint dist build generate
+.PHONY: test lint dist bench build generate
 
 test: build
-	node --test --test-concurrency=2 --test-timeout=240000 --test-reporter=spec test/*.test.mjs
+	NODE_NO_WARNINGS=1 node --test --test-concurrency=2 --test-timeout=240000 --test-reporter=spec test/*.test.mjs
 
 lint: $(INSTALLED)
 	$(BIN)/tsc --noEmit
@@ -18,6 +18,11 @@ lint: $(INSTALLED)
 dist: $(INSTALLED)
 	mkdir -p $(ROOT)/dist
 	cd $(ROOT) && npm pack --pack-destination dist
+
+bench: $(INSTALLED)
+	node scripts/build.mjs --release
+	npm --prefix $(ROOT)/e2e/node ci
+	TENUTO_BIN= node $(ROOT)/e2e/bench/sdk_node.mjs
 
 build: $(INSTALLED)
 	node scripts/build.mjs

@@ -36,7 +36,7 @@ type Message =
   | { type: "reply"; id: number; result?: unknown; error?: WireError }
   | { type: "head"; id: number; head: unknown }
   | { type: "event"; id: number; event: unknown }
-  | { type: "closed"; error: WireError; requested: boolean }
+  | { type: "closed"; error: WireError }
   | HostMessage;
 
 /** One life of a client: its end of the Rust bridge, whose contract is in `runtime/client/src/bridge/mod.rs`. */
@@ -82,6 +82,13 @@ export class Channel {
   /** Sends a command that gets no reply. */
   post(command: Command): void {
     this.#bridge.send(JSON.stringify(command));
+  }
+
+  /** Resolves as `closed` does. */
+  stop(command: Command): Promise<TenutoError> {
+    this.wasStopped ||= !this.isClosed;
+    this.post(command);
+    return this.closed;
   }
 
   /** Sets an id aside for `receiver`. */
@@ -184,7 +191,6 @@ export class Channel {
         this.#onReady((this.info = message));
         break;
       case "closed":
-        this.wasStopped = message.requested;
         this.#close(message.error);
         break;
       default:

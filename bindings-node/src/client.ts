@@ -1,4 +1,4 @@
-import { Channel, type Command } from "./channel.js";
+import { Channel } from "./channel.js";
 import { checkClientOptions, targetOf, type TenutoClientOptions } from "./connection.js";
 import { errorOf } from "./errors.js";
 import { type Answer, type AnswerOptions, openRequests, SessionHandle } from "./handle.js";
@@ -35,7 +35,6 @@ export class TenutoClient implements AsyncDisposable {
   #channel: Channel | undefined;
   #lifecycle: Listeners<listing.SessionLifecycleEvent> | undefined;
   #rpc: wire.ClientRpc | undefined;
-  #stopping: Promise<unknown> | undefined;
 
   constructor(options: TenutoClientOptions = {}) {
     checkClientOptions(options);
@@ -44,20 +43,20 @@ export class TenutoClient implements AsyncDisposable {
 
   /** Launches the runtime or connects to it. After a stop or the runtime's death, it does so afresh. */
   async start(): Promise<void> {
-    if (this.#stopping) await this.#stopping;
-    if (this.#channel?.isClosed) this.#channel = this.#stopping = undefined;
+    if (this.#channel?.wasStopped) await this.#channel.closed;
+    if (this.#channel?.isClosed) this.#channel = undefined;
     await this.#current().ready;
   }
 
   /** Parks the sessions, and ends a launched runtime. The list, which stock programs expect, is always empty. */
   async stop({ graceMs = 0 }: StopOptions = {}): Promise<Error[]> {
-    await this.#close({ op: "stop", graceMs: Math.min(Math.max(graceMs, 0), Number.MAX_SAFE_INTEGER) || 0 });
+    await this.#channel?.stop({ op: "stop", graceMs: Math.min(Math.max(graceMs, 0), Number.MAX_SAFE_INTEGER) || 0 });
     return [];
   }
 
   /** Closes the connection at once and kills a launched runtime, which loses nothing that it acknowledged. */
   async forceStop(): Promise<void> {
-    await this.#close({ op: "forceStop" });
+    await this.#channel?.stop({ op: "forceStop" });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -216,11 +215,6 @@ export class TenutoClient implements AsyncDisposable {
   #hearLifecycle(channel: Channel): void {
     const event = (change: unknown) => this.#lifecycle?.emit(lifecycleOf(change as wire.Lifecycle));
     channel.open({ op: "lifecycle" }, { event, resolve: () => undefined, reject: () => undefined });
-  }
-
-  async #close(command: Command): Promise<void> {
-    this.#channel?.post(command);
-    await (this.#stopping = this.#channel?.closed);
   }
 
   async #windDown(channel: Channel): Promise<void> {

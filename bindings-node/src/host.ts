@@ -46,18 +46,13 @@ export class Host {
     if (message.type === "tool") {
       const { call } = message;
       const tool = this.#handlers(call.sessionId)?.tools.find(({ name }) => name === call.toolName);
-      void this.#run(message.handler, async (signal) => ({ result: await runTool(tool, { ...call, signal }) }));
+      const work = async (signal: AbortSignal) => ({ result: await runTool(tool, { ...call, signal }) });
+      void this.#run(message.handler, work, `The handler of '${call.toolName}' failed.`);
     } else if (message.type === "permission") {
       const { request, ...ask } = message.ask;
       const handler = this.#handlers(ask.sessionId)?.onPermissionRequest;
-      void this.#run(message.handler, async (signal) => {
-        try {
-          return handler ? await decide(handler, request, { ...ask, signal }) : {};
-        } catch (thrown) {
-          if (!signal.aborted) warn(`The permission handler failed, so '${request.toolName}' was denied.`, thrown);
-          throw thrown;
-        }
-      });
+      const work = async (signal: AbortSignal) => (handler ? decide(handler, request, { ...ask, signal }) : {});
+      void this.#run(message.handler, work, `The permission handler failed, so '${request.toolName}' was denied.`);
     } else {
       const reason = new StoppedError(message.reason, `The request was stopped: ${message.reason}.`);
       this.#running.get(message.handler)?.abort(reason);
@@ -81,14 +76,17 @@ export class Host {
     return this.#offers.get(sessionId)?.at(-1);
   }
 
-  async #run(handler: number, work: (signal: AbortSignal) => Promise<Answer>): Promise<void> {
+  /** The runtime keeps what a handler throws from the log and the model, so a warning is all that shows it. */
+  async #run(handler: number, work: (signal: AbortSignal) => Promise<Answer>, warning: string): Promise<void> {
     const controller = new AbortController();
     this.#running.set(handler, controller);
     try {
       this.#answer({ handler, ...(await work(controller.signal)) });
     } catch (thrown) {
+      const isStop = isCausedBy(controller.signal, thrown);
+      if (!isStop) warn(warning, thrown);
       // The runtime reads this one word as a clean-up that succeeded.
-      this.#answer({ handler, error: isCausedBy(controller.signal, thrown) ? "cancelled" : messageOf(thrown) });
+      this.#answer({ handler, error: isStop ? "cancelled" : messageOf(thrown) });
     }
     this.#running.delete(handler);
     if (this.#running.size === 0) this.#onQuiet?.();

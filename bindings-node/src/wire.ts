@@ -162,6 +162,8 @@ export interface ToolMetadata {
   "tenuto.deferred"?: boolean;
   /** How long a call may take from its dispatch. */
   "tenuto.timeoutMs"?: number;
+  /** A call whose arguments do not fit `parameters` is refused, before any approver or host sees it. */
+  "tenuto.validate"?: boolean;
 }
 
 /** What a tool does to the world. After an interrupt, the next `transient` or `write` call is refused. */
