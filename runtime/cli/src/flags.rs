@@ -1,10 +1,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde_json::Value;
+
+use crate::help;
 
 /// An agent runtime that can be stopped at any instant. Applications launch it, and speak JSON-RPC to it.
 #[derive(Parser)]
-#[command(name = "tenuto", version, arg_required_else_help = true, args_override_self = true)]
+#[command(name = "tenuto", version, arg_required_else_help = true, args_override_self = true, after_help = help::TENUTO)]
 pub struct Flags {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -20,6 +23,18 @@ pub struct Flags {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Send one prompt, and stream the answer to stdout
+    #[command(after_help = help::RUN)]
+    Run(RunFlags),
+    /// Talk with an agent, line by line
+    #[command(after_help = help::CHAT)]
+    Chat(AgentFlags),
+    /// List, show, export and delete sessions
+    #[command(subcommand, after_help = help::SESSIONS)]
+    Sessions(SessionsCommand),
+    /// List and answer the requests that sessions wait on
+    #[command(subcommand, after_help = help::REQUESTS)]
+    Requests(RequestsCommand),
     /// Serve threads and the console over HTTP
     #[command(after_help = "Examples:\n  tenuto serve\n  tenuto serve --http 0.0.0.0:8787 --port 4870")]
     Serve(ServerFlags),
@@ -27,6 +42,121 @@ pub enum Command {
     Demo,
     /// Print the protocol's JSON Schema
     Schema,
+    /// Print a shell's completion script
+    #[command(after_help = help::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct RunFlags {
+    /// What to ask. A piped stdin is added to it
+    pub prompt: Vec<String>,
+    #[command(flatten)]
+    pub agent: AgentFlags,
+    /// Print events as lines of JSON, and last {sessionId, outcome, error, output, usage}
+    #[arg(long)]
+    pub json: bool,
+    /// Read stdin to its end, however long it is silent
+    #[arg(long, conflicts_with = "no_stdin")]
+    pub stdin: bool,
+    /// Do not read stdin
+    #[arg(long)]
+    pub no_stdin: bool,
+}
+
+#[derive(Args)]
+pub struct AgentFlags {
+    /// Go on with this session
+    #[arg(short, long, value_name = "ID")]
+    pub resume: Option<String>,
+    /// The model [default: the session's, else the configured one, else the endpoint's first]
+    #[arg(short, long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// A Chat Completions endpoint to use in place of the configured one, whose key it does not get
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The environment variable that holds the key for --base-url
+    #[arg(long, value_name = "NAME", requires = "base_url")]
+    pub api_key_env: Option<String>,
+    /// What to do when a call waits for approval or a result
+    #[arg(long, value_name = "ACTION", default_value = "ask")]
+    pub on_ask: OnAsk,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OnAsk {
+    /// Ask at the terminal, and park if there is none
+    Ask,
+    /// Leave the request open, say how to answer it, and exit with 3
+    Park,
+    /// Refuse the call, and let the model go on
+    Deny,
+}
+
+#[derive(Subcommand)]
+pub enum SessionsCommand {
+    /// List every session, the newest first
+    List {
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a session's messages and calls, and what it waits on
+    Show {
+        /// A session's id, or its start
+        id: String,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print every stored event of a session, as lines of JSON
+    Export {
+        /// A session's id, or its start
+        id: String,
+    },
+    /// Erase sessions, with any work that they have open
+    Delete {
+        /// A session's id, or its start
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum RequestsCommand {
+    /// List every open request, the oldest first, with its exact arguments
+    List {
+        /// Only those of this session
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Let a call run
+    Approve {
+        /// A request's id, or its start
+        id: String,
+        /// Run it with these arguments in place of the model's
+        #[arg(long, value_name = "JSON", value_parser = json_object)]
+        arguments: Option<Value>,
+    },
+    /// Refuse a call
+    Deny {
+        /// A request's id, or its start
+        id: String,
+        /// Tell the model why, and let it go on. Without this, the run ends
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Give the result of a tool that has no handler
+    Answer {
+        /// A request's id, or its start
+        id: String,
+        /// What the model is told
+        #[arg(allow_negative_numbers = true)]
+        result: String,
+    },
 }
 
 #[derive(Args)]
@@ -104,4 +234,8 @@ fn host_and_port(address: &str) -> Result<(String, u16), &'static str> {
     let (host, port) = address.rsplit_once(':').unwrap_or(("", address));
     let port = port.parse().ok().filter(|_| !host.contains('/')).ok_or("give one like 127.0.0.1:8787")?;
     Ok((if host.is_empty() { "127.0.0.1" } else { host.trim_matches(['[', ']']) }.into(), port))
+}
+
+fn json_object(text: &str) -> Result<Value, String> {
+    serde_json::from_str(text).map(Value::Object).map_err(|cause| format!("give a JSON object ({cause})"))
 }

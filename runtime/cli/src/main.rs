@@ -1,44 +1,58 @@
 //! The `tenuto` executable.
 
+mod agent;
 mod demo;
 mod flags;
+mod help;
 mod home;
 mod logging;
+mod lookup;
+mod requests;
 mod serve;
+mod sessions;
+mod sidecar;
+mod standing;
+mod terminal;
 
-use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tenuto_protocol::{Error, ErrorCode, Result};
 
+use crate::agent::Exit;
 use crate::flags::{Command, Flags};
 
 fn main() -> ExitCode {
-    match run(Flags::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let _ = writeln!(std::io::stderr(), "tenuto: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    let exit = run(Flags::parse()).inspect_err(terminal::notes::error).unwrap_or(Exit::Failure);
+    ExitCode::from(exit as u8)
 }
 
-fn run(flags: Flags) -> Result<()> {
+fn run(flags: Flags) -> Result<Exit> {
     let _log = logging::start(flags.log_level);
+    let config = flags.config.as_deref();
     match flags.command {
-        Some(Command::Schema) => {
-            // A reader that has seen enough, such as `head`, is no failure.
-            let _ = writeln!(std::io::stdout(), "{:#}", tenuto_protocol::schema());
-            Ok(())
+        Some(Command::Run(run)) => return block_on(agent::run::run(run, config)),
+        Some(Command::Chat(chat)) => return block_on(agent::chat::run(chat, config)),
+        Some(Command::Sessions(command)) => {
+            block_on(sidecar::briefly(config, async |client| sessions::run(client, command).await))?;
         }
-        Some(Command::Demo) => block_on(demo::run(flags.config.as_deref())),
-        Some(Command::Serve(server)) => block_on(serve::server(server, flags.config.as_deref())),
-        None => block_on(serve::sidecar(flags.sidecar, flags.config.as_deref())),
+        Some(Command::Requests(command)) => {
+            block_on(sidecar::briefly(config, async |client| requests::run(client, command).await))?;
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Flags::command(), "tenuto", &mut script);
+            terminal::print(script)?;
+        }
+        Some(Command::Schema) => terminal::print(format!("{:#}\n", tenuto_protocol::schema()))?,
+        Some(Command::Demo) => block_on(demo::run(config))?,
+        Some(Command::Serve(server)) => block_on(serve::server(server, config))?,
+        None => block_on(serve::sidecar(flags.sidecar, config))?,
     }
+    Ok(Exit::Success)
 }
 
-fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| {
         Error::new(ErrorCode::Internal, format!("Cannot start: {cause}. Check the limit on open files."))
     })?;

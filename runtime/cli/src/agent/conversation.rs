@@ -1,0 +1,231 @@
+//! The session behind a `run` or a `chat`.
+//!
+//! Attaching takes a session from other runtimes and replaces its hosted tools. So an existing session is joined only
+//! when nothing else will do, and never while it has work that needs an application's tools.
+
+use std::path::Path;
+
+use tenuto_client::{Client, SessionConfig, Verdict};
+use tenuto_protocol::methods::SendMessage;
+use tenuto_protocol::{
+    Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, Result, SendParams, SessionId,
+};
+
+use super::follow::{Follower, Target};
+use super::output::Output;
+use super::report::Report;
+use crate::flags::{AgentFlags, OnAsk};
+use crate::lookup;
+use crate::sidecar::Sidecar;
+use crate::standing::{self, Standing};
+use crate::terminal::signals::Signals;
+use crate::terminal::{Style, notes};
+
+pub struct Conversation {
+    sidecar: Sidecar,
+    /// A new session is made with its first message, so that a command which sends none leaves none.
+    pub id: Option<SessionId>,
+    /// Until the session has stored it.
+    model: Option<String>,
+    provider: Option<ProviderConfig>,
+    on_ask: OnAsk,
+}
+
+impl Conversation {
+    pub async fn open(flags: AgentFlags, config_file: Option<&Path>) -> Result<Self> {
+        let provider = provider(&flags)?;
+        let sidecar = Sidecar::launch(config_file, &[]).await?;
+        let mut conversation = Self { sidecar, id: None, model: flags.model, provider, on_ask: flags.on_ask };
+        let checked = match &flags.resume {
+            Some(given) => {
+                notes::waiting_for("the store", lookup::session(conversation.client(), given)).await.map(Some)
+            }
+            None => conversation.check_endpoint().map(|()| None),
+        };
+        if checked.is_err() {
+            conversation.close().await;
+        }
+        conversation.id = checked?;
+        Ok(conversation)
+    }
+
+    pub async fn close(&self) {
+        self.sidecar.stop().await;
+    }
+
+    pub async fn has_work(&self) -> Result<bool> {
+        let Some(id) = &self.id else { return Ok(false) };
+        Ok(Standing::read(self.client(), id).await?.has_work())
+    }
+
+    /// Sends a prompt and follows its run. Without one it follows the last run, whether or not that has ended.
+    pub async fn take_turn(&mut self, prompt: Option<String>, output: &mut Output, signals: &mut Signals) -> Report {
+        // A signal waits for this, since a send that was given up could still start a run, which nobody would stop.
+        let begun = notes::waiting_for("the store, or the runtime that has the session", self.begin(prompt)).await;
+        let mut report = match begun {
+            Ok(target) => Follower::new(self.client(), target, self.on_ask, output).follow(signals).await,
+            Err(error) => Report::failed(error),
+        };
+        let lacks_key = self.provider.as_ref().is_some_and(|provider| provider.api_key.is_none());
+        if let Some(fault) = report.error.as_mut().filter(|it| lacks_key && it.code == ErrorCode::ModelAuthentication) {
+            fault.message += " --base-url gets no key unless --api-key-env names a variable.";
+        }
+        report
+    }
+
+    async fn begin(&mut self, prompt: Option<String>) -> Result<Target> {
+        let session = match self.id.clone() {
+            Some(id) => id,
+            None => self.create().await?,
+        };
+        self.id = Some(session.clone());
+        let client = self.client().clone();
+        let Some(prompt) = prompt else { return self.take_up(session).await };
+        if !self.is_attached(&session) {
+            self.prepare_to_send(&session).await?;
+        }
+        let seq = standing::status(&client, &session).await?.seq;
+        let events = client.observe(session.clone(), Some(seq));
+        let send = SendParams::new(session.clone(), Message { prompt, ..Message::default() });
+        let message = client.call::<SendMessage>(&send).await?.message_id;
+        Ok(Target { session, first: message.clone(), last: message, events, seq, may_stop: true })
+    }
+
+    async fn create(&mut self) -> Result<SessionId> {
+        let mut config = self.config();
+        let settings = &mut config.options.settings;
+        (settings.detached, settings.streaming) = (Some(true), Some(true));
+        settings.permissions = Some(PermissionRoute::Inbox);
+        let id = self.client().create_session(config).await?.id().clone();
+        self.model = None;
+        Ok(id)
+    }
+
+    async fn prepare_to_send(&mut self, id: &SessionId) -> Result<()> {
+        let standing = Standing::read(self.client(), id).await?;
+        if standing.is_loaded() {
+            return self.leave_with_owner(id);
+        }
+        self.check_model_for(&standing)?;
+        if self.has_changes() || !standing.is_detached() {
+            self.join(id, &standing).await?;
+        }
+        Ok(())
+    }
+
+    async fn take_up(&mut self, session: SessionId) -> Result<Target> {
+        let client = self.client().clone();
+        let standing = Standing::read(&client, &session).await?;
+        let last_delivered = standing::last_in_log(&client, &session, &["user.message"], |event| match event.payload {
+            Payload::UserMessage(message) => Some((message.message_id, event.seq? - 1)),
+            _ => None,
+        });
+        // The queue was read first, so a message that has left it since is found in the log.
+        let (last_delivered, status) = (last_delivered.await?, &standing.status);
+        let next_queued = status.queued.first().map(|id| (id.clone(), status.seq));
+        let start = match status.message_id {
+            Some(_) => last_delivered,
+            None => next_queued.or(last_delivered),
+        };
+        let (first, seq) = start.ok_or_else(|| {
+            Error::invalid_params(format!("The session {session} has no run to carry on. Give a prompt."))
+        })?;
+        let last = status.queued.last().unwrap_or(&first).clone();
+        let events = client.observe(session.clone(), Some(seq));
+
+        if standing.is_loaded() {
+            self.leave_with_owner(&session)?;
+        } else if standing.has_work() && (self.has_changes() || !standing.has_hosted_tools()) {
+            // A model call that cannot succeed would end the run for good.
+            match self.check_model_for(&standing) {
+                Ok(()) if self.has_changes() || standing.needs_waking() => self.join(&session, &standing).await?,
+                Err(obstacle) if self.has_changes() => return Err(obstacle),
+                Err(obstacle) => notes::say(Style::Yellow, &obstacle.message),
+                Ok(()) => {}
+            }
+        }
+        Ok(Target { may_stop: self.is_attached(&session), session, first, last, events, seq })
+    }
+
+    async fn join(&mut self, id: &SessionId, standing: &Standing) -> Result<()> {
+        if standing.has_hosted_tools() && standing.has_work() {
+            let message = format!(
+                "The session {id} has unfinished work that needs its application's tools. Resume it there, or start \
+                 a new session."
+            );
+            return Err(Error::new(ErrorCode::SessionBusy, message));
+        }
+        match self.client().resume_session(id.clone(), self.config()).await {
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse => return self.leave_with_owner(id),
+            joined => joined?,
+        };
+        self.model = None;
+        if standing.has_hosted_tools() {
+            notes::say(Style::Yellow, "The session goes on without its application's tools, until that resumes it.");
+        }
+        Ok(())
+    }
+
+    fn leave_with_owner(&self, id: &SessionId) -> Result<()> {
+        if self.has_changes() {
+            let message = format!(
+                "The session {id} is in use by another runtime, which chooses its model. Leave out --model and \
+                 --base-url, or try again when it has parked."
+            );
+            return Err(Error::new(ErrorCode::SessionInUse, message));
+        }
+        Ok(())
+    }
+
+    /// A conversation that was held with one endpoint is never sent to another unasked.
+    fn check_model_for(&self, standing: &Standing) -> Result<()> {
+        if standing.setup.own_provider && self.provider.is_none() {
+            let message = "This session has a model endpoint of its own, which is never stored. Give --base-url.";
+            return Err(Error::new(ErrorCode::ModelNotConfigured, message));
+        }
+        self.check_endpoint()
+    }
+
+    fn check_endpoint(&self) -> Result<()> {
+        match &self.sidecar.default_endpoint {
+            _ if self.provider.is_some() => Ok(()),
+            Err(absent) if absent.code == ErrorCode::ModelNotConfigured => Err(Error::new(
+                absent.code,
+                "No model endpoint is configured. Give --base-url, set OPENAI_BASE_URL (with OPENAI_API_KEY and \
+                 TENUTO_MODEL as needed), or add a provider to tenuto.toml.",
+            )),
+            endpoint => endpoint.clone(),
+        }
+    }
+
+    /// The follower answers requests, whoever has the session. The handler only keeps them from being denied unasked.
+    fn config(&self) -> SessionConfig {
+        let mut config = SessionConfig::default().on_permission(|_| async { Ok(Verdict::LeaveOpen) });
+        config.keep_lost_calls = true;
+        config.options.provider = self.provider.clone();
+        config.options.settings.model = self.model.clone();
+        config
+    }
+
+    fn has_changes(&self) -> bool {
+        self.model.is_some() || self.provider.is_some()
+    }
+
+    fn is_attached(&self, id: &SessionId) -> bool {
+        self.client().session(id).is_ok()
+    }
+
+    fn client(&self) -> &Client {
+        &self.sidecar.client
+    }
+}
+
+/// The only key that it gets is one that is named beside it.
+fn provider(flags: &AgentFlags) -> Result<Option<ProviderConfig>> {
+    let Some(base_url) = flags.base_url.clone() else { return Ok(None) };
+    // The name is not quoted, in case it is the key itself.
+    let unset = || Error::invalid_params("The variable that --api-key-env names is not set. Give its name, without $.");
+    let key = |name| std::env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+    let api_key = flags.api_key_env.as_ref().map(|name| key(name).ok_or_else(unset)).transpose()?.map(Into::into);
+    Ok(Some(ProviderConfig { base_url: Some(base_url), api_key, ..ProviderConfig::default() }))
+}

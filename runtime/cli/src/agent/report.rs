@@ -1,0 +1,95 @@
+use serde_json::{Value, json};
+use tenuto_protocol::{Error, ErrorCode, Fault, Outcome, SessionId, Usage, WaitOutcome};
+
+use crate::terminal::signals::Signal;
+use crate::terminal::{Style, notes, word};
+
+/// How a run went, as far as this command followed it.
+pub struct Report {
+    pub outcome: WaitOutcome,
+    pub exit: Exit,
+    pub error: Option<Fault>,
+    /// The model's last text that was not empty.
+    pub output: String,
+    pub usage: Usage,
+}
+
+/// `docs/cli.md` promises these.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    BadInput = 2,
+    Waiting = 3,
+    Stopped = 4,
+    Interrupted = 130,
+    StdoutClosed = 141,
+    Terminated = 143,
+}
+
+impl Report {
+    pub fn unfinished() -> Self {
+        let (error, output, usage) = Default::default();
+        Self { outcome: WaitOutcome::Waiting, exit: Exit::Waiting, error, output, usage }
+    }
+
+    pub fn failed(error: Error) -> Self {
+        let mut report = Self::unfinished();
+        report.fail(error);
+        report
+    }
+
+    pub fn fail(&mut self, error: Error) {
+        let is_bad_input = error.code == ErrorCode::InvalidParams;
+        self.end(Outcome::Failed, Some(Fault { code: error.code, message: error.message }));
+        if is_bad_input {
+            self.exit = Exit::BadInput;
+        }
+    }
+
+    pub fn end(&mut self, outcome: Outcome, error: Option<Fault>) {
+        (self.outcome, self.error) = (outcome.into(), error);
+        self.exit = match outcome {
+            Outcome::Completed => Exit::Success,
+            Outcome::Failed => Exit::Failure,
+            Outcome::Aborted | Outcome::Suspended | Outcome::Discarded => Exit::Stopped,
+        };
+    }
+
+    pub fn count(&mut self, more: Usage) {
+        let Usage { input_tokens, output_tokens, cache_read_tokens, reasoning_tokens } = &mut self.usage;
+        for (sum, count) in [
+            (input_tokens, more.input_tokens),
+            (output_tokens, more.output_tokens),
+            (cache_read_tokens, more.cache_read_tokens),
+            (reasoning_tokens, more.reasoning_tokens),
+        ] {
+            *sum = sum.iter().copied().chain(count).reduce(u64::saturating_add);
+        }
+    }
+
+    /// Says on stderr why there is no whole answer.
+    pub fn explain(&self) {
+        let was_stopped =
+            matches!(self.outcome, WaitOutcome::Aborted | WaitOutcome::Suspended | WaitOutcome::Discarded);
+        if let Some(Fault { code, message }) = &self.error {
+            notes::error(&Error::new(*code, message));
+        } else if was_stopped && self.exit != Exit::StdoutClosed {
+            notes::say(Style::Yellow, &format!("The run was {}.", word(&self.outcome)));
+        }
+    }
+
+    pub fn summary(&self, session: Option<&SessionId>) -> Value {
+        let Self { outcome, error, output, usage, .. } = self;
+        json!({ "sessionId": session, "outcome": outcome, "error": error, "output": output, "usage": usage })
+    }
+}
+
+impl From<Signal> for Exit {
+    fn from(signal: Signal) -> Self {
+        match signal {
+            Signal::Interrupt => Self::Interrupted,
+            Signal::Terminate => Self::Terminated,
+        }
+    }
+}

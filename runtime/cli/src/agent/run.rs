@@ -1,0 +1,59 @@
+//! `tenuto run`.
+
+use std::io::{IsTerminal, stderr};
+use std::path::Path;
+
+use tenuto_protocol::{Result, SessionId, WaitOutcome};
+use tokio::time::sleep;
+
+use super::conversation::Conversation;
+use super::follow::LAST_OUTPUT;
+use super::output::Output;
+use super::prompt;
+use super::report::{Exit, Report};
+use crate::flags::RunFlags;
+use crate::lookup;
+use crate::terminal::signals::Signals;
+use crate::terminal::{Style, cannot_write, notes};
+
+pub async fn run(flags: RunFlags, config_file: Option<&Path>) -> Result<Exit> {
+    let (mut signals, mut output, is_json) = (Signals::catch()?, Output::new(flags.json), flags.json);
+    let attempt = attempt(flags, config_file, &mut output, &mut signals).await;
+    let (report, session) = attempt.unwrap_or_else(|error| (Report::failed(error), None));
+    report.explain();
+    if let Some(id) = session.as_ref().filter(|_| report.exit == Exit::Success && !is_json && stderr().is_terminal()) {
+        notes::say(Style::Dim, &format!("Session {}", lookup::short(id.as_str())));
+    }
+
+    let summary = report.summary(session.as_ref());
+    let was_signalled = matches!(report.exit, Exit::Interrupted | Exit::Terminated);
+    tokio::select! {
+        biased;
+        () = output.json(&summary) => {}
+        signal = signals.next() => return Ok(signal.into()),
+        () = sleep(LAST_OUTPUT), if was_signalled => {}
+    }
+    match output.failure().filter(|_| report.exit == Exit::Success) {
+        Some(closed) if closed.kind() == std::io::ErrorKind::BrokenPipe => Ok(Exit::StdoutClosed),
+        Some(cause) => Err(cannot_write(cause)),
+        None => Ok(report.exit),
+    }
+}
+
+async fn attempt(
+    flags: RunFlags,
+    config_file: Option<&Path>,
+    output: &mut Output,
+    signals: &mut Signals,
+) -> Result<(Report, Option<SessionId>)> {
+    let prompt = tokio::select! {
+        prompt = prompt::read(&flags) => prompt?,
+        signal = signals.next() => {
+            return Ok((Report { outcome: WaitOutcome::Aborted, exit: signal.into(), ..Report::unfinished() }, None));
+        }
+    };
+    let mut conversation = Conversation::open(flags.agent, config_file).await?;
+    let report = conversation.take_turn(prompt, output, signals).await;
+    conversation.close().await;
+    Ok((report, conversation.id))
+}

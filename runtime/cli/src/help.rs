@@ -1,0 +1,50 @@
+//! The examples at the end of each command's help.
+
+pub const TENUTO: &str = "\
+Examples:
+  tenuto demo
+  tenuto run --base-url http://localhost:11434/v1 'What is the capital of Norway?'
+  tenuto chat
+  tenuto requests list
+  tenuto serve";
+
+pub const RUN: &str = "\
+Examples:
+  tenuto run 'What is the capital of Norway?'
+  git diff | tenuto run 'Review this change.'
+  tenuto run --base-url http://localhost:11434/v1 --model qwen3 'Hello.'
+  tenuto run --json 'Hello.' | tail -n 1
+  tenuto run --resume 3f2a 'And of Sweden?'
+  tenuto run --resume 3f2a                    # carry its last run on, or print that run's answer
+
+Exit codes:
+  0 completed, 1 failed, 2 bad input, 3 waiting, 4 stopped from elsewhere, 130 Ctrl-C, 141 stdout closed, 143 SIGTERM";
+
+pub const CHAT: &str = "\
+Ctrl-C stops a reply, and Ctrl-D leaves.
+
+Examples:
+  tenuto chat
+  tenuto chat --resume 3f2a
+  tenuto chat --base-url https://llm.example.com/v1 --api-key-env GATEWAY_KEY";
+
+pub const SESSIONS: &str = "\
+Examples:
+  tenuto sessions list
+  tenuto sessions show 3f2a
+  tenuto sessions export 3f2a > events.jsonl
+  tenuto sessions delete 3f2a 9c41";
+
+pub const REQUESTS: &str = "\
+Examples:
+  tenuto requests list
+  tenuto requests approve 7b1d
+  tenuto requests approve 7b1d --arguments '{\"euros\": 20}'
+  tenuto requests deny 7b1d --reason 'Ask the customer first.'
+  tenuto requests answer e05c 'Refunded 20 euros.'";
+
+pub const COMPLETIONS: &str = "\
+Examples:
+  source <(tenuto completions bash)
+  tenuto completions zsh > ~/.zfunc/_tenuto
+  tenuto completions fish > ~/.config/fish/completions/tenuto.fish";

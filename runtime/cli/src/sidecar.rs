@@ -1,0 +1,49 @@
+//! The commands are clients like any other: each launches this same executable on the state folder.
+
+use std::path::Path;
+use std::time::Duration;
+
+use tenuto_client::{Client, Launch};
+use tenuto_protocol::{Error, ErrorCode, Result};
+use tenuto_server::Config;
+
+use crate::home;
+use crate::terminal::notes;
+
+pub struct Sidecar {
+    pub client: Client,
+    /// Whether it can call a model for a session that brings no provider.
+    pub default_endpoint: Result<()>,
+}
+
+impl Sidecar {
+    pub async fn launch(config_file: Option<&Path>, flags: &[&str]) -> Result<Self> {
+        let home = home::state_folder()?;
+        // The sidecar would refuse a faulty file too, but its words would come wrapped in a failed launch.
+        let default_endpoint = Config::load(config_file, &home, None)?.default_endpoint().map(drop);
+        let executable = std::env::current_exe().map_err(|cause| {
+            Error::new(ErrorCode::LaunchFailed, format!("Cannot find its own executable: {cause}. Install it again."))
+        })?;
+        let config_flag = config_file.map(|file| format!("--config={}", file.display()));
+        let launch = Launch {
+            args: flags.iter().map(ToString::to_string).chain(config_flag).collect(),
+            home: Some(home),
+            name: Some(std::env::var("USER").unwrap_or_else(|_| "command line".into())),
+            ..Launch::new(executable)
+        };
+        Ok(Self { client: Client::launch(launch).await?, default_endpoint })
+    }
+
+    /// Parks what it has loaded, and nothing that another runtime has.
+    pub async fn stop(&self) {
+        self.client.stop(Duration::ZERO).await;
+    }
+}
+
+/// For a command that ends at once. Its sidecar starts no model call, which it would only cut off.
+pub async fn briefly(config_file: Option<&Path>, work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+    let sidecar = Sidecar::launch(config_file, &["--only-attended"]).await?;
+    let result = notes::waiting_for("the store, or the runtime that has the session", work(&sidecar.client)).await;
+    sidecar.stop().await;
+    result
+}

@@ -1,0 +1,39 @@
+//! Outside Unix there is no `/dev/tty`, so requests are left to `tenuto requests`.
+
+use super::Style;
+
+pub enum Tty {}
+
+impl Tty {
+    pub fn open() -> Option<Self> {
+        None
+    }
+
+    pub fn write(&mut self, _: Style, _: &str) {
+        match *self {}
+    }
+
+    pub fn discard_typing(&mut self) {
+        match *self {}
+    }
+
+    pub async fn read_line(&mut self) -> Option<String> {
+        match *self {}
+    }
+}
+
+pub enum Modes {}
+
+impl Modes {
+    pub fn save() -> Option<Self> {
+        None
+    }
+
+    pub fn restore(self) {
+        match self {}
+    }
+}
+
+pub fn has_stdout_lost_its_reader() -> bool {
+    false
+}
