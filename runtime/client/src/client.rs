@@ -6,11 +6,12 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::value::RawValue;
 use tenuto_protocol::methods::{Detach, Method, Shutdown};
 use tenuto_protocol::{Connected, Empty, Error, ErrorCode, Lifecycle, Result, Secret, SessionId, SessionRef};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::process::ChildStdout;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout;
 use uuid::Uuid;
 
+use crate::child::Stdin;
 use crate::connection::{Connection, TIME_TO_CONNECT};
 use crate::launch::{Sidecar, announced_port};
 use crate::link::Link;
@@ -34,8 +35,8 @@ struct Established {
     connection: Connection,
     runtime: Connected,
     remote: Option<Remote>,
-    /// A child on TCP exits when this pipe closes, as it does when the application dies.
-    lifeline: Option<ChildStdin>,
+    /// A child on TCP exits when this closes, as it does when the application dies.
+    lifeline: Option<Stdin>,
 }
 
 /// How long a runtime may take to park its sessions, and again to exit.
@@ -214,7 +215,7 @@ impl Drop for Inner {
 impl Established {
     async fn with_child(
         link: &Arc<Link>,
-        stdin: ChildStdin,
+        stdin: Stdin,
         stdout: ChildStdout,
         token: Option<Secret>,
         name: Option<String>,

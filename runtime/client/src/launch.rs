@@ -8,9 +8,11 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tenuto_protocol::{Error, ErrorCode, Result, Secret};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
+
+use crate::child::{Stdin, spawn};
 
 /// How to start a runtime as a child process. The child ends when the application does, however that happens.
 #[derive(Clone, Default, Deserialize)]
@@ -63,17 +65,16 @@ impl Launch {
         Self { executable: executable.into(), ..Self::default() }
     }
 
-    pub(crate) fn spawn(&self, token: Option<&Secret>) -> Result<(Sidecar, ChildStdin, ChildStdout)> {
-        let mut child = self.command(token).spawn().map_err(|cause| {
+    pub(crate) fn spawn(&self, token: Option<&Secret>) -> Result<(Sidecar, Stdin, ChildStdout)> {
+        let (mut child, stdin) = spawn(self.command(token)).map_err(|cause| {
             let place = self.cwd.as_ref().map(|cwd| format!(" in {}", cwd.display())).unwrap_or_default();
             let executable = self.executable.display();
             let message =
                 format!("Could not start `{executable}`{place}: {cause}. Check the path and its permissions.");
             Error::new(ErrorCode::LaunchFailed, message)
         })?;
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            unreachable!("all three streams are piped")
+        let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
+            unreachable!("both streams are piped")
         };
         let (kill, killed) = watch::channel(false);
         let (ended, epitaph) = watch::channel(None);
@@ -84,7 +85,7 @@ impl Launch {
 
     fn command(&self, token: Option<&Secret>) -> Command {
         let mut command = Command::new(&self.executable);
-        command.args(&self.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(&self.args).stdout(Stdio::piped()).stderr(Stdio::piped());
         match self.transport {
             Transport::Stdio => command.arg("--stdio"),
             Transport::Tcp { port, .. } => {
@@ -105,22 +106,8 @@ impl Launch {
         if let Some(cwd) = &self.cwd {
             command.current_dir(cwd);
         }
-        leave_process_group(&mut command);
         command
     }
-}
-
-/// A terminal's Ctrl-C goes to its whole foreground group. What it should stop is the application's to decide.
-#[cfg(unix)]
-fn leave_process_group(command: &mut Command) {
-    command.process_group(0);
-}
-
-#[cfg(windows)]
-fn leave_process_group(command: &mut Command) {
-    const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
-    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
 }
 
 impl Sidecar {
