@@ -243,12 +243,11 @@ async fn a_reply_and_closed_come_after_the_events_before_them(world: World) {
     // This note is more than the queue takes at once.
     let note = json!({ "sessionId": "s", "message": "x".repeat(5 * 1024 * 1024) });
     sdk.begin(json!({ "op": "call", "method": "session.log", "params": note }));
-    sdk.begin(json!({ "op": "call", "method": "tenuto.interrupt", "params": { "sessionId": "s" } }));
+    sdk.call("tenuto.interrupt").await;
+    assert!([1, replay].iter().all(|id| sdk.events_under(*id).contains(&"tenuto.interrupted")));
     sdk.tell(json!({ "op": "stop" }));
     sdk.closed().await;
-    for id in [1, replay] {
-        assert!(sdk.events_under(id).contains(&"tenuto.interrupted"), "{:?}", sdk.events_under(id));
-    }
+    assert!([1, replay].iter().all(|id| sdk.events_under(*id).contains(&"tenuto.parked")));
 }
 
 async fn an_observer_needs_no_attachment(world: World) {

@@ -1,6 +1,6 @@
 use serde_json::json;
 use tenuto_client::SessionConfig;
-use tenuto_client::protocol::methods::{Delete, GetMessages, GetStatus, Interrupt, Watch};
+use tenuto_client::protocol::methods::{Delete, GetStatus, Interrupt, Watch};
 use tenuto_client::protocol::{ErrorCode, SessionState, WatchParams};
 
 use crate::proxy::{Network, Proxy};
@@ -29,8 +29,9 @@ mod on_a_network {
         let (guest, start) = (proxy.client().await, log(&session).await.len());
         let (mut events, mut read) = (guest.observe(session.id().clone(), None), Vec::new());
         // The first outage comes before any event, and the second after some.
+        eventually(|| proxy.relayed("hasMore") == 1).await;
         for _ in 0..2 {
-            guest.call::<GetMessages>(&this(&session)).await.unwrap();
+            guest.call::<GetStatus>(&this(&session)).await.unwrap();
             proxy.cut().await;
             session.send_and_wait("Count.").await.unwrap();
             proxy.set(Network::Up);
@@ -55,14 +56,9 @@ mod on_a_network {
 
         let mut events = guest.observe(session.id().clone(), Some(0));
         events.next().await.unwrap();
-        proxy.set(Network::BreaksAt(r#""code":"cancelled""#));
         drop(events);
-        eventually(|| proxy.network() == Network::Up).await;
-
-        guest.call::<GetStatus>(&this(&session)).await.unwrap();
-        proxy.set(Network::BreaksAt(r#""code":"cancelled""#));
         assert!(guest.call::<Watch>(&WatchParams::default()).now_or_never().is_none());
-        eventually(|| proxy.network() == Network::Up).await;
+        eventually(|| proxy.relayed(r#""code":"cancelled""#) == 2).await;
     }
 }
 

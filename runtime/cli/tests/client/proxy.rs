@@ -10,6 +10,7 @@ pub struct Proxy {
     pub remote: Remote,
     target: watch::Sender<String>,
     network: watch::Sender<Network>,
+    relayed: watch::Receiver<Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,13 +36,14 @@ impl Proxy {
         let remote = Remote { address, reconnect_ms: u64::MAX, ..real.clone() };
         let network = watch::Sender::new(Network::Up);
         let (target, current) = watch::channel(real.address.clone());
+        let (record, relayed) = watch::channel(Vec::new());
         let shared = network.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(relay(client, current.borrow().clone(), shared.clone()));
+                tokio::spawn(relay(client, current.borrow().clone(), shared.clone(), record.clone()));
             }
         });
-        Self { remote, target, network }
+        Self { remote, target, network, relayed }
     }
 
     pub async fn client(&self) -> Client {
@@ -52,8 +54,9 @@ impl Proxy {
         self.network.send_replace(network);
     }
 
-    pub fn network(&self) -> Network {
-        *self.network.borrow()
+    /// How many of the frames that were passed on to clients had this text.
+    pub fn relayed(&self, text: &str) -> usize {
+        self.relayed.borrow().iter().filter(|frame| frame.contains(text)).count()
     }
 
     pub fn lead_to(&self, runtime: &Client) {
@@ -67,7 +70,12 @@ impl Proxy {
     }
 }
 
-async fn relay(mut client: TcpStream, target: String, network: watch::Sender<Network>) -> std::io::Result<()> {
+async fn relay(
+    mut client: TcpStream,
+    target: String,
+    network: watch::Sender<Network>,
+    record: watch::Sender<Vec<String>>,
+) -> std::io::Result<()> {
     let mut state = network.subscribe();
     if *state.borrow() == Network::Down {
         return Ok(());
@@ -97,6 +105,7 @@ async fn relay(mut client: TcpStream, target: String, network: watch::Sender<Net
             };
             for frame in frames {
                 to_client.write_all(format!("Content-Length: {}\r\n\r\n{frame}", frame.len()).as_bytes()).await?;
+                record.send_modify(|frames| frames.push(frame));
             }
         }
         Ok(())
