@@ -12,9 +12,7 @@ const [lib, native] = [join(root, "lib"), join(root, "lib", "tenuto-native")];
 const isRelease = process.argv.includes("--release");
 
 /** Cargo says where it put each file, so CARGO_TARGET_DIR and CARGO_BUILD_TARGET need no handling here. */
-function cargoBuild() {
-  // In development the whole workspace is built anyway, and choosing packages would build dependencies a second time.
-  const flags = isRelease ? ["--release", "--package", "tenuto", "--package", "tenuto-node"] : ["--workspace"];
+function cargoBuild(...flags) {
   const args = ["build", "--locked", "--message-format=json-render-diagnostics", ...flags];
   const options = { cwd: root, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], maxBuffer: Infinity };
   try {
@@ -26,7 +24,10 @@ function cargoBuild() {
   }
 }
 
-const artifacts = cargoBuild();
+// The repository's other builds choose packages in the same way, so their compiled dependencies are used again.
+const artifacts = isRelease
+  ? ["tenuto", "tenuto-node"].flatMap((name) => cargoBuild("--release", "--package", name))
+  : cargoBuild("--workspace");
 const addon = artifacts.find(({ target }) => target?.name === "tenuto_node").filenames[0];
 const executable = artifacts.find((it) => it.target?.name === "tenuto" && it.executable).executable;
 

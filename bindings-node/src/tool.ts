@@ -47,7 +47,7 @@ interface Issue {
 export interface Tool<Args = unknown> {
   name: string;
   description?: string;
-  /** A Standard Schema also checks and parses the arguments. A plain JSON Schema only describes them. */
+  /** Arguments that do not fit never reach the handler. A Standard Schema also parses them, and gives their type. */
   parameters?: StandardSchema<Args> | JsonSchema;
   /** What the model is shown, for a Standard Schema that cannot give its own JSON Schema. */
   jsonSchema?: JsonSchema;
@@ -81,7 +81,9 @@ export function specOf(tool: Tool): wire.ToolSpec {
     "tenuto.deferred": tool.handler ? undefined : true,
   };
   const given = Object.entries(declared).filter(([, value]) => value !== undefined);
-  const metadata = { ...tool.metadata, ...Object.fromEntries(given) };
+  // A Standard Schema may accept more than its JSON Schema shows, so it alone judges.
+  const check = tool.parameters && !(tool.handler && isStandard(tool.parameters)) && { "tenuto.validate": true };
+  const metadata = { ...check, ...tool.metadata, ...Object.fromEntries(given) };
   const parameters = jsonSchemaOf(tool);
   return { name, description, parameters, skipPermission, overridesBuiltInTool, isTerminal, metadata };
 }

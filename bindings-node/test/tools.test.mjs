@@ -47,6 +47,16 @@ test("a plain JSON Schema, or what toJSONSchema gives, is shown to the model", a
   assert.deepEqual(Object.values(model.requests[0].tools).map((tool) => tool.parameters), [schema, schema]);
 });
 
+test("arguments that do not fit a plain JSON Schema, or a deferred tool's schema, go back to the model", async (t) => {
+  const { client, model } = await start(t, [call("plain", { n: "one" }), call("later", { n: "two" }), "Sorry."]);
+  const plain = quickTool("plain", { parameters: { type: "object", properties: { n: { type: "number" } } } });
+  const later = defineTool("later", { parameters: z.object({ n: z.number() }), skipPermission: true });
+  const session = await client.createSession({ tools: [plain, later] });
+  assert.equal((await session.waitForRun(await session.send("Go."))).finalText, "Sorry.");
+  assert.deepEqual(model.requests[2].texts("tool").map((text) => text.includes("number")), [true, true]);
+  assert.equal(plain.calls.seen.length, 0);
+});
+
 test("a handler may return anything", async (t) => {
   const circle = {};
   circle.self = circle;
