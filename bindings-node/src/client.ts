@@ -1,3 +1,4 @@
+import { Attachment, type Opening } from "./attachment.js";
 import { Channel } from "./channel.js";
 import { checkClientOptions, targetOf, type TenutoClientOptions } from "./connection.js";
 import { errorOf } from "./errors.js";
@@ -31,7 +32,7 @@ const MANAGED = ["session.create", "session.resume", "session.detach", "session.
 /** One runtime, launched or connected to. It starts at its first use, and keeps the process alive until it stops. */
 export class TenutoClient implements AsyncDisposable {
   readonly #options: TenutoClientOptions;
-  readonly #attached = new Set<TenutoSession>();
+  readonly #attached = new Map<string, Attachment>();
   #channel: Channel | undefined;
   #lifecycle: Listeners<listing.SessionLifecycleEvent> | undefined;
   #rpc: wire.ClientRpc | undefined;
@@ -96,18 +97,17 @@ export class TenutoClient implements AsyncDisposable {
   }
 
   async createSession(config: SessionConfig = {}): Promise<TenutoSession> {
-    const sessionId = config.sessionId ?? addon().randomId();
-    return TenutoSession.attach(this.#current(), this.#attached, "create", sessionId, config);
+    return this.#attach("create", config.sessionId ?? addon().randomId(), config);
   }
 
   /** Carries pending work on, and offers open permissions to the handler again. */
   async resumeSession(sessionId: string, config: ResumeSessionConfig = {}): Promise<TenutoSession> {
-    return TenutoSession.attach(this.#current(), this.#attached, "resume", sessionId, config);
+    return this.#attach("resume", sessionId, config);
   }
 
   /** Resumes the session, or creates it if there is none. */
   async openSession(sessionId: string, config: ResumeSessionConfig = {}): Promise<TenutoSession> {
-    return TenutoSession.attach(this.#current(), this.#attached, "open", sessionId, config);
+    return this.#attach("open", sessionId, config);
   }
 
   /** For reading, answering and stopping a session without attaching to it. */
@@ -208,6 +208,10 @@ export class TenutoClient implements AsyncDisposable {
     return channel;
   }
 
+  async #attach(opening: Opening, sessionId: string, config: ResumeSessionConfig): Promise<TenutoSession> {
+    return new TenutoSession(await Attachment.open(this.#current(), this.#attached, opening, sessionId, config));
+  }
+
   #info() {
     return this.#channel?.isClosed ? undefined : this.#channel?.info;
   }
@@ -220,7 +224,7 @@ export class TenutoClient implements AsyncDisposable {
   async #windDown(channel: Channel): Promise<void> {
     channel.silence();
     if (!channel.info) return this.forceStop();
-    await Promise.allSettled([...this.#attached].map((session) => session.stopForSigint()));
+    await Promise.allSettled([...this.#attached.values()].map((attachment) => attachment.stopForSigint()));
     await channel.host.quiet(CLEANUP_MS);
     await this.stop();
   }

@@ -1,9 +1,9 @@
+import type { Attachment } from "./attachment.js";
 import type { Channel } from "./channel.js";
-import { errorOf, TenutoError } from "./errors.js";
+import { errorOf, type TenutoError } from "./errors.js";
 import { SessionHandle } from "./handle.js";
-import { Listeners } from "./listeners.js";
 import { addon } from "./native.js";
-import { type ResumeSessionConfig, type SessionEventHandler, wireOptions } from "./session-config.js";
+import type { SessionEventHandler } from "./session-config.js";
 import { failureOfRun, Run, runResultOf, Subscription } from "./streams.js";
 import type { EventStream, Following, RunResult, RunStream } from "./streams.js";
 import type { ToolResultObject } from "./tool.js";
@@ -36,45 +36,13 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** A session that a client is attached to. It comes from `createSession`, `resumeSession` or `openSession`. */
 export class TenutoSession extends SessionHandle implements AsyncDisposable {
   readonly #channel: Channel;
-  readonly #listeners = new Listeners<wire.SessionEvent>();
-  /** How many runs and direct calls the application is waiting for. */
-  #awaited = 0;
-  #owesIdle = false;
-  #hasLeft = false;
+  readonly #attachment: Attachment;
 
-  private constructor(channel: Channel, sessionId: string) {
-    super(channel, sessionId);
-    this.#channel = channel;
-  }
-
-  /** @internal The session is in `attached` from before its handlers can be called until the client has left it. */
-  static async attach(
-    channel: Channel,
-    attached: Set<TenutoSession>,
-    opening: "create" | "resume" | "open",
-    sessionId: string,
-    config: ResumeSessionConfig,
-  ): Promise<TenutoSession> {
-    const { tools = [], onPermissionRequest, onEvent, keepLostCalls } = config;
-    const [session, options] = [new TenutoSession(channel, sessionId), wireOptions(sessionId, config)];
-    if (onEvent) session.on(onEvent);
-    const withdraw = channel.host.offer(sessionId, { tools: [...tools], onPermissionRequest });
-    const leave = () => {
-      session.#hasLeft = true;
-      attached.delete(session);
-      withdraw();
-    };
-    attached.add(session);
-    const event = (it: unknown) => session.#receive(it as wire.SessionEvent);
-    const events = channel.expect({ event, resolve: leave, reject: leave });
-    try {
-      await channel.request({ op: "attach", opening, options, keepLostCalls, events });
-    } catch (refusal) {
-      channel.drop(events);
-      leave();
-      throw refusal;
-    }
-    return session;
+  /** @internal */
+  constructor(attachment: Attachment) {
+    super(attachment.channel, attachment.sessionId);
+    this.#channel = attachment.channel;
+    this.#attachment = attachment;
   }
 
   /** Resolves to the message's id once it is stored. Its run follows. */
@@ -92,11 +60,11 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
     signal?.throwIfAborted();
     const command = this.#sending("sendAndWait", message);
     const deadline = timeoutMs > LONGEST_TIMER_MS ? undefined : { ms: timeoutMs, error: () => timedOut(timeoutMs) };
-    const release = this.#await(signal, () => this.abort());
+    const release = this.#attachment.beginWait(signal, () => this.abort());
     try {
       const result = runResultOf(await this.#channel.request(command, { deadline }));
       // `session.idle` leaves the runtime with the run's end, so any later reply comes after it.
-      if (this.#owesIdle) await this.#channel.call("ping", {}).catch(() => undefined);
+      if (this.#attachment.owesIdle) await this.#channel.call("ping", {}).catch(() => undefined);
       return result;
     } finally {
       release();
@@ -119,7 +87,7 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
   stream(message: string | MessageOptions, { signal }: StreamOptions = {}): RunStream {
     signal?.throwIfAborted();
     const run = new Run(this.#channel, this.#sending("stream", message));
-    const release = this.#await(signal, () => this.abort());
+    const release = this.#attachment.beginWait(signal, () => this.abort());
     run.result().then(release, release);
     return run;
   }
@@ -128,7 +96,7 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
   on<Type extends SessionEventType>(type: Type, handler: TypedSessionEventHandler<Type>): () => void;
   on(handler: SessionEventHandler): () => void;
   on(first: string | SessionEventHandler, second?: (event: never) => unknown): () => void {
-    return this.#listeners.add(first, second);
+    return this.#attachment.listeners.add(first, second);
   }
 
   /** Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given. */
@@ -145,7 +113,7 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
   async execute(name: string, args: object = {}, options: ExecuteOptions = {}): Promise<ToolResultObject> {
     const { signal, timeoutMs, toolCallId = addon().randomId() } = options;
     signal?.throwIfAborted();
-    const release = this.#await(signal, () => this.cancel(toolCallId));
+    const release = this.#attachment.beginWait(signal, () => this.cancel(toolCallId));
     try {
       return await this.rpc.tools.execute({ name, arguments: args, toolCallId, timeoutMs });
     } finally {
@@ -164,45 +132,18 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
   }
 
   /** Leaves the session and stops this client's handlers. It parks, unless another client is attached. */
-  async disconnect(): Promise<void> {
-    // The client may have resumed the session since, and that attachment is not this object's to end.
-    if (this.#hasLeft) return;
-    try {
-      await this.#channel.request({ op: "disconnect", sessionId: this.sessionId });
-    } catch (error) {
-      if (!(error instanceof TenutoError && ["connection_lost", "shutting_down"].includes(error.code))) throw error;
-    }
+  disconnect(): Promise<void> {
+    return this.#attachment.disconnect();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.disconnect();
   }
 
-  /** @internal What the program was waiting for ends with it. Anything else is left for a resume to carry on. */
-  stopForSigint(): Promise<void> {
-    return this.#awaited > 0 ? this.abort() : this.disconnect();
-  }
-
   #sending(op: string, message: string | MessageOptions) {
-    this.#owesIdle = true;
+    this.#attachment.owesIdle = true;
     const options = typeof message === "string" ? { prompt: message } : message;
     return { op, params: { ...options, sessionId: this.sessionId } };
-  }
-
-  #receive(event: wire.SessionEvent): void {
-    if (event.type === "session.idle") this.#owesIdle = false;
-    this.#listeners.emit(event);
-  }
-
-  /** Until the returned function is called, `signal` calls `stop`. If that fails, so does the wait itself. */
-  #await(signal: AbortSignal | undefined, stop: () => Promise<unknown>): () => void {
-    const onAbort = () => void stop().catch(() => undefined);
-    signal?.addEventListener("abort", onAbort);
-    this.#awaited++;
-    return () => {
-      signal?.removeEventListener("abort", onAbort);
-      this.#awaited--;
-    };
   }
 }
 

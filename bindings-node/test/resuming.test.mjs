@@ -103,6 +103,15 @@ test("a refused attach leaves the earlier handlers in place, and a later resume 
   assert.equal((await session.execute("who")).textResultForLlm, "second");
 });
 
+test("opening a session again and again keeps its listeners, and only the latest onEvent", async (t) => {
+  const [{ client }, heard] = [await start(t, [ALWAYS]), []];
+  const note = (name) => (event) => event.type === "assistant.message" && heard.push(name);
+  (await client.openSession("chat")).on(note("listener"));
+  await Promise.all([1, 2].map(() => client.openSession("chat", { onEvent: note("earlier") })));
+  await (await client.openSession("chat", { onEvent: note("latest") })).run("Hi.");
+  assert.deepEqual(heard, ["listener", "latest"]);
+});
+
 test("disposing of a parked session does not end the resume that followed it", async (t) => {
   const { client } = await start(t, [ALWAYS]);
   const parked = await client.createSession();
