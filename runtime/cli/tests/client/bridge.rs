@@ -19,6 +19,7 @@ tests_over!([stdio, tcp] [
     subscriptions_end_when_they_are_dropped_or_the_session_is_left,
     a_reply_and_closed_come_after_the_events_before_them,
     an_observer_needs_no_attachment,
+    asking_for_pending_work_keeps_a_lost_call_unless_told_otherwise,
     a_stop_with_grace_waits_for_the_answer,
     a_runtime_that_dies_closes_the_bridge,
     a_start_that_fails_gives_only_closed,
@@ -265,6 +266,20 @@ async fn an_observer_needs_no_attachment(world: World) {
     sdk.find(|message| message["id"] == observer && message["event"]["type"] == "tenuto.run_ended").await;
     let deltas = sdk.unread.iter().filter_map(|message| message["event"]["data"]["deltaContent"].as_str());
     assert_eq!(deltas.collect::<String>(), "One, two.", "{created}");
+}
+
+async fn asking_for_pending_work_keeps_a_lost_call_unless_told_otherwise(world: World) {
+    let mut sdk = Sdk::with_session(&world, false).await;
+    for (continues, keeps, open) in [(None, None, 0), (Some(true), Some(false), 0), (Some(true), None, 1)] {
+        let params = json!({ "sessionId": "s", "name": "work" });
+        sdk.begin(json!({ "op": "call", "method": "session.tools.execute", "params": params }));
+        sdk.next("tool").await;
+        sdk.call("tenuto.park").await;
+        let tools = json!([{ "name": "work", "skipPermission": true }]);
+        let options = json!({ "sessionId": "s", "tools": tools, "continuePendingWork": continues });
+        sdk.ask(json!({ "op": "attach", "opening": "resume", "options": options, "keepLostCalls": keeps })).await;
+        assert_eq!(sdk.call("tenuto.requests.list").await["requests"].as_array().unwrap().len(), open);
+    }
 }
 
 async fn a_stop_with_grace_waits_for_the_answer(world: World) {

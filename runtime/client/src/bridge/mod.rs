@@ -39,7 +39,8 @@
 //! - `options`: the params of `session.create`. Each of `tools` is run through `tool` messages, unless its metadata
 //!   has `tenuto.deferred`. With `requestPermission`, permissions come as `permission` messages. The defaults are
 //!   those of [`SessionConfig::options`](crate::SessionConfig::options).
-//! - `keepLostCalls?`: see [`SessionConfig`](crate::SessionConfig).
+//! - `keepLostCalls?`: see [`SessionConfig`](crate::SessionConfig). If absent, it is true only where `options` has
+//!   `continuePendingWork: true`, which a program for a stock SDK writes in order to answer such a call.
 //! - `events?`: a second unused id, for a `subscribe` that starts at the instant of attaching. Its events come after
 //!   the reply, and nothing comes under that id if attaching fails.
 //!

@@ -175,7 +175,7 @@ impl Worker {
 
     async fn attach(self: &Arc<Self>, command: Command) -> Result<Box<RawValue>> {
         let mut config = self.handlers.config(parse(command.options.as_deref(), "options")?);
-        config.keep_lost_calls = command.keep_lost_calls.unwrap_or_default();
+        config.keep_lost_calls = command.keep_lost_calls.unwrap_or(config.options.continue_pending_work == Some(true));
         let (session, events) = self.client.attach(required(command.opening, "opening")?, config).await?;
         self.outbox.caught_up().await;
         if let Some(id) = command.events {
