@@ -28,7 +28,7 @@ pub struct Conversation {
     /// Until the session has stored it.
     model: Option<String>,
     provider: Option<ProviderConfig>,
-    on_ask: OnAsk,
+    pub on_ask: OnAsk,
 }
 
 impl Conversation {
@@ -63,12 +63,14 @@ impl Conversation {
         // A signal waits for this, since a send that was given up could still start a run, which nobody would stop.
         let begun = notes::waiting_for("the store, or the runtime that has the session", self.begin(prompt)).await;
         let mut report = match begun {
-            Ok(target) => Follower::new(self.client(), target, self.on_ask, output).follow(signals).await,
+            Ok(target) => Follower::new(self, target, output).follow(signals).await,
             Err(error) => Report::failed(error),
         };
-        let lacks_key = self.provider.as_ref().is_some_and(|provider| provider.api_key.is_none());
-        if let Some(fault) = report.error.as_mut().filter(|it| lacks_key && it.code == ErrorCode::ModelAuthentication) {
-            fault.message += " --base-url gets no key unless --api-key-env names a variable.";
+        if let Some((fault, provider)) = report.error.as_mut().zip(self.provider.as_ref()) {
+            fault.message = fault.message.replace("The provider's `baseUrl`", "--base-url");
+            if fault.code == ErrorCode::ModelAuthentication && provider.api_key.is_none() {
+                fault.message += " --base-url gets no key unless --api-key-env names a variable.";
+            }
         }
         report
     }
@@ -135,16 +137,27 @@ impl Conversation {
 
         if standing.is_loaded() {
             self.leave_with_owner(&session)?;
-        } else if standing.has_work() && (self.has_changes() || !standing.has_hosted_tools()) {
+        } else if standing.has_work() && self.has_changes() {
+            self.check_model_for(&standing)?;
+            self.join(&session, &standing).await?;
+        } else {
+            self.wake(&session).await?;
+        }
+        let may_stop = !standing.is_loaded() && !standing.has_hosted_tools();
+        Ok(Target { session, first, last, events, seq, may_stop })
+    }
+
+    /// Makes the model call that a parked run needs, if that can be done here without harm.
+    pub async fn wake(&mut self, id: &SessionId) -> Result<()> {
+        let standing = Standing::read(self.client(), id).await?;
+        if standing.needs_waking() && !standing.has_hosted_tools() {
             // A model call that cannot succeed would end the run for good.
             match self.check_model_for(&standing) {
-                Ok(()) if self.has_changes() || standing.needs_waking() => self.join(&session, &standing).await?,
-                Err(obstacle) if self.has_changes() => return Err(obstacle),
+                Ok(()) => self.join(id, &standing).await?,
                 Err(obstacle) => notes::say(Style::Yellow, &obstacle.message),
-                Ok(()) => {}
             }
         }
-        Ok(Target { may_stop: self.is_attached(&session), session, first, last, events, seq })
+        Ok(())
     }
 
     async fn join(&mut self, id: &SessionId, standing: &Standing) -> Result<()> {
@@ -215,7 +228,7 @@ impl Conversation {
         self.client().session(id).is_ok()
     }
 
-    fn client(&self) -> &Client {
+    pub fn client(&self) -> &Client {
         &self.sidecar.client
     }
 }

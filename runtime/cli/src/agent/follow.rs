@@ -12,6 +12,7 @@ use tenuto_protocol::{
 };
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::conversation::Conversation;
 use super::output::Output;
 use super::question::Question;
 use super::report::{Exit, Report};
@@ -49,13 +50,15 @@ pub struct Target {
 }
 
 pub struct Follower<'a> {
-    client: &'a Client,
+    conversation: &'a mut Conversation,
+    client: Client,
     target: Target,
-    on_ask: OnAsk,
     output: &'a mut Output,
     report: Report,
     /// Until then, the events are those of a run that is ahead in the queue.
     has_begun: bool,
+    /// A request was answered, and no model call has followed.
+    was_answered: bool,
     question: Option<Question>,
     denials: usize,
     silence: Silence,
@@ -68,10 +71,22 @@ enum Step {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(client: &'a Client, target: Target, on_ask: OnAsk, output: &'a mut Output) -> Self {
-        let (report, silence) = (Report::unfinished(), Silence::begin());
-        let (has_begun, question, denials, stalled_since) = Default::default();
-        Self { client, target, on_ask, output, report, has_begun, question, denials, silence, stalled_since }
+    pub fn new(conversation: &'a mut Conversation, target: Target, output: &'a mut Output) -> Self {
+        let (client, report, silence) = (conversation.client().clone(), Report::unfinished(), Silence::begin());
+        let (has_begun, was_answered, question, denials, stalled_since) = Default::default();
+        Self {
+            conversation,
+            client,
+            target,
+            output,
+            report,
+            has_begun,
+            was_answered,
+            question,
+            denials,
+            silence,
+            stalled_since,
+        }
     }
 
     pub async fn follow(mut self, signals: &mut Signals) -> Report {
@@ -80,6 +95,7 @@ impl<'a> Follower<'a> {
             signal = signals.next() => (Ok(()), Some(Exit::from(signal))),
             result = self.keep_up() => (result, None),
         };
+        self.question = None;
         let must_stop = signal == Some(Exit::Interrupted) || self.output.failure().is_some();
         if must_stop && result.is_ok() && !self.has_ended() {
             result = notes::waiting_for("the run to stop", self.stop()).await;
@@ -148,12 +164,14 @@ impl<'a> Follower<'a> {
             Payload::ExternalToolCompleted(completed) => Some(&completed.request_id),
             _ => None,
         };
+        self.was_answered |= settled.is_some();
         if let Some(question) = self.question.take_if(|question| Some(&question.request.request_id) == settled) {
             question.withdraw();
             self.silence = Silence::begin();
         }
         match &event.payload {
             Payload::UserMessage(message) => self.has_begun |= message.message_id == self.target.first,
+            Payload::TurnStart(_) => self.was_answered = false,
             Payload::RunEnded(ended) if ended.message_id == self.target.last => {
                 self.report.end(ended.outcome, ended.error.clone());
             }
@@ -199,13 +217,17 @@ impl<'a> Follower<'a> {
 
     async fn look(&mut self) -> Result<Step> {
         self.output.look_for_reader();
-        let status = standing::status(self.client, &self.target.session).await?;
+        let status = standing::status(&self.client, &self.target.session).await?;
         // What the model said comes before the question that it led to.
         if status.seq != self.target.seq || self.question.is_some() {
             return Ok(Step::Again);
         }
         if let Some(request) = self.request_for_person(&status).await? {
             return self.raise(request).await;
+        }
+        // Whoever answered may have left the model call to others. A run that was parked on purpose stays parked.
+        if status.state == SessionState::Parked && std::mem::take(&mut self.was_answered) {
+            self.conversation.wake(&self.target.session).await?;
         }
         if status.state == SessionState::Running {
             self.stalled_since = None;
@@ -221,13 +243,13 @@ impl<'a> Follower<'a> {
             return Ok(None);
         }
         let is_known = |id| status.waiting_on.iter().any(|wait| wait.request_id.as_ref() == Some(id));
-        let open = lookup::open_requests(self.client, Some(self.target.session.clone())).await?;
+        let open = lookup::open_requests(&self.client, Some(self.target.session.clone())).await?;
         // A direct call holds up no run.
         Ok(open.iter().find(|it| it.needs_person && it.message_id.is_some() && is_known(&it.request_id)).cloned())
     }
 
     async fn raise(&mut self, request: OpenRequest) -> Result<Step> {
-        match (self.on_ask, Tty::open()) {
+        match (self.conversation.on_ask, Tty::open()) {
             (OnAsk::Ask, Some(tty)) => {
                 self.question = Some(Question::ask(tty, request));
                 Ok(Step::Again)
@@ -243,7 +265,7 @@ impl<'a> Follower<'a> {
     }
 
     async fn answer(&mut self, request: &OpenRequest, reply: Reply) -> Result<Step> {
-        let answered = reply.give(self.client, request).await?;
+        let answered = reply.give(&self.client, request).await?;
         if !answered.success {
             notes::say(Style::Yellow, &too_late(answered.decided_by, answered.decided_at).message);
         }
@@ -271,7 +293,7 @@ impl<'a> Follower<'a> {
             return Ok(());
         }
         let session = SessionRef { session_id: self.target.session.clone() };
-        let status = standing::status(self.client, &session.session_id).await?;
+        let status = standing::status(&self.client, &session.session_id).await?;
         let is_ours = |id: &MessageId| *id == self.target.first || *id == self.target.last;
         let outcome = match (status.message_id.as_ref().is_some_and(is_ours), status.queued.last()) {
             (true, None) => self.client.call::<Abort>(&session).await.map(|_| Some(Outcome::Aborted))?,
@@ -298,11 +320,11 @@ impl<'a> Follower<'a> {
     }
 
     async fn say_how_to_go_on(&self) -> Result<()> {
-        let (id, standing) = (&self.target.session, Standing::read(self.client, &self.target.session).await?);
+        let (id, standing) = (&self.target.session, Standing::read(&self.client, &self.target.session).await?);
         if standing.status.queued.contains(&self.target.last) {
             notes::say(Style::Yellow, "The message is stored, and stays in the session's queue.");
         }
-        let advice = Some(standing.advice(self.client).await?).filter(|advice| !advice.is_empty());
+        let advice = Some(standing.advice(&self.client).await?).filter(|advice| !advice.is_empty());
         let follow = || format!("To follow the run again:\n  {}", standing.resume_command());
         notes::say(Style::Yellow, &format!("The run is not finished, and the session {id} keeps it."));
         notes::say(Style::Plain, &advice.unwrap_or_else(follow));
