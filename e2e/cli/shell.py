@@ -34,13 +34,13 @@ class Shell:
         streams = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.PIPE}
         return self._add(Job(self._spawn([EXECUTABLE, *words], streams, env)))
 
-    def on_terminal(self, *words, piped=(), **env):
+    def on_terminal(self, *words, piped=(), script='exec "$@"', **env):
         """Gives the command a controlling terminal, and every stream that is not named in `piped`."""
         screen, device = os.openpty()
         fcntl.ioctl(screen, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
         streams = {name: subprocess.PIPE if name in piped else device for name in ("stdin", "stdout", "stderr")}
         # A session's leader takes the first terminal that it opens.
-        command = ["/bin/sh", "-c", ': <> "$0"; exec "$@"', os.ttyname(device), EXECUTABLE, *words]
+        command = ["/bin/sh", "-c", f': <> "$0"; {script}', os.ttyname(device), EXECUTABLE, *words]
         return self._add(TerminalJob(self._spawn(command, streams, {"TERM": "xterm"} | env), screen, device))
 
     def only_session(self):

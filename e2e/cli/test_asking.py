@@ -45,6 +45,12 @@ def test_on_ask_park_does_not_ask_at_a_terminal(tenuto, model, thread):
     assert "tenuto requests approve" in job.end(3).screen
 
 
+def test_a_background_job_parks_and_is_not_suspended(tenuto, model, thread):
+    model.script(REFUND)
+    job = tenuto.on_terminal("run", "--resume", thread, "Refund it.", script='set -m; "$@" & wait $!')
+    assert "tenuto requests approve" in job.end(3).screen
+
+
 def test_the_terminal_is_asked_though_every_stream_is_a_pipe(tenuto, model, thread):
     model.script(REFUND, "Refunded.")
     job = tenuto.on_terminal("run", "--resume", thread, piped=["stdin", "stdout", "stderr"], USER="kim")

@@ -117,10 +117,14 @@ def test_a_resume_with_nothing_to_do_asks_for_a_prompt(tenuto, thread):
     assert "Give a prompt" in tenuto("run", "--resume", thread, code=2).err
 
 
-def test_a_pipe_gets_the_exact_text_and_a_terminal_gets_no_control_sequence(tenuto, model):
+def test_text_is_exact_unless_it_could_reach_a_terminal(tenuto, model):
     model.default = Reply(list(HOSTILE))
     assert tenuto("run", "hi").out == HOSTILE + "\n"
     assert r"a\u{1b}]0;title\u{7}\u{1b}[2J\u{9b}31mb\u{202e}c" in tenuto.on_terminal("run", "hi").end().screen
+    through_pipe = tenuto.on_terminal("run", "hi", piped=["stdout"]).end().out
+    assert through_pipe == r"a\u{1b}]0;title\u{7}\u{1b}[2J\u{9b}31m" + "\rb\u202ec\n"
+    tenuto.on_terminal("run", "hi", script='exec "$@" > answer.txt').end()
+    assert (tenuto.launch.folder / "answer.txt").read_bytes().decode() == HOSTILE + "\n"
 
     as_json = tenuto("run", "--json", "hi").out
     assert json.loads(as_json.splitlines()[-1])["output"] == HOSTILE

@@ -11,7 +11,7 @@ pub struct Output {
     /// It writes on another thread, so a reader that stalls does not keep Ctrl-C from being heard.
     stdout: Stdout,
     is_json: bool,
-    is_terminal: bool,
+    make_safe: fn(&str) -> String,
     /// What has been printed of the message that is being streamed.
     streamed: String,
     is_mid_line: bool,
@@ -21,8 +21,19 @@ pub struct Output {
 
 impl Output {
     pub fn new(is_json: bool) -> Self {
-        let (stdout, is_terminal) = (tokio::io::stdout(), io::stdout().is_terminal());
-        Self { stdout, is_json, is_terminal, streamed: String::new(), is_mid_line: false, failure: None }
+        let make_safe: fn(&str) -> String = match io::stdout().is_terminal() {
+            true => escape::prose,
+            false if tty::is_stdout_piped_at_terminal() => escape::controls,
+            false => str::to_owned,
+        };
+        Self {
+            stdout: tokio::io::stdout(),
+            is_json,
+            make_safe,
+            streamed: String::new(),
+            is_mid_line: false,
+            failure: None,
+        }
     }
 
     pub fn failure(&self) -> Option<&io::Error> {
@@ -45,7 +56,7 @@ impl Output {
     pub async fn delta(&mut self, text: &str) {
         if !self.is_json {
             self.streamed.push_str(text);
-            self.write_text(text).await;
+            self.write(&(self.make_safe)(text)).await;
         }
     }
 
@@ -75,13 +86,6 @@ impl Output {
     async fn end_line(&mut self) {
         if self.is_mid_line {
             self.write("\n").await;
-        }
-    }
-
-    async fn write_text(&mut self, text: &str) {
-        match self.is_terminal {
-            true => self.write(&escape::prose(text)).await,
-            false => self.write(text).await,
         }
     }
 

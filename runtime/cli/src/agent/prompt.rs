@@ -76,7 +76,10 @@ fn decode(bytes: &[u8]) -> Result<String> {
     let text = match (bytes, str::from_utf8(bytes)) {
         ([0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..], _) => return refuse("it is UTF-32", "UTF-32"),
         ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => return refuse("it is UTF-16", "UTF-16"),
-        _ if bytes.contains(&0) => return refuse("it has NUL bytes, so it is binary or UTF-16", "UTF-16LE"),
+        _ if bytes.contains(&0) => {
+            let message = "Stdin has NUL bytes, so it may be binary or UTF-16. Convert it to UTF-8, or remove them.";
+            return Err(Error::invalid_params(message));
+        }
         (_, Err(fault)) => {
             let at = fault.valid_up_to();
             let line = bytes[..at].split(|byte| *byte == b'\n').count();

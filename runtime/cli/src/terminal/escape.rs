@@ -4,21 +4,17 @@ use std::fmt::Write;
 
 /// Keeps lines, tabs, and the joiners that scripts and emoji need.
 pub fn prose(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '\r' => {}
-            '\n' | '\t' => shown.push(character),
-            _ if character.is_control() || reorders(character) => shown.extend(character.escape_unicode()),
-            _ => shown.push(character),
-        }
-    }
-    shown
+    spell_out(&text.replace('\r', ""), |it| (it.is_control() && !matches!(it, '\n' | '\t')) || reorders(it))
+}
+
+/// For text that may be data as well: it loses nothing but the power to start a control sequence.
+pub fn controls(text: &str) -> String {
+    spell_out(text, |it| it.is_control() && !matches!(it, '\n' | '\r' | '\t'))
 }
 
 /// For a name: one line, in which every character can be seen.
 pub fn name(text: &str) -> String {
-    text.chars().map(|it| if is_unseen(it) { it.escape_unicode().to_string() } else { it.into() }).collect()
+    spell_out(text, is_unseen)
 }
 
 /// For a title or a glimpse: one line, cut off after `length` characters.
@@ -48,6 +44,14 @@ pub fn json(encoded: &str) -> String {
 pub fn shell_word(text: &str) -> String {
     let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:@".contains(it));
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+fn spell_out(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unsafe(character) { shown.extend(character.escape_unicode()) } else { shown.push(character) }
+    }
+    shown
 }
 
 fn reorders(character: char) -> bool {

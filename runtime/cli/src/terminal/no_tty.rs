@@ -34,6 +34,10 @@ impl Modes {
     }
 }
 
+pub fn is_stdout_piped_at_terminal() -> bool {
+    false
+}
+
 pub fn has_stdout_lost_its_reader() -> bool {
     false
 }

@@ -73,6 +73,12 @@ impl Modes {
     }
 }
 
+/// What goes into a pipe may come out on the terminal, as it does through `tee`.
+pub fn is_stdout_piped_at_terminal() -> bool {
+    let kind = io::stdout().as_fd().try_clone_to_owned().and_then(|stdout| File::from(stdout).metadata());
+    !kind.is_ok_and(|it| it.is_file()) && File::open(PATH).is_ok()
+}
+
 /// Finds out without writing anything.
 pub fn has_stdout_lost_its_reader() -> bool {
     let stdout = io::stdout();
