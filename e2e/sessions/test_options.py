@@ -105,3 +105,8 @@ def test_unknown_options_draw_one_warning(client):
     (warning,) = session.seen("session.warning")
     assert "sparkle" in warning["message"]
     assert "glitter" in warning["message"]
+
+
+def test_an_exclusion_that_could_match_nothing_is_refused(client):
+    with refused("invalid_params", naming="pay*"):
+        client.create(excludedTools=["pay*"])

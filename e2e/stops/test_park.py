@@ -127,3 +127,15 @@ def test_a_client_that_hangs_up_as_it_attaches_leaves_the_session_parked(runtime
     leaving.close()
     eventually(lambda: session.stored("session.resume"))
     session.wait_until_parked()
+
+
+def test_a_run_with_headers_of_its_own_is_not_unloaded_for_being_idle(launch, model):
+    model.script(calls("pay"))
+    client = launch.tcp("--session-idle-timeout", "1").connect()
+    session = client.create(tools=[tool("pay", deferred=True)])
+    message = session.send("pay", requestHeaders={"X-User": "7"})
+    request = session.next("external_tool.requested")
+    client.create().wait_until_parked()
+    session.give(request, "paid")
+    session.ended(message)
+    assert model.requests[-1].headers["x-user"] == "7"

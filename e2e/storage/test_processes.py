@@ -133,3 +133,36 @@ def test_a_message_goes_to_the_owner_unless_it_carries_headers(client, neighbour
     with refused("session_in_use"):
         neighbour.view(session).send("signed", requestHeaders={"X-Key": "secret"})
     assert session.prompts() == ["by mail"]
+
+
+def test_a_session_that_is_unloaded_for_being_idle_stays_with_its_clients(launch, model):
+    model.script(calls("pay"))
+    session = (
+        launch.tcp("--session-idle-timeout", "1").connect().create(tools=[tool("pay", asks=True)], permissions="inbox")
+    )
+    session.send("pay")
+    request, neighbour = session.next("permission.requested"), launch.tcp().connect()
+    session.wait_until_parked()
+    with refused("session_in_use"):
+        neighbour.resume(session)
+    neighbour.view(session).decide(request)
+    session.give(session.next("external_tool.requested"), "paid")
+    session.next("session.idle")
+    session.wait_until_parked()
+    session.call("session.detach")
+    assert neighbour.resume(session).ask("mine") == "echo: mine"
+
+
+def test_a_store_deleted_under_two_runtimes_is_made_again(client, neighbour, launch):
+    client.create(), neighbour.create()
+    launch.store.unlink()
+    assert [it.create().ask("hi") for it in [client, neighbour]] == ["echo: hi"] * 2
+
+
+def test_a_wait_ends_when_another_process_deletes_its_session(client, neighbour):
+    session = client.create()
+    observing = neighbour.view(session).start("tenuto.observe", observerId="a", after=0)
+    neighbour.take(lambda message: message.get("method") == "tenuto.observed")
+    session.call("session.delete")
+    with refused("session_not_found"):
+        observing.result()

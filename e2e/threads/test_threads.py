@@ -1,5 +1,6 @@
 """A thread's life over HTTP."""
 
+import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -209,3 +210,54 @@ def test_with_no_model_a_prompt_is_refused_and_not_stored(launch):
         thread.send("hi")
     assert thread.get()["status"]["seq"] == 1
     eventually(lambda: "threads cannot run" in server.stderr())
+
+
+def test_attaching_to_a_waiting_thread_leaves_its_approval_open(server, web, model):
+    model.script(calls("pay"))
+    thread = web.create(prompt="pay", tools=[tool("pay", asks=True)])
+    [request] = thread.wait()["requests"]
+    assert server.connect().resume(thread).requests() == [request]
+
+
+def test_an_edit_in_the_wrong_place_approves_nothing(web, model):
+    model.script(calls(call("pay", euros=1000)))
+    thread = web.create(prompt="pay", tools=[tool("pay", asks=True)])
+    [request] = thread.wait()["requests"]
+    with refused("invalid_params", naming="beside"):
+        thread.answer(request, APPROVE | {"arguments": {"euros": 1}})
+    assert thread.wait()["requests"] == [request]
+
+
+def test_a_thread_whose_call_has_no_host_is_waiting(server, web, model):
+    thread = web.create()
+    server.connect().resume(thread, tools=[tool("look")]).call("session.detach")
+    model.script(calls("look"))
+    with thread.events() as events:
+        thread.send("look")
+        events.until("tool.execution_start")
+    assert thread.get()["state"] == "waiting"
+
+
+def test_a_model_that_goes_in_circles_fails_its_run(web, model):
+    model.default = lambda _: calls("no_such_tool")
+    assert "25 turns" in web.create(prompt="go").wait()["error"]["message"]
+    assert len(model.requests) == 26
+
+
+def test_a_thread_that_meets_a_full_disk_ends_once_there_is_room(server, web, model):
+    reply, thread = model.hold("Lost."), web.create(prompt="first")
+    queued = thread.send("second")
+    reply.wait_until_asked()
+    before = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    reply.release()
+    eventually(lambda: server.stderr().count("cannot grow") >= 3)
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, before)
+    assert thread.wait()["error"]["code"] == "store_full"
+    assert thread.wait(queued)["finalText"] == "echo: second"
+
+
+def test_health_fails_once_the_runtime_is_shut_down(server, web):
+    assert web.with_token(None).get("/health") == {"success": True}
+    server.connect().call("runtime.shutdown")
+    with refused("shutting_down"):
+        web.get("/health")

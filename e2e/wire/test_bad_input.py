@@ -157,3 +157,19 @@ def test_a_full_queue_refuses_more(client, model):
         session.send("one too many")
     session.call("session.abort")
     assert len(session.outcomes()) == 1001
+
+
+@pytest.mark.parametrize("last", [{"type": "string"}, {"$ref": "#/$defs/0"}], ids=["exponential", "circular"])
+def test_a_schema_that_would_take_for_ever_is_not_run(client, last):
+    chain = {str(at): {"anyOf": [{"$ref": f"#/$defs/{at + 1}"}] * 2} for at in range(60)}
+    parameters = {"$defs": chain | {"60": last}, "$ref": "#/$defs/0"}
+    session = client.create(tools=[tool("pay", parameters=parameters, validate=True)])
+    with refused("invalid_arguments", naming="200000 steps"):
+        session.execute("pay").result()
+
+
+def test_an_empty_key_is_refused_and_a_blank_prompt_is_never_sent_as_it_is(client, model):
+    session = client.create()
+    with refused("invalid_params", naming="idempotencyKey"):
+        session.send("hi", idempotencyKey="")
+    assert session.ask(" ") == "echo: (The user sent a blank message.)"

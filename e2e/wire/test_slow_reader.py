@@ -45,3 +45,13 @@ def test_a_listener_that_never_reads_is_dropped_while_the_session_goes_on(client
         while data := deaf.recv(MIB):
             arrived += len(data)
     assert arrived < 40 * MIB
+
+
+def test_many_reads_of_a_long_log_do_not_each_hold_a_copy(runtime, client):
+    session = client.create()
+    for _ in range(6):
+        session.call("session.log", message="x" * MIB)
+    before = runtime.measure("VmHWM")
+    for pending in [session.start("tenuto.transcript") for _ in range(30)]:
+        pending.result()
+    assert runtime.measure("VmHWM") - before < 60 * 1024

@@ -11,6 +11,7 @@ mod session;
 mod state;
 mod tools;
 mod transcript;
+mod validation;
 
 pub use model::*;
 pub use options::{check_options, check_settings, ignored_options};

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tenuto_protocol::{CleanupOutcome, ErrorCode};
 
+pub const BLANK: &str = "(The user sent a blank message.)";
 pub const HANDLER_THREW: &str = "The tool failed with an error. Its details are not available to you.";
 pub const REJECTED: &str = "The user rejected this call. It did not run.";
 pub const NO_APPROVER: &str = "Permission denied: nobody was available to approve this call. It did not run.";

@@ -66,6 +66,13 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
             limits::LABEL_BYTES
         )));
     }
+    let hidden = settings.default_agent.as_ref().and_then(|agent| agent.excluded_tools.as_ref());
+    let mut excluded = settings.excluded_tools.iter().chain(hidden).flatten();
+    if let Some(pattern) = excluded.find(|it| it.rsplit(':').next().is_some_and(|it| it != "*" && it.contains('*'))) {
+        let cure =
+            format!("`{pattern:.200}` would exclude nothing, as `*` stands only for a whole name. List the tools.");
+        return Err(Error::invalid_params(cure));
+    }
     if settings.name.as_ref().is_some_and(|name| name.trim().is_empty()) {
         return Err(Error::invalid_params("The session's name is empty. Give it some text."));
     }

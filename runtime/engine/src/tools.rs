@@ -60,18 +60,7 @@ pub(crate) fn check_edited(name: &str, tool: Option<&ToolSpec>, arguments: &Valu
         )
     };
     let tool = tool.ok_or_else(|| refuse("cannot be checked until a client offers that tool again".into()))?;
-    check_fit(tool, arguments).map_err(refuse)
-}
-
-/// The error completes the sentence "The arguments ...".
-pub(crate) fn check_fit(tool: &ToolSpec, arguments: &Value) -> Result<(), String> {
-    let Some(schema) = &tool.parameters else { return Ok(()) };
-    let validator = jsonschema::validator_for(schema)
-        .map_err(|cause| format!("cannot be checked, as the tool's schema is invalid: {cause}"))?;
-    let misfit = |cause: jsonschema::ValidationError| {
-        format!("do not fit its schema at `{}`: {:.500}", cause.instance_path(), cause.to_string())
-    };
-    validator.validate(arguments).map_err(misfit)
+    crate::validation::check_fit(tool, arguments).map_err(refuse)
 }
 
 pub(crate) fn wait_millis(arguments: &Value) -> Result<u64, String> {

@@ -12,6 +12,7 @@ mod streams;
 use std::sync::Arc;
 
 use axum::extract::{RawPathParams, Request, State};
+use axum::response::Response;
 use axum::routing::{get, on};
 use axum::{Extension, Router, middleware};
 use hyper::server::conn::http1;
@@ -40,11 +41,15 @@ pub async fn serve(runtime: Arc<Runtime>, door: Door, hosts: Vec<String>) {
     }
 }
 
+async fn health(gate: State<Arc<Gate>>) -> Response {
+    gate.runtime.check_open().map_or_else(reply::refusal, |()| reply::json(json::encode(&Success::YES)))
+}
+
 fn router(gate: Arc<Gate>) -> Router {
     let routes = routes::all();
     let document = json::encode(&openapi::document(&routes));
     let mut router = console::routes()
-        .route("/health", get(async || reply::json(json::encode(&Success::YES))))
+        .route("/health", get(health))
         .route("/openapi.json", get(async move || reply::json(document)));
     for route in routes {
         let (path, verb) = (route.path, route.verb.clone().try_into().expect("the table has only usual verbs"));

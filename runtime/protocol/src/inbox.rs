@@ -88,6 +88,7 @@ impl OpenRequest {
 #[derive(Default)]
 pub struct ListRequestsParams {
     pub session_id: Option<SessionId>,
+    #[schemars(range(min = 1, max = crate::limits::PAGE_ITEMS))]
     pub limit: Option<usize>,
     pub cursor: Option<String>,
 }

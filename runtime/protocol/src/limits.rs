@@ -36,6 +36,9 @@ pub const TITLE_CHARS: usize = 120;
 pub const SESSION_ID_BYTES: usize = 256;
 pub const QUEUED_MESSAGES: usize = 1_000;
 pub const CALLS_IN_A_TURN: usize = 1_000;
+/// Turns in a row in which the runtime itself refused every call, so that nobody else would ever end the run.
+pub const FRUITLESS_TURNS: u32 = 25;
+pub const VALIDATION_STEPS: usize = 200_000;
 pub const LABELS: usize = 64;
 pub const LABEL_BYTES: usize = 256;
 pub const PAGE_DEFAULT: usize = 100;

@@ -12,6 +12,8 @@ pub struct SessionMetadata {
     pub summary: Option<String>,
     pub context: Option<SessionContext>,
     pub state: SessionState,
+    /// A run is open, or a message waits for one.
+    pub has_work: bool,
     pub open_requests: u64,
     pub labels: Labels,
 }

@@ -7,6 +7,7 @@ use crate::{RequestId, SessionId, ToolCallId, apply};
 #[apply(object)]
 #[derive(Default)]
 pub struct ToolSpec {
+    #[schemars(regex(pattern = "^[A-Za-z0-9_-]+$"))]
     pub name: String,
     pub description: Option<String>,
     /// A JSON Schema for the arguments.

@@ -8,6 +8,7 @@ mod connection;
 mod errand;
 mod mail;
 mod methods;
+mod neighbours;
 mod observer;
 mod routes;
 mod runtime;

@@ -53,17 +53,9 @@ pub(crate) async fn send<T: DeserializeOwned>(runtime: &Runtime, id: &SessionId,
     }
 }
 
-/// Acts on what other runtimes write.
-pub(crate) async fn receive(runtime: Arc<Runtime>) {
-    let mut foreign_writes = runtime.store.foreign_writes();
-    while foreign_writes.changed().await.is_ok() {
-        runtime.signals.anything_changed();
-        runtime.taps.another_runtime_wrote();
-        match runtime.store.take_mail().await {
-            Ok(mail) => mail.into_iter().for_each(|mail| deliver(&runtime, mail)),
-            Err(error) => tracing::debug!("cannot read mail: {error}"),
-        }
-    }
+pub(crate) async fn receive(runtime: &Arc<Runtime>) -> Result<()> {
+    runtime.store.take_mail().await?.into_iter().for_each(|mail| deliver(runtime, mail));
+    Ok(())
 }
 
 fn deliver(runtime: &Arc<Runtime>, mail: Mail) {

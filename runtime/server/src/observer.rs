@@ -66,6 +66,7 @@ impl Observer {
             let message = format!("The session's log ends at event {end}. Start from that or an earlier one.");
             return Err(Error::new(ErrorCode::InvalidCursor, message));
         }
+        observer.wait_for_publication().await;
         let first_tapped = observer.tap.queue.lock().events.front().map(|event| event.after);
         observer.seq = after.unwrap_or(first_tapped.map_or(end, |first| first.min(end)));
         Ok(observer)
@@ -101,10 +102,16 @@ impl Observer {
         Ok(if has_gap { Tapped::Gap } else { Tapped::Nothing })
     }
 
+    /// A commit shows in the store before its events reach the tap. The session's task does nothing else in between.
+    async fn wait_for_publication(&self) {
+        self.runtime.peek(&self.session, |_| ()).await;
+    }
+
     /// Reads only as far as the next tapped event, so that the ephemeral ones keep their places.
     async fn catch_up(&mut self) -> Result<()> {
         let page = Page { from: Some(self.seq), limit: limits::PAGE_DEFAULT };
         let read = self.runtime.store.read(&self.session, LogQuery { page, backward: false, kinds: None }).await?;
+        self.wait_for_publication().await;
         let mut queue = self.tap.queue.lock();
         let tapped_from = queue.events.front().map_or(u64::MAX, |event| event.after);
         queue.has_missed |= read.next.is_some() || read.items.last().is_some_and(|(seq, _)| *seq > tapped_from);
@@ -151,8 +158,9 @@ impl Taps {
         self.0.lock().remove(session);
     }
 
-    pub fn another_runtime_wrote(&self) {
-        self.change(None, |queue| queue.has_missed = true);
+    /// `None` stands for any session.
+    pub fn another_runtime_wrote(&self, session: Option<&SessionId>) {
+        self.change(session, |queue| queue.has_missed = true);
     }
 
     fn change(&self, session: Option<&SessionId>, change: impl Fn(&mut Queue)) {

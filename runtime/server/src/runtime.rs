@@ -6,18 +6,21 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tenuto_protocol::methods::SESSION_LIFECYCLE;
-use tenuto_protocol::{ClientId, Lifecycle, LifecycleKind, SessionId, ToolCallId, json};
+use tenuto_protocol::{ClientId, Lifecycle, LifecycleKind, Result, SessionId, ToolCallId, json};
 use tenuto_store::{SqliteStore, Store};
+use tokio::sync::Semaphore;
 
 use crate::connection::Connection;
 use crate::observer::Taps;
 use crate::routes::Routes;
 use crate::sessions::Registry;
 use crate::signals::Signals;
-use crate::{Config, mail, waking};
+use crate::{Config, neighbours, waking};
 
 /// How long an exit waits for clients to read what they were sent.
 const LAST_WRITES: Duration = Duration::from_millis(500);
+
+const WHOLE_READS: usize = 2;
 
 /// What every connection and every session of one process share.
 pub struct Runtime {
@@ -26,6 +29,8 @@ pub struct Runtime {
     pub(crate) routes: Routes,
     pub(crate) sessions: Registry,
     pub(crate) signals: Signals,
+    /// Each read of a whole log holds all of it, so only a few may run at once.
+    pub(crate) whole_reads: Semaphore,
     pub(crate) taps: Taps,
     pub(crate) connections: Mutex<HashMap<ClientId, Arc<Connection>>>,
     /// Direct calls from the moment they arrive, so that a cancel finds one that is not yet stored.
@@ -61,6 +66,7 @@ impl Runtime {
             routes: Routes::new(),
             sessions: Registry::default(),
             signals: Signals::default(),
+            whole_reads: Semaphore::new(WHOLE_READS),
             taps: Taps::default(),
             connections: Mutex::default(),
             direct_calls: Mutex::default(),
@@ -68,7 +74,7 @@ impl Runtime {
         if !runtime.is_read_only() {
             tokio::spawn(waking::keep(runtime.clone()));
         }
-        tokio::spawn(mail::receive(runtime.clone()));
+        tokio::spawn(neighbours::follow(runtime.clone()));
         runtime
     }
 
@@ -80,6 +86,11 @@ impl Runtime {
         connections.iter().for_each(|connection| connection.peer.close());
         let closed = join_all(connections.iter().map(|connection| connection.peer.closed()));
         let _ = tokio::time::timeout(LAST_WRITES, closed).await;
+    }
+
+    /// Fails once the runtime has been told to shut down.
+    pub fn check_open(&self) -> Result<()> {
+        self.sessions.check_open()
     }
 
     pub(crate) fn is_read_only(&self) -> bool {

@@ -46,7 +46,6 @@ impl Signals {
 
     pub fn anything_changed(&self) {
         self.topics.lock().values().for_each(|signal| signal.send_replace(()));
-        self.work_parked.notify_one();
     }
 }
 

@@ -24,8 +24,10 @@ pub trait Store: Send + Sync {
     async fn claim(&self, id: &SessionId) -> Result<Claim>;
     /// Fails with `session_in_use` if this runtime has lost its claim.
     async fn commit(&self, commit: Commit) -> Result<()>;
-    /// Gives up a claim without a commit, on a session that cannot be loaded or written.
+    /// Gives up a claim without a commit.
     async fn release(&self, id: &SessionId) -> Result<()>;
+    /// As `release`, for a session that cannot be loaded. Nothing wakes it again, or it would be tried without end.
+    async fn abandon(&self, id: &SessionId) -> Result<()>;
     /// Erases a session, so that no file holds its text. Returns whether it existed.
     async fn delete(&self, id: &SessionId) -> Result<bool>;
 
@@ -53,6 +55,8 @@ pub trait Store: Send + Sync {
     /// Requests opened and settled and runs ended, in the order of their commits.
     async fn feed(&self, page: Page) -> Result<Vec<WatchEntry>>;
     async fn feed_end(&self) -> Result<u64>;
+    /// The sessions that have events after this position of the feed.
+    async fn changed_since(&self, position: u64) -> Result<Vec<SessionId>>;
     /// The unloaded sessions whose deadlines come first.
     async fn deadlines(&self) -> Result<Vec<(SessionId, Timestamp)>>;
     /// Some of the unloaded sessions that should go on by themselves.
@@ -93,9 +97,16 @@ pub struct Commit {
     /// The `seq` that the log must end at. At 0 the session is created and claimed, and must not exist.
     pub after: u64,
     pub events: Vec<(Arc<Event>, EventJson)>,
-    /// `Parked` gives up the claim.
+    pub standing: Standing,
+}
+
+/// What the store should know of a session, and cannot tell from its events.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Standing {
     pub state: SessionState,
+    pub keeps_claim: bool,
     pub deadline: Option<Timestamp>,
+    pub has_work: bool,
     /// If it is unloaded from here on, any server should wake it.
     pub goes_on: bool,
 }

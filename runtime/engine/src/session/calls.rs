@@ -11,6 +11,7 @@ use super::{Output, Session};
 use crate::notices;
 use crate::state::{Call, Dispatch, Stage};
 use crate::tools::{self, Source};
+use crate::validation::check_fit;
 
 /// How a call ends.
 pub(super) struct Ending {
@@ -67,7 +68,7 @@ impl Session {
             Some(Ending::refusal(ErrorCode::InvalidArguments, notices::ARGUMENTS_UNREADABLE))
         } else {
             let validated = self.state.tool(name).filter(|tool| tool.is_validated());
-            let misfit = validated.and_then(|tool| tools::check_fit(tool, &start.arguments).err());
+            let misfit = validated.and_then(|tool| check_fit(tool, &start.arguments).err());
             misfit.map(|cause| Ending::refusal(ErrorCode::InvalidArguments, notices::arguments_refused(name, &cause)))
         };
         self.record(Payload::ToolStart(start));

@@ -1,7 +1,7 @@
 //! The loop: from message to turn to turn to outcome.
 
 use tenuto_protocol::events::{RunEnded, SessionError, SessionIdle};
-use tenuto_protocol::{Delivery, Empty, ErrorCode, Fault, Outcome, Payload};
+use tenuto_protocol::{Delivery, Empty, ErrorCode, Fault, Outcome, Payload, limits};
 
 use super::{Idle, Session};
 use crate::state::{Call, Phase, Queued, Stage};
@@ -18,6 +18,13 @@ impl Session {
                 Some(Phase::AwaitingCalls) if self.model_has_more_to_read() => self.end_turn(),
                 Some(Phase::AwaitingCalls) => self.end_run(Outcome::Completed, None),
                 _ if self.model.is_some() || !self.may_call_model() => return,
+                Some(Phase::BeforeTurn) if self.is_going_in_circles() => {
+                    let message = format!(
+                        "For {} turns the model asked only for calls that could not run. Check its tools and approvers.",
+                        limits::FRUITLESS_TURNS
+                    );
+                    self.fail_run(Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
+                }
                 Some(Phase::BeforeTurn) => {
                     while self.deliver_queued(Queued::is_steering, Delivery::Steering) {}
                     self.start_turn();
@@ -27,6 +34,10 @@ impl Session {
                 None => return,
             }
         }
+    }
+
+    fn is_going_in_circles(&self) -> bool {
+        self.state.run.as_ref().is_some_and(|run| run.turn - run.last_fruitful_turn > limits::FRUITLESS_TURNS)
     }
 
     fn turn_calls(&self) -> impl Iterator<Item = &Call> {

@@ -38,11 +38,14 @@ impl Session {
         self.awake
     }
 
+    pub fn has_work(&self) -> bool {
+        self.state.run.is_some() || (!self.state.queue.is_empty() && !self.state.queue_held)
+    }
+
     /// Whether its next step is a model call that any runtime with an endpoint could make, with no client there.
     pub fn could_go_on_alone(&self) -> bool {
-        let State { setup, run, queue, queue_held, .. } = &self.state;
-        let needs_model =
-            run.as_ref().map_or(!queue.is_empty() && !queue_held, |run| run.phase != Phase::AwaitingCalls);
+        let State { setup, run, .. } = &self.state;
+        let needs_model = self.has_work() && run.as_ref().is_none_or(|run| run.phase != Phase::AwaitingCalls);
         needs_model && setup.settings.detached == Some(true) && !setup.own_provider
     }
 

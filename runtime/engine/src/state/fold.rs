@@ -14,6 +14,12 @@ impl State {
         self.seq += 1;
         self.last_event = Some(event.id);
         let at = event.timestamp;
+        if let Some(run) = &mut self.run
+            && let Payload::PermissionRequested(_) | Payload::ExternalToolRequested(_) | Payload::UserMessage(_) =
+                event.payload
+        {
+            run.last_fruitful_turn = run.turn;
+        }
         match &event.payload {
             Payload::SessionStart(start) => self.setup = start.setup.clone(),
             Payload::SessionResume(resume) => self.resumed(resume),
@@ -100,12 +106,20 @@ impl State {
             self.marker = false;
         }
         self.tell_notices();
-        self.remember(Entry::User { text: text.clone() });
+        // Some providers refuse a history that holds a blank message.
+        self.remember(Entry::User { text: if text.trim().is_empty() { notices::BLANK.into() } else { text.clone() } });
         match &mut self.run {
             Some(run) if message.delivery == Delivery::Steering => run.joined.push(id.clone()),
             run => {
                 let phase = Phase::BeforeTurn;
-                *run = Some(Run { message_id: id.clone(), joined: Vec::new(), turn: 0, phase, final_text_seq: None });
+                *run = Some(Run {
+                    message_id: id.clone(),
+                    joined: Vec::new(),
+                    turn: 0,
+                    last_fruitful_turn: 0,
+                    phase,
+                    final_text_seq: None,
+                });
             }
         }
     }

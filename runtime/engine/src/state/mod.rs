@@ -53,6 +53,8 @@ pub(crate) struct Run {
     /// Steering messages, which share the run's outcome.
     pub joined: Vec<MessageId>,
     pub turn: u32,
+    /// The last turn in which a call went to an approver or a host, or a message joined.
+    pub last_fruitful_turn: u32,
     pub phase: Phase,
     pub final_text_seq: Option<u64>,
 }

@@ -51,7 +51,8 @@ impl<H: Handler> Reader<'_, H> {
     async fn read_frames(&mut self, input: &mut BufReader<impl AsyncRead + Unpin>) {
         loop {
             if self.handler.pushes_back() {
-                self.peer.0.outbox.drained_to(limits::BACKLOG_STALLED).await;
+                // A stranger may pile up no more replies than it may send in one frame.
+                self.peer.0.outbox.drained_to(limits::BACKLOG_STALLED.min(self.handler.frame_limit())).await;
             }
             match frame::read(input, || self.handler.frame_limit()).await {
                 Ok(Some(body)) => self.take_frame(body),

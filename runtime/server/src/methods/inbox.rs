@@ -10,6 +10,7 @@ use crate::errand::{Action, Errand};
 use crate::signals::{Listener, Topic};
 
 const WATCH_WAIT_MS: u64 = 30_000;
+const EDITS: [&str; 5] = ["arguments", "args", "editedArguments", "modifiedArgs", "updatedInput"];
 
 pub async fn answer_tool(caller: Caller, params: ToolAnswerParams) -> Result<Answered> {
     let answer = match (params.error, params.result) {
@@ -26,6 +27,10 @@ pub async fn answer_permission(caller: Caller, params: DecisionParams) -> Result
 }
 
 pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
+    // Dropping an edit that is in the wrong place would approve the call as it was.
+    if let Some(name) = EDITS.iter().find(|name| params.answer.get(name).is_some()) {
+        return Err(Error::invalid_params(format!("`answer` takes no `{name}`. Give `arguments` beside `answer`.")));
+    }
     let answer = match (params.answer.get("kind"), params.arguments) {
         (Some(_), edited_arguments) => {
             Decision::deserialize(params.answer).map(|decision| Answer::Permission { decision, edited_arguments })

@@ -48,17 +48,21 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
         cleans_up: options.cleanup_window == Some(true),
         since: 0,
     };
-    let opening = Opening {
+    let continues = options.continue_pending_work;
+    let mut opening = Opening {
         client,
         settings: options.settings,
         own_provider: provider.is_some(),
-        continue_pending_work: options.continue_pending_work == Some(true),
+        continue_pending_work: continues == Some(true),
     };
     let (connection, access) = (caller.clone(), Access { provider, client_name: options.client_name });
     let attached = caller.runtime.ask(&id, needs, move |live| {
         if opening.settings.working_directory.is_none() {
             check_stored_directory(&connection.runtime, live)?;
         }
+        // A detached run has not been left behind, though it is unloaded while it waits.
+        opening.continue_pending_work |=
+            continues.is_none() && live.engine.setup().settings.detached == Some(true) && live.engine.has_work();
         let seq = live.attach(connection, access, opening);
         warn_of_ignored(live, &ignored);
         Ok(seq)

@@ -26,6 +26,7 @@ pub async fn read_all(caller: Caller, SessionRef { session_id: id }: SessionRef)
             "This client has detached. Resume it, or use session.eventLog.read.",
         ));
     }
+    let _turn = caller.runtime.whole_reads.acquire().await;
     let (mut events, mut bytes, mut from) = (Vec::new(), 0, Some(0));
     while from.is_some() {
         let query = LogQuery { page: Page { from, limit: limits::PAGE_ITEMS }, backward: false, kinds: None };

@@ -90,7 +90,16 @@ fn check(params: &SendParams) -> Result<()> {
     if let Some((name, _)) = unsupported.into_iter().find(|(_, is_given)| *is_given) {
         return Err(Error::unsupported(name));
     }
+    check_key(params.message.idempotency_key.as_deref())?;
     params.request_headers.as_ref().map_or(Ok(()), tenuto_model::check_headers)
+}
+
+/// An empty key is an unset variable, and would make all of a client's requests one.
+pub(super) fn check_key(key: Option<&str>) -> Result<()> {
+    match key {
+        Some("") => Err(Error::invalid_params("`idempotencyKey` is empty. Give each request its own, or none.")),
+        _ => Ok(()),
+    }
 }
 
 fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent> {

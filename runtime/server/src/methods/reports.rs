@@ -31,6 +31,7 @@ pub async fn pending_permissions(caller: Caller, SessionRef { session_id }: Sess
 }
 
 pub async fn transcript(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Transcript> {
+    let _turn = caller.runtime.whole_reads.acquire().await;
     let mut transcript = TranscriptBuilder::default();
     replay(&*caller.runtime.store, &session_id, |event| transcript.apply(event)).await?;
     Ok(transcript.finish())
@@ -67,7 +68,10 @@ async fn has_no_host_at_work(caller: &Caller, id: &SessionId) -> Result<bool> {
 pub(super) async fn inspect<T: Send + 'static>(caller: &Caller, id: &SessionId, look: fn(&Session) -> T) -> Result<T> {
     match caller.runtime.peek(id, move |live| look(&live.engine)).await {
         Some(seen) => Ok(seen),
-        None => Ok(look(&Session::new(id.clone(), fold(&*caller.runtime.store, id).await?, Uuid::nil()))),
+        None => {
+            let _turn = caller.runtime.whole_reads.acquire().await;
+            Ok(look(&Session::new(id.clone(), fold(&*caller.runtime.store, id).await?, Uuid::nil())))
+        }
     }
 }
 

@@ -69,6 +69,7 @@ fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option
         ..Settings::default()
     };
     check_settings(&settings)?;
+    super::messages::check_key(params.idempotency_key.as_deref())?;
     if params.prompt.is_some() {
         config.default_endpoint()?;
     }
@@ -114,7 +115,7 @@ fn describe(session: SessionMetadata, workspaces: &[Workspace]) -> Thread {
     let state = match session.state {
         SessionState::Running => ThreadState::Running,
         SessionState::Waiting => ThreadState::Waiting,
-        SessionState::Parked if session.open_requests > 0 => ThreadState::Waiting,
+        SessionState::Parked if session.has_work || session.open_requests > 0 => ThreadState::Waiting,
         SessionState::Parked | SessionState::Idle => ThreadState::Idle,
     };
     Thread {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_channel::Receiver;
 use tenuto_engine::{ModelCallId, ModelEvent};
 use tenuto_protocol::{Error, ErrorCode, LogLevel, Result, SessionState, Timestamp};
-use tenuto_store::Commit;
+use tenuto_store::{Commit, Standing};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -31,7 +31,7 @@ pub(super) struct Driver<'a> {
     live: Live,
     model: ModelCall,
     /// What the store says of the session, once this driver has told it.
-    stored: Option<(SessionState, Option<Timestamp>)>,
+    stored: Option<Standing>,
     last_input: Instant,
     /// Set after a failed commit.
     retry_at: Option<Instant>,
@@ -95,7 +95,9 @@ impl<'a> Driver<'a> {
 
     /// When the session will have been idle for long enough to unload it.
     fn rests_at(&mut self) -> Option<Instant> {
-        let may_rest = self.live.engine.session_state() != SessionState::Running && self.live.waiters.are_none();
+        let Live { engine, waiters, request_headers, .. } = &mut self.live;
+        let is_needed = engine.session_state() == SessionState::Running || engine.next_deadline().is_some();
+        let may_rest = !is_needed && waiters.are_none() && request_headers.is_empty();
         self.last_input.checked_add(self.runtime.options.idle_timeout.filter(|_| may_rest)?)
     }
 
@@ -205,15 +207,21 @@ impl<'a> Driver<'a> {
     }
 
     async fn commit(&mut self, outgoing: &Outgoing, state: SessionState, is_stopped: bool) -> Result<()> {
-        let (events, deadline) = (outgoing.stored_events(), self.live.engine.next_deadline());
-        let is_meant_to = self.live.engine.is_awake() || (self.live.goes_on && !is_stopped);
-        let goes_on = is_meant_to && self.live.engine.could_go_on_alone();
-        if events.is_empty() && self.stored == Some((state, deadline)) && self.live.goes_on == goes_on {
+        let (events, Live { engine, goes_on, .. }) = (outgoing.stored_events(), &self.live);
+        let standing = Standing {
+            state,
+            // Clients that rest here are still attached, so no other runtime may have their session.
+            keeps_claim: state != SessionState::Parked || (self.live.has_clients() && !outgoing.parked),
+            deadline: engine.next_deadline(),
+            has_work: engine.has_work(),
+            goes_on: (engine.is_awake() || (*goes_on && !is_stopped)) && engine.could_go_on_alone(),
+        };
+        if events.is_empty() && self.stored == Some(standing) {
             return Ok(());
         }
         let (session, after) = (self.live.audience.session.clone(), self.live.committed);
-        self.runtime.store.commit(Commit { session, after, events, state, deadline, goes_on }).await?;
-        (self.stored, self.live.goes_on) = (Some((state, deadline)), goes_on);
+        self.runtime.store.commit(Commit { session, after, events, standing }).await?;
+        (self.stored, self.live.goes_on) = (Some(standing), standing.goes_on);
         self.runtime.signals.session_changed(&self.live.audience.session, false);
         Ok(())
     }
@@ -232,7 +240,9 @@ impl<'a> Driver<'a> {
             Some(state) => {
                 live.engine.roll_back(state, live.audience.clients(), self.model.id(), &error);
                 live.committed = live.engine.seq();
-                if !live.has_clients() && self.retry_at.is_some() { Step::Unload } else { Step::Again }
+                // A full disk passes, and until it does nothing can be stored that would have the session woken.
+                let is_hopeless = !is_passing(&error) && !live.has_clients() && self.retry_at.is_some();
+                if batch.is_last || is_hopeless { Step::Unload } else { Step::Again }
             }
             None => {
                 live.engine.log(LogLevel::Error, error.message.clone(), true);
@@ -243,7 +253,8 @@ impl<'a> Driver<'a> {
         if let Step::Unload = step {
             live.waiters.fail_all(&error);
             if is_still_ours {
-                let _ = runtime.store.release(&id).await;
+                let store = &runtime.store;
+                let _ = if is_passing(&error) { store.release(&id) } else { store.abandon(&id) }.await;
             }
         } else {
             self.model.follow(live, &runtime.options.config);
@@ -268,6 +279,10 @@ impl<'a> Driver<'a> {
         self.held = Some(Job::Delete(reply));
         Step::Unload
     }
+}
+
+pub(super) fn is_passing(error: &Error) -> bool {
+    matches!(error.code, ErrorCode::StoreFull | ErrorCode::StoreUnavailable)
 }
 
 pub(super) fn bug() -> Error {

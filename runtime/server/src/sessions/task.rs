@@ -8,7 +8,7 @@ use tenuto_protocol::{Error, Lifecycle, LifecycleKind, Result, SessionId, Timest
 use tenuto_store::Claim;
 
 use super::audience::Audience;
-use super::driver::Driver;
+use super::driver::{Driver, is_passing};
 use super::job::{Job, Needs};
 use super::live::{Live, fold};
 use crate::Runtime;
@@ -24,6 +24,9 @@ pub(super) async fn run(runtime: Arc<Runtime>, id: SessionId, jobs: Receiver<Job
             Job::Leave(client, reply) => {
                 if let Some(mut audience) = take_resting(&runtime, &id) {
                     audience.remove(&client);
+                    if audience.guests.is_empty() {
+                        let _ = runtime.store.release(&id).await;
+                    }
                     audience.rest(&runtime);
                 }
                 let _ = reply.send(Ok(()));
@@ -52,7 +55,8 @@ async fn load(runtime: &Runtime, id: &SessionId, needs: Needs) -> Result<Live> {
     let state = match fold(&*runtime.store, id).await {
         Ok(state) => state,
         Err(unreadable) => {
-            let _ = runtime.store.release(id).await;
+            let store = &runtime.store;
+            let _ = if is_passing(&unreadable) { store.release(id) } else { store.abandon(id) }.await;
             return Err(unreadable);
         }
     };
@@ -77,5 +81,5 @@ fn take_resting(runtime: &Runtime, id: &SessionId) -> Option<Audience> {
 }
 
 pub(super) fn not_attached(id: &SessionId) -> Error {
-    Error::session_not_found(id, "No client is attached to it here. Resume it, or create it.")
+    Error::session_not_found(id, "Either there is none, or no client is attached to it. Resume it, or create it.")
 }

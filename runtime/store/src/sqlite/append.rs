@@ -1,12 +1,12 @@
 //! Adding to a log and its indexes, and erasing them.
 
 use rusqlite::Params;
-use tenuto_protocol::{Error, ErrorCode, Event, Payload, SessionId, SessionState, Settings, Timestamp, json};
+use tenuto_protocol::{Error, ErrorCode, Event, Payload, SessionId, Settings, Timestamp, json};
 
 use super::failure::Attempt;
 use super::listing::state_name;
 use super::open::Database;
-use crate::{Commit, facts};
+use crate::{Commit, Standing, facts};
 
 impl Database {
     pub fn commit(&self, commit: &Commit) -> Attempt<()> {
@@ -24,21 +24,23 @@ impl Database {
             self.index(key, position, event)?;
             last = Some((position, event.timestamp.millis()));
         }
+        let Standing { state, keeps_claim, deadline, has_work, goes_on } = commit.standing;
         let (touched, modified) = last.unzip();
         self.execute(
-            "UPDATE sessions SET last_seq = last_seq + ?, state = ?, deadline = ?, goes_on = ?,
+            "UPDATE sessions SET last_seq = last_seq + ?, state = ?, deadline = ?, has_work = ?, goes_on = ?,
                 touched = coalesce(?, touched), modified = coalesce(?, modified) WHERE key = ?",
             (
                 commit.events.len(),
-                state_name(commit.state),
-                commit.deadline.map(Timestamp::millis),
-                commit.goes_on,
+                state_name(state),
+                deadline.map(Timestamp::millis),
+                has_work,
+                goes_on,
                 touched,
                 modified,
                 key,
             ),
         )?;
-        if commit.state == SessionState::Parked {
+        if !keeps_claim {
             self.execute("UPDATE sessions SET owner = NULL WHERE key = ?", [key])?;
         }
         Ok(())

@@ -10,7 +10,7 @@ use crate::{Page, Paged, SessionRecord};
 
 const COLUMNS: &str =
     "s.key, s.id, s.owner, s.state, s.last_seq, s.started, s.modified, coalesce(s.name, s.summary), s.cwd,
-    s.labels, s.detached, (SELECT count(*) FROM requests WHERE session = s.key)";
+    s.labels, s.detached, (SELECT count(*) FROM requests WHERE session = s.key), s.has_work";
 
 pub(super) fn state_name(state: SessionState) -> &'static str {
     match state {
@@ -64,6 +64,15 @@ impl Database {
         collect_page(rows, page, |row| Ok((self.record(row)?.metadata, 0)))
     }
 
+    pub fn changed_since(&self, position: u64) -> Attempt<Vec<SessionId>> {
+        let changed =
+            "SELECT id FROM sessions WHERE key IN (SELECT session FROM events NOT INDEXED WHERE position > ?)";
+        self.sql
+            .prepare_cached(changed)?
+            .query_and_then([position], |row| Ok(row.get::<_, String>(0)?.into()))?
+            .collect()
+    }
+
     pub fn sessions_with_call(&self, id: &ToolCallId) -> Attempt<Vec<SessionId>> {
         let mut query = self.sql.prepare_cached(
             "SELECT DISTINCT s.id FROM calls c JOIN sessions s ON s.key = c.session
@@ -90,6 +99,7 @@ impl Database {
             summary: row.get(7)?,
             context: row.get::<_, Option<String>>(8)?.map(|cwd| SessionContext { cwd }),
             state,
+            has_work: row.get(12)?,
             open_requests: row.get(11)?,
             labels,
         };

@@ -141,7 +141,12 @@ impl Store for SqliteStore {
 
     async fn release(&self, id: &SessionId) -> Result<()> {
         let id = id.clone();
-        self.write(move |database| database.release(&id)).await
+        self.write(move |database| database.release(&id, true)).await
+    }
+
+    async fn abandon(&self, id: &SessionId) -> Result<()> {
+        let id = id.clone();
+        self.write(move |database| database.release(&id, false)).await
     }
 
     async fn delete(&self, id: &SessionId) -> Result<bool> {
@@ -200,6 +205,10 @@ impl Store for SqliteStore {
 
     async fn feed_end(&self) -> Result<u64> {
         self.query(Database::feed_end).await
+    }
+
+    async fn changed_since(&self, position: u64) -> Result<Vec<SessionId>> {
+        self.query(move |database| database.changed_since(position)).await
     }
 
     async fn deadlines(&self) -> Result<Vec<(SessionId, Timestamp)>> {

@@ -44,6 +44,10 @@ impl Database {
         let opening = files::private_file().open(runtimes.join("opening"))?;
         take_turn(&opening)?;
         if files::identity(file).is_none() {
+            // These belong to a file that was deleted, which another runtime may still have open.
+            for companion in ["db-wal", "db-shm"] {
+                let _ = std::fs::remove_file(file.with_extension(companion));
+            }
             files::private_file().open(file)?;
         }
         let mut sql = connect(file)?;

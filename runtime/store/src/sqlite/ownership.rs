@@ -38,11 +38,10 @@ impl Database {
         Ok(Claim::Granted { started: session.started, goes_on })
     }
 
-    /// Nothing will wake it, or a session that cannot be loaded would be tried without end.
-    pub fn release(&self, id: &SessionId) -> Attempt<()> {
-        let release = "UPDATE sessions SET owner = NULL, state = 'parked', deadline = NULL, goes_on = 0
-            WHERE id = ? AND owner = ?";
-        self.sql.execute(release, (id.as_str(), &self.opened.presence.id))?;
+    pub fn release(&self, id: &SessionId, may_wake: bool) -> Attempt<()> {
+        let release = "UPDATE sessions SET owner = NULL, state = 'parked', deadline = iif(?1, deadline, NULL),
+            goes_on = goes_on AND ?1 WHERE id = ?2 AND owner = ?3";
+        self.sql.execute(release, (may_wake, id.as_str(), &self.opened.presence.id))?;
         Ok(())
     }
 

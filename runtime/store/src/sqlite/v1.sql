@@ -11,6 +11,7 @@ CREATE TABLE sessions (
     modified INTEGER NOT NULL,
     deadline INTEGER,
     detached INTEGER NOT NULL DEFAULT 0,
+    has_work INTEGER NOT NULL DEFAULT 0,
     goes_on  INTEGER NOT NULL DEFAULT 0, -- a server should wake it, if it has no owner
     name     TEXT,
     summary  TEXT,
