@@ -7,7 +7,8 @@ use crate::help;
 
 /// An agent runtime that can be stopped at any instant. Applications launch it, and speak JSON-RPC to it.
 #[derive(Parser)]
-#[command(name = "tenuto", version, arg_required_else_help = true, args_override_self = true, after_help = help::TENUTO)]
+#[command(name = "tenuto", version, arg_required_else_help = true, args_override_self = true)]
+#[command(after_help = help::TENUTO)]
 pub struct Flags {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -21,7 +22,9 @@ pub struct Flags {
     pub sidecar: SidecarFlags,
 }
 
+// A sidecar has no command, and should not spend its start-up on describing their flags.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Send one prompt, and stream the answer to stdout
     #[command(after_help = help::RUN)]
