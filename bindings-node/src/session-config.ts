@@ -27,7 +27,10 @@ export interface SessionConfig extends CommonConfig {
 export interface ResumeSessionConfig extends CommonConfig {
   /** Keep open requests answerable and carry the run on. True if absent. */
   continuePendingWork?: boolean;
-  /** Leave a call whose host is lost open to an answer, and do not end it as `outcome_unknown`. */
+  /**
+   * Leave a call whose host is lost open to an answer, and do not end it as `outcome_unknown`. If absent, this holds
+   * only beside an explicit `continuePendingWork: true`, as in the stock SDK.
+   */
   keepLostCalls?: boolean;
 }
 

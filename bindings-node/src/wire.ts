@@ -311,6 +311,8 @@ export interface SessionMetadata {
   summary?: string;
   context?: SessionContext;
   state: SessionState;
+  /** A run is open, or a message waits for one. */
+  hasWork: boolean;
   openRequests: number;
   labels: Record<string, string>;
 }

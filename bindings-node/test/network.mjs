@@ -61,6 +61,6 @@ export async function steeredModel(t) {
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => (server.close(), server.closeAllConnections()));
   return { replies, provider: { baseUrl: `http://127.0.0.1:${server.address().port}/v1`, modelId: "steered" } };
 }

@@ -17,10 +17,9 @@ async function afterHostDied(t, config) {
   return { harness, messageId, lost, charge: quickTool("charge", config) };
 }
 
-test("a dead client's call is answerable under its old id after a resume that keeps it", async (t) => {
+test("with continuePendingWork a dead client's call is answerable under its old id", async (t) => {
   const { harness, messageId, lost, charge } = await afterHostDied(t);
-  const config = { tools: [charge], continuePendingWork: true, keepLostCalls: true };
-  const session = await harness.client.resumeSession("order", config);
+  const session = await harness.client.resumeSession("order", { tools: [charge], continuePendingWork: true });
   const answered = await session.rpc.tools.handlePendingToolCall({ requestId: lost.requestId, result: "Charged" });
   assert.equal(answered.success, true);
   assert.equal((await session.waitForRun(messageId)).outcome, "completed");
@@ -36,13 +35,15 @@ test("without continuePendingWork a dead client's call is closed, and new turns 
   assert.equal(charge.calls.seen.length, 0);
 });
 
-test("by default a dead client's call ends as outcome_unknown, and the run goes on", async (t) => {
-  const { harness, messageId, charge } = await afterHostDied(t);
-  const session = await harness.client.resumeSession("order", { tools: [charge] });
-  assert.equal((await session.waitForRun(messageId)).finalText, "Done.");
-  assert.equal((await session.transcript()).calls[0].error.code, "outcome_unknown");
-  assert.equal(charge.calls.seen.length, 0);
-});
+for (const config of [{}, { continuePendingWork: true, keepLostCalls: false }]) {
+  test(`with ${JSON.stringify(config)} a lost call ends as outcome_unknown, and the run goes on`, async (t) => {
+    const { harness, messageId, charge } = await afterHostDied(t);
+    const session = await harness.client.resumeSession("order", { tools: [charge], ...config });
+    assert.equal((await session.waitForRun(messageId)).finalText, "Done.");
+    assert.equal((await session.transcript()).calls[0].error.code, "outcome_unknown");
+    assert.equal(charge.calls.seen.length, 0);
+  });
+}
 
 test("an idempotent call runs again under the same callId", async (t) => {
   const { harness, messageId, lost, charge } = await afterHostDied(t, { idempotent: true });
