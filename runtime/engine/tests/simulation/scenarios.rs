@@ -12,7 +12,8 @@ const SEND: Command = Command::Send(Sending::Plain);
 #[test]
 fn a_roll_back_releases_no_stored_event() {
     let detached = Conditions { detached: true, credentials: true, ..Conditions::default() };
-    let steps = [Step::of(SEND), failing(Command::Disconnect { client: 0 }), Step::of(Command::Model(Utterance::Text))];
+    let send_and_leave = Step { commands: vec![SEND, Command::Disconnect { client: 0 }], ..Step::default() };
+    let steps = [Step::of(SEND), send_and_leave.meeting(Fate::CommitFails)];
     assert_eq!(outcomes(detached, &steps), [Outcome::Completed]);
 }
 
