@@ -10,14 +10,14 @@ SETTLEMENTS = ("permission.completed", "external_tool.completed")
 
 
 def audit(journal, log):
-    # A second writer would break the others too, and the first failure should name the cause.
+    # Each check relies on those before it, so that the first failure names the cause.
     there_is_one_writer(journal, log)
     acknowledged_means_stored(journal, log)
     nothing_runs_twice(journal, log)
     nothing_fails_open(journal, log)
-    stop_means_stop(journal, log)
     every_run_ends_once(log)
     the_session_resumes(journal, log)
+    stop_means_stop(journal, log)
 
 
 def acknowledged_means_stored(journal, log):
@@ -122,6 +122,7 @@ def nothing_fails_open(journal, log):
     assert [events for events in settlements.values() if len(events) > 1] == [], "a request was settled twice"
     for answer in answers.values():
         if answer.result and not answer.result["success"]:
+            assert settlements[answer.params["requestId"]], f"a request that nothing settled refuses {answer}"
             first = settlements[answer.params["requestId"]][0]["data"]
             due = (first.get("stopped", "already_answered"), first.get("decidedBy"))
             assert (answer.result["reason"], answer.result.get("decidedBy")) == due, "a late answer was misinformed"
@@ -129,12 +130,17 @@ def nothing_fails_open(journal, log):
 
 def every_run_ends_once(log):
     ends = log.by("messageId", "tenuto.run_ended")
-    assert {message: len(events) for message, events in ends.items()} == dict.fromkeys(log.prompts(), 1)
-    delivered = log.by("messageId", "user.message")
+    counts = {message: len(events) for message, events in ends.items()}
+    assert counts == dict.fromkeys(log.prompts(), 1), "a run ended twice, or never"
+    delivered, talk = log.by("messageId", "user.message"), log.of("user.message", "assistant.message")
     for message, (end,) in ends.items():
         outcome, error = end["data"]["outcome"], end["data"].get("error", {}).get("code")
         assert len(delivered[message]) == (outcome != "discarded"), f"a message's delivery belies {end}"
         assert error == ("model_rejected" if outcome == "failed" else None), f"only the model fails runs here: {end}"
+        if outcome == "completed":
+            last = [said for said in talk if said["seq"] < end["seq"]][-1]
+            is_final = last["type"] == "assistant.message" and "toolRequests" not in last["data"]
+            assert is_final, f"a run is called completed before the model's last word: {end}"
 
 
 def there_is_one_writer(journal, log):
