@@ -1,0 +1,71 @@
+import queue
+
+import pytest
+
+from support import PATIENCE, Reply
+
+from .browser import Console, chromium
+
+
+# Playwright keeps an event loop running, which the async tests of other folders could not share.
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def open_console(browser):
+    consoles = []
+
+    def open_console(web, thread=None, **options):
+        consoles.append(Console(browser, web.url, **options))
+        return consoles[-1].visit(thread)
+
+    yield open_console
+    for console in consoles:
+        console.page.context.close()
+    assert [fault for console in consoles for fault in console.faults] == []
+
+
+class PacedReply(Reply):
+    """Streams each piece when the test gives it."""
+
+    def __post_init__(self):
+        super().__post_init__()
+        self.steps = queue.SimpleQueue()
+
+    def say(self, text, field="content"):
+        self.steps.put({field: text})
+
+    def finish(self):
+        self.steps.put("finish")
+
+    def break_off(self):
+        self.steps.put("break off")
+
+
+@pytest.fixture
+def paced(model):
+    """Queues a `PacedReply`."""
+
+    class Handler(model.RequestHandlerClass):
+        def _stream(self, reply):
+            if not isinstance(reply, PacedReply):
+                return super()._stream(reply)
+            self._send_head(200, {"Content-Type": "text/event-stream"})
+            while isinstance(step := reply.steps.get(timeout=PATIENCE), dict):
+                self._send_chunk({"model": "mock", "choices": [{"index": 0, "delta": step}]})
+            if step == "finish":
+                self._send_chunk(self._ending(reply, delta={}))
+                self.wfile.write(b"data: [DONE]\n\n")
+
+    def paced():
+        replies.append(PacedReply())
+        model.script(replies[-1])
+        return replies[-1]
+
+    model.RequestHandlerClass, replies = Handler, []
+    yield paced
+    for reply in replies:
+        reply.break_off()
