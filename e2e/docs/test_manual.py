@@ -1,5 +1,6 @@
 """The manual's examples run, and what it points to exists."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,7 +8,7 @@ import sys
 
 import pytest
 
-from support import PATIENCE, TOKEN, calls
+from support import PATIENCE, TOKEN, calls, eventually
 from support.manual import PAGES, ROOT, blocks
 
 
@@ -51,3 +52,14 @@ def test_each_configuration_starts_a_server(launch, config):
     server = launch.serve(GATEWAY_KEY="gateway-key", BACKEND_TOKEN="backend-token")
     assert server.web.create().created["workspace"] == ("shop" if "shop" in config else "default")
     assert server.connect().call("auth.getStatus")["isAuthenticated"]
+
+
+def test_the_seats_example_runs(launch, model):
+    [config], [script] = blocks("docs/seats.md", "toml"), blocks("docs/seats.md", "sh")
+    launch.configure(config)
+    for folder in ["shop", "site"]:
+        (launch.home / "projects" / folder).mkdir(parents=True)
+    env = {"PATH": os.environ["PATH"], "TENUTO_URL": launch.serve().web.url, "TENUTO_TOKEN": TOKEN}
+    printed = subprocess.check_output(["sh", "-ec", script], env=env, text=True, timeout=PATIENCE)
+    assert json.loads(printed)["to"] == {"workspace": "shop", "label": "lead"}
+    assert eventually(lambda: model.requests)[0].seat == "shop/lead"

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+import re
 import select
 import threading
 import uuid
@@ -62,6 +63,8 @@ class Reply:
     # A held stream or error sends its content, and then stalls.
     held: bool = False
     keep_alive: bool = False
+    # How full the context is after it, as the usage will say.
+    tokens: int = 13
 
     def __post_init__(self):
         self.asked, self.released, self.dropped = threading.Event(), threading.Event(), threading.Event()
@@ -99,6 +102,19 @@ class Request:
     def tools(self):
         return [tool["function"]["name"] for tool in self.body.get("tools", [])]
 
+    @property
+    def seat(self):
+        """The address of the seat that asks, if it is one."""
+        return next(iter(re.findall(r"at the seat (\S+):", "".join(self.texts("system")))), None)
+
+    @property
+    def is_for_summary(self):
+        return self.messages[-1]["content"].startswith("Write a summary of the conversation")
+
+    @property
+    def is_for_note(self):
+        return self.tools == ["handoff"]
+
     def texts(self, role):
         return [message["content"] for message in self.messages if message["role"] == role]
 
@@ -115,7 +131,6 @@ class Request:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    USAGE = (("prompt_tokens", 10), ("completion_tokens", 3))
     disable_nagle_algorithm = True
 
     def do_GET(self):
@@ -153,7 +168,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _ending(self, reply, **content):
         choice = {"index": 0, "finish_reason": "tool_calls" if reply.calls else "stop", **content}
-        return {"model": "mock", "choices": [choice], "usage": dict(self.USAGE)}
+        return {
+            "model": "mock",
+            "choices": [choice],
+            "usage": {"prompt_tokens": reply.tokens - 3, "completion_tokens": 3},
+        }
 
     def _stall(self, reply):
         while reply.held and not reply.released.wait(0.01):

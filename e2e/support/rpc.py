@@ -67,6 +67,11 @@ class Connection:
                 raise ConnectionError("the connection ended before the message came")
             return self._untaken.pop(looked_at)
 
+    def forget(self):
+        """Drops all that has arrived, so that a long run does not slow every later wait."""
+        with self._changed:
+            del self.received[:], self._untaken[:]
+
     def response(self, request_id):
         return self.take(lambda message: isinstance(message, dict) and message.get("id", ...) == request_id)
 

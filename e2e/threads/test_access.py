@@ -23,7 +23,7 @@ READS = {
     *("session.eventLog.tail", "session.eventLog.registerInterest", "session.eventLog.releaseInterest"),
     *("tenuto.status", "tenuto.transcript", "tenuto.run.wait", "tenuto.requests.list", "tenuto.watch"),
     *("tenuto.sessions.list", "tenuto.observe", "tenuto.threads.get", "tenuto.threads.list"),
-    *("tenuto.workspaces.list", "tenuto.access"),
+    *("tenuto.workspaces.list", "tenuto.access", "tenuto.seats.list", "tenuto.seats.whoami", "tenuto.seats.mail"),
 }
 
 
@@ -38,7 +38,7 @@ def writes(web, thread):
     paths = web.get("/openapi.json")["paths"]
     found = [(verb.upper(), path) for path, verbs in paths.items() for verb in verbs if verb != "get"]
     assert len(found) >= 7
-    return [(verb, path.format(id=thread.id, requestId="any")) for verb, path in found]
+    return [(verb, path.format(id=thread.id, requestId="any", workspace="any", label="any")) for verb, path in found]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,12 @@ def schema(launch):
 
 
 @pytest.fixture
+def runtime(launch):
+    launch.configure('[workspaces.shop]\npath = "."')
+    return launch.tcp()
+
+
+@pytest.fixture
 def tour(client, model):
     """A session that has been through every method but the last two, and every extension event."""
     options = {"tools": [tool("pay", asks=True), tool("click")], "requestPermission": True, "cleanupWindow": True}
@@ -23,6 +29,7 @@ def tour(client, model):
     take_turns(session, model)
     stop_in_every_way(session, model)
     session = client.resume(session, **options)
+    sit_and_hand_off(session, model, options)
     session.call("session.options.update", model="another")
     session.call("session.model.switchTo", modelId="a-third")
     session.call("session.name.set", name="Tour")
@@ -65,6 +72,24 @@ def take_turns(session, model):
     session.ended(message)
     session.ended(session.send("fail"))
     session.call("session.sendAndWait", prompt="again")
+
+
+def sit_and_hand_off(session, model, options):
+    client, worker = session.client, {"workspace": "shop", "label": "helper"}
+    client.resume(session, seat={"workspace": "shop"}, **options)
+    session.call("session.queue.clear")
+    session.execute("seats_whoami").result()
+    client.call("tenuto.seats.spawn", **worker, charter="Help.")
+    client.call("tenuto.seats.update", **worker, charter="Test.")
+    session.ended(client.call("tenuto.seats.send", workspace="shop", message="hi", confirm=True)["messageId"])
+    for method in ["list", "mail", "whoami"]:
+        session.call(f"tenuto.seats.{method}")
+    session.call("session.history.compact")
+    session.next("session.context_cleared")
+    note = model.hold()
+    session.call("tenuto.handoff")
+    note.wait_until_asked()
+    client.call("tenuto.seats.despawn", workspace="shop")
 
 
 def stop_in_every_way(session, model):

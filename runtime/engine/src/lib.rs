@@ -3,6 +3,8 @@
 //! [`State`] is a fold over the log, so resuming and running are the same code. [`Session`] adds what lasts only
 //! while the session is loaded, and decides which events come next.
 
+mod builtin;
+mod facts;
 mod model;
 mod notices;
 mod options;
@@ -13,8 +15,9 @@ mod tools;
 mod transcript;
 mod validation;
 
+pub use builtin::SeatTool;
 pub use model::*;
 pub use options::{check_options, check_settings, ignored_options};
-pub use session::{Answer, Client, ModelCallId, Opening, Output, Session};
+pub use session::{Answer, Client, ModelCallId, Opening, Output, SeatCall, Session, merge};
 pub use state::State;
 pub use transcript::TranscriptBuilder;

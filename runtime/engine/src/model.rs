@@ -1,20 +1,21 @@
 //! What the engine asks of a model and takes back, in no provider's format.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::{ErrorCode, ProviderData, ToolCallId, ToolSpec, Usage};
 
 /// One entry of the conversation as a model sees it.
 ///
-/// A history only grows, so its encoding can be cached. Whenever a model is called, each [`AssistantEntry`] is
+/// A history only grows until its context is replaced, so its encoding can be cached. Whenever a model is called, each [`AssistantEntry`] is
 /// followed by one result for each of its calls, in the same order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
     User { text: String },
     Assistant(Box<AssistantEntry>),
     ToolResult { id: ToolCallId, text: String, is_error: bool },
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AssistantEntry {
     pub text: String,
     pub reasoning: Option<String>,
@@ -22,13 +23,23 @@ pub struct AssistantEntry {
     pub provider_data: Option<ProviderData>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EntryCall {
     /// Never empty, and unique in its message.
     pub id: ToolCallId,
     pub name: String,
     /// Always an object: an empty one stands in for arguments that could not be read.
     pub arguments: Value,
+}
+
+impl Entry {
+    pub(crate) fn bytes(&self) -> usize {
+        let call_bytes = |call: &EntryCall| call.name.len() + call.arguments.to_string().len();
+        match self {
+            Self::User { text } | Self::ToolResult { text, .. } => text.len(),
+            Self::Assistant(reply) => reply.text.len() + reply.calls.iter().map(call_bytes).sum::<usize>(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -73,10 +73,27 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
             format!("`{pattern:.200}` would exclude nothing, as `*` stands only for a whole name. List the tools.");
         return Err(Error::invalid_params(cure));
     }
+    check_context_policies(settings)?;
     if settings.name.as_ref().is_some_and(|name| name.trim().is_empty()) {
         return Err(Error::invalid_params("The session's name is empty. Give it some text."));
     }
     check_tools(settings.deferred_tools.as_deref().unwrap_or_default())
+}
+
+fn check_context_policies(settings: &Settings) -> Result<()> {
+    let compaction = settings.infinite_sessions.clone().unwrap_or_default();
+    let thresholds = [compaction.background_compaction_threshold, compaction.buffer_exhaustion_threshold];
+    let handoff = settings.handoff.clone().unwrap_or_default();
+    let complaint = if thresholds.iter().flatten().any(|threshold| !(0.0..=1.0).contains(threshold)) {
+        "A threshold in `infiniteSessions` is a fraction of the context. Give one from 0 to 1."
+    } else if handoff.at_percent.is_some_and(|percent| !(1..=100).contains(&percent)) {
+        "`handoff.atPercent` must be from 1 to 100."
+    } else if handoff.after_compactions == Some(0) {
+        "`handoff.afterCompactions` must be at least 1."
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid_params(complaint))
 }
 
 fn check_tools(specs: &[ToolSpec]) -> Result<()> {

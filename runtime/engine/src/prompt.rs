@@ -1,12 +1,20 @@
-use tenuto_protocol::{SectionAction, Settings, SystemMessageMode};
+use tenuto_protocol::{Seated, SectionAction, Settings, SystemMessageMode};
 
 const IDENTITY: &str = "You are an assistant inside an application. Do what the user asks, with the tools on offer.";
 const TONE: &str = "Be direct and brief. Say so when you are unsure, or when something did not work.";
 const TOOL_INSTRUCTIONS: &str = "A tool call can be refused or stopped. When a result says that a call's outcome is \
     unknown, find out what happened before you repeat it.";
 
-/// The system message. It depends on the settings alone, so a request's prefix stays the same from turn to turn.
-pub(crate) fn system_message(settings: &Settings) -> String {
+/// The system message. It depends on no event of a run, so a request's prefix stays the same from turn to turn.
+pub(crate) fn system_message(settings: &Settings, seated: Option<&Seated>) -> String {
+    let own = from_settings(settings);
+    let Some(Seated { seat, charter, .. }) = seated else { return own };
+    let role = if seat.is_lead() { "lead" } else { "worker, and report to its lead" };
+    let charter = charter.as_ref().map(|charter| format!("\n\nYour charter: {charter}")).unwrap_or_default();
+    format!("{own}\n\nYou are the agent at the seat {seat}: that workspace's {role}.{charter}").trim_start().into()
+}
+
+fn from_settings(settings: &Settings) -> String {
     let custom = settings.system_message.as_ref();
     let content = custom.and_then(|custom| custom.content.clone());
     let mode = custom.and_then(|custom| custom.mode);

@@ -3,13 +3,14 @@
 use serde_json::Value;
 use tenuto_protocol::{Error, ErrorCode, Result, Settings, ToolSpec, json, limits};
 
-/// The one built-in tool. Only direct calls reach it.
+/// Only direct calls reach it.
 pub(crate) const WAIT: &str = "wait";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
     Custom,
     Builtin,
+    Seat,
 }
 
 pub(crate) fn is_allowed(settings: &Settings, source: Source, name: &str) -> bool {
@@ -17,16 +18,16 @@ pub(crate) fn is_allowed(settings: &Settings, source: Source, name: &str) -> boo
         && !settings.excluded_tools.as_ref().is_some_and(|patterns| matches(patterns, source, name))
 }
 
-pub(crate) fn is_offered_to_model(settings: &Settings, name: &str) -> bool {
+pub(crate) fn is_offered_to_model(settings: &Settings, source: Source, name: &str) -> bool {
     let hidden = settings.default_agent.as_ref().and_then(|agent| agent.excluded_tools.as_ref());
-    is_allowed(settings, Source::Custom, name)
-        && !hidden.is_some_and(|patterns| matches(patterns, Source::Custom, name))
+    is_allowed(settings, source, name) && !hidden.is_some_and(|patterns| matches(patterns, source, name))
 }
 
 fn matches(patterns: &[String], source: Source, name: &str) -> bool {
     let prefix = match source {
         Source::Custom => "custom:",
         Source::Builtin => "builtin:",
+        Source::Seat => "seat:",
     };
     patterns.iter().map(|pattern| pattern.strip_prefix(prefix).unwrap_or(pattern)).any(|it| it == "*" || it == name)
 }

@@ -21,7 +21,8 @@ impl TranscriptBuilder {
         match event.payload {
             Payload::UserMessage(sent) => {
                 self.open_runs.insert(sent.message_id.clone(), transcript.messages.len());
-                transcript.messages.push(message(sent.message_id, Role::User, sent.content, event.timestamp));
+                let said = message(sent.message_id, Role::User, sent.content, event.timestamp);
+                transcript.messages.push(TranscriptMessage { mail: sent.mail, ..said });
             }
             Payload::AssistantMessage(reply) => self.replied(*reply, event.timestamp),
             Payload::RunEnded(ended) => {
@@ -30,6 +31,10 @@ impl TranscriptBuilder {
                     (message.outcome, message.error) = (Some(ended.outcome), ended.error);
                 }
             }
+            Payload::CompactionComplete(it) => {
+                add(&mut transcript.usage, it.compaction_tokens_used.unwrap_or_default())
+            }
+            Payload::Handoff(handoff) => add(&mut transcript.usage, handoff.usage.unwrap_or_default()),
             Payload::ToolStart(start) => self.call_started(start),
             Payload::PermissionCompleted(ruled) => {
                 if let Some(&index) = self.open_calls.get(&ruled.call_id) {
@@ -87,6 +92,7 @@ fn message(message_id: MessageId, role: Role, text: String, timestamp: Timestamp
         role,
         text,
         timestamp,
+        mail: None,
         reasoning: None,
         model: None,
         usage: None,

@@ -43,7 +43,8 @@ pub fn fields(params: &Schema, verb: &Verb, path: &str) -> Vec<Field> {
             None if path.contains(&format!("{{{in_path}}}")) => (Place::Path, in_path),
             None => (if verb == Verb::POST { Place::Body } else { Place::Query }, param.as_str()),
         };
-        let is_required = params["required"].as_array().is_some_and(|required| required.iter().any(|it| it == param));
+        let is_required = place == Place::Path
+            || params["required"].as_array().is_some_and(|required| required.iter().any(|it| it == param));
         let is_text = schema["type"] == "string" || schema["type"][0] == "string";
         Field { param: param.clone(), name: name.into(), place, is_required, is_text }
     };

@@ -51,7 +51,8 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
         let required: Vec<_> = route.fields_in(Place::Body).filter(|it| it.is_required).map(|it| &it.name).collect();
         let body =
             json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
-        operation["requestBody"] = json!({ "required": true, "content": { "application/json": { "schema": body } } });
+        operation["requestBody"] =
+            json!({ "required": !required.is_empty(), "content": { "application/json": { "schema": body } } });
     }
     let (media, result) = match route.action {
         Action::Call(method) => {

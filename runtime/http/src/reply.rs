@@ -41,15 +41,15 @@ pub fn refusal(error: Error) -> Response {
 fn status(code: ErrorCode) -> StatusCode {
     use ErrorCode::*;
     match code {
-        ParseError | TooDeep | InvalidRequest | InvalidParams | InvalidArguments | InvalidCursor | Unsupported => {
-            StatusCode::BAD_REQUEST
-        }
+        ParseError | TooDeep | InvalidRequest | InvalidParams | InvalidArguments | InvalidCursor | Unsupported
+        | ReservedLabel => StatusCode::BAD_REQUEST,
         AuthenticationRequired | AuthenticationFailed => StatusCode::UNAUTHORIZED,
         Forbidden | ReadOnly | WorkspaceUnauthorized | ForeignHost | ForeignOrigin => StatusCode::FORBIDDEN,
-        RouteNotFound | SessionNotFound | RunNotFound | WorkspaceNotFound => StatusCode::NOT_FOUND,
+        RouteNotFound | SessionNotFound | RunNotFound | WorkspaceNotFound | UnknownTarget => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-        RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-        SessionInUse | SessionParked | IdempotencyConflict | ModelNotConfigured => StatusCode::CONFLICT,
+        RequestTimeout | Timeout => StatusCode::REQUEST_TIMEOUT,
+        SessionInUse | SessionParked | SessionBusy | IdempotencyConflict | ModelNotConfigured | SeatTaken
+        | TooManyWorkers | DispatchFailed => StatusCode::CONFLICT,
         BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         QueueFull => StatusCode::TOO_MANY_REQUESTS,

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{SessionId, apply};
+use crate::{Address, SessionId, apply};
 
 /// A refusal or a failure: a stable code, and a message that names the cause and the cure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +62,15 @@ pub enum ErrorCode {
     IdempotencyConflict,
     AmbiguousCall,
     InvalidCursor,
+
+    UnknownTarget,
+    DispatchFailed,
+    SeatTaken,
+    ReservedLabel,
+    NotALead,
+    TooManyWorkers,
+    TooManyHops,
+    NotInHandoff,
 
     StoreFull,
     StoreCorrupt,
@@ -137,6 +146,15 @@ impl Error {
         Self::new(ErrorCode::SessionParked, message)
     }
 
+    pub fn unknown_target(seat: &Address) -> Self {
+        let cure = "List the seats: a workspace comes from tenuto.toml, and a worker must be spawned first.";
+        Self::new(ErrorCode::UnknownTarget, format!("There is no seat {seat}. {cure}"))
+    }
+
+    pub fn dispatch_failed(seat: &Address, cause: &str) -> Self {
+        Self::new(ErrorCode::DispatchFailed, format!("The dispatch to {seat} failed. {cause}"))
+    }
+
     pub fn unsupported(option: &str) -> Self {
         let message = format!("Tenuto does not support `{option}`, and will not pretend to honour it. Leave it out.");
         Self::new(ErrorCode::Unsupported, message).with("option", option)
@@ -206,4 +224,10 @@ impl From<ErrorObject> for Error {
 pub struct Fault {
     pub code: ErrorCode,
     pub message: String,
+}
+
+impl From<Error> for Fault {
+    fn from(Error { code, message, .. }: Error) -> Self {
+        Self { code, message }
+    }
 }

@@ -7,7 +7,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::events::*;
-use crate::{Empty, EventId, Timestamp, is_false, json};
+use crate::{
+    CompactionComplete, CompactionStart, ContextCleared, Empty, EventId, Handoff, HandoffStarted, Seated, Timestamp,
+    is_false, json,
+};
 
 /// One entry of a session's log, or one passing notice.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,6 +80,10 @@ payloads! {
     "session.model_change" => ModelChange(ModelChange),
     "session.title_changed" => TitleChanged(TitleChanged),
     "session.usage_info" => UsageInfo(UsageInfo),
+    "session.compaction_start" => CompactionStart(CompactionStart),
+    "session.compaction_complete" => CompactionComplete(CompactionComplete),
+    "session.handoff" => Handoff(Handoff),
+    "session.context_cleared" => ContextCleared(ContextCleared),
     "pending_messages.modified" => PendingMessagesModified(Empty),
     "user.message" => UserMessage(UserMessage),
     "assistant.turn_start" => TurnStart(TurnRef),
@@ -105,12 +112,17 @@ payloads! {
     "tenuto.marker_consumed" => MarkerConsumed(Empty),
     "tenuto.wait_started" => WaitStarted(WaitStarted),
     "tenuto.cleanup_ended" => CleanupEnded(CleanupEnded),
+    "tenuto.builtin_started" => BuiltinStarted(BuiltinStarted),
+    "tenuto.handoff_started" => HandoffStarted(HandoffStarted),
+    "tenuto.handoff_cancelled" => HandoffCancelled(Empty),
+    "tenuto.seated" => Seated(Seated),
+    "tenuto.unseated" => Unseated(Empty),
     "tenuto.parked" => Parked(Empty),
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Envelope<'a, Data> {
+struct Fields<'a, Data> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
     id: EventId,
@@ -127,11 +139,11 @@ impl Event {
     pub fn encode(&self) -> EventJson {
         let &Self { id, timestamp, parent_id, seq, ref payload } = self;
         let kind = payload.kind().into();
-        json::encode(&Envelope { kind, id, timestamp, parent_id, seq, ephemeral: seq.is_none(), data: payload }).into()
+        json::encode(&Fields { kind, id, timestamp, parent_id, seq, ephemeral: seq.is_none(), data: payload }).into()
     }
 
     pub fn decode(text: &str) -> serde_json::Result<Self> {
-        let Envelope::<&RawValue> { kind, id, timestamp, parent_id, seq, data, .. } = serde_json::from_str(text)?;
+        let Fields::<&RawValue> { kind, id, timestamp, parent_id, seq, data, .. } = serde_json::from_str(text)?;
         Ok(Self { id, timestamp, parent_id, seq, payload: Payload::decode(&kind, data.get())? })
     }
 

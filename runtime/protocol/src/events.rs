@@ -86,6 +86,9 @@ pub struct UsageInfo {
 pub struct MessageQueued {
     pub message_id: MessageId,
     pub message: Message,
+    pub mail: Option<Envelope>,
+    /// With an idempotency key: the `messageCountBefore` that a repeat is told.
+    pub messages_before: Option<u64>,
 }
 
 /// A message reached the conversation.
@@ -99,6 +102,9 @@ pub struct UserMessage {
     pub agent_mode: Option<AgentMode>,
     pub source: Option<String>,
     pub idempotency_key: Option<String>,
+    pub mail: Option<Envelope>,
+    /// With an idempotency key, if it was not queued first.
+    pub messages_before: Option<u64>,
 }
 
 #[apply(object)]
@@ -149,6 +155,8 @@ pub struct AssistantMessage {
     pub turn_id: String,
     pub originating_message_id: MessageId,
     pub usage: Option<Usage>,
+    /// In tokens, if the endpoint or its configuration says.
+    pub context_window: Option<u64>,
     pub provider_data: Option<ProviderData>,
     /// A stop cut the reply off, and this is the text that had been streamed.
     #[serde(default, skip_serializing_if = "is_false")]
@@ -274,6 +282,12 @@ pub struct RunEnded {
 #[apply(object)]
 pub struct Interrupted {
     pub by: Actor,
+}
+
+/// The runtime itself is carrying the call out.
+#[apply(object)]
+pub struct BuiltinStarted {
+    pub call_id: CallId,
 }
 
 #[apply(object)]

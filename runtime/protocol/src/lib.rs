@@ -23,9 +23,11 @@ macro_rules! words {
 }
 
 mod access;
+mod context;
 mod error;
 mod event;
 pub mod events;
+mod handle;
 mod handshake;
 mod ids;
 mod inbox;
@@ -40,14 +42,17 @@ pub mod peer;
 mod permission;
 mod provider;
 mod schema;
+mod seats;
 mod status;
 mod threads;
 mod timestamp;
 mod tool;
 
 pub use access::*;
+pub use context::*;
 pub use error::*;
 pub use event::*;
+pub use handle::*;
 pub use handshake::*;
 pub use ids::*;
 pub use inbox::*;
@@ -58,6 +63,7 @@ pub use options::*;
 pub use permission::*;
 pub use provider::*;
 pub use schema::*;
+pub use seats::*;
 pub use status::*;
 pub use threads::*;
 pub use timestamp::*;

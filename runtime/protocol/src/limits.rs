@@ -46,6 +46,12 @@ pub const PAGE_ITEMS: usize = 1_000;
 /// A page ends after the item that takes it past this size.
 pub const PAGE_BYTES: usize = 4 * MIB;
 
+pub const SEAT_LABEL_BYTES: usize = 64;
+pub const MAIL_BYTES: usize = 64 * KIB;
+/// For each seat.
+pub const MAIL_WAITING: usize = 100;
+pub const MAIL_HOPS: u32 = 10;
+
 pub const CLEANUP_WINDOW: Duration = Duration::from_secs(2);
 pub const WAIT_TOOL: Duration = Duration::from_secs(5 * 60);
 /// How long a command left for another process waits for that process's verdict.

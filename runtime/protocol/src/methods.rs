@@ -110,6 +110,10 @@ methods! {
     SwitchModel = "session.model.switchTo" (SwitchModelParams) -> ModelSwitched;
     /// Names the session.
     SetName = "session.name.set" (SetNameParams) -> ();
+    /// Puts a summary in place of the context, and returns when that is done.
+    Compact = "session.history.compact" (CompactParams) -> CompactionComplete;
+    /// Starts a handoff to a fresh context. `session.context_cleared` tells when it is done.
+    HandOff = "tenuto.handoff" (SessionRef) -> Success;
     /// Adds a note to the log. The model does not see it.
     Log = "session.log" (LogParams) -> Logged;
 
@@ -168,4 +172,19 @@ methods! {
     ListWorkspaces = "tenuto.workspaces.list" (Empty) -> WorkspaceList;
     /// Says what the caller may do.
     GetAccess = "tenuto.access" (Empty) -> Grant;
+
+    /// Lists the seats.
+    ListSeats = "tenuto.seats.list" (ListSeatsParams) -> SeatList;
+    /// Gives a session's seat.
+    WhoAmI = "tenuto.seats.whoami" (SessionRef) -> Identity;
+    /// Stores a message for a seat, and wakes it.
+    SendMail = "tenuto.seats.send" (SendMailParams) -> MailSent;
+    /// Lists mail in pages, whatever became of it.
+    ListMail = "tenuto.seats.mail" (ListMailParams) -> MailPage;
+    /// Starts a worker, with no more rights than its lead.
+    Spawn = "tenuto.seats.spawn" (SpawnParams) -> Seat;
+    /// Gives a worker a new charter, from its next turn on.
+    Recharter = "tenuto.seats.update" (CharterParams) -> Success;
+    /// Aborts a seat's session and frees the seat. The session is kept.
+    Despawn = "tenuto.seats.despawn" (Address) -> Success;
 }

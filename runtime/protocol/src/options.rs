@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::{ProviderConfig, SessionId, ToolSpec, apply, is_false};
+use crate::{Address, HandoffPolicy, InfiniteSessions, ProviderConfig, SessionId, ToolSpec, apply, is_false};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -25,6 +25,8 @@ pub struct SessionOptions {
     pub client_name: Option<String>,
     /// On resume: keep open requests answerable and carry the run on.
     pub continue_pending_work: Option<bool>,
+    /// Takes this seat. The session then runs detached, and gets the seats' tools.
+    pub seat: Option<Address>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }
@@ -39,7 +41,7 @@ pub struct Settings {
     pub working_directory: Option<String>,
     /// Stream from the model, and send deltas.
     pub streaming: Option<bool>,
-    /// Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`.
+    /// Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`.
     pub available_tools: Option<Vec<String>>,
     /// Never these tools, in the same notation. Exclusion wins.
     pub excluded_tools: Option<Vec<String>>,
@@ -51,6 +53,8 @@ pub struct Settings {
     pub permission_timeout_ms: Option<u64>,
     /// The run goes on after the last client has left.
     pub detached: Option<bool>,
+    pub infinite_sessions: Option<InfiniteSessions>,
+    pub handoff: Option<HandoffPolicy>,
     pub labels: Option<Labels>,
     pub name: Option<String>,
 }

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::{Actor, CallId, Fault, MessageId, Outcome, RequestId, Timestamp, ToolCallId, Usage, apply};
+use crate::{Actor, CallId, Envelope, Fault, MessageId, Outcome, RequestId, Timestamp, ToolCallId, Usage, apply};
 
 #[apply(object)]
 pub struct Status {
@@ -52,6 +52,8 @@ pub enum WaitKind {
     Host,
     Tool,
     Cleanup,
+    Compaction,
+    Handoff,
 }
 
 #[apply(object)]
@@ -78,6 +80,8 @@ pub struct TranscriptMessage {
     pub role: Role,
     pub text: String,
     pub timestamp: Timestamp,
+    /// A user's message that has this is from another seat, and not from a person.
+    pub mail: Option<Envelope>,
     pub reasoning: Option<String>,
     pub model: Option<String>,
     pub usage: Option<Usage>,

@@ -2,13 +2,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tenuto_engine::{Answer, Session};
-use tenuto_protocol::{Actor, Answered, ErrorCode, RequestId, Result, SessionId, Timestamp, ToolCallId};
+use tenuto_protocol::{
+    Actor, Address, Answered, ErrorCode, Handle, RequestId, Result, Seated, SessionId, Timestamp, ToolCallId,
+};
 
 use crate::Runtime;
-use crate::mail::{self, Letter};
+use crate::relay::{self, Relayed};
 use crate::sessions::Needs;
 
-/// A stop or an answer. It works from any connection, whichever runtime has the session, if any has.
+/// A stop, an answer or the like. It works from any connection, whichever runtime has the session, if any has.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Errand {
     pub by: Actor,
@@ -23,6 +25,9 @@ pub(crate) enum Action {
     Abort,
     Suspend,
     Park,
+    HandOff,
+    Recharter(Address, String),
+    Unseat,
 }
 
 impl Errand {
@@ -33,7 +38,7 @@ impl Errand {
         loop {
             let verdict = match self.clone().run_here(runtime, id).await {
                 Err(refusal) if refusal.code == ErrorCode::SessionInUse => {
-                    mail::send(runtime, id, &Letter::Errand(self.clone())).await?
+                    relay::send(runtime, id, &Relayed::Errand(self.clone())).await?
                 }
                 verdict => Some(verdict?),
             };
@@ -49,7 +54,11 @@ impl Errand {
     /// Fails with `session_in_use` if another runtime has the session.
     pub fn run_here(self, runtime: &Arc<Runtime>, id: &SessionId) -> impl Future<Output = Result<Answered>> + use<> {
         let needs = if matches!(self.action, Action::Park) { Needs::StoredAlone } else { Needs::Stored };
-        runtime.ask(id, needs, move |live| self.apply(&mut live.engine))
+        let handle = match &self.action {
+            Action::Answer { request, .. } => Some(Handle::Request(request.clone())),
+            _ => None,
+        };
+        runtime.ask_about(id, needs, handle, move |live| self.apply(&mut live.engine))
     }
 
     fn apply(self, session: &mut Session) -> Result<Answered> {
@@ -61,6 +70,10 @@ impl Errand {
             Action::Abort => session.abort(by),
             Action::Suspend => session.suspend(by),
             Action::Park => session.park(),
+            Action::HandOff => session.hand_off(),
+            Action::Recharter(seat, _) if session.seat() != Some(&seat) => return Ok(Answered::default()),
+            Action::Recharter(seat, text) => session.take_seat(Seated { seat, charter: Some(text), max_workers: None }),
+            Action::Unseat => session.leave_seat(by),
         }
         Ok(done())
     }

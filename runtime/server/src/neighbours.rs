@@ -6,7 +6,7 @@ use std::time::Duration;
 use tenuto_protocol::Result;
 use tokio::time::{Instant, sleep_until};
 
-use crate::{Runtime, mail};
+use crate::{Runtime, relay};
 
 /// A deletion leaves no event, so every listener is told to look, but only this long after a write.
 const TELL_EVERYONE: Duration = Duration::from_secs(1);
@@ -19,7 +19,7 @@ pub(crate) async fn follow(runtime: Arc<Runtime>) {
         tokio::select! {
             Ok(()) = foreign_writes.changed() => {
                 everyone_at.get_or_insert(Instant::now() + TELL_EVERYONE);
-                if let Err(error) = mail::receive(&runtime).await.and(tell_concerned(&runtime, &mut seen).await) {
+                if let Err(error) = relay::receive(&runtime).await.and(tell_concerned(&runtime, &mut seen).await) {
                     tracing::debug!("cannot read what another runtime wrote: {error}");
                 }
             }
@@ -34,6 +34,7 @@ pub(crate) async fn follow(runtime: Arc<Runtime>) {
 
 async fn tell_concerned(runtime: &Runtime, seen: &mut u64) -> Result<()> {
     runtime.signals.work_parked.notify_one();
+    runtime.signals.mail_changed();
     let end = runtime.store.feed_end().await?;
     let before = std::mem::replace(seen, end);
     if end.abs_diff(before) > EVENTS_SEARCHED {

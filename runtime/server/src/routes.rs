@@ -16,7 +16,9 @@ use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, limits};
 
 use crate::access;
 use crate::connection::Connection;
-use crate::methods::{calls, handshake, inbox, lifetime, listing, log, messages, reports, settings, stops, threads};
+use crate::methods::{
+    calls, context, handshake, inbox, lifetime, listing, log, messages, reports, seats, settings, stops, threads,
+};
 
 pub(crate) struct Routes {
     module: RpcModule<()>,
@@ -78,6 +80,15 @@ impl Routes {
             .route::<GetThread, _>(Viewer, threads::get)
             .route::<ListThreads, _>(Viewer, threads::list)
             .route::<ListWorkspaces, _>(Viewer, threads::workspaces)
+            .route::<Compact, _>(Collaborator, context::compact)
+            .route::<HandOff, _>(Collaborator, context::hand_off)
+            .route::<ListSeats, _>(Viewer, seats::list)
+            .route::<WhoAmI, _>(Viewer, seats::whoami)
+            .route::<ListMail, _>(Viewer, seats::list_mail)
+            .route::<SendMail, _>(Collaborator, seats::send)
+            .route::<Spawn, _>(Collaborator, seats::spawn)
+            .route::<Recharter, _>(Collaborator, seats::update)
+            .route::<Despawn, _>(Collaborator, seats::despawn)
             .route::<GetAccess, _>(Viewer, handshake::access)
     }
 

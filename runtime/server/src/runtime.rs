@@ -15,7 +15,7 @@ use crate::observer::Taps;
 use crate::routes::Routes;
 use crate::sessions::Registry;
 use crate::signals::Signals;
-use crate::{Config, neighbours, waking};
+use crate::{Config, neighbours, seats, waking};
 
 /// How long an exit waits for clients to read what they were sent.
 const LAST_WRITES: Duration = Duration::from_millis(500);
@@ -73,6 +73,7 @@ impl Runtime {
         });
         if !runtime.is_read_only() {
             tokio::spawn(waking::keep(runtime.clone()));
+            tokio::spawn(seats::postman::keep(runtime.clone()));
         }
         tokio::spawn(neighbours::follow(runtime.clone()));
         runtime

@@ -16,6 +16,7 @@ pub(crate) struct Signals {
     topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
     /// A session may have been unloaded with a deadline, or with work to go on with.
     pub work_parked: Notify,
+    pub mail_posted: Notify,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -42,6 +43,11 @@ impl Signals {
                 signal.send_replace(());
             }
         }
+    }
+
+    pub fn mail_changed(&self) {
+        self.mail_posted.notify_one();
+        self.topics.lock().get(&Topic::AnySession).inspect(|signal| signal.send_replace(()));
     }
 
     pub fn anything_changed(&self) {

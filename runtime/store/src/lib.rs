@@ -3,23 +3,25 @@
 //! Every index is derived from events in the transaction that appends them, so none can disagree with the log.
 
 mod facts;
+mod seats;
 mod sqlite;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use tenuto_protocol::{
-    Event, EventJson, Fault, Labels, MessageId, OpenRequest, Outcome, Result, SessionId, SessionMetadata, SessionState,
-    Timestamp, ToolCallId, WatchEntry,
+    Event, EventJson, Fault, Handle, Labels, MessageId, OpenRequest, Outcome, Result, SessionId, SessionMetadata,
+    SessionState, Timestamp, ToolCallId, WatchEntry,
 };
 use tokio::sync::watch;
 
 pub use crate::facts::is_in_feed;
+pub use crate::seats::{Occupant, SeatStore, Unopened};
 pub use crate::sqlite::{SqliteStore, create_private_folder};
 
 /// A write that returns `Ok` is durable. Reads never claim a session.
 #[async_trait]
-pub trait Store: Send + Sync {
+pub trait Store: SeatStore {
     /// Makes this runtime the session's one writer, unless a live runtime is.
     async fn claim(&self, id: &SessionId) -> Result<Claim>;
     /// Fails with `session_in_use` if this runtime has lost its claim.
@@ -46,6 +48,8 @@ pub trait Store: Send + Sync {
     async fn read(&self, id: &SessionId, query: LogQuery) -> Result<Paged<(u64, EventJson)>>;
     /// The next events after `seq`, decoded and checked for gaps.
     async fn events_after(&self, id: &SessionId, seq: u64) -> Result<Paged<Event>>;
+    async fn checkpoint(&self, id: &SessionId) -> Result<Option<String>>;
+    async fn find(&self, id: &SessionId, handle: &Handle) -> Result<Option<Event>>;
     async fn run(&self, id: &SessionId, message: &MessageId) -> Result<Option<RunRecord>>;
 
     /// The oldest first.
@@ -63,21 +67,21 @@ pub trait Store: Send + Sync {
     async fn unfinished(&self) -> Result<Vec<SessionId>>;
 
     /// Leaves a command for the session's owner. Returns `None` if it has no live owner but this runtime.
-    async fn post(&self, id: &SessionId, command: String) -> Result<Option<MailId>>;
-    async fn track(&self, mail: MailId) -> Result<Tracking>;
+    async fn relay(&self, id: &SessionId, command: String) -> Result<Option<RelayId>>;
+    async fn track(&self, relay: RelayId) -> Result<Tracking>;
     /// Returns whether the recipient had taken it.
-    async fn withdraw(&self, mail: MailId) -> Result<bool>;
+    async fn withdraw(&self, relay: RelayId) -> Result<bool>;
     /// Takes the commands that were left for this runtime. Each is taken once.
-    async fn take_mail(&self) -> Result<Vec<Mail>>;
-    async fn reply(&self, mail: MailId, verdict: String) -> Result<()>;
+    async fn take_relays(&self) -> Result<Vec<Relay>>;
+    async fn reply(&self, relay: RelayId, verdict: String) -> Result<()>;
 
     /// Changes whenever another runtime has written.
     fn foreign_writes(&self) -> watch::Receiver<()>;
 }
 
 /// Visits a session's events a page at a time, so memory follows what `visit` keeps and not the log's size.
-pub async fn replay(store: &dyn Store, id: &SessionId, mut visit: impl FnMut(Event)) -> Result<()> {
-    let mut seq = Some(0);
+pub async fn replay(store: &dyn Store, id: &SessionId, after: u64, mut visit: impl FnMut(Event)) -> Result<()> {
+    let mut seq = Some(after);
     while let Some(after) = seq {
         let page = store.events_after(id, after).await?;
         page.items.into_iter().for_each(&mut visit);
@@ -98,6 +102,8 @@ pub struct Commit {
     pub after: u64,
     pub events: Vec<(Arc<Event>, EventJson)>,
     pub standing: Standing,
+    /// Takes the place of the last one.
+    pub checkpoint: Option<String>,
 }
 
 /// What the store should know of a session, and cannot tell from its events.
@@ -152,10 +158,10 @@ pub struct RunEnd {
 }
 
 #[derive(Clone, Copy)]
-pub struct MailId(i64);
+pub struct RelayId(i64);
 
-pub struct Mail {
-    pub id: MailId,
+pub struct Relay {
+    pub id: RelayId,
     pub session: SessionId,
     pub command: String,
 }

@@ -284,6 +284,8 @@ impl<'a> Follower<'a> {
             Some(WaitKind::Host) => format!("an application that hosts {tool}"),
             Some(WaitKind::Tool) => format!("the tool {tool}"),
             Some(WaitKind::Cleanup) => format!("{tool} to clean up"),
+            Some(WaitKind::Compaction) => "a summary of the context".into(),
+            Some(WaitKind::Handoff) => "a handoff to a fresh context".into(),
         }
     }
 

@@ -8,10 +8,10 @@ use tenuto_protocol::{
 };
 
 use super::{Output, Session};
-use crate::notices;
 use crate::state::{Call, Dispatch, Stage};
 use crate::tools::{self, Source};
 use crate::validation::check_fit;
+use crate::{builtin, notices};
 
 /// How a call ends.
 pub(super) struct Ending {
@@ -62,7 +62,9 @@ impl Session {
     pub(super) fn start_call(&mut self, start: ToolStart) {
         let (id, name) = (start.call_id.clone(), &start.tool_name);
         let is_direct = start.originating_message_id.is_none();
-        let refusal = if self.state.tool(name).is_none() && !(is_direct && name == tools::WAIT) {
+        let refusal = if self.state.tool(name).is_none() && name == builtin::HANDOFF {
+            Some(self.not_in_a_handoff())
+        } else if self.state.tool(name).is_none() && !(is_direct && name == tools::WAIT) {
             Some(Ending::refusal(ErrorCode::UnknownTool, notices::unknown_tool(name)))
         } else if !start.arguments.is_object() {
             Some(Ending::refusal(ErrorCode::InvalidArguments, notices::ARGUMENTS_UNREADABLE))
@@ -99,6 +101,7 @@ impl Session {
                     }
                     self.end_call(&id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));
                 }
+                _ if self.state.is_seat_tool(&call.name) => self.start_builtin(&call),
                 (Stage::New, Some(tool)) if self.needs_permission(&tool) => self.ask_permission(call, tool),
                 (_, Some(tool)) => self.dispatch(&call, &tool, None),
             }
@@ -139,9 +142,10 @@ impl Session {
 
     fn passes_filters(&self, call: &Call) -> bool {
         let settings = &self.state.setup.settings;
+        let source = if self.state.is_seat_tool(&call.name) { Source::Seat } else { Source::Custom };
         match call.is_direct() {
-            true => tools::is_allowed(settings, Source::Custom, &call.name),
-            false => tools::is_offered_to_model(settings, &call.name),
+            true => tools::is_allowed(settings, source, &call.name),
+            false => tools::is_offered_to_model(settings, source, &call.name),
         }
     }
 

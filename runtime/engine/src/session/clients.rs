@@ -156,6 +156,7 @@ impl Session {
     }
 
     fn close_pending_work(&mut self) {
+        self.cancel_handoff();
         for call in self.state.open_calls().cloned().collect::<Vec<_>>() {
             let reason = if call.has_started() { ErrorCode::OutcomeUnknown } else { ErrorCode::NotStarted };
             self.stop_call(&call.id, reason, None);

@@ -2,12 +2,12 @@
 
 use tenuto_protocol::events::{MessageQueued, RunEnded, UserMessage};
 use tenuto_protocol::{
-    AgentMode, Delivery, Empty, Error, ErrorCode, Message, MessageId, Outcome, Payload, QueueItem, QueueItems, Result,
-    Sent, limits,
+    AgentMode, Delivery, Empty, Envelope, Error, ErrorCode, Message, MessageId, Outcome, Payload, QueueItem,
+    QueueItems, Result, Sent, limits,
 };
 
 use super::Session;
-use crate::state::{Queued, digest};
+use crate::state::{Queued, digest, is_handoff_command};
 
 impl Session {
     pub fn send(&mut self, message: Message) -> Result<Sent> {
@@ -25,10 +25,17 @@ impl Session {
         }
         let (message_id, message_count_before) = (MessageId::from(self.new_id()), self.state.messages);
         self.awake = true;
-        if self.state.run.is_none() && self.state.queue.is_empty() && self.may_call_model() {
-            self.deliver(message_id.clone(), message, Delivery::Idle);
+        let messages_before = message.idempotency_key.as_ref().map(|_| message_count_before);
+        let is_free = self.state.run.is_none() && self.state.queue.is_empty() && self.state.handoff.is_none();
+        if is_free && self.may_call_model() && !is_handoff_command(&message) {
+            self.deliver(message_id.clone(), message, None, Delivery::Idle);
         } else {
-            self.record(Payload::MessageQueued(MessageQueued { message_id: message_id.clone(), message }));
+            self.record(Payload::MessageQueued(MessageQueued {
+                message_id: message_id.clone(),
+                message,
+                mail: None,
+                messages_before,
+            }));
             self.announce_queue_changed();
         }
         self.advance();
@@ -88,11 +95,12 @@ impl Session {
     /// Delivers the first queued message that is `wanted`, and returns whether there was one.
     pub(super) fn deliver_queued(&mut self, wanted: impl Fn(&Queued) -> bool, delivery: Delivery) -> bool {
         let Some(queued) = self.state.queue.iter().find(|queued| wanted(queued)) else { return false };
-        self.deliver(queued.id.clone(), queued.message.clone(), delivery);
+        self.deliver(queued.id.clone(), queued.message.clone(), queued.mail.clone(), delivery);
         true
     }
 
-    fn deliver(&mut self, message_id: MessageId, message: Message, delivery: Delivery) {
+    fn deliver(&mut self, message_id: MessageId, message: Message, mail: Option<Envelope>, delivery: Delivery) {
+        let is_first_of_key = message.idempotency_key.is_some() && delivery == Delivery::Idle;
         let is_transformed = message.display_prompt.is_some() || message.context.is_some();
         let transformed_content = is_transformed.then(|| message.for_model().into());
         let Message { prompt, display_prompt, agent_mode, source, idempotency_key, .. } = message;
@@ -106,10 +114,12 @@ impl Session {
             agent_mode,
             source,
             idempotency_key,
+            mail,
+            messages_before: is_first_of_key.then_some(self.state.messages),
         }));
     }
 
-    fn announce_queue_changed(&mut self) {
+    pub(super) fn announce_queue_changed(&mut self) {
         self.announce(Payload::PendingMessagesModified(Empty {}));
     }
 }

@@ -1,23 +1,30 @@
 mod answers;
+mod aside;
 mod calls;
 mod cleanup;
 mod clients;
+mod compaction;
+mod handoff;
 mod messages;
 mod recovery;
 mod runs;
+mod seat;
 mod settings;
 mod status;
 mod stops;
 mod time;
 mod turns;
 
-use tenuto_protocol::{CallId, ClientId, Event, EventId, Payload, Result, SessionId, Timestamp, ToolResult};
+use tenuto_protocol::{CallId, ClientId, Event, EventId, Handle, Payload, Result, SessionId, Timestamp, ToolResult};
 use uuid::Uuid;
 
 pub use self::answers::Answer;
+use self::aside::Aside;
 use self::cleanup::Cleanup;
 pub use self::clients::{Client, Opening};
 use self::recovery::{Doom, Undo};
+pub use self::seat::SeatCall;
+pub use self::settings::merge;
 use self::turns::ModelCall;
 pub use self::turns::ModelCallId;
 use crate::State;
@@ -27,7 +34,8 @@ use crate::State;
 /// 1. [`Session::set_time`], then any number of commands. A command that fails has changed nothing.
 /// 2. [`Session::take_outputs`], and commit the stored events among them as one transaction.
 /// 3. If that worked, release the outputs and the commands' replies. If not, [`Session::roll_back`].
-/// 4. Make the model call in flight be the one that [`Session::model_call`] names.
+/// 4. Make the calls in flight be those that [`Session::model_call`], [`Session::aside_call`] and
+///    [`Session::seat_call`] name.
 pub struct Session {
     id: SessionId,
     state: State,
@@ -44,6 +52,10 @@ pub struct Session {
     awake: bool,
     has_credentials: bool,
     model: Option<ModelCall>,
+    aside: Option<Aside>,
+    /// The note that a failed commit lost is not asked for again, which could go on for ever.
+    is_note_lost: bool,
+    workers: Vec<String>,
     cleanups: Vec<Cleanup>,
     /// A run has ended, stopped or not, and `session.idle` has not been sent since.
     idle_due: Option<Idle>,
@@ -85,6 +97,9 @@ impl Session {
             awake: false,
             has_credentials: false,
             model: None,
+            aside: None,
+            is_note_lost: false,
+            workers: Vec::new(),
             cleanups: Vec::new(),
             idle_due: None,
             undo: Undo::default(),
@@ -97,9 +112,32 @@ impl Session {
         std::mem::take(&mut self.outputs)
     }
 
+    /// What [`State::from_checkpoint`] reads. It is worth saving when `context_number` has changed.
+    pub fn checkpoint(&self) -> String {
+        self.state.to_checkpoint()
+    }
+
+    /// Changes whenever the history does anything but grow.
+    pub fn context_number(&self) -> u64 {
+        self.state.context.started_at
+    }
+
+    /// If so, a command that names it must be preceded by [`Session::recall`] of its event, if the log has one.
+    pub fn may_have_forgotten(&self, handle: &Handle) -> bool {
+        self.state.may_have_forgotten(handle)
+    }
+
+    pub fn recall(&mut self, event: &Event) {
+        self.state.note_handle(event);
+    }
+
     /// Does all that can be done without another input.
     fn advance(&mut self) {
         self.confirm_offers();
+        self.close_cut_off_compaction();
+        if self.is_note_lost {
+            self.cancel_handoff();
+        }
         self.fail_doomed_run();
         if self.awake {
             self.advance_calls();
@@ -112,6 +150,11 @@ impl Session {
     pub fn wake(&mut self) {
         self.awake = true;
         self.advance();
+    }
+
+    fn new_call_id(&mut self) -> ModelCallId {
+        self.ids_made += 1;
+        ModelCallId(self.ids_made)
     }
 
     fn new_id(&mut self) -> Uuid {

@@ -14,6 +14,7 @@ pub(super) struct Undo {
     /// The reply of which clients had been sent a part.
     streamed_reply: Option<MessageId>,
     idle_due: Option<Idle>,
+    aside: Option<ModelCallId>,
 }
 
 /// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
@@ -34,8 +35,13 @@ impl Session {
     }
 
     pub(super) fn begin_step(&mut self) {
-        self.undo =
-            Undo { closed_cleanups: Vec::new(), streamed_reply: self.streamed_reply(), idle_due: self.idle_due };
+        self.undo = Undo {
+            closed_cleanups: Vec::new(),
+            streamed_reply: self.streamed_reply(),
+            idle_due: self.idle_due,
+            aside: self.aside_call(),
+        };
+        self.is_note_lost &= self.state.handoff.is_some();
     }
 
     /// Returns to the last commit after one has failed. `stored` is the fold of the log as it is, `clients` are those
@@ -44,10 +50,13 @@ impl Session {
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
-        let Undo { closed_cleanups, streamed_reply, idle_due } = std::mem::take(&mut self.undo);
+        let Undo { closed_cleanups, streamed_reply, idle_due, aside } = std::mem::take(&mut self.undo);
         self.outputs.clear();
         self.idle_due = idle_due;
-        self.awake = !clients.is_empty() || (self.awake && in_flight.is_some());
+        self.awake = !clients.is_empty() || (self.awake && in_flight.or(aside).is_some());
+        let aside_ended = aside.is_some() && self.aside_call() != aside;
+        self.aside.take_if(|now| Some(now.id) != aside);
+        self.is_note_lost |= aside_ended && self.state.handoff.is_some() && !self.state.is_compacting;
         self.replace_clients(clients);
         self.cleanups.extend(closed_cleanups);
         self.cleanups.retain(|cleanup| self.state.settled.contains_key(&cleanup.request));
@@ -66,7 +75,7 @@ impl Session {
                 self.announce(self.error_event(&fault, None));
                 self.announce(Payload::SessionIdle(SessionIdle { aborted: None }));
             }
-        } else if model_call_ended && in_flight.is_some() && run.phase == Phase::AwaitingModel {
+        } else if self.model.is_none() && (in_flight.is_some() || aside_ended) && run.phase == Phase::AwaitingModel {
             self.doom = Some(Doom { run: run.message_id.clone(), fault, announced: false });
         } else if self.state.calls.iter().filter_map(Call::request).any(|open| lost.settled.contains_key(open))
             && self.lost_answer_at.replace(self.state.seq) != Some(self.state.seq)

@@ -1,10 +1,10 @@
 //! The loop: from message to turn to turn to outcome.
 
 use tenuto_protocol::events::{RunEnded, SessionError, SessionIdle};
-use tenuto_protocol::{Delivery, Empty, ErrorCode, Fault, Outcome, Payload, limits};
+use tenuto_protocol::{Delivery, Empty, ErrorCode, Fault, HandoffReason, MessageId, Outcome, Payload, limits};
 
 use super::{Idle, Session};
-use crate::state::{Call, Phase, Queued, Stage};
+use crate::state::{Call, Phase, Queued, Stage, is_handoff_command};
 
 impl Session {
     pub(super) fn may_call_model(&self) -> bool {
@@ -15,9 +15,16 @@ impl Session {
         loop {
             match self.state.run.as_ref().map(|run| run.phase) {
                 Some(Phase::AwaitingCalls) if self.turn_calls().any(Call::is_open) => return,
-                Some(Phase::AwaitingCalls) if self.model_has_more_to_read() => self.end_turn(),
-                Some(Phase::AwaitingCalls) => self.end_run(Outcome::Completed, None),
+                Some(Phase::AwaitingCalls) if self.model_has_more_to_read() => {
+                    self.end_turn();
+                    self.consider_handoff();
+                }
+                Some(Phase::AwaitingCalls) => {
+                    self.end_run(Outcome::Completed, None);
+                    self.consider_handoff();
+                }
                 _ if self.model.is_some() || !self.may_call_model() => return,
+                None | Some(Phase::BeforeTurn) if self.state.handoff.is_some() => return self.ask_for_note(),
                 Some(Phase::BeforeTurn) if self.is_going_in_circles() => {
                     let message = format!(
                         "For {} turns the model asked only for calls that could not run. Check its tools and approvers.",
@@ -29,11 +36,21 @@ impl Session {
                     while self.deliver_queued(Queued::is_steering, Delivery::Steering) {}
                     self.start_turn();
                 }
+                Some(Phase::AwaitingModel) if self.compact_before_turn() => return,
                 Some(Phase::AwaitingModel) => self.call_model(),
+                None if let Some(command) = self.next_handoff_command() => {
+                    self.open_handoff(HandoffReason::Manual, Some(command));
+                }
                 None if !self.state.queue_held && self.deliver_queued(|_| true, Delivery::Queued) => {}
                 None => return,
             }
         }
+    }
+
+    /// It stays in the queue until its handoff is done, so a stop treats it as any other message.
+    fn next_handoff_command(&self) -> Option<MessageId> {
+        let next = self.state.queue.front().filter(|_| !self.state.queue_held)?;
+        is_handoff_command(&next.message).then(|| next.id.clone())
     }
 
     fn is_going_in_circles(&self) -> bool {

@@ -60,7 +60,7 @@ impl Session {
 }
 
 /// An option that is left out keeps its stored value.
-pub(super) fn merge(stored: &mut Settings, given: Settings) {
+pub fn merge(stored: &mut Settings, given: Settings) {
     let old = std::mem::take(stored);
     *stored = Settings {
         model: given.model.or(old.model),
@@ -75,6 +75,8 @@ pub(super) fn merge(stored: &mut Settings, given: Settings) {
         permissions: given.permissions.or(old.permissions),
         permission_timeout_ms: given.permission_timeout_ms.or(old.permission_timeout_ms),
         detached: given.detached.or(old.detached),
+        infinite_sessions: given.infinite_sessions.or(old.infinite_sessions),
+        handoff: given.handoff.or(old.handoff),
         labels: given.labels.or(old.labels),
         name: given.name.or(old.name),
     };

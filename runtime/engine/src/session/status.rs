@@ -20,7 +20,7 @@ impl Session {
             SessionState::Running
         } else if self.clients.is_empty() {
             SessionState::Parked
-        } else if self.state.run.is_some() || !self.state.calls.is_empty() {
+        } else if self.state.run.is_some() || self.state.handoff.is_some() || !self.state.calls.is_empty() {
             SessionState::Waiting
         } else {
             SessionState::Idle
@@ -30,8 +30,10 @@ impl Session {
     /// Whether the runtime itself is doing something that unloading would cut off.
     pub(super) fn is_at_work(&self) -> bool {
         self.model.is_some()
+            || self.aside.is_some()
             || !self.cleanups.is_empty()
-            || (self.awake && self.state.calls.iter().any(|call| matches!(call.stage, Stage::Waiting { .. })))
+            || (self.awake
+                && self.state.calls.iter().any(|call| matches!(call.stage, Stage::Waiting { .. } | Stage::Builtin)))
     }
 
     pub fn is_awake(&self) -> bool {
@@ -39,19 +41,25 @@ impl Session {
     }
 
     pub fn has_work(&self) -> bool {
-        self.state.run.is_some() || (!self.state.queue.is_empty() && !self.state.queue_held)
+        self.state.run.is_some()
+            || self.state.handoff.is_some()
+            || (!self.state.queue.is_empty() && !self.state.queue_held)
     }
 
-    /// Whether its next step is a model call that any runtime with an endpoint could make, with no client there.
+    /// Whether any runtime with an endpoint could take its next step, with no client there.
     pub fn could_go_on_alone(&self) -> bool {
         let State { setup, run, .. } = &self.state;
         let needs_model = self.has_work() && run.as_ref().is_none_or(|run| run.phase != Phase::AwaitingCalls);
-        needs_model && setup.settings.detached == Some(true) && !setup.own_provider
+        let is_runnable = self.state.running_builtin().is_some() || (needs_model && !setup.own_provider);
+        is_runnable && setup.settings.detached == Some(true)
     }
 
     pub fn status(&self) -> Status {
         let needs_model = self.state.run.as_ref().is_some_and(|run| run.phase != Phase::AwaitingCalls);
         let for_model = needs_model.then(|| wait(if self.is_at_work() { WaitKind::Model } else { WaitKind::Resume }));
+        let for_context =
+            [(self.state.is_compacting, WaitKind::Compaction), (self.state.handoff.is_some(), WaitKind::Handoff)];
+        let for_context = for_context.into_iter().filter(|(applies, _)| *applies).map(|(_, kind)| wait(kind));
         let for_cleanups = self.cleanups.iter().map(|cleanup| Wait {
             request_id: Some(cleanup.request.clone()),
             call_id: Some(cleanup.call_id.clone()),
@@ -64,7 +72,7 @@ impl Session {
         let streaming = self.model.as_ref().filter(|call| !call.streamed.is_empty());
         Status {
             state: self.session_state(),
-            waiting_on: for_cleanups.chain(for_calls).chain(for_model).collect(),
+            waiting_on: for_cleanups.chain(for_calls).chain(for_context).chain(for_model).collect(),
             queued: self.state.queue.iter().map(|queued| queued.id.clone()).collect(),
             message_id: self.messages_in_run().next().cloned(),
             interrupted: self.state.marker,

@@ -30,6 +30,7 @@ impl Session {
     }
 
     pub fn abort(&mut self, by: &Actor) {
+        self.cancel_handoff();
         if self.state.run.is_some() {
             self.cut_reply_short();
             self.record(Payload::Abort(Abort { reason: "user_initiated".into() }));
@@ -43,6 +44,7 @@ impl Session {
     }
 
     pub fn suspend(&mut self, by: &Actor) {
+        self.cancel_handoff();
         self.cut_reply_short();
         self.stop_calls(ErrorCode::Suspended, by);
         self.end_run(Outcome::Suspended, None);
@@ -56,6 +58,7 @@ impl Session {
     /// Detaches every client and leaves the log as a crash would: requests stay open, and the turn waits for its
     /// model call to be made again.
     pub fn park(&mut self) {
+        self.drop_aside();
         self.retract_reply();
         self.abandon_cleanups(|_| true);
         // A `wait` has no effect to finish, so a grace period would buy nothing.

@@ -4,22 +4,21 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use tenuto_protocol::events::*;
-use tenuto_protocol::{ErrorCode, Fault, MessageId, Payload, Timestamp, ToolCallId, json, limits};
+use tenuto_protocol::{ErrorCode, Fault, MessageId, Payload, Timestamp, ToolCallId, ToolSpec, json, limits};
 
 use super::Session;
-use crate::state::Phase;
-use crate::{ModelEvent, ModelReply, ModelRequest, ReplyCall, prompt, tools};
-
-/// Reported as the context window when the endpoint does not state one.
-const ASSUMED_CONTEXT_WINDOW: u64 = 128_000;
-const BYTES_PER_TOKEN: usize = 4;
+use crate::state::{BYTES_PER_TOKEN, Phase};
+use crate::tools::Source;
+use crate::{ModelEvent, ModelReply, ModelRequest, ReplyCall, builtin, prompt, tools};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ModelCallId(u64);
+pub struct ModelCallId(pub(super) u64);
 
 pub(super) struct ModelCall {
     pub id: ModelCallId,
     started: Timestamp,
+    /// Of the history that it was made with.
+    context_number: u64,
     pub reply_id: MessageId,
     /// What clients have been sent of the reply.
     pub streamed: String,
@@ -35,18 +34,29 @@ impl Session {
     pub fn model_request(&self) -> ModelRequest<'_> {
         let setup = &self.state.setup;
         let settings = &setup.settings;
+        let hosted = setup.tools.iter().filter(|tool| tools::is_offered_to_model(settings, Source::Custom, &tool.name));
+        let of_seat = self
+            .seat()
+            .into_iter()
+            .flat_map(|seat| builtin::offered_to(seat).map(|tool| -> &ToolSpec { tool }))
+            .filter(|tool| {
+                self.state.is_seat_tool(&tool.name) && tools::is_offered_to_model(settings, Source::Seat, &tool.name)
+            });
         ModelRequest {
             model: settings.model.as_deref(),
             reasoning_effort: settings.reasoning_effort.as_deref(),
-            system: prompt::system_message(settings),
-            tools: setup.tools.iter().filter(|tool| tools::is_offered_to_model(settings, &tool.name)).collect(),
-            history: &self.state.history,
+            system: prompt::system_message(settings, self.state.seat.as_ref()),
+            tools: hosted.chain(of_seat).collect(),
+            history: &self.state.context.history,
             stream: settings.streaming == Some(true),
         }
     }
 
     /// Takes what a model call reports. A call that has been dropped is ignored.
     pub fn handle_model_event(&mut self, id: ModelCallId, event: ModelEvent) {
+        if self.aside_call() == Some(id) {
+            return self.handle_aside_event(event);
+        }
         if self.model_call() != Some(id) {
             return;
         }
@@ -68,7 +78,7 @@ impl Session {
                 self.advance();
             }
             ModelEvent::Failed(failure) => {
-                self.fail_run(Fault { code: failure.code, message: failure.message }, failure.status);
+                self.take_failure(Fault { code: failure.code, message: failure.message }, failure.status);
                 self.advance();
             }
         }
@@ -86,7 +96,8 @@ impl Session {
     }
 
     pub(super) fn call_model(&mut self) {
-        self.begin_attempt(ModelCallId(self.ids_made));
+        let id = self.new_call_id();
+        self.begin_attempt(id);
     }
 
     /// The reply under way, if clients have been sent any of it.
@@ -118,7 +129,14 @@ impl Session {
 
     fn begin_attempt(&mut self, id: ModelCallId) {
         let reply_id = self.new_id().into();
-        self.model = Some(ModelCall { id, started: self.now, reply_id, streamed: String::new(), has_streamed: false });
+        self.model = Some(ModelCall {
+            id,
+            started: self.now,
+            context_number: self.context_number(),
+            reply_id,
+            streamed: String::new(),
+            has_streamed: false,
+        });
     }
 
     /// The id under which to send deltas, if the session wants them.
@@ -138,6 +156,15 @@ impl Session {
             let offset = call.streamed.len();
             call.streamed.push_str(&delta_content);
             self.announce(Payload::MessageDelta(MessageDelta { message_id, delta_content, offset }));
+        }
+    }
+
+    fn take_failure(&mut self, fault: Fault, status: Option<u16>) {
+        let has_shrunk = self.model.as_ref().is_some_and(|call| call.context_number != self.context_number());
+        if fault.code == ErrorCode::ModelContextOverflow && (has_shrunk || self.recover_from_overflow(&fault)) {
+            self.retract_reply();
+        } else {
+            self.fail_run(fault, status);
         }
     }
 
@@ -161,6 +188,7 @@ impl Session {
             reasoning_text: reply.reasoning,
             model: Some(reply.model),
             usage: reply.usage,
+            context_window: reply.context_window,
             provider_data: reply.provider_data.filter(|it| json::depth(&it.data) <= limits::STORED_JSON_DEPTH),
             ..message
         })));
@@ -187,6 +215,7 @@ impl Session {
             turn_id: self.turn_id(),
             originating_message_id: self.messages_in_run().next()?.clone(),
             usage: None,
+            context_window: None,
             provider_data: None,
             cut_short: false,
         })
@@ -207,11 +236,11 @@ impl Session {
     fn announce_usage(&mut self, reply: &ModelReply, started: Timestamp) {
         let usage = reply.usage.unwrap_or_default();
         let counted = usage.input_tokens.unwrap_or(0).saturating_add(usage.output_tokens.unwrap_or(0));
-        let estimated = ((self.state.history_bytes + reply.text.len()) / BYTES_PER_TOKEN + 1) as u64;
+        let estimated = || self.context_tokens() + (reply.text.len() / BYTES_PER_TOKEN) as u64;
         self.announce(Payload::UsageInfo(UsageInfo {
-            token_limit: reply.context_window.unwrap_or(ASSUMED_CONTEXT_WINDOW),
-            current_tokens: if counted > 0 { counted } else { estimated },
-            messages_length: self.state.history.len() as u64 + 1,
+            token_limit: reply.context_window.unwrap_or(self.state.context.window()),
+            current_tokens: if counted > 0 { counted } else { estimated() },
+            messages_length: self.state.context.history.len() as u64 + 1,
         }));
         self.announce(Payload::AssistantUsage(AssistantUsage {
             model: reply.model.clone(),

@@ -1,8 +1,9 @@
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::{CallId, ClientId, MessageId, PermissionRequest, RequestId, Timestamp, ToolCallId};
 
 /// One tool invocation, by the model or by a client.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Call {
     pub id: CallId,
     pub tool_call_id: ToolCallId,
@@ -18,7 +19,7 @@ pub(crate) struct Call {
     pub stage: Stage,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Stage {
     /// It has no stored approval, and nothing has run.
     New,
@@ -33,6 +34,8 @@ pub(crate) enum Stage {
     Waiting {
         until: Timestamp,
     },
+    /// One of a seat's tools is running.
+    Builtin,
     /// Its result joins the history when the turn ends.
     Ended {
         text: String,
@@ -41,7 +44,7 @@ pub(crate) enum Stage {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Dispatch {
     pub request: RequestId,
     pub host: Option<ClientId>,
@@ -62,7 +65,7 @@ impl Call {
     }
 
     pub fn has_started(&self) -> bool {
-        matches!(self.stage, Stage::Dispatched(_) | Stage::Waiting { .. })
+        matches!(self.stage, Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::Builtin)
     }
 
     pub fn request(&self) -> Option<&RequestId> {
@@ -77,7 +80,7 @@ impl Call {
         let of_stage = match self.stage {
             Stage::Asking { deadline, .. } | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
             Stage::Waiting { until } => Some(until),
-            Stage::New | Stage::Approved => None,
+            Stage::New | Stage::Approved | Stage::Builtin => None,
             Stage::Ended { .. } => return None,
         };
         of_stage.into_iter().chain(self.deadline).min()

@@ -1,11 +1,11 @@
 use serde_json::{Value, json};
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    Actor, CallId, CleanupOutcome, Delivery, EarlierCall, ErrorCode, Event, MessageId, Payload, RequestId, RulingKind,
-    Timestamp, ToolSpec,
+    CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, MessageId, Payload,
+    RulingKind, Timestamp, ToolSpec,
 };
 
-use super::{Accepted, Call, Dispatch, Phase, Queued, Run, Settlement, Stage, State, digest};
+use super::{Call, Dispatch, Phase, Queued, Run, Stage, State, is_a_persons};
 use crate::{AssistantEntry, Entry, EntryCall, notices};
 
 impl State {
@@ -15,11 +15,14 @@ impl State {
         self.last_event = Some(event.id);
         let at = event.timestamp;
         if let Some(run) = &mut self.run
-            && let Payload::PermissionRequested(_) | Payload::ExternalToolRequested(_) | Payload::UserMessage(_) =
-                event.payload
+            && let Payload::PermissionRequested(_)
+            | Payload::ExternalToolRequested(_)
+            | Payload::UserMessage(_)
+            | Payload::ToolComplete(ToolComplete { success: true, .. }) = event.payload
         {
             run.last_fruitful_turn = run.turn;
         }
+        self.note_handle(event);
         match &event.payload {
             Payload::SessionStart(start) => self.setup = start.setup.clone(),
             Payload::SessionResume(resume) => self.resumed(resume),
@@ -29,14 +32,10 @@ impl State {
                 self.setup.settings.reasoning_effort = change.reasoning_effort.clone();
             }
 
-            Payload::MessageQueued(MessageQueued { message_id, message }) => {
-                self.accepted(message_id, message.idempotency_key.as_ref(), &message.for_model());
-                self.queue.push_back(Queued {
-                    id: message_id.clone(),
-                    message: message.clone(),
-                    predates_marker: false,
-                });
-            }
+            Payload::Seated(seated) => self.seat = Some(seated.clone()),
+            Payload::Unseated(_) => self.seat = None,
+
+            Payload::MessageQueued(queued) => self.enqueued(queued),
             Payload::QueueHeld(_) => self.queue_held = true,
             Payload::UserMessage(message) => self.delivered(message),
             Payload::TurnStart(_) => self.turn_started(),
@@ -53,13 +52,22 @@ impl State {
                     deadline: asked.deadline,
                 },
             ),
-            Payload::PermissionCompleted(ruled) => self.ruled(ruled, at),
+            Payload::PermissionCompleted(ruled) => self.ruled(ruled),
             Payload::ExternalToolRequested(sent) => self.dispatched(sent),
-            Payload::ExternalToolCompleted(done) => self.settle(&done.request_id, done.stopped, &done.decided_by, at),
+            Payload::BuiltinStarted(started) => self.set_stage(&started.call_id, Stage::Builtin),
             Payload::WaitStarted(wait) => self.set_stage(&wait.call_id, Stage::Waiting { until: wait.until }),
             Payload::ToolComplete(complete) => self.call_ended(complete, at),
             Payload::CleanupEnded(cleanup) if cleanup.outcome != CleanupOutcome::Done => {
                 self.notices.push(notices::cleanup_in_doubt(&cleanup.tool_name, cleanup.outcome));
+            }
+
+            Payload::CompactionStart(_) => self.is_compacting = true,
+            Payload::CompactionComplete(complete) => self.compacted(complete),
+            Payload::HandoffStarted(started) => self.handoff = Some(started.clone()),
+            Payload::HandoffCancelled(_) => self.handoff = None,
+            Payload::ContextCleared(cleared) => {
+                self.replace_context(usize::MAX, cleared.initial_message.clone());
+                (self.handoff, self.context.compactions, self.context.length_when_compacted) = (None, 0, None);
             }
 
             Payload::Interrupted(_) => {
@@ -80,13 +88,24 @@ impl State {
         }
     }
 
-    fn accepted(&mut self, message_id: &MessageId, key: Option<&String>, prompt: &str) {
-        self.queue_held = false;
-        if let Some(key) = key {
-            let (prompt_digest, messages_before) = (digest(prompt), self.messages);
-            let accepted = Accepted { message_id: message_id.clone(), prompt_digest, messages_before };
-            self.idempotency_keys.insert(key.clone(), accepted);
+    fn enqueued(&mut self, MessageQueued { message_id, message, mail, .. }: &MessageQueued) {
+        // Another agent cannot let go of what a person has held.
+        self.queue_held &= mail.is_some() && !self.queue.is_empty();
+        let (id, message, mail) = (message_id.clone(), message.clone(), mail.clone());
+        self.queue.push_back(Queued { id, message, mail, predates_marker: false });
+    }
+
+    fn compacted(&mut self, complete: &CompactionComplete) {
+        if let Some(summary) = &complete.summary_content {
+            self.replace_context(complete.messages_removed, self.facts.with_summary(summary));
+            self.context.compactions += 1;
         }
+        (self.is_compacting, self.context.length_when_compacted) = (false, Some(self.context.history.len()));
+    }
+
+    fn replace_context(&mut self, count: usize, text: String) {
+        self.forget_old_handles();
+        self.context.replace(count, text, self.seq);
     }
 
     fn dequeue(&mut self, id: &MessageId) -> Option<Queued> {
@@ -97,17 +116,16 @@ impl State {
         let id = &message.message_id;
         let text = message.transformed_content.as_ref().unwrap_or(&message.content);
         let queued = self.dequeue(id);
-        if queued.is_none() {
-            self.accepted(id, message.idempotency_key.as_ref(), text);
-        }
+        self.queue_held &= queued.is_some();
         self.messages += 1;
-        let is_a_persons = message.source.as_deref().is_none_or(|source| source == "user");
-        if is_a_persons && !queued.is_some_and(|queued| queued.predates_marker) {
-            self.marker = false;
+        if is_a_persons(message.source.as_deref()) {
+            self.marker &= queued.is_some_and(|queued| queued.predates_marker);
+            self.facts.requested(&message.content);
         }
         self.tell_notices();
         // Some providers refuse a history that holds a blank message.
-        self.remember(Entry::User { text: if text.trim().is_empty() { notices::BLANK.into() } else { text.clone() } });
+        self.context
+            .push(Entry::User { text: if text.trim().is_empty() { notices::BLANK.into() } else { text.clone() } });
         match &mut self.run {
             Some(run) if message.delivery == Delivery::Steering => run.joined.push(id.clone()),
             run => {
@@ -115,6 +133,7 @@ impl State {
                 *run = Some(Run {
                     message_id: id.clone(),
                     joined: Vec::new(),
+                    hops: message.mail.as_ref().map_or(0, |mail| mail.hops),
                     turn: 0,
                     last_fruitful_turn: 0,
                     phase,
@@ -125,6 +144,7 @@ impl State {
     }
 
     fn turn_started(&mut self) {
+        self.context.turn_started();
         self.tell_notices();
         if let Some(run) = &mut self.run {
             run.phase = Phase::AwaitingModel;
@@ -148,18 +168,21 @@ impl State {
             name: if crate::tools::is_valid_name(&request.name) { request.name.clone() } else { "invalid_name".into() },
             arguments: Some(&request.arguments).filter(|it| it.is_object()).map_or_else(|| json!({}), Value::clone),
         });
-        self.remember(Entry::Assistant(Box::new(AssistantEntry {
+        self.context.push(Entry::Assistant(Box::new(AssistantEntry {
             text: message.content.clone(),
             reasoning: message.reasoning_text.clone(),
             calls: calls.collect(),
             provider_data: message.provider_data.clone(),
         })));
+        if !message.cut_short {
+            self.context.measured(message.usage.unwrap_or_default(), message.context_window);
+        }
     }
 
     fn turn_ended(&mut self) {
         for call in self.calls.extract_if(.., |call| !call.is_direct()).collect::<Vec<_>>() {
             if let Stage::Ended { text, is_error, .. } = call.stage {
-                self.remember(Entry::ToolResult { id: call.tool_call_id, text, is_error });
+                self.context.push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
             }
         }
         if let Some(run) = &mut self.run {
@@ -187,8 +210,7 @@ impl State {
         });
     }
 
-    fn ruled(&mut self, ruled: &PermissionCompleted, at: Timestamp) {
-        self.settle(&ruled.request_id, ruled.stopped, &ruled.decided_by, at);
+    fn ruled(&mut self, ruled: &PermissionCompleted) {
         if ruled.result.kind == RulingKind::Approved
             && let Some(call) = self.calls.iter_mut().find(|call| call.id == ruled.call_id)
         {
@@ -216,6 +238,7 @@ impl State {
     }
 
     fn call_ended(&mut self, complete: &ToolComplete, ended_at: Timestamp) {
+        self.note_action(complete);
         let Some(call) = self.calls.iter_mut().find(|call| call.id == complete.call_id) else { return };
         if complete.error.as_ref().is_some_and(|error| error.code == ErrorCode::OutcomeUnknown) {
             let (call_id, tool_call_id, arguments) =
@@ -236,21 +259,18 @@ impl State {
         }
     }
 
-    fn settle(&mut self, request: &RequestId, stopped: Option<ErrorCode>, by: &Option<Actor>, at: Timestamp) {
-        self.settled.insert(request.clone(), Settlement { stopped, by: by.clone(), at });
+    fn note_action(&mut self, complete: &ToolComplete) {
+        let Some(call) = self.calls.iter().find(|call| call.id == complete.call_id && call.has_started()) else {
+            return;
+        };
+        let only_reads = self.tool(&call.name).is_some_and(|tool| tool.effect() == Effect::Read);
+        let verdict = complete.error.as_ref().map_or("done".into(), |error| error.code.to_string());
+        self.facts.called(&call.name, &call.arguments, (!only_reads).then_some(&verdict));
     }
 
     fn tell_notices(&mut self) {
         for text in std::mem::take(&mut self.notices) {
-            self.remember(Entry::User { text });
+            self.context.push(Entry::User { text });
         }
-    }
-
-    fn remember(&mut self, entry: Entry) {
-        self.history_bytes += match &entry {
-            Entry::User { text } | Entry::ToolResult { text, .. } => text.len(),
-            Entry::Assistant(reply) => reply.text.len(),
-        };
-        self.history.push(entry);
     }
 }

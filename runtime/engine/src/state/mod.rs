@@ -1,25 +1,36 @@
 mod call;
+mod checkpoint;
+mod context;
 mod fold;
+mod handles;
 
 use std::collections::{HashMap, VecDeque};
 
+use serde::{Deserialize, Serialize};
 use tenuto_protocol::{
-    Actor, CallId, EarlierCall, ErrorCode, EventId, Message, MessageId, RequestId, SendMode, Setup, Timestamp, ToolSpec,
+    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, Message, MessageId, RequestId, Seated,
+    SendMode, Setup, Timestamp, ToolSpec,
 };
 use uuid::Uuid;
 
 pub(crate) use self::call::{Call, Dispatch, Stage};
-use crate::Entry;
+pub(crate) use self::context::{BYTES_PER_TOKEN, Context, bytes};
+use crate::builtin;
+use crate::facts::Facts;
 
 /// All that a session's log says. Only [`State::apply`] changes it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub(crate) seq: u64,
     pub(crate) last_event: Option<EventId>,
     pub(crate) setup: Setup,
 
-    pub(crate) history: Vec<Entry>,
-    pub(crate) history_bytes: usize,
+    pub(crate) seat: Option<Seated>,
+
+    pub(crate) context: Context,
+    pub(crate) facts: Facts,
+    pub(crate) is_compacting: bool,
+    pub(crate) handoff: Option<HandoffStarted>,
     /// The length of the transcript.
     pub(crate) messages: u64,
     /// What the model is told before its next turn, when no result is due and the history has room for it.
@@ -39,43 +50,48 @@ pub struct State {
     pub(crate) unknown_outcomes: HashMap<String, EarlierCall>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Queued {
     pub id: MessageId,
     pub message: Message,
+    pub mail: Option<Envelope>,
     /// It was sent before the last interrupt, so it is no answer to it.
     predates_marker: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub message_id: MessageId,
     /// Steering messages, which share the run's outcome.
     pub joined: Vec<MessageId>,
+    /// Of the mail that started it, or 0.
+    pub hops: u32,
     pub turn: u32,
-    /// The last turn in which a call went to an approver or a host, or a message joined.
+    /// The last turn in which a call succeeded or went to an approver or a host, or a message joined.
     pub last_fruitful_turn: u32,
     pub phase: Phase,
     pub final_text_seq: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Phase {
     BeforeTurn,
     AwaitingModel,
     AwaitingCalls,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Accepted {
+    pub seq: u64,
     pub message_id: MessageId,
     pub prompt_digest: Uuid,
     pub messages_before: u64,
 }
 
 /// What a late answer is told.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Settlement {
+    pub seq: u64,
     pub stopped: Option<ErrorCode>,
     pub by: Option<Actor>,
     pub at: Timestamp,
@@ -83,7 +99,20 @@ pub(crate) struct Settlement {
 
 impl State {
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolSpec> {
+        self.hosted_tool(name).or_else(|| self.seat.as_ref().and(builtin::seat_tool(name)))
+    }
+
+    /// A client's tool hides a seat's of the same name.
+    pub(crate) fn hosted_tool(&self, name: &str) -> Option<&ToolSpec> {
         self.setup.tools.iter().find(|tool| tool.name == name)
+    }
+
+    pub(crate) fn is_seat_tool(&self, name: &str) -> bool {
+        self.hosted_tool(name).is_none() && self.tool(name).is_some()
+    }
+
+    pub(crate) fn running_builtin(&self) -> Option<&Call> {
+        self.calls.iter().find(|call| call.stage == Stage::Builtin)
     }
 
     pub(crate) fn open_calls(&self) -> impl Iterator<Item = &Call> {
@@ -105,8 +134,16 @@ impl State {
 
 impl Queued {
     pub fn is_steering(&self) -> bool {
-        self.message.mode == Some(SendMode::Immediate)
+        self.message.mode == Some(SendMode::Immediate) && !is_handoff_command(&self.message)
     }
+}
+
+pub(crate) fn is_a_persons(source: Option<&str>) -> bool {
+    source.is_none_or(|source| source == "user")
+}
+
+pub(crate) fn is_handoff_command(message: &Message) -> bool {
+    is_a_persons(message.source.as_deref()) && message.prompt.trim().eq_ignore_ascii_case("/handoff")
 }
 
 pub(crate) fn digest(prompt: &str) -> Uuid {

@@ -122,7 +122,9 @@ impl Document {
 
     fn check_table(&mut self, table: &DeTable<'_>, shape: &Shape, key: &[String]) -> Result<Map<String, Value>> {
         let mut fields = Map::new();
-        for (name, value) in table {
+        let mut in_file_order: Vec<_> = table.iter().collect();
+        in_file_order.sort_by_key(|(name, _)| name.span().start);
+        for (name, value) in in_file_order {
             let (offset, name) = (name.span().start, name.get_ref().as_ref());
             let inner = match shape {
                 Shape::Table(known) => match known.iter().find(|(known, _)| *known == name) {

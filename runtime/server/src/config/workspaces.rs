@@ -4,26 +4,41 @@
 
 use std::path::{Path, PathBuf};
 
-use tenuto_protocol::{Error, ErrorCode, Result, Scope, Workspace};
+use serde_json::Value;
+use tenuto_protocol::{Address, Error, ErrorCode, HandoffPolicy, Result, Scope, Workspace};
 
 use super::document::Document;
-use super::document::Shape::{self, Table, Text};
+use super::document::Shape::{self, Count, Flag, Table, Text};
 
-pub(super) const SHAPE: Shape = Table(&[("path", Text)]);
+pub(super) const SHAPE: Shape = Table(&[("path", Text), ("org", Text), ("max_workers", Count), ("handoff", HANDOFF)]);
+const HANDOFF: Shape = Table(&[("enabled", Flag), ("at_percent", Count), ("after_compactions", Count)]);
+const MAX_WORKERS: u32 = 2;
 
 #[derive(Debug)]
 pub(crate) struct Workspaces {
-    /// In the order of their names, and never empty.
+    /// In the order of the file, and never empty.
     declared: Vec<(String, PathBuf)>,
+    /// One for each workspace of the file.
+    teams: Vec<Team>,
     roots: Vec<PathBuf>,
+}
+
+/// What a workspace says of its seats.
+#[derive(Debug)]
+pub(crate) struct Team {
+    pub name: String,
+    pub org: String,
+    pub max_workers: u32,
+    pub handoff: HandoffPolicy,
 }
 
 impl Workspaces {
     pub(super) fn read(document: &Document) -> Result<Self> {
-        let mut declared = Vec::new();
+        let (mut declared, mut teams) = (Vec::new(), Vec::new());
         for (name, table) in document.tables("workspaces") {
             let no_path = || document.refuse(&["workspaces", name], "A workspace needs a `path`. Add one.");
             declared.push((name.into(), document.resolve(table["path"].as_str().ok_or_else(no_path)?).into()));
+            teams.push(read_team(document, name, table)?);
         }
         if declared.is_empty() {
             declared.push(("default".into(), ".".into()));
@@ -31,7 +46,15 @@ impl Workspaces {
         if document.root["roots"].as_array().is_some_and(Vec::is_empty) {
             return Err(document.refuse(&["roots"], "`roots` is empty. Name a folder, or leave the key out."));
         }
-        Ok(Self { declared, roots: document.texts("roots").map(|root| document.resolve(root).into()).collect() })
+        Ok(Self { declared, teams, roots: document.texts("roots").map(|root| document.resolve(root).into()).collect() })
+    }
+
+    pub fn teams(&self) -> impl Iterator<Item = &Team> {
+        self.teams.iter()
+    }
+
+    pub fn team(&self, seat: &Address) -> Result<&Team> {
+        self.teams().find(|team| team.name == seat.workspace).ok_or_else(|| Error::unknown_target(seat))
     }
 
     /// Those that can be used now.
@@ -70,6 +93,26 @@ impl Workspaces {
         let message = format!("The directory {directory:.500} is outside the authorised ones, or missing. {cure}.");
         Err(Error::new(ErrorCode::WorkspaceUnauthorized, message))
     }
+}
+
+fn read_team(document: &Document, name: &str, table: &Value) -> Result<Team> {
+    let count = |value: &Value| value.as_u64().and_then(|count| u32::try_from(count).ok());
+    let within = |key, most| match count(&table["handoff"][key]) {
+        Some(given) if !(1..=most).contains(&given) => {
+            Err(document.refuse(&["workspaces", name, "handoff", key], format!("`{key}` must be from 1 to {most}.")))
+        }
+        given => Ok(given),
+    };
+    Ok(Team {
+        name: name.into(),
+        org: table["org"].as_str().unwrap_or("default").into(),
+        max_workers: count(&table["max_workers"]).unwrap_or(MAX_WORKERS),
+        handoff: HandoffPolicy {
+            enabled: table["handoff"]["enabled"].as_bool(),
+            at_percent: within("at_percent", 100)?,
+            after_compactions: within("after_compactions", u32::MAX)?,
+        },
+    })
 }
 
 fn real_directory(path: &Path) -> Result<PathBuf> {

@@ -1,20 +1,23 @@
 //! Creating, resuming, leaving and deleting sessions.
 
 use serde_json::json;
-use tenuto_engine::{Client, Opening, ignored_options};
+use tenuto_engine::{Client, Opening, ignored_options, merge};
 use tenuto_model::Endpoint;
 use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
 use super::settings::{check_options, check_stored_directory, required_id, warn_of_ignored};
-use crate::sessions::{Access, Needs};
+use crate::seats::plan_seating;
+use crate::sessions::{Access, Live, Needs};
 
 pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
     let id = options.session_id.take().unwrap_or_else(|| Uuid::new_v4().into());
     check_id(&id)?;
     let cwd = || std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned());
-    options.settings.working_directory = options.settings.working_directory.or_else(cwd);
+    if options.seat.is_none() {
+        options.settings.working_directory = options.settings.working_directory.or_else(cwd);
+    }
     attach(caller, id, Needs::New, options).await
 }
 
@@ -41,6 +44,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
     check_options(&caller, &options)?;
     let ignored = ignored_options(&options);
     let provider = options.provider.as_ref().map(Endpoint::from_provider).transpose()?;
+    let seating = options.seat.map(|seat| plan_seating(&caller.runtime, seat, None)).transpose()?;
     let client = Client {
         id: caller.id.clone(),
         tools: options.tools.unwrap_or_default().into(),
@@ -57,6 +61,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
     };
     let (connection, access) = (caller.clone(), Access { provider, client_name: options.client_name });
     let attached = caller.runtime.ask(&id, needs, move |live| {
+        let seated = seating.map(|seating| settle_in(live, &mut opening.settings, seating)).transpose()?.flatten();
         if opening.settings.working_directory.is_none() {
             check_stored_directory(&connection.runtime, live)?;
         }
@@ -64,11 +69,30 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
         opening.continue_pending_work |=
             continues.is_none() && live.engine.setup().settings.detached == Some(true) && live.engine.has_work();
         let seq = live.attach(connection, access, opening);
+        seated.into_iter().for_each(|seated| live.engine.take_seat(seated));
         warn_of_ignored(live, &ignored);
         Ok(seq)
     });
     let capabilities = json!({ "ui": { "elicitation": false, "mcpApps": false }, "extensions": false });
     Ok(SessionOpened { seq: attached.await?, session_id: id, capabilities })
+}
+
+/// Puts what a seat implies under the options that are stored or given. `None` if the session has that seat already.
+fn settle_in(live: &Live, given: &mut Settings, (seated, mut settings): (Seated, Settings)) -> Result<Option<Seated>> {
+    match live.engine.seat() {
+        Some(held) if *held == seated.seat => return Ok(None),
+        Some(held) => {
+            return Err(Error::new(
+                ErrorCode::SeatTaken,
+                format!("This session has the seat {held}. Despawn that first."),
+            ));
+        }
+        None => {}
+    }
+    merge(&mut settings, live.engine.setup().settings.clone());
+    merge(&mut settings, std::mem::take(given));
+    *given = Settings { detached: Some(true), ..settings };
+    Ok(Some(seated))
 }
 
 /// Applications make file names of session ids, so none may reach outside a folder.

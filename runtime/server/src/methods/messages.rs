@@ -10,21 +10,21 @@ use super::Caller;
 use super::reports::run_not_found;
 use super::settings::check_stored_directory;
 use crate::Runtime;
-use crate::mail::{self, Letter};
+use crate::relay::{self, Relayed};
 use crate::sessions::{Live, Needs, run_reply};
 
 pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
     check(&params)?;
     let (runtime, id) = (&caller.runtime, params.session_id.clone());
     let is_keyed = params.message.idempotency_key.is_some();
-    // Headers may be credentials, and mail is stored. A client that is attached here would wait for events in vain.
-    let may_mail = params.request_headers.is_none() && !caller.has_joined(&id);
+    // Headers may be credentials, and a relay is stored. A client that is attached here would wait for events in vain.
+    let may_relay = params.request_headers.is_none() && !caller.has_joined(&id);
     loop {
         let sent = match send_here(runtime, params.clone()).await {
-            Err(refusal) if refusal.code == ErrorCode::SessionInUse && may_mail => {
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse && may_relay => {
                 // The owner may store the message, and die before it can say so.
                 params.message.idempotency_key.get_or_insert_with(|| Uuid::new_v4().to_string());
-                mail::send(runtime, &id, &Letter::Message(params.message.clone())).await?
+                relay::send(runtime, &id, &Relayed::Message(params.message.clone())).await?
             }
             sent => Some(sent?),
         };
@@ -37,13 +37,15 @@ pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
 /// Fails with `session_in_use` if another runtime has the session.
 pub(crate) fn send_here(runtime: &Arc<Runtime>, params: SendParams) -> impl Future<Output = Result<Sent>> + use<> {
     let shared = runtime.clone();
-    runtime.ask(&params.session_id.clone(), Needs::Recipient, move |live| accept(&shared, live, params))
+    runtime.ask_about(&params.session_id.clone(), Needs::Recipient, handle(&params), move |live| {
+        accept(&shared, live, params)
+    })
 }
 
 pub async fn send_and_wait(caller: Caller, params: SendParams) -> Result<SentAndEnded> {
     check(&params)?;
     let (id, client, runtime) = (params.session_id.clone(), caller.id.clone(), caller.runtime.clone());
-    let accepted = caller.runtime.ask(&id, Needs::Attached, move |live| {
+    let accepted = caller.runtime.ask_about(&id, Needs::Attached, handle(&params), move |live| {
         let Sent { message_id, already_present, .. } = accept(&runtime, live, params)?;
         let has_ended = already_present && !live.engine.is_pending(&message_id);
         let gets_events = live.is_attached(&client);
@@ -63,7 +65,7 @@ pub async fn send_and_wait(caller: Caller, params: SendParams) -> Result<SentAnd
 }
 
 pub async fn list_queue(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<QueueItems> {
-    super::reports::inspect(&caller, &session_id, |session| session.queue_items()).await
+    super::reports::inspect(&caller.runtime, &session_id, |session| session.queue_items()).await
 }
 
 pub async fn remove_last_queued(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Removed> {
@@ -100,6 +102,10 @@ pub(super) fn check_key(key: Option<&str>) -> Result<()> {
         Some("") => Err(Error::invalid_params("`idempotencyKey` is empty. Give each request its own, or none.")),
         _ => Ok(()),
     }
+}
+
+fn handle(params: &SendParams) -> Option<Handle> {
+    params.message.idempotency_key.clone().map(Handle::Key)
 }
 
 fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent> {

@@ -1,6 +1,7 @@
 //! One function for each method. Each checks its params, and then asks a session's task or reads the store.
 
 pub(crate) mod calls;
+pub(crate) mod context;
 pub(crate) mod handshake;
 pub(crate) mod inbox;
 pub(crate) mod lifetime;
@@ -8,6 +9,7 @@ pub(crate) mod listing;
 pub(crate) mod log;
 pub(crate) mod messages;
 pub(crate) mod reports;
+pub(crate) mod seats;
 pub(crate) mod settings;
 pub(crate) mod stops;
 pub(crate) mod threads;

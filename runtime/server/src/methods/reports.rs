@@ -6,6 +6,7 @@ use tenuto_store::{Page, RunRecord, SessionRecord, replay};
 use uuid::Uuid;
 
 use super::Caller;
+use crate::Runtime;
 use crate::sessions::fold;
 use crate::signals::{Listener, Topic};
 
@@ -13,7 +14,7 @@ pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
     if let Some(status) = caller.runtime.peek(&session_id, |live| live.engine.status()).await {
         return Ok(status);
     }
-    let mut status = inspect(&caller, &session_id, Session::status).await?;
+    let mut status = inspect(&caller.runtime, &session_id, Session::status).await?;
     let record = record(&caller, &session_id).await?;
     if record.is_loaded_elsewhere {
         // Only the owner knows its clients.
@@ -27,13 +28,13 @@ pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 }
 
 pub async fn pending_permissions(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<PendingPermissions> {
-    Ok(PendingPermissions { items: inspect(&caller, &session_id, Session::pending_permissions).await? })
+    Ok(PendingPermissions { items: inspect(&caller.runtime, &session_id, Session::pending_permissions).await? })
 }
 
 pub async fn transcript(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Transcript> {
     let _turn = caller.runtime.whole_reads.acquire().await;
     let mut transcript = TranscriptBuilder::default();
-    replay(&*caller.runtime.store, &session_id, |event| transcript.apply(event)).await?;
+    replay(&*caller.runtime.store, &session_id, 0, |event| transcript.apply(event)).await?;
     Ok(transcript.finish())
 }
 
@@ -65,12 +66,16 @@ async fn has_no_host_at_work(caller: &Caller, id: &SessionId) -> Result<bool> {
 }
 
 /// Looks at the loaded session, or else at a copy that is folded from the log and thrown away.
-pub(super) async fn inspect<T: Send + 'static>(caller: &Caller, id: &SessionId, look: fn(&Session) -> T) -> Result<T> {
-    match caller.runtime.peek(id, move |live| look(&live.engine)).await {
+pub(crate) async fn inspect<T: Send + 'static>(
+    runtime: &Runtime,
+    id: &SessionId,
+    look: fn(&Session) -> T,
+) -> Result<T> {
+    match runtime.peek(id, move |live| look(&live.engine)).await {
         Some(seen) => Ok(seen),
         None => {
-            let _turn = caller.runtime.whole_reads.acquire().await;
-            Ok(look(&Session::new(id.clone(), fold(&*caller.runtime.store, id).await?, Uuid::nil())))
+            let _turn = runtime.whole_reads.acquire().await;
+            Ok(look(&Session::new(id.clone(), fold(&*runtime.store, id).await?, Uuid::nil())))
         }
     }
 }

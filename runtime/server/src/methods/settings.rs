@@ -10,8 +10,9 @@ use crate::{Runtime, access};
 pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> {
     let id = required_id(&options)?;
     check_options(&caller, &options)?;
-    if options.tools.is_some() || options.provider.is_some() {
-        let message = "session.options.update cannot change `tools` or `provider`. Resume the session with them.";
+    if options.tools.is_some() || options.provider.is_some() || options.seat.is_some() {
+        let message =
+            "session.options.update cannot change `tools`, `provider` or `seat`. Resume the session with them.";
         return Err(Error::new(ErrorCode::Unsupported, message));
     }
     let ignored = ignored_options(&options);

@@ -1,11 +1,11 @@
 //! A session's task while the session is loaded: gather inputs, commit, release, and again.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_channel::Receiver;
-use tenuto_engine::{ModelCallId, ModelEvent};
-use tenuto_protocol::{Error, ErrorCode, LogLevel, Result, SessionState, Timestamp};
+use tenuto_protocol::{Error, ErrorCode, Handle, LogLevel, Result, SessionState, Timestamp};
 use tenuto_store::{Commit, Standing};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -13,10 +13,10 @@ use tokio::time::Instant;
 use super::audience::Audience;
 use super::job::{Command, Job, Needs, command};
 use super::live::{Live, fold};
-use super::model_call::ModelCall;
 use super::outgoing::Outgoing;
 use super::task::not_attached;
-use crate::{Runtime, Unattended};
+use super::work::{Progress, Work};
+use crate::{Runtime, Unattended, seats};
 
 const INPUTS_IN_A_COMMIT: usize = 256;
 const RETRY_STORE: Duration = Duration::from_secs(1);
@@ -24,12 +24,14 @@ const RETRY_STORE: Duration = Duration::from_secs(1);
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub(super) struct Driver<'a> {
-    runtime: &'a Runtime,
+    runtime: &'a Arc<Runtime>,
     jobs: &'a Receiver<Job>,
     /// A job that was taken from the mailbox but belongs to the next batch.
     held: Option<Job>,
     live: Live,
-    model: ModelCall,
+    work: Work,
+    /// The context that the stored checkpoint is of.
+    checkpointed: u64,
     /// What the store says of the session, once this driver has told it.
     stored: Option<Standing>,
     last_input: Instant,
@@ -39,7 +41,7 @@ pub(super) struct Driver<'a> {
 
 enum Input {
     Job(Job),
-    Model(ModelCallId, ModelEvent),
+    Progress(Progress),
     Time,
 }
 
@@ -59,9 +61,9 @@ enum Step {
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(runtime: &'a Runtime, live: Live, jobs: &'a Receiver<Job>) -> Self {
-        let (model, last_input) = (ModelCall::default(), Instant::now());
-        Self { runtime, jobs, held: None, live, model, stored: None, last_input, retry_at: None }
+    pub fn new(runtime: &'a Arc<Runtime>, live: Live, jobs: &'a Receiver<Job>) -> Self {
+        let (work, checkpointed, last_input) = (Work::default(), live.engine.context_number(), Instant::now());
+        Self { runtime, jobs, held: None, live, work, checkpointed, stored: None, last_input, retry_at: None }
     }
 
     /// Runs until the session is unloaded. Returns the job, if any, that it took and did not do.
@@ -88,7 +90,7 @@ impl<'a> Driver<'a> {
         tokio::select! {
             biased;
             Ok(job) = self.jobs.recv() => Input::Job(job),
-            (call, event) = self.model.next() => Input::Model(call, event),
+            progress = self.work.next() => Input::Progress(progress),
             () = async { tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => Input::Time,
         }
     }
@@ -108,7 +110,7 @@ impl<'a> Driver<'a> {
                 return Step::Again;
             }
             Input::Job(Job::Delete(reply)) => return self.stop_for_deletion(reply).await,
-            input => input,
+            input => self.prepare(input).await,
         };
         let mut batch = Batch::default();
         let gathered = catch_unwind(AssertUnwindSafe(|| self.gather(input, &mut batch))).map_err(|_| bug());
@@ -124,7 +126,7 @@ impl<'a> Driver<'a> {
         }
 
         self.retry_at = None;
-        self.model.follow(&self.live, &self.runtime.options.config);
+        self.work.follow(&self.live, self.runtime);
         let (early, late): (Vec<_>, _) = batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::Recipient);
         if !early.is_empty() {
             early.into_iter().for_each(|(_, command)| command.finish(Ok(())));
@@ -133,6 +135,38 @@ impl<'a> Driver<'a> {
         outgoing.release(self.runtime, &mut self.live);
         late.into_iter().for_each(|(_, command)| command.finish(Ok(())));
         if state == SessionState::Parked { Step::Unload } else { Step::Again }
+    }
+
+    /// Tells the engine what it needs for this input, and only the store knows.
+    async fn prepare(&mut self, input: Input) -> Input {
+        let (store, id) = (&self.runtime.store, &self.live.audience.session);
+        let engine = &self.live.engine;
+        let (handle, seat) = match &input {
+            Input::Job(job) => (self.forgotten(job).cloned(), None),
+            Input::Progress(Progress::Model(call, _)) if engine.aside_call() == Some(*call) => {
+                (None, engine.seat().cloned())
+            }
+            _ => (None, None),
+        };
+        if let Some(seat) = seat {
+            self.live.engine.set_workers(seats::workers_of(self.runtime, &seat.workspace).await.unwrap_or_default());
+        }
+        let Some(handle) = handle else { return input };
+        match (store.find(id, &handle).await, input) {
+            (Err(error), Input::Job(Job::Command(_, command))) => {
+                command.finish(Err(&error));
+                Input::Time
+            }
+            (found, input) => {
+                found.iter().flatten().for_each(|event| self.live.engine.recall(event));
+                input
+            }
+        }
+    }
+
+    fn forgotten<'j>(&self, job: &'j Job) -> Option<&'j Handle> {
+        let Job::Command(_, command) = job else { return None };
+        command.handle().filter(|handle| self.live.engine.may_have_forgotten(handle))
     }
 
     /// Feeds the engine `first`, and whatever else is ready and may share a commit with it.
@@ -148,11 +182,16 @@ impl<'a> Driver<'a> {
         for taken in 1.. {
             match input {
                 Input::Time => {}
-                Input::Model(call, event) => {
+                Input::Progress(progress) => {
                     self.last_input = Instant::now();
-                    self.live.engine.handle_model_event(call, event);
+                    match progress {
+                        Progress::Model(call, event) => self.live.engine.handle_model_event(call, event),
+                        Progress::SeatCall(call, result) => self.live.engine.finish_seat_call(&call, result),
+                    }
                 }
-                Input::Job(job) if taken > 1 && job.is_alone() => return self.held = Some(job),
+                Input::Job(job) if taken > 1 && (job.is_alone() || self.forgotten(&job).is_some()) => {
+                    return self.held = Some(job);
+                }
                 Input::Job(job) if job.is_alone() => return self.do_job(job, batch),
                 Input::Job(job) => self.do_job(job, batch),
             }
@@ -170,8 +209,8 @@ impl<'a> Driver<'a> {
         if let Ok(job) = self.jobs.try_recv() {
             return Some(Input::Job(job));
         }
-        self.model.id().filter(|id| self.live.engine.model_call() == Some(*id))?;
-        self.model.next_if_ready().map(|(call, event)| Input::Model(call, event))
+        self.work.model_call().filter(|id| self.live.engine.model_call() == Some(*id))?;
+        self.work.next_of_turn_if_ready().map(Input::Progress)
     }
 
     fn do_job(&mut self, job: Job, batch: &mut Batch) {
@@ -193,7 +232,7 @@ impl<'a> Driver<'a> {
             Job::Leave(client, reply) => {
                 live.audience.remove(&client);
                 live.engine.leave(&client);
-                let mut confirm = command(|_| Ok(()), reply);
+                let mut confirm = command(None, |_| Ok(()), reply);
                 confirm.run(live);
                 batch.commands.push((Needs::StoredAlone, confirm));
             }
@@ -219,8 +258,10 @@ impl<'a> Driver<'a> {
         if events.is_empty() && self.stored == Some(standing) {
             return Ok(());
         }
+        let checkpoint = (engine.context_number() != self.checkpointed).then(|| engine.checkpoint());
         let (session, after) = (self.live.audience.session.clone(), self.live.committed);
-        self.runtime.store.commit(Commit { session, after, events, standing }).await?;
+        self.runtime.store.commit(Commit { session, after, events, standing, checkpoint }).await?;
+        self.checkpointed = self.live.engine.context_number();
         (self.stored, self.live.goes_on) = (Some(standing), standing.goes_on);
         self.runtime.signals.session_changed(&self.live.audience.session, false);
         Ok(())
@@ -238,7 +279,7 @@ impl<'a> Driver<'a> {
         let stored = if is_still_ours { fold(&*runtime.store, &id).await.ok() } else { None };
         let step = match stored {
             Some(state) => {
-                live.engine.roll_back(state, live.audience.clients(), self.model.id(), &error);
+                live.engine.roll_back(state, live.audience.clients(), self.work.model_call(), &error);
                 live.committed = live.engine.seq();
                 // A full disk passes, and until it does nothing can be stored that would have the session woken.
                 let is_hopeless = !is_passing(&error) && !live.has_clients() && self.retry_at.is_some();
@@ -257,7 +298,7 @@ impl<'a> Driver<'a> {
                 let _ = if is_passing(&error) { store.release(&id) } else { store.abandon(&id) }.await;
             }
         } else {
-            self.model.follow(live, &runtime.options.config);
+            self.work.follow(live, runtime);
         }
         batch.commands.into_iter().for_each(|(_, command)| command.finish(Err(&error)));
         self.stored = None;
@@ -281,7 +322,7 @@ impl<'a> Driver<'a> {
     }
 }
 
-pub(super) fn is_passing(error: &Error) -> bool {
+pub(crate) fn is_passing(error: &Error) -> bool {
     matches!(error.code, ErrorCode::StoreFull | ErrorCode::StoreUnavailable)
 }
 

@@ -1,4 +1,4 @@
-use tenuto_protocol::{ClientId, Error, Result};
+use tenuto_protocol::{ClientId, Error, Handle, Result};
 use tokio::sync::oneshot;
 
 use super::Live;
@@ -39,25 +39,33 @@ impl Needs {
 }
 
 pub(super) trait Command: Send {
+    /// What it names that the engine may have forgotten.
+    fn handle(&self) -> Option<&Handle>;
     fn run(&mut self, live: &mut Live);
     /// Tells the caller what `run` found, or else why that does not hold.
     fn finish(self: Box<Self>, committed: Result<(), &Error>);
 }
 
 struct Ask<T, F> {
+    handle: Option<Handle>,
     work: Option<F>,
     found: Option<Result<T>>,
     reply: oneshot::Sender<Result<T>>,
 }
 
 pub(super) fn command<T: Send + 'static>(
+    handle: Option<Handle>,
     work: impl FnOnce(&mut Live) -> Result<T> + Send + 'static,
     reply: oneshot::Sender<Result<T>>,
 ) -> Box<dyn Command> {
-    Box::new(Ask { work: Some(work), found: None, reply })
+    Box::new(Ask { handle, work: Some(work), found: None, reply })
 }
 
 impl<T: Send, F: FnOnce(&mut Live) -> Result<T> + Send> Command for Ask<T, F> {
+    fn handle(&self) -> Option<&Handle> {
+        self.handle.as_ref()
+    }
+
     fn run(&mut self, live: &mut Live) {
         self.found = self.work.take().map(|work| work(live));
     }

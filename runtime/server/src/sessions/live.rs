@@ -78,7 +78,7 @@ impl Live {
 }
 
 pub(crate) async fn fold(store: &dyn Store, id: &SessionId) -> Result<State> {
-    let mut state = State::default();
-    replay(store, id, |event| state.apply(&event)).await?;
+    let mut state = store.checkpoint(id).await?.as_deref().and_then(State::from_checkpoint).unwrap_or_default();
+    replay(store, id, state.seq(), |event| state.apply(&event)).await?;
     Ok(state)
 }

@@ -5,14 +5,15 @@ mod audience;
 mod driver;
 mod job;
 mod live;
-mod model_call;
 mod outgoing;
 mod recent;
 mod registry;
 mod task;
 mod waiters;
+mod work;
 
 pub(crate) use self::audience::Access;
+pub(crate) use self::driver::is_passing;
 pub(crate) use self::job::Needs;
 pub(crate) use self::live::{Live, fold};
 pub(crate) use self::recent::Position;

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use tenuto_engine::{Output, Session};
+use tenuto_protocol::events::RunEnded;
 use tenuto_protocol::{
-    CallId, ClientId, Error, Event, EventJson, Lifecycle, LifecycleKind, LifecycleMetadata, Payload, Result, ToolResult,
+    CallId, ClientId, Error, Event, EventJson, Lifecycle, LifecycleKind, LifecycleMetadata, Outcome, Payload, Result,
+    ToolResult,
 };
 use tenuto_store::is_in_feed;
 
@@ -62,6 +64,12 @@ impl Outgoing {
             feed_grew |= is_in_feed(&event.payload);
             if let Payload::RunEnded(ended) = &event.payload {
                 live.request_headers.remove(&ended.message_id);
+            }
+            // The store has left a notice for whoever sent the mail that these lost.
+            if let Payload::Unseated(_) | Payload::RunEnded(RunEnded { outcome: Outcome::Discarded, .. }) =
+                event.payload
+            {
+                runtime.signals.mail_changed();
             }
         }
         if let Some(modified_time) = modified {

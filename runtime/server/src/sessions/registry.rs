@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_channel::{Receiver, Sender};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tenuto_protocol::{ClientId, Error, ErrorCode, Result, SessionId};
+use tenuto_protocol::{ClientId, Error, ErrorCode, Handle, Result, SessionId};
 use tokio::sync::oneshot;
 
 use super::audience::Audience;
@@ -36,8 +36,23 @@ impl Runtime {
         T: Send + 'static,
         F: FnOnce(&mut Live) -> Result<T> + Send + 'static,
     {
+        self.ask_about(id, needs, None, work)
+    }
+
+    /// As `ask`, for work that names something which may have happened before the session's checkpoint.
+    pub(crate) fn ask_about<T, F>(
+        self: &Arc<Self>,
+        id: &SessionId,
+        needs: Needs,
+        handle: Option<Handle>,
+        work: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Live) -> Result<T> + Send + 'static,
+    {
         let (reply, replied) = oneshot::channel();
-        let command = command(work, reply);
+        let command = command(handle, work, reply);
         match self.sessions.check_open() {
             Ok(()) => self.queue(id, Job::Command(needs, command)),
             Err(refusal) => command.finish(Err(&refusal)),
@@ -94,6 +109,11 @@ impl Registry {
             }
             false => Ok(()),
         }
+    }
+
+    /// Whether the session is loaded here, or has clients here.
+    pub fn has(&self, id: &SessionId) -> bool {
+        self.mailboxes.lock().contains_key(id) || self.resting.lock().contains_key(id)
     }
 
     /// Refuses further commands, and returns when those before it are done and every session is parked.

@@ -71,6 +71,7 @@ async fn delete(runtime: &Runtime, id: &SessionId) -> Result<bool> {
     if existed {
         runtime.announce(&Lifecycle { kind: LifecycleKind::Deleted, session_id: id.clone(), metadata: None });
         runtime.signals.session_changed(id, false);
+        runtime.signals.mail_changed();
         runtime.taps.session_deleted(id);
     }
     Ok(existed)

@@ -1,15 +1,16 @@
 use tenuto_protocol::events::{RunEnded, SessionError};
 use tenuto_protocol::{
-    CallId, Delivery, Error, Event, EventId, EventJson, Fault, MessageId, Outcome, Payload, Result, SentAndEnded,
-    ToolResult,
+    CallId, CompactionComplete, Delivery, Error, Event, EventId, EventJson, Fault, MessageId, Outcome, Payload, Result,
+    SentAndEnded, ToolResult,
 };
 use tokio::sync::oneshot;
 
-/// Callers whose reply comes when a run or a direct call ends.
+/// Callers whose reply comes when a run, a direct call or a compaction ends.
 #[derive(Default)]
 pub(crate) struct Waiters {
     runs: Vec<RunWaiter>,
     calls: Vec<(CallId, oneshot::Sender<Result<ToolResult>>)>,
+    compactions: Vec<oneshot::Sender<Result<CompactionComplete>>>,
     /// The current run's last `assistant.message`, while somebody waits for a run.
     response: Option<EventJson>,
 }
@@ -34,6 +35,12 @@ impl Waiters {
         replied
     }
 
+    pub fn for_compaction(&mut self) -> oneshot::Receiver<Result<CompactionComplete>> {
+        let (reply, replied) = oneshot::channel();
+        self.compactions.push(reply);
+        replied
+    }
+
     pub(super) fn are_none(&mut self) -> bool {
         self.runs.retain(|waiter| !waiter.reply.is_closed());
         self.calls.retain(|(_, reply)| !reply.is_closed());
@@ -48,6 +55,11 @@ impl Waiters {
 
     /// Takes the events of one commit, after they have been sent.
     pub(super) fn observe<'a>(&mut self, events: impl Iterator<Item = (&'a Event, &'a EventJson)> + Clone) {
+        for (event, _) in events.clone() {
+            if let Payload::CompactionComplete(complete) = &event.payload {
+                self.compactions.drain(..).for_each(|reply| drop(reply.send(Ok(complete.clone()))));
+            }
+        }
         if self.runs.is_empty() {
             self.response = None;
             return;
@@ -71,6 +83,7 @@ impl Waiters {
         self.runs
             .drain(..)
             .for_each(|waiter| drop(waiter.reply.send(Err(error.clone().with("messageId", waiter.message_id)))));
+        self.compactions.drain(..).for_each(|reply| drop(reply.send(Err(error.clone()))));
         self.calls.drain(..).for_each(|(_, reply)| drop(reply.send(Err(error.clone()))));
     }
 

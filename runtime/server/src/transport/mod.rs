@@ -12,7 +12,20 @@ use crate::{Keys, Runtime};
 
 /// Serves the process that launched this one, until it closes stdin.
 pub async fn serve_stdio(runtime: Arc<Runtime>) {
-    Connection::serve(runtime, Keys::default(), tokio::io::stdin(), tokio::io::stdout()).await;
+    match unbuffered_stdout() {
+        Ok(output) => Connection::serve(runtime, Keys::default(), tokio::io::stdin(), output).await,
+        Err(cause) => tracing::error!("cannot use stdout: {cause}"),
+    }
+}
+
+/// The usual handle flushes at each newline, and so would wake the client for a frame's header alone.
+fn unbuffered_stdout() -> std::io::Result<tokio::fs::File> {
+    let stdout = std::io::stdout();
+    let borrowed = std::cfg_select! {
+        unix => std::os::fd::AsFd::as_fd(&stdout),
+        _ => std::os::windows::io::AsHandle::as_handle(&stdout),
+    };
+    Ok(std::fs::File::from(borrowed.try_clone_to_owned()?).into())
 }
 
 /// Never returns.

@@ -1,7 +1,7 @@
 //! Adding to a log and its indexes, and erasing them.
 
 use rusqlite::Params;
-use tenuto_protocol::{Error, ErrorCode, Event, Payload, SessionId, Settings, Timestamp, json};
+use tenuto_protocol::{Error, ErrorCode, Event, Handle, Outcome, Payload, SessionId, Settings, Timestamp, json};
 
 use super::failure::Attempt;
 use super::listing::state_name;
@@ -15,14 +15,18 @@ impl Database {
         for (event, json) in &commit.events {
             let payload = &event.payload;
             let message = facts::message_of(payload).map(|id| id.as_str());
+            let handle = Handle::of(payload).map(|handle| handle.to_string());
             let position = self
                 .sql
                 .prepare_cached(
-                    "INSERT INTO events (session, seq, kind, message, in_feed, json) VALUES (?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO events (session, seq, kind, message, handle, in_feed, json) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 )?
-                .insert((key, event.seq, payload.kind(), message, facts::is_in_feed(payload), json.as_str()))?;
+                .insert((key, event.seq, payload.kind(), message, handle, facts::is_in_feed(payload), json.as_str()))?;
             self.index(key, position, event)?;
             last = Some((position, event.timestamp.millis()));
+        }
+        if let Some(state) = &commit.checkpoint {
+            self.execute("INSERT OR REPLACE INTO checkpoints (session, state) VALUES (?, ?)", (key, state))?;
         }
         let Standing { state, keeps_claim, deadline, has_work, goes_on } = commit.standing;
         let (touched, modified) = last.unzip();
@@ -51,10 +55,12 @@ impl Database {
         if self.is_owned_elsewhere(&session) {
             return Err(Error::session_in_use(id).into());
         }
-        for table in ["events", "labels", "requests", "calls"] {
+        self.unseat(session.key)?;
+        self.erase_mail_of(session.key)?;
+        for table in ["events", "labels", "requests", "calls", "checkpoints", "seats"] {
             self.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.key])?;
         }
-        self.execute("DELETE FROM mail WHERE session = ?", [id.as_str()])?;
+        self.execute("DELETE FROM relays WHERE session = ?", [id.as_str()])?;
         self.execute("DELETE FROM sessions WHERE key = ?", [session.key])?;
         Ok(true)
     }
@@ -92,6 +98,13 @@ impl Database {
                 (call.call_id.as_str(), call.tool_call_id.as_str(), key),
             ),
             Payload::ToolComplete(call) => self.execute("DELETE FROM calls WHERE id = ?", [call.call_id.as_str()]),
+            Payload::Seated(seated) => self.seat(key, seated, event.timestamp),
+            Payload::Unseated(_) => self.unseat(key),
+            Payload::MessageQueued(queued) if queued.mail.is_some() => self.mail_queued(key, &queued.message_id),
+            Payload::UserMessage(message) if message.mail.is_some() => self.mail_delivered(&message.message_id),
+            Payload::RunEnded(ended) if ended.outcome == Outcome::Discarded => {
+                self.mail_discarded(&ended.message_id, "Its session's queue was discarded.")
+            }
             Payload::UserMessage(message) => self.execute(
                 "UPDATE sessions SET summary = ? WHERE key = ? AND summary IS NULL",
                 (facts::summary(&message.content), key),
@@ -119,7 +132,7 @@ impl Database {
         labels.iter().try_for_each(add)
     }
 
-    fn execute(&self, statement: &str, params: impl Params) -> Attempt<()> {
+    pub fn execute(&self, statement: &str, params: impl Params) -> Attempt<()> {
         self.sql.prepare_cached(statement)?.execute(params)?;
         Ok(())
     }

@@ -38,6 +38,17 @@ impl Database {
         if page.next.is_none() && expected < end { Err(missing(expected + 1)) } else { Ok(page) }
     }
 
+    pub fn checkpoint(&self, id: &SessionId) -> Attempt<Option<String>> {
+        let mut query = self.sql.prepare_cached("SELECT state FROM checkpoints WHERE session = ?")?;
+        Ok(query.query_row([self.key(id)?], |row| row.get(0)).optional()?)
+    }
+
+    pub fn find(&self, id: &SessionId, handle: &str) -> Attempt<Option<Event>> {
+        let mut query =
+            self.sql.prepare_cached(&format!("SELECT e.position, {COLUMNS} WHERE s.id = ? AND e.handle = ?"))?;
+        query.query_and_then((id.as_str(), handle), |row| StoredEvent::of(row)?.decode())?.next().transpose()
+    }
+
     pub fn run(&self, id: &SessionId, message: &MessageId) -> Attempt<Option<RunRecord>> {
         self.key(id)?;
         let mut query = self.sql.prepare_cached(&format!(
@@ -92,7 +103,7 @@ impl Database {
         Ok(self.sql.query_row(end, [], |row| row.get(0))?)
     }
 
-    fn key(&self, id: &SessionId) -> Attempt<i64> {
+    pub fn key(&self, id: &SessionId) -> Attempt<i64> {
         Ok(self.ownership(id)?.ok_or_else(|| Error::no_such_session(id))?.key)
     }
 

@@ -5,10 +5,12 @@ mod failure;
 mod files;
 mod listing;
 mod log;
+mod mail;
 mod open;
 mod ownership;
 mod paging;
 mod presence;
+mod seats;
 mod unloaded;
 mod writer;
 
@@ -18,7 +20,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tenuto_protocol::{
-    Error, ErrorCode, Event, EventJson, Labels, MessageId, OpenRequest, Result, SessionId, SessionMetadata,
+    Error, ErrorCode, Event, EventJson, Handle, Labels, MessageId, OpenRequest, Result, SessionId, SessionMetadata,
     SessionState, Timestamp, ToolCallId, WatchEntry,
 };
 use tokio::sync::{Semaphore, oneshot, watch};
@@ -27,7 +29,7 @@ use self::failure::Attempt;
 pub use self::files::create_private_folder;
 use self::open::{Database, Opened};
 use self::writer::{Job, Write, Writer};
-use crate::{Claim, Commit, LogQuery, Mail, MailId, Page, Paged, RunRecord, SessionRecord, Store, Tracking};
+use crate::{Claim, Commit, LogQuery, Page, Paged, Relay, RelayId, RunRecord, SessionRecord, Store, Tracking};
 
 const READERS: usize = 4;
 
@@ -108,16 +110,12 @@ impl SqliteStore {
     }
 
     /// Does not create the file.
-    async fn find_unloaded<T: Send + 'static>(&self, find: fn(&Database) -> Attempt<Vec<T>>) -> Result<Vec<T>> {
-        if files::identity(&self.file).is_none() {
-            return Ok(Vec::new());
-        }
-        self.park_orphans().await?;
-        self.query(find).await
+    async fn find_if_present<T: Send + 'static>(&self, find: fn(&Database) -> Attempt<Vec<T>>) -> Result<Vec<T>> {
+        if files::identity(&self.file).is_none() { Ok(Vec::new()) } else { self.query(find).await }
     }
 
     async fn park_orphans(&self) -> Result<()> {
-        match self.query(Database::dead_owners).await? {
+        match self.find_if_present(Database::dead_owners).await? {
             dead if dead.is_empty() => Ok(()),
             dead => self.write(move |database| database.park_sessions_of(&dead)).await,
         }
@@ -185,6 +183,16 @@ impl Store for SqliteStore {
         self.query(move |database| database.events_after(&id, seq)).await
     }
 
+    async fn checkpoint(&self, id: &SessionId) -> Result<Option<String>> {
+        let id = id.clone();
+        self.query(move |database| database.checkpoint(&id)).await
+    }
+
+    async fn find(&self, id: &SessionId, handle: &Handle) -> Result<Option<Event>> {
+        let (id, handle) = (id.clone(), handle.to_string());
+        self.query(move |database| database.find(&id, &handle)).await
+    }
+
     async fn run(&self, id: &SessionId, message: &MessageId) -> Result<Option<RunRecord>> {
         let (id, message) = (id.clone(), message.clone());
         self.query(move |database| database.run(&id, &message)).await
@@ -212,35 +220,37 @@ impl Store for SqliteStore {
     }
 
     async fn deadlines(&self) -> Result<Vec<(SessionId, Timestamp)>> {
-        self.find_unloaded(Database::deadlines).await
+        self.park_orphans().await?;
+        self.find_if_present(Database::deadlines).await
     }
 
     async fn unfinished(&self) -> Result<Vec<SessionId>> {
-        self.find_unloaded(Database::unfinished).await
+        self.park_orphans().await?;
+        self.find_if_present(Database::unfinished).await
     }
 
-    async fn post(&self, id: &SessionId, command: String) -> Result<Option<MailId>> {
+    async fn relay(&self, id: &SessionId, command: String) -> Result<Option<RelayId>> {
         let id = id.clone();
-        self.write(move |database| database.post(&id, &command)).await
+        self.write(move |database| database.relay(&id, &command)).await
     }
 
-    async fn track(&self, mail: MailId) -> Result<Tracking> {
-        self.query(move |database| database.track(mail)).await
+    async fn track(&self, relay: RelayId) -> Result<Tracking> {
+        self.query(move |database| database.track(relay)).await
     }
 
-    async fn withdraw(&self, mail: MailId) -> Result<bool> {
-        self.write(move |database| database.withdraw(mail)).await
+    async fn withdraw(&self, relay: RelayId) -> Result<bool> {
+        self.write(move |database| database.withdraw(relay)).await
     }
 
-    async fn take_mail(&self) -> Result<Vec<Mail>> {
-        match files::identity(&self.file).is_some() && self.query(Database::has_mail).await? {
-            true => self.write(Database::take_mail).await,
+    async fn take_relays(&self) -> Result<Vec<Relay>> {
+        match files::identity(&self.file).is_some() && self.query(Database::has_relays).await? {
+            true => self.write(Database::take_relays).await,
             false => Ok(Vec::new()),
         }
     }
 
-    async fn reply(&self, mail: MailId, verdict: String) -> Result<()> {
-        self.write(move |database| database.reply(mail, &verdict)).await
+    async fn reply(&self, relay: RelayId, verdict: String) -> Result<()> {
+        self.write(move |database| database.reply(relay, &verdict)).await
     }
 
     fn foreign_writes(&self) -> watch::Receiver<()> {

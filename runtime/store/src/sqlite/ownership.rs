@@ -5,7 +5,7 @@ use tenuto_protocol::{Error, SessionId, Timestamp};
 
 use super::failure::Attempt;
 use super::open::Database;
-use crate::{Claim, Mail, MailId, Tracking};
+use crate::{Claim, Relay, RelayId, Tracking};
 
 pub(super) struct Ownership {
     pub key: i64,
@@ -60,17 +60,18 @@ impl Database {
         Ok(())
     }
 
-    pub fn post(&self, id: &SessionId, command: &str) -> Attempt<Option<MailId>> {
+    pub fn relay(&self, id: &SessionId, command: &str) -> Attempt<Option<RelayId>> {
         let Some(session) = self.ownership(id)?.filter(|session| self.is_owned_elsewhere(session)) else {
             return Ok(None);
         };
-        let mut insert = self.sql.prepare_cached("INSERT INTO mail (session, recipient, command) VALUES (?, ?, ?)")?;
-        Ok(Some(MailId(insert.insert((id.as_str(), session.owner, command))?)))
+        let mut insert =
+            self.sql.prepare_cached("INSERT INTO relays (session, recipient, command) VALUES (?, ?, ?)")?;
+        Ok(Some(RelayId(insert.insert((id.as_str(), session.owner, command))?)))
     }
 
-    pub fn track(&self, mail: MailId) -> Attempt<Tracking> {
-        let mut query = self.sql.prepare_cached("SELECT recipient, verdict FROM mail WHERE id = ?")?;
-        let found: Option<(String, Option<String>)> = query.query_row([mail.0], |row| row.try_into()).optional()?;
+    pub fn track(&self, relay: RelayId) -> Attempt<Tracking> {
+        let mut query = self.sql.prepare_cached("SELECT recipient, verdict FROM relays WHERE id = ?")?;
+        let found: Option<(String, Option<String>)> = query.query_row([relay.0], |row| row.try_into()).optional()?;
         Ok(match found {
             Some((_, Some(verdict))) => Tracking::Answered(verdict),
             Some((recipient, None)) if self.opened.presence.is_alive(&recipient) => Tracking::Waiting,
@@ -78,30 +79,30 @@ impl Database {
         })
     }
 
-    pub fn withdraw(&self, mail: MailId) -> Attempt<bool> {
-        let mut delete = self.sql.prepare_cached("DELETE FROM mail WHERE id = ? RETURNING taken")?;
-        Ok(delete.query_row([mail.0], |row| row.get(0)).optional()?.unwrap_or(false))
+    pub fn withdraw(&self, relay: RelayId) -> Attempt<bool> {
+        let mut delete = self.sql.prepare_cached("DELETE FROM relays WHERE id = ? RETURNING taken")?;
+        Ok(delete.query_row([relay.0], |row| row.get(0)).optional()?.unwrap_or(false))
     }
 
-    pub fn has_mail(&self) -> Attempt<bool> {
-        let mut query = self.sql.prepare_cached("SELECT 1 FROM mail WHERE recipient = ? AND NOT taken")?;
+    pub fn has_relays(&self) -> Attempt<bool> {
+        let mut query = self.sql.prepare_cached("SELECT 1 FROM relays WHERE recipient = ? AND NOT taken")?;
         Ok(query.exists([&self.opened.presence.id])?)
     }
 
-    pub fn take_mail(&self) -> Attempt<Vec<Mail>> {
+    pub fn take_relays(&self) -> Attempt<Vec<Relay>> {
         let mut take = (self.sql).prepare_cached(
-            "UPDATE mail SET taken = 1 WHERE recipient = ? AND NOT taken RETURNING id, session, command",
+            "UPDATE relays SET taken = 1 WHERE recipient = ? AND NOT taken RETURNING id, session, command",
         )?;
         let read = |row: &rusqlite::Row| {
-            Ok(Mail { id: MailId(row.get(0)?), session: row.get::<_, String>(1)?.into(), command: row.get(2)? })
+            Ok(Relay { id: RelayId(row.get(0)?), session: row.get::<_, String>(1)?.into(), command: row.get(2)? })
         };
-        let mut mail: Vec<Mail> = take.query_map([&self.opened.presence.id], read)?.collect::<Result<_, _>>()?;
-        mail.sort_by_key(|mail| mail.id.0);
-        Ok(mail)
+        let mut relay: Vec<Relay> = take.query_map([&self.opened.presence.id], read)?.collect::<Result<_, _>>()?;
+        relay.sort_by_key(|relay| relay.id.0);
+        Ok(relay)
     }
 
-    pub fn reply(&self, mail: MailId, verdict: &str) -> Attempt<()> {
-        self.sql.prepare_cached("UPDATE mail SET verdict = ? WHERE id = ?")?.execute((verdict, mail.0))?;
+    pub fn reply(&self, relay: RelayId, verdict: &str) -> Attempt<()> {
+        self.sql.prepare_cached("UPDATE relays SET verdict = ? WHERE id = ?")?.execute((verdict, relay.0))?;
         Ok(())
     }
 }

@@ -37,12 +37,45 @@ CREATE TABLE events (
     seq      INTEGER NOT NULL,
     kind     TEXT NOT NULL,
     message  TEXT,
+    handle   TEXT,
     in_feed  INTEGER NOT NULL DEFAULT 0,
     json     TEXT NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX log ON events (session, seq);
 CREATE INDEX runs ON events (session, message) WHERE message IS NOT NULL;
+CREATE INDEX handles ON events (session, handle) WHERE handle IS NOT NULL;
 CREATE INDEX feed ON events (position) WHERE in_feed;
+
+-- A cache of the fold up to a session's last compaction or handoff.
+CREATE TABLE checkpoints (
+    session INTEGER PRIMARY KEY,
+    state   TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE seats (
+    session   INTEGER PRIMARY KEY,
+    workspace TEXT NOT NULL,
+    label     TEXT NOT NULL,
+    is_held   INTEGER NOT NULL DEFAULT 1,
+    seated    INTEGER NOT NULL,
+    charter   TEXT
+) STRICT;
+CREATE UNIQUE INDEX held_seats ON seats (workspace, label) WHERE is_held;
+
+CREATE TABLE mail (
+    position  INTEGER PRIMARY KEY,
+    id        TEXT NOT NULL UNIQUE,
+    workspace TEXT NOT NULL,
+    label     TEXT NOT NULL,
+    state     TEXT NOT NULL DEFAULT 'sent',
+    session   INTEGER,                  -- the one that took it
+    sent      INTEGER NOT NULL,
+    envelope  TEXT NOT NULL,
+    error     TEXT,
+    text      TEXT NOT NULL
+) STRICT;
+CREATE INDEX mail_by_state ON mail (state, workspace, label);
+CREATE INDEX mail_by_session ON mail (session) WHERE session IS NOT NULL;
 
 -- Open requests and open calls only.
 CREATE TABLE requests (
@@ -60,7 +93,7 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_tool_call_id ON calls (tool_call_id);
 
 -- Commands that one runtime leaves for another.
-CREATE TABLE mail (
+CREATE TABLE relays (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,
     session   TEXT NOT NULL,
     recipient TEXT NOT NULL,

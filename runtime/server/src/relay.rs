@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{Error, ErrorCode, Message, Result, SendParams, SessionId, json, limits};
-use tenuto_store::{Mail, Tracking};
+use tenuto_store::{Relay, Tracking};
 use tokio::time::Instant;
 
 use crate::Runtime;
@@ -18,25 +18,29 @@ use crate::methods::messages::send_here;
 const LOOK_FOR_VERDICT: Duration = Duration::from_millis(10);
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Letter {
+pub(crate) enum Relayed {
     Errand(Errand),
     Message(Message),
 }
 
-/// Leaves a letter for the session's owner, and waits for its verdict. `None` means that the session has changed
+/// Leaves work for the session's owner, and waits for its verdict. `None` means that the session has changed
 /// hands, and the work should be tried again.
-pub(crate) async fn send<T: DeserializeOwned>(runtime: &Runtime, id: &SessionId, letter: &Letter) -> Result<Option<T>> {
+pub(crate) async fn send<T: DeserializeOwned>(
+    runtime: &Runtime,
+    id: &SessionId,
+    relayed: &Relayed,
+) -> Result<Option<T>> {
     let store = &runtime.store;
-    let Some(mail) = store.post(id, json::encode(letter).get().into()).await? else { return Ok(None) };
+    let Some(relay) = store.relay(id, json::encode(relayed).get().into()).await? else { return Ok(None) };
     let give_up = Instant::now() + limits::OWNER_VERDICT;
     let tracking = loop {
         tokio::time::sleep(LOOK_FOR_VERDICT).await;
-        match store.track(mail).await {
+        match store.track(relay).await {
             Ok(Tracking::Waiting) if Instant::now() < give_up => {}
             tracking => break tracking,
         }
     };
-    let was_taken = store.withdraw(mail).await.unwrap_or(true);
+    let was_taken = store.withdraw(relay).await.unwrap_or(true);
     match tracking? {
         Tracking::Lost => Ok(None),
         Tracking::Answered(verdict) => match serde_json::from_str::<Result<_>>(&verdict).map_err(unreadable)? {
@@ -54,21 +58,21 @@ pub(crate) async fn send<T: DeserializeOwned>(runtime: &Runtime, id: &SessionId,
 }
 
 pub(crate) async fn receive(runtime: &Arc<Runtime>) -> Result<()> {
-    runtime.store.take_mail().await?.into_iter().for_each(|mail| deliver(runtime, mail));
+    runtime.store.take_relays().await?.into_iter().for_each(|relay| deliver(runtime, relay));
     Ok(())
 }
 
-fn deliver(runtime: &Arc<Runtime>, mail: Mail) {
-    let verdict = match serde_json::from_str(&mail.command) {
-        Ok(Letter::Errand(errand)) => errand.run_here(runtime, &mail.session).map(|it| json::encode(&it)).boxed(),
-        Ok(Letter::Message(message)) => {
-            send_here(runtime, SendParams::new(mail.session, message)).map(|it| json::encode(&it)).boxed()
+fn deliver(runtime: &Arc<Runtime>, relay: Relay) {
+    let verdict = match serde_json::from_str(&relay.command) {
+        Ok(Relayed::Errand(errand)) => errand.run_here(runtime, &relay.session).map(|it| json::encode(&it)).boxed(),
+        Ok(Relayed::Message(message)) => {
+            send_here(runtime, SendParams::new(relay.session, message)).map(|it| json::encode(&it)).boxed()
         }
         Err(cause) => std::future::ready(json::encode(&Result::<()>::Err(unreadable(cause)))).boxed(),
     };
     let runtime = runtime.clone();
     tokio::spawn(async move {
-        if let Err(error) = runtime.store.reply(mail.id, verdict.await.get().into()).await {
+        if let Err(error) = runtime.store.reply(relay.id, verdict.await.get().into()).await {
             tracing::warn!("cannot answer another runtime: {error}");
         }
     });

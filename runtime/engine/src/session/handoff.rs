@@ -1,0 +1,97 @@
+//! Giving the session a fresh context that starts from a brief.
+//!
+//! The brief and the clearing are one commit, so whatever cuts a handoff off, exactly one context is current.
+
+use serde::Deserialize;
+use tenuto_protocol::events::RunEnded;
+use tenuto_protocol::{
+    ContextCleared, Empty, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
+};
+
+use super::aside::Purpose;
+use super::{Idle, Session};
+use crate::facts::{NOTE_CHARS, clip};
+use crate::{ModelReply, builtin};
+
+const AT_PERCENT: u32 = 85;
+const AFTER_COMPACTIONS: u32 = 1;
+
+impl Session {
+    /// It begins when the open turn, if any, has ended.
+    pub fn hand_off(&mut self) {
+        self.open_handoff(HandoffReason::Manual, None);
+        self.wake();
+    }
+
+    /// Tells the engine what only the store knows, for the brief.
+    pub fn set_workers(&mut self, workers: Vec<String>) {
+        self.workers = workers;
+    }
+
+    pub(super) fn open_handoff(&mut self, reason: HandoffReason, message_id: Option<MessageId>) {
+        if self.state.handoff.is_none() {
+            self.record(Payload::HandoffStarted(HandoffStarted { reason, message_id }));
+        }
+    }
+
+    /// Comes at the end of a turn, and of a compaction.
+    pub(super) fn consider_handoff(&mut self) {
+        let policy = self.state.setup.settings.handoff.as_ref().filter(|policy| policy.enabled != Some(false));
+        let (Some(policy), context) = (policy, &self.state.context) else { return };
+        let full_at = u128::from(context.window()) * u128::from(policy.at_percent.unwrap_or(AT_PERCENT));
+        if context.compactions >= policy.after_compactions.unwrap_or(AFTER_COMPACTIONS) {
+            self.open_handoff(HandoffReason::Compactions, None);
+        } else if u128::from(self.context_tokens()) * 100 >= full_at {
+            self.open_handoff(HandoffReason::Fill, None);
+        }
+    }
+
+    pub(super) fn ask_for_note(&mut self) {
+        if self.aside.is_none() {
+            self.start_aside(Purpose::Note);
+        }
+    }
+
+    pub(super) fn finish_handoff(&mut self, reply: Option<ModelReply>) {
+        let Some(HandoffStarted { reason, message_id }) = self.state.handoff.clone() else { return };
+        let note = reply.as_ref().and_then(note_in);
+        let initial_message = self.state.facts.brief(&self.whose(), &self.workers, note.as_deref());
+        self.record(Payload::Handoff(Handoff {
+            handoff_time: self.now,
+            source_type: "local".into(),
+            summary: note.map(|note| clip(&note, NOTE_CHARS)),
+            reason,
+            context_tokens: self.context_tokens(),
+            usage: reply.and_then(|reply| reply.usage),
+        }));
+        let messages_cleared = self.state.context.history.len();
+        self.record(Payload::ContextCleared(ContextCleared { messages_cleared, initial_message }));
+        if let Some(message_id) = message_id.filter(|id| self.is_pending(id)) {
+            let outcome = Outcome::Completed;
+            self.record(Payload::RunEnded(RunEnded { message_id, outcome, final_text_seq: None, error: None }));
+            self.idle_due = Some(Idle::Finished);
+        }
+    }
+
+    /// Drops any summary too. The context stays as it was.
+    pub(super) fn cancel_handoff(&mut self) {
+        self.drop_aside();
+        if self.state.handoff.is_some() {
+            self.record(Payload::HandoffCancelled(Empty {}));
+        }
+    }
+
+    pub(super) fn whose(&self) -> String {
+        self.seat().map_or_else(|| format!("the session {}", self.id), |seat| format!("the seat {seat}"))
+    }
+}
+
+fn note_in(reply: &ModelReply) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        note: String,
+    }
+    let mut arguments = reply.calls.iter().find(|call| call.name == builtin::HANDOFF)?.arguments.clone().into_bytes();
+    json::repair(&mut arguments);
+    serde_json::from_slice(&arguments).ok().map(|it: Arguments| it.note).filter(|note| !note.trim().is_empty())
+}

@@ -1,0 +1,131 @@
+use serde::{Deserialize, Serialize};
+use tenuto_protocol::Usage;
+
+use crate::Entry;
+use crate::facts::clip;
+
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
+/// Taken as the context window when the endpoint does not state one.
+const ASSUMED_WINDOW: u64 = 128_000;
+
+/// What the model is given of the conversation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Context {
+    pub history: Vec<Entry>,
+    bytes: usize,
+    /// The `seq` of the compaction or handoff that wrote the first entry, or 0.
+    pub started_at: u64,
+    /// Since the last handoff.
+    pub compactions: u32,
+    /// The length of the history when a compaction last ended, well or badly.
+    pub length_when_compacted: Option<usize>,
+    window: Option<u64>,
+    /// The provider's last count of tokens, and `bytes` at that time.
+    counted: Option<(u64, usize)>,
+    /// The open turn's model call may have been made with the history as it was before.
+    is_replaced_in_turn: bool,
+}
+
+impl Context {
+    pub fn push(&mut self, entry: Entry) {
+        self.bytes += entry.bytes();
+        self.history.push(entry);
+    }
+
+    pub fn turn_started(&mut self) {
+        self.is_replaced_in_turn = false;
+    }
+
+    /// Takes what came with a whole reply, after that has been pushed.
+    pub fn measured(&mut self, usage: Usage, window: Option<u64>) {
+        self.window = window;
+        let input = usage.input_tokens.filter(|tokens| *tokens > 0 && !self.is_replaced_in_turn);
+        self.counted = input.map(|input| (input.saturating_add(usage.output_tokens.unwrap_or(0)), self.bytes));
+    }
+
+    /// Puts one message in place of the first `count` entries.
+    pub fn replace(&mut self, count: usize, text: String, seq: u64) {
+        self.history.splice(..count.min(self.history.len()), [Entry::User { text }]);
+        self.history.shrink_to_fit();
+        self.bytes = bytes(&self.history);
+        (self.started_at, self.counted, self.is_replaced_in_turn) = (seq, None, true);
+    }
+
+    pub fn window(&self) -> u64 {
+        self.window.unwrap_or(ASSUMED_WINDOW)
+    }
+
+    /// Exact as far as the provider has counted. `other_bytes` is the size of the rest of a request.
+    pub fn tokens(&self, other_bytes: impl FnOnce() -> usize) -> u64 {
+        match self.counted {
+            Some((tokens, bytes)) => tokens.saturating_add(((self.bytes - bytes) / BYTES_PER_TOKEN) as u64),
+            None => (self.bytes + other_bytes()).div_ceil(BYTES_PER_TOKEN) as u64,
+        }
+    }
+
+    /// How many entries at the start are already a summary or a brief.
+    pub fn floor(&self) -> usize {
+        usize::from(self.started_at > 0)
+    }
+
+    /// The length without a last reply whose calls have no results yet.
+    pub fn paired_length(&self) -> usize {
+        let is_open = matches!(self.history.last(), Some(Entry::Assistant(reply)) if !reply.calls.is_empty());
+        self.history.len() - usize::from(is_open)
+    }
+
+    /// Where the input starts that the model has yet to answer: a message, or calls with their results.
+    pub fn start_of_last_step(&self) -> usize {
+        self.cuts().rev().nth(1).unwrap_or(0)
+    }
+
+    /// The longest start of the history that ends by `end` and fits in `budget` bytes. It is at least one step, with
+    /// its texts cut if need be.
+    pub fn head(&self, end: usize, budget: usize) -> Vec<Entry> {
+        let fitting = count_fitting(self.history.iter(), budget);
+        let cuts = || self.cuts().filter(|cut| (self.floor() + 1..=end).contains(cut));
+        let cut = cuts().rfind(|cut| *cut <= fitting).or(cuts().next()).unwrap_or(end);
+        squeeze(&self.history[..cut], budget)
+    }
+
+    /// As `head`, from the end of the history.
+    pub fn tail(&self, budget: usize) -> Vec<Entry> {
+        let first_fitting = self.history.len() - count_fitting(self.history.iter().rev(), budget);
+        let cut = self.cuts().find(|cut| *cut >= first_fitting).unwrap_or(0).min(self.start_of_last_step());
+        let notice = (cut > 0).then(|| Entry::User { text: format!("[cut: {cut} earlier messages]") });
+        notice.into_iter().chain(squeeze(&self.history[cut..], budget)).collect()
+    }
+
+    /// The places at which the history can be cut without parting a call from its result.
+    fn cuts(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..=self.history.len()).filter(|cut| !matches!(self.history.get(*cut), Some(Entry::ToolResult { .. })))
+    }
+}
+
+pub(crate) fn bytes(entries: &[Entry]) -> usize {
+    entries.iter().map(Entry::bytes).sum()
+}
+
+fn count_fitting<'a>(entries: impl Iterator<Item = &'a Entry>, budget: usize) -> usize {
+    entries.scan(budget, |left, entry| left.checked_sub(entry.bytes()).inspect(|less| *left = *less)).count()
+}
+
+fn squeeze(entries: &[Entry], budget: usize) -> Vec<Entry> {
+    let mut entries = entries.to_vec();
+    if bytes(&entries) > budget {
+        let share = budget / entries.len();
+        for entry in &mut entries {
+            match entry {
+                Entry::User { text } | Entry::ToolResult { text, .. } => *text = clip(text, share),
+                Entry::Assistant(reply) => {
+                    let share = share / (1 + reply.calls.len());
+                    (reply.text, reply.reasoning) = (clip(&reply.text, share), None);
+                    for call in reply.calls.iter_mut().filter(|call| call.arguments.to_string().len() > share) {
+                        call.arguments = serde_json::json!({ "arguments": clip(&call.arguments.to_string(), share) });
+                    }
+                }
+            }
+        }
+    }
+    entries
+}

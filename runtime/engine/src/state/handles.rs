@@ -1,0 +1,50 @@
+//! What a repeated send or a late answer is told.
+//!
+//! This would grow with the log, so whatever is older than the last two contexts is left to the store's index.
+
+use tenuto_protocol::{Event, Handle, Payload};
+
+use super::{Accepted, Settlement, State, digest};
+
+impl State {
+    pub(crate) fn note_handle(&mut self, event: &Event) {
+        let (seq, at) = (self.seq, event.timestamp);
+        let accepted = |message_id, text: &str, before: Option<u64>| Accepted {
+            seq,
+            message_id: Clone::clone(message_id),
+            prompt_digest: digest(text),
+            messages_before: before.unwrap_or_default(),
+        };
+        match (Handle::of(&event.payload), &event.payload) {
+            (Some(Handle::Key(key)), Payload::MessageQueued(it)) => {
+                self.idempotency_keys
+                    .insert(key, accepted(&it.message_id, &it.message.for_model(), it.messages_before));
+            }
+            (Some(Handle::Key(key)), Payload::UserMessage(it)) => {
+                let text = it.transformed_content.as_ref().unwrap_or(&it.content);
+                self.idempotency_keys.insert(key, accepted(&it.message_id, text, it.messages_before));
+            }
+            (Some(Handle::Request(id)), Payload::PermissionCompleted(it)) => {
+                self.settled.insert(id, Settlement { seq, stopped: it.stopped, by: it.decided_by.clone(), at });
+            }
+            (Some(Handle::Request(id)), Payload::ExternalToolCompleted(it)) => {
+                self.settled.insert(id, Settlement { seq, stopped: it.stopped, by: it.decided_by.clone(), at });
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn forget_old_handles(&mut self) {
+        let cutoff = self.context.started_at;
+        self.idempotency_keys.retain(|_, accepted| accepted.seq > cutoff);
+        self.settled.retain(|_, settlement| settlement.seq > cutoff);
+    }
+
+    pub(crate) fn may_have_forgotten(&self, handle: &Handle) -> bool {
+        self.context.started_at > 0
+            && match handle {
+                Handle::Key(key) => !self.idempotency_keys.contains_key(key),
+                Handle::Request(id) => !self.settled.contains_key(id) && self.call_awaiting(id).is_none(),
+            }
+    }
+}

@@ -1,0 +1,34 @@
+use std::fmt;
+
+use crate::{Delivery, Payload, RequestId};
+
+/// What a client may name, however long afterwards, to ask about one stored event.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Handle {
+    /// For the event that accepted a message.
+    Key(String),
+    /// For the event that settled a request.
+    Request(RequestId),
+}
+
+impl Handle {
+    pub fn of(payload: &Payload) -> Option<Self> {
+        match payload {
+            Payload::MessageQueued(it) => it.message.idempotency_key.clone().map(Self::Key),
+            Payload::UserMessage(it) if it.delivery == Delivery::Idle => it.idempotency_key.clone().map(Self::Key),
+            Payload::PermissionCompleted(it) => Some(Self::Request(it.request_id.clone())),
+            Payload::ExternalToolCompleted(it) => Some(Self::Request(it.request_id.clone())),
+            _ => None,
+        }
+    }
+}
+
+/// This form is stored.
+impl fmt::Display for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(key) => write!(f, "key:{key}"),
+            Self::Request(request) => write!(f, "request:{request}"),
+        }
+    }
+}

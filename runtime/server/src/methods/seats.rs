@@ -1,0 +1,53 @@
+//! Seats and mail, for clients.
+
+use tenuto_protocol::*;
+use uuid::Uuid;
+
+use super::Caller;
+use crate::seats::{self, Sender};
+
+/// Keeps the ids that are made from idempotency keys apart from any others.
+const KEYED_MAIL: Uuid = Uuid::from_u128(0x41c9_0de3_b57a_4f62_8c14_93aa_6e20_d7f5);
+
+pub async fn list(caller: Caller, params: ListSeatsParams) -> Result<SeatList> {
+    seats::list(&caller.runtime, params.workspace.as_deref()).await
+}
+
+pub async fn whoami(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Identity> {
+    seats::identity(&caller.runtime, &session_id).await
+}
+
+pub async fn send(caller: Caller, params: SendMailParams) -> Result<MailSent> {
+    let SendMailParams { to, message, session_id, idempotency_key, confirm } = params;
+    super::messages::check_key(idempotency_key.as_deref())?;
+    let id = idempotency_key.map_or_else(Uuid::new_v4, |key| Uuid::new_v5(&KEYED_MAIL, key.as_bytes()));
+    let mut from = Sender::default();
+    if let Some(session) = session_id {
+        let held = seats::identity(&caller.runtime, &session).await?.seat.filter(|seat| seat.session_id.is_some());
+        let no_seat = || Error::invalid_params(format!("The session {session} has no seat. Leave `sessionId` out."));
+        from.seat = Some(held.ok_or_else(no_seat)?.address);
+    }
+    let sent = seats::send(&caller.runtime, id.into(), from, to, message).await?;
+    if confirm == Some(true) {
+        seats::confirm(&caller, &sent).await?;
+    }
+    Ok(sent)
+}
+
+pub async fn list_mail(caller: Caller, params: ListMailParams) -> Result<MailPage> {
+    let page = super::page(params.cursor.as_deref(), params.limit)?;
+    let found = caller.runtime.store.list_mail(params.workspace, params.label, page).await?;
+    Ok(MailPage { mail: found.items, cursor: found.next.map(|next| next.to_string()) })
+}
+
+pub async fn spawn(caller: Caller, params: SpawnParams) -> Result<Seat> {
+    seats::spawn(&caller.runtime, &Uuid::new_v4().to_string(), Sender::default(), params).await
+}
+
+pub async fn update(caller: Caller, params: CharterParams) -> Result<Success> {
+    seats::recharter(&caller.runtime, caller.actor(), params).await.map(|()| Success::YES)
+}
+
+pub async fn despawn(caller: Caller, seat: Address) -> Result<Success> {
+    seats::despawn(&caller.runtime, caller.actor(), seat).await.map(|()| Success::YES)
+}

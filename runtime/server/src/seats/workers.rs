@@ -1,0 +1,104 @@
+//! Putting sessions on seats, and taking them off.
+
+use std::sync::Arc;
+
+use tenuto_protocol::*;
+
+use super::directory::occupant;
+use super::sending::{self, Sender, check_text};
+use crate::Runtime;
+use crate::errand::{Action, Errand};
+use crate::methods::reports::inspect;
+use crate::sessions::Needs;
+
+/// Checks that the seat could be taken, and gives what taking it implies for options that are not set.
+pub fn plan_seating(runtime: &Runtime, seat: Address, charter: Option<String>) -> Result<(Seated, Settings)> {
+    let workspaces = &runtime.options.config.workspaces;
+    let team = workspaces.team(&seat)?;
+    let is_plain = seat.label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    if !is_plain || !(1..=limits::SEAT_LABEL_BYTES).contains(&seat.label.len()) {
+        let most = limits::SEAT_LABEL_BYTES;
+        return Err(Error::invalid_params(format!("A label takes 1 to {most} letters, digits, `-` and `_`.")));
+    }
+    let settings = Settings {
+        name: Some(seat.to_string()),
+        working_directory: Some(workspaces.find(Some(&seat.workspace))?.directory),
+        permissions: Some(PermissionRoute::Inbox),
+        handoff: Some(team.handoff.clone()),
+        detached: Some(true),
+        streaming: Some(true),
+        ..Settings::default()
+    };
+    Ok((Seated { seat, charter, max_workers: Some(team.max_workers) }, settings))
+}
+
+/// A repeat with the same `id` adds nothing.
+pub async fn spawn(runtime: &Arc<Runtime>, id: &str, from: Sender, params: SpawnParams) -> Result<Seat> {
+    let SpawnParams { worker, charter, kick } = params;
+    check_worker(&worker, &charter)?;
+    kick.as_ref().map(|kick| sending::check(&from, &worker, kick)).transpose()?;
+    runtime.options.config.default_endpoint()?;
+    let (seated, mut settings) = plan_seating(runtime, worker.clone(), Some(charter))?;
+    if let Some(lead) = occupant(runtime, &Address::lead_of(&worker.workspace)).await? {
+        settings = limited_as(inspect(runtime, &lead, |lead| lead.setup().clone()).await?, settings);
+    }
+    let session = SessionId::from(id);
+    match create(runtime, &session, seated, settings).await {
+        Err(repeat) if repeat.code == ErrorCode::SessionExists => {}
+        created => created?,
+    }
+    if let Some(kick) = kick {
+        sending::send(runtime, id.into(), from, worker.clone(), kick).await?;
+    }
+    super::identity(runtime, &session).await?.seat.ok_or_else(|| Error::unknown_target(&worker))
+}
+
+pub async fn recharter(
+    runtime: &Arc<Runtime>,
+    by: Actor,
+    CharterParams { worker, charter }: CharterParams,
+) -> Result<()> {
+    check_worker(&worker, &charter)?;
+    act_on(runtime, &worker, Errand { by, action: Action::Recharter(worker.clone(), charter) }).await
+}
+
+/// The session stays, with its log. A lead's seat is empty until mail next wakes it.
+pub async fn despawn(runtime: &Arc<Runtime>, by: Actor, seat: Address) -> Result<()> {
+    act_on(runtime, &seat, Errand { by, action: Action::Unseat }).await
+}
+
+pub(super) async fn create(runtime: &Arc<Runtime>, id: &SessionId, seated: Seated, settings: Settings) -> Result<()> {
+    let created = runtime.ask(id, Needs::New, |live| {
+        live.engine.create_unattended(settings);
+        live.engine.take_seat(seated);
+        Ok(())
+    });
+    created.await
+}
+
+async fn act_on(runtime: &Arc<Runtime>, seat: &Address, errand: Errand) -> Result<()> {
+    let session = occupant(runtime, seat).await?.ok_or_else(|| Error::unknown_target(seat))?;
+    errand.run(runtime, &session).await?.success.then_some(()).ok_or_else(|| Error::unknown_target(seat))
+}
+
+/// A worker may do nothing that its lead may not. It gets no client's tools, and no approval given in advance.
+fn limited_as(Setup { settings: lead, own_provider, .. }: Setup, worker: Settings) -> Settings {
+    Settings {
+        model: lead.model.filter(|_| !own_provider),
+        working_directory: lead.working_directory.or(worker.working_directory),
+        available_tools: lead.available_tools,
+        excluded_tools: lead.excluded_tools,
+        default_agent: lead.default_agent,
+        deferred_tools: lead.deferred_tools,
+        permissions: lead.permissions,
+        permission_timeout_ms: lead.permission_timeout_ms,
+        ..worker
+    }
+}
+
+fn check_worker(worker: &Address, charter: &str) -> Result<()> {
+    if worker.is_lead() {
+        return Err(Error::new(ErrorCode::ReservedLabel, "The label `lead` is not a worker's. Give another."));
+    }
+    check_text("A charter", charter)
+}
