@@ -63,8 +63,8 @@ def main():
         chromium() as browser,
     ):
         web, thread = stage(launch, model)
-        options = {"viewport": {"width": 1200, "height": 750}, "locale": "en-GB", "reduced_motion": "reduce"}
-        console = Console(browser, web.url, device_scale_factor=1.5, **options).visit(thread).sign_in()
+        options = {"viewport": {"width": 1240, "height": 790}, "locale": "en-GB", "reduced_motion": "reduce"}
+        console = Console(browser, web.url, **options).visit(thread).sign_in()
         expect(console.card("deploy")).to_contain_text("Ship 2.14")
         expect(console.transcript).to_contain_text("Needs approval")
         console.page.evaluate("document.activeElement.blur()")

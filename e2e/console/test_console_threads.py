@@ -40,7 +40,7 @@ def test_the_keyboard_alone_starts_a_thread_and_approves_its_call(launch, model,
     assert model.requests[-1].texts("user") == ["one\ntwo"]
 
     model.script(calls("pay"))
-    web.create(prompt="go", tools=[tool("pay", asks=True)])
+    web.create(prompt="go", workspace="docs", tools=[tool("pay", asks=True)])
     tab_to(console.button("Skip to the inbox"), "Shift+Tab")
     keyboard.press("Enter")
     tab_to(approve := console.button("Approve"))
