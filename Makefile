@@ -6,7 +6,7 @@ export PYTHON := $(VENV)/bin/python
 export TENUTO_BIN := $(TARGET)/debug/tenuto
 RELEASE := $(TARGET)/release/tenuto
 
-.PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test test-real-model bench dist debug release
+.PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test test-real-model bench dist debug release browser
 .NOTPARALLEL:
 
 test: test-rust test-e2e test-python test-node
@@ -14,7 +14,7 @@ test: test-rust test-e2e test-python test-node
 test-rust:
 	cargo test --workspace --locked
 
-test-e2e: debug $(VENV)/installed e2e/node/node_modules/.package-lock.json
+test-e2e: debug browser $(VENV)/installed e2e/node/node_modules/.package-lock.json
 	$(PYTHON) -m pytest --quiet --numprocesses 4 e2e
 	npm --prefix e2e/node test
 
@@ -31,12 +31,13 @@ lint: $(VENV)/installed
 	$(PYTHON) -m ruff format --check .
 	$(MAKE) -C bindings-python lint
 	$(MAKE) -C bindings-node lint
+	node_modules/.bin/tsc --project runtime/http/console
 
 simulate:
 	TENUTO_SCHEDULES=1000000 cargo test --release --locked -p tenuto-engine --test simulation -- --nocapture
 
 crash-test: release $(VENV)/installed
-	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
+	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 TENUTO_MAIL=10000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
 
 test-real-model: debug $(VENV)/installed
 	e2e/real_model/run
@@ -57,6 +58,13 @@ debug:
 
 release:
 	cargo build --release --locked
+
+# The system's Chromium where there is one, or where root can have it for the asking. Otherwise Playwright's own.
+browser: $(VENV)/installed
+	@if command -v chromium >/dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null; \
+	else $(PYTHON) -m playwright install chromium; fi
 
 $(VENV)/installed: requirements-dev.txt
 	python3 -m venv $(VENV)

@@ -15,10 +15,9 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 @contextlib.contextmanager
 def chromium():
-    if not (executable := shutil.which("chromium")):
-        raise FileNotFoundError("The console's tests need `chromium` on PATH. On Debian: apt-get install chromium")
+    """The system's, else the one that `make test` has had Playwright fetch."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
 
 
 class Console:
