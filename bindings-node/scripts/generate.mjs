@@ -28,6 +28,10 @@ export function generate(executable) {
     `export const CLIENT_METHODS = ${list(ofClient)};`,
     `export const SESSION_METHODS = ${list(ofSession)};`,
   ];
+  // TypeScript would silently merge two interfaces of one name.
+  const declared = sections.flatMap((text) => text.match(/(?<=^(?:export )?(?:interface|type) )\w+/m) ?? []);
+  const repeated = declared.find((name, place) => declared.indexOf(name) !== place);
+  if (repeated) throw new Error(`Two types would be named ${repeated}. Rename one in the protocol.`);
   const names = ["SessionEvent", ...Object.keys(events).map(eventName)].map((name) => `${name},`);
   const files = { wire: sections, events: [HEADER, `export type ${block(names, "")} from "./wire.js";`] };
   return Object.entries(files).map(([name, parts]) => {
@@ -45,9 +49,9 @@ function eventTypes(envelope, events) {
   const common = Object.entries(envelope.properties).filter(([name]) => name !== "type" && name !== "data");
   const named = Object.entries(events).map(([kind, data]) => [eventName(kind), kind, data]);
   return [
-    `interface Envelope ${fields({ ...envelope, properties: Object.fromEntries(common) }, "")}`,
+    `interface EventBase ${fields({ ...envelope, properties: Object.fromEntries(common) }, "")}`,
     ...named.map(([name, kind, data]) => {
-      return `export interface ${name} extends Envelope ${block([`type: "${kind}";`, `data: ${typeOf(data)};`], "")}`;
+      return `export interface ${name} extends EventBase ${block([`type: "${kind}";`, `data: ${typeOf(data)};`], "")}`;
     }),
     comment(envelope.description, "") + union("export type SessionEvent =", named.map(([name]) => name)),
   ];

@@ -93,7 +93,7 @@ export interface SessionOptions {
   workingDirectory?: string;
   /** Stream from the model, and send deltas. */
   streaming?: boolean;
-  /** Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`. */
+  /** Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`. */
   availableTools?: string[];
   /** Never these tools, in the same notation. Exclusion wins. */
   excludedTools?: string[];
@@ -105,6 +105,8 @@ export interface SessionOptions {
   permissionTimeoutMs?: number;
   /** The run goes on after the last client has left. */
   detached?: boolean;
+  infiniteSessions?: InfiniteSessions;
+  handoff?: HandoffPolicy;
   labels?: Record<string, string>;
   name?: string;
   /** The tools that this client hosts. */
@@ -118,6 +120,8 @@ export interface SessionOptions {
   clientName?: string;
   /** On resume: keep open requests answerable and carry the run on. */
   continuePendingWork?: boolean;
+  /** Takes this seat. The session then runs detached, and gets the seats' tools. */
+  seat?: Address;
 }
 
 export interface SystemMessage {
@@ -171,6 +175,26 @@ export type Effect = "read" | "transient" | "write" | "control";
 
 /** Who answers permission requests. */
 export type PermissionRoute = "client" | "inbox";
+
+/** Thresholds are fractions of the model's context window. */
+export interface InfiniteSessions {
+  /** True if absent. */
+  enabled?: boolean;
+  /** From here on, a summary is written while the session goes on. 0.8 if absent. */
+  backgroundCompactionThreshold?: number;
+  /** From here on, the next turn waits for it. 0.95 if absent. */
+  bufferExhaustionThreshold?: number;
+}
+
+/** When a session hands off by itself. With no policy, it never does. */
+export interface HandoffPolicy {
+  /** True if absent. */
+  enabled?: boolean;
+  /** How full the context is at the end of a turn. 85 if absent. */
+  atPercent?: number;
+  /** 1 if absent. */
+  afterCompactions?: number;
+}
 
 /** A session's own model endpoint. It is held in memory and never stored. */
 export interface ProviderConfig {
@@ -260,6 +284,11 @@ export interface ScriptedError {
   message: string;
   /** The HTTP status to imitate, which decides the error's code. 500 if absent. */
   status?: number;
+}
+
+export interface Address {
+  workspace: string;
+  label?: string;
 }
 
 export interface SessionOpened {
@@ -411,7 +440,7 @@ export interface Settings {
   workingDirectory?: string;
   /** Stream from the model, and send deltas. */
   streaming?: boolean;
-  /** Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`. */
+  /** Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`. */
   availableTools?: string[];
   /** Never these tools, in the same notation. Exclusion wins. */
   excludedTools?: string[];
@@ -423,6 +452,8 @@ export interface Settings {
   permissionTimeoutMs?: number;
   /** The run goes on after the last client has left. */
   detached?: boolean;
+  infiniteSessions?: InfiniteSessions;
+  handoff?: HandoffPolicy;
   labels?: Record<string, string>;
   name?: string;
 }
@@ -495,6 +526,14 @@ export type ErrorCode =
   | "idempotency_conflict"
   | "ambiguous_call"
   | "invalid_cursor"
+  | "unknown_target"
+  | "dispatch_failed"
+  | "seat_taken"
+  | "reserved_label"
+  | "not_a_lead"
+  | "too_many_workers"
+  | "too_many_hops"
+  | "not_in_handoff"
   | "store_full"
   | "store_corrupt"
   | "store_too_new"
@@ -550,6 +589,54 @@ export interface UsageInfo {
   messagesLength: number;
 }
 
+export interface CompactionStart {
+  trigger: CompactionTrigger;
+  conversationTokens: number;
+  tokenLimit: number;
+}
+
+export type CompactionTrigger = "threshold" | "context_limit_retry" | "manual";
+
+export interface CompactionComplete {
+  success: boolean;
+  /** The summary takes the place of this many messages, from the start of the context. */
+  messagesRemoved: number;
+  /** An estimate. */
+  tokensRemoved: number;
+  summaryContent?: string;
+  compactionTokensUsed?: Usage;
+  error?: string;
+}
+
+/** Token counts as the provider reported them. An absent count is not zero. */
+export interface Usage {
+  inputTokens?: number;
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  reasoningTokens?: number;
+}
+
+export interface Handoff {
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  handoffTime: string;
+  /** `local`. */
+  sourceType: string;
+  /** The outgoing context's note, if it wrote one. */
+  summary?: string;
+  reason: HandoffReason;
+  /** How full the outgoing context was. */
+  contextTokens: number;
+  usage?: Usage;
+}
+
+export type HandoffReason = "manual" | "fill" | "compactions";
+
+export interface ContextCleared {
+  messagesCleared: number;
+  /** The brief, which is all that the new context holds. */
+  initialMessage: string;
+}
+
 /** A message reached the conversation. */
 export interface UserMessage {
   /** Names a message. A user's message also names the run that it starts. */
@@ -561,9 +648,22 @@ export interface UserMessage {
   agentMode?: AgentMode;
   source?: string;
   idempotencyKey?: string;
+  mail?: Envelope;
+  /** With an idempotency key, if it was not queued first. */
+  messagesBefore?: number;
 }
 
 export type Delivery = "idle" | "steering" | "queued";
+
+/** Where a message that is not a person's came from. */
+export interface Envelope {
+  /** Absent for a client that has no seat, and for a notice. */
+  from?: Address;
+  /** Its place in a chain of messages that each caused the next, from 1. */
+  hops: number;
+  /** This is the runtime's notice that the message with that id was not delivered. */
+  noticeOf?: string;
+}
 
 export interface TurnRef {
   turnId: string;
@@ -598,6 +698,8 @@ export interface AssistantMessage {
   /** Names a message. A user's message also names the run that it starts. */
   originatingMessageId: string;
   usage?: Usage;
+  /** In tokens, if the endpoint or its configuration says. */
+  contextWindow?: number;
   providerData?: ProviderData;
   /** A stop cut the reply off, and this is the text that had been streamed. */
   cutShort?: boolean;
@@ -613,14 +715,6 @@ export interface ToolRequest {
   arguments: unknown;
   /** `function`. */
   type: string;
-}
-
-/** Token counts as the provider reported them. An absent count is not zero. */
-export interface Usage {
-  inputTokens?: number;
-  outputTokens?: number;
-  cacheReadTokens?: number;
-  reasoningTokens?: number;
 }
 
 /** What a provider needs to see again with its own message, such as signed reasoning. */
@@ -809,6 +903,9 @@ export interface MessageQueued {
   /** Names a message. A user's message also names the run that it starts. */
   messageId: string;
   message: Message;
+  mail?: Envelope;
+  /** With an idempotency key: the `messageCountBefore` that a repeat is told. */
+  messagesBefore?: number;
 }
 
 export interface Message {
@@ -859,6 +956,26 @@ export interface CleanupEnded {
 /** How a host's clean-up after a stopped call went. */
 export type CleanupOutcome = "done" | "failed" | "timeout" | "unconfirmed";
 
+/** The runtime itself is carrying the call out. */
+export interface BuiltinStarted {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+}
+
+/** From here on, messages are held for the next context. */
+export interface HandoffStarted {
+  reason: HandoffReason;
+  /** The `/handoff` that asked for it. */
+  messageId?: string;
+}
+
+export interface Seated {
+  seat: Address;
+  charter?: string;
+  /** How many workers the workspace could have. */
+  maxWorkers?: number;
+}
+
 export interface QueueItems {
   items: QueueItem[];
   steeringMessages: string[];
@@ -895,6 +1012,13 @@ export interface SetNameParams {
   /** Names a session. */
   sessionId: string;
   name: string;
+}
+
+export interface CompactParams {
+  /** Names a session. */
+  sessionId: string;
+  /** What the summary should dwell on. */
+  customInstructions?: string;
 }
 
 export interface LogParams {
@@ -1067,7 +1191,7 @@ export interface Wait {
   deadline?: string;
 }
 
-export type WaitKind = "model" | "permission" | "tool" | "cleanup" | "resume" | "host";
+export type WaitKind = "model" | "permission" | "tool" | "cleanup" | "compaction" | "handoff" | "resume" | "host";
 
 export interface PartialText {
   /** Names a message. A user's message also names the run that it starts. */
@@ -1092,6 +1216,8 @@ export interface TranscriptMessage {
   text: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   timestamp: string;
+  /** A user's message that has this is from another seat, and not from a person. */
+  mail?: Envelope;
   reasoning?: string;
   model?: string;
   usage?: Usage;
@@ -1365,6 +1491,104 @@ export interface Grant {
 /** What a token may do. Each scope includes the one before it. */
 export type Scope = "viewer" | "collaborator" | "owner";
 
+export interface ListSeatsParams {
+  workspace?: string;
+}
+
+/** The leads, in the order of `tenuto.toml`, and then the workers, oldest first. */
+export interface SeatList {
+  seats: Seat[];
+}
+
+export interface Seat {
+  workspace: string;
+  label?: string;
+  org: string;
+  state: SeatState;
+  /** A lead has none until it is first woken. */
+  sessionId?: string;
+  charter?: string;
+  /** A lead's last activity, or when a worker was spawned. */
+  stamp?: string;
+  mailWaiting: number;
+}
+
+export type SeatState = "running" | "sleeping";
+
+export interface Identity {
+  /** Absent for a session that never had one. One that has left it has no `stamp`. */
+  seat?: Seat;
+}
+
+export interface SendMailParams {
+  workspace: string;
+  label?: string;
+  message: string;
+  /** Sends from this session's seat, which gets replies and any notice. */
+  sessionId?: string;
+  idempotencyKey?: string;
+  /** Waits until the seat's session has taken the message, and fails as `dispatch_failed` if it does not. */
+  confirm?: boolean;
+}
+
+/** The message is stored. It may not have been read. */
+export interface MailSent {
+  /** Also the id of the run that it starts. */
+  messageId: string;
+  to: Address;
+  alreadyPresent: boolean;
+}
+
+export interface ListMailParams {
+  /** Only the mail to this workspace, and with `label`, to that seat. */
+  workspace?: string;
+  label?: string;
+  limit?: number;
+  cursor?: string;
+}
+
+/** The newest first. */
+export interface MailPage {
+  mail: Mail[];
+  /** Fetches the next page. Absent on the last. */
+  cursor?: string;
+}
+
+/** Where a message that is not a person's came from. */
+export interface Mail {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  to: Address;
+  /** Absent for a client that has no seat, and for a notice. */
+  from?: Address;
+  /** Its place in a chain of messages that each caused the next, from 1. */
+  hops: number;
+  /** This is the runtime's notice that the message with that id was not delivered. */
+  noticeOf?: string;
+  text: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  sentAt: string;
+  state: MailState;
+  error?: Fault;
+}
+
+export type MailState = "sent" | "delivered" | "failed" | "queued";
+
+export interface SpawnParams {
+  workspace: string;
+  label?: string;
+  /** What the worker is for. It goes into its system message. */
+  charter: string;
+  /** Its first message. Without one, it idles. */
+  kick?: string;
+}
+
+export interface CharterParams {
+  workspace: string;
+  label?: string;
+  charter: string;
+}
+
 /** The params of the notification `session.lifecycle`. */
 export interface Lifecycle {
   type: LifecycleKind;
@@ -1388,7 +1612,7 @@ export interface ObservedEvent {
   event: SessionEvent;
 }
 
-interface Envelope {
+interface EventBase {
   id: string;
   timestamp: string;
   /** The stored event before this one. */
@@ -1398,192 +1622,237 @@ interface Envelope {
   ephemeral?: boolean;
 }
 
-export interface StartEvent extends Envelope {
+export interface StartEvent extends EventBase {
   type: "session.start";
   data: SessionStart;
 }
 
-export interface ResumeEvent extends Envelope {
+export interface ResumeEvent extends EventBase {
   type: "session.resume";
   data: SessionResume;
 }
 
-export interface IdleEvent extends Envelope {
+export interface IdleEvent extends EventBase {
   type: "session.idle";
   data: SessionIdle;
 }
 
-export interface ErrorEvent extends Envelope {
+export interface ErrorEvent extends EventBase {
   type: "session.error";
   data: SessionError;
 }
 
-export interface WarningEvent extends Envelope {
+export interface WarningEvent extends EventBase {
   type: "session.warning";
   data: SessionWarning;
 }
 
-export interface InfoEvent extends Envelope {
+export interface InfoEvent extends EventBase {
   type: "session.info";
   data: SessionInfo;
 }
 
-export interface ModelChangeEvent extends Envelope {
+export interface ModelChangeEvent extends EventBase {
   type: "session.model_change";
   data: ModelChange;
 }
 
-export interface TitleChangedEvent extends Envelope {
+export interface TitleChangedEvent extends EventBase {
   type: "session.title_changed";
   data: TitleChanged;
 }
 
-export interface UsageInfoEvent extends Envelope {
+export interface UsageInfoEvent extends EventBase {
   type: "session.usage_info";
   data: UsageInfo;
 }
 
-export interface PendingMessagesModifiedEvent extends Envelope {
+export interface CompactionStartEvent extends EventBase {
+  type: "session.compaction_start";
+  data: CompactionStart;
+}
+
+export interface CompactionCompleteEvent extends EventBase {
+  type: "session.compaction_complete";
+  data: CompactionComplete;
+}
+
+export interface HandoffEvent extends EventBase {
+  type: "session.handoff";
+  data: Handoff;
+}
+
+export interface ContextClearedEvent extends EventBase {
+  type: "session.context_cleared";
+  data: ContextCleared;
+}
+
+export interface PendingMessagesModifiedEvent extends EventBase {
   type: "pending_messages.modified";
   data: Empty;
 }
 
-export interface UserMessageEvent extends Envelope {
+export interface UserMessageEvent extends EventBase {
   type: "user.message";
   data: UserMessage;
 }
 
-export interface AssistantTurnStartEvent extends Envelope {
+export interface AssistantTurnStartEvent extends EventBase {
   type: "assistant.turn_start";
   data: TurnRef;
 }
 
-export interface AssistantTurnRetryEvent extends Envelope {
+export interface AssistantTurnRetryEvent extends EventBase {
   type: "assistant.turn_retry";
   data: TurnRetry;
 }
 
-export interface AssistantTurnEndEvent extends Envelope {
+export interface AssistantTurnEndEvent extends EventBase {
   type: "assistant.turn_end";
   data: TurnRef;
 }
 
-export interface AssistantMessageStartEvent extends Envelope {
+export interface AssistantMessageStartEvent extends EventBase {
   type: "assistant.message_start";
   data: MessageRef;
 }
 
-export interface AssistantMessageDeltaEvent extends Envelope {
+export interface AssistantMessageDeltaEvent extends EventBase {
   type: "assistant.message_delta";
   data: MessageDelta;
 }
 
-export interface AssistantMessageEvent extends Envelope {
+export interface AssistantMessageEvent extends EventBase {
   type: "assistant.message";
   data: AssistantMessage;
 }
 
-export interface AssistantReasoningDeltaEvent extends Envelope {
+export interface AssistantReasoningDeltaEvent extends EventBase {
   type: "assistant.reasoning_delta";
   data: ReasoningDelta;
 }
 
-export interface AssistantReasoningEvent extends Envelope {
+export interface AssistantReasoningEvent extends EventBase {
   type: "assistant.reasoning";
   data: Reasoning;
 }
 
-export interface AssistantUsageEvent extends Envelope {
+export interface AssistantUsageEvent extends EventBase {
   type: "assistant.usage";
   data: AssistantUsage;
 }
 
-export interface AssistantIdleEvent extends Envelope {
+export interface AssistantIdleEvent extends EventBase {
   type: "assistant.idle";
   data: Empty;
 }
 
-export interface ToolExecutionStartEvent extends Envelope {
+export interface ToolExecutionStartEvent extends EventBase {
   type: "tool.execution_start";
   data: ToolStart;
 }
 
-export interface ToolExecutionCompleteEvent extends Envelope {
+export interface ToolExecutionCompleteEvent extends EventBase {
   type: "tool.execution_complete";
   data: ToolComplete;
 }
 
-export interface PermissionRequestedEvent extends Envelope {
+export interface PermissionRequestedEvent extends EventBase {
   type: "permission.requested";
   data: PermissionRequested;
 }
 
-export interface PermissionCompletedEvent extends Envelope {
+export interface PermissionCompletedEvent extends EventBase {
   type: "permission.completed";
   data: PermissionCompleted;
 }
 
-export interface ExternalToolRequestedEvent extends Envelope {
+export interface ExternalToolRequestedEvent extends EventBase {
   type: "external_tool.requested";
   data: ExternalToolRequested;
 }
 
-export interface ExternalToolCompletedEvent extends Envelope {
+export interface ExternalToolCompletedEvent extends EventBase {
   type: "external_tool.completed";
   data: ExternalToolCompleted;
 }
 
-export interface AbortEvent extends Envelope {
+export interface AbortEvent extends EventBase {
   type: "abort";
   data: Abort;
 }
 
-export interface ConfiguredEvent extends Envelope {
+export interface ConfiguredEvent extends EventBase {
   type: "tenuto.configured";
   data: Configured;
 }
 
-export interface MessageQueuedEvent extends Envelope {
+export interface MessageQueuedEvent extends EventBase {
   type: "tenuto.message_queued";
   data: MessageQueued;
 }
 
-export interface QueueHeldEvent extends Envelope {
+export interface QueueHeldEvent extends EventBase {
   type: "tenuto.queue_held";
   data: Empty;
 }
 
-export interface MessageRetractedEvent extends Envelope {
+export interface MessageRetractedEvent extends EventBase {
   type: "tenuto.message_retracted";
   data: MessageRef;
 }
 
-export interface RunEndedEvent extends Envelope {
+export interface RunEndedEvent extends EventBase {
   type: "tenuto.run_ended";
   data: RunEnded;
 }
 
-export interface InterruptedEvent extends Envelope {
+export interface InterruptedEvent extends EventBase {
   type: "tenuto.interrupted";
   data: Interrupted;
 }
 
-export interface MarkerConsumedEvent extends Envelope {
+export interface MarkerConsumedEvent extends EventBase {
   type: "tenuto.marker_consumed";
   data: Empty;
 }
 
-export interface WaitStartedEvent extends Envelope {
+export interface WaitStartedEvent extends EventBase {
   type: "tenuto.wait_started";
   data: WaitStarted;
 }
 
-export interface CleanupEndedEvent extends Envelope {
+export interface CleanupEndedEvent extends EventBase {
   type: "tenuto.cleanup_ended";
   data: CleanupEnded;
 }
 
-export interface ParkedEvent extends Envelope {
+export interface BuiltinStartedEvent extends EventBase {
+  type: "tenuto.builtin_started";
+  data: BuiltinStarted;
+}
+
+export interface HandoffStartedEvent extends EventBase {
+  type: "tenuto.handoff_started";
+  data: HandoffStarted;
+}
+
+export interface HandoffCancelledEvent extends EventBase {
+  type: "tenuto.handoff_cancelled";
+  data: Empty;
+}
+
+export interface SeatedEvent extends EventBase {
+  type: "tenuto.seated";
+  data: Seated;
+}
+
+export interface UnseatedEvent extends EventBase {
+  type: "tenuto.unseated";
+  data: Empty;
+}
+
+export interface ParkedEvent extends EventBase {
   type: "tenuto.parked";
   data: Empty;
 }
@@ -1599,6 +1868,10 @@ export type SessionEvent =
   | ModelChangeEvent
   | TitleChangedEvent
   | UsageInfoEvent
+  | CompactionStartEvent
+  | CompactionCompleteEvent
+  | HandoffEvent
+  | ContextClearedEvent
   | PendingMessagesModifiedEvent
   | UserMessageEvent
   | AssistantTurnStartEvent
@@ -1627,6 +1900,11 @@ export type SessionEvent =
   | MarkerConsumedEvent
   | WaitStartedEvent
   | CleanupEndedEvent
+  | BuiltinStartedEvent
+  | HandoffStartedEvent
+  | HandoffCancelledEvent
+  | SeatedEvent
+  | UnseatedEvent
   | ParkedEvent;
 
 export interface Methods {
@@ -1651,6 +1929,8 @@ export interface Methods {
   "session.options.update": { params: SessionOptions; result: Success };
   "session.model.switchTo": { params: SwitchModelParams; result: ModelSwitched };
   "session.name.set": { params: SetNameParams; result: null };
+  "session.history.compact": { params: CompactParams; result: CompactionComplete };
+  "tenuto.handoff": { params: SessionRef; result: Success };
   "session.log": { params: LogParams; result: Logged };
   "session.getMessages": { params: SessionRef; result: EventList };
   "session.eventLog.read": { params: ReadLogParams; result: LogPage };
@@ -1678,6 +1958,13 @@ export interface Methods {
   "tenuto.threads.list": { params: ListThreadsParams; result: ThreadPage };
   "tenuto.workspaces.list": { params: Empty; result: WorkspaceList };
   "tenuto.access": { params: Empty; result: Grant };
+  "tenuto.seats.list": { params: ListSeatsParams; result: SeatList };
+  "tenuto.seats.whoami": { params: SessionRef; result: Identity };
+  "tenuto.seats.send": { params: SendMailParams; result: MailSent };
+  "tenuto.seats.mail": { params: ListMailParams; result: MailPage };
+  "tenuto.seats.spawn": { params: SpawnParams; result: Seat };
+  "tenuto.seats.update": { params: CharterParams; result: Success };
+  "tenuto.seats.despawn": { params: Address; result: Success };
 }
 
 export interface ClientRpc {
@@ -1712,6 +1999,8 @@ export interface ClientRpc {
     };
   };
   tenuto: {
+    /** Starts a handoff to a fresh context. `session.context_cleared` tells when it is done. */
+    handoff(params: SessionRef): Promise<Success>;
     /** Ends one call. The run goes on. */
     cancel(params: CancelParams): Promise<CancelResult>;
     /** Ends every open call and sets the marker. The run goes on. */
@@ -1754,6 +2043,22 @@ export interface ClientRpc {
     };
     /** Says what the caller may do. */
     access(): Promise<Grant>;
+    seats: {
+      /** Lists the seats. */
+      list(params?: ListSeatsParams): Promise<SeatList>;
+      /** Gives a session's seat. */
+      whoami(params: SessionRef): Promise<Identity>;
+      /** Stores a message for a seat, and wakes it. */
+      send(params: SendMailParams): Promise<MailSent>;
+      /** Lists mail in pages, whatever became of it. */
+      mail(params?: ListMailParams): Promise<MailPage>;
+      /** Starts a worker, with no more rights than its lead. */
+      spawn(params: SpawnParams): Promise<Seat>;
+      /** Gives a worker a new charter, from its next turn on. */
+      update(params: CharterParams): Promise<Success>;
+      /** Aborts a seat's session and frees the seat. The session is kept. */
+      despawn(params: Address): Promise<Success>;
+    };
   };
 }
 
@@ -1792,6 +2097,40 @@ export interface SessionRpc {
     /** Names the session. */
     set(params: Omit<SetNameParams, "sessionId">): Promise<null>;
   };
+  history: {
+    /** Puts a summary in place of the context, and returns when that is done. */
+    compact(params?: Omit<CompactParams, "sessionId">): Promise<CompactionComplete>;
+  };
+  tenuto: {
+    /** Starts a handoff to a fresh context. `session.context_cleared` tells when it is done. */
+    handoff(): Promise<Success>;
+    /** Ends every open call and sets the marker. The run goes on. */
+    interrupt(): Promise<Success>;
+    /** Detaches every client and unloads the session. Its requests stay open. */
+    park(): Promise<Success>;
+    /** Says what a session is doing and what it waits on. */
+    status(): Promise<Status>;
+    /** Gives a session's messages, calls and usage. */
+    transcript(): Promise<Transcript>;
+    run: {
+      /** Waits until a run ends or needs a person. */
+      wait(params: Omit<RunWaitParams, "sessionId">): Promise<RunReport>;
+    };
+    requests: {
+      /** Answers any open request, whether or not its session is loaded. */
+      answer(params: Omit<AnswerParams, "sessionId">): Promise<Answered>;
+    };
+    /** Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled. */
+    observe(params: Omit<ObserveParams, "sessionId">): Promise<null>;
+    threads: {
+      /** Describes a session as a thread, with its status. */
+      get(): Promise<ThreadDetail>;
+    };
+    seats: {
+      /** Gives a session's seat. */
+      whoami(): Promise<Identity>;
+    };
+  };
   /** Adds a note to the log. The model does not see it. */
   log(params: Omit<LogParams, "sessionId">): Promise<Logged>;
   /** Gives every stored event. */
@@ -1818,30 +2157,6 @@ export interface SessionRpc {
     /** Approves every later call in advance, or stops doing so. */
     setApproveAll(params: Omit<ApproveAllParams, "sessionId">): Promise<Success>;
   };
-  tenuto: {
-    /** Ends every open call and sets the marker. The run goes on. */
-    interrupt(): Promise<Success>;
-    /** Detaches every client and unloads the session. Its requests stay open. */
-    park(): Promise<Success>;
-    /** Says what a session is doing and what it waits on. */
-    status(): Promise<Status>;
-    /** Gives a session's messages, calls and usage. */
-    transcript(): Promise<Transcript>;
-    run: {
-      /** Waits until a run ends or needs a person. */
-      wait(params: Omit<RunWaitParams, "sessionId">): Promise<RunReport>;
-    };
-    requests: {
-      /** Answers any open request, whether or not its session is loaded. */
-      answer(params: Omit<AnswerParams, "sessionId">): Promise<Answered>;
-    };
-    /** Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled. */
-    observe(params: Omit<ObserveParams, "sessionId">): Promise<null>;
-    threads: {
-      /** Describes a session as a thread, with its status. */
-      get(): Promise<ThreadDetail>;
-    };
-  };
 }
 
 export const CLIENT_METHODS = [
@@ -1853,6 +2168,7 @@ export const CLIENT_METHODS = [
   "session.list",
   "session.getLastId",
   "session.getForeground",
+  "tenuto.handoff",
   "session.eventLog.releaseInterest",
   "tenuto.cancel",
   "tenuto.interrupt",
@@ -1870,6 +2186,13 @@ export const CLIENT_METHODS = [
   "tenuto.threads.list",
   "tenuto.workspaces.list",
   "tenuto.access",
+  "tenuto.seats.list",
+  "tenuto.seats.whoami",
+  "tenuto.seats.send",
+  "tenuto.seats.mail",
+  "tenuto.seats.spawn",
+  "tenuto.seats.update",
+  "tenuto.seats.despawn",
 ] as const;
 
 export const SESSION_METHODS = [
@@ -1886,6 +2209,8 @@ export const SESSION_METHODS = [
   "session.options.update",
   "session.model.switchTo",
   "session.name.set",
+  "session.history.compact",
+  "tenuto.handoff",
   "session.log",
   "session.getMessages",
   "session.eventLog.read",
@@ -1904,4 +2229,5 @@ export const SESSION_METHODS = [
   "tenuto.requests.answer",
   "tenuto.observe",
   "tenuto.threads.get",
+  "tenuto.seats.whoami",
 ] as const;
