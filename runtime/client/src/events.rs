@@ -45,6 +45,10 @@ impl Events {
         Arc::downgrade(&self.inbox)
     }
 
+    pub(crate) fn skip_deltas(&self) {
+        self.inbox.skip_deltas();
+    }
+
     /// Leaves out what the reader already has.
     pub(crate) fn skip_to(&mut self, seq: u64, partial: Option<&PartialText>) {
         self.seq = seq;

@@ -45,6 +45,7 @@ struct Queue {
     bytes: usize,
     /// The reader has dealt with all that it took, and waits for more.
     is_awaited: bool,
+    skips_deltas: bool,
 }
 
 #[derive(Clone)]
@@ -218,6 +219,9 @@ impl Inbox {
     fn push(&self, item: Item) {
         let mut queue = self.queue.lock();
         if let Item::Event { entry, after: until } = &item {
+            if queue.skips_deltas && entry.kind == Kind::Delta {
+                return;
+            }
             if queue.bytes > INBOX_BYTES {
                 let after = queue.items.iter().find_map(Item::stored_after).unwrap_or(*until);
                 queue.items.retain(|item| matches!(item, Item::Bookmark(_)));
@@ -228,6 +232,11 @@ impl Inbox {
         }
         queue.items.push_back(item);
         self.filled.notify_one();
+    }
+
+    /// Spares a reader that wants only whole messages a wake-up for each piece.
+    pub fn skip_deltas(&self) {
+        self.queue.lock().skips_deltas = true;
     }
 
     /// Holds a clone of `bookmark` until the reader has dealt with all that is here now.

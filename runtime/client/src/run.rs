@@ -79,6 +79,7 @@ impl Run {
 
     /// Passes over the remaining events.
     pub async fn finish(mut self) -> Result<RunResult> {
+        self.events.skip_deltas();
         loop {
             if let Some(RunEnded { message_id, outcome, error, .. }) = self.ended {
                 let (response, final_text) = self.response.unzip();
