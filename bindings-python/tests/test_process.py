@@ -56,6 +56,28 @@ def test_a_client_fails_by_name_after_a_fork_and_the_parent_is_unharmed(run):
     assert run(PROGRAMS / "forking.py").splitlines() == [*["forked"] * 4, "child idle", "exit 0", "parent idle idle"]
 
 
+@pytest.mark.parametrize("transport", ["stdio", "tcp"])
+def test_a_runtime_exits_by_itself_at_a_stop_though_a_fork_holds_its_input(run, tmp_path, transport):
+    wrapper = tmp_path / "runtime"
+    wrapper.write_text('#!/bin/sh\n"$TENUTO_BIN" "$@"\necho $? > exit-code\n')
+    wrapper.chmod(0o755)
+    program = f"""
+import os, warnings
+from tenuto import BlockingClient, RuntimeConnection
+warnings.simplefilter("ignore", DeprecationWarning)
+client = BlockingClient(connection=RuntimeConnection.for_{transport}(path="./runtime"))
+client.create_session()
+released, release = os.pipe()
+if not os.fork():
+    os.close(release)
+    os.read(released, 1)
+    os._exit(0)
+client.stop()
+print(os.path.exists("exit-code"))
+"""
+    assert run("-c", program) == "True\n"
+
+
 def test_importing_starts_no_thread_and_loads_no_other_package(run):
     program = """
 import os, sys

@@ -35,10 +35,11 @@ async def until_parked(handle):
         await asyncio.sleep(0.01)
 
 
-async def test_a_dead_clients_call_can_be_answered_under_its_old_id(client, orphaned):
+@pytest.mark.parametrize("option", ["continue_pending_work", "keep_lost_calls"])
+async def test_a_dead_clients_call_can_be_answered_under_its_old_id(client, orphaned, option):
     (model, lost, message), pay = orphaned, Probe("pay")
     await until_parked(client.session(lost.session_id))
-    options = hosting(pay, model=model, continue_pending_work=True, keep_lost_calls=True)
+    options = hosting(pay, model=model, **{option: True})
     session = await client.resume_session(lost.session_id, **options)
     assert (await session.answer(lost.request_id, "Paid after all")).success
     assert (await session.wait_for_run(message)).final_text == "Over."

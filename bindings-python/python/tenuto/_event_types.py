@@ -22,10 +22,13 @@ __all__ = [
     "AssistantTurnRetryData",
     "AssistantTurnStartData",
     "AssistantUsageData",
+    "BuiltinStartedData",
     "CleanupEndedData",
     "ConfiguredData",
     "ExternalToolCompletedData",
     "ExternalToolRequestedData",
+    "HandoffCancelledData",
+    "HandoffStartedData",
     "InterruptedData",
     "MarkerConsumedData",
     "MessageQueuedData",
@@ -36,9 +39,14 @@ __all__ = [
     "PermissionRequestedData",
     "QueueHeldData",
     "RunEndedData",
+    "SeatedData",
+    "SessionCompactionCompleteData",
+    "SessionCompactionStartData",
+    "SessionContextClearedData",
     "SessionErrorData",
     "SessionEventData",
     "SessionEventType",
+    "SessionHandoffData",
     "SessionIdleData",
     "SessionInfoData",
     "SessionModelChangeData",
@@ -50,6 +58,7 @@ __all__ = [
     "ToolExecutionCompleteData",
     "ToolExecutionStartData",
     "UnknownData",
+    "UnseatedData",
     "UserMessageData",
     "WaitStartedData",
 ]
@@ -67,6 +76,10 @@ class SessionEventType(str, Enum):
     SESSION_MODEL_CHANGE = "session.model_change"
     SESSION_TITLE_CHANGED = "session.title_changed"
     SESSION_USAGE_INFO = "session.usage_info"
+    SESSION_COMPACTION_START = "session.compaction_start"
+    SESSION_COMPACTION_COMPLETE = "session.compaction_complete"
+    SESSION_HANDOFF = "session.handoff"
+    SESSION_CONTEXT_CLEARED = "session.context_cleared"
     PENDING_MESSAGES_MODIFIED = "pending_messages.modified"
     USER_MESSAGE = "user.message"
     ASSISTANT_TURN_START = "assistant.turn_start"
@@ -95,6 +108,11 @@ class SessionEventType(str, Enum):
     TENUTO_MARKER_CONSUMED = "tenuto.marker_consumed"
     TENUTO_WAIT_STARTED = "tenuto.wait_started"
     TENUTO_CLEANUP_ENDED = "tenuto.cleanup_ended"
+    TENUTO_BUILTIN_STARTED = "tenuto.builtin_started"
+    TENUTO_HANDOFF_STARTED = "tenuto.handoff_started"
+    TENUTO_HANDOFF_CANCELLED = "tenuto.handoff_cancelled"
+    TENUTO_SEATED = "tenuto.seated"
+    TENUTO_UNSEATED = "tenuto.unseated"
     TENUTO_PARKED = "tenuto.parked"
     UNKNOWN = "unknown"
 
@@ -186,6 +204,50 @@ class SessionUsageInfoData(Record):
     messages_length: int
 
 
+class SessionCompactionStartData(Record):
+    """`session.compaction_start`."""
+
+    trigger: protocol.CompactionTrigger
+    conversation_tokens: int
+    token_limit: int
+
+
+class SessionCompactionCompleteData(Record):
+    """`session.compaction_complete`."""
+
+    success: bool
+    messages_removed: int
+    """The summary takes the place of this many messages, from the start of the context."""
+    tokens_removed: int
+    """An estimate."""
+    summary_content: str | None = None
+    compaction_tokens_used: protocol.Usage | None = None
+    error: str | None = None
+
+
+class SessionHandoffData(Record):
+    """`session.handoff`."""
+
+    handoff_time: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    source_type: str
+    """`local`."""
+    summary: str | None = None
+    """The outgoing context's note, if it wrote one."""
+    reason: protocol.HandoffReason
+    context_tokens: int
+    """How full the outgoing context was."""
+    usage: protocol.Usage | None = None
+
+
+class SessionContextClearedData(Record):
+    """`session.context_cleared`."""
+
+    messages_cleared: int
+    initial_message: str
+    """The brief, which is all that the new context holds."""
+
+
 class PendingMessagesModifiedData(Record):
     """`pending_messages.modified`."""
 
@@ -202,6 +264,9 @@ class UserMessageData(Record):
     agent_mode: protocol.AgentMode | None = None
     source: str | None = None
     idempotency_key: str | None = None
+    mail: protocol.Envelope | None = None
+    messages_before: int | None = None
+    """With an idempotency key, if it was not queued first."""
 
 
 class AssistantTurnStartData(Record):
@@ -253,6 +318,8 @@ class AssistantMessageData(Record):
     originating_message_id: str
     """Names a message. A user's message also names the run that it starts."""
     usage: protocol.Usage | None = None
+    context_window: int | None = None
+    """In tokens, if the endpoint or its configuration says."""
     provider_data: protocol.ProviderData | None = None
     cut_short: bool = False
     """A stop cut the reply off, and this is the text that had been streamed."""
@@ -409,6 +476,9 @@ class MessageQueuedData(Record):
     message_id: str
     """Names a message. A user's message also names the run that it starts."""
     message: protocol.Message
+    mail: protocol.Envelope | None = None
+    messages_before: int | None = None
+    """With an idempotency key: the `messageCountBefore` that a repeat is told."""
 
 
 class QueueHeldData(Record):
@@ -465,6 +535,38 @@ class CleanupEndedData(Record):
     """What the host reported. The model never sees it."""
 
 
+class BuiltinStartedData(Record):
+    """`tenuto.builtin_started`. The runtime itself is carrying the call out."""
+
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+
+
+class HandoffStartedData(Record):
+    """`tenuto.handoff_started`. From here on, messages are held for the next context."""
+
+    reason: protocol.HandoffReason
+    message_id: str | None = None
+    """The `/handoff` that asked for it."""
+
+
+class HandoffCancelledData(Record):
+    """`tenuto.handoff_cancelled`."""
+
+
+class SeatedData(Record):
+    """`tenuto.seated`."""
+
+    seat: protocol.Address
+    charter: str | None = None
+    max_workers: int | None = None
+    """How many workers the workspace could have."""
+
+
+class UnseatedData(Record):
+    """`tenuto.unseated`."""
+
+
 class ParkedData(Record):
     """`tenuto.parked`."""
 
@@ -483,6 +585,10 @@ SessionEventData: TypeAlias = (
     | SessionModelChangeData
     | SessionTitleChangedData
     | SessionUsageInfoData
+    | SessionCompactionStartData
+    | SessionCompactionCompleteData
+    | SessionHandoffData
+    | SessionContextClearedData
     | PendingMessagesModifiedData
     | UserMessageData
     | AssistantTurnStartData
@@ -511,6 +617,11 @@ SessionEventData: TypeAlias = (
     | MarkerConsumedData
     | WaitStartedData
     | CleanupEndedData
+    | BuiltinStartedData
+    | HandoffStartedData
+    | HandoffCancelledData
+    | SeatedData
+    | UnseatedData
     | ParkedData
     | UnknownData
 )
@@ -524,6 +635,10 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "session.model_change": SessionModelChangeData,
     "session.title_changed": SessionTitleChangedData,
     "session.usage_info": SessionUsageInfoData,
+    "session.compaction_start": SessionCompactionStartData,
+    "session.compaction_complete": SessionCompactionCompleteData,
+    "session.handoff": SessionHandoffData,
+    "session.context_cleared": SessionContextClearedData,
     "pending_messages.modified": PendingMessagesModifiedData,
     "user.message": UserMessageData,
     "assistant.turn_start": AssistantTurnStartData,
@@ -552,5 +667,10 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "tenuto.marker_consumed": MarkerConsumedData,
     "tenuto.wait_started": WaitStartedData,
     "tenuto.cleanup_ended": CleanupEndedData,
+    "tenuto.builtin_started": BuiltinStartedData,
+    "tenuto.handoff_started": HandoffStartedData,
+    "tenuto.handoff_cancelled": HandoffCancelledData,
+    "tenuto.seated": SeatedData,
+    "tenuto.unseated": UnseatedData,
     "tenuto.parked": ParkedData,
 }

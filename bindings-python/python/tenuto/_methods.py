@@ -126,6 +126,10 @@ class ServerTenutoRpc(Namespace):
         """Says what the caller may do."""
         return protocol.Grant.from_dict(await self._call("tenuto.access", params, timeout))
 
+    @property
+    def seats(self) -> ServerTenutoSeatsRpc:
+        return ServerTenutoSeatsRpc(self._invoke)
+
 
 class ServerTenutoRequestsRpc(Namespace):
     async def list(
@@ -163,6 +167,36 @@ class ServerTenutoWorkspacesRpc(Namespace):
     ) -> protocol.WorkspaceList:
         """Lists the workspaces that can be used."""
         return protocol.WorkspaceList.from_dict(await self._call("tenuto.workspaces.list", params, timeout))
+
+
+class ServerTenutoSeatsRpc(Namespace):
+    async def list(
+        self, params: protocol.ListSeatsParams | None = None, *, timeout: float | None = None
+    ) -> protocol.SeatList:
+        """Lists the seats."""
+        return protocol.SeatList.from_dict(await self._call("tenuto.seats.list", params, timeout))
+
+    async def send(self, params: protocol.SendMailParams, *, timeout: float | None = None) -> protocol.MailSent:
+        """Stores a message for a seat, and wakes it."""
+        return protocol.MailSent.from_dict(await self._call("tenuto.seats.send", params, timeout))
+
+    async def mail(
+        self, params: protocol.ListMailParams | None = None, *, timeout: float | None = None
+    ) -> protocol.MailPage:
+        """Lists mail in pages, whatever became of it."""
+        return protocol.MailPage.from_dict(await self._call("tenuto.seats.mail", params, timeout))
+
+    async def spawn(self, params: protocol.SpawnParams, *, timeout: float | None = None) -> protocol.Seat:
+        """Starts a worker, with no more rights than its lead."""
+        return protocol.Seat.from_dict(await self._call("tenuto.seats.spawn", params, timeout))
+
+    async def update(self, params: protocol.CharterParams, *, timeout: float | None = None) -> protocol.Success:
+        """Gives a worker a new charter, from its next turn on."""
+        return protocol.Success.from_dict(await self._call("tenuto.seats.update", params, timeout))
+
+    async def despawn(self, params: protocol.Address, *, timeout: float | None = None) -> protocol.Success:
+        """Aborts a seat's session and frees the seat. The session is kept."""
+        return protocol.Success.from_dict(await self._call("tenuto.seats.despawn", params, timeout))
 
 
 class SessionRpc(Namespace):
@@ -220,6 +254,14 @@ class SessionRpc(Namespace):
     def name(self) -> SessionNameRpc:
         return SessionNameRpc(self._invoke)
 
+    @property
+    def history(self) -> SessionHistoryRpc:
+        return SessionHistoryRpc(self._invoke)
+
+    @property
+    def tenuto(self) -> SessionTenutoRpc:
+        return SessionTenutoRpc(self._invoke)
+
     async def log(self, params: protocol.LogParams, *, timeout: float | None = None) -> protocol.Logged:
         """Adds a note to the log. The model does not see it."""
         return protocol.Logged.from_dict(await self._call("session.log", params, timeout))
@@ -241,10 +283,6 @@ class SessionRpc(Namespace):
     @property
     def permissions(self) -> SessionPermissionsRpc:
         return SessionPermissionsRpc(self._invoke)
-
-    @property
-    def tenuto(self) -> SessionTenutoRpc:
-        return SessionTenutoRpc(self._invoke)
 
 
 class SessionQueueRpc(Namespace):
@@ -285,6 +323,90 @@ class SessionNameRpc(Namespace):
     async def set(self, params: protocol.SetNameParams, *, timeout: float | None = None) -> None:
         """Names the session."""
         await self._call("session.name.set", params, timeout)
+
+
+class SessionHistoryRpc(Namespace):
+    async def compact(
+        self, params: protocol.CompactParams | None = None, *, timeout: float | None = None
+    ) -> protocol.CompactionComplete:
+        """Puts a summary in place of the context, and returns when that is done."""
+        return protocol.CompactionComplete.from_dict(await self._call("session.history.compact", params, timeout))
+
+
+class SessionTenutoRpc(Namespace):
+    async def handoff(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Starts a handoff to a fresh context. `session.context_cleared` tells when it is done."""
+        return protocol.Success.from_dict(await self._call("tenuto.handoff", params, timeout))
+
+    async def interrupt(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Ends every open call and sets the marker. The run goes on."""
+        return protocol.Success.from_dict(await self._call("tenuto.interrupt", params, timeout))
+
+    async def park(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Detaches every client and unloads the session. Its requests stay open."""
+        return protocol.Success.from_dict(await self._call("tenuto.park", params, timeout))
+
+    async def status(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Status:
+        """Says what a session is doing and what it waits on."""
+        return protocol.Status.from_dict(await self._call("tenuto.status", params, timeout))
+
+    async def transcript(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Transcript:
+        """Gives a session's messages, calls and usage."""
+        return protocol.Transcript.from_dict(await self._call("tenuto.transcript", params, timeout))
+
+    @property
+    def run(self) -> SessionTenutoRunRpc:
+        return SessionTenutoRunRpc(self._invoke)
+
+    @property
+    def requests(self) -> SessionTenutoRequestsRpc:
+        return SessionTenutoRequestsRpc(self._invoke)
+
+    @property
+    def threads(self) -> SessionTenutoThreadsRpc:
+        return SessionTenutoThreadsRpc(self._invoke)
+
+    @property
+    def seats(self) -> SessionTenutoSeatsRpc:
+        return SessionTenutoSeatsRpc(self._invoke)
+
+
+class SessionTenutoRunRpc(Namespace):
+    async def wait(self, params: protocol.RunWaitParams, *, timeout: float | None = None) -> protocol.RunReport:
+        """Waits until a run ends or needs a person."""
+        return protocol.RunReport.from_dict(await self._call("tenuto.run.wait", params, timeout))
+
+
+class SessionTenutoRequestsRpc(Namespace):
+    async def answer(self, params: protocol.AnswerParams, *, timeout: float | None = None) -> protocol.Answered:
+        """Answers any open request, whether or not its session is loaded."""
+        return protocol.Answered.from_dict(await self._call("tenuto.requests.answer", params, timeout))
+
+
+class SessionTenutoThreadsRpc(Namespace):
+    async def get(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.ThreadDetail:
+        """Describes a session as a thread, with its status."""
+        return protocol.ThreadDetail.from_dict(await self._call("tenuto.threads.get", params, timeout))
+
+
+class SessionTenutoSeatsRpc(Namespace):
+    async def whoami(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Identity:
+        """Gives a session's seat."""
+        return protocol.Identity.from_dict(await self._call("tenuto.seats.whoami", params, timeout))
 
 
 class SessionEventLogRpc(Namespace):
@@ -341,61 +463,3 @@ class SessionPermissionsRpc(Namespace):
     ) -> protocol.Success:
         """Approves every later call in advance, or stops doing so."""
         return protocol.Success.from_dict(await self._call("session.permissions.setApproveAll", params, timeout))
-
-
-class SessionTenutoRpc(Namespace):
-    async def interrupt(
-        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
-    ) -> protocol.Success:
-        """Ends every open call and sets the marker. The run goes on."""
-        return protocol.Success.from_dict(await self._call("tenuto.interrupt", params, timeout))
-
-    async def park(
-        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
-    ) -> protocol.Success:
-        """Detaches every client and unloads the session. Its requests stay open."""
-        return protocol.Success.from_dict(await self._call("tenuto.park", params, timeout))
-
-    async def status(
-        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
-    ) -> protocol.Status:
-        """Says what a session is doing and what it waits on."""
-        return protocol.Status.from_dict(await self._call("tenuto.status", params, timeout))
-
-    async def transcript(
-        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
-    ) -> protocol.Transcript:
-        """Gives a session's messages, calls and usage."""
-        return protocol.Transcript.from_dict(await self._call("tenuto.transcript", params, timeout))
-
-    @property
-    def run(self) -> SessionTenutoRunRpc:
-        return SessionTenutoRunRpc(self._invoke)
-
-    @property
-    def requests(self) -> SessionTenutoRequestsRpc:
-        return SessionTenutoRequestsRpc(self._invoke)
-
-    @property
-    def threads(self) -> SessionTenutoThreadsRpc:
-        return SessionTenutoThreadsRpc(self._invoke)
-
-
-class SessionTenutoRunRpc(Namespace):
-    async def wait(self, params: protocol.RunWaitParams, *, timeout: float | None = None) -> protocol.RunReport:
-        """Waits until a run ends or needs a person."""
-        return protocol.RunReport.from_dict(await self._call("tenuto.run.wait", params, timeout))
-
-
-class SessionTenutoRequestsRpc(Namespace):
-    async def answer(self, params: protocol.AnswerParams, *, timeout: float | None = None) -> protocol.Answered:
-        """Answers any open request, whether or not its session is loaded."""
-        return protocol.Answered.from_dict(await self._call("tenuto.requests.answer", params, timeout))
-
-
-class SessionTenutoThreadsRpc(Namespace):
-    async def get(
-        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
-    ) -> protocol.ThreadDetail:
-        """Describes a session as a thread, with its status."""
-        return protocol.ThreadDetail.from_dict(await self._call("tenuto.threads.get", params, timeout))

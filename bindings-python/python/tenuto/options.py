@@ -18,7 +18,7 @@ class RuntimeOptions(TypedDict, total=False):
     streaming: bool | None
     """Stream from the model, and send deltas."""
     available_tools: list[str] | None
-    """Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`."""
+    """Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`."""
     excluded_tools: list[str] | None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None
@@ -29,6 +29,8 @@ class RuntimeOptions(TypedDict, total=False):
     """A permission request that is still open after this long is denied."""
     detached: bool | None
     """The run goes on after the last client has left."""
+    infinite_sessions: InfiniteSessions | None
+    handoff: HandoffPolicy | None
     labels: dict[str, str] | None
     name: str | None
     provider: ProviderConfig | None
@@ -36,6 +38,8 @@ class RuntimeOptions(TypedDict, total=False):
     """Goes into the model request's `User-Agent`."""
     continue_pending_work: bool | None
     """On resume: keep open requests answerable and carry the run on."""
+    seat: Address | None
+    """Takes this seat. The session then runs detached, and gets the seats' tools."""
 
 
 class SystemMessage(TypedDict, total=False):
@@ -69,6 +73,28 @@ class ToolSpec(TypedDict, total=False):
 
 
 ToolMetadata: TypeAlias = dict[str, Any]
+
+
+class InfiniteSessions(TypedDict, total=False):
+    """Thresholds are fractions of the model's context window."""
+
+    enabled: bool | None
+    """True if absent."""
+    background_compaction_threshold: float | None
+    """From here on, a summary is written while the session goes on. 0.8 if absent."""
+    buffer_exhaustion_threshold: float | None
+    """From here on, the next turn waits for it. 0.95 if absent."""
+
+
+class HandoffPolicy(TypedDict, total=False):
+    """When a session hands off by itself. With no policy, it never does."""
+
+    enabled: bool | None
+    """True if absent."""
+    at_percent: int | None
+    """How full the context is at the end of a turn. 85 if absent."""
+    after_compactions: int | None
+    """1 if absent."""
 
 
 class ProviderConfig(TypedDict, total=False):
@@ -163,3 +189,8 @@ class ScriptedError(TypedDict, total=False):
     message: str
     status: int | None
     """The HTTP status to imitate, which decides the error's code. 500 if absent."""
+
+
+class Address(TypedDict, total=False):
+    workspace: str
+    label: str

@@ -67,7 +67,7 @@ class SessionOptions(Record):
     streaming: bool | None = None
     """Stream from the model, and send deltas."""
     available_tools: list[str] | None = None
-    """Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`."""
+    """Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`."""
     excluded_tools: list[str] | None = None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None = None
@@ -78,6 +78,8 @@ class SessionOptions(Record):
     """A permission request that is still open after this long is denied."""
     detached: bool | None = None
     """The run goes on after the last client has left."""
+    infinite_sessions: InfiniteSessions | None = None
+    handoff: HandoffPolicy | None = None
     labels: dict[str, str] | None = None
     name: str | None = None
     tools: list[ToolSpec] | None = None
@@ -91,6 +93,8 @@ class SessionOptions(Record):
     """Goes into the model request's `User-Agent`."""
     continue_pending_work: bool | None = None
     """On resume: keep open requests answerable and carry the run on."""
+    seat: Address | None = None
+    """Takes this seat. The session then runs detached, and gets the seats' tools."""
 
 
 class SystemMessage(Record):
@@ -143,6 +147,28 @@ class ToolMetadata(
     """How long a call may take from its dispatch."""
     tenuto_validate: bool | None = None
     """A call whose arguments do not fit `parameters` is refused, before any approver or host sees it."""
+
+
+class InfiniteSessions(Record):
+    """Thresholds are fractions of the model's context window."""
+
+    enabled: bool | None = None
+    """True if absent."""
+    background_compaction_threshold: float | None = None
+    """From here on, a summary is written while the session goes on. 0.8 if absent."""
+    buffer_exhaustion_threshold: float | None = None
+    """From here on, the next turn waits for it. 0.95 if absent."""
+
+
+class HandoffPolicy(Record):
+    """When a session hands off by itself. With no policy, it never does."""
+
+    enabled: bool | None = None
+    """True if absent."""
+    at_percent: int | None = None
+    """How full the context is at the end of a turn. 85 if absent."""
+    after_compactions: int | None = None
+    """1 if absent."""
 
 
 class ProviderConfig(Record):
@@ -239,6 +265,11 @@ class ScriptedError(Record):
     """The HTTP status to imitate, which decides the error's code. 500 if absent."""
 
 
+class Address(Record):
+    workspace: str
+    label: str | None = None
+
+
 class SessionRef(Record):
     """The params of a method that needs only a session."""
 
@@ -282,6 +313,8 @@ class SessionMetadata(Record):
     """The session's name, else the start of its first prompt."""
     context: SessionContext | None = None
     state: SessionState
+    has_work: bool
+    """A run is open, or a message waits for one."""
     open_requests: int
     labels: dict[str, str]
 
@@ -360,7 +393,7 @@ class Settings(Record):
     streaming: bool | None = None
     """Stream from the model, and send deltas."""
     available_tools: list[str] | None = None
-    """Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`."""
+    """Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`."""
     excluded_tools: list[str] | None = None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None = None
@@ -371,8 +404,41 @@ class Settings(Record):
     """A permission request that is still open after this long is denied."""
     detached: bool | None = None
     """The run goes on after the last client has left."""
+    infinite_sessions: InfiniteSessions | None = None
+    handoff: HandoffPolicy | None = None
     labels: dict[str, str] | None = None
     name: str | None = None
+
+
+class CompactionComplete(Record):
+    success: bool
+    messages_removed: int
+    """The summary takes the place of this many messages, from the start of the context."""
+    tokens_removed: int
+    """An estimate."""
+    summary_content: str | None = None
+    compaction_tokens_used: Usage | None = None
+    error: str | None = None
+
+
+class Usage(Record):
+    """Token counts as the provider reported them. An absent count is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class Envelope(Record):
+    """Where a message that is not a person's came from."""
+
+    from_: Address | None = None
+    """Absent for a client that has no seat, and for a notice."""
+    hops: int
+    """Its place in a chain of messages that each caused the next, from 1."""
+    notice_of: str | None = None
+    """This is the runtime's notice that the message with that id was not delivered."""
 
 
 class ToolRequest(Record):
@@ -385,15 +451,6 @@ class ToolRequest(Record):
     """An object, or else the text that the model gave in place of one."""
     type: str
     """`function`."""
-
-
-class Usage(Record):
-    """Token counts as the provider reported them. An absent count is not zero."""
-
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_tokens: int | None = None
-    reasoning_tokens: int | None = None
 
 
 class ProviderData(Record):
@@ -506,6 +563,13 @@ class SetNameParams(Record):
     session_id: str | None = None
     """Names a session."""
     name: str
+
+
+class CompactParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    custom_instructions: str | None = None
+    """What the summary should dwell on."""
 
 
 class LogParams(Record):
@@ -688,6 +752,8 @@ class TranscriptMessage(Record):
     text: str
     timestamp: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    mail: Envelope | None = None
+    """A user's message that has this is from another seat, and not from a person."""
     reasoning: str | None = None
     model: str | None = None
     usage: Usage | None = None
@@ -942,6 +1008,104 @@ class Grant(Record):
     """The runtime refuses every write, whatever the scope."""
 
 
+class ListSeatsParams(Record):
+    workspace: str | None = None
+
+
+class SeatList(Record):
+    """The leads, in the order of `tenuto.toml`, and then the workers, oldest first."""
+
+    seats: list[Seat]
+
+
+class Seat(Record):
+    workspace: str
+    label: str | None = None
+    org: str
+    state: SeatState
+    session_id: str | None = None
+    """A lead has none until it is first woken."""
+    charter: str | None = None
+    stamp: datetime | None = None
+    """A lead's last activity, or when a worker was spawned."""
+    mail_waiting: int
+
+
+class Identity(Record):
+    seat: Seat | None = None
+    """Absent for a session that never had one. One that has left it has no `stamp`."""
+
+
+class SendMailParams(Record):
+    workspace: str
+    label: str | None = None
+    message: str
+    session_id: str | None = None
+    """Sends from this session's seat, which gets replies and any notice."""
+    idempotency_key: str | None = None
+    confirm: bool | None = None
+    """Waits until the seat's session has taken the message, and fails as `dispatch_failed` if it does not."""
+
+
+class MailSent(Record):
+    """The message is stored. It may not have been read."""
+
+    message_id: str
+    """Also the id of the run that it starts."""
+    to: Address
+    already_present: bool
+
+
+class ListMailParams(Record):
+    workspace: str | None = None
+    """Only the mail to this workspace, and with `label`, to that seat."""
+    label: str | None = None
+    limit: int | None = None
+    cursor: str | None = None
+
+
+class MailPage(Record):
+    """The newest first."""
+
+    mail: list[Mail]
+    cursor: str | None = None
+    """Fetches the next page. Absent on the last."""
+
+
+class Mail(Record):
+    """Where a message that is not a person's came from."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    to: Address
+    from_: Address | None = None
+    """Absent for a client that has no seat, and for a notice."""
+    hops: int
+    """Its place in a chain of messages that each caused the next, from 1."""
+    notice_of: str | None = None
+    """This is the runtime's notice that the message with that id was not delivered."""
+    text: str
+    sent_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    state: MailState
+    error: Fault | None = None
+
+
+class SpawnParams(Record):
+    workspace: str
+    label: str | None = None
+    charter: str
+    """What the worker is for. It goes into its system message."""
+    kick: str | None = None
+    """Its first message. Without one, it idles."""
+
+
+class CharterParams(Record):
+    workspace: str
+    label: str | None = None
+    charter: str
+
+
 class Lifecycle(Record):
     """The params of the notification `session.lifecycle`."""
 
@@ -1014,6 +1178,14 @@ ErrorCode: TypeAlias = Literal[
     "idempotency_conflict",
     "ambiguous_call",
     "invalid_cursor",
+    "unknown_target",
+    "dispatch_failed",
+    "seat_taken",
+    "reserved_label",
+    "not_a_lead",
+    "too_many_workers",
+    "too_many_hops",
+    "not_in_handoff",
     "store_full",
     "store_corrupt",
     "store_too_new",
@@ -1043,6 +1215,8 @@ ErrorCode: TypeAlias = Literal[
     "unknown",
 ]
 """The stable string in `error.data.code`, in a failed call's `error.code` and in a failed run's."""
+CompactionTrigger: TypeAlias = Literal["threshold", "context_limit_retry", "manual"]
+HandoffReason: TypeAlias = Literal["manual", "fill", "compactions"]
 Delivery: TypeAlias = Literal["idle", "steering", "queued"]
 RulingKind: TypeAlias = Literal[
     "approved", "denied-interactively-by-user", "denied-no-approval-rule-and-could-not-request-from-user", "cancelled"
@@ -1057,7 +1231,7 @@ CursorStatus: TypeAlias = Literal["ok", "expired"]
 ToolAnswer: TypeAlias = str | ToolResult
 """What a tool gave back: text alone is a success."""
 ResultType: TypeAlias = Literal["success", "failure", "denied", "rejected", "timeout"]
-WaitKind: TypeAlias = Literal["model", "permission", "tool", "cleanup", "resume", "host"]
+WaitKind: TypeAlias = Literal["model", "permission", "tool", "cleanup", "compaction", "handoff", "resume", "host"]
 Role: TypeAlias = Literal["user", "assistant"]
 WaitOutcome: TypeAlias = Literal["completed", "failed", "aborted", "suspended", "discarded", "waiting", "timeout"]
 """How a run ended, or why a wait returned before it did."""
@@ -1067,4 +1241,6 @@ ThreadState: TypeAlias = Literal["idle", "running", "waiting"]
 """What a thread is doing, whether or not it is loaded."""
 Scope: TypeAlias = Literal["viewer", "collaborator", "owner"]
 """What a token may do. Each scope includes the one before it."""
+SeatState: TypeAlias = Literal["running", "sleeping"]
+MailState: TypeAlias = Literal["sent", "delivered", "failed", "queued"]
 LifecycleKind: TypeAlias = Literal["session.created", "session.updated", "session.deleted"]
