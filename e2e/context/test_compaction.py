@@ -58,9 +58,25 @@ def test_past_the_threshold_the_summary_is_written_while_the_session_goes_on(cli
     session.ask("3"), session.ask("4")
     assert [wait["kind"] for wait in session.status()["waitingOn"]] == ["compaction"]
     summary.release()
-    assert session.next("session.compaction_complete")["messagesRemoved"] == 5
+    assert session.next("session.compaction_complete")["messagesRemoved"] == 4
     session.ask("5")
-    assert [message["content"] for message in model.requests[-1].messages[2:]] == ["c", "4", "c", "5"]
+    assert [message["content"] for message in model.requests[-1].messages[2:]] == ["3", "c", "4", "c", "5"]
+
+
+@pytest.mark.parametrize("trigger", ["threshold", "manual"])
+def test_a_message_that_a_kill_leaves_unanswered_is_still_there_whole(client, model, restart, trigger):
+    session, reply = with_window(client, model), Reply(held=True)
+    model.script(Reply("a", tokens=8_000 if trigger == "threshold" else 10))
+    session.ask("first")
+    model.default = summarising(lambda _: reply)
+    message = session.send("second")
+    reply.wait_until_asked()
+    if trigger == "manual":
+        session.call("session.history.compact")
+    assert session.next("session.compaction_complete")["success"]
+    model.default = summarising(lambda _: "Done.")
+    assert restart().resume(session, continuePendingWork=True).reply_to(message) == "Done."
+    assert model.requests[-1].texts("user")[1:] == ["second"]
 
 
 def test_in_a_full_context_the_turn_waits_and_its_message_is_read_whole(client, model):

@@ -98,7 +98,8 @@ def test_prompts_are_held_and_run_in_order_and_no_waiter_takes_the_note_for_its_
     held = [session.start("session.sendAndWait", prompt=text) for text in "ab"]
     assert [wait["kind"] for wait in session.status()["waitingOn"]] == ["handoff"]
     reply.release()
-    assert (command.result()["outcome"], "response" in command.result()) == ("completed", False)
+    report = command.result()
+    assert (report["outcome"], "response" in report) == ("completed", False)
     assert [it.result()["response"]["data"]["content"] for it in held] == ["echo: a", "echo: b"]
     assert model.requests[-1].texts("user")[1:] == ["a", "b"]
     assert len(session.seen("session.idle")) == 2

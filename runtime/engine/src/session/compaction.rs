@@ -6,9 +6,9 @@ use tenuto_protocol::{
 
 use super::Session;
 use super::aside::Purpose;
+use crate::ModelReply;
 use crate::facts::clip;
 use crate::state::{BYTES_PER_TOKEN, bytes};
-use crate::{Entry, ModelReply};
 
 const BACKGROUND_THRESHOLD: f64 = 0.8;
 const BLOCKING_THRESHOLD: f64 = 0.95;
@@ -20,10 +20,18 @@ const ENTRIES_BETWEEN: usize = 6;
 pub(super) struct Summary {
     /// It covers as much of the history before this as fits in one request.
     pub end: usize,
+    /// What it covers from here on stays in the context too.
+    kept_from: usize,
     pub instructions: Option<String>,
     holds_turn: bool,
     /// What the run fails with if there is no summary.
     overflow: Option<Fault>,
+}
+
+impl Summary {
+    fn up_to(end: usize) -> Self {
+        Self { end, kept_from: end, instructions: None, holds_turn: false, overflow: None }
+    }
 }
 
 impl Session {
@@ -37,11 +45,8 @@ impl Session {
                 let cure = "No model endpoint is at hand for this session. Resume it, with its provider.";
                 return Err(Error::new(ErrorCode::ModelNotConfigured, cure));
             }
-            let end = self.state.context.paired_length();
-            self.start_compaction(
-                CompactionTrigger::Manual,
-                Summary { end, instructions, holds_turn: false, overflow: None },
-            );
+            let summary = Summary { instructions, ..Summary::up_to(self.state.context.answered_length()) };
+            self.start_compaction(CompactionTrigger::Manual, summary);
         }
         Ok(self.aside.is_some())
     }
@@ -55,9 +60,9 @@ impl Session {
         let is_due = is_full || fill >= policy.background_compaction_threshold.unwrap_or(BACKGROUND_THRESHOLD);
         let least = context.length_when_compacted.map_or(FIRST_ENTRIES, |length| length + ENTRIES_BETWEEN);
         if self.aside.is_none() && is_due && context.history.len() >= least {
-            // A turn that does not wait reads its input in full. One that does must still find it there.
-            let end = if is_full { context.start_of_last_step() } else { context.history.len() };
-            let summary = Summary { end, instructions: None, holds_turn: is_full, overflow: None };
+            // The turn's input is kept even if the turn does not wait, since a crash or a park may make it start again.
+            let end = if is_full { context.answered_length() } else { context.history.len() };
+            let summary = Summary { end, holds_turn: is_full, ..Summary::up_to(context.answered_length()) };
             self.start_compaction(CompactionTrigger::Threshold, summary);
         }
         self.summary().is_some_and(|summary| summary.holds_turn || is_full)
@@ -71,13 +76,10 @@ impl Session {
         }
         let context = &self.state.context;
         // A tool's result may be summarised unread. A person's message may not.
-        let end = match (context.start_of_last_step(), context.history.last()) {
-            (start, Some(Entry::ToolResult { .. })) if start <= context.floor() => context.history.len(),
-            (start, _) => start,
-        };
+        let answered = context.answered_length();
+        let end = if answered > context.floor() { answered } else { context.length_with_results() };
         if self.aside.is_none() {
-            let summary = Summary { end, instructions: None, holds_turn: true, overflow: None };
-            self.start_compaction(CompactionTrigger::ContextLimitRetry, summary);
+            self.start_compaction(CompactionTrigger::ContextLimitRetry, Summary::up_to(end));
         }
         let Some(summary) = self.summary() else { return false };
         (summary.holds_turn, summary.overflow) = (true, Some(overflow.clone()));
@@ -91,8 +93,9 @@ impl Session {
             Ok(reply) if !reply.text.trim().is_empty() => {
                 // As many characters as the window has tokens, which is about a quarter of it.
                 let text = clip(&reply.text, usize::try_from(context.window()).unwrap_or(usize::MAX));
-                let freed = bytes(&context.history[..covered]).saturating_sub(text.len());
-                (complete.success, complete.messages_removed) = (true, covered);
+                let removed = covered.min(summary.kept_from);
+                let freed = bytes(&context.history[..removed]).saturating_sub(text.len());
+                (complete.success, complete.messages_removed) = (true, removed);
                 complete.tokens_removed = (freed / BYTES_PER_TOKEN) as u64;
                 complete.summary_content = Some(text);
                 let mut usage = reply.usage.unwrap_or_default();
@@ -128,7 +131,7 @@ impl Session {
     }
 
     fn start_compaction(&mut self, trigger: CompactionTrigger, summary: Summary) {
-        if summary.end > self.state.context.floor() {
+        if summary.kept_from > self.state.context.floor() {
             let (conversation_tokens, token_limit) = (self.context_tokens(), self.state.context.window());
             self.record(Payload::CompactionStart(CompactionStart { trigger, conversation_tokens, token_limit }));
             self.start_aside(Purpose::Summary(summary));

@@ -13,6 +13,8 @@ const ASSUMED_WINDOW: u64 = 128_000;
 pub(crate) struct Context {
     pub history: Vec<Entry>,
     bytes: usize,
+    /// How many entries at the end the run has yet to get an answer to. Calls count with their results.
+    unanswered: usize,
     /// The `seq` of the compaction or handoff that wrote the first entry, or 0.
     pub started_at: u64,
     /// Since the last handoff.
@@ -29,7 +31,15 @@ pub(crate) struct Context {
 impl Context {
     pub fn push(&mut self, entry: Entry) {
         self.bytes += entry.bytes();
+        self.unanswered = match &entry {
+            Entry::Assistant(reply) => usize::from(!reply.calls.is_empty()),
+            _ => self.unanswered + 1,
+        };
         self.history.push(entry);
+    }
+
+    pub fn run_ended(&mut self) {
+        self.unanswered = 0;
     }
 
     pub fn turn_started(&mut self) {
@@ -46,6 +56,7 @@ impl Context {
     /// Puts one message in place of the first `count` entries.
     pub fn replace(&mut self, count: usize, text: String, seq: u64) {
         self.history.splice(..count.min(self.history.len()), [Entry::User { text }]);
+        self.unanswered = self.unanswered.min(self.history.len() - 1);
         self.history.shrink_to_fit();
         self.bytes = bytes(&self.history);
         (self.started_at, self.counted, self.is_replaced_in_turn) = (seq, None, true);
@@ -68,15 +79,15 @@ impl Context {
         usize::from(self.started_at > 0)
     }
 
-    /// The length without a last reply whose calls have no results yet.
-    pub fn paired_length(&self) -> usize {
-        let is_open = matches!(self.history.last(), Some(Entry::Assistant(reply)) if !reply.calls.is_empty());
-        self.history.len() - usize::from(is_open)
+    /// The length without the input that the model has yet to answer: calls with their results, and messages.
+    pub fn answered_length(&self) -> usize {
+        self.history.len() - self.unanswered
     }
 
-    /// Where the input starts that the model has yet to answer: a message, or calls with their results.
-    pub fn start_of_last_step(&self) -> usize {
-        self.cuts().rev().nth(1).unwrap_or(0)
+    /// The length without the messages that the model has yet to answer.
+    pub fn length_with_results(&self) -> usize {
+        let unanswered = self.history[self.answered_length()..].iter();
+        self.history.len() - unanswered.rev().take_while(|entry| matches!(entry, Entry::User { .. })).count()
     }
 
     /// The longest start of the history that ends by `end` and fits in `budget` bytes. It is at least one step, with
@@ -91,7 +102,8 @@ impl Context {
     /// As `head`, from the end of the history.
     pub fn tail(&self, budget: usize) -> Vec<Entry> {
         let first_fitting = self.history.len() - count_fitting(self.history.iter().rev(), budget);
-        let cut = self.cuts().find(|cut| *cut >= first_fitting).unwrap_or(0).min(self.start_of_last_step());
+        let last_step = self.cuts().rev().nth(1).unwrap_or(0);
+        let cut = self.cuts().find(|cut| *cut >= first_fitting).unwrap_or(0).min(last_step);
         let notice = (cut > 0).then(|| Entry::User { text: format!("[cut: {cut} earlier messages]") });
         notice.into_iter().chain(squeeze(&self.history[cut..], budget)).collect()
     }

@@ -193,7 +193,9 @@ impl State {
 
     fn run_ended(&mut self, ended: &RunEnded) {
         self.dequeue(&ended.message_id);
-        self.run.take_if(|run| run.message_id == ended.message_id);
+        if self.run.take_if(|run| run.message_id == ended.message_id).is_some() {
+            self.context.run_ended();
+        }
     }
 
     fn call_started(&mut self, start: &ToolStart) {
