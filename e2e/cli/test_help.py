@@ -20,7 +20,7 @@ def run_script(launch, script, **env):
     return subprocess.check_output(["bash", "-euo", "pipefail", "-c", script], env=env, text=True, **options)
 
 
-@pytest.mark.parametrize("command", ["", "run", "chat", "sessions", "requests", "completions"])
+@pytest.mark.parametrize("command", ["", "run", "chat", "sessions", "requests", "seats", "completions"])
 def test_help_has_examples_that_parse(tenuto, command):
     examples = re.findall(r"tenuto ([^|>#)\n]*)", tenuto(*command.split(), "--help").out.partition("Examples:")[2])
     assert len(examples) >= 3
@@ -49,10 +49,13 @@ def test_the_manual_s_examples_run(tenuto, launch, model, thread):
         calls(call("refund", euros=40)) if request.messages[-1]["content"] == "Refund the order." else "An answer."
     )
     (launch.folder / "notes.txt").write_text("Buy milk.")
+    (launch.folder / "shop").mkdir()
+    launch.configure('[workspaces.shop]\npath = "../shop"\n')
     script = "".join(blocks("docs/cli.md", "sh"))
     printed = run_script(launch, script, MODEL_URL=model.url, MODEL_KEY="model-key", THREAD=thread)
     assert printed.splitlines().count("An answer.") == 5
     assert 'Approved refund {"euros":40}' in printed
+    assert "Despawned shop/tester" in printed
     assert model.requests[1].texts("user") == ["Summarise these notes.\n\nBuy milk."]
     assert model.requests[-1].texts("tool") == ["Refunded 40 euros."]
     assert "tenuto.run_ended" in (launch.folder / "events.jsonl").read_text()

@@ -1,9 +1,7 @@
 //! `tenuto demo`: an application whose runtime is killed at an approval, and which finishes in a new one.
 
-use std::fs::DirBuilder;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde_json::json;
 use tenuto_client::{Client, Events, Invocation, Launch, Opening, SessionConfig, Tool, Verdict};
@@ -49,7 +47,7 @@ pub async fn run(config_file: Option<&Path>) -> Result<()> {
         launch.args = vec!["--config".into(), file.to_string_lossy().into()];
     }
     let home = temporary_home().map_err(|cause| cannot("make a temporary folder", cause))?;
-    launch.home = Some(home.clone());
+    launch.home = Some(home.path().into());
 
     let mut demo = Demo { launch, script, sidecar: None };
     let outcome = tokio::select! {
@@ -58,7 +56,7 @@ pub async fn run(config_file: Option<&Path>) -> Result<()> {
         outcome = demo.play() => outcome,
     };
     demo.kill_sidecar().await;
-    outcome.and(std::fs::remove_dir_all(home).map_err(|cause| cannot("remove its temporary folder", cause)))
+    outcome.and(home.close().map_err(|cause| cannot("remove its temporary folder", cause)))
 }
 
 impl Demo {
@@ -178,13 +176,11 @@ fn sidecar_config(explicit: Option<&Path>, own_home: &Path) -> Option<PathBuf> {
     explicit.map(Path::to_owned).or_else(in_home)
 }
 
-fn temporary_home() -> std::io::Result<PathBuf> {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    let home = std::env::temp_dir().join(format!("tenuto-demo-{}-{now}", std::process::id()));
-    let mut builder = DirBuilder::new();
+fn temporary_home() -> std::io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.create(&home).map(|()| home)
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("tenuto-demo-").tempdir()
 }
 
 fn cannot(what: &str, cause: std::io::Error) -> Error {

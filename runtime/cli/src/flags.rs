@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
+use tenuto_protocol::{Address, LEAD};
 
 use crate::help;
 
@@ -38,6 +39,9 @@ pub enum Command {
     /// List and answer the requests that sessions wait on
     #[command(subcommand, after_help = help::REQUESTS)]
     Requests(RequestsCommand),
+    /// List seats, send them mail, and manage workers
+    #[command(subcommand, after_help = help::SEATS)]
+    Seats(SeatsCommand),
     /// Serve threads and the console over HTTP
     #[command(after_help = "Examples:\n  tenuto serve\n  tenuto serve --http 0.0.0.0:8787 --port 4870")]
     Serve(ServerFlags),
@@ -162,6 +166,63 @@ pub enum RequestsCommand {
     },
 }
 
+#[derive(Subcommand)]
+pub enum SeatsCommand {
+    /// List the leads, and then the workers
+    List {
+        /// Only those of this workspace
+        workspace: Option<String>,
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Send mail to a seat
+    Send {
+        /// WORKSPACE/LABEL, or WORKSPACE for its lead
+        #[arg(value_parser = address)]
+        seat: Address,
+        /// The text, which the model gets as mail and not as a person's word
+        message: String,
+    },
+    /// List mail, the newest first
+    Mail {
+        /// Only the mail to WORKSPACE/LABEL, or to WORKSPACE's lead
+        #[arg(value_parser = address)]
+        seat: Option<Address>,
+        /// At most this many messages
+        #[arg(long, value_name = "COUNT", default_value_t = 50)]
+        limit: usize,
+        /// Print one JSON object a line, with the whole text
+        #[arg(long)]
+        json: bool,
+    },
+    /// Start a worker
+    Spawn {
+        /// WORKSPACE/LABEL
+        #[arg(value_parser = address)]
+        worker: Address,
+        /// What the worker is for
+        charter: String,
+        /// Its first mail. Without this, it idles
+        #[arg(long, value_name = "TEXT")]
+        kick: Option<String>,
+    },
+    /// Give a worker a new charter
+    Update {
+        /// WORKSPACE/LABEL
+        #[arg(value_parser = address)]
+        worker: Address,
+        /// What the worker is for
+        charter: String,
+    },
+    /// Abort a seat's run and free the seat. Its session is kept
+    Despawn {
+        /// WORKSPACE/LABEL, or WORKSPACE for its lead
+        #[arg(value_parser = address)]
+        seat: Address,
+    },
+}
+
 #[derive(Args)]
 pub struct ServerFlags {
     /// Where to serve HTTP: HOST:PORT, or a port on 127.0.0.1
@@ -237,6 +298,14 @@ fn host_and_port(address: &str) -> Result<(String, u16), &'static str> {
     let (host, port) = address.rsplit_once(':').unwrap_or(("", address));
     let port = port.parse().ok().filter(|_| !host.contains('/')).ok_or("give one like 127.0.0.1:8787")?;
     Ok((if host.is_empty() { "127.0.0.1" } else { host.trim_matches(['[', ']']) }.into(), port))
+}
+
+fn address(text: &str) -> Result<Address, &'static str> {
+    let (workspace, label) = text.rsplit_once('/').unwrap_or((text, LEAD));
+    if workspace.is_empty() || label.is_empty() {
+        return Err("give one like shop/reviewer, or shop for its lead");
+    }
+    Ok(Address { workspace: workspace.into(), label: label.into() })
 }
 
 fn json_object(text: &str) -> Result<Value, String> {

@@ -43,6 +43,14 @@ Examples:
   tenuto requests deny 7b1d --reason 'Ask the customer first.'
   tenuto requests answer e05c 'Refunded 20 euros.'";
 
+pub const SEATS: &str = "\
+Examples:
+  tenuto seats list
+  tenuto seats send shop 'Review the checkout.'
+  tenuto seats spawn shop/tester 'Test what the lead builds.' --kick 'Start with the cart.'
+  tenuto seats mail shop/tester
+  tenuto seats despawn shop/tester";
+
 pub const COMPLETIONS: &str = "\
 Examples:
   source <(tenuto completions bash)

@@ -8,6 +8,7 @@ mod home;
 mod logging;
 mod lookup;
 mod requests;
+mod seats;
 mod serve;
 mod sessions;
 mod sidecar;
@@ -38,6 +39,9 @@ fn run(flags: Flags) -> Result<Exit> {
         }
         Some(Command::Requests(command)) => {
             block_on(sidecar::briefly(config, async |client| requests::run(client, command).await))?;
+        }
+        Some(Command::Seats(command)) => {
+            block_on(sidecar::briefly(config, async |client| seats::run(client, command).await))?;
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

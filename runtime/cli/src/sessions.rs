@@ -12,9 +12,9 @@ use tenuto_protocol::{
 };
 
 use crate::flags::SessionsCommand;
-use crate::lookup;
 use crate::standing::{Standing, exact_call, stored_events};
 use crate::terminal::{Style, age, escape, json_line, notes, print, table, tty, word};
+use crate::{lookup, seats};
 
 const TITLE_LENGTH: usize = 60;
 /// Its owner, or a server, may load a session again between the park and the deletion.
@@ -93,7 +93,9 @@ fn heading(thread: &Thread, transcript: &Transcript) -> String {
 /// The text is indented, so that none of it can pass for a heading or a call.
 fn message_text(message: &TranscriptMessage) -> String {
     let style = if message.role == Role::User { Style::Bold } else { Style::Dim };
-    let mut text = style.paint(&word(&message.role), &stdout()) + "\n" + &indented(&message.text);
+    let author =
+        message.mail.as_ref().map_or_else(|| word(&message.role), |it| format!("mail from {}", seats::sender(it)));
+    let mut text = style.paint(&author, &stdout()) + "\n" + &indented(&message.text);
     if let Some(outcome) = message.outcome.filter(|outcome| *outcome != Outcome::Completed) {
         let cause = message.error.as_ref().map(|fault| indented(&fault.message)).unwrap_or_default();
         text += &format!("{}\n{cause}", Style::Red.paint(&format!("run {}", word(&outcome)), &stdout()));
