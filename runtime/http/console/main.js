@@ -6,6 +6,7 @@ import { Failure, access, follow, get, hasToken, oneAtATime, setToken } from "./
 import { explain, find, setText, warn } from "./dom.js";
 import { Inbox } from "./inbox.js";
 import { offerNewThreads } from "./new-thread.js";
+import { Seats } from "./seats.js";
 import { ThreadList, linkTo } from "./thread-list.js";
 import { ThreadView } from "./thread-view.js";
 
@@ -16,6 +17,7 @@ let signedIn = new AbortController();
 const view = new ThreadView((isLost) => showConnection("thread", isLost), readFailed);
 const threads = new ThreadList((thread) => view.compare(thread), readFailed);
 const inbox = new Inbox((id) => threads.titleOf(id), readFailed);
+const seats = new Seats(readFailed);
 const refreshGrant = oneAtATime(async () => showGrant(await get("access")), readFailed);
 
 /** @param {string} [refusal] What to say if the token is not accepted. */
@@ -59,11 +61,11 @@ function showGrant({ scope, name, readOnly }) {
 
 /** @param {AbortSignal} signal */
 async function watch(signal) {
-  const refresh = () => Promise.all([threads.refresh(), inbox.refresh()]);
+  const refresh = () => Promise.all([threads.refresh(), inbox.refresh(), seats.refreshIfOpen()]);
   const listener = {
     opened() {
       showConnection("feed", false);
-      void Promise.all([refreshGrant(), refresh()]);
+      void Promise.all([refreshGrant(), refresh(), seats.refresh()]);
     },
     /** @param {WatchEntry} entry @param {string} [name] */
     heard(entry, name) {
@@ -125,7 +127,7 @@ document.addEventListener("visibilitychange", followWhileSeen);
 
 find("#app").addEventListener("click", (event) => {
   const link = /** @type {Element} */ (event.target).closest("a");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!link?.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   openThread(link.hash, "#thread-title");
 });

@@ -1,8 +1,9 @@
-/** @import { LogEvent, Outcome, Payloads, Status } from "./wire.js" */
+/** @import { Envelope, LogEvent, Outcome, Payloads, Status } from "./wire.js" */
 
 import { announce, el, find, setText, stamp } from "./dom.js";
 import { exactJson, revealed } from "./exact.js";
 import { Reply } from "./reply.js";
+import { senderOf } from "./seats.js";
 
 /** @type {Record<Outcome, string>} */
 const ENDINGS = {
@@ -64,7 +65,7 @@ export class Transcript {
         return this.#enqueue(data);
       case "user.message":
         this.#dequeue(data.messageId);
-        return this.#add(prompt(data.content));
+        return this.#add(prompt(data.content, data.mail));
       case "assistant.message_start":
         this.#streamed(data.messageId).hasAllReasoning = true;
         return;
@@ -93,6 +94,11 @@ export class Transcript {
         return this.#endCall(data);
       case "tenuto.run_ended":
         return this.#endRun(data);
+      case "session.compaction_complete":
+        if (data.success) this.#add(el("li", "note", "The model now has a summary in place of the older messages."));
+        return;
+      case "session.context_cleared":
+        return this.#add(el("li", "note", "Handed off. From here on, the model has a brief in place of the above."));
       case "session.warning":
         return this.#add(el("li", "note", data.message));
     }
@@ -109,8 +115,8 @@ export class Transcript {
   }
 
   /** @param {Payloads["tenuto.message_queued"]} queued */
-  #enqueue({ messageId, message }) {
-    const entry = prompt(message.displayPrompt ?? message.prompt);
+  #enqueue({ messageId, message, mail }) {
+    const entry = prompt(message.displayPrompt ?? message.prompt, mail);
     entry.append(el("small", "", "Queued"));
     this.#queued.set(messageId, this.#queue.appendChild(entry));
   }
@@ -210,10 +216,14 @@ export class Transcript {
   }
 }
 
-/** @param {string} text */
-function prompt(text) {
+/** @param {string} text @param {Envelope} [mail] Mail must not pass for a person's word. */
+function prompt(text, mail) {
   const entry = stamp("prompt-entry");
   setText(find(".text", entry), text);
+  if (mail) {
+    entry.classList.add("mail");
+    find(".unseen", entry).replaceWith(el("span", "facts", `Mail from ${senderOf(mail)}`));
+  }
   return entry;
 }
 

@@ -17,6 +17,25 @@ export type Thread = {
   updatedAt: string;
 };
 
+export type Address = { workspace: string; label: string };
+export type Envelope = { from?: Address; noticeOf?: string };
+
+export type Seat = Address & {
+  state: "running" | "sleeping";
+  sessionId?: string;
+  charter?: string;
+  mailWaiting: number;
+};
+
+export type Mail = Envelope & {
+  messageId: string;
+  to: Address;
+  text: string;
+  sentAt: string;
+  state: "sent" | "queued" | "delivered" | "failed";
+  error?: Fault;
+};
+
 export type OpenRequest = {
   sessionId: string;
   requestId: string;
@@ -30,8 +49,8 @@ export type OpenRequest = {
 };
 
 export type Payloads = {
-  "user.message": { messageId: string; content: string };
-  "tenuto.message_queued": { messageId: string; message: { prompt: string; displayPrompt?: string } };
+  "user.message": { messageId: string; content: string; mail?: Envelope };
+  "tenuto.message_queued": { messageId: string; message: { prompt: string; displayPrompt?: string }; mail?: Envelope };
   "assistant.message_start": { messageId: string };
   "assistant.message_delta": { messageId: string; deltaContent: string; offset: number };
   "assistant.reasoning_delta": { reasoningId: string; deltaContent: string };
@@ -44,6 +63,8 @@ export type Payloads = {
   "external_tool.requested": { callId: string; host?: string };
   "tool.execution_complete": { callId: string; result?: { content: string }; error?: Fault };
   "tenuto.run_ended": { messageId: string; outcome: Outcome; error?: Fault };
+  "session.compaction_complete": { success: boolean };
+  "session.context_cleared": object;
   "session.warning": { message: string };
 };
 

@@ -10,11 +10,7 @@ const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 macro_rules! asset {
     ($name:literal, $kind:expr) => {
-        (
-            concat!("/console/", $name),
-            $kind,
-            include_str!(concat!("../console/", $name)),
-        )
+        (concat!("/console/", $name), $kind, include_str!(concat!("../console/", $name)))
     };
 }
 
@@ -31,15 +27,14 @@ const FILES: &[(&str, &str, &str)] = &[
     asset!("main.js", SCRIPT),
     asset!("new-thread.js", SCRIPT),
     asset!("reply.js", SCRIPT),
+    asset!("seats.js", SCRIPT),
     asset!("thread-list.js", SCRIPT),
     asset!("thread-view.js", SCRIPT),
     asset!("transcript.js", SCRIPT),
 ];
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES
-        .iter()
-        .fold(Router::new(), |router, &(path, kind, text)| {
-            router.route(path, get(async move || ([(CONTENT_TYPE, kind)], text)))
-        })
+    FILES.iter().fold(Router::new(), |router, &(path, kind, text)| {
+        router.route(path, get(async move || ([(CONTENT_TYPE, kind)], text)))
+    })
 }
