@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenuto_protocol::{ErrorCode, ProviderData, ToolCallId, ToolSpec, Usage};
+use tenuto_protocol::{ErrorCode, Image, OutputSchema, ProviderData, ToolCallId, ToolSpec, Usage};
+
+/// The text that takes as many tokens as a large image does.
+const IMAGE_BYTES: usize = 6_400;
 
 /// One entry of the conversation as a model sees it.
 ///
@@ -13,6 +16,8 @@ pub enum Entry {
     User { text: String },
     Assistant(Box<AssistantEntry>),
     ToolResult { id: ToolCallId, text: String, is_error: bool },
+    /// Follows the message that it was attached to, or the last result of the turn whose call gave it.
+    Image(Box<Image>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +42,7 @@ impl Entry {
         let call_bytes = |call: &EntryCall| call.name.len() + call.arguments.to_string().len();
         match self {
             Self::User { text } | Self::ToolResult { text, .. } => text.len(),
+            Self::Image(_) => IMAGE_BYTES,
             Self::Assistant(reply) => reply.text.len() + reply.calls.iter().map(call_bytes).sum::<usize>(),
         }
     }
@@ -51,6 +57,10 @@ pub struct ModelRequest<'a> {
     pub tools: Vec<&'a ToolSpec>,
     pub history: &'a [Entry],
     pub stream: bool,
+    /// What the final reply must fit.
+    pub output: Option<&'a OutputSchema>,
+    /// Whether the model can see images, if the session says.
+    pub vision: Option<bool>,
 }
 
 /// What a model call reports. It ends with one `Finished` or one `Failed`.

@@ -23,6 +23,7 @@ macro_rules! words {
 }
 
 mod access;
+mod agents;
 mod context;
 mod error;
 mod event;
@@ -35,11 +36,14 @@ pub mod json;
 pub mod limits;
 mod listing;
 mod log;
+mod mcp;
+mod media;
 mod message;
 pub mod methods;
 mod options;
 pub mod peer;
 mod permission;
+mod policy;
 mod provider;
 mod schema;
 mod seats;
@@ -49,6 +53,7 @@ mod timestamp;
 mod tool;
 
 pub use access::*;
+pub use agents::*;
 pub use context::*;
 pub use error::*;
 pub use event::*;
@@ -58,9 +63,12 @@ pub use ids::*;
 pub use inbox::*;
 pub use listing::*;
 pub use log::*;
+pub use mcp::*;
+pub use media::*;
 pub use message::*;
 pub use options::*;
 pub use permission::*;
+pub use policy::*;
 pub use provider::*;
 pub use schema::*;
 pub use seats::*;

@@ -49,6 +49,8 @@ impl Session {
             tools: hosted.chain(of_seat).collect(),
             history: &self.state.context.history,
             stream: settings.streaming == Some(true),
+            output: None,
+            vision: None,
         }
     }
 

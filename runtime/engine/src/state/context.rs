@@ -129,6 +129,7 @@ fn squeeze(entries: &[Entry], budget: usize) -> Vec<Entry> {
         for entry in &mut entries {
             match entry {
                 Entry::User { text } | Entry::ToolResult { text, .. } => *text = clip(text, share),
+                Entry::Image(_) => *entry = Entry::User { text: "[cut: an image]".into() },
                 Entry::Assistant(reply) => {
                     let share = share / (1 + reply.calls.len());
                     (reply.text, reply.reasoning) = (clip(&reply.text, share), None);

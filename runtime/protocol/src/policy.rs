@@ -1,0 +1,97 @@
+//! What an agent may do.
+
+use serde::{Deserialize, Serialize};
+
+use crate::apply;
+
+/// Each rule is `TOOL` or `TOOL(PATTERN)`. Deny beats ask, and ask beats allow.
+#[apply(object)]
+#[derive(Default)]
+#[serde(deny_unknown_fields)]
+pub struct PermissionRules {
+    pub allow: Option<Vec<String>>,
+    pub ask: Option<Vec<String>>,
+    pub deny: Option<Vec<String>>,
+}
+
+/// Confines the built-in tools. They may write only in the working directory.
+#[apply(object)]
+#[derive(Default)]
+#[serde(deny_unknown_fields)]
+pub struct Sandbox {
+    pub enabled: bool,
+    /// True if absent.
+    pub network: Option<bool>,
+    /// Further directories in which they may write.
+    pub writable: Option<Vec<String>>,
+}
+
+/// Ends a run that has spent this much. Its sub-agents count.
+#[apply(object)]
+#[derive(Copy, Default)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    pub max_turns: Option<u64>,
+    /// Input and output together.
+    pub max_tokens: Option<u64>,
+    /// Time spent waiting for a person, or parked, does not count.
+    pub max_duration_ms: Option<u64>,
+}
+
+/// What a call would touch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Subject {
+    #[default]
+    CustomTool,
+    Read {
+        intention: String,
+        path: String,
+    },
+    Write {
+        intention: String,
+        file_name: String,
+        /// In the unified format.
+        diff: String,
+    },
+    Shell {
+        intention: String,
+        full_command_text: String,
+        commands: Vec<ShellCommand>,
+        possible_paths: Vec<String>,
+        possible_urls: Vec<PossibleUrl>,
+        has_write_file_redirection: bool,
+    },
+    Mcp {
+        server_name: String,
+        tool_title: String,
+        read_only: bool,
+    },
+}
+
+#[apply(object)]
+pub struct ShellCommand {
+    pub identifier: String,
+    pub read_only: bool,
+}
+
+#[apply(object)]
+pub struct PossibleUrl {
+    pub url: String,
+}
+
+/// What the rules say of a call.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inspection {
+    pub subject: Subject,
+    pub verdict: Option<Verdict>,
+    /// The allow rules that an approval for the session would add. Empty if none could cover the call.
+    pub session_rules: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny { rule: String },
+}

@@ -1,0 +1,6 @@
+//! What the runtime itself does for an agent: built-in tools, their processes and rules, MCP servers, and the files that
+//! a workspace offers. Nothing here knows of sessions or the log.
+
+mod outcome;
+
+pub use outcome::Outcome;
