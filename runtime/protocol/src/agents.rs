@@ -1,6 +1,9 @@
-//! Custom agents and skills.
+//! Custom agents, sub-agents and skills.
 
-use crate::apply;
+use serde_json::Value;
+
+use crate::events::ToolRequest;
+use crate::{CallId, McpServers, ProviderData, SessionId, ToolCallId, Usage, apply};
 
 /// A role that a session can take, or give to a sub-agent.
 #[apply(object)]
@@ -19,6 +22,105 @@ pub struct CustomAgent {
     pub skills: Option<Vec<String>>,
     pub model: Option<String>,
     pub reasoning_effort: Option<String>,
+    /// Servers whose tools only this agent gets. They are never stored.
+    pub mcp_servers: Option<McpServers>,
+    #[schemars(skip)]
+    pub hooks: Option<Value>,
+}
+
+impl CustomAgent {
+    pub fn title(&self) -> String {
+        self.display_name.as_ref().unwrap_or(&self.name).clone()
+    }
+}
+
+#[apply(object)]
+pub struct AgentInfo {
+    pub id: String,
+    pub name: String,
+    pub display_name: String,
+    pub description: String,
+    pub model: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub skills: Option<Vec<String>>,
+}
+
+#[apply(object)]
+pub struct AgentList {
+    pub agents: Vec<AgentInfo>,
+}
+
+#[apply(object)]
+pub struct CurrentAgent {
+    pub agent: Option<AgentInfo>,
+}
+
+/// Names one of a session's agents or skills.
+#[apply(object)]
+pub struct NameRef {
+    pub session_id: SessionId,
+    pub name: String,
+}
+
+#[apply(object)]
+pub struct SubagentStarted {
+    pub tool_call_id: ToolCallId,
+    /// Of the call of `task`, which lasts as long as the sub-agent does.
+    pub call_id: CallId,
+    pub agent_name: String,
+    pub agent_display_name: String,
+    pub agent_description: String,
+    pub role: CustomAgent,
+    pub prompt: String,
+}
+
+#[apply(object)]
+pub struct SubagentReplied {
+    pub call_id: CallId,
+    pub content: String,
+    pub tool_requests: Vec<ToolRequest>,
+    pub reasoning_text: Option<String>,
+    pub usage: Option<Usage>,
+    pub provider_data: Option<ProviderData>,
+}
+
+#[apply(object)]
+pub struct SubagentEnded {
+    pub tool_call_id: ToolCallId,
+    pub agent_name: String,
+    pub agent_display_name: String,
+    /// With `subagent.failed`.
+    pub error: Option<String>,
+}
+
+#[apply(object)]
+pub struct SkillInfo {
+    pub name: String,
+    pub description: String,
+    pub enabled: bool,
+    /// `project` if it was found in the working directory, else `custom`.
+    pub source: String,
+    pub user_invocable: bool,
+    pub path: String,
+}
+
+#[apply(object)]
+pub struct SkillList {
+    pub skills: Vec<SkillInfo>,
+}
+
+#[apply(object)]
+pub struct SkillsReloaded {
+    /// Each names a file that could not be used.
+    pub warnings: Vec<String>,
+    pub errors: Vec<String>,
+}
+
+#[apply(object)]
+pub struct SkillInvoked {
+    pub name: String,
+    pub path: String,
+    pub content: String,
 }
 
 /// A `SKILL.md`.

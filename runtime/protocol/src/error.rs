@@ -101,6 +101,10 @@ pub enum ErrorCode {
     UnknownTool,
     InvalidArguments,
 
+    HookFailed,
+    BudgetExhausted,
+    InvalidOutput,
+
     /// A code that this build does not know.
     #[serde(other)]
     Unknown,

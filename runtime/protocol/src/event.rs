@@ -7,10 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::events::*;
-use crate::{
-    CompactionComplete, CompactionStart, ContextCleared, Empty, EventId, Handoff, HandoffStarted, Seated, Timestamp,
-    is_false, json,
-};
+use crate::*;
 
 /// One entry of a session's log, or one passing notice.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +99,19 @@ payloads! {
     "permission.completed" => PermissionCompleted(PermissionCompleted),
     "external_tool.requested" => ExternalToolRequested(ExternalToolRequested),
     "external_tool.completed" => ExternalToolCompleted(ExternalToolCompleted),
+    "tool.execution_partial_result" => PartialOutput(PartialOutput),
+    "user_input.requested" => UserInputRequested(UserInputRequested),
+    "user_input.completed" => UserInputCompleted(UserInputCompleted),
+    "elicitation.requested" => ElicitationRequested(ElicitationRequested),
+    "elicitation.completed" => ElicitationCompleted(ElicitationCompleted),
+    "capabilities.changed" => CapabilitiesChanged(Capabilities),
+    "hook.start" => HookStart(HookStart),
+    "hook.end" => HookEnd(Box<HookEnd>),
+    "skill.invoked" => SkillInvoked(SkillInvoked),
+    "subagent.started" => SubagentStarted(Box<SubagentStarted>),
+    "subagent.completed" => SubagentCompleted(SubagentEnded),
+    "subagent.failed" => SubagentFailed(SubagentEnded),
+    "session.snapshot_rewind" => SnapshotRewind(SnapshotRewind),
     "abort" => Abort(Abort),
     "tenuto.configured" => Configured(Box<Configured>),
     "tenuto.message_queued" => MessageQueued(MessageQueued),
@@ -113,6 +123,11 @@ payloads! {
     "tenuto.wait_started" => WaitStarted(WaitStarted),
     "tenuto.cleanup_ended" => CleanupEnded(CleanupEnded),
     "tenuto.builtin_started" => BuiltinStarted(BuiltinStarted),
+    "tenuto.call_launched" => CallLaunched(CallLaunched),
+    "tenuto.subagent_replied" => SubagentReplied(Box<SubagentReplied>),
+    "tenuto.subagent_turn_ended" => SubagentTurnEnded(CallRef),
+    "tenuto.output_refused" => OutputRefused(OutputRefused),
+    "tenuto.truncated" => Truncated(Truncated),
     "tenuto.handoff_started" => HandoffStarted(HandoffStarted),
     "tenuto.handoff_cancelled" => HandoffCancelled(Empty),
     "tenuto.seated" => Seated(Seated),
@@ -149,7 +164,7 @@ impl Event {
 
     /// A client that falls behind may lose a delta, since the whole message follows.
     pub fn is_delta(&self) -> bool {
-        matches!(self.payload, Payload::MessageDelta(_) | Payload::ReasoningDelta(_))
+        matches!(self.payload, Payload::MessageDelta(_) | Payload::ReasoningDelta(_) | Payload::PartialOutput(_))
     }
 }
 

@@ -66,6 +66,7 @@ pub struct ModelChange {
     pub new_model: String,
     pub previous_model: Option<String>,
     pub reasoning_effort: Option<String>,
+    pub model_capabilities: Option<ModelCapabilities>,
 }
 
 #[apply(object)]
@@ -103,6 +104,11 @@ pub struct UserMessage {
     pub source: Option<String>,
     pub idempotency_key: Option<String>,
     pub mail: Option<Envelope>,
+    /// A blob is given without its data, which is in `images` or `transformedContent`.
+    pub attachments: Option<Vec<Attachment>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    pub response_format: Option<Box<ResponseFormat>>,
     /// With an idempotency key, if it was not queued first.
     pub messages_before: Option<u64>,
 }
@@ -194,6 +200,39 @@ pub struct ToolStart {
     /// The run that made the call. A direct call has none.
     pub originating_message_id: Option<MessageId>,
     pub deadline: Option<Timestamp>,
+    /// The runtime has this tool itself.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub builtin: bool,
+    pub mcp_server_name: Option<String>,
+    /// With a sub-agent's call: the call of `task` that started the sub-agent.
+    pub parent_call_id: Option<CallId>,
+    pub parent_tool_call_id: Option<ToolCallId>,
+}
+
+impl ToolStart {
+    /// A direct call.
+    pub fn new(call_id: CallId, tool_call_id: ToolCallId, tool_name: String, arguments: Value) -> Self {
+        Self {
+            tool_call_id,
+            call_id,
+            tool_name,
+            arguments,
+            originating_message_id: None,
+            deadline: None,
+            builtin: false,
+            mcp_server_name: None,
+            parent_call_id: None,
+            parent_tool_call_id: None,
+        }
+    }
+}
+
+#[apply(object)]
+pub struct PartialOutput {
+    pub tool_call_id: ToolCallId,
+    pub call_id: CallId,
+    /// What has come since the last such event.
+    pub partial_output: String,
 }
 
 #[apply(object)]
@@ -206,6 +245,8 @@ pub struct ToolComplete {
     /// What the model is told, where it differs from `result.content` or `error.message`.
     pub text_for_model: Option<String>,
     pub tool_telemetry: Option<Map<String, Value>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     /// The model is not called again in this run.
     #[serde(default, skip_serializing_if = "is_false")]
     pub ends_run: bool,
@@ -236,6 +277,9 @@ pub struct PermissionCompleted {
     pub stopped: Option<ErrorCode>,
     /// What the approver put in place of the arguments that were shown.
     pub edited_arguments: Option<Value>,
+    /// The allow rules that hold in this session from here on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub session_rules: Vec<String>,
 }
 
 #[apply(object)]
@@ -277,6 +321,21 @@ pub struct RunEnded {
     /// The `seq` of the run's last `assistant.message` that has text.
     pub final_text_seq: Option<u64>,
     pub error: Option<Fault>,
+    /// It ran in the session that this one is a fork of.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub inherited: bool,
+}
+
+impl RunEnded {
+    pub fn new(message_id: MessageId, outcome: Outcome) -> Self {
+        Self { message_id, outcome, final_text_seq: None, error: None, inherited: false }
+    }
+}
+
+/// The reply did not fit the message's `responseFormat`, and the model is asked again.
+#[apply(object)]
+pub struct OutputRefused {
+    pub reason: String,
 }
 
 #[apply(object)]
@@ -284,7 +343,19 @@ pub struct Interrupted {
     pub by: Actor,
 }
 
-/// The runtime itself is carrying the call out.
+#[apply(object)]
+pub struct CallRef {
+    pub call_id: CallId,
+}
+
+/// A built-in tool or an MCP server has the call. It is never given the call again.
+#[apply(object)]
+pub struct CallLaunched {
+    pub call_id: CallId,
+    pub effect: Effect,
+}
+
+/// The runtime is carrying out the call of a seat's tool.
 #[apply(object)]
 pub struct BuiltinStarted {
     pub call_id: CallId,

@@ -16,9 +16,7 @@ impl Handle {
         match payload {
             Payload::MessageQueued(it) => it.message.idempotency_key.clone().map(Self::Key),
             Payload::UserMessage(it) if it.delivery == Delivery::Idle => it.idempotency_key.clone().map(Self::Key),
-            Payload::PermissionCompleted(it) => Some(Self::Request(it.request_id.clone())),
-            Payload::ExternalToolCompleted(it) => Some(Self::Request(it.request_id.clone())),
-            _ => None,
+            _ => payload.settlement().map(|it| Self::Request(it.request.clone())),
         }
     }
 }

@@ -1,9 +1,6 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::events::{ExternalToolRequested, PermissionRequested};
-use crate::{
-    Actor, CallId, EarlierCall, Fault, MessageId, Outcome, Payload, RequestId, SessionId, Timestamp, ToolCallId, apply,
-};
+use crate::*;
 
 /// A request that waits for an answer.
 #[apply(object)]
@@ -19,68 +16,99 @@ pub struct OpenRequest {
     pub message_id: Option<MessageId>,
     pub opened_at: Timestamp,
     pub deadline: Option<Timestamp>,
-    /// No host is working on it: it is a permission, or the result of a deferred tool.
+    /// No host is working on it: it is a permission, a question, a form, or the result of a deferred tool.
     pub needs_person: bool,
     pub earlier_call: Option<EarlierCall>,
+    /// What the call would change in a file, in the unified format.
+    pub diff: Option<String>,
+    /// The allow rules that `approve-for-session` would add.
+    pub session_rules: Option<Vec<String>>,
 }
 
 #[apply(words)]
 pub enum RequestKind {
     Permission,
     Tool,
+    Question,
+    Form,
 }
 
 impl OpenRequest {
     /// The request that an event opened, if it opened one.
     pub fn opened_by(session_id: &SessionId, opened_at: Timestamp, payload: Payload) -> Option<Self> {
-        match payload {
-            Payload::PermissionRequested(PermissionRequested {
-                request_id,
-                permission_request: asked,
-                call_id,
-                originating_message_id,
-                deadline,
-            }) => Some(Self {
-                session_id: session_id.clone(),
-                request_id,
-                kind: RequestKind::Permission,
-                call_id,
-                tool_call_id: asked.tool_call_id,
-                tool_name: asked.tool_name,
-                arguments: asked.args,
-                message_id: originating_message_id,
-                opened_at,
-                deadline,
-                needs_person: true,
-                earlier_call: asked.earlier_call,
-            }),
-            Payload::ExternalToolRequested(ExternalToolRequested {
-                request_id,
-                session_id,
-                tool_call_id,
-                tool_name,
-                arguments,
-                call_id,
-                originating_message_id,
-                host,
-                deadline,
-                ..
-            }) => Some(Self {
-                session_id,
-                request_id,
-                kind: RequestKind::Tool,
-                call_id,
-                tool_call_id,
-                tool_name,
-                arguments,
-                message_id: originating_message_id,
-                opened_at,
-                deadline,
-                needs_person: host.is_none(),
-                earlier_call: None,
-            }),
+        let request_id = payload.opened_request()?.clone();
+        let open = |kind, call_id, tool_call_id, tool_name, arguments, message_id, deadline| Self {
+            session_id: session_id.clone(),
+            request_id,
+            kind,
+            call_id,
+            tool_call_id,
+            tool_name,
+            arguments,
+            message_id,
+            opened_at,
+            deadline,
+            needs_person: true,
+            earlier_call: None,
+            diff: None,
+            session_rules: None,
+        };
+        Some(match payload {
+            Payload::PermissionRequested(it) => {
+                let PermissionRequest { subject, tool_call_id, tool_name, args, .. } = it.permission_request;
+                let run = it.originating_message_id;
+                Self {
+                    earlier_call: it.permission_request.earlier_call,
+                    diff: if let Subject::Write { diff, .. } = subject { Some(diff) } else { None },
+                    session_rules: Some(it.permission_request.session_rules).filter(|rules| !rules.is_empty()),
+                    ..open(RequestKind::Permission, it.call_id, tool_call_id, tool_name, args, run, it.deadline)
+                }
+            }
+            Payload::ExternalToolRequested(it) => {
+                let (call, run) = (it.call_id, it.originating_message_id);
+                let request = open(RequestKind::Tool, call, it.tool_call_id, it.tool_name, it.arguments, run, it.deadline);
+                Self { needs_person: it.host.is_none(), ..request }
+            }
+            Payload::UserInputRequested(it) => {
+                let (asked, run) = (json!(it.question), it.originating_message_id);
+                open(RequestKind::Question, it.call_id, it.tool_call_id, ASK_USER.into(), asked, run, it.deadline)
+            }
+            Payload::ElicitationRequested(it) => {
+                let (id, run) = (it.call_id.as_str().into(), it.originating_message_id);
+                open(RequestKind::Form, it.call_id, id, ELICITATION.into(), json!(it.form), run, it.deadline)
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// How a request of any kind ended.
+pub struct Settled<'a> {
+    pub request: &'a RequestId,
+    pub by: Option<&'a Actor>,
+    pub stopped: Option<ErrorCode>,
+}
+
+impl Payload {
+    pub fn opened_request(&self) -> Option<&RequestId> {
+        match self {
+            Self::PermissionRequested(it) => Some(&it.request_id),
+            Self::ExternalToolRequested(it) => Some(&it.request_id),
+            Self::UserInputRequested(it) => Some(&it.request_id),
+            Self::ElicitationRequested(it) => Some(&it.request_id),
             _ => None,
         }
+    }
+
+    pub fn settlement(&self) -> Option<Settled<'_>> {
+        let (request, by, stopped) = match self {
+            Self::PermissionCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
+            Self::ExternalToolCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
+            Self::UserInputCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
+            Self::ElicitationCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
+            _ => return None,
+        };
+        Some(Settled { request, by: by.as_ref(), stopped })
     }
 }
 
@@ -105,7 +133,7 @@ pub struct RequestPage {
 pub struct AnswerParams {
     pub session_id: SessionId,
     pub request_id: RequestId,
-    /// A `Decision` for a permission, or a `ToolAnswer` for a tool.
+    /// A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, or a `FormAnswer`.
     pub answer: Value,
     /// With an approval: the call runs with these arguments in place of the ones shown.
     pub arguments: Option<Value>,

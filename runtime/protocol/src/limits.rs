@@ -38,6 +38,14 @@ pub const QUEUED_MESSAGES: usize = 1_000;
 pub const CALLS_IN_A_TURN: usize = 1_000;
 /// Turns in a row in which the runtime itself refused every call, so that nobody else would ever end the run.
 pub const FRUITLESS_TURNS: u32 = 25;
+/// Built-in tools, MCP calls and sub-agents that one session has at work. The rest wait their turn.
+pub const CALLS_AT_ONCE: usize = 16;
+/// How often a reply that does not fit its `responseFormat` is asked for again.
+pub const OUTPUT_REPAIRS: u32 = 3;
+pub const IMAGE_BYTES: usize = 5 * MIB;
+pub const ATTACHMENTS: usize = 20;
+/// More than this of an attachment's text is cut.
+pub const ATTACHED_TEXT_BYTES: usize = 256 * KIB;
 pub const VALIDATION_STEPS: usize = 200_000;
 pub const LABELS: usize = 64;
 pub const LABEL_BYTES: usize = 256;
@@ -53,6 +61,8 @@ pub const MAIL_WAITING: usize = 100;
 pub const MAIL_HOPS: u32 = 10;
 
 pub const CLEANUP_WINDOW: Duration = Duration::from_secs(2);
+/// How long a built-in tool or an MCP call may go on after a park.
+pub const PARK_GRACE: Duration = Duration::from_secs(2);
 pub const WAIT_TOOL: Duration = Duration::from_secs(5 * 60);
 /// How long a command left for another process waits for that process's verdict.
 pub const OWNER_VERDICT: Duration = Duration::from_secs(10);

@@ -1,8 +1,69 @@
 //! What a message can carry besides its text, and what it can ask of the reply.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::apply;
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Attachment {
+    /// Text or an image, which is read when the message is sent.
+    File {
+        path: String,
+        #[serde(default)]
+        display_name: String,
+        line_range: Option<LineRange>,
+    },
+    Directory {
+        path: String,
+        #[serde(default)]
+        display_name: String,
+    },
+    Selection {
+        file_path: String,
+        #[serde(default)]
+        display_name: String,
+        #[serde(default)]
+        text: String,
+        #[serde(default)]
+        selection: TextRange,
+    },
+    /// Text or an image, in base64.
+    Blob { data: String, mime_type: String, display_name: Option<String> },
+}
+
+/// From 1, and with both ends.
+#[apply(object)]
+#[derive(Copy)]
+pub struct LineRange {
+    pub start: usize,
+    pub end: usize,
+}
+
+#[apply(object)]
+#[derive(Default)]
+pub struct TextRange {
+    pub start: TextPosition,
+    pub end: TextPosition,
+}
+
+#[apply(object)]
+#[derive(Default)]
+pub struct TextPosition {
+    pub line: u64,
+    pub character: u64,
+}
+
+/// A message's attachments, and what the model gets of them.
+#[apply(object)]
+#[derive(Default)]
+pub struct Attached {
+    pub attachments: Vec<Attachment>,
+    pub text: String,
+    pub images: Vec<Image>,
+}
 
 #[apply(object)]
 pub struct Image {

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::{EventId, EventJson, Fault, Headers, MessageId, OpenRequest, SessionId, apply};
+use crate::{Attached, Attachment, EventId, EventJson, Fault, Headers, MessageId, OpenRequest, ResponseFormat, SessionId, apply};
 
 #[apply(object)]
 pub struct SendParams {
@@ -11,10 +11,7 @@ pub struct SendParams {
     pub message: Message,
     /// Sent with this run's model requests, and never stored.
     pub request_headers: Option<Headers>,
-    #[schemars(skip)]
-    pub attachments: Option<Vec<Value>>,
-    #[schemars(skip)]
-    pub response_format: Option<Value>,
+    pub attachments: Option<Vec<Attachment>>,
     #[schemars(skip)]
     pub required_tool: Option<Value>,
 }
@@ -33,20 +30,27 @@ pub struct Message {
     pub source: Option<String>,
     /// A second send with the same key and prompt adds nothing, and returns the first one's id.
     pub idempotency_key: Option<String>,
+    pub response_format: Option<Box<ResponseFormat>>,
+    /// The runtime fills this in, from `attachments`.
+    #[schemars(skip)]
+    pub attached: Option<Box<Attached>>,
 }
 
 impl SendParams {
     pub fn new(session_id: SessionId, message: Message) -> Self {
-        let (request_headers, attachments, response_format, required_tool) = Default::default();
-        Self { session_id, message, request_headers, attachments, response_format, required_tool }
+        Self { session_id, message, request_headers: None, attachments: None, required_tool: None }
     }
 }
 
 impl Message {
     pub fn for_model(&self) -> Cow<'_, str> {
-        match &self.context {
+        let text = match &self.context {
             Some(context) => format!("<context>\n{context}\n</context>\n\n{}", self.prompt).into(),
-            None => self.prompt.as_str().into(),
+            None => Cow::from(&self.prompt),
+        };
+        match &self.attached {
+            Some(attached) => format!("{text}\n\n{}", attached.text).into(),
+            None => text,
         }
     }
 }

@@ -20,6 +20,13 @@ pub const SESSION_LIFECYCLE: &str = "session.lifecycle";
 /// The notification whose params are an [`ObservedEvent`].
 pub const OBSERVED: &str = "tenuto.observed";
 
+/// The request to a client whose params are [`HookParams`], and whose result is a [`HookReply`].
+pub const INVOKE_HOOK: &str = "hooks.invoke";
+/// The request to a client whose params are [`QuestionParams`], and whose result is a [`UserAnswer`].
+pub const REQUEST_USER_INPUT: &str = "userInput.request";
+/// The request to a client whose params are [`TransformParams`], and whose result is [`Transformed`].
+pub const TRANSFORM_SECTIONS: &str = "systemMessage.transform";
+
 pub(crate) struct MethodSchema {
     pub name: &'static str,
     pub description: &'static str,
@@ -65,6 +72,8 @@ methods! {
     GetAuthStatus = "auth.getStatus" (Empty) -> AuthStatus;
     /// Lists the models of the runtime's own endpoint.
     ListModels = "models.list" (Empty) -> ModelList;
+    /// Lists the built-in tools.
+    ListTools = "tools.list" (Empty) -> ToolList;
     /// Parks every session and refuses further work.
     Shutdown = "runtime.shutdown" (Empty) -> ();
 
@@ -76,6 +85,8 @@ methods! {
     Detach = "session.detach" (SessionRef) -> Success;
     /// The older name of `session.detach`.
     Destroy = "session.destroy" (SessionRef) -> Success;
+    /// Stores a new session with a copy of another's options and conversation.
+    Fork = "sessions.fork" (ForkParams) -> Forked;
     /// Erases a session from the store.
     Delete = "session.delete" (SessionRef) -> Success;
     /// Lists every session, the last changed first.
@@ -108,6 +119,12 @@ methods! {
     UpdateOptions = "session.options.update" (SessionOptions) -> Success;
     /// Changes the model, from the next turn on.
     SwitchModel = "session.model.switchTo" (SwitchModelParams) -> ModelSwitched;
+    /// Names the session's model.
+    GetModel = "session.model.getCurrent" (SessionRef) -> CurrentModel;
+    /// Says whether the session has work that an abort would end.
+    GetActivity = "session.metadata.activity" (SessionRef) -> Activity;
+    /// Takes the conversation back to before an event.
+    Truncate = "session.history.truncate" (TruncateParams) -> EventsRemoved;
     /// Names the session.
     SetName = "session.name.set" (SetNameParams) -> ();
     /// Puts a summary in place of the context, and returns when that is done.
@@ -138,6 +155,38 @@ methods! {
     ListPermissions = "session.permissions.pendingRequests" (SessionRef) -> PendingPermissions;
     /// Approves every later call in advance, or stops doing so.
     SetApproveAll = "session.permissions.setApproveAll" (ApproveAllParams) -> Success;
+
+    /// Asks a person to fill in a form, and returns the answer.
+    Elicit = "session.ui.elicitation" (FormParams) -> FormAnswer;
+    /// Answers a form.
+    AnswerForm = "session.ui.handlePendingElicitation" (FormAnswerParams) -> Answered;
+
+    /// Lists the custom agents.
+    ListAgents = "session.agent.list" (SessionRef) -> AgentList;
+    /// Reads the workspace's files again, and lists the custom agents.
+    ReloadAgents = "session.agent.reload" (SessionRef) -> AgentList;
+    /// Names the custom agent whose role the session has.
+    GetAgent = "session.agent.getCurrent" (SessionRef) -> CurrentAgent;
+    /// Gives the session a custom agent's role.
+    SelectAgent = "session.agent.select" (NameRef) -> CurrentAgent;
+    /// Takes that role away.
+    DeselectAgent = "session.agent.deselect" (SessionRef) -> ();
+    /// Lists the skills.
+    ListSkills = "session.skills.list" (SessionRef) -> SkillList;
+    /// Reads the workspace's files again.
+    ReloadSkills = "session.skills.reload" (SessionRef) -> SkillsReloaded;
+    /// Offers a skill to the model again.
+    EnableSkill = "session.skills.enable" (NameRef) -> ();
+    /// Stops offering a skill to the model.
+    DisableSkill = "session.skills.disable" (NameRef) -> ();
+    /// Lists the MCP servers, and how each is doing.
+    ListMcpServers = "session.mcp.list" (SessionRef) -> McpServerList;
+    /// Lists the tools of a connected MCP server.
+    ListMcpTools = "session.mcp.listTools" (McpServerRef) -> McpToolList;
+    /// Says whether an MCP server is connected.
+    IsMcpServerRunning = "session.mcp.isServerRunning" (McpServerRef) -> McpRunning;
+    /// Stops an MCP server, and withdraws its tools.
+    StopMcpServer = "session.mcp.stopServer" (McpServerRef) -> ();
 
     /// Ends one call. The run goes on.
     Cancel = "tenuto.cancel" (CancelParams) -> CancelResult;

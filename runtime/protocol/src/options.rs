@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::{Address, HandoffPolicy, InfiniteSessions, ProviderConfig, SessionId, ToolSpec, apply, is_false};
+use crate::*;
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -20,7 +20,12 @@ pub struct SessionOptions {
     pub request_permission: Option<bool>,
     /// This client answers every stopped call once its handler has cleaned up.
     pub cleanup_window: Option<bool>,
+    /// This client answers `userInput.request`, so the model gets `ask_user`.
+    pub request_user_input: Option<bool>,
+    /// This client answers `elicitation.requested`.
+    pub request_elicitation: Option<bool>,
     pub provider: Option<ProviderConfig>,
+    pub mcp_servers: Option<McpServers>,
     /// Goes into the model request's `User-Agent`.
     pub client_name: Option<String>,
     /// On resume: keep open requests answerable and carry the run on.
@@ -41,7 +46,7 @@ pub struct Settings {
     pub working_directory: Option<String>,
     /// Stream from the model, and send deltas.
     pub streaming: Option<bool>,
-    /// Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`.
+    /// Only these tools: names, or `custom:NAME`, `builtin:NAME`, `mcp:NAME` and `seat:NAME`, where NAME may be `*`.
     pub available_tools: Option<Vec<String>>,
     /// Never these tools, in the same notation. Exclusion wins.
     pub excluded_tools: Option<Vec<String>>,
@@ -57,6 +62,50 @@ pub struct Settings {
     pub handoff: Option<HandoffPolicy>,
     pub labels: Option<Labels>,
     pub name: Option<String>,
+    pub model_capabilities: Option<ModelCapabilities>,
+    /// The client that says so answers `hooks.invoke`. No call runs without its word, until this is set to false.
+    pub hooks: Option<bool>,
+    /// They hold beside those of `tenuto.toml`.
+    pub permission_rules: Option<PermissionRules>,
+    pub sandbox: Option<Sandbox>,
+    /// For each run.
+    pub budget: Option<Budget>,
+    pub custom_agents: Option<Vec<CustomAgent>>,
+    /// The custom agent whose role the session takes.
+    pub agent: Option<String>,
+    pub excluded_builtin_agents: Option<Vec<String>>,
+    /// Read no instruction file, such as `AGENTS.md`, from the working directory.
+    pub skip_custom_instructions: Option<bool>,
+    pub instruction_directories: Option<Vec<String>>,
+    /// Load skills, agents and MCP servers from the working directory.
+    pub enable_config_discovery: Option<bool>,
+    pub enable_skills: Option<bool>,
+    pub skill_directories: Option<Vec<String>>,
+    pub disabled_skills: Option<Vec<String>>,
+    pub disabled_mcp_servers: Option<Vec<String>>,
+}
+
+/// Takes the place of what the endpoint says of the model.
+#[apply(object)]
+#[derive(Copy, Default)]
+pub struct ModelCapabilities {
+    pub supports: Option<ModelSupports>,
+    pub limits: Option<ModelLimits>,
+}
+
+#[apply(object)]
+#[derive(Copy)]
+pub struct ModelSupports {
+    pub vision: Option<bool>,
+}
+
+#[apply(object)]
+#[derive(Copy)]
+pub struct ModelLimits {
+    #[serde(rename = "max_prompt_tokens")]
+    pub max_prompt_tokens: Option<u64>,
+    #[serde(rename = "max_context_window_tokens")]
+    pub max_context_window_tokens: Option<u64>,
 }
 
 #[apply(object)]
@@ -115,6 +164,9 @@ pub struct Setup {
     /// One of those clients answered permission requests.
     #[serde(default, skip_serializing_if = "is_false")]
     pub has_approver: bool,
+    /// One of them answered the model's questions.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub has_respondent: bool,
     /// The session uses a client's provider, whose credentials a resume must bring again.
     #[serde(default, skip_serializing_if = "is_false")]
     pub own_provider: bool,
@@ -141,6 +193,14 @@ pub struct SessionRef {
 pub struct SwitchModelParams {
     pub session_id: SessionId,
     pub model_id: String,
+    pub reasoning_effort: Option<String>,
+    pub model_capabilities: Option<ModelCapabilities>,
+}
+
+#[apply(object)]
+pub struct CurrentModel {
+    /// Absent if the endpoint chooses.
+    pub model_id: Option<String>,
     pub reasoning_effort: Option<String>,
 }
 

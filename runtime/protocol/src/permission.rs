@@ -1,17 +1,22 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CallId, ClientId, RequestId, SessionId, Timestamp, ToolCallId, apply};
+use crate::{CallId, ClientId, RequestId, SessionId, Subject, Timestamp, ToolCallId, apply};
 
 /// What an approver is asked.
 #[apply(object)]
 pub struct PermissionRequest {
-    /// `custom-tool`.
-    pub kind: String,
+    #[serde(flatten)]
+    pub subject: Subject,
     pub tool_call_id: ToolCallId,
     pub tool_name: String,
     pub tool_description: String,
     pub args: Value,
+    #[serde(default)]
+    pub can_offer_session_approval: bool,
+    /// The allow rules that `approve-for-session` would add.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub session_rules: Vec<String>,
     /// An earlier call of this tool that may or may not have taken effect.
     pub earlier_call: Option<EarlierCall>,
 }
@@ -33,13 +38,13 @@ pub struct Decision {
     pub feedback: Option<String>,
 }
 
-/// Every kind of approval covers the one call that was shown.
+/// `approve-for-session` also adds the request's `sessionRules`. Every other approval covers the one call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DecisionKind {
-    #[serde(alias = "approved", alias = "approved-for-session", alias = "approved-for-location")]
+    #[serde(alias = "approved", alias = "approve-read-only-for-session", alias = "approved-for-location")]
     ApproveOnce,
-    #[serde(alias = "approve-read-only-for-session")]
+    #[serde(alias = "approved-for-session")]
     ApproveForSession,
     ApproveForLocation,
     ApprovePermanently,

@@ -54,6 +54,17 @@ pub enum WaitKind {
     Cleanup,
     Compaction,
     Handoff,
+    Question,
+    Hook,
+    Subagent,
+    /// The workspace's files, or the MCP server that `toolName` names.
+    Setup,
+}
+
+#[apply(object)]
+pub struct Activity {
+    pub has_active_work: bool,
+    pub abortable: bool,
 }
 
 #[apply(object)]
@@ -109,6 +120,8 @@ pub struct TranscriptCall {
     /// Who answered its permission request.
     pub decided_by: Option<Actor>,
     pub direct: bool,
+    /// With a sub-agent's call: the call of `task` that started the sub-agent.
+    pub parent_call_id: Option<CallId>,
     /// An open call has neither `result` nor `error`.
     pub result: Option<String>,
     pub error: Option<Fault>,

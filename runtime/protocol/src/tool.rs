@@ -72,6 +72,11 @@ impl ToolSpec {
     }
 }
 
+#[apply(object)]
+pub struct ToolList {
+    pub tools: Vec<ToolSpec>,
+}
+
 /// What a tool gave back: text alone is a success.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(untagged, expecting = "a string, or an object with textResultForLlm and a known resultType")]
