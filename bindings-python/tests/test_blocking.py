@@ -7,15 +7,20 @@ from parts import refused
 from tenuto import (
     BlockingClient,
     BlockingSession,
+    BlockingThread,
     PermissionDecisionApproveOnce,
     PermissionHandler,
     TenutoClient,
     TenutoError,
     TenutoSession,
+    Thread,
     ToolInvocation,
     tool,
 )
+from tenuto.blocking import BlockingSeats, BlockingThreads
+from tenuto.seats import Seats
 from tenuto.testing import BlockingHarness, call
+from tenuto.threads import Threads
 
 
 @tool
@@ -28,6 +33,9 @@ def double(number: int) -> int:
     [
         (BlockingClient, TenutoClient, {"on_lifecycle", "rpc", "runtime_port"}),
         (BlockingSession, TenutoSession, {"rpc"}),
+        (BlockingThread, Thread, {"rpc"}),
+        (BlockingThreads, Threads, set()),
+        (BlockingSeats, Seats, set()),
     ],
 )
 def test_it_has_the_methods_of_the_async_api_with_the_same_parameters(facade, original, left_out):
@@ -60,6 +68,36 @@ async def test_it_streams_inside_a_running_loop_as_in_a_notebook():
             assert "".join(deltas) == stream.result().final_text == "one two three"
         with refused("model_unavailable"):
             list(session.stream("Again"))
+
+
+def test_a_thread_is_streamed_and_found_again_after_a_kill():
+    with BlockingHarness("one two", "three") as harness:
+        thread = harness.client.threads.create("Counting")
+        with thread.events() as events, thread.stream("Count") as stream:
+            assert [event.type for event in stream][-1] == "tenuto.run_ended"
+            assert next(event for event in events if event.type == "user.message").data.content == "Count"
+        harness.kill_and_restart()
+
+        (listed,) = harness.client.threads.list()
+        assert (listed.id, listed.info.title, listed.wait().final_text) == (thread.id, "Counting", "one two")
+        found = harness.client.threads.get(thread.id)
+        assert found.wait(found.send("More")).final_text == "three"
+
+
+def test_a_worker_is_spawned_written_to_compacted_and_handed_off():
+    with BlockingHarness({"when": "", "text": "Noted."}, toml='workspaces.shop.path = "."') as harness:
+        seats = harness.client.seats
+        worker = harness.client.threads.get(seats.spawn("shop", "tester", "Test.").session_id)
+        seats.update("shop", "tester", "Test twice.")
+        assert worker.wait(seats.send("shop", "tester", "Go", confirm=True).message_id).final_text == "Noted."
+        assert (seats.whoami(worker.id).charter, seats.mail()[0].state) == ("Test twice.", "delivered")
+        with worker.events() as events:
+            worker.handoff()
+            assert next(event for event in events if event.type == "session.handoff").data.reason == "manual"
+        assert worker.wait(worker.send("Again")).outcome == "completed"
+        assert worker.compact().success
+        seats.despawn("shop", "tester")
+        assert [seat.label for seat in seats.list()] == ["lead"]
 
 
 def test_many_threads_share_one_client():

@@ -10,7 +10,7 @@ from tenuto import SessionBusyError, StoppedError, TimedOutError, ToolInvocation
 from tenuto.testing import ScriptedModel, call
 
 
-async def test_an_interrupt_cancels_a_running_read(client):
+async def test_scenario_1_an_interrupt_cancels_a_running_read(client):
     snapshot = Probe("snapshot", blocks=True, effect="read")
     session = await client.create_session(**hosting(snapshot))
     calling = asyncio.ensure_future(session.execute("snapshot"))
@@ -23,7 +23,7 @@ async def test_an_interrupt_cancels_a_running_read(client):
 
 
 @pytest.mark.parametrize(("name", "effect"), [("click", None), ("scroll_to", "write")])
-async def test_a_write_after_an_interrupt_is_refused_unseen(client, name, effect):
+async def test_scenario_2_and_3_a_write_after_an_interrupt_is_refused_unseen(client, name, effect):
     probe = Probe(name, effect=effect)
     session = await client.create_session(**hosting(probe))
     await session.interrupt()
@@ -33,7 +33,7 @@ async def test_a_write_after_an_interrupt_is_refused_unseen(client, name, effect
     assert [call.arguments for call in probe.calls] == [{"try": 2}]
 
 
-async def test_reads_pass_the_marker_and_a_transient_tool_does_not(client):
+async def test_scenario_4_reads_pass_the_marker_and_a_transient_tool_does_not(client):
     snapshot, hover = Probe("snapshot", effect="read"), Probe("hover", effect="transient")
     session = await client.create_session(**hosting(snapshot, hover))
     await session.interrupt()
@@ -44,7 +44,7 @@ async def test_reads_pass_the_marker_and_a_transient_tool_does_not(client):
     assert not hover.calls
 
 
-async def test_the_marker_does_not_expire(client):
+async def test_scenario_5_the_marker_does_not_expire(client):
     click = Probe("click")
     session = await client.create_session(**hosting(click))
     await session.interrupt()
@@ -54,7 +54,7 @@ async def test_the_marker_does_not_expire(client):
     assert not click.calls
 
 
-async def test_another_connection_cancels_a_built_in_wait(client, other):
+async def test_scenario_6_another_connection_cancels_a_built_in_wait(client, other):
     session = await client.create_session(available_tools=ToolSet().add_builtin("wait"))
     events = session.events()
     waiting = asyncio.ensure_future(session.execute("wait", {"duration_ms": 60_000}, tool_call_id="nap"))
@@ -80,7 +80,7 @@ async def test_opening_a_session_keeps_its_stored_tool_filter(client):
     assert list(model.requests[0].tools) == ["allowed"]
 
 
-async def test_another_connection_cancels_a_hosted_call(client, other):
+async def test_scenario_7_another_connection_cancels_a_hosted_call(client, other):
     slow = Probe("slow", blocks=True)
     session = await client.create_session(**hosting(slow))
     calling = asyncio.ensure_future(session.execute("slow"))
@@ -90,7 +90,7 @@ async def test_another_connection_cancels_a_hosted_call(client, other):
         await calling
 
 
-async def test_a_cancel_that_overtakes_a_stalled_dispatch_leaves_no_handler_running(client, proxy, join):
+async def test_scenario_8_a_cancel_that_overtakes_a_stalled_dispatch_leaves_no_handler_running(client, proxy, join):
     slow = Probe("slow", blocks=True, skip_permission=True)
     host = await (await join(proxy.address)).create_session(**hosting(slow))
     session = await client.resume_session(host.session_id)
@@ -106,13 +106,13 @@ async def test_a_cancel_that_overtakes_a_stalled_dispatch_leaves_no_handler_runn
     assert [await slow.stopped.get() for _ in slow.calls] in ([], ["cancelled"])
 
 
-async def test_cancelling_an_unknown_call_says_so(client):
+async def test_scenario_9_cancelling_an_unknown_call_says_so(client):
     session = await client.create_session()
     assert await client.cancel("nothing") is False
     assert await session.cancel("nothing") is False
 
 
-async def test_a_second_direct_call_is_busy_and_the_first_can_still_be_cancelled(client):
+async def test_scenario_10_a_second_direct_call_is_busy_and_the_first_can_still_be_cancelled(client):
     slow = Probe("slow", blocks=True)
     session = await client.create_session(**hosting(slow))
     first = asyncio.ensure_future(session.execute("slow", tool_call_id="first"))

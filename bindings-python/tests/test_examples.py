@@ -10,7 +10,7 @@ import pytest
 from parts import PATIENCE, ROOT, eventually, is_running
 
 EXAMPLES = ROOT / "examples" / "python"
-PAGES = [page for page in (ROOT / "README.md", ROOT / "docs" / "python.md") if page.exists()]
+PAGES = [ROOT / "README.md", ROOT / "docs" / "python.md"]
 SNIPPETS = [
     pytest.param(found[1], found[2], id=f"{page.name}-{number}")
     for page in PAGES
@@ -30,6 +30,20 @@ def test_the_manuals_python_runs_and_prints_what_it_says(run, tmp_path, program,
 def test_the_first_agent(run):
     assert run(EXAMPLES / "first_agent.py") == "Take an umbrella.\n"
     assert len((EXAMPLES / "first_agent.py").read_text().splitlines()) < 15
+
+
+def test_the_readme_shows_the_first_agent_as_it_is():
+    assert f"```python\n{(EXAMPLES / 'first_agent.py').read_text()}```" in (ROOT / "README.md").read_text()
+
+
+def test_a_lead_with_two_workers(run):
+    assert run(EXAMPLES / "lead_and_workers.py").splitlines() == [
+        "Verdict: Mend the coupon, then ship.",
+        "Mail from cart: The cart loses its coupon.",
+        "Mail from payment: The payment is sound.",
+        "Lead: The review is done.",
+        "Seats: lead cart payment",
+    ]
 
 
 def test_an_approval_after_a_restart(run):

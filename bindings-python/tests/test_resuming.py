@@ -36,7 +36,7 @@ async def until_parked(handle):
 
 
 @pytest.mark.parametrize("option", ["continue_pending_work", "keep_lost_calls"])
-async def test_a_dead_clients_call_can_be_answered_under_its_old_id(client, orphaned, option):
+async def test_scenario_40_a_dead_clients_call_can_be_answered_under_its_old_id(client, orphaned, option):
     (model, lost, message), pay = orphaned, Probe("pay")
     await until_parked(client.session(lost.session_id))
     options = hosting(pay, model=model, **{option: True})
@@ -47,7 +47,7 @@ async def test_a_dead_clients_call_can_be_answered_under_its_old_id(client, orph
     assert not pay.calls
 
 
-async def test_without_continuing_a_dead_clients_call_is_closed_and_new_turns_work(client, orphaned):
+async def test_scenario_40_without_continuing_a_dead_clients_call_is_closed_and_new_turns_work(client, orphaned):
     model, lost, message = orphaned
     await until_parked(client.session(lost.session_id))
     session = await client.resume_session(lost.session_id, **hosting(model=model, continue_pending_work=False))

@@ -18,7 +18,7 @@ HANGS = {"when": "think", "text": "Let me see", "hang": True}
 
 
 @pytest.mark.parametrize("reconnects", [False, True])
-async def test_a_wait_says_timeout_failed_or_aborted(client, proxy, join, reconnects):
+async def test_scenario_50_a_wait_says_timeout_failed_or_aborted(client, proxy, join, reconnects):
     remote = await join(proxy.address)
     session = await remote.create_session(provider=ScriptedModel(BREAKS, HANGS).provider)
 
@@ -37,7 +37,7 @@ async def test_a_wait_says_timeout_failed_or_aborted(client, proxy, join, reconn
     assert (await client.session(session.session_id).wait_for_run(slow)).outcome == "aborted"
 
 
-async def test_one_key_sent_twice_at_once_makes_one_run(client):
+async def test_scenario_51_one_key_sent_twice_at_once_makes_one_run(client):
     model = ScriptedModel("Once.")
     session = await client.create_session(provider=model.provider)
     first, second = await asyncio.gather(*(session.send("Hi", idempotency_key="key") for _ in range(2)))

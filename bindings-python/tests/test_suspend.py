@@ -8,14 +8,14 @@ from tenuto.testing import ScriptedModel, call
 pytestmark = over_both_transports
 
 
-async def test_suspending_after_a_turn_returns(client):
+async def test_scenario_11_suspending_after_a_turn_returns(client):
     session = await client.create_session(provider=ScriptedModel("Hello.").provider)
     await session.send_and_wait("Hi")
     assert await session.rpc.suspend() is None
     assert (await session.status()).state == "idle"
 
 
-async def test_a_new_client_carries_a_suspended_conversation_on(client, transport, join):
+async def test_scenario_12_a_new_client_carries_a_suspended_conversation_on(client, transport, join):
     model = ScriptedModel("Noted.", "It was marmalade.")
     session = await client.create_session(provider=model.provider)
     await session.send_and_wait("The word is marmalade.")
@@ -28,7 +28,7 @@ async def test_a_new_client_carries_a_suspended_conversation_on(client, transpor
     assert model.requests[-1].texts("user") == ["The word is marmalade.", "What was the word?"]
 
 
-async def test_suspending_does_not_wait_for_a_permission_and_the_tool_never_runs(client):
+async def test_scenario_13_suspending_does_not_wait_for_a_permission_and_the_tool_never_runs(client):
     pay, asked, cancelled = Probe("pay"), asyncio.Event(), asyncio.Event()
 
     async def approve_too_late(request, invocation):
@@ -50,7 +50,7 @@ async def test_suspending_does_not_wait_for_a_permission_and_the_tool_never_runs
     assert not pay.calls
 
 
-async def test_suspending_does_not_wait_for_a_tool_and_its_late_result_is_harmless(client):
+async def test_scenario_14_suspending_does_not_wait_for_a_tool_and_its_late_result_is_harmless(client):
     entered, released, returned = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def stubborn(invocation):

@@ -4,7 +4,7 @@ from . import _native
 from ._define import FunctionTool, define_tool, tool
 from ._event import SessionEvent
 from ._event_types import SessionEventType
-from .blocking import BlockingClient, BlockingSession
+from .blocking import BlockingClient, BlockingSession, BlockingThread
 from .client import ClientOptions, SessionListFilter, TenutoClient
 from .connection import (
     RuntimeConnection,
@@ -14,13 +14,17 @@ from .connection import (
     runtime_path,
 )
 from .errors import (
+    AccessError,
     AuthenticationError,
     ConnectionLostError,
+    DispatchFailedError,
     ForkedError,
     IdempotencyConflictError,
     InvalidRequestError,
     LaunchError,
     ModelError,
+    SeatError,
+    SeatTakenError,
     SessionBusyError,
     SessionError,
     SessionExistsError,
@@ -31,6 +35,7 @@ from .errors import (
     StoreError,
     TenutoError,
     TimedOutError,
+    UnknownTargetError,
     UnsupportedError,
 )
 from .handle import SessionHandle
@@ -44,20 +49,32 @@ from .permissions import (
     PermissionRequestResult,
 )
 from .protocol import OpenRequest, PermissionRequest
-from .session import ProviderConfig, SessionEventHandler, SessionOptions, SystemMessageConfig, TenutoSession
+from .session import (
+    InfiniteSessionConfig,
+    ProviderConfig,
+    SessionEventHandler,
+    SessionOptions,
+    SystemMessageConfig,
+    TenutoSession,
+)
 from .streams import RunResult
+from .threads import Thread
 from .tools import Stop, Tool, ToolBinaryResult, ToolInvocation, ToolResult, ToolSet
 
 __version__ = _native.VERSION
 __all__ = [
+    "AccessError",
     "AuthenticationError",
     "BlockingClient",
     "BlockingSession",
+    "BlockingThread",
     "ClientOptions",
     "ConnectionLostError",
+    "DispatchFailedError",
     "ForkedError",
     "FunctionTool",
     "IdempotencyConflictError",
+    "InfiniteSessionConfig",
     "InvalidRequestError",
     "LaunchError",
     "ModelError",
@@ -73,6 +90,8 @@ __all__ = [
     "ProviderConfig",
     "RunResult",
     "RuntimeConnection",
+    "SeatError",
+    "SeatTakenError",
     "SessionBusyError",
     "SessionError",
     "SessionEvent",
@@ -94,12 +113,14 @@ __all__ = [
     "TenutoClient",
     "TenutoError",
     "TenutoSession",
+    "Thread",
     "TimedOutError",
     "Tool",
     "ToolBinaryResult",
     "ToolInvocation",
     "ToolResult",
     "ToolSet",
+    "UnknownTargetError",
     "UnsupportedError",
     "UriRuntimeConnection",
     "define_tool",

@@ -41,7 +41,7 @@ _STOCK_KEYWORDS = """
     enable_session_telemetry enable_skills enforce_managed_model_defaults excluded_builtin_agents
     excluded_managed_settings exp_assignments extension_info extension_sdk_path feature_flags github_mcp_tool_config
     github_token github_token_provider hook_directories hooks image_generation include_sub_agent_streaming_events
-    included_builtin_skills infinite_sessions instruction_directories interactive_user large_output
+    included_builtin_skills instruction_directories interactive_user large_output
     manage_schedule_enabled managed_settings mcp_oauth_token_storage mcp_servers memory model_capabilities models
     on_auto_mode_switch_request on_elicitation_request on_exit_plan_mode_request on_mcp_auth_request
     on_user_input_request open_canvases organization_custom_instructions plugin_directories providers
@@ -63,7 +63,7 @@ def wire_options(session_id: str, options: SessionOptions) -> Json:
             wire[camel(name)] = _json_or_flag(value)
         else:
             raise TypeError(f"`{name}` is not a session option.{suggestion(name, [*known, *_KEPT_HERE])}")
-    return wire | {"tools": [_tool_spec(tool) for tool in options.get("tools") or ()]}
+    return wire | {"tools": [tool_spec(tool) for tool in options.get("tools") or ()]}
 
 
 def suggestion(name: str, names: Iterable[str]) -> str:
@@ -99,7 +99,7 @@ def _json_or_flag(value: Any) -> Any:
     return value
 
 
-def _tool_spec(tool: Tool) -> Json:
+def tool_spec(tool: Tool) -> Json:
     if not isinstance(tool, Tool):
         raise TypeError(f"{tool!r} is not a tool. Decorate the function with @tool.")
     own = present(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import sys
@@ -14,8 +15,10 @@ from .client import ClientOptions, TenutoClient
 from .errors import TenutoError
 from .handle import SessionHandle
 from .protocol import OpenRequest, PartialText, Transcript, WatchEntry
+from .seats import Seats
 from .session import SendOptions, SessionEventHandler, SessionOptions, TenutoSession
 from .streams import EventStream, Following, RunResult, RunStream
+from .threads import Thread, Threads
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -25,8 +28,11 @@ __all__ = [
     "BlockingFollowing",
     "BlockingHandle",
     "BlockingRunStream",
+    "BlockingSeats",
     "BlockingSession",
     "BlockingStream",
+    "BlockingThread",
+    "BlockingThreads",
 ]
 
 P = ParamSpec("P")
@@ -48,6 +54,16 @@ def _blocking(method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> 
     @functools.wraps(method, assigned=("__name__", "__doc__"))
     def wait(self: _Facade[Any], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._wait(lambda: method(self._inner, *args, **kwargs))
+
+    return wait
+
+
+def _blocking_thread(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, Thread]],
+) -> Callable[Concatenate[Any, P], BlockingThread]:
+    @functools.wraps(method, assigned=("__name__", "__doc__"))
+    def wait(self: _Facade[Any], /, *args: P.args, **kwargs: P.kwargs) -> BlockingThread:
+        return BlockingThread(self._portal, self._wait(lambda: method(self._inner, *args, **kwargs)))
 
     return wait
 
@@ -80,6 +96,8 @@ class BlockingRunStream(BlockingStream[RunStream]):
     message_id = _blocking(RunStream.message_id)
     result = _blocking(RunStream.result)
 
+
+class _AbortingRunStream(BlockingRunStream):
     def __init__(self, session: BlockingSession, inner: RunStream) -> None:
         super().__init__(session._portal, inner)
         self._session = session
@@ -119,6 +137,8 @@ class BlockingHandle(_Facade[Handle]):
     abort = _blocking(SessionHandle.abort)
     suspend = _blocking(SessionHandle.suspend)
     park = _blocking(SessionHandle.park)
+    compact = _blocking(SessionHandle.compact)
+    handoff = _blocking(SessionHandle.handoff)
 
     @property
     def session_id(self) -> str:
@@ -150,7 +170,7 @@ class BlockingSession(BlockingHandle[TenutoSession]):
             return self._wait(lambda: self._inner.send_and_wait(prompt, timeout=timeout, **options))
 
     def stream(self, prompt: str, **options: Unpack[SendOptions]) -> BlockingRunStream:
-        return BlockingRunStream(self, self._portal.call(lambda: self._inner.stream(prompt, **options)))
+        return _AbortingRunStream(self, self._portal.call(lambda: self._inner.stream(prompt, **options)))
 
     def on(self, handler: SessionEventHandler) -> Callable[[], None]:
         """Calls `handler` on the client's own thread, from which it can make no blocking call."""
@@ -176,6 +196,46 @@ class BlockingSession(BlockingHandle[TenutoSession]):
             with contextlib.suppress(TenutoError):
                 self.abort()
             raise
+
+
+class BlockingThread(BlockingHandle[Thread]):
+    """As `Thread`. Ctrl-C ends a wait, and leaves the run going."""
+
+    send = _blocking(Thread.send)
+    wait = _blocking(Thread.wait)
+
+    def __init__(self, portal: Portal, inner: Thread) -> None:
+        super().__init__(portal, inner)
+        self.id, self.info, self.message_id = inner.id, inner.info, inner.message_id
+        self.started, self.already_present = inner.started, inner.already_present
+
+    def stream(self, prompt: str, **options: Unpack[SendOptions]) -> BlockingRunStream:
+        return BlockingRunStream(self._portal, self._portal.call(lambda: self._inner.stream(prompt, **options)))
+
+    def events(self, *, after: int | None = None) -> BlockingStream[EventStream]:
+        return BlockingStream(self._portal, self._portal.call(lambda: self._inner.events(after=after)))
+
+
+class BlockingThreads(_Facade[Threads]):
+    """As `Threads`."""
+
+    create = _blocking_thread(Threads.create)
+    get = _blocking_thread(Threads.get)
+
+    def list(self, *, limit: int | None = None) -> builtins.list[BlockingThread]:
+        return [BlockingThread(self._portal, it) for it in self._wait(lambda: self._inner.list(limit=limit))]
+
+
+class BlockingSeats(_Facade[Seats]):
+    """As `Seats`."""
+
+    list = _blocking(Seats.list)
+    whoami = _blocking(Seats.whoami)
+    send = _blocking(Seats.send)
+    mail = _blocking(Seats.mail)
+    spawn = _blocking(Seats.spawn)
+    update = _blocking(Seats.update)
+    despawn = _blocking(Seats.despawn)
 
 
 class BlockingClient(_Facade[TenutoClient]):
@@ -221,6 +281,14 @@ class BlockingClient(_Facade[TenutoClient]):
     @property
     def token(self) -> str | None:
         return self._inner.token
+
+    @property
+    def threads(self) -> BlockingThreads:
+        return BlockingThreads(self._portal, self._inner.threads)
+
+    @property
+    def seats(self) -> BlockingSeats:
+        return BlockingSeats(self._portal, self._inner.seats)
 
     def stop(self, *, grace: float = 0) -> None:
         if (link := self._inner._link) and not self._portal.is_forked:

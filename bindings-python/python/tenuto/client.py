@@ -30,7 +30,9 @@ from .protocol import (
     SessionState,
     WatchEntry,
 )
+from .seats import Seats
 from .session import TenutoSession
+from .threads import Threads
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -118,6 +120,16 @@ class TenutoClient:
     def rpc(self) -> ServerRpc:
         """Every method of the protocol that needs no session."""
         return ServerRpc(lambda method, params, timeout: self.call(method, params, timeout=timeout))
+
+    @property
+    def threads(self) -> Threads:
+        """Sessions that run with nobody attached."""
+        return Threads(self._current)
+
+    @property
+    def seats(self) -> Seats:
+        """Agents that write to each other."""
+        return Seats(self._current)
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None, *, timeout: float | None = None) -> Any:
         """Calls a method by its name on the wire, with JSON in and out."""

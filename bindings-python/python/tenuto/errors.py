@@ -6,13 +6,17 @@ from collections.abc import Mapping
 from typing import Any
 
 __all__ = [
+    "AccessError",
     "AuthenticationError",
     "ConnectionLostError",
+    "DispatchFailedError",
     "ForkedError",
     "IdempotencyConflictError",
     "InvalidRequestError",
     "LaunchError",
     "ModelError",
+    "SeatError",
+    "SeatTakenError",
     "SessionBusyError",
     "SessionError",
     "SessionExistsError",
@@ -23,6 +27,7 @@ __all__ = [
     "StoreError",
     "TenutoError",
     "TimedOutError",
+    "UnknownTargetError",
     "UnsupportedError",
 ]
 
@@ -52,6 +57,10 @@ class ForkedError(TenutoError):
 
 class AuthenticationError(TenutoError):
     """The connection's token is missing or wrong."""
+
+
+class AccessError(TenutoError):
+    """The token's scope, read-only mode or the roots do not allow this."""
 
 
 class InvalidRequestError(TenutoError, ValueError):
@@ -90,6 +99,22 @@ class SessionParkedError(SessionError):
     """The session was parked, or the client left it. A resume carries it on."""
 
 
+class SeatError(TenutoError):
+    """A seat cannot be taken, changed or written to."""
+
+
+class UnknownTargetError(SeatError):
+    """There is no such workspace or worker."""
+
+
+class DispatchFailedError(SeatError):
+    """The seat exists, but the mail could not be stored or delivered."""
+
+
+class SeatTakenError(SeatError):
+    """Another session has the seat. Resume that session, or despawn the seat."""
+
+
 class StoppedError(TenutoError):
     """A stop ended the call."""
 
@@ -110,6 +135,10 @@ _BY_CODE: dict[str, type[TenutoError]] = {
     "launch_failed": LaunchError,
     "connection_lost": ConnectionLostError,
     "shutting_down": ConnectionLostError,
+    "forbidden": AccessError,
+    "read_only": AccessError,
+    "workspace_unauthorized": AccessError,
+    "workspace_not_found": InvalidRequestError,
     "ambiguous_call": InvalidRequestError,
     "too_deep": InvalidRequestError,
     "run_not_found": SessionError,
@@ -122,6 +151,14 @@ _BY_CODE: dict[str, type[TenutoError]] = {
     "queue_full": SessionBusyError,
     "session_parked": SessionParkedError,
     "idempotency_conflict": IdempotencyConflictError,
+    "unknown_target": UnknownTargetError,
+    "dispatch_failed": DispatchFailedError,
+    "seat_taken": SeatTakenError,
+    "reserved_label": SeatError,
+    "not_a_lead": SeatError,
+    "too_many_workers": SeatError,
+    "too_many_hops": SeatError,
+    "not_in_handoff": SessionError,
     "cancelled": StoppedError,
     "user_aborted": StoppedError,
     "aborted": StoppedError,

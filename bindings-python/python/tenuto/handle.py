@@ -9,8 +9,9 @@ from ._event import SessionEvent
 from ._link import Link, milliseconds, present
 from ._methods import SessionRpc
 from ._results import tool_answer
+from .errors import InvalidRequestError
 from .permissions import PermissionNoResult, _permission_answer
-from .protocol import Answered, Decision, OpenRequest, RunReport, Status, Transcript
+from .protocol import Answered, CompactionComplete, Decision, OpenRequest, RunReport, Status, Transcript
 
 __all__ = ["SessionHandle"]
 
@@ -85,6 +86,15 @@ class SessionHandle:
         """Detaches every client and unloads the session. Its requests stay open, and a resume carries the run on."""
         await self._call("tenuto.park")
 
+    async def compact(self, custom_instructions: str | None = None) -> CompactionComplete:
+        """Puts a summary in place of the context, and returns when that is done. A failure changes nothing."""
+        done = await self._call("session.history.compact", customInstructions=custom_instructions)
+        return CompactionComplete.from_dict(done)
+
+    async def handoff(self) -> None:
+        """Starts a handoff to a fresh context. Later messages are held until `session.context_cleared`."""
+        await self._call("tenuto.handoff")
+
     async def _call(self, method: str, **params: Any) -> Any:
         return await self._invoke(method, present(**params), None)
 
@@ -92,10 +102,14 @@ class SessionHandle:
         return await self._link.call(method, {**params, "sessionId": self.session_id}, timeout)
 
 
-async def all_pages(link: Link, method: str, params: Mapping[str, Any], field: str) -> list[Any]:
+async def all_pages(
+    link: Link, method: str, params: Mapping[str, Any], field: str, limit: int | None = None
+) -> list[Any]:
+    if limit is not None and limit < 1:
+        raise InvalidRequestError(f"`limit` is {limit}. Give 1 or more, or leave it out.", "invalid_params")
     page = await link.call(method, params)
     items = list(page[field])
-    while cursor := page.get("cursor"):
+    while (cursor := page.get("cursor")) and (limit is None or len(items) < limit):
         page = await link.call(method, {**params, "cursor": cursor})
         items += page[field]
-    return items
+    return items[:limit]

@@ -5,20 +5,21 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import uuid
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from ._attachment import Attachment
 from ._event import AssistantMessageEvent
 from ._link import Json, milliseconds, present
-from ._record import camel
-from ._session_options import SessionEventHandler, SessionOptions, suggestion
-from .errors import TenutoError, UnsupportedError
+from ._messages import MessageId, SendOptions, id_of, send_params
+from ._session_options import SessionEventHandler, SessionOptions
+from .errors import TenutoError
 from .handle import SessionHandle
+from .options import InfiniteSessions as InfiniteSessionConfig
 from .options import ProviderConfig
 from .options import SystemMessage as SystemMessageConfig
 from .permissions import PermissionHandler, PermissionInvocation, PermissionNoResult, PermissionRequestResult
-from .protocol import AgentMode, LogLevel, SendMode
+from .protocol import LogLevel
 from .streams import EventStream, Following, RunResult, RunStream
 from .tools import ToolResult
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # The Copilot SDK has the names that are only passed on here in its module of the same name.
 __all__ = [
+    "InfiniteSessionConfig",
     "MessageId",
     "PermissionHandler",
     "PermissionInvocation",
@@ -39,28 +41,6 @@ __all__ = [
     "SystemMessageConfig",
     "TenutoSession",
 ]
-
-
-class SendOptions(TypedDict, total=False):
-    mode: SendMode | None
-    """`immediate` joins the current run before its next model call. `enqueue`, the default, waits for it to end."""
-    idempotency_key: str | None
-    """A second message with the same key and prompt adds nothing, and stands for the first."""
-    display_prompt: str | None
-    agent_mode: AgentMode | None
-    source: str | None
-    request_headers: Mapping[str, str] | None
-    """Sent with this run's model requests, and never stored."""
-    attachments: Sequence[Any] | None
-    """Refused, unless it is empty."""
-    response_schema: None
-
-
-class MessageId(str):
-    """The id of a stored message."""
-
-    already_present = False
-    """Its idempotency key was known, so this is the id of the earlier message."""
 
 
 class TenutoSession(SessionHandle):
@@ -78,10 +58,7 @@ class TenutoSession(SessionHandle):
 
     async def send(self, prompt: str, **options: Unpack[SendOptions]) -> MessageId:
         """Returns once the message is stored. Its run follows."""
-        sent = await self._link.request(self._sending("send", prompt, options))
-        message_id = MessageId(sent["messageId"])
-        message_id.already_present = sent["alreadyPresent"]
-        return message_id
+        return id_of(await self._link.request(self._sending("send", prompt, options)))
 
     async def run(self, prompt: str, *, timeout: float | None = None, **options: Unpack[SendOptions]) -> RunResult:
         """Sends a message and says how its run ended, whichever way that was. A timeout leaves the run going."""
@@ -154,15 +131,6 @@ class TenutoSession(SessionHandle):
                 raise
 
     def _sending(self, op: str, prompt: str, options: SendOptions) -> Json:
-        params: Json = {"sessionId": self.session_id, "prompt": prompt}
-        for name, value in options.items():
-            if name not in SendOptions.__annotations__:
-                raise TypeError(
-                    f"`{name}` is not an option of a message.{suggestion(name, SendOptions.__annotations__)}"
-                )
-            if name in ("attachments", "response_schema") and value not in (None, [], ()):
-                message = f"Tenuto does not support `{name}`. Leave it out."
-                raise UnsupportedError(message, "unsupported", {"option": name})
-            params[camel(name)] = value
+        params = send_params(self.session_id, prompt, options)
         self._attachment.note_send()
         return {"op": op, "params": params}

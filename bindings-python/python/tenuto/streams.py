@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import collections
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ._event import AssistantMessageEvent, SessionEvent
-from ._link import Json, Link
+from ._link import Json, Link, Receiver
 from ._record import Record
 from .errors import TenutoError, _error, _from_wire
 from .protocol import Fault, OpenRequest, Outcome, PartialText, Transcript
@@ -59,12 +61,12 @@ class _Buffer:
 class EventStream:
     """A session's events, in order. It ends when the client leaves the session, and fails if the runtime is lost."""
 
-    _command_id = 0
+    _drop: Callable[[], None] | None = None
 
     def __init__(self, link: Link, command: Json) -> None:
         self._link, self._buffer = link, _Buffer()
         link.check_loop()
-        self._command_id = link.open(command, self._buffer)
+        self._drop = self._open(command, self._buffer)
 
     def __aiter__(self) -> Self:
         return self
@@ -81,7 +83,7 @@ class EventStream:
 
     async def aclose(self) -> None:
         """Stops listening. The run goes on."""
-        self._link.drop(self._command_id)
+        self._stop_listening()
         self._buffer.events.clear()
         self._buffer.receive(self._buffer.end or {"type": "dropped"})
 
@@ -92,7 +94,14 @@ class EventStream:
         await self.aclose()
 
     def __del__(self) -> None:
-        self._link.drop(self._command_id)
+        self._stop_listening()
+
+    def _open(self, command: Json, reader: Receiver) -> Callable[[], None]:
+        return functools.partial(self._link.drop, self._link.open(command, reader))
+
+    def _stop_listening(self) -> None:
+        if self._drop:
+            self._drop()
 
     def _next_ready(self) -> SessionEvent | None:
         """Safe on any thread."""

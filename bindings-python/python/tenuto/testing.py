@@ -65,9 +65,9 @@ class ScriptedModel:
 
 
 class _Setting:
-    def __init__(self, replies: tuple[str | ScriptedReply, ...], options: ClientOptions) -> None:
+    def __init__(self, replies: tuple[str | ScriptedReply, ...], toml: str, options: ClientOptions) -> None:
         if taken := options.keys() & {"base_directory", "config"}:
-            raise TypeError(f"A harness sets `{min(taken)}` itself. Leave it out.")
+            raise TypeError(f"A harness sets `{min(taken)}` itself. Leave it out, and give any settings as `toml`.")
         self.model = ScriptedModel(*replies)
         """The runtime's default endpoint, so that the code under test needs no `provider`."""
         self.home = Path(tempfile.mkdtemp(prefix="tenuto-home-"))
@@ -76,16 +76,20 @@ class _Setting:
         script.write_text(json.dumps(to_wire(self.model._replies, list[ScriptedReply], "script")), encoding="utf-8")
         record = json.dumps(str(self.model._record), ensure_ascii=False)
         settings = f'[providers.scripted]\ntype = "scripted"\nscript = "{script.name}"\nrecord = {record}\n'
-        config.write_text(settings, encoding="utf-8")
+        # The caller's text comes first, where it may have top-level keys and an error gives its own line.
+        config.write_text(f"{toml}\n{settings}", encoding="utf-8")
         self._options: ClientOptions = {**options, "base_directory": self.home, "config": config}
         self._process = os.getpid()
 
 
 class Harness(_Setting):
-    """A client, and a runtime with a temporary home and a scripted model. Use it with `async with`."""
+    """A client, and a runtime with a temporary home and a scripted model. Use it with `async with`.
 
-    def __init__(self, *replies: str | ScriptedReply, **options: Unpack[ClientOptions]) -> None:
-        super().__init__(replies, options)
+    `toml` goes into the home's `tenuto.toml`. A path in it is relative to the home.
+    """
+
+    def __init__(self, *replies: str | ScriptedReply, toml: str = "", **options: Unpack[ClientOptions]) -> None:
+        super().__init__(replies, toml, options)
         self.client = TenutoClient(**self._options)
 
     async def __aenter__(self) -> Self:
@@ -111,8 +115,8 @@ class Harness(_Setting):
 class BlockingHarness(_Setting):
     """As `Harness`, with a `BlockingClient`. Use it with `with`."""
 
-    def __init__(self, *replies: str | ScriptedReply, **options: Unpack[ClientOptions]) -> None:
-        super().__init__(replies, options)
+    def __init__(self, *replies: str | ScriptedReply, toml: str = "", **options: Unpack[ClientOptions]) -> None:
+        super().__init__(replies, toml, options)
         self.client = BlockingClient(**self._options)
 
     def __enter__(self) -> Self:

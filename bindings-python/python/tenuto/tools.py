@@ -114,5 +114,9 @@ class ToolSet(list[str]):
         self.append(f"custom:{name}")
         return self
 
+    def add_seat(self, name: str) -> ToolSet:
+        self.append(f"seat:{name}")
+        return self
+
     def to_list(self) -> list[str]:
         return list(self)
