@@ -8,7 +8,7 @@ export interface Receiver {
   head?(head: unknown): void;
   event?(event: unknown): void;
   resolve(result: unknown): void;
-  reject(error: TenutoError): void;
+  reject(error: Error): void;
   /** The caller must get a turn of the event loop between the reply and the messages after it. */
   yields?: boolean;
 }

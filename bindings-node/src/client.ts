@@ -8,9 +8,11 @@ import { lifecycleOf, listSessions, metadataOf } from "./listing.js";
 import type * as listing from "./listing.js";
 import { addon } from "./native.js";
 import { rpcTree } from "./rpc.js";
+import { Seats } from "./seats.js";
 import { TenutoSession } from "./session.js";
 import type { ResumeSessionConfig, SessionConfig } from "./session-config.js";
 import { beforeSigint } from "./sigint.js";
+import { Threads } from "./thread.js";
 import * as wire from "./wire.js";
 
 export interface StopOptions {
@@ -31,6 +33,10 @@ const MANAGED = ["session.create", "session.resume", "session.detach", "session.
 
 /** One runtime, launched or connected to. It starts at its first use, and keeps the process alive until it stops. */
 export class TenutoClient implements AsyncDisposable {
+  /** Sessions that run detached, so that this client may leave and another come back. */
+  readonly threads = new Threads(() => this.#current());
+  /** Lasting addresses for agents, and the mail between them. */
+  readonly seats = new Seats(() => this.#current());
   readonly #options: TenutoClientOptions;
   readonly #attached = new Map<string, Attachment>();
   #channel: Channel | undefined;

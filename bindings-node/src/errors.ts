@@ -30,6 +30,11 @@ export class AuthenticationError extends TenutoError {
   override name = "AuthenticationError";
 }
 
+/** The token's scope, read-only mode or the authorised roots do not allow this. */
+export class AccessError extends TenutoError {
+  override name = "AccessError";
+}
+
 /** The request is wrong as it stands. */
 export class InvalidRequestError extends TenutoError {
   override name = "InvalidRequestError";
@@ -75,6 +80,26 @@ export class SessionParkedError extends SessionError {
   override name = "SessionParkedError";
 }
 
+/** A seat cannot be taken, changed or written to. */
+export class SeatError extends TenutoError {
+  override name = "SeatError";
+}
+
+/** There is no such workspace or worker. */
+export class UnknownTargetError extends SeatError {
+  override name = "UnknownTargetError";
+}
+
+/** The seat exists, but the mail did not reach it. */
+export class DispatchFailedError extends SeatError {
+  override name = "DispatchFailedError";
+}
+
+/** Another session has the seat. */
+export class SeatTakenError extends SeatError {
+  override name = "SeatTakenError";
+}
+
 /** The store failed, and what was asked was not stored. */
 export class StoreError extends TenutoError {
   override name = "StoreError";
@@ -99,15 +124,20 @@ const CLASSES: [RegExp, typeof TenutoError][] = [
   [/^launch_failed$/, LaunchError],
   [/^(connection_lost|shutting_down)$/, ConnectionLostError],
   [/^authentication_/, AuthenticationError],
+  [/^(forbidden|read_only|workspace_unauthorized)$/, AccessError],
   [/^(unsupported|method_not_found)$/, UnsupportedError],
   [/^idempotency_conflict$/, IdempotencyConflictError],
-  [/^(invalid_.*|ambiguous_call|too_deep)$/, InvalidRequestError],
+  [/^(invalid_.*|ambiguous_call|too_deep|workspace_not_found)$/, InvalidRequestError],
   [/^session_not_found$/, SessionNotFoundError],
   [/^session_exists$/, SessionExistsError],
   [/^session_in_use$/, SessionInUseError],
   [/^(session_busy|queue_full)$/, SessionBusyError],
   [/^session_parked$/, SessionParkedError],
-  [/^(session_.*|run_not_found)$/, SessionError],
+  [/^(session_.*|run_not_found|not_in_handoff)$/, SessionError],
+  [/^unknown_target$/, UnknownTargetError],
+  [/^dispatch_failed$/, DispatchFailedError],
+  [/^seat_taken$/, SeatTakenError],
+  [/^(reserved_label|not_a_lead|too_many_workers|too_many_hops)$/, SeatError],
   [/^store_/, StoreError],
   [/^model_/, ModelError],
   [/^(cancelled|user_aborted|aborted|suspended)$/, StoppedError],

@@ -8,7 +8,14 @@ import * as wire from "./wire.js";
 /** A decision for a permission, or a result for a tool. */
 export type Answer = PermissionDecision | ToolResult;
 
-export interface AnswerOptions {
+export interface CallOptions {
+  /** Ends the wait for the reply. What the runtime has accepted by then goes on. */
+  signal?: AbortSignal;
+}
+
+export interface CompactOptions extends CallOptions, Pick<wire.CompactParams, "customInstructions"> {}
+
+export interface AnswerOptions extends CallOptions {
   /** The person who answers, for the record. */
   by?: string;
 }
@@ -35,12 +42,12 @@ export class SessionHandle {
     return (this.#rpc ??= rpcTree(wire.SESSION_METHODS, () => this.#channel, this.sessionId) as wire.SessionRpc);
   }
 
-  status(): Promise<wire.Status> {
-    return this.rpc.tenuto.status();
+  status({ signal }: CallOptions = {}): Promise<wire.Status> {
+    return this.#channel.call("tenuto.status", { sessionId: this.sessionId }, signal);
   }
 
-  transcript(): Promise<wire.Transcript> {
-    return this.rpc.tenuto.transcript();
+  transcript({ signal }: CallOptions = {}): Promise<wire.Transcript> {
+    return this.#channel.call("tenuto.transcript", { sessionId: this.sessionId }, signal);
   }
 
   /** Every stored event. */
@@ -58,13 +65,13 @@ export class SessionHandle {
   }
 
   /** The first answer wins: a later one has `success: false`, and is told why and who decided. */
-  async answer(requestId: string, answer: Answer, { by }: AnswerOptions = {}): Promise<wire.Answered> {
+  async answer(requestId: string, answer: Answer, { by, signal }: AnswerOptions = {}): Promise<wire.Answered> {
     const { kind, feedback, arguments: edited, textResultForLlm } = Object(answer) as Record<string, unknown>;
     if (typeof answer !== "string" && kind === undefined && textResultForLlm === undefined) {
       throw errorOf("invalid_params", 'That is no answer. Give text, a tool result, or a decision with a "kind".');
     }
     const given = kind === undefined ? { answer } : { answer: { kind, feedback }, arguments: edited };
-    return this.rpc.tenuto.requests.answer({ requestId, by, ...given });
+    return this.#channel.call("tenuto.requests.answer", { sessionId: this.sessionId, requestId, by, ...given }, signal);
   }
 
   /** Waits until the run ends or, unless `untilEnded`, needs a person. A timeout is an outcome, and not an error. */
@@ -83,8 +90,8 @@ export class SessionHandle {
   }
 
   /** Ends the run and discards the queue. */
-  async abort(): Promise<void> {
-    await this.rpc.abort();
+  async abort({ signal }: CallOptions = {}): Promise<void> {
+    await this.#channel.call("session.abort", { sessionId: this.sessionId }, signal);
   }
 
   /** Ends the run and holds the queue. */
@@ -95,6 +102,16 @@ export class SessionHandle {
   /** Detaches every client and unloads the session. Its requests stay open, and a resume carries the run on. */
   async park(): Promise<void> {
     await this.rpc.tenuto.park();
+  }
+
+  /** Puts a summary in place of the older messages. If it fails, `success` is false and the context is unchanged. */
+  compact({ signal, ...options }: CompactOptions = {}): Promise<wire.CompactionComplete> {
+    return this.#channel.call("session.history.compact", { ...options, sessionId: this.sessionId }, signal);
+  }
+
+  /** Resolves once a handoff has begun. A message that is sent from then on runs in the fresh context. */
+  async handoff({ signal }: CallOptions = {}): Promise<void> {
+    await this.#channel.call("tenuto.handoff", { sessionId: this.sessionId }, signal);
   }
 }
 

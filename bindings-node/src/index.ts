@@ -10,12 +10,16 @@ export type {
   UriRuntimeConnection,
 } from "./connection.js";
 export {
+  AccessError,
   AuthenticationError,
   ConnectionLostError,
+  DispatchFailedError,
   IdempotencyConflictError,
   InvalidRequestError,
   LaunchError,
   ModelError,
+  SeatError,
+  SeatTakenError,
   SessionBusyError,
   SessionError,
   SessionExistsError,
@@ -26,9 +30,11 @@ export {
   StoreError,
   TenutoError,
   TimedOutError,
+  UnknownTargetError,
   UnsupportedError,
 } from "./errors.js";
-export { type Answer, type AnswerOptions, SessionHandle, type WaitOptions } from "./handle.js";
+export { SessionHandle } from "./handle.js";
+export type { Answer, AnswerOptions, CallOptions, CompactOptions, WaitOptions } from "./handle.js";
 export type {
   SessionLifecycleEvent,
   SessionLifecycleEventType,
@@ -39,6 +45,15 @@ export type {
 export { copyRuntime, runtimePath } from "./native.js";
 export { approveAll, PermissionHandler } from "./permission.js";
 export type { PermissionDecision, PermissionInvocation, PermissionRequestResult } from "./permission.js";
+export type {
+  ListMailOptions,
+  ListSeatsOptions,
+  Seat,
+  Seats,
+  SendMailOptions,
+  SpawnOptions,
+  UpdateSeatOptions,
+} from "./seats.js";
 export { TenutoSession } from "./session.js";
 export type {
   ExecuteOptions,
@@ -51,6 +66,8 @@ export type {
 } from "./session.js";
 export type { ResumeSessionConfig, SessionConfig, SessionEventHandler } from "./session-config.js";
 export type { EventStream, Following, RunResult, RunStream } from "./streams.js";
+export { Thread } from "./thread.js";
+export type { ListThreadsOptions, ThreadConfig, Threads } from "./thread.js";
 export { defineTool } from "./tool.js";
 export type {
   JsonSchema,
@@ -64,7 +81,9 @@ export type {
 export { ToolSet } from "./tool-set.js";
 export type * from "./events.js";
 export type {
+  Address,
   ErrorCode,
+  Mail,
   ModelInfo,
   OpenRequest,
   PermissionRequest,

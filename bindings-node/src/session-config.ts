@@ -7,9 +7,9 @@ export type SessionEventHandler = (event: SessionEvent) => unknown;
 
 interface CommonConfig
   extends Omit<Settings, "availableTools" | "excludedTools">,
-    Pick<SessionOptions, "provider" | "clientName"> {
+    Pick<SessionOptions, "provider" | "clientName" | "seat"> {
   tools?: readonly Tool[];
-  /** Only these tools: names, or `custom:NAME` and `builtin:NAME`, where NAME may be `*`. */
+  /** Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`. */
   availableTools?: readonly string[] | ToolSet;
   /** Never these tools, in the same notation. Exclusion wins. */
   excludedTools?: readonly string[] | ToolSet;

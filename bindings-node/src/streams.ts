@@ -1,5 +1,5 @@
-import type { Channel, Command } from "./channel.js";
-import { errorOf, type TenutoError } from "./errors.js";
+import type { Channel, Command, Receiver } from "./channel.js";
+import { errorOf, SessionParkedError, type TenutoError } from "./errors.js";
 import type * as wire from "./wire.js";
 
 /** How a run ended. */
@@ -39,7 +39,10 @@ export interface Following extends EventStream {
 }
 
 type Step = IteratorResult<wire.SessionEvent, undefined>;
-type Ending = { result?: RunResult; error?: TenutoError };
+type Ending = { result?: RunResult; error?: Error };
+
+/** @internal Starts to feed `receiver`, and returns a function that ends that. */
+export type Source = (receiver: Receiver) => () => void;
 
 /** @internal */
 export class Subscription implements EventStream {
@@ -51,12 +54,12 @@ export class Subscription implements EventStream {
   readonly #readers: ((step: Step | Promise<Step>) => void)[] = [];
   #isOver = false;
   /** Thrown once, after the last event. */
-  #failure: TenutoError | undefined;
+  #failure: Error | undefined;
   #onEnded!: (ending: Ending) => void;
 
   constructor(
     protected readonly channel: Channel,
-    command: Command,
+    source: Command | Source,
   ) {
     let head!: (head: unknown) => void;
     this.ended = new Promise((resolve) => (this.#onEnded = resolve));
@@ -65,13 +68,18 @@ export class Subscription implements EventStream {
       void this.ended.then(({ error }) => reject(error ?? closedEarly()));
     });
     this.head.catch(() => undefined);
-    const id = channel.open(command, {
+    const receiver: Receiver = {
       head,
       event: (event) => this.#push(event as wire.SessionEvent),
       resolve: (result) => this.#end({ result: runResultOf(result) }),
       reject: (error) => this.#end({ error }),
-    });
-    this.#drop = () => channel.drop(id);
+    };
+    if (typeof source === "function") {
+      this.#drop = source(receiver);
+    } else {
+      const id = channel.open(source, receiver);
+      this.#drop = () => channel.drop(id);
+    }
   }
 
   static async follow(channel: Channel, sessionId: string): Promise<Following> {
@@ -112,8 +120,8 @@ export class Subscription implements EventStream {
     await this.return();
   }
 
-  protected failureOf({ error }: Ending): TenutoError | undefined {
-    return error?.code === "session_parked" || this.channel.wasStopped ? undefined : error;
+  protected failureOf({ error }: Ending): Error | undefined {
+    return error instanceof SessionParkedError || this.channel.wasStopped ? undefined : error;
   }
 
   #push(value: wire.SessionEvent): void {
@@ -142,7 +150,7 @@ export class Run extends Subscription implements RunStream {
     return result;
   }
 
-  protected override failureOf({ result, error }: Ending): TenutoError | undefined {
+  protected override failureOf({ result, error }: Ending): Error | undefined {
     return error ?? (result && failureOfRun(result));
   }
 }

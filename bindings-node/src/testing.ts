@@ -67,6 +67,11 @@ export class ScriptedModel {
   }
 }
 
+export interface HarnessOptions extends Omit<TenutoClientOptions, "baseDirectory"> {
+  /** Text for the home's `tenuto.toml`, such as workspaces. Its paths are relative to the home. */
+  toml?: string;
+}
+
 /** A client, and a runtime with a temporary home and a scripted model. */
 export class Harness implements AsyncDisposable {
   /** The state folder. Give it to another process as `TENUTO_HOME`. */
@@ -75,7 +80,7 @@ export class Harness implements AsyncDisposable {
   readonly model: ScriptedModel;
   readonly client: TenutoClient;
 
-  constructor(replies: readonly Reply[] = [], options: Omit<TenutoClientOptions, "baseDirectory"> = {}) {
+  constructor(replies: readonly Reply[] = [], { toml = "", ...options }: HarnessOptions = {}) {
     const { connection = RuntimeConnection.forStdio() } = options;
     if (connection.kind === "uri") {
       throw errorOf("invalid_params", "A harness launches its own runtime. Use forStdio or forTcp.");
@@ -85,7 +90,7 @@ export class Harness implements AsyncDisposable {
     const [config, { script, record }] = [path.join(this.home, "tenuto.toml"), this.model.provider];
     const provider = ['type = "scripted"', 'script = "script.json"', `record = ${JSON.stringify(record)}`];
     fs.writeFileSync(path.join(this.home, "script.json"), JSON.stringify(script));
-    fs.writeFileSync(config, ["[providers.scripted]", ...provider, ""].join("\n"));
+    fs.writeFileSync(config, [toml, "[providers.scripted]", ...provider, ""].join("\n"));
     const args = [...(connection.args ?? []), "--config", config];
     this.client = new TenutoClient({ ...options, connection: { ...connection, args }, baseDirectory: this.home });
   }

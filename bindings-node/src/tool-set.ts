@@ -14,6 +14,10 @@ export class ToolSet {
     return this.#add("mcp", [name]);
   }
 
+  addSeat(name: string): this {
+    return this.#add("seat", [name]);
+  }
+
   toArray(): string[] {
     return [...this.#patterns];
   }

@@ -82,9 +82,10 @@ export function specOf(tool: Tool): wire.ToolSpec {
   };
   const given = Object.entries(declared).filter(([, value]) => value !== undefined);
   // A Standard Schema may accept more than its JSON Schema shows, so it alone judges.
-  const check = tool.parameters && !(tool.handler && isStandard(tool.parameters)) && { "tenuto.validate": true };
-  const metadata = { ...check, ...tool.metadata, ...Object.fromEntries(given) };
+  const isJudgedHere = tool.handler !== undefined && isStandard(tool.parameters);
   const parameters = jsonSchemaOf(tool);
+  const check = parameters && !isJudgedHere ? { "tenuto.validate": true } : {};
+  const metadata = { ...check, ...tool.metadata, ...Object.fromEntries(given) };
   return { name, description, parameters, skipPermission, overridesBuiltInTool, isTerminal, metadata };
 }
 

@@ -28,6 +28,23 @@ describe("examples/node", () => {
     assert.ok(readFileSync(join(ROOT, "examples/node/first-agent.mjs"), "utf8").trimEnd().split("\n").length < 15);
   });
 
+  test("the first agent is the README's program", () => {
+    const source = readFileSync(join(ROOT, "examples/node/first-agent.mjs"), "utf8");
+    assert.ok(readFileSync(join(ROOT, "README.md"), "utf8").includes(`\`\`\`js\n${source}\`\`\`\n`));
+  });
+
+  test("a lead spawns two workers, hears from both, and publishes what they found", async (t) => {
+    assert.deepEqual((await output(example(t, "lead-and-workers.mjs"))).trimEnd().split("\n"), [
+      "lead -> prices: Check the totals.",
+      "lead -> wording: Check the labels.",
+      "prices -> lead: VAT is added twice.",
+      "wording -> lead: The Pay button says Submit.",
+      "Published: The Pay button says Submit.",
+      "Published: VAT is added twice.",
+      "Seats left: lead",
+    ]);
+  });
+
   test("an approval is answered by another process after a kill, and the tool runs once", async (t) => {
     const lines = (await output(example(t, "approval-after-restart.mjs"))).trimEnd().split("\n");
     assert.deepEqual(lines.map((line) => line.replace(/ [\da-f-]{36}$/, "")), [

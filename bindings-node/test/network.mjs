@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
+import { json } from "node:stream/consumers";
 
 import { mailbox } from "./support.mjs";
 
@@ -52,9 +53,9 @@ export async function steeredModel(t) {
   const replies = mailbox();
   const server = createHttpServer((request, response) => {
     const chunk = (choice) => `data: ${JSON.stringify({ choices: [choice] })}\n\n`;
-    request.resume();
     response.writeHead(200, { "Content-Type": "text/event-stream" });
     replies.put({
+      request: json(request).catch(() => undefined),
       say: (content) => response.write(chunk({ delta: { content } })),
       finish: () => response.end(`${chunk({ delta: {}, finish_reason: "stop" })}data: [DONE]\n\n`),
       cut: () => response.destroy(),

@@ -17,7 +17,7 @@ async function afterHostDied(t, config) {
   return { harness, messageId, lost, charge: quickTool("charge", config) };
 }
 
-test("with continuePendingWork a dead client's call is answerable under its old id", async (t) => {
+test("with continuePendingWork a dead client's call is answerable under its old id (scenario 40)", async (t) => {
   const { harness, messageId, lost, charge } = await afterHostDied(t);
   const session = await harness.client.resumeSession("order", { tools: [charge], continuePendingWork: true });
   const answered = await session.rpc.tools.handlePendingToolCall({ requestId: lost.requestId, result: "Charged" });
@@ -27,7 +27,7 @@ test("with continuePendingWork a dead client's call is answerable under its old 
   assert.equal(charge.calls.seen.length, 0);
 });
 
-test("without continuePendingWork a dead client's call is closed, and new turns work", async (t) => {
+test("without continuePendingWork a dead client's call is closed, and new turns work (scenario 40)", async (t) => {
   const { harness, lost, charge } = await afterHostDied(t);
   const session = await harness.client.resumeSession("order", { tools: [charge], continuePendingWork: false });
   assert.equal((await session.answer(lost.requestId, "late")).success, false);
@@ -41,6 +41,17 @@ for (const config of [{}, { continuePendingWork: true, keepLostCalls: false }]) 
     const session = await harness.client.resumeSession("order", { tools: [charge], ...config });
     assert.equal((await session.waitForRun(messageId)).finalText, "Done.");
     assert.equal((await session.transcript()).calls[0].error.code, "outcome_unknown");
+    assert.equal(charge.calls.seen.length, 0);
+  });
+}
+
+for (const config of [{ keepLostCalls: true }, { continuePendingWork: true }]) {
+  test(`with ${JSON.stringify(config)} a lost call stays open until it is cancelled`, async (t) => {
+    const { harness, messageId, lost, charge } = await afterHostDied(t);
+    const session = await harness.client.resumeSession("order", { tools: [charge], ...config });
+    assert.deepEqual((await session.listRequests()).map(({ requestId }) => requestId), [lost.requestId]);
+    assert.equal(await session.cancel(lost.callId), true);
+    assert.equal((await session.waitForRun(messageId)).finalText, "Done.");
     assert.equal(charge.calls.seen.length, 0);
   });
 }

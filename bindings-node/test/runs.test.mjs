@@ -8,7 +8,7 @@ import { ALWAYS, nextWarning, serve, start } from "./support.mjs";
 
 const LIMITED = { error: { status: 429, message: "Slow down." } };
 
-test("a wait says timeout, aborted or failed, also on a later connection", async (t) => {
+test("a wait says timeout, aborted or failed, also on a later connection (scenario 50)", async (t) => {
   const { connect } = await serve(t, [{ when: "slow", hang: true }, { when: "break", ...LIMITED }]);
   const first = connect();
   const session = await first.createSession({ detached: true });
@@ -28,7 +28,7 @@ test("a wait says timeout, aborted or failed, also on a later connection", async
   assert.deepEqual([outcome, error.code], ["failed", "model_rate_limited"]);
 });
 
-test("one key sent twice at once makes one turn", async (t) => {
+test("one key sent twice at once makes one turn (scenario 51)", async (t) => {
   const { client, model } = await start(t, [ALWAYS]);
   const [session, message] = [await client.createSession(), { prompt: "Once.", idempotencyKey: "key" }];
   const sent = await Promise.all([session.submit(message), session.submit(message)]);

@@ -9,7 +9,7 @@ import { proxy } from "./network.mjs";
 import { failure, mailbox, nextEvent, quickTool, serve, slowTool, start, stopped, undecided } from "./support.mjs";
 
 describe("interrupt", () => {
-  test("reaches a running read, whose caller sees user_aborted", async (t) => {
+  test("reaches a running read, whose caller sees user_aborted (scenario 1)", async (t) => {
     const snapshot = slowTool("snapshot", { effect: "read" });
     const session = await (await start(t)).client.createSession({ tools: [snapshot] });
     const outcome = failure(session.execute("snapshot"));
@@ -21,8 +21,8 @@ describe("interrupt", () => {
     assert.deepEqual([error.code, error.details.cleanup], ["user_aborted", "done"]);
   });
 
-  for (const [name, effect] of [["click", undefined], ["scroll_to", "write"]]) {
-    test(`of an idle session refuses the next ${name}, which the host never sees`, async (t) => {
+  for (const [scenario, name, effect] of [[2, "click", undefined], [3, "scroll_to", "write"]]) {
+    test(`of an idle session refuses the next ${name}, which the host never sees (scenario ${scenario})`, async (t) => {
       const tool = quickTool(name, { effect });
       const session = await (await start(t)).client.createSession({ tools: [tool] });
       await session.interrupt();
@@ -32,7 +32,7 @@ describe("interrupt", () => {
     });
   }
 
-  test("lets reads pass, and refuses the transient call after them", async (t) => {
+  test("lets reads pass, and refuses the transient call after them (scenario 4)", async (t) => {
     const [read, hover] = [quickTool("read", { effect: "read" }), quickTool("hover", { effect: "transient" })];
     const session = await (await start(t)).client.createSession({ tools: [read, hover] });
     await session.interrupt();
@@ -42,7 +42,7 @@ describe("interrupt", () => {
     assert.equal(hover.calls.seen.length, 0);
   });
 
-  test("still refuses a call that comes two seconds later", async (t) => {
+  test("still refuses a call that comes two seconds later (scenario 5)", async (t) => {
     const click = quickTool("click");
     const session = await (await start(t)).client.createSession({ tools: [click] });
     await session.interrupt();
@@ -53,7 +53,7 @@ describe("interrupt", () => {
 });
 
 describe("cancel", () => {
-  test("from a second connection ends the built-in wait", async (t) => {
+  test("from a second connection ends the built-in wait (scenario 6)", async (t) => {
     const { client, connect } = await serve(t);
     const session = await client.createSession({ availableTools: ["builtin:wait"] });
     const waiting = nextEvent(session, "tenuto.wait_started");
@@ -63,7 +63,7 @@ describe("cancel", () => {
     assert.equal((await outcome).code, "cancelled");
   });
 
-  test("from a second connection reaches the handler", async (t) => {
+  test("from a second connection reaches the handler (scenario 7)", async (t) => {
     const [{ client, connect }, slow] = [await serve(t), slowTool("slow")];
     const outcome = failure((await client.createSession({ tools: [slow] })).execute("slow"));
     const { callId, signal } = await slow.calls.next();
@@ -82,7 +82,7 @@ describe("cancel", () => {
     assert.equal(click.calls.seen.length, 0);
   });
 
-  test("while the dispatch is stalled gives the host nothing, or a call and then its stop", async (t) => {
+  test("while the dispatch is stalled gives the host nothing, or a call and then its stop (scenario 8)", async (t) => {
     const [{ client, connect }, slow] = [await serve(t), slowTool("slow")];
     const link = await proxy(t, client.address);
     const session = await connect(link.address).createSession({ tools: [slow] });
@@ -95,11 +95,11 @@ describe("cancel", () => {
     assert.ok(slow.calls.seen.length <= 1 && slow.calls.seen.every(({ signal }) => signal.aborted));
   });
 
-  test("of an unknown id is false", async (t) => {
+  test("of an unknown id is false (scenario 9)", async (t) => {
     assert.equal(await (await start(t)).client.cancel("nothing"), false);
   });
 
-  test("works on a direct call that has made a second one busy", async (t) => {
+  test("works on a direct call that has made a second one busy (scenario 10)", async (t) => {
     const slow = slowTool("slow");
     const session = await (await start(t)).client.createSession({ tools: [slow] });
     const first = failure(session.execute("slow", {}, { toolCallId: "first" }));

@@ -22,8 +22,8 @@ export async function start(t, replies = [], options = {}) {
 }
 
 /** A harness on TCP, whose `connect` gives further clients. */
-export async function serve(t, replies) {
-  const harness = await start(t, replies, { connection: TRANSPORTS.tcp });
+export async function serve(t, replies, toml) {
+  const harness = await start(t, replies, { connection: TRANSPORTS.tcp, toml });
   const connect = (address = harness.client.address, options = {}) => {
     const connection = RuntimeConnection.forUri(address, { connectionToken: harness.client.token, ...options });
     return clientFor(t, { connection });

@@ -8,14 +8,14 @@ import { clientFor, mailbox, nextEvent, quickTool, start, stopped, TRANSPORTS } 
 
 for (const [transport, connection] of Object.entries(TRANSPORTS)) {
   describe(`session.rpc.suspend() over ${transport}`, () => {
-    test("returns after a finished turn", async (t) => {
+    test("returns after a finished turn (scenario 11)", async (t) => {
       const session = await (await start(t, ["Hello."], { connection })).client.createSession();
       await session.sendAndWait("Hi.");
       assert.equal(await session.rpc.suspend(), null);
       assert.equal((await session.status()).state, "idle");
     });
 
-    test("keeps the conversation for a new client", async (t) => {
+    test("keeps the conversation for a new client (scenario 12)", async (t) => {
       const { client, home, model } = await start(t, ["Noted.", "It was marzipan."], { connection });
       const session = await client.createSession();
       await session.sendAndWait("Remember marzipan.");
@@ -29,7 +29,7 @@ for (const [transport, connection] of Object.entries(TRANSPORTS)) {
       assert.match(model.requests.at(-1).texts("user")[0], /Remember marzipan/);
     });
 
-    test("does not wait for a permission, whose late approval runs nothing", async (t) => {
+    test("does not wait for a permission, whose late approval runs nothing (scenario 13)", async (t) => {
       const { client } = await start(t, [call("pay"), "Nothing was paid."], { connection });
       const [pay, asks, decisions] = [quickTool("pay", { skipPermission: false }), mailbox(), mailbox()];
       const onPermissionRequest = (_, invocation) => (asks.put(invocation), decisions.next());
@@ -43,7 +43,7 @@ for (const [transport, connection] of Object.entries(TRANSPORTS)) {
       assert.equal(pay.calls.seen.length, 0);
     });
 
-    test("does not wait for a blocked tool, whose late result is harmless", async (t) => {
+    test("does not wait for a blocked tool, whose late result is harmless (scenario 14)", async (t) => {
       const { client, model } = await start(t, [call("block", { value: "x" }), "Fine."], { connection });
       const [calls, results] = [mailbox(), mailbox()];
       const block = defineTool("block", { handler: (args) => (calls.put(args), results.next()) });

@@ -57,6 +57,14 @@ test("arguments that do not fit a plain JSON Schema, or a deferred tool's schema
   assert.equal(plain.calls.seen.length, 0);
 });
 
+test("arguments are checked against a jsonSchema that has no parameters beside it", async (t) => {
+  const tool = quickTool("count", { jsonSchema: { type: "object", required: ["n"] } });
+  const session = await (await start(t)).client.createSession({ tools: [tool] });
+  await assert.rejects(session.execute("count", {}), { name: "InvalidRequestError", code: "invalid_arguments" });
+  await session.execute("count", { n: 1 });
+  assert.deepEqual(tool.calls.seen.map((it) => it.arguments), [{ n: 1 }]);
+});
+
 test("a handler may return anything", async (t) => {
   const circle = {};
   circle.self = circle;

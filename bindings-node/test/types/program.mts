@@ -41,3 +41,18 @@ typeOf(await client.call("tenuto.status", { sessionId: "one" })).is<protocol.Sta
 await session.rpc.name.set({});
 
 typeOf(new TenutoError("timeout", "Late.").code).is<protocol.ErrorCode>(true);
+
+const thread = await client.threads.create({ title: "Capitals", prompt: "Of Norway?", tools: [defineTool("ask", {})] });
+typeOf(await thread.wait({ signal: AbortSignal.timeout(1000) })).is<protocol.RunReport>(true);
+typeOf(await thread.wait(await thread.send("Of Peru?"), { timeoutMs: 1 })).is<protocol.RunReport>(true);
+typeOf(thread.info.state).is<protocol.ThreadState>(true);
+// @ts-expect-error The title is required.
+await client.threads.create({ prompt: "Hi." });
+
+const seated = { seat: { workspace: "shop" }, handoff: { atPercent: 70 }, infiniteSessions: { enabled: false } };
+typeOf(await (await client.resumeSession("lead", seated)).compact()).is<protocol.CompactionComplete>(true);
+const worker = await client.seats.spawn({ workspace: "shop", label: "prices" }, { charter: "Check prices." });
+await client.seats.send(worker, "Begin.");
+await client.seats.despawn(worker);
+// @ts-expect-error The label is required.
+await client.seats.despawn({ workspace: "shop" });

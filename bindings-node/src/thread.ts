@@ -1,0 +1,123 @@
+import type { Channel } from "./channel.js";
+import { errorOf } from "./errors.js";
+import { type CallOptions, SessionHandle, type WaitOptions } from "./handle.js";
+import { observedRun } from "./observed-run.js";
+import { allPages, exactlyOnce } from "./rpc.js";
+import type { MessageOptions } from "./session.js";
+import { type EventStream, Run, type RunStream, Subscription } from "./streams.js";
+import { specOf, type Tool } from "./tool.js";
+import type * as wire from "./wire.js";
+
+export interface ThreadConfig extends Omit<wire.CreateThreadParams, "tools"> {
+  /** They have no handler: each call becomes a request for its result, which anyone may `answer`. */
+  tools?: readonly Tool[];
+}
+
+export interface ListThreadsOptions extends CallOptions {
+  /** Only this many. All of them if absent. */
+  limit?: number;
+}
+
+/** A session that runs detached. Nothing here attaches to it, so it goes on when a wait ends or the client stops. */
+export class Thread extends SessionHandle {
+  /** The same as `sessionId`. */
+  readonly id: string;
+  /** Its title, workspace, directory and state, as they were when this object was made. */
+  readonly info: wire.Thread;
+  /** The `create` that gave this object had a prompt. */
+  readonly started: boolean;
+  /** That prompt's id. */
+  readonly messageId: string | undefined;
+  /** That `create` repeated an idempotency key, and stored nothing. */
+  readonly alreadyPresent: boolean;
+  readonly #channel: Channel;
+
+  /** @internal */
+  constructor(channel: Channel, described: wire.Thread & Partial<wire.ThreadCreated>) {
+    const { started = false, messageId, alreadyPresent = false, ...info } = described;
+    super(channel, info.id);
+    this.#channel = channel;
+    this.id = info.id;
+    this.info = info;
+    this.started = started;
+    this.messageId = messageId;
+    this.alreadyPresent = alreadyPresent;
+  }
+
+  /** Resolves to the message's id once it is stored. Its run follows, whether or not this client stays. */
+  async send(message: string | MessageOptions, options?: CallOptions): Promise<string> {
+    return (await this.submit(message, options)).messageId;
+  }
+
+  /** As `send`, and also says whether the message's `idempotencyKey` was known, and how many messages came before. */
+  async submit(message: string | MessageOptions, { signal }: CallOptions = {}): Promise<wire.Sent> {
+    const params = { ...(typeof message === "string" ? { prompt: message } : message), sessionId: this.id };
+    return exactlyOnce(this.#channel, params, (keyed) => this.#channel.call("session.send", keyed, signal));
+  }
+
+  /** As `waitForRun`. Without an id, it waits for the thread's latest message, whoever sent that. */
+  wait(options?: WaitOptions): Promise<wire.RunReport>;
+  wait(messageId: string | undefined, options?: WaitOptions): Promise<wire.RunReport>;
+  async wait(first?: string | WaitOptions, second?: WaitOptions): Promise<wire.RunReport> {
+    if (typeof first === "string") return this.waitForRun(first, second);
+    const options = first ?? second;
+    return this.waitForRun(await this.#latestMessage(options?.signal), options);
+  }
+
+  /** Sends a message at once, and gives its run's events. The signal ends the stream, and not the run. */
+  stream(message: string | MessageOptions, { signal }: CallOptions = {}): RunStream {
+    signal?.throwIfAborted();
+    return new Run(this.#channel, observedRun(this.#channel, this.id, () => this.submit(message), signal));
+  }
+
+  /** Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given. */
+  events({ after }: { after?: number } = {}): EventStream {
+    return new Subscription(this.#channel, { op: "observe", sessionId: this.id, after });
+  }
+
+  /** Messages move from the queue to the log, so reading in that order misses none. */
+  async #latestMessage(signal: AbortSignal | undefined): Promise<string> {
+    const queued = (await this.status({ signal })).queued.at(-1);
+    if (queued) return queued;
+    const last = { direction: "backward", types: "user.message", max: 1, includeEphemeral: false } as const;
+    const { events } = await this.#channel.call("session.eventLog.read", { ...last, sessionId: this.id }, signal);
+    if (events[0]?.type === "user.message") return events[0].data.messageId;
+    throw errorOf("run_not_found", `The thread ${this.id} has no message to wait for. Send one first.`);
+  }
+}
+
+/** A runtime's threads. They use its default model endpoint. */
+export class Threads {
+  readonly #channel: () => Channel;
+
+  /** @internal */
+  constructor(channel: () => Channel) {
+    this.#channel = channel;
+  }
+
+  /** The thread and its first `prompt` are stored together, or not at all. */
+  async create(config: ThreadConfig, { signal }: CallOptions = {}): Promise<Thread> {
+    const [channel, params] = [this.#channel(), { ...config, tools: config.tools?.map(deferredSpecOf) }];
+    const created = await exactlyOnce(channel, params, (keyed) => channel.call("tenuto.threads.create", keyed, signal));
+    return new Thread(channel, created);
+  }
+
+  /** Any session's id will do. */
+  async get(id: string, { signal }: CallOptions = {}): Promise<Thread> {
+    const channel = this.#channel();
+    return new Thread(channel, await channel.call("tenuto.threads.get", { sessionId: id }, signal));
+  }
+
+  /** Every session, the newest first. */
+  async list({ limit, signal }: ListThreadsOptions = {}): Promise<Thread[]> {
+    const channel = this.#channel();
+    const page = (cursor: string | undefined) => channel.call("tenuto.threads.list", { cursor }, signal);
+    return (await allPages(page, ({ threads }) => threads, limit)).map((record) => new Thread(channel, record));
+  }
+}
+
+function deferredSpecOf(tool: Tool): wire.ToolSpec {
+  if (!tool.handler) return specOf(tool);
+  const cure = "Leave it out and `answer` the tool's calls, or host the tool with `resumeSession`.";
+  throw errorOf("invalid_params", `The tool '${tool.name}' has a handler, which a thread cannot run. ${cure}`);
+}
