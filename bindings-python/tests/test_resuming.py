@@ -74,6 +74,19 @@ async def test_a_call_cut_off_by_a_kill_runs_again_only_if_it_is_idempotent(idem
         assert (after.calls, ended.error.code) == ([], "outcome_unknown")
 
 
+@pytest.mark.parametrize("idempotent", [False, True])
+async def test_continuing_explicitly_keeps_a_lost_call_open_unless_it_is_idempotent(idempotent):
+    before, after = Probe("pay", blocks=True, idempotent=idempotent), Probe("pay", idempotent=idempotent)
+    async with Harness(call("pay"), "Over.") as harness:
+        message = await (await harness.client.open_session("s", **hosting(before, provider=None))).send("Pay")
+        lost = await before.started.get()
+        await harness.kill_and_restart()
+        session = await harness.client.resume_session("s", **hosting(after, provider=None, continue_pending_work=True))
+        report = await session.wait_for_run(message)
+    expected = ("completed", [], 1) if idempotent else ("waiting", [lost.request_id], 0)
+    assert (report.outcome, [it.request_id for it in report.requests], len(after.calls)) == expected
+
+
 async def test_an_open_permission_is_offered_again_after_a_kill():
     pay, offers = Probe("pay"), []
 
