@@ -65,7 +65,6 @@ impl Session {
 
     fn close_windows(&mut self, which: impl Fn(&Cleanup) -> bool, outcome: CleanupOutcome, error: Option<&String>) {
         for cleanup in self.cleanups.extract_if(.., |cleanup| which(cleanup)).collect::<Vec<_>>() {
-            self.undo.closed_cleanups.push(cleanup.clone());
             let Cleanup { call_id, tool_call_id, tool_name, held_reply, .. } = cleanup;
             let ended =
                 CleanupEnded { call_id: call_id.clone(), tool_call_id, tool_name, outcome, error: error.cloned() };

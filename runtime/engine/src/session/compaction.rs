@@ -1,7 +1,8 @@
 //! Putting a summary in place of the start of the context. The log keeps everything.
 
 use tenuto_protocol::{
-    CompactionComplete, CompactionStart, CompactionTrigger, Error, ErrorCode, Fault, InfiniteSessions, Payload, Result,
+    CompactionComplete, CompactionStart, CompactionTrigger, Error, ErrorCode, Fault, InfiniteSessions, MessageId,
+    Payload, Result,
 };
 
 use super::Session;
@@ -24,8 +25,8 @@ pub(super) struct Summary {
     kept_from: usize,
     pub instructions: Option<String>,
     holds_turn: bool,
-    /// What the run fails with if there is no summary.
-    overflow: Option<Fault>,
+    /// The run that fails if there is no summary, and what with. A failed commit may end that run sooner.
+    overflow: Option<(MessageId, Fault)>,
 }
 
 impl Summary {
@@ -81,8 +82,9 @@ impl Session {
         if self.aside.is_none() {
             self.start_compaction(CompactionTrigger::ContextLimitRetry, Summary::up_to(end));
         }
+        let run = self.messages_in_run().next().cloned();
         let Some(summary) = self.summary() else { return false };
-        (summary.holds_turn, summary.overflow) = (true, Some(overflow.clone()));
+        (summary.holds_turn, summary.overflow) = (true, run.map(|run| (run, overflow.clone())));
         true
     }
 
@@ -110,7 +112,9 @@ impl Session {
         self.record(Payload::CompactionComplete(complete));
         if succeeded {
             self.consider_handoff();
-        } else if let Some(overflow) = summary.overflow {
+        } else if let Some((run, overflow)) = summary.overflow
+            && self.is_pending(&run)
+        {
             self.fail_run(overflow, None);
         }
     }

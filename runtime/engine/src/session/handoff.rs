@@ -5,10 +5,11 @@
 use serde::Deserialize;
 use tenuto_protocol::events::RunEnded;
 use tenuto_protocol::{
-    ContextCleared, Empty, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
+    ContextCleared, Empty, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
 };
 
 use super::aside::Purpose;
+use super::runs::error_event;
 use super::{Idle, Session};
 use crate::facts::{NOTE_CHARS, clip};
 use crate::{ModelReply, builtin};
@@ -67,9 +68,7 @@ impl Session {
         let messages_cleared = self.state.context.history.len();
         self.record(Payload::ContextCleared(ContextCleared { messages_cleared, initial_message }));
         if let Some(message_id) = message_id.filter(|id| self.is_pending(id)) {
-            let outcome = Outcome::Completed;
-            self.record(Payload::RunEnded(RunEnded { message_id, outcome, final_text_seq: None, error: None }));
-            self.idle_due = Some(Idle::Finished);
+            self.end_command(message_id, Outcome::Completed, None);
         }
     }
 
@@ -79,6 +78,21 @@ impl Session {
         if self.state.handoff.is_some() {
             self.record(Payload::HandoffCancelled(Empty {}));
         }
+    }
+
+    /// Its `/handoff` fails with it, or would start the next.
+    pub(super) fn fail_handoff(&mut self, fault: Fault) {
+        let command = self.state.handoff.as_ref().and_then(|handoff| handoff.message_id.clone());
+        self.cancel_handoff();
+        if let Some(message_id) = command.filter(|id| self.is_pending(id)) {
+            self.record(error_event(&fault, None, Some(message_id.clone())));
+            self.end_command(message_id, Outcome::Failed, Some(fault));
+        }
+    }
+
+    fn end_command(&mut self, message_id: MessageId, outcome: Outcome, error: Option<Fault>) {
+        self.record(Payload::RunEnded(RunEnded { message_id, outcome, final_text_seq: None, error }));
+        self.idle_due = Some(Idle::Finished);
     }
 
     pub(super) fn whose(&self) -> String {

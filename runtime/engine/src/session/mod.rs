@@ -15,7 +15,9 @@ mod stops;
 mod time;
 mod turns;
 
-use tenuto_protocol::{CallId, ClientId, Event, EventId, Handle, Payload, Result, SessionId, Timestamp, ToolResult};
+use tenuto_protocol::{
+    CallId, ClientId, Event, EventId, Fault, Handle, Payload, Result, SessionId, Timestamp, ToolResult,
+};
 use uuid::Uuid;
 
 pub use self::answers::Answer;
@@ -53,8 +55,8 @@ pub struct Session {
     has_credentials: bool,
     model: Option<ModelCall>,
     aside: Option<Aside>,
-    /// The note that a failed commit lost is not asked for again, which could go on for ever.
-    is_note_lost: bool,
+    /// Why a commit lost the open handoff's note. It is not asked for again, which could go on for ever.
+    lost_note: Option<Fault>,
     workers: Vec<String>,
     cleanups: Vec<Cleanup>,
     /// A run has ended, stopped or not, and `session.idle` has not been sent since.
@@ -98,7 +100,7 @@ impl Session {
             has_credentials: false,
             model: None,
             aside: None,
-            is_note_lost: false,
+            lost_note: None,
             workers: Vec::new(),
             cleanups: Vec::new(),
             idle_due: None,
@@ -135,8 +137,8 @@ impl Session {
     fn advance(&mut self) {
         self.confirm_offers();
         self.close_cut_off_compaction();
-        if self.is_note_lost {
-            self.cancel_handoff();
+        if let Some(fault) = self.lost_note.take() {
+            self.fail_handoff(fault);
         }
         self.fail_doomed_run();
         if self.awake {

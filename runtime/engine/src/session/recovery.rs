@@ -9,12 +9,12 @@ use crate::state::{Call, Phase, Stage, State};
 /// What a roll-back needs to know of the last commit, and cannot read in the log.
 #[derive(Default)]
 pub(super) struct Undo {
-    /// The windows that have closed since.
-    pub closed_cleanups: Vec<Cleanup>,
+    cleanups: Vec<Cleanup>,
     /// The reply of which clients had been sent a part.
     streamed_reply: Option<MessageId>,
     idle_due: Option<Idle>,
     aside: Option<ModelCallId>,
+    lost_note: Option<Fault>,
 }
 
 /// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
@@ -36,12 +36,12 @@ impl Session {
 
     pub(super) fn begin_step(&mut self) {
         self.undo = Undo {
-            closed_cleanups: Vec::new(),
+            cleanups: self.cleanups.clone(),
             streamed_reply: self.streamed_reply(),
             idle_due: self.idle_due,
             aside: self.aside_call(),
+            lost_note: self.lost_note.clone(),
         };
-        self.is_note_lost &= self.state.handoff.is_some();
     }
 
     /// Returns to the last commit after one has failed. `stored` is the fold of the log as it is, `clients` are those
@@ -50,16 +50,17 @@ impl Session {
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
-        let Undo { closed_cleanups, streamed_reply, idle_due, aside } = std::mem::take(&mut self.undo);
+        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note } = std::mem::take(&mut self.undo);
         self.outputs.clear();
         self.idle_due = idle_due;
         self.awake = !clients.is_empty() || (self.awake && in_flight.or(aside).is_some());
         let aside_ended = aside.is_some() && self.aside_call() != aside;
         self.aside.take_if(|now| Some(now.id) != aside);
-        self.is_note_lost |= aside_ended && self.state.handoff.is_some() && !self.state.is_compacting;
+        let fault = Fault { code: error.code, message: error.message.clone() };
+        let is_note_lost = aside_ended && self.state.handoff.is_some() && !self.state.is_compacting;
+        self.lost_note = lost_note.or_else(|| is_note_lost.then(|| fault.clone()));
         self.replace_clients(clients);
-        self.cleanups.extend(closed_cleanups);
-        self.cleanups.retain(|cleanup| self.state.settled.contains_key(&cleanup.request));
+        self.cleanups = cleanups;
         let model_call_ended = self.model_call() != in_flight;
         if model_call_ended {
             self.model = None;
@@ -68,7 +69,6 @@ impl Session {
             self.announce(Payload::MessageRetracted(MessageRef { message_id }));
         }
 
-        let fault = Fault { code: error.code, message: error.message.clone() };
         let Some(run) = self.state.run.as_ref() else { return };
         if let Some(doom) = self.doom.as_mut().filter(|doom| doom.run == run.message_id) {
             if !std::mem::replace(&mut doom.announced, true) {

@@ -4,6 +4,7 @@ use tenuto_protocol::events::{RunEnded, SessionError, SessionIdle};
 use tenuto_protocol::{Delivery, Empty, ErrorCode, Fault, HandoffReason, MessageId, Outcome, Payload, limits};
 
 use super::{Idle, Session};
+use crate::Entry;
 use crate::state::{Call, Phase, Queued, Stage, is_handoff_command};
 
 impl Session {
@@ -24,6 +25,7 @@ impl Session {
                     self.consider_handoff();
                 }
                 _ if self.model.is_some() || !self.may_call_model() => return,
+                Some(Phase::BeforeTurn) if self.has_lost_its_steering() => self.end_run(Outcome::Completed, None),
                 None | Some(Phase::BeforeTurn) if self.state.handoff.is_some() => return self.ask_for_note(),
                 Some(Phase::BeforeTurn) if self.is_going_in_circles() => {
                     let message = format!(
@@ -51,6 +53,12 @@ impl Session {
     fn next_handoff_command(&self) -> Option<MessageId> {
         let next = self.state.queue.front().filter(|_| !self.state.queue_held)?;
         is_handoff_command(&next.message).then(|| next.id.clone())
+    }
+
+    /// The run went on only for a message, which was discarded while a handoff held it.
+    fn has_lost_its_steering(&self) -> bool {
+        matches!(self.state.context.history.last(), Some(Entry::Assistant(_)))
+            && !self.state.queue.iter().any(Queued::is_steering)
     }
 
     fn is_going_in_circles(&self) -> bool {
@@ -88,21 +96,7 @@ impl Session {
     }
 
     pub(super) fn error_event(&self, fault: &Fault, status_code: Option<u16>) -> Payload {
-        let error_type = match fault.code {
-            ErrorCode::ModelAuthentication => "authorization",
-            ErrorCode::ModelRateLimited => "rate_limit",
-            ErrorCode::ModelQuotaExhausted => "quota",
-            ErrorCode::ModelContextOverflow => "context_limit",
-            ErrorCode::StoreFull | ErrorCode::StoreCorrupt | ErrorCode::StoreUnavailable => "storage",
-            _ => "query",
-        };
-        Payload::SessionError(SessionError {
-            error_type: error_type.into(),
-            message: fault.message.clone(),
-            error_code: Some(fault.code),
-            status_code,
-            originating_message_id: self.messages_in_run().next().cloned(),
-        })
+        error_event(fault, status_code, self.messages_in_run().next().cloned())
     }
 
     /// One `session.idle` follows the last run of a queue.
@@ -115,4 +109,26 @@ impl Session {
             self.announce(Payload::SessionIdle(SessionIdle { aborted: (idle == Idle::Stopped).then_some(true) }));
         }
     }
+}
+
+pub(super) fn error_event(
+    fault: &Fault,
+    status_code: Option<u16>,
+    originating_message_id: Option<MessageId>,
+) -> Payload {
+    let error_type = match fault.code {
+        ErrorCode::ModelAuthentication => "authorization",
+        ErrorCode::ModelRateLimited => "rate_limit",
+        ErrorCode::ModelQuotaExhausted => "quota",
+        ErrorCode::ModelContextOverflow => "context_limit",
+        ErrorCode::StoreFull | ErrorCode::StoreCorrupt | ErrorCode::StoreUnavailable => "storage",
+        _ => "query",
+    };
+    Payload::SessionError(SessionError {
+        error_type: error_type.into(),
+        message: fault.message.clone(),
+        error_code: Some(fault.code),
+        status_code,
+        originating_message_id,
+    })
 }

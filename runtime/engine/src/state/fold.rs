@@ -120,7 +120,7 @@ impl State {
         self.messages += 1;
         if is_a_persons(message.source.as_deref()) {
             self.marker &= queued.is_some_and(|queued| queued.predates_marker);
-            self.facts.requested(&message.content);
+            self.facts.requested(prompt_of(message));
         }
         self.tell_notices();
         // Some providers refuse a history that holds a blank message.
@@ -275,4 +275,11 @@ impl State {
             self.context.push(Entry::User { text });
         }
     }
+}
+
+/// What the model was asked: not the `displayPrompt` that clients show in its place, nor the `context` before it.
+fn prompt_of(message: &UserMessage) -> &str {
+    let Some(text) = &message.transformed_content else { return &message.content };
+    let after_context = text.strip_prefix("<context>\n").and_then(|rest| rest.rsplit_once("\n</context>\n\n"));
+    after_context.map_or(text, |(_, prompt)| prompt)
 }

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use tenuto_protocol::{CleanupOutcome, Delivery, ErrorCode, Outcome, Payload};
+use tenuto_engine::{Entry, ModelRequest};
+use tenuto_protocol::{CleanupOutcome, CompactionTrigger, Delivery, ErrorCode, HandoffReason, Outcome, Payload};
 
 use crate::checker::{Act, Ledger};
 
 macro_rules! situations {
     ($($name:ident)*) => {
         #[derive(Clone, Copy)]
-        enum Situation { $($name),* }
+        pub enum Situation { $($name),* }
         const NAMES: &[&str] = &[$(stringify!($name)),*];
     };
 }
@@ -25,6 +26,14 @@ situations! {
     CleanupDone CleanupFailed CleanupTimedOut CleanupUnconfirmed
     CrashDuringModelCall CrashDuringApproval CrashDuringTool CrashDuringCleanup CrashWithMarker
     FailedCommitDuringModelCall FailedCommitDuringApproval FailedCommitDuringTool FailedCommitDuringCleanup
+    CompactedOnRequest CompactedAtThreshold CompactedAtOverflow CompactionRefused
+    SummaryStored SummaryBesideModelCall SummaryBesideCalls SummaryOfSummary SummaryFailed SummaryStopped
+    FailedForOverflow AsideCut StaleAsideIgnored CrashDuringSummary FailedCommitDuringSummary
+    HandoffByCommand HandoffByMethod HandoffAtFill HandoffAfterCompaction HandoffCancelled HandoffToolRefused
+    HandedOffInRun HandedOffWithHeldMessages HandedOffWithoutNote CrashDuringHandoff FailedCommitDuringHandoff
+    LoadedFromCheckpoint HandleRecalled
+    MailDelivered MailOfferedAgain MailDiscarded MailMeetsMarker MailMeetsHeldQueue MailMeetsHandoff MailMeetsNoSeat
+    SeatCallDone SeatCallStopped SeatCallRefusedByMarker SeatCallAskedAgain
 }
 use Situation::*;
 
@@ -32,10 +41,13 @@ pub struct Coverage([u64; NAMES.len()]);
 
 impl Coverage {
     pub fn event(&mut self, ledger: &Ledger, act: &Act, payload: &Payload) {
+        self.context_event(ledger, act, payload);
+        self.seat_event(ledger, act, payload);
         match payload {
             Payload::RunEnded(ended) => self.reach(match (ended.outcome, act) {
                 (Outcome::Completed, _) => Completed,
                 (Outcome::Failed, Act::Model(_)) => Failed,
+                (Outcome::Failed, Act::Aside(_)) => FailedForOverflow,
                 (Outcome::Failed, _) => FailedByTheStore,
                 (Outcome::Aborted, Act::Abort) => Aborted,
                 (Outcome::Aborted, _) => AbortedByColdResume,
@@ -101,16 +113,33 @@ impl Coverage {
             Act::Answer { reply: Err(_), .. } => self.reach(AnswerUnusable),
             Act::Execute { reply: Err(_), .. } => self.reach(DirectCallBusy),
             Act::StaleReply => self.reach_if(ledger.model_call.is_some(), StaleReplyIgnored),
+            Act::StaleAside => self.reach_if(ledger.aside.is_some(), StaleAsideIgnored),
+            Act::Compact(Err(_)) => self.reach(CompactionRefused),
+            Act::Mail { .. } if ledger.seat.is_none() => self.reach(MailMeetsNoSeat),
+            Act::Mail { is_repeat, .. } => {
+                self.reach_if(*is_repeat, MailOfferedAgain);
+                self.reach_if(ledger.is_queue_held, MailMeetsHeldQueue);
+                self.reach_if(ledger.handoff.is_some(), MailMeetsHandoff);
+            }
             _ => {}
         }
     }
 
+    pub fn aside_request(&mut self, request: &ModelRequest) {
+        let is_cut = |entry: &Entry| matches!(entry, Entry::User { text } if text.contains("[cut: "));
+        self.reach_if(request.history.iter().any(is_cut), AsideCut);
+    }
+
     pub fn crash(&mut self, ledger: &Ledger) {
+        self.reach_if(ledger.compaction.is_some(), CrashDuringSummary);
+        self.reach_if(ledger.handoff.is_some(), CrashDuringHandoff);
         self.mishap(ledger, [CrashDuringModelCall, CrashDuringApproval, CrashDuringTool, CrashDuringCleanup]);
         self.reach_if(ledger.marker_set_in.is_some(), CrashWithMarker);
     }
 
     pub fn failed_commit(&mut self, ledger: &Ledger) {
+        self.reach_if(ledger.compaction.is_some(), FailedCommitDuringSummary);
+        self.reach_if(ledger.handoff.is_some(), FailedCommitDuringHandoff);
         self.mishap(
             ledger,
             [
@@ -126,6 +155,61 @@ impl Coverage {
         NAMES.iter().zip(self.0).filter(|(_, count)| *count == 0).map(|(name, _)| *name).collect()
     }
 
+    fn context_event(&mut self, ledger: &Ledger, act: &Act, payload: &Payload) {
+        match payload {
+            Payload::CompactionStart(start) => self.reach(match start.trigger {
+                CompactionTrigger::Manual => CompactedOnRequest,
+                CompactionTrigger::Threshold => CompactedAtThreshold,
+                CompactionTrigger::ContextLimitRetry => CompactedAtOverflow,
+            }),
+            Payload::CompactionComplete(complete) if complete.success => {
+                self.reach(SummaryStored);
+                self.reach_if(ledger.model_call.is_some(), SummaryBesideModelCall);
+                self.reach_if(ledger.open_calls().any(|call| !call.is_direct), SummaryBesideCalls);
+                self.reach_if(ledger.compactions > 0, SummaryOfSummary);
+            }
+            Payload::CompactionComplete(_) => {
+                self.reach(if matches!(act, Act::Aside(_)) { SummaryFailed } else { SummaryStopped });
+            }
+            Payload::HandoffStarted(started) => self.reach(match started.reason {
+                HandoffReason::Manual if started.message_id.is_some() => HandoffByCommand,
+                HandoffReason::Manual => HandoffByMethod,
+                HandoffReason::Fill => HandoffAtFill,
+                HandoffReason::Compactions => HandoffAfterCompaction,
+            }),
+            Payload::HandoffCancelled(_) => self.reach(HandoffCancelled),
+            Payload::Handoff(done) => {
+                self.reach_if(ledger.running().next().is_some(), HandedOffInRun);
+                self.reach_if(ledger.queued().any(|message| !message.is_command), HandedOffWithHeldMessages);
+                self.reach_if(done.summary.is_none(), HandedOffWithoutNote);
+            }
+            Payload::ToolComplete(complete) => {
+                let code = complete.error.as_ref().map(|error| error.code);
+                self.reach_if(code == Some(ErrorCode::NotInHandoff), HandoffToolRefused);
+            }
+            _ => {}
+        }
+    }
+
+    fn seat_event(&mut self, ledger: &Ledger, act: &Act, payload: &Payload) {
+        match payload {
+            Payload::UserMessage(message) if message.mail.is_some() => {
+                self.reach(MailDelivered);
+                self.reach_if(ledger.marker_set_in.is_some(), MailMeetsMarker);
+            }
+            Payload::RunEnded(ended) if ended.outcome == Outcome::Discarded => {
+                self.reach_if(ledger.message(&ended.message_id).is_some_and(|it| it.hops.is_some()), MailDiscarded);
+            }
+            Payload::ToolComplete(complete) => {
+                let Some(call) = ledger.call(&complete.call_id).filter(|call| call.is_a_seats()) else { return };
+                let is_result = matches!(act, Act::SeatResult);
+                self.reach_if(call.starts > 0, if is_result { SeatCallDone } else { SeatCallStopped });
+                self.reach_if(ledger.marker_consumed_in == ledger.exchange, SeatCallRefusedByMarker);
+            }
+            _ => {}
+        }
+    }
+
     fn mishap(&mut self, ledger: &Ledger, [model_call, approval, tool, cleanup]: [Situation; 4]) {
         let open = || ledger.requests.iter().filter(|request| request.is_open());
         self.reach_if(ledger.model_call.is_some(), model_call);
@@ -138,7 +222,7 @@ impl Coverage {
         self.reach_if(true, situation);
     }
 
-    fn reach_if(&mut self, holds: bool, situation: Situation) {
+    pub fn reach_if(&mut self, holds: bool, situation: Situation) {
         self.0[situation as usize] += u64::from(holds);
     }
 }

@@ -5,19 +5,20 @@ use tenuto_protocol::Event;
 
 use crate::checker::{Verdict, guarded};
 use crate::coverage::Coverage;
-use crate::offers::{Offer, TOOLS};
+use crate::offers::{BUILT_IN, Offer, TOOLS};
 use crate::schedule::{Command, Conditions, Fate, Quirk, Response, Schedule, Sending, Step, Utterance};
 use crate::world::World;
 
 /// The schedule of a seed, as far as it ran, with its log or the promise that it broke.
 pub fn explore(seed: u64, coverage: &mut Coverage) -> (Schedule, Verdict<Vec<Event>>) {
-    let mut dice = Dice(Rng::with_seed(seed));
-    let mut schedule = Schedule { conditions: dice.conditions(), steps: Vec::new() };
+    let mut dice = Dice { rng: Rng::with_seed(seed), conditions: Conditions::default() };
+    dice.conditions = dice.conditions();
+    let mut schedule = Schedule { conditions: dice.conditions, steps: Vec::new() };
     let verdict = guarded(|| {
         let mut world = World::new(schedule.conditions, coverage)?;
         // Calm schedules go deep, and rough ones pile mishap on mishap.
         let calm = dice.pick(&[12, 30, 100]);
-        for _ in 0..dice.0.usize(5..40) {
+        for _ in 0..dice.rng.usize(5..40) {
             let step = dice.step(&world, calm);
             world.step(schedule.steps.push_mut(step))?;
         }
@@ -26,11 +27,20 @@ pub fn explore(seed: u64, coverage: &mut Coverage) -> (Schedule, Verdict<Vec<Eve
     (schedule, verdict)
 }
 
-struct Dice(Rng);
+struct Dice {
+    rng: Rng,
+    conditions: Conditions,
+}
 
 impl Dice {
     fn conditions(&mut self) -> Conditions {
+        let window = self.weighted(&[(3, None), (1, Some(300)), (1, Some(1_000))]);
         Conditions {
+            window,
+            percent_full: self.pick(&[0, 10, 82, 90, 99]),
+            never_compacts: self.one_in(10),
+            hands_off: window.is_some() && self.one_in(3),
+            seated: self.one_in(4),
             json: self.one_in(8),
             credentials: self.one_in(2),
             detached: self.one_in(4),
@@ -59,35 +69,46 @@ impl Dice {
         let is_attached = !ledger.clients.is_empty();
         let is_awaited = !ledger.windows.is_empty() || ledger.requests.iter().any(|request| request.is_open());
         let when = |holds: bool, weight: u32, otherwise: u32| if holds { weight } else { otherwise };
-        let make = self.weighted::<fn(&mut Self, &World) -> Command>(&[
-            (when(is_attached, 5, 25), |dice, _| dice.attach()),
-            (when(is_attached, 5, 0), |dice, _| Command::Disconnect { client: dice.0.u8(..3) }),
-            (when(is_attached, when(ledger.running().next().is_some(), 8, 35), 0), |dice, _| dice.send()),
-            (
-                when(!is_attached && ledger.is_detached, 20, 0),
-                |dice, _| {
+        let (is_cramped, is_seated) = (self.conditions.window.is_some(), self.conditions.seated);
+        let make =
+            self.weighted::<fn(&mut Self, &World) -> Command>(&[
+                (when(is_attached, 5, 25), |dice, _| dice.attach()),
+                (when(is_attached, 5, 0), |dice, _| Command::Disconnect { client: dice.rng.u8(..3) }),
+                (when(is_attached, when(ledger.running().next().is_some(), 8, 35), 0), |dice, _| dice.send()),
+                (when(!is_attached && ledger.is_detached, 20, 0), |dice, _| {
                     if dice.one_in(3) { Command::Wake } else { dice.send() }
-                },
-            ),
-            (when(is_attached, 5, 0), |dice, _| dice.execute()),
-            (when(world.is_model_called(), 50, 0), |dice, _| Command::Model(dice.utterance())),
-            (when(is_awaited, 28, 1), Self::answer),
-            (when(is_awaited, 4, 1), |dice, _| Command::Cancel { call: dice.0.usize(..3), by_call_id: dice.one_in(2) }),
-            (3, |_, _| Command::Interrupt),
-            (5, |dice, _| dice.pick(&[Command::Abort, Command::Suspend, Command::Park])),
-            (3, |dice, _| dice.rarity()),
-        ]);
+                }),
+                (when(is_attached, 5, 0), |dice, _| dice.execute()),
+                (when(world.is_model_called(), 50, 0), |dice, _| Command::Model(dice.utterance())),
+                (when(is_awaited, 28, 1), Self::answer),
+                (when(is_awaited, 4, 1), |dice, _| Command::Cancel {
+                    call: dice.rng.usize(..3),
+                    by_call_id: dice.one_in(2),
+                }),
+                (3, |_, _| Command::Interrupt),
+                (5, |dice, _| dice.pick(&[Command::Abort, Command::Suspend, Command::Park])),
+                (3, |dice, _| dice.rarity()),
+                (when(world.is_aside_called(), 40, 0), |dice, _| Command::Aside(dice.aside())),
+                (when(is_cramped, 10, 0), |dice, _| dice.renewal()),
+                (when(is_seated, 12, 0), |dice, _| {
+                    dice.weighted(&[(14, Command::Mail), (2, Command::TakeSeat), (1, Command::LeaveSeat)])
+                }),
+                (when(world.is_seat_called(), 35, 0), |dice, _| Command::SeatResult { fails: dice.one_in(4) }),
+            ]);
         make(self, world)
     }
 
     fn attach(&mut self) -> Command {
         let offer = self.weighted(&[(5, Offer::Everything), (2, Offer::Wary), (1, Offer::Nothing)]);
-        Command::Attach { client: self.0.u8(..3), offer, cleans_up: self.one_in(2), continues: !self.one_in(3) }
+        Command::Attach { client: self.rng.u8(..3), offer, cleans_up: self.one_in(2), continues: !self.one_in(3) }
     }
 
     fn send(&mut self) -> Command {
-        let keyed = Sending::Keyed { key: self.0.u8(..2), text: self.one_in(5).into() };
+        let keyed = Sending::Keyed { key: self.rng.u8(..2), text: self.one_in(5).into() };
+        let (rare, steers) = (u32::from(self.conditions.window.is_some()), self.one_in(3));
         Command::Send(self.weighted(&[
+            (2 * rare, Sending::Long),
+            (rare, Sending::Handoff { steers }),
             (3, Sending::Plain),
             (2, Sending::Steering),
             (1, Sending::Automatic),
@@ -103,10 +124,23 @@ impl Dice {
     fn utterance(&mut self) -> Utterance {
         if self.one_in(2) {
             let quirks = [(9, Quirk::Sound), (1, Quirk::EmptyId), (3, Quirk::SharedId), (1, Quirk::TornArguments)];
-            return Utterance::Calls((0..self.0.usize(1..4)).map(|_| (self.tool(), self.weighted(&quirks))).collect());
+            return Utterance::Calls(
+                (0..self.rng.usize(1..4)).map(|_| (self.tool(), self.weighted(&quirks))).collect(),
+            );
         }
         use Utterance::*;
-        self.weighted(&[(4, Delta), (1, Retry), (1, Failure), (4, Text), (1, Nothing)])
+        let overflows = if self.conditions.window.is_some() { 4 } else { 0 };
+        self.weighted(&[(4, Delta), (1, Retry), (1, Failure), (overflows, Overflow), (4, Text), (1, Nothing)])
+    }
+
+    fn aside(&mut self) -> Utterance {
+        use Utterance::*;
+        self.weighted(&[(1, Delta), (2, Failure), (3, Overflow), (10, Text), (1, Nothing)])
+    }
+
+    fn renewal(&mut self) -> Command {
+        use Command::*;
+        self.weighted(&[(6, Compact), (2, HandOff), (1, StaleAside), (1, DiscardLast)])
     }
 
     /// Mostly an answer that someone waits for, and of the kind that is wanted.
@@ -118,7 +152,7 @@ impl Dice {
             .filter(|(_, it)| is_careless || it.is_open() || ledger.windows.iter().any(|open| open.request == it.id))
             .map(|(age, request)| (age, request.is_permission))
             .collect();
-        let (request, is_permission) = self.0.choice(candidates).unwrap_or_default();
+        let (request, is_permission) = self.rng.choice(candidates).unwrap_or_default();
         let with = match is_permission != self.one_in(12) {
             true => {
                 self.weighted(&[(8, Approve), (2, Edit), (1, EditAgainstSchema), (1, Reject), (1, RejectWithFeedback)])
@@ -135,23 +169,24 @@ impl Dice {
     }
 
     fn tool(&mut self) -> &'static str {
-        match self.0.u8(..20) {
+        match self.rng.u8(..20) {
             0 => "no such tool",
             1..4 => "pay",
+            4..12 if self.conditions.seated => self.pick(&BUILT_IN),
             _ => self.pick(&TOOLS),
         }
     }
 
     fn one_in(&mut self, count: u32) -> bool {
-        self.0.u32(..count) == 0
+        self.rng.u32(..count) == 0
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.0.usize(..choices.len())].clone()
+        choices[self.rng.usize(..choices.len())].clone()
     }
 
     fn weighted<T: Clone>(&mut self, choices: &[(u32, T)]) -> T {
-        let mut roll = self.0.u32(..choices.iter().map(|(weight, _)| weight).sum::<u32>());
+        let mut roll = self.rng.u32(..choices.iter().map(|(weight, _)| weight).sum::<u32>());
         for (weight, choice) in choices {
             match roll.checked_sub(*weight) {
                 Some(rest) => roll = rest,

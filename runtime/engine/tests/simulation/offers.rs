@@ -16,6 +16,9 @@ pub enum Offer {
 
 pub const TOOLS: [&str; 7] = ["pay", "note", "look", "upsert", "survey", "flash", "finish"];
 
+/// The runtime's own. Of those that a seat brings, one changes the world and one only reads.
+pub const BUILT_IN: [&str; 4] = ["seats_send", "seats_send", "seats_list", "handoff"];
+
 static EVERYTHING: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
     declare(json!([
         { "name": "pay", "parameters": { "required": ["n"] } },

@@ -8,6 +8,9 @@ use crate::schedule::{Command, Conditions, Fate, Quirk, Schedule, Sending, Step,
 use crate::world;
 
 const SEND: Command = Command::Send(Sending::Plain);
+const REPLY: Command = Command::Model(Utterance::Text);
+/// A summary or a note, whichever is asked for.
+const WRITE: Command = Command::Aside(Utterance::Text);
 
 #[test]
 fn a_roll_back_releases_no_stored_event() {
@@ -76,6 +79,51 @@ fn a_host_that_comes_back_on_the_same_connection_has_lost_its_call() {
         let attempt = |payload| if let Payload::ExternalToolRequested(it) = payload { Some(it.attempt) } else { None };
         assert_eq!(log(Conditions::default(), &steps).filter_map(attempt).collect::<Vec<_>>(), attempts);
     }
+}
+
+#[test]
+fn the_first_request_is_kept_as_the_model_got_it_and_not_as_it_was_shown() {
+    let shown_otherwise = Command::Send(Sending::Keyed { key: 0, text: 0 });
+    let steps = [shown_otherwise, REPLY, Command::HandOff, WRITE].map(Step::of);
+    let brief = |payload| if let Payload::ContextCleared(it) = payload { Some(it.initial_message) } else { None };
+    let brief = log(Conditions::default(), &steps).find_map(brief).unwrap();
+    assert!(brief.contains("prompt 0.0;") && !brief.contains("shown"), "{brief}");
+}
+
+#[test]
+fn a_note_that_cannot_be_stored_fails_its_command_and_no_later_handoff() {
+    let command = Step::of(Command::Send(Sending::Handoff { steers: false }));
+    // The second failure loses the commit in which the first handoff is given up.
+    let steps = [command.clone(), command, failing(WRITE), failing(Command::Interrupt)];
+    assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Failed, Outcome::Completed]);
+}
+
+#[test]
+fn a_summary_that_fails_does_not_fail_a_run_for_the_overflow_of_another() {
+    let mut steps = [SEND, REPLY, SEND, Command::Compact, SEND].map(Step::of).to_vec();
+    let overflow = Step { commands: vec![Command::Model(Utterance::Overflow), Command::Interrupt], ..Step::default() };
+    steps.extend([overflow.meeting(Fate::CommitFails), Step::of(Command::Aside(Utterance::Failure))]);
+    assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Completed, Outcome::Failed, Outcome::Completed]);
+}
+
+#[test]
+fn a_run_does_not_go_on_for_a_steering_message_that_is_discarded_during_a_handoff() {
+    let steps = [SEND, Command::Send(Sending::Steering), Command::HandOff, REPLY, Command::DiscardLast].map(Step::of);
+    for note in [failing(WRITE), Step::of(WRITE)] {
+        let log = log(Conditions::default(), &[&steps[..], &[note]].concat());
+        // The second is that of the message with which every schedule ends.
+        assert_eq!(log.filter(|payload| matches!(payload, Payload::TurnStart(_))).count(), 2);
+    }
+}
+
+#[test]
+fn a_clean_up_window_outlasts_two_compactions_and_a_failed_commit() {
+    let (call, cancel) =
+        (Command::Execute { tool: "note", timeout_ms: None }, Command::Cancel { call: 0, by_call_id: true });
+    let commands = [SEND, REPLY, Command::Compact, SEND, REPLY, call, cancel, WRITE, Command::Compact, WRITE];
+    let steps = [&commands.map(Step::of)[..], &[failing(SEND), Step::of(SEND)]].concat();
+    let ends = log(Conditions::default(), &steps).filter(|payload| matches!(payload, Payload::CleanupEnded(_)));
+    assert_eq!(ends.count(), 1);
 }
 
 fn failing(command: Command) -> Step {

@@ -24,6 +24,13 @@ pub struct Conditions {
     pub approvals_expire: bool,
     /// The resume that follows the last step leaves out `continuePendingWork`.
     pub ends_cold: bool,
+    /// The context window that the model reports, in tokens.
+    pub window: Option<u64>,
+    /// What the provider counts of that window in every reply. At 0 it counts nothing.
+    pub percent_full: u64,
+    pub never_compacts: bool,
+    pub hands_off: bool,
+    pub seated: bool,
 }
 
 /// One round of the driver: time passes, commands arrive, and one commit covers them all.
@@ -84,6 +91,18 @@ pub enum Command {
     Model(Utterance),
     /// The reply of a model call that was dropped arrives after all.
     StaleReply,
+    /// To the call that writes a summary or a note.
+    Aside(Utterance),
+    StaleAside,
+    Compact,
+    HandOff,
+    /// The oldest mail that the session has not taken, or else a new one.
+    Mail,
+    SeatResult {
+        fails: bool,
+    },
+    TakeSeat,
+    LeaveSeat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,6 +111,11 @@ pub enum Sending {
     Steering,
     /// Not from a person.
     Automatic,
+    /// Enough to make a request that overflows worth cutting.
+    Long,
+    Handoff {
+        steers: bool,
+    },
     Keyed {
         key: u8,
         text: u8,
@@ -116,6 +140,7 @@ pub enum Utterance {
     Delta,
     Retry,
     Failure,
+    Overflow,
     Text,
     Nothing,
     Calls(Vec<(&'static str, Quirk)>),

@@ -25,6 +25,10 @@ fn simplifications(schedule: &Schedule) -> Vec<Schedule> {
         }
     }
     propose(&|it| it.conditions = Conditions::default());
+    propose(&|it| it.conditions.window = None);
+    propose(&|it| it.conditions.hands_off = false);
+    propose(&|it| it.conditions.seated = false);
+    propose(&|it| it.conditions.detached = false);
     for (index, step) in schedule.steps.iter().enumerate() {
         propose(&|it| it.steps[index].fate = Fate::Committed);
         propose(&|it| it.steps[index].millis = 0);

@@ -93,7 +93,7 @@ fn check_ending(ledger: &Ledger, act: &Act, complete: &ToolComplete) -> Verdict 
     use ErrorCode::*;
     let has_started = ledger.call(&complete.call_id).unwrap().starts > 0;
     let Some(error) = &complete.error else {
-        let is_earned = has_started && matches!(act, Act::Answer { .. } | Act::Time);
+        let is_earned = has_started && matches!(act, Act::Answer { .. } | Act::Time | Act::SeatResult);
         ensure!(is_earned, NothingTwice, "{complete:?} is a result that no tool gave");
         return Ok(());
     };
@@ -106,7 +106,7 @@ fn check_ending(ledger: &Ledger, act: &Act, complete: &ToolComplete) -> Verdict 
         Cancelled | UserAborted | Aborted | Suspended | Timeout => {
             says_started == has_started && says_not != has_started
         }
-        Failure => has_started,
+        Failure | UnknownTarget => has_started,
         _ => !has_started,
     };
     ensure!(is_truthful, NothingTwice, "a call (started: {has_started}) ends as {} with: {told}", error.code);

@@ -4,8 +4,8 @@ use serde_json::Value;
 use tenuto_engine::{Entry, ModelEvent, ModelRequest};
 use tenuto_protocol::Payload;
 
-use super::Promise::Resumes;
-use super::ledger::Said;
+use super::Promise::{Context, Resumes};
+use super::ledger::{Part, Said};
 use super::{Act, Ledger, Verdict, ensure};
 
 pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
@@ -35,15 +35,47 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
 
 pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict {
     let history = request.history;
-    let is_notice =
-        |entry: &&Entry| matches!(entry, Entry::User { text } if text.starts_with("Notice from the runtime"));
+    check_entries(ledger, &ledger.conversation, history, false)?;
+    let has_the_word = matches!(history.last(), Some(Entry::User { .. } | Entry::ToolResult { .. }));
+    ensure!(has_the_word, Resumes, "the model has nothing to answer in {history:?}");
+    // The first refusal may be of a request that was made before the context shrank.
+    ensure!(ledger.refusals < 2, Resumes, "a request that is too long is made again and again");
+    Ok(())
+}
+
+pub fn part(entry: &Entry) -> Part {
+    match entry {
+        Entry::User { text } if text.starts_with("Notice from the runtime") => Part::Notice,
+        Entry::ToolResult { .. } => Part::Result,
+        _ => Part::Said,
+    }
+}
+
+/// `history` must be just what was said. With `may_cut`, a text may be cut short if it says so.
+pub fn check_entries(ledger: &Ledger, conversation: &[Said], history: &[Entry], may_cut: bool) -> Verdict {
+    let kept = |text| cut_part(text).filter(|_| may_cut);
+    let reads = |text, whole: &str| text == whole || kept(text).is_some_and(|start| whole.starts_with(start));
+    let is_notice = |entry: &&Entry| part(entry) == Part::Notice;
     let mut entries = history.iter().peekable();
-    for said in &ledger.conversation {
+    for said in conversation {
         while entries.next_if(is_notice).is_some() {}
         match (said, entries.next()) {
-            (Said::User(prompt), Some(Entry::User { text })) if text == prompt => {}
+            (Said::User(id), Some(Entry::User { text })) => {
+                let message = ledger.message(id).unwrap();
+                let is_faithful = match message.hops {
+                    None => reads(text.as_str(), &message.prompt),
+                    Some(_) => kept(text).is_some() || is_quoted(text, &message.prompt),
+                };
+                ensure!(is_faithful, Resumes, "the log has {message:?}, and the model gets {text:?}");
+            }
+            (Said::Brief(brief), Some(Entry::User { text })) if reads(text, brief) => {}
+            (Said::Summary { .. }, Some(Entry::User { text })) if kept(text).is_some() => {}
+            (Said::Summary { text: summary, first_request }, Some(Entry::User { text })) if text.ends_with(summary) => {
+                let has_request = first_request.as_ref().is_none_or(|request| text.contains(request));
+                ensure!(has_request, Context, "the first request, {first_request:?}, is not in {text:?}");
+            }
             (Said::Assistant { text, calls }, Some(Entry::Assistant(reply)))
-                if reply.text == *text && reply.calls.len() == calls.len() =>
+                if reads(&reply.text, text) && reply.calls.len() == calls.len() =>
             {
                 for (index, (asked, call)) in reply.calls.iter().zip(calls).enumerate() {
                     let is_unique = reply.calls[..index].iter().all(|earlier| earlier.id != asked.id);
@@ -54,7 +86,7 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict {
                     let ending = ledger.call(call).and_then(|call| call.ending.as_ref());
                     let result = entries.next();
                     let is_paired = matches!((result, ending), (Some(Entry::ToolResult { id, text, is_error }), Some(ending))
-                        if *id == asked.id && *text == ending.text_for_model && *is_error == ending.code.is_some());
+                        if *id == asked.id && reads(text, &ending.text_for_model) && *is_error == ending.code.is_some());
                     ensure!(is_paired, Resumes, "{asked:?} ended as {ending:?}, and the model gets {result:?}");
                 }
             }
@@ -64,7 +96,14 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict {
         }
     }
     ensure!(entries.all(|entry| is_notice(&entry)), Resumes, "the model gets more than the log has: {history:?}");
-    let has_the_word = matches!(history.last(), Some(Entry::User { .. } | Entry::ToolResult { .. }));
-    ensure!(has_the_word, Resumes, "the model has nothing to answer in {history:?}");
     Ok(())
+}
+
+fn cut_part(text: &str) -> Option<&str> {
+    Some(text.strip_suffix(" more characters]")?.rsplit_once(" [cut: ")?.0)
+}
+
+fn is_quoted(text: &str, mail: &str) -> bool {
+    text.split_once("\n> ")
+        .is_some_and(|(head, body)| head.contains("peer/lead") && head.contains("not from the user") && body == mail)
 }

@@ -1,5 +1,6 @@
 //! The marker: after an interrupt, the next calls that would change the world are refused, and no others.
 
+use tenuto_protocol::events::{BuiltinStarted, ExternalToolRequested};
 use tenuto_protocol::{ErrorCode, Payload, Status};
 
 use super::Promise::Marker;
@@ -9,9 +10,10 @@ use super::{Act, Ledger, Verdict, ensure};
 pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
     let is_consumed_now = ledger.marker_consumed_in == ledger.exchange;
     match payload {
-        Payload::ExternalToolRequested(sent) => {
+        Payload::ExternalToolRequested(ExternalToolRequested { call_id, .. })
+        | Payload::BuiltinStarted(BuiltinStarted { call_id }) => {
             let is_barred = ledger.marker_set_in.is_some() || is_consumed_now;
-            let call = ledger.call(&sent.call_id).unwrap();
+            let call = ledger.call(call_id).unwrap();
             ensure!(!is_barred || !is_gated(ledger, call), Marker, "{} is dispatched past the marker", call.tool);
         }
         Payload::MarkerConsumed(_) => {

@@ -2,11 +2,15 @@
 //! the model's requests. Of the engine it knows only the types that cross its boundary.
 
 mod approvals;
+mod asides;
+mod compaction;
 mod dispatch;
+mod handoff;
 mod history;
 mod ledger;
 mod marker;
 mod runs;
+mod seats;
 mod stops;
 mod storage;
 
@@ -14,17 +18,18 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
-use tenuto_engine::{Answer, Client, ModelEvent, ModelRequest, Output};
+use tenuto_engine::{Answer, Client, ModelEvent, ModelRequest, Output, SeatCall};
 use tenuto_protocol::{
-    Actor, Answered, CallId, ClientId, Event, Message, RequestId, Result, Sent, Status, Timestamp, ToolCallId,
+    Actor, Answered, CallId, ClientId, ErrorCode, Event, Mail, Message, RequestId, Result, Sent, Status, Timestamp,
+    ToolCallId,
 };
 
 pub use self::ledger::Ledger;
-use crate::coverage::Coverage;
+use crate::coverage::{Coverage, Situation};
 
 pub struct Checker<'a> {
     pub ledger: Ledger,
-    coverage: &'a mut Coverage,
+    pub coverage: &'a mut Coverage,
 }
 
 /// One input, and all that it caused.
@@ -54,6 +59,13 @@ pub enum Act {
     Exclude(&'static str),
     Model(ModelEvent),
     StaleReply,
+    Aside(ModelEvent),
+    StaleAside,
+    Compact(Result<bool>),
+    HandOff,
+    Mail { mail: Box<Mail>, is_repeat: bool },
+    SeatResult,
+    TakeSeat,
 }
 
 pub type Verdict<T = ()> = std::result::Result<T, Violation>;
@@ -73,6 +85,8 @@ pub enum Promise {
     NeverFailOpen,
     EndsOnce,
     Marker,
+    Context,
+    Mail,
     NoPanic,
 }
 
@@ -93,8 +107,10 @@ pub fn guarded<T>(run: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(coverage: &'a mut Coverage) -> Self {
-        Self { ledger: Ledger::default(), coverage }
+    pub fn new(has_credentials: bool, coverage: &'a mut Coverage) -> Self {
+        let mut ledger = Ledger::default();
+        ledger.has_credentials = has_credentials;
+        Self { ledger, coverage }
     }
 
     /// Each event is judged by the ledger as it stood just before, and the reply by the ledger after them all.
@@ -110,6 +126,10 @@ impl<'a> Checker<'a> {
                 approvals::check_event(ledger, act, &event.payload)?;
                 runs::check_event(ledger, act, &event.payload)?;
                 marker::check_event(ledger, act, &event.payload)?;
+                asides::check_event(act, &event.payload)?;
+                compaction::check_event(ledger, act, &event.payload)?;
+                handoff::check_event(ledger, act, &event.payload)?;
+                seats::check_event(ledger, act, &event.payload)?;
                 self.coverage.event(ledger, act, &event.payload);
             }
             ledger.note(act, output);
@@ -119,13 +139,18 @@ impl<'a> Checker<'a> {
         dispatch::check_reply(ledger, act)?;
         approvals::check_reply(ledger, act)?;
         marker::check_reply(ledger)?;
+        compaction::check_reply(ledger, act)?;
+        handoff::check_reply(ledger, act)?;
+        seats::check_reply(ledger, exchange)?;
         self.coverage.reply(ledger, act);
         Ok(())
     }
 
     /// After a commit, nothing may be left undone that needs no further input.
-    pub fn at_rest(&self, is_model_called: bool, alarm: Option<Timestamp>) -> Verdict {
-        runs::check_progress(&self.ledger, is_model_called, alarm)
+    pub fn at_rest(&self, is_seat_called: bool, alarm: Option<Timestamp>) -> Verdict {
+        asides::check_progress(&self.ledger)?;
+        seats::check_progress(&self.ledger, is_seat_called)?;
+        runs::check_progress(&self.ledger, alarm)
     }
 
     pub fn rolled_back(&mut self, now: Timestamp, clients: &[Client], outputs: &[Output]) -> Verdict {
@@ -147,11 +172,40 @@ impl<'a> Checker<'a> {
         request.map_or(Ok(()), |request| history::check_request(&self.ledger, request))
     }
 
+    /// Likewise for the call that writes a summary or a note.
+    pub fn aside_called(&mut self, request: Option<&ModelRequest>) -> Verdict {
+        request.iter().for_each(|request| self.coverage.aside_request(request));
+        self.ledger.aside = request.map(|request| asides::check_request(&self.ledger, request)).transpose()?;
+        Ok(())
+    }
+
+    /// This is under way after a step, and `is_new` unless it was before.
+    pub fn seat_called(&mut self, call: &SeatCall, is_new: bool) -> Verdict {
+        seats::check_call(&self.ledger, call)?;
+        let is_repeat = self.ledger.last_seat_call.replace(call.id.clone()).as_ref() == Some(&call.id);
+        self.coverage.reach_if(is_new && is_repeat, Situation::SeatCallAskedAgain);
+        Ok(())
+    }
+
     pub fn status(&self, status: &Status) -> Verdict {
         stops::check_model_call(&self.ledger)?;
         dispatch::check_status(&self.ledger, status)?;
+        asides::check_status(&self.ledger, status)?;
         marker::check_status(&self.ledger, status)?;
         storage::check_status(&self.ledger, status)
+    }
+}
+
+impl Act {
+    /// The provider refuses a turn's request as too long.
+    pub fn is_overflow(&self) -> bool {
+        matches!(self, Self::Model(ModelEvent::Failed(failure)) if failure.code == ErrorCode::ModelContextOverflow)
+    }
+}
+
+impl Promise {
+    fn broken(self, how: String) -> Violation {
+        Violation { promise: self, how }
     }
 }
 
@@ -174,6 +228,8 @@ impl fmt::Display for Violation {
             Promise::NeverFailOpen => "promise 5, never fail open",
             Promise::EndsOnce => "promise 6, every run ends once and says how",
             Promise::Marker => "the marker's rules",
+            Promise::Context => "the rules of compaction and handoff",
+            Promise::Mail => "the rules of mail",
             Promise::NoPanic => "no input causes a panic",
         };
         write!(f, "Broken: {promise}: {}", self.how)

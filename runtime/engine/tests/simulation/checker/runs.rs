@@ -14,10 +14,15 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
         Payload::TurnStart(_) | Payload::AssistantMessage(_) => {
             ensure!(ledger.running().next().is_some(), EndsOnce, "{} outside a run", payload.kind());
         }
+        Payload::SessionError(error) => {
+            let message = error.originating_message_id.as_ref().and_then(|id| ledger.message(id));
+            ensure!(message.is_some_and(|it| it.outcome.is_none()), EndsOnce, "{error:?} is of no open message");
+        }
         Payload::SessionIdle(_) => {
             let is_idle =
                 ledger.running().next().is_none() && (ledger.is_queue_held || ledger.queued().next().is_none());
             ensure!(is_idle, EndsOnce, "the session is called idle with work to do");
+            ensure!(ledger.has_ended_since_idle, EndsOnce, "{act:?} is called idle, though nothing has ended");
         }
         _ => {}
     }
@@ -25,7 +30,7 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
 }
 
 /// `alarm` is when the session asks to be told the time again.
-pub fn check_progress(ledger: &Ledger, is_model_called: bool, alarm: Option<Timestamp>) -> Verdict {
+pub fn check_progress(ledger: &Ledger, alarm: Option<Timestamp>) -> Verdict {
     let of_requests = ledger.requests.iter().filter(|request| request.is_open()).map(|request| request.deadline);
     let of_calls = ledger.open_calls().map(|call| call.deadline);
     let due = of_requests.chain(of_calls).flatten().chain(ledger.windows.iter().map(|window| window.until)).min();
@@ -36,16 +41,17 @@ pub fn check_progress(ledger: &Ledger, is_model_called: bool, alarm: Option<Time
             ledger.open_calls().any(|call| call.id == *id) || ledger.windows.iter().any(|it| it.call == *id);
         ensure!(is_pending, EndsOnce, "a direct caller never hears the end of {:?}", ledger.call(id));
     }
-    if ledger.clients.is_empty() || !ledger.windows.is_empty() {
+    if !ledger.must_move() {
         return Ok(());
     }
     for call in ledger.open_calls().filter(|call| ledger.offering(&call.tool).next().is_some()) {
         ensure!(ledger.open_request_of(&call.id).is_some(), EndsOnce, "{call:?} has a host and does not move");
     }
     if let Some(message) = ledger.running().next() {
-        let is_moving = is_model_called || ledger.open_calls().any(|call| !call.is_direct);
+        let is_moving =
+            ledger.model_call.is_some() || ledger.aside.is_some() || ledger.open_calls().any(|call| !call.is_direct);
         ensure!(is_moving, EndsOnce, "the run of {message:?} waits for nothing");
-    } else {
+    } else if ledger.handoff.is_none() {
         ensure!(ledger.is_queue_held || ledger.queued().next().is_none(), EndsOnce, "the queue does not move");
         ensure!(!ledger.is_idle_owed, EndsOnce, "no session.idle follows the last run");
     }
@@ -60,6 +66,8 @@ fn check_delivery(ledger: &Ledger, act: &Act, message: &UserMessage) -> Verdict 
         _ => None,
     };
     ensure!(next.or(just_sent) == Some(&message.message_id), EndsOnce, "{message:?} is delivered out of turn");
+    let is_command = ledger.message(&message.message_id).is_some_and(|message| message.is_command);
+    ensure!(!is_command, EndsOnce, "the command {message:?} reaches the model");
     ensure!(ledger.running().next().is_some() == is_steering, EndsOnce, "{message:?} overlaps a run, or steers none");
     Ok(())
 }
@@ -69,8 +77,11 @@ fn check_outcome(ledger: &Ledger, act: &Act, ended: &RunEnded) -> Verdict {
     ensure!(message.is_some_and(|it| it.outcome.is_none()), EndsOnce, "{message:?} ends again, as {:?}", ended.outcome);
     let is_delivered = message.is_some_and(|message| message.is_delivered);
     let error = ended.error.as_ref().map(|error| error.code);
+    let is_its_handoff_over = ledger.ended_command.as_ref() == Some(&ended.message_id);
     let due = match act {
         Act::Abort | Act::Discard if !is_delivered => Outcome::Discarded,
+        _ if is_its_handoff_over && ledger.cleared_in == ledger.exchange => Outcome::Completed,
+        _ if is_its_handoff_over && error == Some(ErrorCode::StoreFull) => Outcome::Failed,
         _ if !is_delivered => {
             ensure!(false, EndsOnce, "{act:?} ends the queued {message:?}");
             return Ok(());
@@ -78,12 +89,12 @@ fn check_outcome(ledger: &Ledger, act: &Act, ended: &RunEnded) -> Verdict {
         Act::Abort => Outcome::Aborted,
         Act::Suspend => Outcome::Suspended,
         Act::Model(ModelEvent::Failed(_)) => Outcome::Failed,
+        Act::Aside(_) if ledger.has_run_overflowed && error == Some(ErrorCode::ModelContextOverflow) => Outcome::Failed,
         _ if ledger.cold_resume_in == ledger.exchange => Outcome::Aborted,
         _ if ledger.run_at_failure.is_some() && error == Some(ErrorCode::StoreFull) => Outcome::Failed,
         _ => Outcome::Completed,
     };
     ensure!(ended.outcome == due && error.is_some() == (due == Outcome::Failed), EndsOnce, "{act:?} gives {ended:?}");
-    let has_loose_ends = ledger.unanswered_turn.is_some() || ledger.open_calls().any(|call| !call.is_direct);
-    ensure!(!is_delivered || !has_loose_ends, EndsOnce, "a run ends with a turn or a call open");
+    ensure!(!is_delivered || !ledger.is_in_turn(), EndsOnce, "a run ends with a turn or a call open");
     Ok(())
 }

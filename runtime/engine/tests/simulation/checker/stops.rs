@@ -12,6 +12,7 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &
         PermissionRequested(asked) => Some(&asked.call_id),
         ExternalToolRequested(sent) => Some(&sent.call_id),
         WaitStarted(wait) => Some(&wait.call_id),
+        BuiltinStarted(started) => Some(&started.call_id),
         _ => None,
     };
     if let Some(id) = moved {
@@ -21,7 +22,7 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &
     if moved.is_some() || matches!(payload, UserMessage(_) | TurnStart(_)) {
         ensure!(!ledger.is_dormant, Stop, "{kind} in a parked session, upon {act:?}");
     }
-    if matches!(payload, ExternalToolRequested(_) | WaitStarted(_) | TurnStart(_)) {
+    if matches!(payload, ExternalToolRequested(_) | WaitStarted(_) | BuiltinStarted(_) | TurnStart(_)) {
         ensure!(!ledger.is_cleaning_up(), Stop, "{kind} while a host is cleaning up");
     }
     if matches!(act, Act::Model(_) | Act::StaleReply) {

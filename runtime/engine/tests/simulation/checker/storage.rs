@@ -41,6 +41,7 @@ pub fn check_reply(ledger: &Ledger, exchange: &Exchange) -> Verdict {
         Act::Send { reply: Err(_), .. }
         | Act::Answer { reply: Err(_), .. }
         | Act::Execute { reply: Err(_), .. }
+        | Act::Compact(Err(_) | Ok(false))
         | Act::Cancel { found: false, .. } => exchange.outputs.is_empty(),
         Act::Send { message, reply: Ok(sent) } => {
             ledger.message(&sent.message_id).is_some_and(|stored| stored.prompt == message.prompt)

@@ -1,14 +1,15 @@
 //! Turns a schedule's commands into calls of the engine.
 
 use serde_json::json;
-use tenuto_engine::{Answer, Client, ModelEvent, ModelFailure, ModelReply, Opening, ReplyCall, Session};
+use tenuto_engine::{Answer, Client, Opening, Session};
 use tenuto_protocol::{
-    Actor, ClientId, Decision, DecisionKind, ErrorCode, ExecuteParams, Message, ResultType, SendMode, Settings,
-    ToolAnswer, ToolResult,
+    Actor, Address, ClientId, Decision, DecisionKind, Error, ErrorCode, ExecuteParams, Handle, Message, ResultType,
+    Seated, SendMode, Settings, ToolAnswer, ToolResult,
 };
 
-use super::World;
+use super::{World, model};
 use crate::checker::Act;
+use crate::coverage::Situation;
 use crate::offers::Offer;
 use crate::schedule::{Command, Quirk, Response, Sending, Utterance};
 
@@ -37,7 +38,7 @@ impl World<'_> {
                 Act::Leave(id)
             }
             Command::Execute { .. } if self.clients.is_empty() => return None,
-            Command::Send(_) if self.clients.is_empty() && !self.conditions.detached => return None,
+            Command::Send(_) | Command::Compact if self.clients.is_empty() && !self.conditions.detached => return None,
             Command::Wake if !self.conditions.detached => return None,
             Command::Wake => {
                 session.wake();
@@ -45,10 +46,11 @@ impl World<'_> {
             }
             Command::Send(sending) => {
                 let message = message(sending, serial);
+                message.idempotency_key.iter().for_each(|key| self.remind(session, &Handle::Key(key.clone())));
                 Act::Send { reply: session.send(message.clone()), message }
             }
             Command::Execute { tool, timeout_ms } => {
-                let arguments = json!({ "n": serial, "duration_ms": 1_000 });
+                let arguments = model::arguments(tool, serial);
                 let reply = session.execute(ExecuteParams {
                     session_id: "simulated".into(),
                     name: tool.into(),
@@ -63,6 +65,7 @@ impl World<'_> {
                 let host = known.and_then(|request| request.host.clone()).filter(|_| from_host);
                 let by = host.map_or(bystander, |client| Actor { client, name: None });
                 let request = known.map_or_else(|| "never opened".into(), |request| request.id.clone());
+                self.remind(session, &Handle::Request(request.clone()));
                 let answer = answer(with, serial);
                 Act::Answer { reply: session.answer(&request, answer.clone(), &by), request, answer, by }
             }
@@ -105,16 +108,55 @@ impl World<'_> {
                 Act::Exclude(tool)
             }
             Command::Model(ref utterance) => {
-                let event = model_event(utterance, serial);
-                session.handle_model_event(self.in_flight?, event.clone());
+                let event = model::in_turn(utterance, serial, self.conditions);
+                session.handle_model_event(self.turn.in_flight?, event.clone());
                 Act::Model(event)
             }
             Command::StaleReply => {
-                let reply = model_event(&Utterance::Calls(vec![("note", Quirk::Sound)]), serial);
-                session.handle_model_event(self.dropped?, reply);
+                let reply = model::in_turn(&Utterance::Calls(vec![("note", Quirk::Sound)]), serial, self.conditions);
+                session.handle_model_event(self.turn.dropped?, reply);
                 Act::StaleReply
             }
+            Command::Aside(ref utterance) => {
+                let event = model::aside(utterance, serial, self.conditions);
+                session.handle_model_event(self.aside.in_flight?, event.clone());
+                Act::Aside(event)
+            }
+            Command::StaleAside => {
+                session
+                    .handle_model_event(self.aside.dropped?, model::aside(&Utterance::Text, serial, self.conditions));
+                Act::StaleAside
+            }
+            Command::Compact => Act::Compact(session.compact(None)),
+            Command::HandOff => {
+                session.hand_off();
+                Act::HandOff
+            }
+            Command::Mail => {
+                let (mail, is_repeat) = self.store.offer_mail(&seated().seat, session.seat().is_some(), self.now);
+                session.receive(mail.clone());
+                Act::Mail { mail: Box::new(mail), is_repeat }
+            }
+            Command::SeatResult { fails } => {
+                let failure = Error::new(ErrorCode::UnknownTarget, "No such seat.");
+                let result = if fails { Err(failure) } else { Ok(format!("done {serial}")) };
+                session.finish_seat_call(&self.seat_call.take()?, result);
+                Act::SeatResult
+            }
+            Command::TakeSeat => {
+                session.take_seat(seated());
+                Act::TakeSeat
+            }
+            Command::LeaveSeat => {
+                session.seat()?;
+                session.leave_seat(&bystander);
+                Act::Abort
+            }
         })
+    }
+
+    fn remind(&mut self, session: &mut Session, handle: &Handle) {
+        self.checker.coverage.reach_if(self.store.remind(session, handle), Situation::HandleRecalled);
     }
 
     pub(super) fn client(&self, number: u8, offer: Offer, cleans_up: bool, seq: u64) -> Client {
@@ -133,14 +175,22 @@ impl World<'_> {
     }
 }
 
+pub(super) fn seated() -> Seated {
+    Seated { seat: Address::lead_of("simulated"), charter: None, max_workers: None }
+}
+
 fn message(sending: Sending, serial: u64) -> Message {
-    let plain = Message { prompt: format!("prompt {serial}"), ..Message::default() };
+    let plain = Message { prompt: format!("prompt {serial};"), ..Message::default() };
     match sending {
         Sending::Plain => plain,
         Sending::Steering => Message { mode: Some(SendMode::Immediate), ..plain },
         Sending::Automatic => Message { source: Some("system".into()), ..plain },
+        Sending::Long => Message { prompt: plain.prompt + &"é".repeat(300), ..Message::default() },
+        Sending::Handoff { steers } => {
+            Message { prompt: "/handoff".into(), mode: steers.then_some(SendMode::Immediate), ..plain }
+        }
         Sending::Keyed { key, text } => Message {
-            prompt: format!("prompt {key}.{text}"),
+            prompt: format!("prompt {key}.{text};"),
             display_prompt: (key == 0).then(|| "shown".into()),
             idempotency_key: Some(key.to_string()),
             ..plain
@@ -167,30 +217,5 @@ fn answer(response: Response, serial: u64) -> Answer {
         })),
         Response::Throw => Answer::Thrown("It broke.".into()),
         Response::CleanedUp => Answer::Thrown("cancelled".into()),
-    }
-}
-
-fn model_event(utterance: &Utterance, serial: u64) -> ModelEvent {
-    let finished = |text, calls| ModelEvent::Finished(Box::new(ModelReply { text, calls, ..ModelReply::default() }));
-    let call = |(index, &(name, quirk)): (usize, &(&str, Quirk))| ReplyCall {
-        id: match quirk {
-            Quirk::EmptyId => String::new(),
-            Quirk::SharedId => "shared".into(),
-            _ => format!("call {serial}.{index}"),
-        },
-        name: name.into(),
-        arguments: format!(r#"{{"n":{serial}{index}{}"#, if quirk == Quirk::TornArguments { "" } else { "}" }),
-    };
-    match utterance {
-        Utterance::Delta => ModelEvent::Text("é ".into()),
-        Utterance::Retry => ModelEvent::Retrying { reason: "The stream broke.".into() },
-        Utterance::Failure => ModelEvent::Failed(ModelFailure {
-            code: ErrorCode::ModelUnavailable,
-            message: "Down.".into(),
-            status: None,
-        }),
-        Utterance::Text => finished(format!("reply {serial}"), Vec::new()),
-        Utterance::Nothing => finished(String::new(), Vec::new()),
-        Utterance::Calls(calls) => finished(String::new(), calls.iter().enumerate().map(call).collect()),
     }
 }

@@ -12,10 +12,13 @@ impl World<'_> {
     pub fn finish(mut self) -> Verdict<Vec<Event>> {
         let continues = !self.conditions.ends_cold;
         self.step(&Step::of(Command::Attach { client: 9, offer: Offer::Everything, cleans_up: false, continues }))?;
+        while self.store.has_mail() && self.ledger().seat.is_some() {
+            self.step(&Step::of(Command::Mail))?;
+        }
         self.step(&Step::of(Command::Send(Sending::Plain)))?;
 
         let ledger = self.ledger();
-        for _ in 0..4 + 2 * (ledger.messages.len() + ledger.open_calls().count()) {
+        for _ in 0..8 + 4 * ledger.messages.len() + 2 * ledger.open_calls().count() {
             let Some(step) = self.cooperate() else { break };
             self.step(&step)?;
         }
@@ -23,10 +26,10 @@ impl World<'_> {
         let ledger = self.ledger();
         let stuck = ledger.messages.iter().find(|message| message.outcome.is_none());
         ensure!(stuck.is_none(), Promise::EndsOnce, "{stuck:?} never ends");
-        ensure!(self.cooperate().is_none(), Promise::Resumes, "a call or a clean-up never ends");
+        ensure!(self.cooperate().is_none(), Promise::Resumes, "a call, a clean-up, a summary or a note never ends");
         let last = ledger.messages.last().and_then(|message| message.outcome);
         ensure!(last == Some(Outcome::Completed), Promise::Resumes, "a message after the last resume ends {last:?}");
-        Ok(self.log)
+        Ok(self.store.log)
     }
 
     fn cooperate(&self) -> Option<Step> {
@@ -34,6 +37,10 @@ impl World<'_> {
         if let Some((request, open)) = ledger.requests.iter().rev().enumerate().find(|(_, it)| it.is_open()) {
             let with = if open.is_permission { Response::Approve } else { Response::Result };
             Some(Step::of(Command::Answer { request, with, from_host: true }))
+        } else if self.is_seat_called() {
+            Some(Step::of(Command::SeatResult { fails: false }))
+        } else if self.is_aside_called() {
+            Some(Step::of(Command::Aside(Utterance::Text)))
         } else if self.is_model_called() {
             Some(Step::of(Command::Model(Utterance::Text)))
         } else {

@@ -2,13 +2,19 @@
 
 mod commands;
 mod finish;
+mod model;
+mod store;
 
-use tenuto_engine::{Client, ModelCallId, Opening, Output, Session, State};
-use tenuto_protocol::{Error, ErrorCode, Event, PermissionRoute, SessionState, Settings, Timestamp};
+use tenuto_engine::{Client, ModelCallId, Opening, Output, Session};
+use tenuto_protocol::{
+    CallId, Error, ErrorCode, Event, HandoffPolicy, InfiniteSessions, PermissionRoute, SessionState, Settings,
+    Timestamp,
+};
 use uuid::Uuid;
 
+use self::store::Store;
 use crate::checker::{Act, Checker, Exchange, Ledger, Promise, Verdict, ensure, guarded};
-use crate::coverage::Coverage;
+use crate::coverage::{Coverage, Situation};
 use crate::offers::{self, Offer};
 use crate::schedule::{Command, Conditions, Fate, Schedule, Step};
 
@@ -17,15 +23,34 @@ pub struct World<'a> {
     conditions: Conditions,
     checker: Checker<'a>,
     now: Timestamp,
-    log: Vec<Event>,
+    store: Store,
     loaded: Option<Session>,
     clients: Vec<Client>,
-    in_flight: Option<ModelCallId>,
-    dropped: Option<ModelCallId>,
+    turn: Line,
+    aside: Line,
+    seat_call: Option<CallId>,
     /// No connection outlives its runtime, so client ids count the crashes.
     crashes: u32,
     /// The source of seeds, prompts and arguments that never repeat.
     serial: u64,
+}
+
+/// One of the two lines to the model.
+#[derive(Default)]
+struct Line {
+    in_flight: Option<ModelCallId>,
+    dropped: Option<ModelCallId>,
+}
+
+impl Line {
+    /// Returns whether that is a change.
+    fn follow(&mut self, wanted: Option<ModelCallId>) -> bool {
+        let is_change = wanted != self.in_flight;
+        if is_change {
+            self.dropped = std::mem::replace(&mut self.in_flight, wanted).or(self.dropped);
+        }
+        is_change
+    }
 }
 
 /// Runs a schedule to its end, and gives its log.
@@ -41,13 +66,14 @@ impl<'a> World<'a> {
     pub fn new(conditions: Conditions, coverage: &'a mut Coverage) -> Verdict<Self> {
         let mut world = Self {
             conditions,
-            checker: Checker::new(coverage),
+            checker: Checker::new(conditions.credentials, coverage),
             now: Timestamp::from_millis(1_700_000_000_000),
-            log: Vec::new(),
+            store: Store::default(),
             loaded: None,
             clients: Vec::new(),
-            in_flight: None,
-            dropped: None,
+            turn: Line::default(),
+            aside: Line::default(),
+            seat_call: None,
             crashes: 0,
             serial: 0,
         };
@@ -57,11 +83,17 @@ impl<'a> World<'a> {
             permissions: conditions.inbox.then_some(PermissionRoute::Inbox),
             permission_timeout_ms: conditions.approvals_expire.then_some(1_500),
             deferred_tools: conditions.keeps_a_tool.then(offers::kept),
+            infinite_sessions: (conditions.never_compacts)
+                .then(|| InfiniteSessions { enabled: Some(false), ..InfiniteSessions::default() }),
+            handoff: conditions.hands_off.then(HandoffPolicy::default),
             ..Settings::default()
         };
         let client = world.client(0, Offer::Everything, true, 0);
         let mut session = world.load();
         session.create(Opening { client: client.clone(), settings, own_provider: false, continue_pending_work: false });
+        if conditions.seated {
+            session.take_seat(commands::seated());
+        }
         world.clients.push(client.clone());
         world.commit(vec![exchange(Act::Attach { client, continues: true }, &mut session)])?;
         world.loaded = Some(session);
@@ -73,7 +105,15 @@ impl<'a> World<'a> {
     }
 
     pub fn is_model_called(&self) -> bool {
-        self.in_flight.is_some()
+        self.turn.in_flight.is_some()
+    }
+
+    pub fn is_aside_called(&self) -> bool {
+        self.aside.in_flight.is_some()
+    }
+
+    pub fn is_seat_called(&self) -> bool {
+        self.seat_call.is_some()
     }
 
     /// The four steps that [`Session`] asks of its driver.
@@ -84,6 +124,7 @@ impl<'a> World<'a> {
             let left = self.disconnect(*client).map(|id| Exchange { act: Act::Leave(id), outputs: Vec::new() });
             return self.commit(left.into_iter().collect());
         }
+        self.store.begin_batch();
         let clients_before = self.clients.clone();
         let mut session = self.loaded.take().unwrap_or_else(|| self.load());
         let mut batch = vec![exchange(Act::Load, &mut session)];
@@ -93,41 +134,44 @@ impl<'a> World<'a> {
             batch.extend(self.perform(command, &mut session).map(|act| exchange(act, &mut session)));
         }
 
-        match step.fate {
-            Fate::CrashBeforeCommit => return self.crash(),
-            Fate::CrashBeforeRelease => return self.commit(batch).and_then(|()| self.crash()),
-            Fate::CommitFails if batch.iter().any(|it| it.stored().next().is_some()) => {
-                self.roll_back(&mut session, &batch, clients_before)?;
-            }
-            _ => {
-                self.commit(batch)?;
-                self.checker.at_rest(session.model_call().is_some(), session.next_deadline())?;
-            }
+        let is_lost = step.fate == Fate::CommitFails && batch.iter().any(|it| it.stored().next().is_some());
+        if is_lost {
+            self.roll_back(&mut session, &batch, clients_before)?;
+        } else if step.fate != Fate::CrashBeforeCommit {
+            self.commit(batch)?;
+            self.store.keep_checkpoint(&session)?;
         }
-        self.follow_model_call(&session)?;
+        if matches!(step.fate, Fate::CrashBeforeCommit | Fate::CrashBeforeRelease) {
+            return self.crash();
+        }
+        self.follow_calls(&session)?;
+        if !is_lost {
+            self.checker.at_rest(self.is_seat_called(), session.next_deadline())?;
+        }
         let status = session.status();
         self.checker.status(&status)?;
 
-        match status.state {
-            SessionState::Parked => self.dropped = None,
-            SessionState::Idle | SessionState::Waiting if step.fate == Fate::Unloaded => self.dropped = None,
-            _ => self.loaded = Some(session),
+        let is_unloaded = match status.state {
+            SessionState::Parked => true,
+            SessionState::Idle | SessionState::Waiting => step.fate == Fate::Unloaded,
+            _ => false,
+        };
+        if is_unloaded {
+            (self.turn.dropped, self.aside.dropped) = (None, None);
+        } else {
+            self.loaded = Some(session);
         }
         Ok(())
     }
 
     fn load(&mut self) -> Session {
-        let mut session = Session::new("simulated".into(), self.fold(), Uuid::from_u64_pair(0, self.next_serial()));
+        self.checker.coverage.reach_if(self.store.has_checkpoint(), Situation::LoadedFromCheckpoint);
+        let mut session =
+            Session::new("simulated".into(), self.store.fold(), Uuid::from_u64_pair(0, self.next_serial()));
         session.set_credentials(self.conditions.credentials);
         session.recover(self.now);
         session.rejoin(self.clients.clone());
         session
-    }
-
-    fn fold(&self) -> State {
-        let mut state = State::default();
-        self.log.iter().for_each(|event| state.apply(event));
-        state
     }
 
     fn commit(&mut self, batch: Vec<Exchange>) -> Verdict {
@@ -138,10 +182,8 @@ impl<'a> World<'a> {
                 if self.conditions.json {
                     let read = event.encode().decode();
                     ensure!(read.as_ref().ok() == Some(&event), Promise::Stored, "{event:?} is read back as {read:?}");
-                    self.log.extend(read);
-                } else {
-                    self.log.push(event);
                 }
+                self.store.append(event);
             }
         }
         Ok(())
@@ -152,24 +194,28 @@ impl<'a> World<'a> {
         clients.retain(|client| !batch.iter().any(|it| matches!(&it.act, Act::Leave(id) if *id == client.id)));
         self.clients = clients.clone();
         let error = Error::new(ErrorCode::StoreFull, "The disk is full.");
-        session.roll_back(self.fold(), clients, self.in_flight, &error);
+        session.roll_back(self.store.fold(), clients, self.turn.in_flight, &error);
         self.checker.rolled_back(self.now, &self.clients, &session.take_outputs())
     }
 
     fn crash(&mut self) -> Verdict {
         self.clients.clear();
-        (self.in_flight, self.dropped) = (None, None);
+        (self.turn, self.aside, self.seat_call) = Default::default();
         self.crashes += 1;
         self.checker.crashed();
         Ok(())
     }
 
-    fn follow_model_call(&mut self, session: &Session) -> Verdict {
-        let wanted = session.model_call();
-        if wanted != self.in_flight {
-            self.dropped = std::mem::replace(&mut self.in_flight, wanted).or(self.dropped);
-            self.checker.model_called(wanted.map(|_| session.model_request()).as_ref())?;
+    fn follow_calls(&mut self, session: &Session) -> Verdict {
+        if self.turn.follow(session.model_call()) {
+            self.checker.model_called(self.turn.in_flight.map(|_| session.model_request()).as_ref())?;
         }
+        if self.aside.follow(session.aside_call()) {
+            self.checker.aside_called(session.aside_request().as_ref())?;
+        }
+        let wanted = session.seat_call();
+        wanted.iter().try_for_each(|call| self.checker.seat_called(call, self.seat_call.as_ref() != Some(&call.id)))?;
+        self.seat_call = wanted.map(|call| call.id);
         Ok(())
     }
 

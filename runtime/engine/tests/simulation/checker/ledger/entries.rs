@@ -3,7 +3,7 @@
 use tenuto_engine::{Answer, Client, Output};
 use tenuto_protocol::events::{ExternalToolCompleted, ExternalToolRequested, ToolComplete, UserMessage};
 use tenuto_protocol::{
-    Actor, CallId, ErrorCode, MessageId, Payload, RequestId, RulingKind, SendMode, Setup, Timestamp,
+    Actor, CallId, ErrorCode, MessageId, Outcome, Payload, RequestId, RulingKind, SendMode, Setup, Timestamp,
 };
 
 use super::{Accepted, Call, Ending, Ledger, Request, Said, Settled, Window};
@@ -15,12 +15,21 @@ impl Ledger {
     pub fn begin(&mut self, now: Timestamp, act: &Act) {
         self.exchange += 1;
         self.now = now;
+        self.is_stirred = match act {
+            Act::Load => false,
+            Act::Wake | Act::HandOff | Act::Model(_) | Act::SeatResult => true,
+            Act::Mail { .. } if self.seat.is_some() => true,
+            Act::Aside(_) if self.compaction.is_none() => true,
+            _ => self.is_stirred,
+        };
         match act {
             Act::Attach { client, continues } => {
                 let has_company = !self.clients.is_empty();
                 // An idle event is owed only to those who saw the run end.
                 self.is_idle_owed &= has_company;
-                self.must_resume_warm = (has_company || self.is_dormant).then_some(has_company);
+                self.must_resume_warm = (has_company
+                    || (self.is_dormant && self.compaction.as_ref().is_none_or(|it| it.is_cut_off)))
+                .then_some(has_company);
                 self.clients.retain(|attached| attached.id != client.id);
                 self.clients.push(client.clone());
                 self.is_queue_held &= !continues;
@@ -36,7 +45,16 @@ impl Ledger {
             Act::Send { reply: Ok(sent), .. } if !sent.already_present => {
                 (self.is_queue_held, self.is_dormant) = (false, false)
             }
-            Act::Wake => self.is_dormant = false,
+            Act::Wake | Act::HandOff => self.is_dormant = false,
+            Act::Mail { .. } if self.seat.is_some() => {
+                let is_any_held = self.queued().next().is_some();
+                (self.is_queue_held, self.is_dormant) = (self.is_queue_held && is_any_held, false);
+            }
+            Act::Model(_) if act.is_overflow() && self.model_call == Some(self.unanswered_turn) => {
+                (self.has_run_overflowed, self.model_call) = (true, Some(None));
+                self.refusals += 1;
+            }
+            Act::Abort => self.stop_aside(),
             Act::Execute { reply: Ok(call), .. } => self.callers.push(call.clone()),
             Act::Answer { request, answer: Answer::Tool(_) | Answer::Thrown(_), by, .. } => {
                 for window in &mut self.windows {
@@ -44,7 +62,10 @@ impl Ledger {
                 }
             }
             Act::Interrupt => self.marker_set_in = Some(self.exchange),
-            Act::Suspend => self.is_queue_held = true,
+            Act::Suspend => {
+                self.is_queue_held = true;
+                self.stop_aside();
+            }
             Act::Park => self.park(),
             Act::ApproveAll(enabled) => self.approves_all = *enabled,
             Act::Exclude(tool) => self.excluded = Some(tool),
@@ -57,6 +78,7 @@ impl Ledger {
             Output::Event { event, .. } => {
                 self.event_ids.extend(event.seq.map(|_| event.id));
                 self.note_event(act, &event.payload);
+                self.note_context(act, &event.payload);
             }
             Output::DirectCallEnded { call_id, .. } => self.callers.retain(|waiting| waiting != call_id),
             Output::Parked => self.callers.clear(),
@@ -72,21 +94,23 @@ impl Ledger {
         self.clients = clients.to_vec();
         self.note_orphans();
         let run = self.running().next().map(|message| message.id.clone());
-        self.run_at_failure = run;
+        (self.run_at_failure, self.refusals) = (run, 0);
+        self.compaction.iter_mut().chain(&mut self.handoff).for_each(|it| it.met_failed_commit = true);
     }
 
     pub fn crashed(&mut self) {
         self.park();
         self.windows.clear();
         self.callers.clear();
-        (self.model_call, self.streamed) = (None, None);
+        (self.model_call, self.aside, self.streamed) = (None, None, None);
     }
 
     fn park(&mut self) {
         self.clients.clear();
         self.note_orphans();
         self.model_call = self.model_call.map(|_| None);
-        (self.is_dormant, self.is_idle_owed) = (true, false);
+        self.stop_aside();
+        (self.is_dormant, self.is_idle_owed, self.refusals) = (true, false, 0);
     }
 
     fn note_orphans(&mut self) {
@@ -109,11 +133,15 @@ impl Ledger {
             Payload::SessionIdle(_) => {
                 let is_early = self.running().next().is_some();
                 (self.is_idle_owed, self.was_idle_sent_early) = (false, is_early);
+                self.has_ended_since_idle = false;
             }
+            Payload::QueueHeld(_) => self.has_ended_since_idle = true,
+            Payload::Seated(seated) => self.seat = Some(seated.seat.clone()),
+            Payload::Unseated(_) => self.seat = None,
 
             Payload::MessageQueued(queued) => self.accept(act, &queued.message_id),
             Payload::UserMessage(message) => self.deliver(act, message),
-            Payload::TurnStart(_) => self.unanswered_turn = Some(self.event_ids.len()),
+            Payload::TurnStart(_) => (self.unanswered_turn, self.refusals) = (Some(self.event_ids.len()), 0),
             Payload::TurnEnd(_) => self.unanswered_turn = None,
             Payload::MessageDelta(delta) => {
                 self.streamed.get_or_insert((delta.message_id.clone(), String::new())).1 += &delta.delta_content;
@@ -123,15 +151,22 @@ impl Ledger {
                 self.streamed.take_if(|(id, _)| *id == reply.message_id);
                 self.unanswered_turn = None;
                 let calls: Vec<_> = reply.tool_requests.iter().map(|request| request.call_id.clone()).collect();
-                if !reply.content.is_empty() || !calls.is_empty() {
+                let has_calls = !calls.is_empty();
+                if !reply.content.is_empty() || has_calls {
                     self.conversation.push(Said::Assistant { text: reply.content.clone(), calls });
                 }
+                self.answered = self.conversation.len() - usize::from(has_calls);
             }
             Payload::RunEnded(ended) => {
                 let message = self.messages.iter_mut().rfind(|message| message.id == ended.message_id).unwrap();
                 message.outcome = Some(ended.outcome);
                 let is_quiet = self.cold_resume_in == self.exchange || self.was_idle_sent_early;
                 self.is_idle_owed |= message.is_delivered && !is_quiet;
+                self.is_idle_owed |= message.is_command && ended.outcome != Outcome::Discarded;
+                self.has_ended_since_idle = true;
+                if message.is_delivered {
+                    self.answered = self.conversation.len();
+                }
             }
 
             Payload::ToolStart(start) => self.calls.push(Call {
@@ -172,6 +207,7 @@ impl Ledger {
                 call.starts += 1;
                 call.deadline = call.deadline.into_iter().chain([wait.until]).min();
             }
+            Payload::BuiltinStarted(started) => self.call_mut(&started.call_id).starts += 1,
             Payload::ToolComplete(complete) => self.end_call(act, complete),
             Payload::CleanupEnded(ended) => self.windows.retain(|window| window.call != ended.call_id),
             Payload::MarkerConsumed(_) => (self.marker_set_in, self.marker_consumed_in) = (None, self.exchange),
@@ -182,16 +218,26 @@ impl Ledger {
     fn set_up(&mut self, setup: &Setup) {
         self.stored_tools.clone_from(&setup.tools);
         self.is_detached = setup.settings.detached == Some(true);
+        self.compacts = setup.settings.infinite_sessions.is_none();
+        self.hands_off = setup.settings.handoff.is_some();
     }
 
     fn accept(&mut self, act: &Act, id: &MessageId) {
-        let Act::Send { message, .. } = act else { return };
+        let (prompt, sent, hops) = match act {
+            Act::Send { message, .. } => (&message.prompt, Some(message), None),
+            Act::Mail { mail, .. } => (&mail.text, None, Some(mail.envelope.hops)),
+            _ => return,
+        };
+        let is_a_persons = sent.is_some_and(|message| message.source.is_none());
+        let is_command = is_a_persons && prompt == "/handoff";
         self.messages.push(Accepted {
             id: id.clone(),
-            prompt: message.prompt.clone(),
-            key: message.idempotency_key.clone(),
-            is_steering: message.mode == Some(SendMode::Immediate),
-            is_a_persons: message.source.is_none(),
+            prompt: prompt.clone(),
+            key: sent.and_then(|message| message.idempotency_key.clone()),
+            is_steering: !is_command && sent.is_some_and(|message| message.mode == Some(SendMode::Immediate)),
+            is_a_persons,
+            is_command,
+            hops,
             accepted_in: self.exchange,
             is_delivered: false,
             outcome: None,
@@ -203,12 +249,15 @@ impl Ledger {
             self.accept(act, &delivered.message_id);
         }
         if self.running().next().is_none() {
-            (self.run_at_failure, self.was_idle_sent_early) = (None, false);
+            (self.run_at_failure, self.was_idle_sent_early, self.has_run_overflowed) = (None, false, false);
         }
         let message = self.messages.iter_mut().rfind(|message| message.id == delivered.message_id).unwrap();
         message.is_delivered = true;
         self.marker_set_in.take_if(|set_in| message.is_a_persons && message.accepted_in > *set_in);
-        self.conversation.push(Said::User(message.prompt.clone()));
+        if message.is_a_persons {
+            self.first_request.get_or_insert_with(|| message.id.clone());
+        }
+        self.conversation.push(Said::User(message.id.clone()));
     }
 
     fn dispatch(&mut self, sent: &ExternalToolRequested) {

@@ -1,12 +1,16 @@
 //! What an observer knows. It records, and judges nothing.
 
+mod context;
 mod entries;
 
 use serde_json::Value;
 use tenuto_engine::Client;
 use tenuto_protocol::{
-    Actor, CallId, ClientId, Effect, ErrorCode, EventId, MessageId, Outcome, RequestId, Timestamp, ToolCallId, ToolSpec,
+    Actor, Address, CallId, ClientId, Effect, ErrorCode, EventId, MessageId, Outcome, RequestId, Timestamp, ToolCallId,
+    ToolSpec,
 };
+
+pub use self::context::{Aside, Part, Renewal, Said};
 
 /// Fields that end in `_in` hold the number of an exchange.
 #[derive(Default)]
@@ -19,8 +23,12 @@ pub struct Ledger {
     pub clients: Vec<Client>,
     pub stored_tools: Vec<ToolSpec>,
     pub is_detached: bool,
+    pub has_credentials: bool,
     pub approves_all: bool,
     pub excluded: Option<&'static str>,
+    pub compacts: bool,
+    pub hands_off: bool,
+    pub seat: Option<Address>,
 
     pub messages: Vec<Accepted>,
     pub calls: Vec<Call>,
@@ -28,7 +36,25 @@ pub struct Ledger {
     pub windows: Vec<Window>,
     /// Direct calls whose callers wait for the result.
     pub callers: Vec<CallId>,
+    pub last_seat_call: Option<CallId>,
+
+    /// The live context.
     pub conversation: Vec<Said>,
+    /// How much of it the model has answered, or need not since its run is over.
+    pub answered: usize,
+    first_request: Option<MessageId>,
+    pub compaction: Option<Renewal>,
+    /// Since the last handoff.
+    pub compactions: u32,
+    pub handoff: Option<Renewal>,
+    pub handed_off_in: u64,
+    pub cleared_in: u64,
+    /// The `/handoff` whose handoff was the last to end.
+    pub ended_command: Option<MessageId>,
+    pub aside: Option<Aside>,
+    pub has_run_overflowed: bool,
+    /// Of this turn's request, as too long, since the context last shrank or the call was cut off.
+    pub refusals: u32,
 
     /// The `seq` at which the turn that has no reply yet began.
     pub unanswered_turn: Option<usize>,
@@ -45,7 +71,10 @@ pub struct Ledger {
     pub is_queue_held: bool,
     /// It was parked or it crashed, and nothing has woken it since.
     pub is_dormant: bool,
+    /// This step has had an input that sets a session to work, with or without a client.
+    is_stirred: bool,
     pub is_idle_owed: bool,
+    pub has_ended_since_idle: bool,
     /// Clients were told of the run's failure while the store could not take it.
     pub was_idle_sent_early: bool,
     /// Whether the latest resume had to be warm or cold. With no client and work under way, it may be either.
@@ -59,6 +88,10 @@ pub struct Accepted {
     pub key: Option<String>,
     pub is_steering: bool,
     pub is_a_persons: bool,
+    /// A person's `/handoff`.
+    pub is_command: bool,
+    /// Only mail has any.
+    pub hops: Option<u32>,
     pub accepted_in: u64,
     pub is_delivered: bool,
     pub outcome: Option<Outcome>,
@@ -74,7 +107,7 @@ pub struct Call {
     pub made_in: u64,
     pub deadline: Option<Timestamp>,
     pub approved: Option<Value>,
-    /// Its dispatches, or 1 for a `wait` that began.
+    /// Its dispatches, or 1 for a `wait` or a seat's tool that began.
     pub starts: u32,
     pub was_safe_to_repeat: bool,
     pub ending: Option<Ending>,
@@ -116,12 +149,6 @@ pub struct Window {
     pub host: ClientId,
     pub until: Timestamp,
     pub has_host_answered: bool,
-}
-
-#[derive(Debug)]
-pub enum Said {
-    User(String),
-    Assistant { text: String, calls: Vec<CallId> },
 }
 
 /// What a tool's declaration means.
@@ -182,6 +209,9 @@ impl Ledger {
 
     /// As the tool's host declares it, or as the log has it while no client offers it.
     pub fn declared(&self, tool: &str) -> Option<Declared> {
+        if tool.starts_with("seats_") {
+            return Some(Declared { skips_permission: true, is_gated: tool == "seats_send", ..Declared::default() });
+        }
         let specs = self.offering(tool).last().map_or(&self.stored_tools[..], |host| &host.tools);
         let spec = specs.iter().find(|spec| spec.name == tool)?;
         let metadata = spec.metadata.as_ref();
@@ -194,6 +224,12 @@ impl Ledger {
         })
     }
 
+    /// Nothing excuses the session from taking its next step.
+    pub fn must_move(&self) -> bool {
+        let goes_on_alone = self.has_credentials && self.is_stirred && !self.is_dormant;
+        (goes_on_alone || !self.clients.is_empty()) && self.windows.is_empty()
+    }
+
     /// A host may at this moment be undoing a stopped call.
     pub fn is_cleaning_up(&self) -> bool {
         self.windows.iter().any(|it| !it.has_host_answered && self.now < it.until && self.is_attached(&it.host))
@@ -201,6 +237,10 @@ impl Ledger {
 }
 
 impl Call {
+    pub fn is_a_seats(&self) -> bool {
+        self.tool.starts_with("seats_")
+    }
+
     pub fn code(&self) -> Option<ErrorCode> {
         self.ending.as_ref()?.code
     }

@@ -1,0 +1,58 @@
+//! What the model says, in a turn and aside.
+
+use serde_json::{Value, json};
+use tenuto_engine::{ModelEvent, ModelFailure, ModelReply, ReplyCall};
+use tenuto_protocol::{ErrorCode, Usage};
+
+use crate::schedule::{Conditions, Quirk, Utterance};
+
+pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> ModelEvent {
+    let Conditions { window, percent_full, .. } = conditions;
+    let usage = window.map(|window| Usage { input_tokens: Some(window * percent_full / 100), ..Usage::default() });
+    let finished = |text, calls| {
+        ModelEvent::Finished(Box::new(ModelReply { text, calls, usage, context_window: window, ..Default::default() }))
+    };
+    let failed = |code, message: &str| ModelEvent::Failed(ModelFailure { code, message: message.into(), status: None });
+    let call = |(index, &(name, quirk)): (usize, &(&str, Quirk))| {
+        let mut arguments = arguments(name, 10 * serial + index as u64).to_string();
+        if quirk == Quirk::TornArguments {
+            arguments.pop();
+        }
+        let id = match quirk {
+            Quirk::EmptyId => String::new(),
+            Quirk::SharedId => "shared".into(),
+            _ => format!("call {serial}.{index}"),
+        };
+        ReplyCall { id, name: name.into(), arguments }
+    };
+    match utterance {
+        Utterance::Delta => ModelEvent::Text("é ".into()),
+        Utterance::Retry => ModelEvent::Retrying { reason: "The stream broke.".into() },
+        Utterance::Failure => failed(ErrorCode::ModelUnavailable, "Down."),
+        Utterance::Overflow => failed(ErrorCode::ModelContextOverflow, "Too long."),
+        Utterance::Text => finished(format!("reply {serial}"), Vec::new()),
+        Utterance::Nothing => finished(String::new(), Vec::new()),
+        Utterance::Calls(calls) => finished(String::new(), calls.iter().enumerate().map(call).collect()),
+    }
+}
+
+/// Its `Text` serves as a summary and as a note, and also asks for a call that must not be made.
+pub fn aside(utterance: &Utterance, serial: u64, conditions: Conditions) -> ModelEvent {
+    let calls = Utterance::Calls(vec![("note", Quirk::Sound), ("handoff", Quirk::Sound)]);
+    let is_text = *utterance == Utterance::Text;
+    let mut event = in_turn(if is_text { &calls } else { utterance }, serial, conditions);
+    if is_text && let ModelEvent::Finished(reply) = &mut event {
+        reply.text = format!("summary {serial}");
+    }
+    event
+}
+
+pub fn arguments(tool: &str, number: u64) -> Value {
+    match tool {
+        "seats_send" => json!({ "message": number.to_string() }),
+        "seats_list" => json!({ "workspace": number.to_string() }),
+        "handoff" => json!({ "note": format!("note {number}") }),
+        "wait" => json!({ "n": number, "duration_ms": 1_000 }),
+        _ => json!({ "n": number }),
+    }
+}
