@@ -36,7 +36,7 @@ async def until_parked(handle):
 
 
 @pytest.mark.parametrize("option", ["continue_pending_work", "keep_lost_calls"])
-async def test_a_dead_clients_call_can_be_answered_under_its_old_id(client, orphaned, option):
+async def test_scenario_40_a_dead_clients_call_can_be_answered_under_its_old_id(client, orphaned, option):
     (model, lost, message), pay = orphaned, Probe("pay")
     await until_parked(client.session(lost.session_id))
     options = hosting(pay, model=model, **{option: True})
@@ -47,7 +47,7 @@ async def test_a_dead_clients_call_can_be_answered_under_its_old_id(client, orph
     assert not pay.calls
 
 
-async def test_without_continuing_a_dead_clients_call_is_closed_and_new_turns_work(client, orphaned):
+async def test_scenario_40_without_continuing_a_dead_clients_call_is_closed_and_new_turns_work(client, orphaned):
     model, lost, message = orphaned
     await until_parked(client.session(lost.session_id))
     session = await client.resume_session(lost.session_id, **hosting(model=model, continue_pending_work=False))
@@ -72,6 +72,19 @@ async def test_a_call_cut_off_by_a_kill_runs_again_only_if_it_is_idempotent(idem
         assert ended.result == "pay done"
     else:
         assert (after.calls, ended.error.code) == ([], "outcome_unknown")
+
+
+@pytest.mark.parametrize("idempotent", [False, True])
+async def test_continuing_explicitly_keeps_a_lost_call_open_unless_it_is_idempotent(idempotent):
+    before, after = Probe("pay", blocks=True, idempotent=idempotent), Probe("pay", idempotent=idempotent)
+    async with Harness(call("pay"), "Over.") as harness:
+        message = await (await harness.client.open_session("s", **hosting(before, provider=None))).send("Pay")
+        lost = await before.started.get()
+        await harness.kill_and_restart()
+        session = await harness.client.resume_session("s", **hosting(after, provider=None, continue_pending_work=True))
+        report = await session.wait_for_run(message)
+    expected = ("completed", [], 1) if idempotent else ("waiting", [lost.request_id], 0)
+    assert (report.outcome, [it.request_id for it in report.requests], len(after.calls)) == expected
 
 
 async def test_an_open_permission_is_offered_again_after_a_kill():
