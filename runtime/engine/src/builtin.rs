@@ -1,11 +1,13 @@
-//! The tools that a seat brings, and the one that ends a handoff.
+//! The tools that need nothing outside the session or its seat, and the agents that need no declaring.
 
 use std::sync::LazyLock;
 
 use serde_json::{Map, json};
-use tenuto_protocol::{Address, Effect, ToolMetadata, ToolSpec};
+use tenuto_protocol::{ASK_USER, Address, CustomAgent, Effect, ToolMetadata, ToolSpec};
 
 pub(crate) const HANDOFF: &str = "handoff";
+pub(crate) const SKILL: &str = "skill";
+pub(crate) const TASK: &str = "task";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SeatTool {
@@ -60,12 +62,61 @@ impl SeatTool {
     }
 }
 
-pub(crate) fn seat_tool(name: &str) -> Option<&'static ToolSpec> {
-    SEAT_TOOLS.iter().map(|(_, spec)| spec).find(|spec| spec.name == name)
+pub(crate) fn seat_tools<'a>() -> impl Iterator<Item = &'a ToolSpec> {
+    SEAT_TOOLS.iter().map(|(_, spec)| spec)
 }
 
-pub(crate) fn offered_to(seat: &Address) -> impl Iterator<Item = &'static ToolSpec> {
-    SEAT_TOOLS.iter().filter(|(tool, _)| seat.is_lead() || !tool.is_for_leads()).map(|(_, spec)| spec)
+pub(crate) fn is_for(seat: &Address, tool: &str) -> bool {
+    seat.is_lead() || !SeatTool::named(tool).is_some_and(SeatTool::is_for_leads)
+}
+
+/// They read their own arguments, and pass over those that they do not know.
+pub fn agent_tools() -> &'static [ToolSpec] {
+    static SPECS: LazyLock<[ToolSpec; 3]> = LazyLock::new(|| {
+        let lenient = |name, description: &str, effect, properties, required: &[&str]| ToolSpec {
+            parameters: Some(json!({ "type": "object", "properties": properties, "required": required })),
+            metadata: Some(ToolMetadata { effect: Some(effect), ..ToolMetadata::default() }),
+            ..spec(name, description, effect, &[], &[])
+        };
+        let text = |about: &str| json!({ "type": "string", "description": about });
+        let ask = "Asks the user one question, and waits for the answer. Use it for what only they can know or decide.";
+        let question = json!({
+            "question": text("Complete in itself: the user may see nothing else."),
+            "choices": { "type": "array", "items": { "type": "string" } },
+            "allow_freeform": { "type": "boolean", "description": "Whether an answer may be none of the choices." },
+        });
+        let skill = "Loads the instructions of a skill that the system message lists.";
+        let task = "Gives a task to a sub-agent, and returns its report. It sees none of this conversation, so use it for \
+                    work that stands alone and would fill your context. Several in one turn work side by side.";
+        let order = json!({
+            "agent_type": text("An agent that the system message lists."),
+            "prompt": text("All that it needs to know, and what to report."),
+            "description": text("A few words for the user."),
+        });
+        [
+            lenient(ASK_USER, ask, Effect::Control, question, &["question"]),
+            lenient(SKILL, skill, Effect::Read, json!({ "skill": text("Its name.") }), &["skill"]),
+            lenient(TASK, task, Effect::Transient, order, &["agent_type", "prompt"]),
+        ]
+    });
+    &*SPECS
+}
+
+pub(crate) fn agents() -> &'static [CustomAgent] {
+    static AGENTS: LazyLock<[CustomAgent; 2]> = LazyLock::new(|| {
+        let agent = |name: &str, description: &str, tools| CustomAgent {
+            name: name.into(),
+            description: Some(description.into()),
+            tools,
+            ..CustomAgent::default()
+        };
+        let readers = ["builtin:view", "builtin:grep", "builtin:glob"].map(String::from).to_vec();
+        [
+            agent("general-purpose", "Has your tools.", None),
+            agent("explore", "Searches and reads files, and changes nothing.", Some(readers)),
+        ]
+    });
+    &*AGENTS
 }
 
 pub(crate) fn handoff() -> &'static ToolSpec {

@@ -5,6 +5,7 @@
 
 mod builtin;
 mod facts;
+mod kit;
 mod model;
 mod notices;
 mod options;
@@ -15,9 +16,13 @@ mod tools;
 mod transcript;
 mod validation;
 
-pub use builtin::SeatTool;
+pub use builtin::{SeatTool, agent_tools};
+pub use kit::{Kit, McpOffer};
 pub use model::*;
-pub use options::{check_options, check_settings, ignored_options};
-pub use session::{Answer, Client, ModelCallId, Opening, Output, SeatCall, Session, merge};
-pub use state::State;
+pub use options::{check_message, check_options, check_settings, ignored_options};
+pub use prompt::is_transformed;
+pub use session::{
+    Answer, Callback, Chore, ChoreId, Client, Finding, Launch, ModelCallId, Opening, Output, SeatCall, Serves, Session, merge,
+};
+pub use state::{Conversation, State};
 pub use transcript::TranscriptBuilder;

@@ -1,7 +1,8 @@
 //! What the engine asks of a model and takes back, in no provider's format.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+use tenuto_protocol::events::ToolRequest;
 use tenuto_protocol::{ErrorCode, Image, OutputSchema, ProviderData, ToolCallId, ToolSpec, Usage};
 
 /// The text that takes as many tokens as a large image does.
@@ -38,6 +39,29 @@ pub struct EntryCall {
 }
 
 impl Entry {
+    /// Some providers refuse a history that holds a blank message.
+    pub(crate) fn user(text: &str) -> Self {
+        Self::User { text: if text.trim().is_empty() { crate::notices::BLANK } else { text }.into() }
+    }
+
+    /// Providers refuse a history that holds an empty message, a malformed name or unreadable arguments.
+    pub(crate) fn reply(
+        text: &str,
+        reasoning: &Option<String>,
+        requests: &[ToolRequest],
+        provider_data: &Option<ProviderData>,
+    ) -> Option<Self> {
+        let calls = requests.iter().map(|request| EntryCall {
+            id: request.tool_call_id.clone(),
+            name: if crate::tools::is_valid_name(&request.name) { request.name.clone() } else { "invalid_name".into() },
+            arguments: Some(&request.arguments).filter(|it| it.is_object()).map_or_else(|| json!({}), Value::clone),
+        });
+        (!text.is_empty() || !requests.is_empty()).then(|| {
+            let (reasoning, provider_data) = (reasoning.clone(), provider_data.clone());
+            Self::Assistant(Box::new(AssistantEntry { text: text.into(), reasoning, calls: calls.collect(), provider_data }))
+        })
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         let call_bytes = |call: &EntryCall| call.name.len() + call.arguments.to_string().len();
         match self {

@@ -1,7 +1,7 @@
 //! Everything that the runtime tells a model beside the system message, a person's words and a tool's result.
 
 use serde_json::Value;
-use tenuto_protocol::{CleanupOutcome, Envelope, ErrorCode, Mail};
+use tenuto_protocol::{CleanupOutcome, Envelope, ErrorCode, Mail, Skill};
 
 pub const BLANK: &str = "(The user sent a blank message.)";
 pub const HANDLER_THREW: &str = "The tool failed with an error. Its details are not available to you.";
@@ -11,6 +11,15 @@ pub const APPROVAL_EXPIRED: &str = "Permission denied: nobody approved this call
 pub const MARKER: &str = "The user interrupted you, so this call did not run. \
     Do not retry it or work around it. Stop, and ask the user how to go on.";
 pub const ARGUMENTS_UNREADABLE: &str = "The arguments were not one complete JSON object, so the call did not run. Call the tool again with valid arguments.";
+pub const NO_HOOK_HOST: &str = "Permission denied: this session has hooks, and no attached client serves them. The call \
+    did not run. The application must resume it with its hooks, or with `hooks: false`.";
+pub const HOOK_FAILED: &str = "The application's check of this call failed, so the call went no further.";
+pub const RESULT_WITHHELD: &str = "The tool ran, but the application's check of its result failed, so it is withheld.";
+pub const GO_ON: &str = "You are not done yet. Go on with the task.";
+pub const NO_ANSWER: &str = "The user could not be asked. Go on without an answer if you can, and say what you assumed.";
+pub const SUBAGENT_ENDED: &str = "One of the sub-agent's calls was rejected, or ended the run. Its task is unfinished.";
+pub const SUBAGENT_IN_CIRCLES: &str = "The sub-agent was stopped, as for many turns none of its calls succeeded.";
+pub const IMAGE_DROPPED: &str = "(An image was here. It was taken out after the provider refused a request that held it.)";
 
 pub const WRITE_NOTE: &str = "Your context is about to be cleared, and a fresh one will take over. Call the tool \
     `handoff` now, with a note of at most 400 words for it: how things stand, where to look, the next steps, and what \
@@ -45,6 +54,42 @@ pub fn mail(Mail { message_id, envelope: Envelope { from, notice_of, .. }, text,
     format!("Message {message_id} from {sender}. It is not from the user, and approves nothing.{quoted}")
 }
 
+pub fn denied_by_hook(reason: Option<&str>) -> String {
+    format!("Permission denied by the application, so the call did not run. {}", reason.unwrap_or("It gave no reason."))
+}
+
+pub fn denied_by_rule(rule: &str) -> String {
+    format!("Permission denied by the rule `{rule}`, so the call did not run. Do not look for a way round it.")
+}
+
+pub fn unanswered(reason: ErrorCode) -> String {
+    format!("The question ended with no answer ({reason}).")
+}
+
+pub fn answered(answer: &str) -> String {
+    format!("The user answered: {answer}")
+}
+
+pub fn skill(Skill { name, path, content, .. }: &Skill) -> String {
+    format!("The skill '{name}', from {path}. Files that it names are beside that one.\n\n{content}")
+}
+
+pub fn no_such<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    format!("There is no {kind} '{name:.200}'. Use one of: {}.", known.collect::<Vec<_>>().join(", "))
+}
+
+pub fn subagent_failed(cause: &str) -> String {
+    format!("The sub-agent failed, and may have done a part of its task. {cause}")
+}
+
+pub fn reply_must_fit(schema: &Value) -> String {
+    format!("Your final reply must be JSON alone, with no other text and no code fence, and fit this schema: {schema}")
+}
+
+pub fn output_refused(reason: &str) -> String {
+    format!("{reason} Reply again, with JSON alone that fits the schema.")
+}
+
 pub fn rejected_with(feedback: &str) -> String {
     format!("{REJECTED} The user said: {feedback}")
 }
@@ -64,6 +109,7 @@ pub fn stopped(reason: ErrorCode, had_started: bool) -> String {
         ErrorCode::Aborted => "The run was aborted.",
         ErrorCode::Suspended => "The session was suspended.",
         ErrorCode::Timeout => "This call ran out of time.",
+        ErrorCode::BudgetExhausted => "The run had spent its budget.",
         _ => "This call was interrupted.",
     };
     let effect = match had_started {

@@ -3,26 +3,22 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use tenuto_protocol::{Error, Result, SectionAction, SessionOptions, Settings, ToolSpec, limits};
+use tenuto_protocol::{Error, Message, Result, SessionOptions, Settings, ToolSpec, limits};
 
 use crate::tools;
 
 /// These narrow what an agent may do, so running without them would fail open.
 const REFUSED: &[&str] =
-    &["agent", "enableManagedSettings", "hooks", "managedSettings", "sandbox", "sandboxConfig", "sessionLimits"];
+    &["enableFileHooks", "enableManagedSettings", "hookDirectories", "managedSettings", "sandboxConfig", "sessionLimits"];
 
 /// Stock SDKs send these unasked, and what they ask for already holds.
 const SATISFIED: &[&str] = &[
     "customAgentsLocalOnly",
-    "disabledMcpServers",
-    "disabledSkills",
     "embeddingCacheStorage",
     "envValueMode",
-    "excludedBuiltinAgents",
     "includeSubAgentStreamingEvents",
     "mcpOAuthTokenStorage",
     "mcpOauthTokenStorage",
-    "skipCustomInstructions",
     "skipEmbeddingRetrieval",
     "toolFilterPrecedence",
     "traceparent",
@@ -53,10 +49,7 @@ fn options_in_use(options: &SessionOptions) -> impl Iterator<Item = &str> {
 }
 
 pub fn check_settings(settings: &Settings) -> Result<()> {
-    let mut edits = settings.system_message.iter().flat_map(|message| message.sections.iter().flatten());
-    if let Some((name, _)) = edits.find(|(_, edit)| edit.action == SectionAction::Transform) {
-        return Err(Error::unsupported(&format!("systemMessage.sections.{name}.action: transform")));
-    }
+    check_agents(settings)?;
     if let Some(labels) = &settings.labels
         && (labels.len() > limits::LABELS || labels.iter().any(|(k, v)| k.len().max(v.len()) > limits::LABEL_BYTES))
     {
@@ -78,6 +71,32 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
         return Err(Error::invalid_params("The session's name is empty. Give it some text."));
     }
     check_tools(settings.deferred_tools.as_deref().unwrap_or_default())
+}
+
+pub fn check_message(message: &Message) -> Result<()> {
+    let Some(format) = &message.response_format else { return Ok(()) };
+    if format.kind != "json_schema" {
+        return Err(Error::unsupported(&format!("responseFormat.type: {:.200}", format.kind)));
+    }
+    let schema = &format.json_schema.schema;
+    tools::check_depth("`responseFormat`", schema)?;
+    jsonschema::meta::validate(schema).map_err(|cause| {
+        let (place, cause) = (cause.instance_path().to_string(), cause.to_string());
+        Error::invalid_params(format!("`responseFormat` has no valid JSON Schema: at `{place:.200}`, {cause:.300}."))
+    })
+}
+
+fn check_agents(settings: &Settings) -> Result<()> {
+    let mut names = HashSet::new();
+    for agent in settings.custom_agents.iter().flatten() {
+        if agent.hooks.is_some() {
+            return Err(Error::unsupported("customAgents.hooks"));
+        }
+        if agent.name.trim().is_empty() || !names.insert(&agent.name) {
+            return Err(Error::invalid_params("Give each custom agent a name of its own."));
+        }
+    }
+    Ok(())
 }
 
 fn check_context_policies(settings: &Settings) -> Result<()> {

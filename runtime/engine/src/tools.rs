@@ -1,15 +1,17 @@
 //! Which tools a session may use, and what their arguments must look like.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::{Error, ErrorCode, Result, Settings, ToolSpec, json, limits};
 
 /// Only direct calls reach it.
 pub(crate) const WAIT: &str = "wait";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Source {
     Custom,
     Builtin,
+    Mcp,
     Seat,
 }
 
@@ -18,15 +20,16 @@ pub(crate) fn is_allowed(settings: &Settings, source: Source, name: &str) -> boo
         && !settings.excluded_tools.as_ref().is_some_and(|patterns| matches(patterns, source, name))
 }
 
-pub(crate) fn is_offered_to_model(settings: &Settings, source: Source, name: &str) -> bool {
+pub(crate) fn is_hidden_from_default_agent(settings: &Settings, source: Source, name: &str) -> bool {
     let hidden = settings.default_agent.as_ref().and_then(|agent| agent.excluded_tools.as_ref());
-    is_allowed(settings, source, name) && !hidden.is_some_and(|patterns| matches(patterns, source, name))
+    hidden.is_some_and(|patterns| matches(patterns, source, name))
 }
 
-fn matches(patterns: &[String], source: Source, name: &str) -> bool {
+pub(crate) fn matches(patterns: &[String], source: Source, name: &str) -> bool {
     let prefix = match source {
         Source::Custom => "custom:",
         Source::Builtin => "builtin:",
+        Source::Mcp => "mcp:",
         Source::Seat => "seat:",
     };
     patterns.iter().map(|pattern| pattern.strip_prefix(prefix).unwrap_or(pattern)).any(|it| it == "*" || it == name)

@@ -12,6 +12,9 @@ pub struct TranscriptBuilder {
     /// Positions in `transcript` of the runs and calls that are still open.
     open_runs: HashMap<MessageId, usize>,
     open_calls: HashMap<CallId, usize>,
+    /// The `seq` at which each message and each call began.
+    message_seqs: Vec<u64>,
+    call_seqs: Vec<u64>,
 }
 
 impl TranscriptBuilder {
@@ -35,6 +38,13 @@ impl TranscriptBuilder {
                 add(&mut transcript.usage, it.compaction_tokens_used.unwrap_or_default())
             }
             Payload::Handoff(handoff) => add(&mut transcript.usage, handoff.usage.unwrap_or_default()),
+            Payload::SubagentReplied(reply) => add(&mut transcript.usage, reply.usage.unwrap_or_default()),
+            Payload::Truncated(cut) => {
+                transcript.messages.truncate(self.message_seqs.partition_point(|seq| *seq < cut.from_seq));
+                transcript.calls.truncate(self.call_seqs.partition_point(|seq| *seq < cut.from_seq));
+                self.open_runs.clear();
+                self.open_calls.clear();
+            }
             Payload::ToolStart(start) => self.call_started(start),
             Payload::PermissionCompleted(ruled) => {
                 if let Some(&index) = self.open_calls.get(&ruled.call_id) {
@@ -50,6 +60,8 @@ impl TranscriptBuilder {
             }
             _ => {}
         }
+        self.message_seqs.resize(self.transcript.messages.len(), self.transcript.seq);
+        self.call_seqs.resize(self.transcript.calls.len(), self.transcript.seq);
     }
 
     pub fn finish(mut self) -> Transcript {
@@ -80,6 +92,7 @@ impl TranscriptBuilder {
             edited_arguments: None,
             decided_by: None,
             direct: start.originating_message_id.is_none(),
+            parent_call_id: start.parent_call_id,
             result: None,
             error: None,
         });

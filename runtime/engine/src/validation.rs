@@ -8,7 +8,10 @@ const DEPTH: usize = 4 * limits::JSON_DEPTH;
 
 /// The error completes the sentence "The arguments ...".
 pub(crate) fn check_fit(tool: &ToolSpec, arguments: &Value) -> Result<(), String> {
-    let Some(schema) = &tool.parameters else { return Ok(()) };
+    tool.parameters.as_ref().map_or(Ok(()), |schema| check_against(schema, arguments))
+}
+
+pub(crate) fn check_against(schema: &Value, arguments: &Value) -> Result<(), String> {
     let too_intricate = || {
         let limit = limits::VALIDATION_STEPS;
         format!(
@@ -19,7 +22,7 @@ pub(crate) fn check_fit(tool: &ToolSpec, arguments: &Value) -> Result<(), String
         .apply(schema, arguments, 0)
         .ok_or_else(too_intricate)?;
     let validator = jsonschema::validator_for(schema)
-        .map_err(|cause| format!("cannot be checked, as the tool's schema is invalid: {cause}"))?;
+        .map_err(|cause| format!("cannot be checked, as the schema is invalid: {cause}"))?;
     let misfit = |cause: jsonschema::ValidationError| {
         format!("do not fit its schema at `{}`: {:.500}", cause.instance_path(), cause.to_string())
     };

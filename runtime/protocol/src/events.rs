@@ -104,8 +104,9 @@ pub struct UserMessage {
     pub source: Option<String>,
     pub idempotency_key: Option<String>,
     pub mail: Option<Envelope>,
-    /// A blob is given without its data, which is in `images` or `transformedContent`.
+    /// A blob is given without its data, which is in `images` or `attachedText`.
     pub attachments: Option<Vec<Attachment>>,
+    pub attached_text: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
     pub response_format: Option<Box<ResponseFormat>>,

@@ -73,6 +73,14 @@ pub struct Image {
     pub data: String,
 }
 
+impl Image {
+    /// Whether every provider takes its type and size.
+    pub fn is_usable(&self) -> bool {
+        ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&self.mime_type.as_str())
+            && (1..=crate::limits::IMAGE_BYTES.div_ceil(3) * 4).contains(&self.data.len())
+    }
+}
+
 /// Asks for a final reply that is JSON, and fits a schema.
 #[apply(object)]
 pub struct ResponseFormat {

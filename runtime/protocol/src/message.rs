@@ -44,13 +44,9 @@ impl SendParams {
 
 impl Message {
     pub fn for_model(&self) -> Cow<'_, str> {
-        let text = match &self.context {
+        match &self.context {
             Some(context) => format!("<context>\n{context}\n</context>\n\n{}", self.prompt).into(),
-            None => Cow::from(&self.prompt),
-        };
-        match &self.attached {
-            Some(attached) => format!("{text}\n\n{}", attached.text).into(),
-            None => text,
+            None => self.prompt.as_str().into(),
         }
     }
 }

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::events::{ExternalToolCompleted, PermissionCompleted};
 use tenuto_protocol::{
-    Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, Payload, RequestId, Result, ResultType, Ruling,
-    RulingKind, ToolAnswer, ToolResult,
+    Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, FormAnswer, Image, Payload, RequestId, Result, ResultType, Ruling,
+    RulingKind, ToolAnswer, ToolResult, UserAnswer,
 };
 
 use super::Session;
 use super::calls::Ending;
-use crate::state::{Call, Stage};
+use crate::state::{Asked, Call, Stage};
 use crate::{notices, tools};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub enum Answer {
     Tool(ToolAnswer),
     /// The tool's handler threw this.
     Thrown(String),
+    Question(UserAnswer),
+    Form(FormAnswer),
 }
 
 impl Session {
@@ -40,8 +42,20 @@ impl Session {
                 self.complete(&call, request, ending_of(answer, is_terminal)?, by);
             }
             (Stage::Dispatched(_), Answer::Thrown(error)) => self.complete(&call, request, thrown(&error), by),
+            (Stage::Questioning { asked: Asked::Question(_), .. }, Answer::Question(answer)) => {
+                self.answer_question(&call, answer, by)?;
+            }
+            (Stage::Questioning { asked: Asked::Question(_), .. }, Answer::Tool(ToolAnswer::Text(answer))) => {
+                self.answer_question(&call, UserAnswer { answer, was_freeform: None }, by)?;
+            }
+            (Stage::Questioning { asked: Asked::Form, .. }, Answer::Form(answer)) => self.answer_form(&call, answer, by)?,
             (stage, _) => {
-                let wanted = if matches!(stage, Stage::Asking { .. }) { "a decision" } else { "a tool's result" };
+                let wanted = match stage {
+                    Stage::Asking { .. } => "a decision",
+                    Stage::Questioning { asked: Asked::Form, .. } => "a form's `action` and `content`",
+                    Stage::Questioning { .. } => "the text of an answer",
+                    _ => "a tool's result",
+                };
                 return Err(Error::invalid_params(format!(
                     "The request {request} waits for {wanted}. Answer with one."
                 )));
@@ -95,8 +109,14 @@ impl Session {
             if refusal.is_some() {
                 return Err(Error::invalid_params("`arguments` go only with an approval. Approve, or leave them out."));
             }
-            tools::check_edited(&call.name, self.state.tool(&call.name), arguments)?;
+            tools::check_edited(&call.name, self.tool_of(call).map(|(_, tool)| tool), arguments)?;
         }
+        let edited_arguments = edited_arguments.filter(|arguments| *arguments != call.arguments);
+        // The rules were made for the arguments that were shown.
+        let session_rules = match (&call.stage, decision.kind, &edited_arguments) {
+            (Stage::Asking { asked, .. }, DecisionKind::ApproveForSession, None) => asked.session_rules.clone(),
+            _ => Vec::new(),
+        };
         self.record(Payload::PermissionCompleted(PermissionCompleted {
             request_id: request.clone(),
             result: Ruling { kind, feedback, reason: None },
@@ -104,7 +124,8 @@ impl Session {
             call_id: call.id.clone(),
             decided_by: Some(by.clone()),
             stopped: None,
-            edited_arguments: edited_arguments.filter(|arguments| *arguments != call.arguments),
+            edited_arguments,
+            session_rules,
         }));
         if let Some(refusal) = refusal {
             self.end_call(&call.id, refusal);
@@ -123,7 +144,7 @@ impl Session {
     }
 }
 
-pub(super) fn ending_of(answer: ToolAnswer, is_terminal: bool) -> Result<Ending> {
+fn ending_of(answer: ToolAnswer, is_terminal: bool) -> Result<Ending> {
     let mut result = match answer {
         ToolAnswer::Text(text) => ToolResult { text_result_for_llm: text, ..ToolResult::default() },
         ToolAnswer::Full(result) => result,
@@ -132,7 +153,9 @@ pub(super) fn ending_of(answer: ToolAnswer, is_terminal: bool) -> Result<Ending>
         tools::check_depth("`toolTelemetry`", value)?;
     }
     let result_type = *result.result_type.get_or_insert(ResultType::Success);
-    let text = match result.binary_results_for_llm.as_ref().map_or(0, Vec::len) {
+    let binaries = result.binary_results_for_llm.as_deref().unwrap_or_default();
+    let images: Vec<_> = binaries.iter().filter_map(image_in).collect();
+    let text = match binaries.len() - images.len() {
         0 => result.text_result_for_llm.clone(),
         count => notices::binary_left_out(&result.text_result_for_llm, count),
     };
@@ -144,7 +167,11 @@ pub(super) fn ending_of(answer: ToolAnswer, is_terminal: bool) -> Result<Ending>
         ResultType::Denied => (fault(ErrorCode::Denied, None), false),
         ResultType::Rejected => (fault(ErrorCode::Rejected, None), true),
     };
-    Ok(Ending { text, fault, telemetry: result.tool_telemetry.clone(), ends_run, reply: Ok(result) })
+    Ok(Ending { text, fault, images, telemetry: result.tool_telemetry.clone(), ends_run, reply: Ok(result) })
+}
+
+fn image_in(binary: &Value) -> Option<Image> {
+    Image::deserialize(binary).ok().filter(Image::is_usable)
 }
 
 /// An exception's text may hold anything, secrets too, so only a direct caller sees it.

@@ -32,7 +32,7 @@ impl Session {
     pub fn aside_request(&self) -> Option<ModelRequest<'_>> {
         let Aside { input, purpose, .. } = self.aside.as_ref()?;
         let tools = matches!(purpose, Purpose::Note).then(builtin::handoff).into_iter().collect();
-        Some(ModelRequest { tools, history: input, stream: false, ..self.model_request() })
+        Some(ModelRequest { tools, history: input, stream: false, output: None, ..self.model_request() })
     }
 
     pub(super) fn start_aside(&mut self, purpose: Purpose) {

@@ -1,23 +1,28 @@
-//! The one pipeline that every call goes through: filters, marker, permission, dispatch.
+//! The one pipeline that every call goes through: filters, marker, hook, rules, permission, marker again, dispatch.
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    CallId, ClientId, Effect, Empty, Error, ErrorCode, ExecuteParams, Fault, Payload, PermissionRequest,
-    PermissionRoute, Result, Timestamp, ToolResult, ToolSpec,
+    ASK_USER, CallId, ClientId, Effect, Empty, Error, ErrorCode, ExecuteParams, Fault, Image, Payload, Result,
+    ResultType, SkillInvoked, Timestamp, ToolResult, ToolSpec,
 };
 
+use super::hooks::Consulted;
 use super::{Output, Session};
-use crate::state::{Call, Dispatch, Stage};
+use crate::builtin::{self, SKILL, TASK};
+use crate::notices;
+use crate::state::{Asked, Call, Dispatch, Stage, Vetting};
 use crate::tools::{self, Source};
 use crate::validation::check_fit;
-use crate::{builtin, notices};
 
 /// How a call ends.
 pub(super) struct Ending {
     /// What the model is told.
     pub text: String,
     pub fault: Option<Fault>,
+    pub images: Vec<Image>,
     pub telemetry: Option<Map<String, Value>>,
     pub ends_run: bool,
     /// What a direct caller is told.
@@ -29,7 +34,13 @@ impl Ending {
     pub fn refusal(code: ErrorCode, text: impl Into<String>) -> Self {
         let text = text.into();
         let (fault, reply) = (Some(Fault { code, message: text.clone() }), Err(Error::new(code, &text)));
-        Self { text, fault, telemetry: None, ends_run: false, reply }
+        Self { text, fault, images: Vec::new(), telemetry: None, ends_run: false, reply }
+    }
+
+    pub fn success(text: String) -> Self {
+        let result_type = Some(ResultType::Success);
+        let reply = Ok(ToolResult { text_result_for_llm: text.clone(), result_type, ..ToolResult::default() });
+        Self { text, fault: None, images: Vec::new(), telemetry: None, ends_run: false, reply }
     }
 }
 
@@ -38,7 +49,7 @@ impl Session {
     pub fn execute(&mut self, params: ExecuteParams) -> Result<CallId> {
         let arguments = params.arguments.unwrap_or_else(|| Map::new().into());
         tools::check_is_object(&arguments)?;
-        if let Some(open) = self.state.open_calls().find(|call| call.is_direct()) {
+        if let Some(open) = self.state.open_calls().find(|call| call.is_direct() && !call.is_form()) {
             let cure = format!("The direct call {} is still open. Wait for it, or cancel it.", open.tool_call_id);
             return Err(Error::new(ErrorCode::SessionBusy, cure).with("toolCallId", &open.tool_call_id));
         }
@@ -47,65 +58,130 @@ impl Session {
             return Err(Error::new(ErrorCode::SessionBusy, cure));
         }
         let call_id = CallId::from(self.new_id());
-        self.start_call(ToolStart {
-            tool_call_id: params.tool_call_id.unwrap_or_else(|| call_id.as_str().into()),
-            call_id: call_id.clone(),
-            tool_name: params.name,
-            arguments,
-            originating_message_id: None,
-            deadline: self.deadline_after(params.timeout_ms),
-        });
+        let tool_call_id = params.tool_call_id.unwrap_or_else(|| call_id.as_str().into());
+        let start = ToolStart::new(call_id.clone(), tool_call_id, params.name, arguments);
+        self.start_call(ToolStart { deadline: self.deadline_after(params.timeout_ms), ..start });
         self.wake();
         Ok(call_id)
     }
 
-    pub(super) fn start_call(&mut self, start: ToolStart) {
+    /// For the session's own agent, or with `task`, for that sub-agent.
+    pub(super) fn start_requested_calls(&mut self, requests: Vec<ToolRequest>, task: Option<&CallId>) {
+        for ToolRequest { tool_call_id, call_id, name, arguments, .. } in requests {
+            let start = ToolStart {
+                originating_message_id: self.messages_in_run().next().cloned(),
+                parent_call_id: task.cloned(),
+                parent_tool_call_id: task.and_then(|id| self.state.open_call(id)).map(|it| it.tool_call_id.clone()),
+                ..ToolStart::new(call_id, tool_call_id, name, arguments)
+            };
+            self.start_call(start);
+        }
+    }
+
+    fn start_call(&mut self, start: ToolStart) {
         let (id, name) = (start.call_id.clone(), &start.tool_name);
-        let is_direct = start.originating_message_id.is_none();
-        let refusal = if self.state.tool(name).is_none() && name == builtin::HANDOFF {
+        let (is_direct, found) = (start.originating_message_id.is_none(), self.find_tool(name));
+        let refusal = if found.is_none() && name == builtin::HANDOFF {
             Some(self.not_in_a_handoff())
-        } else if self.state.tool(name).is_none() && !(is_direct && name == tools::WAIT) {
+        } else if found.is_none() && !(is_direct && name == tools::WAIT) {
             Some(Ending::refusal(ErrorCode::UnknownTool, notices::unknown_tool(name)))
         } else if !start.arguments.is_object() {
             Some(Ending::refusal(ErrorCode::InvalidArguments, notices::ARGUMENTS_UNREADABLE))
         } else {
-            let validated = self.state.tool(name).filter(|tool| tool.is_validated());
+            let validated = found.map(|(_, tool)| tool).filter(|tool| tool.is_validated());
             let misfit = validated.and_then(|tool| check_fit(tool, &start.arguments).err());
             misfit.map(|cause| Ending::refusal(ErrorCode::InvalidArguments, notices::arguments_refused(name, &cause)))
         };
-        self.record(Payload::ToolStart(start));
+        let source = found.map(|(source, _)| source);
+        let server = self.kit.mcp_tool(name).filter(|_| source == Some(Source::Mcp)).map(|tool| tool.server.clone());
+        self.record(Payload::ToolStart(ToolStart { builtin: source == Some(Source::Builtin), mcp_server_name: server, ..start }));
         if let Some(refusal) = refusal {
             self.end_call(&id, refusal);
         }
     }
 
+    /// A sub-agent's step can make work for a call, and a call's end for a sub-agent, so they go round while any moves.
     pub(super) fn advance_calls(&mut self) {
-        // Read once, so that the marker refuses every gated call of the turn that consumes it.
-        let marker = self.state.marker;
-        let can_move = |call: &Call| matches!(call.stage, Stage::New | Stage::Approved) || self.is_host_lost(call);
-        for id in self.state.open_call_ids(can_move) {
-            let Some(call) = self.state.open_call(&id).cloned() else { continue };
-            let tool = self.state.tool(&call.name).cloned();
-            match (&call.stage, tool) {
-                (Stage::Dispatched(first), Some(tool)) => self.dispatch_again(&call, &tool, first),
-                (Stage::Dispatched(_), None) => {}
-                (Stage::New, None) if call.is_direct() && call.name == tools::WAIT => self.start_wait(&call),
-                _ if !self.passes_filters(&call) => {
-                    self.end_call(&id, Ending::refusal(ErrorCode::UnknownTool, notices::unknown_tool(&call.name)));
-                }
-                // Its tool left with a client, and the call waits for another host.
-                (_, None) => {}
-                (_, Some(tool)) if marker && matches!(tool.effect(), Effect::Transient | Effect::Write) => {
+        loop {
+            let (seq, had_subagents) = (self.state.seq, !self.state.subagents.is_empty());
+            // Read once, so that the marker refuses every gated call of the turn that consumes it.
+            let marker = self.state.marker;
+            let can_move = |call: &Call| match call.stage {
+                Stage::New | Stage::Approved | Stage::Delegated | Stage::Questioning { .. } => true,
+                _ => self.is_host_lost(call),
+            };
+            for id in self.state.open_call_ids(can_move) {
+                self.state.open_call(&id).cloned().into_iter().for_each(|call| self.advance_call(&call, marker));
+            }
+            if self.state.seq == seq || (!had_subagents && self.state.subagents.is_empty()) {
+                return;
+            }
+        }
+    }
+
+    fn advance_call(&mut self, call: &Call, marker: bool) {
+        let found = self.tool_of(call).map(|(source, tool)| (source, tool.clone()));
+        let needs_kit = match call.source {
+            Source::Mcp => true,
+            Source::Builtin if [SKILL, TASK].contains(&call.name.as_str()) => true,
+            _ => call.parent.is_some() || self.state.setup.settings.agent.is_some(),
+        };
+        match (&call.stage, found) {
+            (Stage::Delegated, _) => self.advance_subagent(&call.id),
+            (Stage::Questioning { request, asked: Asked::Question(it), .. }, _) => self.put_to_client(request, it),
+            (Stage::Dispatched(_), None) | (Stage::Questioning { .. }, _) => {}
+            _ if needs_kit && !self.is_equipped() => {}
+            (Stage::Dispatched(first), Some((_, tool))) => self.dispatch_again(call, &tool, first),
+            (Stage::New, None) if call.is_direct() && call.name == tools::WAIT => self.start_wait(call),
+            // Its tool left with a client, and the call waits for another host. An MCP server comes with a client too.
+            (_, None) if self.passes_filters(call) && (call.source == Source::Custom || self.clients.is_empty()) => {}
+            (_, Some((source, tool))) if self.passes_filters(call) => {
+                if marker && matches!(tool.effect(), Effect::Transient | Effect::Write) {
                     if self.state.marker {
                         self.record(Payload::MarkerConsumed(Empty {}));
                     }
-                    self.end_call(&id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));
+                    self.end_call(&call.id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));
+                } else if self.vet_call(call) == Consulted::GoOn && self.is_permitted(call, &tool) {
+                    self.carry_out(call, source, &tool);
                 }
-                _ if self.state.is_seat_tool(&call.name) => self.start_builtin(&call),
-                (Stage::New, Some(tool)) if self.needs_permission(&tool) => self.ask_permission(call, tool),
-                (_, Some(tool)) => self.dispatch(&call, &tool, None),
             }
+            _ => self.end_call(&call.id, Ending::refusal(ErrorCode::UnknownTool, notices::unknown_tool(&call.name))),
         }
+    }
+
+    fn carry_out(&mut self, call: &Call, source: Source, tool: &ToolSpec) {
+        match (source, call.name.as_str()) {
+            (Source::Custom, _) => self.dispatch(call, tool, None),
+            (Source::Seat, _) => self.start_builtin(call),
+            (Source::Builtin, ASK_USER) => self.ask_user(call),
+            (Source::Builtin, SKILL) => self.load_skill(call),
+            (Source::Builtin, TASK) => self.delegate(call),
+            (Source::Builtin | Source::Mcp, _) => self.launch(call, tool),
+        }
+    }
+
+    /// With none, the call has been refused.
+    pub(super) fn arguments_of<T: DeserializeOwned>(&mut self, call: &Call) -> Option<T> {
+        let refuse = |cause: &serde_json::Error| {
+            let text = notices::arguments_refused(&call.name, &format!("are unusable: {:.300}", cause.to_string()));
+            self.end_call(&call.id, Ending::refusal(ErrorCode::InvalidArguments, text));
+        };
+        T::deserialize(&call.arguments).inspect_err(refuse).ok()
+    }
+
+    fn load_skill(&mut self, call: &Call) {
+        #[derive(Deserialize)]
+        struct Arguments {
+            skill: String,
+        }
+        let Some(Arguments { skill: name }) = self.arguments_of(call) else { return };
+        let Some(skill) = self.skills().find(|skill| skill.name == name).cloned() else {
+            let text = notices::no_such("skill", &name, self.skills().map(|skill| skill.name.as_str()));
+            return self.end_call(&call.id, Ending::refusal(ErrorCode::InvalidArguments, text));
+        };
+        let text = notices::skill(&skill);
+        self.record(Payload::SkillInvoked(SkillInvoked { name, path: skill.path, content: skill.content }));
+        self.end_call(&call.id, Ending::success(text));
     }
 
     pub(super) fn is_host_lost(&self, call: &Call) -> bool {
@@ -114,8 +190,10 @@ impl Session {
     }
 
     pub(super) fn end_call(&mut self, id: &CallId, ending: Ending) {
-        let Some(call) = self.state.open_call(id) else { return };
-        let Ending { text, fault, telemetry, ends_run, reply } = ending;
+        let Some(call) = self.state.open_call(id).cloned() else { return };
+        let Ending { text, fault, images, telemetry, ends_run, reply } = ending;
+        self.inspected.retain(|(inspected, _)| inspected != id);
+        self.dismiss_subagent(&call, fault.as_ref().map(|fault| fault.message.clone()));
         let is_direct = call.is_direct();
         let text_for_model = match &fault {
             _ if call.edited => Some(notices::edited(&call.arguments, &text)),
@@ -130,6 +208,7 @@ impl Session {
             error: fault,
             text_for_model,
             tool_telemetry: telemetry,
+            images,
             ends_run: ends_run && !is_direct,
         }));
         if is_direct {
@@ -140,45 +219,10 @@ impl Session {
         }
     }
 
-    fn passes_filters(&self, call: &Call) -> bool {
-        let settings = &self.state.setup.settings;
-        let source = if self.state.is_seat_tool(&call.name) { Source::Seat } else { Source::Custom };
-        match call.is_direct() {
-            true => tools::is_allowed(settings, source, &call.name),
-            false => tools::is_offered_to_model(settings, source, &call.name),
-        }
-    }
-
-    fn needs_permission(&self, tool: &ToolSpec) -> bool {
-        tool.skip_permission != Some(true) && !self.state.setup.approve_all
-    }
-
-    fn ask_permission(&mut self, call: Call, tool: ToolSpec) {
-        let setup = &self.state.setup;
-        if !setup.has_approver && setup.settings.permissions != Some(PermissionRoute::Inbox) {
-            return self.end_call(&call.id, Ending::refusal(ErrorCode::Denied, notices::NO_APPROVER));
-        }
-        let deadline = self.deadline_after(setup.settings.permission_timeout_ms).into_iter().chain(call.deadline).min();
-        let request_id = self.new_id().into();
-        self.record(Payload::PermissionRequested(PermissionRequested {
-            request_id,
-            permission_request: PermissionRequest {
-                kind: "custom-tool".into(),
-                tool_call_id: call.tool_call_id,
-                earlier_call: self.state.unknown_outcomes.get(&call.name).cloned(),
-                tool_name: call.name,
-                tool_description: tool.description.unwrap_or_default(),
-                args: call.arguments,
-            },
-            call_id: call.id,
-            originating_message_id: call.run,
-            deadline,
-        }));
-    }
-
     fn dispatch_again(&mut self, call: &Call, tool: &ToolSpec, first: &Dispatch) {
         let is_gated = self.state.marker && matches!(tool.effect(), Effect::Transient | Effect::Write);
-        let is_allowed = self.passes_filters(call) && (call.approved || !self.needs_permission(tool));
+        let is_cleared = call.approved || call.vetting == Some(Vetting::Allowed) || !self.needs_permission(tool);
+        let is_allowed = self.passes_filters(call) && is_cleared;
         if first.safe_to_repeat && tool.is_safe_to_repeat() && is_allowed && !is_gated {
             self.dispatch(call, tool, Some(first));
         }
@@ -190,7 +234,7 @@ impl Session {
         // A stock SDK runs every request that it sees for one of its tools.
         let mut hidden_from: Vec<ClientId> = offering.map(|client| client.id.clone()).collect();
         let host = hidden_from.pop().filter(|_| !tool.is_deferred());
-        if !self.cleanups.is_empty() || (host.is_none() && !tool.is_deferred()) {
+        if self.is_cleaning_up() || (host.is_none() && !tool.is_deferred()) {
             return;
         }
         let (request_id, attempt, deadline) = match earlier {
@@ -229,7 +273,11 @@ impl Session {
         }
     }
 
-    fn deadline_after(&self, millis: Option<u64>) -> Option<Timestamp> {
+    pub(super) fn deadline_for_person(&self, call: &Call) -> Option<Timestamp> {
+        self.deadline_after(self.state.setup.settings.permission_timeout_ms).into_iter().chain(call.deadline).min()
+    }
+
+    pub(super) fn deadline_after(&self, millis: Option<u64>) -> Option<Timestamp> {
         millis.map(|millis| self.now.plus_millis(millis))
     }
 }

@@ -46,7 +46,7 @@ impl Session {
                 Some(result.error.as_ref().unwrap_or(&result.text_result_for_llm))
             }
             Answer::Tool(_) => None,
-            Answer::Permission { .. } => return,
+            Answer::Permission { .. } | Answer::Question(_) | Answer::Form(_) => return,
         };
         let error = error.filter(|error| *error != STOPPED_CLEANLY);
         let outcome = if error.is_some() { CleanupOutcome::Failed } else { CleanupOutcome::Done };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tenuto_protocol::events::{SessionResume, SessionStart};
 use tenuto_protocol::{
-    ClientId, ErrorCode, Outcome, Payload, RUNTIME_VERSION, SessionContext, Settings, Setup, ToolSpec,
+    Capabilities, ClientId, ErrorCode, Outcome, Payload, RUNTIME_VERSION, SessionContext, Settings, Setup, ToolSpec, UiCapabilities,
 };
 
 use super::Session;
@@ -20,6 +20,16 @@ pub struct Client {
     pub cleans_up: bool,
     /// The `seq` at which it attached. It knows nothing of earlier calls, even those that went to its connection.
     pub since: u64,
+    pub serves: Serves,
+}
+
+/// What else a client answers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Serves {
+    pub hooks: bool,
+    pub questions: bool,
+    pub forms: bool,
+    pub transforms: bool,
 }
 
 /// What a create or a resume brings.
@@ -40,6 +50,7 @@ impl Client {
 impl Session {
     pub fn create(&mut self, opening: Opening) {
         self.clients.push(opening.client);
+        self.start_hook_due = Some("new");
         self.start(Setup { own_provider: opening.own_provider, ..self.offered_setup_with(opening.settings) });
     }
 
@@ -65,12 +76,13 @@ impl Session {
 
     /// Whether a resume now would be warm: a client is attached, or the session is at work without one.
     pub fn is_active(&self) -> bool {
-        !self.clients.is_empty() || self.is_at_work()
+        !self.clients.is_empty() || (self.awake && self.is_at_work())
     }
 
     pub fn resume(&mut self, opening: Opening) {
         let Opening { client, settings, own_provider, continue_pending_work } = opening;
-        let session_was_active = self.is_active();
+        let (session_was_active, could_elicit) = (self.is_active(), self.can_elicit());
+        self.start_hook_due = self.start_hook_due.or((!session_was_active).then_some("resume"));
         self.clients.retain(|attached| attached.id != client.id);
         self.clients.push(client);
 
@@ -90,6 +102,7 @@ impl Session {
             setup: (setup != self.state.setup).then_some(setup),
         })));
 
+        self.announce_capabilities(could_elicit);
         if !session_was_active && !continue_pending_work {
             self.close_pending_work();
         }
@@ -105,7 +118,9 @@ impl Session {
     /// Detaches a client. The session parks when the last has left, unless it runs detached.
     pub fn leave(&mut self, client: &ClientId) {
         let Some(index) = self.clients.iter().position(|attached| attached.id == *client) else { return };
+        let could_elicit = self.can_elicit();
         self.clients.remove(index);
+        self.announce_capabilities(could_elicit);
         self.abandon_cleanups(|host| host == client);
         if !self.clients.is_empty() {
             self.configure(self.offered_setup());
@@ -152,7 +167,15 @@ impl Session {
         }
         let Setup { own_provider, approve_all, .. } = self.state.setup;
         let has_approver = self.clients.iter().any(|client| client.answers_permissions);
-        Setup { settings, tools, has_approver, own_provider, approve_all }
+        let has_respondent = self.clients.iter().any(|client| client.serves.questions);
+        Setup { settings, tools, has_approver, has_respondent, own_provider, approve_all }
+    }
+
+    fn announce_capabilities(&mut self, could_elicit: bool) {
+        let elicitation = self.can_elicit();
+        if elicitation != could_elicit {
+            self.announce(Payload::CapabilitiesChanged(Capabilities { ui: UiCapabilities { elicitation } }));
+        }
     }
 
     fn close_pending_work(&mut self) {

@@ -91,7 +91,7 @@ impl Session {
     }
 
     fn end_command(&mut self, message_id: MessageId, outcome: Outcome, error: Option<Fault>) {
-        self.record(Payload::RunEnded(RunEnded { message_id, outcome, final_text_seq: None, error }));
+        self.record(Payload::RunEnded(RunEnded { error, ..RunEnded::new(message_id, outcome) }));
         self.idle_due = Some(Idle::Finished);
     }
 

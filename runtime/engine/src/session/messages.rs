@@ -2,7 +2,7 @@
 
 use tenuto_protocol::events::{MessageQueued, RunEnded, UserMessage};
 use tenuto_protocol::{
-    AgentMode, Delivery, Empty, Envelope, Error, ErrorCode, Message, MessageId, Outcome, Payload, QueueItem,
+    AgentMode, Attached, Delivery, Empty, Envelope, Error, ErrorCode, Message, MessageId, Outcome, Payload, QueueItem,
     QueueItems, Result, Sent, limits,
 };
 
@@ -27,8 +27,8 @@ impl Session {
         self.awake = true;
         let messages_before = message.idempotency_key.as_ref().map(|_| message_count_before);
         let is_free = self.state.run.is_none() && self.state.queue.is_empty() && self.state.handoff.is_none();
-        if is_free && self.may_call_model() && !is_handoff_command(&message) {
-            self.deliver(message_id.clone(), message, None, Delivery::Idle);
+        if is_free && self.may_call_model() && !is_handoff_command(&message) && !self.has_hooks() {
+            self.deliver(message_id.clone(), message, None, None, Delivery::Idle);
         } else {
             self.record(Payload::MessageQueued(MessageQueued {
                 message_id: message_id.clone(),
@@ -83,8 +83,7 @@ impl Session {
     pub(super) fn discard_from(&mut self, position: usize) -> bool {
         let any = position < self.state.queue.len();
         while let Some(queued) = self.state.queue.get(position) {
-            let (message_id, outcome) = (queued.id.clone(), Outcome::Discarded);
-            self.record(Payload::RunEnded(RunEnded { message_id, outcome, final_text_seq: None, error: None }));
+            self.record(Payload::RunEnded(RunEnded::new(queued.id.clone(), Outcome::Discarded)));
         }
         if any {
             self.announce_queue_changed();
@@ -95,15 +94,17 @@ impl Session {
     /// Delivers the first queued message that is `wanted`, and returns whether there was one.
     pub(super) fn deliver_queued(&mut self, wanted: impl Fn(&Queued) -> bool, delivery: Delivery) -> bool {
         let Some(queued) = self.state.queue.iter().find(|queued| wanted(queued)) else { return false };
-        self.deliver(queued.id.clone(), queued.message.clone(), queued.mail.clone(), delivery);
+        let Queued { id, message, mail, transformed, .. } = queued.clone();
+        self.deliver(id, message, mail, transformed, delivery);
         true
     }
 
-    fn deliver(&mut self, message_id: MessageId, message: Message, mail: Option<Envelope>, delivery: Delivery) {
+    fn deliver(&mut self, message_id: MessageId, message: Message, mail: Option<Envelope>, transformed: Option<String>, delivery: Delivery) {
         let is_first_of_key = message.idempotency_key.is_some() && delivery == Delivery::Idle;
         let is_transformed = message.display_prompt.is_some() || message.context.is_some();
-        let transformed_content = is_transformed.then(|| message.for_model().into());
-        let Message { prompt, display_prompt, agent_mode, source, idempotency_key, .. } = message;
+        let transformed_content = transformed.or_else(|| is_transformed.then(|| message.for_model().into()));
+        let Message { prompt, display_prompt, agent_mode, source, idempotency_key, response_format, attached, .. } = message;
+        let Attached { attachments, text, images } = *attached.unwrap_or_default();
         let content = display_prompt.unwrap_or(prompt);
         self.announce_queue_changed();
         self.record(Payload::UserMessage(UserMessage {
@@ -115,6 +116,10 @@ impl Session {
             source,
             idempotency_key,
             mail,
+            attachments: Some(attachments).filter(|it| !it.is_empty()),
+            attached_text: Some(text).filter(|it| !it.is_empty()),
+            images,
+            response_format,
             messages_before: is_first_of_key.then_some(self.state.messages),
         }));
     }

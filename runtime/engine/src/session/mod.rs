@@ -1,43 +1,57 @@
 mod answers;
 mod aside;
+mod budget;
 mod calls;
+mod chores;
 mod cleanup;
 mod clients;
 mod compaction;
 mod handoff;
+mod history;
+mod hooks;
+mod launches;
 mod messages;
+mod offers;
+mod permissions;
+mod questions;
 mod recovery;
 mod runs;
 mod seat;
 mod settings;
 mod status;
 mod stops;
+mod subagents;
 mod time;
 mod turns;
 
 use tenuto_protocol::{
-    CallId, ClientId, Event, EventId, Fault, Handle, Payload, Result, SessionId, Timestamp, ToolResult,
+    CallId, ClientId, Event, EventId, Fault, Handle, Inspection, Payload, Result, Sections, SessionId, Timestamp, ToolResult,
 };
 use uuid::Uuid;
 
 pub use self::answers::Answer;
 use self::aside::Aside;
+use self::chores::Pending;
+pub use self::chores::{Callback, Chore, ChoreId, Finding};
 use self::cleanup::Cleanup;
-pub use self::clients::{Client, Opening};
+pub use self::clients::{Client, Opening, Serves};
+pub use self::launches::Launch;
+use self::launches::Launches;
 use self::recovery::{Doom, Undo};
 pub use self::seat::SeatCall;
 pub use self::settings::merge;
 use self::turns::ModelCall;
 pub use self::turns::ModelCallId;
-use crate::State;
+use crate::{Kit, State};
 
 /// A loaded session. Its driver repeats four steps:
 ///
 /// 1. [`Session::set_time`], then any number of commands. A command that fails has changed nothing.
 /// 2. [`Session::take_outputs`], and commit the stored events among them as one transaction.
 /// 3. If that worked, release the outputs and the commands' replies. If not, [`Session::roll_back`].
-/// 4. Make the calls in flight be those that [`Session::model_call`], [`Session::aside_call`] and
-///    [`Session::seat_call`] name.
+/// 4. Make the calls in flight be those that [`Session::model_call`], [`Session::aside_call`],
+///    [`Session::subagent_calls`], [`Session::seat_call`] and [`Session::chores`] name, and start what
+///    [`Session::take_launches`] gives.
 pub struct Session {
     id: SessionId,
     state: State,
@@ -55,6 +69,20 @@ pub struct Session {
     has_credentials: bool,
     model: Option<ModelCall>,
     aside: Option<Aside>,
+    /// Each with the call of `task` that it is for.
+    subagent_calls: Vec<(ModelCallId, CallId)>,
+    /// The tasks whose model's reply a failed commit lost. Asking again could go on for ever.
+    lost_tasks: Vec<(CallId, Fault)>,
+    kit: Kit,
+    /// The last pass of `advance` had to wait for the kit.
+    awaits_kit: bool,
+    chores: Vec<Pending>,
+    inspected: Vec<(CallId, Inspection)>,
+    /// The sections of the system message that a client was given, and what it made of them.
+    transformed: Option<(Sections, Sections)>,
+    /// The `source` for the hook that comes before the next message.
+    start_hook_due: Option<&'static str>,
+    launches: Launches,
     /// Why a commit lost the open handoff's note. It is not asked for again, which could go on for ever.
     lost_note: Option<Fault>,
     workers: Vec<String>,
@@ -74,6 +102,8 @@ pub enum Output {
     Event { event: Event, hidden_from: Vec<ClientId> },
     /// For the caller of [`Session::execute`].
     DirectCallEnded { call_id: CallId, result: Result<ToolResult> },
+    /// A request whose reply is of no use.
+    Tell(Callback),
     /// Every client is detached from here on.
     Parked,
 }
@@ -100,6 +130,15 @@ impl Session {
             has_credentials: false,
             model: None,
             aside: None,
+            subagent_calls: Vec::new(),
+            lost_tasks: Vec::new(),
+            kit: Kit::default(),
+            awaits_kit: false,
+            chores: Vec::new(),
+            inspected: Vec::new(),
+            transformed: None,
+            start_hook_due: None,
+            launches: Launches::default(),
             lost_note: None,
             workers: Vec::new(),
             cleanups: Vec::new(),
@@ -121,7 +160,7 @@ impl Session {
 
     /// Changes whenever the history does anything but grow.
     pub fn context_number(&self) -> u64 {
-        self.state.context.started_at
+        self.state.context.changed_at
     }
 
     /// If so, a command that names it must be preceded by [`Session::recall`] of its event, if the log has one.
@@ -141,11 +180,27 @@ impl Session {
             self.fail_handoff(fault);
         }
         self.fail_doomed_run();
+        self.fail_lost_tasks();
+        self.give_up_lost_launches();
+        self.awaits_kit = false;
         if self.awake {
+            self.launches.grace_until = None;
             self.advance_calls();
             self.advance_runs();
         }
+        self.drop_unwanted_chores();
         self.announce_idle();
+    }
+
+    /// Whether what needs the whole kit may go on.
+    fn is_equipped(&mut self) -> bool {
+        self.awaits_kit |= !self.kit.is_complete();
+        self.kit.is_complete()
+    }
+
+    /// Nothing starts while what a stop has covered may still be at work.
+    fn is_cleaning_up(&self) -> bool {
+        !self.cleanups.is_empty() || self.is_stopping()
     }
 
     /// Lets work start.

@@ -1,9 +1,11 @@
 //! Going on after a crash, and after a commit that failed.
 
 use tenuto_protocol::events::{MessageRef, SessionIdle};
-use tenuto_protocol::{Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
+use tenuto_protocol::{CallId, Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
 
+use super::calls::Ending;
 use super::{Cleanup, Client, Idle, ModelCallId, Session};
+use crate::notices;
 use crate::state::{Call, Phase, Stage, State};
 
 /// What a roll-back needs to know of the last commit, and cannot read in the log.
@@ -15,6 +17,8 @@ pub(super) struct Undo {
     idle_due: Option<Idle>,
     aside: Option<ModelCallId>,
     lost_note: Option<Fault>,
+    subagent_calls: Vec<(ModelCallId, CallId)>,
+    lost_tasks: Vec<(CallId, Fault)>,
 }
 
 /// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
@@ -32,6 +36,10 @@ impl Session {
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
         }
+        for id in self.state.open_call_ids(Call::is_form) {
+            self.stop_call(&id, ErrorCode::Cancelled, None);
+        }
+        self.give_up_lost_launches();
     }
 
     pub(super) fn begin_step(&mut self) {
@@ -41,6 +49,8 @@ impl Session {
             idle_due: self.idle_due,
             aside: self.aside_call(),
             lost_note: self.lost_note.clone(),
+            subagent_calls: self.subagent_calls.clone(),
+            lost_tasks: self.lost_tasks.clone(),
         };
     }
 
@@ -50,15 +60,21 @@ impl Session {
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
-        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note } = std::mem::take(&mut self.undo);
+        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note, subagent_calls, lost_tasks } = std::mem::take(&mut self.undo);
         self.outputs.clear();
         self.idle_due = idle_due;
-        self.awake = !clients.is_empty() || (self.awake && in_flight.or(aside).is_some());
+        self.awake = !clients.is_empty() || (self.awake && (in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches()));
         let aside_ended = aside.is_some() && self.aside_call() != aside;
         self.aside.take_if(|now| Some(now.id) != aside);
         let fault = Fault { code: error.code, message: error.message.clone() };
         let is_note_lost = aside_ended && self.state.handoff.is_some() && !self.state.is_compacting;
         self.lost_note = lost_note.or_else(|| is_note_lost.then(|| fault.clone()));
+        self.subagent_calls.retain(|call| subagent_calls.contains(call));
+        let ended = subagent_calls.into_iter().filter(|call| !self.subagent_calls.contains(call));
+        self.lost_tasks = lost_tasks.into_iter().chain(ended.map(|(_, task)| (task, fault.clone()))).collect();
+        self.forget_uncommitted_launches();
+        self.chores.clear();
+        self.inspected.clear();
         self.replace_clients(clients);
         self.cleanups = cleanups;
         let model_call_ended = self.model_call() != in_flight;
@@ -82,6 +98,12 @@ impl Session {
         {
             // The request stays open, but whoever waits for the run must hear why it does not move.
             self.announce(self.error_event(&fault, None));
+        }
+    }
+
+    pub(super) fn fail_lost_tasks(&mut self) {
+        for (task, fault) in std::mem::take(&mut self.lost_tasks) {
+            self.end_call(&task, Ending::refusal(fault.code, notices::subagent_failed(&fault.message)));
         }
     }
 

@@ -3,11 +3,10 @@
 use serde_json::Value;
 use tenuto_protocol::events::{BuiltinStarted, MessageQueued};
 use tenuto_protocol::{
-    Actor, Address, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated, ToolAnswer,
+    Actor, Address, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated,
 };
 
 use super::Session;
-use super::answers::ending_of;
 use super::calls::Ending;
 use crate::builtin::SeatTool;
 use crate::notices;
@@ -68,14 +67,13 @@ impl Session {
 
     /// A call that was stopped meanwhile keeps that verdict.
     pub fn finish_seat_call(&mut self, id: &CallId, result: Result<String>) {
-        let ending = result.and_then(|text| ending_of(ToolAnswer::Text(text), false));
-        self.end_call(id, ending.unwrap_or_else(|Error { code, message, .. }| Ending::refusal(code, message)));
+        self.end_call(id, result.map_or_else(|Error { code, message, .. }| Ending::refusal(code, message), Ending::success));
         self.advance();
     }
 
     /// One at a time, so that the messages of one reply are sent in its order.
     pub(super) fn start_builtin(&mut self, call: &Call) {
-        if self.state.running_builtin().is_none() && self.cleanups.is_empty() {
+        if self.state.running_builtin().is_none() && !self.is_cleaning_up() {
             self.record(Payload::BuiltinStarted(BuiltinStarted { call_id: call.id.clone() }));
         }
     }

@@ -1,7 +1,7 @@
 //! Changes to a session's stored set-up, and notes for its log.
 
 use tenuto_protocol::events::{Configured, ModelChange, SessionError, SessionInfo, SessionWarning, TitleChanged};
-use tenuto_protocol::{EventId, LogLevel, Payload, Settings, Setup};
+use tenuto_protocol::{EventId, LogLevel, Payload, Settings, Setup, SwitchModelParams};
 
 use super::Session;
 
@@ -15,6 +15,7 @@ impl Session {
         let mut setup = self.state.setup.clone();
         let changes_tools = settings.deferred_tools.is_some();
         merge(&mut setup.settings, settings);
+        self.inspected.clear();
         self.configure(if changes_tools { self.offered_setup_with(setup.settings) } else { setup });
         if let Some(title) = title {
             self.announce(Payload::TitleChanged(TitleChanged { title }));
@@ -22,9 +23,16 @@ impl Session {
         self.advance();
     }
 
-    pub fn switch_model(&mut self, new_model: String, reasoning_effort: Option<String>) {
+    pub fn switch_model(&mut self, params: SwitchModelParams) {
+        let SwitchModelParams { model_id: new_model, reasoning_effort, model_capabilities, .. } = params;
         let previous_model = self.state.setup.settings.model.clone();
-        self.record(Payload::ModelChange(ModelChange { new_model, previous_model, reasoning_effort }));
+        self.record(Payload::ModelChange(ModelChange { new_model, previous_model, reasoning_effort, model_capabilities }));
+    }
+
+    pub fn deselect_agent(&mut self) {
+        let mut setup = self.state.setup.clone();
+        setup.settings.agent = None;
+        self.configure(setup);
     }
 
     /// Requests that are already open stay open.
@@ -60,24 +68,16 @@ impl Session {
 }
 
 /// An option that is left out keeps its stored value.
-pub fn merge(stored: &mut Settings, given: Settings) {
-    let old = std::mem::take(stored);
-    *stored = Settings {
-        model: given.model.or(old.model),
-        reasoning_effort: given.reasoning_effort.or(old.reasoning_effort),
-        system_message: given.system_message.or(old.system_message),
-        working_directory: given.working_directory.or(old.working_directory),
-        streaming: given.streaming.or(old.streaming),
-        available_tools: given.available_tools.or(old.available_tools),
-        excluded_tools: given.excluded_tools.or(old.excluded_tools),
-        default_agent: given.default_agent.filter(|agent| agent.excluded_tools.is_some()).or(old.default_agent),
-        deferred_tools: given.deferred_tools.or(old.deferred_tools),
-        permissions: given.permissions.or(old.permissions),
-        permission_timeout_ms: given.permission_timeout_ms.or(old.permission_timeout_ms),
-        detached: given.detached.or(old.detached),
-        infinite_sessions: given.infinite_sessions.or(old.infinite_sessions),
-        handoff: given.handoff.or(old.handoff),
-        labels: given.labels.or(old.labels),
-        name: given.name.or(old.name),
+pub fn merge(stored: &mut Settings, mut given: Settings) {
+    macro_rules! merged {
+        ($($field:ident),*) => { Settings { $($field: given.$field.or(stored.$field.take())),* } };
+    }
+    given.default_agent.take_if(|agent| agent.excluded_tools.is_none());
+    *stored = merged! {
+        model, reasoning_effort, model_capabilities, system_message, working_directory, streaming, available_tools,
+        excluded_tools, default_agent, deferred_tools, permissions, permission_timeout_ms, permission_rules, sandbox,
+        budget, hooks, detached, infinite_sessions, handoff, labels, name, custom_agents, agent, excluded_builtin_agents,
+        skip_custom_instructions, instruction_directories, enable_config_discovery, enable_skills, skill_directories,
+        disabled_skills, disabled_mcp_servers
     };
 }

@@ -3,7 +3,9 @@
 use tenuto_protocol::{PartialText, PendingPermission, SessionState, Status, Wait, WaitKind};
 
 use super::Session;
+use super::chores::About;
 use crate::state::{Call, Dispatch, Phase, Stage, State};
+use crate::tools::Source;
 
 impl Session {
     /// The `seq` of the last stored event, committed or about to be.
@@ -32,6 +34,10 @@ impl Session {
         self.model.is_some()
             || self.aside.is_some()
             || !self.cleanups.is_empty()
+            || !self.subagent_calls.is_empty()
+            || self.awaits_kit
+            || self.has_launches()
+            || self.chores.iter().any(|chore| !matches!(chore.about, About::Question(_)))
             || (self.awake
                 && self.state.calls.iter().any(|call| matches!(call.stage, Stage::Waiting { .. } | Stage::Builtin)))
     }
@@ -50,7 +56,15 @@ impl Session {
     pub fn could_go_on_alone(&self) -> bool {
         let State { setup, run, .. } = &self.state;
         let needs_model = self.has_work() && run.as_ref().is_none_or(|run| run.phase != Phase::AwaitingCalls);
-        let is_runnable = self.state.running_builtin().is_some() || (needs_model && !setup.own_provider);
+        let needs_model = needs_model || !self.state.subagents.is_empty();
+        let is_ours = |call: &Call| match call.stage {
+            Stage::New | Stage::Approved => call.source == Source::Builtin,
+            Stage::Builtin | Stage::Launched { .. } => true,
+            _ => false,
+        };
+        let has_results = run.as_ref().is_some_and(|run| run.phase == Phase::AwaitingCalls)
+            && self.state.open_calls().all(Call::is_direct);
+        let is_runnable = self.state.calls.iter().any(is_ours) || ((needs_model || has_results) && !setup.own_provider);
         is_runnable && setup.settings.detached == Some(true)
     }
 
@@ -69,10 +83,14 @@ impl Session {
             ..wait(WaitKind::Cleanup)
         });
         let for_calls = self.state.open_calls().map(|call| self.wait_for(call));
+        let for_hooks = self.chores.iter().filter(|it| matches!(it.about, About::Hook(..) | About::Transform(_)));
+        let for_hooks = for_hooks.map(|_| wait(WaitKind::Hook)).take(1);
+        let for_kit = self.kit.awaited.iter().filter(|_| self.awaits_kit);
+        let for_kit = for_kit.map(|server| Wait { tool_name: server.clone(), ..wait(WaitKind::Setup) });
         let streaming = self.model.as_ref().filter(|call| !call.streamed.is_empty());
         Status {
             state: self.session_state(),
-            waiting_on: for_cleanups.chain(for_calls).chain(for_context).chain(for_model).collect(),
+            waiting_on: for_cleanups.chain(for_hooks).chain(for_kit).chain(for_calls).chain(for_context).chain(for_model).collect(),
             queued: self.state.queue.iter().map(|queued| queued.id.clone()).collect(),
             message_id: self.messages_in_run().next().cloned(),
             interrupted: self.state.marker,
@@ -95,6 +113,8 @@ impl Session {
     fn wait_for(&self, call: &Call) -> Wait {
         let kind = match call.stage {
             Stage::Asking { .. } => WaitKind::Permission,
+            Stage::Questioning { .. } => WaitKind::Question,
+            Stage::Delegated => WaitKind::Subagent,
             _ if call.has_started() => WaitKind::Tool,
             _ => WaitKind::Host,
         };

@@ -61,14 +61,17 @@ impl Session {
         self.drop_aside();
         self.retract_reply();
         self.abandon_cleanups(|_| true);
-        // A `wait` has no effect to finish, so a grace period would buy nothing.
-        for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
+        self.subagent_calls.clear();
+        self.drop_unwanted_chores();
+        self.begin_grace();
+        // A `wait` has no effect to finish, and whoever asked for a form will not be there for the answer.
+        for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. }) || call.is_form()) {
             self.stop_call(&id, ErrorCode::Cancelled, None);
         }
         self.announce(Payload::Parked(Empty {}));
         self.outputs.push(Output::Parked);
         self.clients.clear();
-        self.awake = false;
+        (self.awake, self.awaits_kit) = (false, false);
     }
 
     /// Returns whether there were any.
@@ -98,7 +101,18 @@ impl Session {
                     decided_by,
                     stopped,
                     edited_arguments: None,
+                    session_rules: Vec::new(),
                 }));
+            }
+            Stage::Questioning { .. } => {
+                self.close_question(&call, reason, decided_by);
+                ending = Ending::refusal(reason, notices::unanswered(reason));
+            }
+            Stage::Delegated => {
+                for child in self.state.open_calls().filter(|it| it.is_by(Some(id))).cloned().collect::<Vec<_>>() {
+                    let is_unstarted = reason == ErrorCode::OutcomeUnknown && !child.has_started();
+                    self.stop_call(&child.id, if is_unstarted { ErrorCode::NotStarted } else { reason }, by);
+                }
             }
             Stage::Dispatched(dispatch) => {
                 let (request_id, call_id) = (dispatch.request.clone(), call.id.clone());

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use tenuto_protocol::events::*;
-use tenuto_protocol::{ErrorCode, Fault, MessageId, Payload, Timestamp, ToolCallId, ToolSpec, json, limits};
+use tenuto_protocol::{ErrorCode, Fault, MessageId, Payload, ProviderData, Timestamp, ToolCallId, json, limits};
 
 use super::Session;
 use crate::state::{BYTES_PER_TOKEN, Phase};
-use crate::tools::Source;
-use crate::{ModelEvent, ModelReply, ModelRequest, ReplyCall, builtin, prompt, tools};
+use crate::{ModelEvent, ModelReply, ReplyCall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ModelCallId(pub(super) u64);
@@ -31,36 +30,13 @@ impl Session {
         self.model.as_ref().map(|call| call.id)
     }
 
-    pub fn model_request(&self) -> ModelRequest<'_> {
-        let setup = &self.state.setup;
-        let settings = &setup.settings;
-        let hosted = setup.tools.iter().filter(|tool| tools::is_offered_to_model(settings, Source::Custom, &tool.name));
-        let of_seat = self
-            .seat()
-            .into_iter()
-            .flat_map(|seat| builtin::offered_to(seat).map(|tool| -> &ToolSpec { tool }))
-            .filter(|tool| {
-                self.state.is_seat_tool(&tool.name) && tools::is_offered_to_model(settings, Source::Seat, &tool.name)
-            });
-        ModelRequest {
-            model: settings.model.as_deref(),
-            reasoning_effort: settings.reasoning_effort.as_deref(),
-            system: prompt::system_message(settings, self.state.seat.as_ref()),
-            tools: hosted.chain(of_seat).collect(),
-            history: &self.state.context.history,
-            stream: settings.streaming == Some(true),
-            output: None,
-            vision: None,
-        }
-    }
-
     /// Takes what a model call reports. A call that has been dropped is ignored.
     pub fn handle_model_event(&mut self, id: ModelCallId, event: ModelEvent) {
         if self.aside_call() == Some(id) {
             return self.handle_aside_event(event);
         }
         if self.model_call() != Some(id) {
-            return;
+            return self.handle_subagent_event(id, event);
         }
         match event {
             ModelEvent::Text(text) => self.stream_text(text),
@@ -170,7 +146,10 @@ impl Session {
         }
     }
 
-    fn take_reply(&mut self, reply: ModelReply) {
+    fn take_reply(&mut self, mut reply: ModelReply) {
+        let stated = self.state.setup.settings.model_capabilities.and_then(|it| it.limits);
+        let stated = stated.and_then(|it| it.max_prompt_tokens.or(it.max_context_window_tokens));
+        reply.context_window = stated.filter(|tokens| *tokens > 0).or(reply.context_window);
         if reply.calls.len() > limits::CALLS_IN_A_TURN {
             let (asked, limit) = (reply.calls.len(), limits::CALLS_IN_A_TURN);
             let message =
@@ -183,7 +162,6 @@ impl Session {
             self.announce(Payload::Reasoning(Reasoning { reasoning_id: call.reply_id.clone(), content }));
         }
         let Some(message) = self.assistant_message(call.reply_id, reply.text) else { return };
-        let run = message.originating_message_id.clone();
         let requests = self.tool_requests(reply.calls);
         self.record(Payload::AssistantMessage(Box::new(AssistantMessage {
             tool_requests: requests.clone(),
@@ -191,20 +169,10 @@ impl Session {
             model: Some(reply.model),
             usage: reply.usage,
             context_window: reply.context_window,
-            provider_data: reply.provider_data.filter(|it| json::depth(&it.data) <= limits::STORED_JSON_DEPTH),
+            provider_data: storable(reply.provider_data),
             ..message
         })));
-        for ToolRequest { tool_call_id, call_id, name: tool_name, arguments, .. } in requests {
-            let originating_message_id = Some(run.clone());
-            self.start_call(ToolStart {
-                tool_call_id,
-                call_id,
-                tool_name,
-                arguments,
-                originating_message_id,
-                deadline: None,
-            });
-        }
+        self.start_requested_calls(requests, None);
     }
 
     fn assistant_message(&self, message_id: MessageId, content: String) -> Option<AssistantMessage> {
@@ -223,7 +191,7 @@ impl Session {
         })
     }
 
-    fn tool_requests(&mut self, calls: Vec<ReplyCall>) -> Vec<ToolRequest> {
+    pub(super) fn tool_requests(&mut self, calls: Vec<ReplyCall>) -> Vec<ToolRequest> {
         let mut ids = HashSet::new();
         let request = |ReplyCall { id, name, arguments }| {
             let call_id = self.new_id();
@@ -251,6 +219,10 @@ impl Session {
             finish_reason: reply.finish_reason.clone(),
         }));
     }
+}
+
+pub(super) fn storable(data: Option<ProviderData>) -> Option<ProviderData> {
+    data.filter(|it| json::depth(&it.data) <= limits::STORED_JSON_DEPTH)
 }
 
 /// Anything but a whole object is kept as the text that it was. Nothing is guessed.

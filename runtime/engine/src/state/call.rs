@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenuto_protocol::{CallId, ClientId, MessageId, PermissionRequest, RequestId, Timestamp, ToolCallId};
+use tenuto_protocol::{CallId, ClientId, Effect, Image, MessageId, PermissionRequest, Question, RequestId, Timestamp, ToolCallId};
+
+use crate::tools::Source;
 
 /// One tool invocation, by the model or by a client.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +19,28 @@ pub(crate) struct Call {
     pub run: Option<MessageId>,
     pub deadline: Option<Timestamp>,
     pub stage: Stage,
+    /// A seat's tool counts as `Custom` here, since a client's may come to hide it.
+    pub source: Source,
+    /// The call of `task` whose sub-agent made it.
+    pub parent: Option<CallId>,
+    /// What the hook said of these arguments.
+    pub vetting: Option<Vetting>,
+    /// It has a result that no hook has seen.
+    pub is_review_due: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Vetting {
+    Seen,
+    Allowed,
+    MustAsk,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Asked {
+    Question(Question),
+    /// It is in the call's arguments.
+    Form,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,9 +60,21 @@ pub(crate) enum Stage {
     },
     /// One of a seat's tools is running.
     Builtin,
+    /// A built-in tool or an MCP server has it.
+    Launched {
+        effect: Effect,
+    },
+    /// A sub-agent is at work on it.
+    Delegated,
+    Questioning {
+        request: RequestId,
+        asked: Asked,
+        deadline: Option<Timestamp>,
+    },
     /// Its result joins the history when the turn ends.
     Ended {
         text: String,
+        images: Vec<Image>,
         is_error: bool,
         ends_run: bool,
     },
@@ -65,12 +101,25 @@ impl Call {
     }
 
     pub fn has_started(&self) -> bool {
-        matches!(self.stage, Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::Builtin)
+        matches!(self.stage, Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::Builtin | Stage::Launched { .. } | Stage::Delegated)
+    }
+
+    pub fn is_form(&self) -> bool {
+        matches!(self.stage, Stage::Questioning { asked: Asked::Form, .. })
+    }
+
+    pub fn ends_run(&self) -> bool {
+        matches!(self.stage, Stage::Ended { ends_run: true, .. })
+    }
+
+    /// The session's own agent made it, or with `task`, that sub-agent.
+    pub fn is_by(&self, task: Option<&CallId>) -> bool {
+        !self.is_direct() && self.parent.as_ref() == task
     }
 
     pub fn request(&self) -> Option<&RequestId> {
         match &self.stage {
-            Stage::Asking { request, .. } | Stage::Dispatched(Dispatch { request, .. }) => Some(request),
+            Stage::Asking { request, .. } | Stage::Questioning { request, .. } | Stage::Dispatched(Dispatch { request, .. }) => Some(request),
             _ => None,
         }
     }
@@ -78,9 +127,9 @@ impl Call {
     /// When the passing of time next changes this call.
     pub fn due(&self) -> Option<Timestamp> {
         let of_stage = match self.stage {
-            Stage::Asking { deadline, .. } | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
+            Stage::Asking { deadline, .. } | Stage::Questioning { deadline, .. } | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
             Stage::Waiting { until } => Some(until),
-            Stage::New | Stage::Approved | Stage::Builtin => None,
+            Stage::New | Stage::Approved | Stage::Builtin | Stage::Launched { .. } | Stage::Delegated => None,
             Stage::Ended { .. } => return None,
         };
         of_stage.into_iter().chain(self.deadline).min()

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
-use tenuto_protocol::Usage;
+use serde_json::Value;
+use tenuto_protocol::{ToolCallId, Usage};
 
-use crate::Entry;
+use crate::{Entry, notices};
 use crate::facts::clip;
 
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
@@ -12,6 +13,10 @@ const ASSUMED_WINDOW: u64 = 128_000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Context {
     pub history: Vec<Entry>,
+    /// What the model is told before its next turn, when no result is due and the history has room for it.
+    pub notices: Vec<String>,
+    /// The `seq` at which the history last did anything but grow.
+    pub changed_at: u64,
     bytes: usize,
     /// How many entries at the end the run has yet to get an answer to. Calls count with their results.
     unanswered: usize,
@@ -38,6 +43,31 @@ impl Context {
         self.history.push(entry);
     }
 
+    pub fn tell_notices(&mut self) {
+        for text in std::mem::take(&mut self.notices) {
+            self.push(Entry::user(&text));
+        }
+    }
+
+    /// Changes a call of the last reply, which no request has held yet.
+    pub fn rewrite_call(&mut self, id: &ToolCallId, arguments: &Value) {
+        let Some(last) = self.history.last_mut() else { return };
+        let before = last.bytes();
+        if let Entry::Assistant(reply) = last {
+            reply.calls.iter_mut().filter(|call| call.id == *id).for_each(|call| call.arguments = arguments.clone());
+        }
+        (self.bytes, self.counted) = (self.bytes - before + last.bytes(), None);
+    }
+
+    /// An image that a provider refuses would otherwise fail every later run too.
+    pub fn drop_images(&mut self, seq: u64) {
+        let mut images = self.history.iter_mut().filter(|entry| matches!(entry, Entry::Image(_))).peekable();
+        if images.peek().is_some() {
+            images.for_each(|image| *image = Entry::user(notices::IMAGE_DROPPED));
+            (self.bytes, self.counted, self.changed_at) = (bytes(&self.history), None, seq);
+        }
+    }
+
     pub fn run_ended(&mut self) {
         self.unanswered = 0;
     }
@@ -59,7 +89,7 @@ impl Context {
         self.unanswered = self.unanswered.min(self.history.len() - 1);
         self.history.shrink_to_fit();
         self.bytes = bytes(&self.history);
-        (self.started_at, self.counted, self.is_replaced_in_turn) = (seq, None, true);
+        (self.started_at, self.changed_at, self.counted, self.is_replaced_in_turn) = (seq, seq, None, true);
     }
 
     pub fn window(&self) -> u64 {
@@ -87,7 +117,7 @@ impl Context {
     /// The length without the messages that the model has yet to answer.
     pub fn length_with_results(&self) -> usize {
         let unanswered = self.history[self.answered_length()..].iter();
-        self.history.len() - unanswered.rev().take_while(|entry| matches!(entry, Entry::User { .. })).count()
+        self.answered_length() + unanswered.take_while(|entry| !matches!(entry, Entry::User { .. })).count()
     }
 
     /// The longest start of the history that ends by `end` and fits in `budget` bytes. It is at least one step, with

@@ -1,12 +1,13 @@
-use serde_json::{Value, json};
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, MessageId, Payload,
+    CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType, MessageId, Payload,
     RulingKind, Timestamp, ToolSpec,
 };
 
-use super::{Call, Dispatch, Phase, Queued, Run, Stage, State, is_a_persons};
-use crate::{AssistantEntry, Entry, EntryCall, notices};
+use super::spending::Spent;
+use super::{Asked, Call, Dispatch, Phase, Queued, Run, Stage, State, is_a_persons};
+use crate::tools::Source;
+use crate::{Entry, notices};
 
 impl State {
     /// Takes one stored event into account. It decides nothing, and so never fails.
@@ -23,6 +24,7 @@ impl State {
             run.last_fruitful_turn = run.turn;
         }
         self.note_handle(event);
+        self.count_time(event);
         match &event.payload {
             Payload::SessionStart(start) => self.setup = start.setup.clone(),
             Payload::SessionResume(resume) => self.resumed(resume),
@@ -30,6 +32,7 @@ impl State {
             Payload::ModelChange(change) => {
                 self.setup.settings.model = Some(change.new_model.clone());
                 self.setup.settings.reasoning_effort = change.reasoning_effort.clone();
+                self.setup.settings.model_capabilities = change.model_capabilities;
             }
 
             Payload::Seated(seated) => self.seat = Some(seated.clone()),
@@ -37,7 +40,7 @@ impl State {
 
             Payload::MessageQueued(queued) => self.enqueued(queued),
             Payload::QueueHeld(_) => self.queue_held = true,
-            Payload::UserMessage(message) => self.delivered(message),
+            Payload::UserMessage(message) => self.delivered(message, at),
             Payload::TurnStart(_) => self.turn_started(),
             Payload::AssistantMessage(message) => self.replied(message),
             Payload::TurnEnd(_) => self.turn_ended(),
@@ -55,15 +58,31 @@ impl State {
             Payload::PermissionCompleted(ruled) => self.ruled(ruled),
             Payload::ExternalToolRequested(sent) => self.dispatched(sent),
             Payload::BuiltinStarted(started) => self.set_stage(&started.call_id, Stage::Builtin),
+            Payload::CallLaunched(it) => self.launched(it),
+            Payload::UserInputRequested(it) => {
+                let (request, asked) = (it.request_id.clone(), Asked::Question(it.question.clone()));
+                self.set_stage(&it.call_id, Stage::Questioning { request, asked, deadline: it.deadline });
+            }
+            Payload::ElicitationRequested(it) => {
+                let (request, asked) = (it.request_id.clone(), Asked::Form);
+                self.set_stage(&it.call_id, Stage::Questioning { request, asked, deadline: it.deadline });
+            }
             Payload::WaitStarted(wait) => self.set_stage(&wait.call_id, Stage::Waiting { until: wait.until }),
             Payload::ToolComplete(complete) => self.call_ended(complete, at),
             Payload::CleanupEnded(cleanup) if cleanup.outcome != CleanupOutcome::Done => {
-                self.notices.push(notices::cleanup_in_doubt(&cleanup.tool_name, cleanup.outcome));
+                self.context.notices.push(notices::cleanup_in_doubt(&cleanup.tool_name, cleanup.outcome));
             }
+
+            Payload::HookEnd(end) => self.hook_ended(end),
+            Payload::OutputRefused(refused) => self.output_refused(refused),
+            Payload::SubagentStarted(started) => self.subagent_started(started),
+            Payload::SubagentReplied(reply) => self.subagent_replied(reply),
+            Payload::SubagentTurnEnded(ended) => self.subagent_turn_ended(&ended.call_id),
 
             Payload::CompactionStart(_) => self.is_compacting = true,
             Payload::CompactionComplete(complete) => self.compacted(complete),
             Payload::HandoffStarted(started) => self.handoff = Some(started.clone()),
+            Payload::Handoff(handoff) => self.count_tokens(handoff.usage, handoff.context_tokens),
             Payload::HandoffCancelled(_) => self.handoff = None,
             Payload::ContextCleared(cleared) => {
                 self.replace_context(usize::MAX, cleared.initial_message.clone());
@@ -92,10 +111,12 @@ impl State {
         // Another agent cannot let go of what a person has held.
         self.queue_held &= mail.is_some() && !self.queue.is_empty();
         let (id, message, mail) = (message_id.clone(), message.clone(), mail.clone());
-        self.queue.push_back(Queued { id, message, mail, predates_marker: false });
+        let next_hook = Some(HookType::UserPromptSubmitted);
+        self.queue.push_back(Queued { id, message, mail, predates_marker: false, next_hook, transformed: None });
     }
 
     fn compacted(&mut self, complete: &CompactionComplete) {
+        self.count_tokens(complete.compaction_tokens_used, 0);
         if let Some(summary) = &complete.summary_content {
             self.replace_context(complete.messages_removed, self.facts.with_summary(summary));
             self.context.compactions += 1;
@@ -112,7 +133,7 @@ impl State {
         self.queue.remove(self.queue.iter().position(|queued| queued.id == *id)?)
     }
 
-    fn delivered(&mut self, message: &UserMessage) {
+    fn delivered(&mut self, message: &UserMessage, at: Timestamp) {
         let id = &message.message_id;
         let text = message.transformed_content.as_ref().unwrap_or(&message.content);
         let queued = self.dequeue(id);
@@ -122,12 +143,17 @@ impl State {
             self.marker &= queued.is_some_and(|queued| queued.predates_marker);
             self.facts.requested(prompt_of(message));
         }
-        self.tell_notices();
-        // Some providers refuse a history that holds a blank message.
-        self.context
-            .push(Entry::User { text: if text.trim().is_empty() { notices::BLANK.into() } else { text.clone() } });
+        self.context.tell_notices();
+        let format = message.response_format.clone();
+        let demand = format.as_ref().map(|format| notices::reply_must_fit(&format.json_schema.schema));
+        let parts = [Some(text), message.attached_text.as_ref(), demand.as_ref()];
+        self.context.push(Entry::user(&parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")));
+        message.images.iter().for_each(|image| self.context.push(Entry::Image(Box::new(image.clone()))));
         match &mut self.run {
-            Some(run) if message.delivery == Delivery::Steering => run.joined.push(id.clone()),
+            Some(run) if message.delivery == Delivery::Steering => {
+ run.joined.push(id.clone());
+ run.format = format.or(run.format.take());
+ }
             run => {
                 let phase = Phase::BeforeTurn;
                 *run = Some(Run {
@@ -138,6 +164,12 @@ impl State {
                     last_fruitful_turn: 0,
                     phase,
                     final_text_seq: None,
+                    spent: Spent { counted_until: at, ..Spent::default() },
+                    format,
+                    outputs_refused: 0,
+                    is_stop_vetted: false,
+                    must_go_on: false,
+                    was_kept_going: false,
                 });
             }
         }
@@ -145,7 +177,7 @@ impl State {
 
     fn turn_started(&mut self) {
         self.context.turn_started();
-        self.tell_notices();
+        self.context.tell_notices();
         if let Some(run) = &mut self.run {
             run.phase = Phase::AwaitingModel;
         }
@@ -159,42 +191,50 @@ impl State {
                 run.final_text_seq = Some(self.seq);
             }
         }
-        // Providers refuse a history that holds an empty message, a malformed name or unreadable arguments.
-        if message.content.is_empty() && message.tool_requests.is_empty() {
-            return;
+        let entry = Entry::reply(&message.content, &message.reasoning_text, &message.tool_requests, &message.provider_data);
+        if let Some(entry) = entry {
+            self.context.push(entry);
+            if !message.cut_short {
+                self.context.measured(message.usage.unwrap_or_default(), message.context_window);
+            }
         }
-        let calls = message.tool_requests.iter().map(|request| EntryCall {
-            id: request.tool_call_id.clone(),
-            name: if crate::tools::is_valid_name(&request.name) { request.name.clone() } else { "invalid_name".into() },
-            arguments: Some(&request.arguments).filter(|it| it.is_object()).map_or_else(|| json!({}), Value::clone),
-        });
-        self.context.push(Entry::Assistant(Box::new(AssistantEntry {
-            text: message.content.clone(),
-            reasoning: message.reasoning_text.clone(),
-            calls: calls.collect(),
-            provider_data: message.provider_data.clone(),
-        })));
-        if !message.cut_short {
-            self.context.measured(message.usage.unwrap_or_default(), message.context_window);
+        self.count_turn(message.usage, self.context.tokens(|| 0));
+    }
+
+    fn output_refused(&mut self, refused: &OutputRefused) {
+        self.context.notices.push(notices::output_refused(&refused.reason));
+        if let Some(run) = &mut self.run {
+            (run.outputs_refused, run.must_go_on) = (run.outputs_refused + 1, true);
         }
     }
 
     fn turn_ended(&mut self) {
-        for call in self.calls.extract_if(.., |call| !call.is_direct()).collect::<Vec<_>>() {
-            if let Stage::Ended { text, is_error, .. } = call.stage {
-                self.context.push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
+        self.give_results(None);
+        if let Some(run) = &mut self.run {
+            (run.turn, run.phase, run.is_stop_vetted, run.must_go_on) = (run.turn + 1, Phase::BeforeTurn, false, false);
+        }
+    }
+
+    /// Nothing may come between the results of a turn, so their images follow the last.
+    pub(super) fn give_results(&mut self, task: Option<&CallId>) {
+        let calls: Vec<_> = self.calls.extract_if(.., |call| call.is_by(task)).collect();
+        let (context, mut shown) = (self.context_mut(task), Vec::new());
+        for call in calls {
+            if let Stage::Ended { text, images, is_error, .. } = call.stage {
+                context.push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
+                shown.extend(images);
             }
         }
-        if let Some(run) = &mut self.run {
-            run.turn += 1;
-            run.phase = Phase::BeforeTurn;
-        }
+        shown.into_iter().for_each(|image| context.push(Entry::Image(Box::new(image))));
     }
 
     fn run_ended(&mut self, ended: &RunEnded) {
         self.dequeue(&ended.message_id);
         if self.run.take_if(|run| run.message_id == ended.message_id).is_some() {
             self.context.run_ended();
+            if ended.error.as_ref().is_some_and(|error| error.code == ErrorCode::ModelRejected) {
+                self.context.drop_images(self.seq);
+            }
         }
     }
 
@@ -209,6 +249,14 @@ impl State {
             run: start.originating_message_id.clone(),
             deadline: start.deadline,
             stage: Stage::New,
+            source: match start {
+                ToolStart { builtin: true, .. } => Source::Builtin,
+                ToolStart { mcp_server_name: Some(_), .. } => Source::Mcp,
+                _ => Source::Custom,
+            },
+            parent: start.parent_call_id.clone(),
+            vetting: None,
+            is_review_due: false,
         });
     }
 
@@ -218,8 +266,11 @@ impl State {
         {
             (call.stage, call.approved) = (Stage::Approved, true);
             if let Some(arguments) = &ruled.edited_arguments {
-                (call.arguments, call.edited) = (arguments.clone(), true);
+                (call.arguments, call.edited, call.vetting) = (arguments.clone(), true, None);
             }
+            let is_new = |rule: &&String| !self.session_rules.contains(rule);
+            let added: Vec<_> = ruled.session_rules.iter().filter(is_new).cloned().collect();
+            self.session_rules.extend(added);
         }
     }
 
@@ -239,6 +290,13 @@ impl State {
         }
     }
 
+    fn launched(&mut self, CallLaunched { call_id, effect }: &CallLaunched) {
+        if let Some(call) = self.calls.iter_mut().find(|call| call.id == *call_id) {
+            call.stage = Stage::Launched { effect: *effect };
+            self.unknown_outcomes.remove(&call.name);
+        }
+    }
+
     fn call_ended(&mut self, complete: &ToolComplete, ended_at: Timestamp) {
         self.note_action(complete);
         let Some(call) = self.calls.iter_mut().find(|call| call.id == complete.call_id) else { return };
@@ -251,11 +309,14 @@ impl State {
             .or(complete.result.as_ref().map(|result| &result.content))
             .or(complete.error.as_ref().map(|error| &error.message));
         let (is_error, ends_run) = (!complete.success, complete.ends_run);
-        call.stage = Stage::Ended { text: text.cloned().unwrap_or_default(), is_error, ends_run };
-        self.calls.retain(|call| call.is_open() || !call.is_direct());
+        let (text, images) = (text.cloned().unwrap_or_default(), complete.images.clone());
+        call.stage = Stage::Ended { text, images, is_error, ends_run };
+        call.is_review_due = complete.error.as_ref().is_none_or(|error| error.code == ErrorCode::Failure);
+        self.calls.retain(|it| (it.is_open() || !it.is_direct()) && it.parent.as_ref() != Some(&complete.call_id));
+        self.subagents.retain(|agent| agent.task != complete.call_id);
     }
 
-    fn set_stage(&mut self, id: &CallId, stage: Stage) {
+    pub(super) fn set_stage(&mut self, id: &CallId, stage: Stage) {
         if let Some(call) = self.calls.iter_mut().find(|call| call.id == *id) {
             call.stage = stage;
         }
@@ -265,15 +326,10 @@ impl State {
         let Some(call) = self.calls.iter().find(|call| call.id == complete.call_id && call.has_started()) else {
             return;
         };
-        let only_reads = self.tool(&call.name).is_some_and(|tool| tool.effect() == Effect::Read);
+        let only_reads = call.stage == Stage::Launched { effect: Effect::Read }
+            || self.tool(&call.name).is_some_and(|tool| tool.effect() == Effect::Read);
         let verdict = complete.error.as_ref().map_or("done".into(), |error| error.code.to_string());
         self.facts.called(&call.name, &call.arguments, (!only_reads).then_some(&verdict));
-    }
-
-    fn tell_notices(&mut self) {
-        for text in std::mem::take(&mut self.notices) {
-            self.context.push(Entry::User { text });
-        }
     }
 }
 

@@ -24,11 +24,8 @@ impl State {
                 let text = it.transformed_content.as_ref().unwrap_or(&it.content);
                 self.idempotency_keys.insert(key, accepted(&it.message_id, text, it.messages_before));
             }
-            (Some(Handle::Request(id)), Payload::PermissionCompleted(it)) => {
-                self.settled.insert(id, Settlement { seq, stopped: it.stopped, by: it.decided_by.clone(), at });
-            }
-            (Some(Handle::Request(id)), Payload::ExternalToolCompleted(it)) => {
-                self.settled.insert(id, Settlement { seq, stopped: it.stopped, by: it.decided_by.clone(), at });
+            (Some(Handle::Request(id)), payload) if let Some(it) = payload.settlement() => {
+                self.settled.insert(id, Settlement { seq, stopped: it.stopped, by: it.by.cloned(), at });
             }
             _ => {}
         }
@@ -36,12 +33,13 @@ impl State {
 
     pub(super) fn forget_old_handles(&mut self) {
         let cutoff = self.context.started_at;
+        self.has_forgotten = true;
         self.idempotency_keys.retain(|_, accepted| accepted.seq > cutoff);
         self.settled.retain(|_, settlement| settlement.seq > cutoff);
     }
 
     pub(crate) fn may_have_forgotten(&self, handle: &Handle) -> bool {
-        self.context.started_at > 0
+        self.has_forgotten
             && match handle {
                 Handle::Key(key) => !self.idempotency_keys.contains_key(key),
                 Handle::Request(id) => !self.settled.contains_key(id) && self.call_awaiting(id).is_none(),

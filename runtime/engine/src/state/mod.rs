@@ -3,18 +3,23 @@ mod checkpoint;
 mod context;
 mod fold;
 mod handles;
+mod hooks;
+mod spending;
+mod subagent;
 
 use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{
-    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, Message, MessageId, RequestId, Seated,
+    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, HookType, Message, MessageId, RequestId, ResponseFormat, Seated,
     SendMode, Setup, Timestamp, ToolSpec,
 };
 use uuid::Uuid;
 
-pub(crate) use self::call::{Call, Dispatch, Stage};
+pub(crate) use self::call::{Asked, Call, Dispatch, Stage, Vetting};
 pub(crate) use self::context::{BYTES_PER_TOKEN, Context, bytes};
+use self::spending::Spent;
+pub(crate) use self::subagent::Subagent;
 use crate::builtin;
 use crate::facts::Facts;
 
@@ -33,8 +38,6 @@ pub struct State {
     pub(crate) handoff: Option<HandoffStarted>,
     /// The length of the transcript.
     pub(crate) messages: u64,
-    /// What the model is told before its next turn, when no result is due and the history has room for it.
-    notices: Vec<String>,
 
     pub(crate) queue: VecDeque<Queued>,
     /// The queue waits for the next send, or for a resume that continues pending work.
@@ -42,8 +45,13 @@ pub struct State {
     pub(crate) run: Option<Run>,
     /// The current turn's calls, ended or not, and the open direct call.
     pub(crate) calls: Vec<Call>,
+    pub(crate) subagents: Vec<Subagent>,
     pub(crate) marker: bool,
+    /// The allow rules that approvals for the session have added.
+    pub(crate) session_rules: Vec<String>,
 
+    /// The next two may lack their older entries.
+    has_forgotten: bool,
     pub(crate) idempotency_keys: HashMap<String, Accepted>,
     pub(crate) settled: HashMap<RequestId, Settlement>,
     /// By tool: the call that ended as `outcome_unknown`, until that tool is dispatched again.
@@ -57,6 +65,10 @@ pub(crate) struct Queued {
     pub mail: Option<Envelope>,
     /// It was sent before the last interrupt, so it is no answer to it.
     predates_marker: bool,
+    /// The hook that has yet to see it, if the session has hooks.
+    pub next_hook: Option<HookType>,
+    /// What a hook wants the model to get in its place.
+    pub transformed: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +83,24 @@ pub(crate) struct Run {
     pub last_fruitful_turn: u32,
     pub phase: Phase,
     pub final_text_seq: Option<u64>,
+    pub spent: Spent,
+    pub format: Option<Box<ResponseFormat>>,
+    pub outputs_refused: u32,
+    /// The hook has seen this turn's reply.
+    pub is_stop_vetted: bool,
+    /// This turn's reply was refused, or a hook wants more.
+    pub must_go_on: bool,
+    /// A hook has wanted more, in some turn.
+    pub was_kept_going: bool,
+}
+
+/// The part of a state that a truncation takes back.
+pub struct Conversation(Context, Facts, u64);
+
+impl Conversation {
+    pub fn of(state: &State) -> Self {
+        Self(state.context.clone(), state.facts.clone(), state.messages)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,17 +128,19 @@ pub(crate) struct Settlement {
 }
 
 impl State {
+    /// Follows the `apply` of a `tenuto.truncated`, with the conversation as it was before that event's `fromSeq`.
+    pub fn rewind(&mut self, Conversation(context, facts, messages): Conversation) {
+        (self.context, self.facts, self.messages) = (context, facts, messages);
+        self.context.changed_at = self.seq;
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolSpec> {
-        self.hosted_tool(name).or_else(|| self.seat.as_ref().and(builtin::seat_tool(name)))
+        self.hosted_tool(name).or_else(|| self.seat.as_ref().and(builtin::seat_tools().find(|tool| tool.name == name)))
     }
 
     /// A client's tool hides a seat's of the same name.
     pub(crate) fn hosted_tool(&self, name: &str) -> Option<&ToolSpec> {
         self.setup.tools.iter().find(|tool| tool.name == name)
-    }
-
-    pub(crate) fn is_seat_tool(&self, name: &str) -> bool {
-        self.hosted_tool(name).is_none() && self.tool(name).is_some()
     }
 
     pub(crate) fn running_builtin(&self) -> Option<&Call> {

@@ -1,0 +1,48 @@
+//! Truncating a conversation, and taking over another session's.
+
+use tenuto_protocol::events::{RunEnded, ToolStart, UserMessage};
+use tenuto_protocol::{Error, ErrorCode, EventId, Outcome, Payload, Result, Settings, SnapshotRewind, Truncated};
+
+use super::Session;
+use crate::state::{Conversation, State};
+
+impl Session {
+    /// `before` is the fold of the log up to where the conversation is cut.
+    pub fn truncate(&mut self, before: &State, up_to_event_id: EventId, events_removed: u64) -> Result<()> {
+        if self.has_work() || !self.state.queue.is_empty() || !self.state.calls.is_empty() || self.aside.is_some() {
+            return Err(Error::new(ErrorCode::SessionBusy, "The session has work under way. Wait for it, or abort it."));
+        }
+        self.record(Payload::Truncated(Truncated { from_seq: before.seq + 1 }));
+        self.state.rewind(Conversation::of(before));
+        self.announce(Payload::SnapshotRewind(SnapshotRewind { up_to_event_id, events_removed }));
+        Ok(())
+    }
+
+    /// Creates a session with no client, from another's events. It takes what the model has read, and no request, seat,
+    /// approval or waiting message.
+    pub fn create_fork(&mut self, settings: Settings, own_provider: bool, events: Vec<Payload>) {
+        self.state.setup.own_provider = own_provider;
+        self.create_unattended(settings);
+        for payload in events {
+            self.record(match payload {
+                Payload::UserMessage(it) => Payload::UserMessage(UserMessage { idempotency_key: None, ..it }),
+                Payload::RunEnded(it) if it.outcome != Outcome::Discarded => {
+                    Payload::RunEnded(RunEnded { inherited: true, ..it })
+                }
+                Payload::ToolStart(ToolStart { originating_message_id: None, .. }) => continue,
+                Payload::ToolComplete(it) if self.state.open_call(&it.call_id).is_none() => continue,
+                Payload::TurnStart(_)
+                | Payload::AssistantMessage(_)
+                | Payload::ToolStart(_)
+                | Payload::ToolComplete(_)
+                | Payload::TurnEnd(_)
+                | Payload::HookEnd(_)
+                | Payload::OutputRefused(_)
+                | Payload::CleanupEnded(_)
+                | Payload::CompactionComplete(_)
+                | Payload::ContextCleared(_) => payload,
+                _ => continue,
+            });
+        }
+    }
+}

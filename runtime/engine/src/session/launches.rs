@@ -1,0 +1,140 @@
+//! Calls of built-in tools and MCP servers. The driver is handed each one once, after the commit that says so.
+
+use serde_json::{Value, json};
+use tenuto_protocol::events::{CallLaunched, PartialOutput};
+use tenuto_protocol::{CallId, Effect, ErrorCode, HookType, Image, Payload, Timestamp, ToolResult, ToolSpec, limits};
+
+use super::Session;
+use super::calls::Ending;
+use super::chores::Callback;
+use crate::state::{Call, Stage};
+use crate::tools::Source;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub id: CallId,
+    /// For an MCP call, as the server calls the tool.
+    pub name: String,
+    pub arguments: Value,
+    pub mcp_server: Option<String>,
+    /// To be asked first. Its `metaToUse` goes with the MCP call.
+    pub hook: Option<Callback>,
+}
+
+#[derive(Default)]
+pub(super) struct Launches {
+    /// Not yet handed over.
+    fresh: Vec<Launch>,
+    /// Handed over, and not yet back. One whose call has ended is being stopped.
+    out: Vec<CallId>,
+    /// After a park: when those that are out are stopped.
+    pub grace_until: Option<Timestamp>,
+}
+
+impl Session {
+    /// Call it after a commit. Each must come back through [`Session::finish_launch`], even if it is stopped.
+    pub fn take_launches(&mut self) -> Vec<Launch> {
+        let mut fresh = std::mem::take(&mut self.launches.fresh);
+        fresh.retain(|launch| self.wants_launch(&launch.id));
+        self.launches.out.extend(fresh.iter().map(|launch| launch.id.clone()));
+        fresh
+    }
+
+    /// If not, the driver must stop it.
+    pub fn wants_launch(&self, id: &CallId) -> bool {
+        self.state.open_call(id).is_some()
+    }
+
+    pub fn launch_said(&mut self, id: &CallId, partial_output: String) {
+        if let Some(call) = self.state.open_call(id) {
+            let (tool_call_id, call_id) = (call.tool_call_id.clone(), id.clone());
+            self.announce(Payload::PartialOutput(PartialOutput { tool_call_id, call_id, partial_output }));
+        }
+    }
+
+    /// Its processes are gone by now. A call that was stopped keeps that verdict.
+    pub fn finish_launch(&mut self, id: &CallId, text: String, images: Vec<Image>, is_error: bool) {
+        self.launches.out.retain(|out| out != id);
+        self.launches.grace_until.take_if(|_| self.launches.out.is_empty());
+        let ending = match is_error {
+            true => Ending::refusal(ErrorCode::Failure, text),
+            false => {
+                let shown = |it: &Image| json!({ "type": "image", "mimeType": it.mime_type, "data": it.data });
+                let binary_results_for_llm = (!images.is_empty()).then(|| images.iter().map(shown).collect());
+                let ending = Ending::success(text);
+                let reply = ending.reply.map(|result| ToolResult { binary_results_for_llm, ..result });
+                Ending { images, reply, ..ending }
+            }
+        };
+        self.end_call(id, ending);
+        self.advance();
+    }
+
+    /// Whether a process may still be at work that a stop or a park has covered.
+    pub fn is_stopping(&self) -> bool {
+        self.launches.grace_until.is_some() || self.launches.out.iter().any(|id| !self.wants_launch(id))
+    }
+
+    pub(super) fn has_launches(&self) -> bool {
+        !self.launches.out.is_empty() || self.launches.fresh.iter().any(|launch| self.wants_launch(&launch.id))
+    }
+
+    /// Built-in tools that write take turns, since two of them may mean one file.
+    pub(super) fn launch(&mut self, call: &Call, tool: &ToolSpec) {
+        let effect = tool.effect();
+        let running = || self.state.calls.iter().filter(|call| matches!(call.stage, Stage::Launched { .. }));
+        let writes = |call: &Call, effect| call.source == Source::Builtin && effect != Effect::Read;
+        let is_writing = running().any(|it| matches!(it.stage, Stage::Launched { effect } if writes(it, effect)));
+        if self.is_cleaning_up() || running().count() >= limits::CALLS_AT_ONCE || (is_writing && writes(call, effect)) {
+            return;
+        }
+        let offer = self.kit.mcp_tool(&call.name).filter(|_| call.source == Source::Mcp);
+        let hook = offer.zip(self.hook_host()).map(|(offer, client)| {
+            let input = json!({
+                "toolCallId": call.tool_call_id,
+                "serverName": offer.server,
+                "toolName": offer.name,
+                "arguments": call.arguments,
+            });
+            self.hook_callback(client, HookType::PreMcpToolCall, input)
+        });
+        self.launches.fresh.push(Launch {
+            id: call.id.clone(),
+            name: offer.map_or(&call.name, |offer| &offer.name).clone(),
+            arguments: call.arguments.clone(),
+            mcp_server: offer.map(|offer| offer.server.clone()),
+            hook,
+        });
+        self.record(Payload::CallLaunched(CallLaunched { call_id: call.id.clone(), effect }));
+    }
+
+    /// The log shows these launched, and no result will come: a crash or a failed commit has lost it.
+    pub(super) fn give_up_lost_launches(&mut self) {
+        let Launches { fresh, out, .. } = &self.launches;
+        let is_known = |call: &Call| out.contains(&call.id) || fresh.iter().any(|launch| launch.id == call.id);
+        for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Launched { .. }) && !is_known(call)) {
+            self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
+        }
+    }
+
+    pub(super) fn forget_uncommitted_launches(&mut self) {
+        self.launches.fresh.clear();
+    }
+
+    pub(super) fn begin_grace(&mut self) {
+        for launch in std::mem::take(&mut self.launches.fresh) {
+            self.stop_call(&launch.id, ErrorCode::Cancelled, None);
+        }
+        if !self.launches.out.is_empty() {
+            self.launches.grace_until.get_or_insert(self.now.plus_millis(limits::PARK_GRACE.as_millis() as u64));
+        }
+    }
+
+    pub(super) fn end_grace_if_due(&mut self) {
+        if self.launches.grace_until.take_if(|until| *until <= self.now).is_some() {
+            for id in self.launches.out.clone() {
+                self.stop_call(&id, ErrorCode::Cancelled, None);
+            }
+        }
+    }
+}

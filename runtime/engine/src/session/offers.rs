@@ -1,0 +1,156 @@
+//! Which tools, skills and agents each agent of a session has, and so what its model is sent.
+
+use tenuto_protocol::{ASK_USER, CallId, CustomAgent, PermissionRoute, Skill, ToolSpec};
+
+use super::Session;
+use crate::builtin::{self, SKILL, TASK};
+use crate::prompt::Prompt;
+use crate::state::{Call, Subagent};
+use crate::tools::{self, Source};
+use crate::{Kit, ModelRequest};
+
+impl Session {
+    /// Takes the place of the last kit. An incomplete one holds back whatever would need the rest.
+    pub fn equip(&mut self, kit: Kit) {
+        self.kit = kit;
+        self.advance();
+    }
+
+    pub fn model_request(&self) -> ModelRequest<'_> {
+        self.request_of(None)
+    }
+
+    /// The session's own agents hide those of the workspace.
+    pub(super) fn custom_agents(&self) -> impl Iterator<Item = &CustomAgent> {
+        let own = self.state.setup.settings.custom_agents.as_deref().unwrap_or_default();
+        own.iter().chain(self.kit.agents.iter().filter(|found| own.iter().all(|it| it.name != found.name)))
+    }
+
+    pub(super) fn role(&self) -> Option<&CustomAgent> {
+        let name = self.state.setup.settings.agent.as_ref()?;
+        self.custom_agents().find(|agent| agent.name == *name)
+    }
+
+    /// Those that can be given a task.
+    pub(super) fn delegates(&self) -> impl Iterator<Item = &CustomAgent> {
+        let excluded = self.state.setup.settings.excluded_builtin_agents.as_deref().unwrap_or_default();
+        let is_offered = |name| !excluded.contains(name) && self.custom_agents().all(|it| it.name != *name);
+        let built_in = builtin::agents().iter().filter(move |agent| is_offered(&agent.name));
+        self.custom_agents().filter(|agent| agent.infer != Some(false)).chain(built_in)
+    }
+
+    pub(super) fn skills(&self) -> impl Iterator<Item = &Skill> {
+        let disabled = self.state.setup.settings.disabled_skills.as_deref().unwrap_or_default();
+        self.kit.skills.iter().filter(|skill| !disabled.contains(&skill.name))
+    }
+
+    /// Of two tools with one name, a client's hides any other.
+    pub(super) fn find_tool(&self, name: &str) -> Option<(Source, &ToolSpec)> {
+        self.all_tools().find(|(_, tool)| tool.name == name)
+    }
+
+    /// Only a tool from where the call was first meant for: an approval of a client's `bash` is none of ours.
+    pub(super) fn tool_of(&self, call: &Call) -> Option<(Source, &ToolSpec)> {
+        let is_meant = |source| source == call.source || (source, call.source) == (Source::Seat, Source::Custom);
+        self.all_tools().find(|(source, tool)| tool.name == call.name && is_meant(*source))
+    }
+
+    pub(super) fn passes_filters(&self, call: &Call) -> bool {
+        let source = self.tool_of(call).map_or(call.source, |(source, _)| source);
+        match call.is_direct() {
+            true => tools::is_allowed(&self.state.setup.settings, source, &call.name),
+            false => self.is_offered(self.subagent(call.parent.as_ref()), source, &call.name),
+        }
+    }
+
+    pub(super) fn subagent(&self, task: Option<&CallId>) -> Option<&Subagent> {
+        self.state.subagents.iter().find(|agent| Some(&agent.task) == task)
+    }
+
+    /// For a sub-agent, or else for the session's own agent.
+    pub(super) fn request_of<'a>(&'a self, subagent: Option<&'a Subagent>) -> ModelRequest<'a> {
+        let settings = &self.state.setup.settings;
+        let roles = || subagent.map(|it| &it.role).into_iter().chain(self.role());
+        let role_model = roles().find_map(|role| role.model.as_deref());
+        let tools = self.tools_for(subagent);
+        let transformed = self.transformed.as_ref().map(|(_, sections)| sections).filter(|_| subagent.is_none());
+        let format = self.state.run.as_ref().and_then(|run| run.format.as_ref()).filter(|_| subagent.is_none());
+        let capabilities = settings.model_capabilities.filter(|_| role_model.is_none());
+        ModelRequest {
+            model: role_model.or(settings.model.as_deref()),
+            reasoning_effort: roles()
+                .find_map(|role| role.reasoning_effort.as_deref())
+                .or(settings.reasoning_effort.as_deref().filter(|_| role_model.is_none())),
+            system: self.prompt(subagent, &tools).text(transformed),
+            tools,
+            history: &subagent.map_or(&self.state.context, |it| &it.context).history,
+            stream: settings.streaming == Some(true),
+            output: format.map(|format| &format.json_schema),
+            vision: capabilities.and_then(|it| it.supports?.vision),
+        }
+    }
+
+    pub(super) fn prompt<'a>(&'a self, subagent: Option<&'a Subagent>, tools: &[&ToolSpec]) -> Prompt<'a> {
+        let has = |name: &str| self.state.hosted_tool(name).is_none() && tools.iter().any(|tool| tool.name == name);
+        let role = subagent.map(|it| &it.role).or(self.role());
+        let loaded = role.and_then(|role| role.skills.as_deref()).unwrap_or_default();
+        Prompt {
+            settings: &self.state.setup.settings,
+            seated: self.state.seat.as_ref().filter(|_| subagent.is_none()),
+            role,
+            is_subagent: subagent.is_some(),
+            reads_files: has("view") || has("grep"),
+            changes_files: has("edit") || has("bash"),
+            instructions: &self.kit.instructions,
+            loaded_skills: self.skills().filter(|skill| loaded.contains(&skill.name)).collect(),
+            offered_skills: if has(SKILL) { self.skills().collect() } else { Vec::new() },
+            offered_agents: if has(TASK) { self.delegates().collect() } else { Vec::new() },
+        }
+    }
+
+    pub(super) fn tools_for(&self, subagent: Option<&Subagent>) -> Vec<&ToolSpec> {
+        let is_hidden = |source, name: &str| source != Source::Custom && self.state.hosted_tool(name).is_some();
+        let offered = self.all_tools().filter(|(source, tool)| {
+            let is_for_seat = *source != Source::Seat || self.seat().is_some_and(|seat| builtin::is_for(seat, &tool.name));
+            is_for_seat && !is_hidden(*source, &tool.name) && self.is_offered(subagent, *source, &tool.name)
+        });
+        offered.map(|(_, tool)| tool).collect()
+    }
+
+    /// MCP tools come last, since they may join late, and a provider caches a request's start.
+    fn all_tools(&self) -> impl Iterator<Item = (Source, &ToolSpec)> {
+        let hosted = self.state.setup.tools.iter().map(|tool| (Source::Custom, tool));
+        let of_seat = self.state.seat.iter().flat_map(|_| builtin::seat_tools()).map(|tool| (Source::Seat, tool));
+        let built_in = self.kit.tools.iter().chain(builtin::agent_tools()).map(|tool| (Source::Builtin, tool));
+        hosted.chain(of_seat).chain(built_in).chain(self.kit.mcp_tools.iter().map(|tool| (Source::Mcp, &tool.spec)))
+    }
+
+    fn is_offered(&self, subagent: Option<&Subagent>, source: Source, name: &str) -> bool {
+        let setup = &self.state.setup;
+        let role = subagent.map(|it| &it.role).or(self.role());
+        let is_of_use = match (source, name) {
+            (Source::Builtin, ASK_USER) => {
+                setup.has_respondent || setup.settings.permissions == Some(PermissionRoute::Inbox)
+            }
+            (Source::Builtin, SKILL) => self.skills().next().is_some(),
+            (Source::Builtin, TASK) => subagent.is_none() && self.delegates().next().is_some(),
+            (Source::Seat, _) => subagent.is_none(),
+            (Source::Mcp, _) => {
+                let owner = self.kit.mcp_tool(name).and_then(|tool| tool.agent.as_ref());
+                owner.is_none_or(|owner| role.is_some_and(|role| role.name == *owner))
+            }
+            _ => true,
+        };
+        let fits = |role: &CustomAgent| role.tools.as_ref().is_none_or(|it| tools::matches(it, source, name));
+        // A custom agent is there to have tools that the session's own agent lacks. A built-in one is no way round that.
+        let is_custom = subagent.is_some_and(|it| self.custom_agents().any(|custom| custom.name == it.role.name));
+        let is_own_agents = || match &setup.settings.agent {
+            Some(_) => self.role().is_some_and(fits),
+            None => !tools::is_hidden_from_default_agent(&setup.settings, source, name),
+        };
+        is_of_use
+            && tools::is_allowed(&setup.settings, source, name)
+            && subagent.is_none_or(|it| fits(&it.role))
+            && (is_custom || is_own_agents())
+    }
+}

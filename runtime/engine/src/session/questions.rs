@@ -1,0 +1,137 @@
+//! Questions and forms. Each is a request, stored and listed as a permission is.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenuto_protocol::events::ToolStart;
+use tenuto_protocol::methods::REQUEST_USER_INPUT;
+use tenuto_protocol::*;
+
+use super::Session;
+use super::calls::Ending;
+use super::chores::{About, Callback, Chore, read_reply};
+use crate::state::{Asked, Call, Stage};
+use crate::{notices, tools, validation};
+
+impl Session {
+    pub fn can_elicit(&self) -> bool {
+        self.clients.iter().any(|client| client.serves.forms)
+            || self.state.setup.settings.permissions == Some(PermissionRoute::Inbox)
+    }
+
+    /// The answer comes as the result of a direct call, in JSON.
+    pub fn elicit(&mut self, form: Form) -> Result<CallId> {
+        tools::check_depth("`requestedSchema`", &form.requested_schema)?;
+        if form.requested_schema["type"] != "object" || !form.requested_schema["properties"].is_object() {
+            return Err(Error::invalid_params("`requestedSchema` needs `type: \"object\"` and `properties`."));
+        }
+        if !self.can_elicit() {
+            let cure = "Nobody can fill in a form. Attach a client with requestElicitation, or use the inbox.";
+            return Err(Error::new(ErrorCode::Unsupported, cure));
+        }
+        if self.state.open_calls().filter(|call| call.is_form()).count() >= limits::CALLS_AT_ONCE {
+            return Err(Error::new(ErrorCode::SessionBusy, "Too many forms are open. Answer or cancel one."));
+        }
+        let call_id = CallId::from(self.new_id());
+        let start = ToolStart::new(call_id.clone(), call_id.as_str().into(), ELICITATION.into(), json!(form));
+        self.record(Payload::ToolStart(ToolStart { builtin: true, ..start }));
+        let run = self.messages_in_run().next().filter(|_| form.elicitation_source.is_some()).cloned();
+        let request_id = self.new_id().into();
+        self.record(Payload::ElicitationRequested(ElicitationRequested {
+            request_id,
+            form,
+            call_id: call_id.clone(),
+            originating_message_id: run,
+            deadline: self.deadline_after(self.state.setup.settings.permission_timeout_ms),
+        }));
+        Ok(call_id)
+    }
+
+    pub(super) fn ask_user(&mut self, call: &Call) {
+        #[derive(Deserialize)]
+        struct Arguments {
+            question: String,
+            choices: Option<Vec<String>>,
+            allow_freeform: Option<bool>,
+        }
+        let Some(Arguments { question, choices, allow_freeform }) = self.arguments_of(call) else { return };
+        if question.trim().is_empty() {
+            return self.end_call(&call.id, Ending::refusal(ErrorCode::InvalidArguments, "The question is empty."));
+        }
+        let choices = choices.filter(|choices| !choices.is_empty());
+        let allow_freeform = choices.is_none() || allow_freeform != Some(false);
+        let request_id = self.new_id().into();
+        self.record(Payload::UserInputRequested(UserInputRequested {
+            request_id,
+            question: Question { question, choices, allow_freeform },
+            tool_call_id: call.tool_call_id.clone(),
+            call_id: call.id.clone(),
+            originating_message_id: call.run.clone(),
+            deadline: self.deadline_for_person(call),
+        }));
+    }
+
+    /// A client that attaches later is asked too, since protocol v3 has no way for it to find an open question.
+    pub(super) fn put_to_client(&mut self, request: &RequestId, question: &Question) {
+        let about = About::Question(request.clone());
+        let host = self.clients.iter().rfind(|client| client.serves.questions).map(|client| client.id.clone());
+        if let Some(client) = host.filter(|_| !self.keep_chore(&about)) {
+            let params = json!(QuestionParams { session_id: self.id.clone(), question: question.clone() });
+            self.start_chore(about, Chore::Callback(Callback { client, method: REQUEST_USER_INPUT, params }), None);
+        }
+    }
+
+    pub(super) fn take_clients_answer(&mut self, request: &RequestId, client: ClientId, reply: Result<Value>) {
+        let Some(call) = self.state.call_awaiting(request).cloned() else { return };
+        let by = Actor { client, name: None };
+        if !read_reply(reply).is_ok_and(|answer| self.answer_question(&call, answer, &by).is_ok()) {
+            self.close_question(&call, ErrorCode::Failure, Some(by));
+            self.end_call(&call.id, Ending::refusal(ErrorCode::Failure, notices::NO_ANSWER));
+        }
+    }
+
+    pub(super) fn answer_question(&mut self, call: &Call, given: UserAnswer, by: &Actor) -> Result<()> {
+        let Stage::Questioning { request, asked: Asked::Question(question), .. } = &call.stage else { return Ok(()) };
+        let choices = question.choices.as_deref().unwrap_or_default();
+        let is_freeform = !choices.contains(&given.answer);
+        if is_freeform && !question.allow_freeform {
+            return Err(Error::invalid_params(format!("Answer with one of the choices: {}.", json!(choices))));
+        }
+        self.record(Payload::UserInputCompleted(UserInputCompleted {
+            request_id: request.clone(),
+            answer: Some(given.answer.clone()),
+            was_freeform: given.was_freeform.or(Some(is_freeform)),
+            decided_by: Some(by.clone()),
+            stopped: None,
+        }));
+        self.end_call(&call.id, Ending::success(notices::answered(&given.answer)));
+        Ok(())
+    }
+
+    pub(super) fn answer_form(&mut self, call: &Call, mut answer: FormAnswer, by: &Actor) -> Result<()> {
+        let Some(request_id) = call.request().cloned() else { return Ok(()) };
+        answer.content.take_if(|_| answer.action != FormAction::Accept);
+        if answer.action == FormAction::Accept {
+            let content = Value::Object(answer.content.clone().unwrap_or_default());
+            tools::check_depth("`content`", &content)?;
+            validation::check_against(&call.arguments["requestedSchema"], &content).map_err(|cause| {
+                Error::new(ErrorCode::InvalidArguments, format!("The form's fields {cause}. The request stays open."))
+            })?;
+        }
+        let (text, decided_by) = (json!(answer).to_string(), Some(by.clone()));
+        self.record(Payload::ElicitationCompleted(ElicitationCompleted { request_id, answer, decided_by, stopped: None }));
+        self.end_call(&call.id, Ending::success(text));
+        Ok(())
+    }
+
+    pub(super) fn close_question(&mut self, call: &Call, reason: ErrorCode, decided_by: Option<Actor>) {
+        let Some(request_id) = call.request().cloned() else { return };
+        let (stopped, answer) = (Some(reason), FormAnswer { action: FormAction::Cancel, content: None });
+        self.record(match call.is_form() {
+            true => Payload::ElicitationCompleted(ElicitationCompleted { request_id, answer, decided_by, stopped }),
+            false => {
+                let (answer, was_freeform) = (None, None);
+                Payload::UserInputCompleted(UserInputCompleted { request_id, answer, was_freeform, decided_by, stopped })
+            }
+        });
+    }
+}
