@@ -42,7 +42,7 @@ struct Held {
 pub(crate) type Reply = BoxFuture<'static, Result<Box<RawValue>>>;
 
 /// These change nothing, so they are asked again when a connection takes their reply with it.
-const READS: [&str; 20] = [
+const READS: &[&str] = &[
     methods::Ping::NAME,
     methods::GetRuntimeStatus::NAME,
     methods::GetAuthStatus::NAME,
@@ -63,6 +63,9 @@ const READS: [&str; 20] = [
     methods::ListThreads::NAME,
     methods::ListWorkspaces::NAME,
     methods::GetAccess::NAME,
+    methods::ListSeats::NAME,
+    methods::WhoAmI::NAME,
+    methods::ListMail::NAME,
 ];
 
 const LIFECYCLE_BACKLOG: usize = 1024;
