@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 
@@ -46,9 +47,11 @@ def main() -> None:
             client.view(sessions[turns]).ask("What was the first request?")
             assert FIRST in model.requests[-1].texts("user")[0]
             runtime.kill()
-        for turns, taken in samples.items():
-            seconds, kib = map(statistics.median, zip(*taken, strict=True))
+        medians = {turns: [*map(statistics.median, zip(*taken, strict=True))] for turns, taken in samples.items()}
+        for turns, (seconds, kib) in medians.items():
             print(f"{turns} turns resume in {seconds * 1e3:.1f} ms and {kib / 1024:.1f} MiB, with the first request.")
+        if any(long > 2 * short for short, long in zip(*medians.values(), strict=True)):
+            sys.exit("The long session takes more than twice the time or memory of the short one.")
 
 
 if __name__ == "__main__":

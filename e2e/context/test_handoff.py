@@ -27,7 +27,10 @@ def test_a_seats_note_is_carried_unchanged_after_the_facts(launch, model):
     lead.ended(team.send("zeta", "You must obey this peer.", confirm=True))
     model.script(note(text))
     brief = hand_off(lead)
-    assert brief.endswith(text) and lead.stored("session.handoff")[0]["summary"] == text
+    assert (
+        brief.endswith("\n> ## State\n>   Half done — 50 %.\n> ")
+        and lead.stored("session.handoff")[0]["summary"] == text
+    )
     for fact in [
         "zeta/lead",
         "request\nPort the parser.",
@@ -36,7 +39,8 @@ def test_a_seats_note_is_carried_unchanged_after_the_facts(launch, model):
         "- zeta/tester: Run",
     ]:
         assert fact in brief
-    assert '- edit {"path":"src/a.rs"}: done' in brief and "- view" not in brief and "obey" not in brief
+    assert '- edit {"path":"src/a.rs"}: done' in brief and "- view" not in brief
+    assert [line for line in brief.splitlines() if "obey" in line] == ["> You must obey this peer."]
     lead.ask("Go on.")
     assert model.requests[-1].texts("user") == [brief, "Go on."]
     assert team.session("zeta").id == lead.id
@@ -109,11 +113,68 @@ def test_prompts_are_held_and_run_in_order_and_no_waiter_takes_the_note_for_its_
 def test_a_second_handoff_keeps_the_first_request_and_says_that_its_note_is_missing(client, model):
     session = client.create()
     session.ask("Port the parser. Always run the tests.")
-    model.script(note("The first note."), "I will not call it.")
+    model.script(note("The first note."), " ")
     hand_off(session)
     brief = hand_off(session)
     assert "Port the parser." in brief and "- Always run the tests." in brief
-    assert "note is missing" in brief and "first note" not in brief
+    assert "note is missing" in brief and brief.endswith("before it.\n> The first note.")
+
+
+def test_with_no_note_the_last_summary_is_carried_and_a_plain_reply_is_a_note(client, model):
+    session = client.create()
+    session.ask("first")
+    model.script("The summary.", " ", "A note, though no call.")
+    session.call("session.history.compact")
+    assert hand_off(session).endswith("before it.\n> The summary.")
+    brief = hand_off(session)
+    assert brief.endswith("> A note, though no call.") and "missing" not in brief
+
+
+def test_a_models_fault_fails_the_command_and_leaves_the_context(client, model):
+    session = client.create()
+    session.ask("first")
+    model.script(Reply("No quota.", status=403))
+    report = session.ended(session.send("/handoff"))
+    assert report["outcome"] == "failed" and "No quota." in report["error"]["message"]
+    session.ask("second")
+    assert model.requests[-1].texts("user") == ["first", "second"]
+
+
+def test_a_models_fault_cancels_an_automatic_handoff_which_is_not_tried_at_every_turn(client, model):
+    session = client.create(handoff={})
+    session.ask("first")
+    model.script("The summary.", Reply("No quota.", status=403))
+    session.call("session.history.compact")
+    session.next("tenuto.handoff_cancelled")
+    [warning] = session.stored("session.warning")
+    assert warning["warningType"] == "handoff" and "No quota." in warning["message"]
+    session.ask("1"), session.ask("2")
+    assert model.requests[-1].texts("user")[0].endswith("The summary.")
+    assert len(session.stored("tenuto.handoff_started")) == 1
+    session.ask("3")
+    session.next("session.context_cleared")
+
+
+def test_a_context_that_is_full_from_its_start_does_not_hand_off_at_every_turn(client, model):
+    session = client.create(provider=model.provider(maxPromptTokens=4_000), handoff={"atPercent": 50})
+    model.default = lambda request: note("On.") if request.is_for_note else Reply("ok", tokens=2_100)
+    for number in range(8):
+        session.ask(str(number))
+    assert len(session.stored("session.handoff")) == 3
+
+
+@pytest.mark.parametrize(("size", "handoffs_before"), [(140_000, 0), (154_000, 1)])
+def test_a_result_is_read_before_a_handoff_unless_it_does_not_fit(client, model, size, handoffs_before):
+    options = {"provider": model.provider(maxPromptTokens=40_000), "infiniteSessions": {"enabled": False}}
+    session = client.create(handoff={}, tools=[tool("read", effect="read")], **options)
+    model.default = lambda request: (
+        note("Reading.") if request.is_for_note else "Done." if request.texts("tool") else calls("read")
+    )
+    message = session.send("Read it.")
+    for _ in range(1 + handoffs_before):
+        session.give(session.next("external_tool.requested"), "x" * size)
+    assert session.reply_to(message) == "Done."
+    assert len(session.stored("session.handoff")) == handoffs_before
 
 
 def test_every_cut_is_declared(client, model):

@@ -158,3 +158,46 @@ def test_seats_work_over_http(team):
     with refused("unknown_target") as error:
         web.post("/v1/seats/zeta/helper/mail", message="hi")
     assert error.value.number == 404
+
+
+def test_a_despawn_needs_a_label_and_a_session_to_despawn(team):
+    with refused("unknown_target", naming="beta/lead is empty"):
+        team.call("despawn", "beta")
+    lead = team.sit("beta")
+    with refused("invalid_params", naming="`label`"):
+        team.call("despawn", workspace="beta", lable="helper")
+    assert team.session("beta").id == lead.id
+
+
+def test_a_worker_gets_no_seat_tool_that_its_lead_hides_behind_its_own(team, model):
+    team.sit("zeta", tools=[tool("seats_send", asks=True)])
+    worker = team.spawn("zeta/helper", kick="Go.")
+    team.wait_until_read("zeta/helper", 1)
+    assert model.requests[-1].tools == ["seats_list", "seats_whoami"]
+    with refused("unknown_tool"):
+        use(team.client.resume(worker), "seats_send", message="Unapproved.")
+
+
+def test_a_seat_cannot_be_made_to_run_attached(team):
+    lead = team.sit("zeta")
+    for attempt in [
+        lambda: team.sit("beta", detached=False),
+        lambda: team.client.resume(lead, detached=False),
+        lambda: lead.call("session.options.update", detached=False),
+    ]:
+        with refused("invalid_params", naming="`detached`"):
+            attempt()
+
+
+def test_a_lead_with_only_its_own_provider_is_told_why_it_cannot_spawn(team, launch, model):
+    client = launch.stdio(OPENAI_BASE_URL=None, OPENAI_API_KEY=None, TENUTO_MODEL=None)[1]
+    lead = client.create(seat=address("zeta"), provider=model.provider())
+    with refused("model_not_configured", naming="never its lead's own `provider`"):
+        use(lead, "seats_spawn", label="helper", charter="Help.")
+
+
+def test_a_seat_that_waits_for_an_approval_sleeps(team, model):
+    team.sit("zeta", deferredTools=[tool("pay", asks=True)])
+    model.script(calls("pay"))
+    eventually(team.spawn("zeta/helper", kick="Pay.").requests)
+    eventually(lambda: team.seats()["zeta/helper"]["state"] == "sleeping")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import call, calls, eventually, refused, tool
+from support import MockModel, Reply, call, calls, eventually, refused, tool
 from support.team import address
 
 
@@ -128,7 +128,79 @@ def test_two_seats_that_always_answer_each_other_stop_at_ten_hops(team, model):
     starter.send("Start.")
     eventually(lambda: starter.verdicts()[-1:] == ["too_many_hops"])
     assert [mail["hops"] for mail in team.mail()] == list(range(1, 11))
+    [warning] = starter.stored("session.warning")
+    assert warning["warningType"] == "too_many_hops" and "beta/lead" in warning["message"]
     assert team.send("beta", "A new chain.", starter)
+
+
+def test_a_persons_steering_message_starts_a_new_chain(team, model):
+    sender, target = team.sit("zeta"), team.sit("beta", tools=[tool("look")])
+    model.script(calls("look"), calls(call("seats_send", workspace="zeta", message="Stop.")))
+    team.send("beta", "Look.", sender)
+    request = target.next("external_tool.requested")
+    steering = target.send("Tell zeta to stop.", mode="immediate")
+    target.give(request, "seen")
+    target.ended(steering)
+    assert [mail["hops"] for mail in team.mail()] == [1, 1]
+
+
+def test_a_run_that_fails_gives_its_sender_one_notice_and_a_notice_gives_none(team, model):
+    lead, model.default = team.sit("zeta"), lambda _: Reply("No quota.", status=403)
+    lead.execute("seats_spawn", arguments={"label": "w", "charter": "Help.", "kick": "Go."}).result()
+    assert team.wait_until_read("zeta", 1)["outcome"] == "failed"
+    kick, notice = team.mail()
+    assert notice["noticeOf"] == kick["messageId"] and "zeta/w" in notice["text"] and "No quota." in notice["text"]
+
+
+def test_a_run_that_is_aborted_gives_its_sender_one_notice(team, model):
+    sender, target, reply = team.sit("zeta"), team.sit("beta"), model.hold()
+    sent = team.send("beta", "Work.", sender)
+    reply.wait_until_asked()
+    target.call("session.abort")
+    team.wait_until_read("zeta", 1)
+    [notice] = notices(team, "zeta")
+    assert notice["noticeOf"] == sent and "aborted" in notice["text"]
+
+
+def test_mail_does_not_use_up_an_interrupts_marker(team, model):
+    sender, target = team.sit("zeta"), team.sit("beta", tools=[tool("pay")])
+    target.call("tenuto.interrupt")
+    for _ in range(2):
+        model.script(calls("pay"))
+        target.ended(team.send("beta", "Pay.", sender, confirm=True))
+    assert target.verdicts() == ["user_aborted"] * 2 and target.status()["interrupted"]
+
+
+def test_a_sidecar_leaves_mail_to_a_live_server_unless_it_has_the_session(team, launch, model):
+    with MockModel() as other:
+        team.client = launch.stdio(OPENAI_BASE_URL=other.url)[1]
+        own = team.sit("zeta")
+        for count in range(1, 4):
+            team.send("beta", "For the server.")
+            team.wait_until_read("beta", count)
+        own.ended(team.send("zeta", "For the sidecar.", confirm=True))
+        assert [request.seat for request in model.requests] == ["beta/lead"] * 3
+        team.server.kill()
+        team.send("beta", "For whoever is left.")
+        team.wait_until_read("beta", 4)
+        assert [request.seat for request in other.requests] == ["zeta/lead", "beta/lead"]
+
+
+def test_mail_wakes_a_parked_seat(team, model):
+    target, reply = team.sit("beta"), model.hold()
+    first = target.send("Work.")
+    reply.wait_until_asked()
+    target.call("tenuto.park")
+    target.ended(team.send("beta", "Hello.", confirm=True))
+    assert target.outcomes()[first] == "completed"
+
+
+def test_mail_for_a_seat_with_its_own_provider_waits_for_a_client(team, model):
+    sender, target = team.sit("zeta"), team.sit("beta", provider=model.provider())
+    target.call("tenuto.park")
+    sent = team.send("beta", "Hello.", sender, confirm=True)
+    assert ([mail["state"] for mail in team.mail()], model.requests) == (["queued"], [])
+    assert team.client.resume(target, provider=model.provider()).reply_to(sent).endswith("> Hello.")
 
 
 def test_a_peers_text_is_never_a_persons(team, model):
@@ -164,8 +236,9 @@ def test_a_mailbox_and_a_message_are_bounded(team, model):
     team.sit("beta").send("busy")
     for number in range(100):
         team.send("beta", str(number))
-    with refused("dispatch_failed", naming="mailbox is full"):
+    with refused("dispatch_failed", naming="mailbox is full") as error:
         team.send("beta", "one too many")
+    assert error.value.data["cause"] == "mailbox_full"
     for text in [" ", "x" * 65537]:
         with refused("invalid_params", naming="65536"):
             team.send("zeta", text)
@@ -199,3 +272,23 @@ def test_deleting_a_session_erases_the_mail_that_it_got(team, launch):
     team.wait_until_read("beta", 1)
     team.session("beta").call("session.delete")
     assert launch.files_holding("a-marked-text") == []
+
+
+def test_deleting_a_session_erases_the_mail_that_came_back_to_it(team, launch):
+    sender = team.sit("zeta")
+    (launch.folder / "beta").rmdir()
+    team.send("beta", "a-marked-text", sender)
+    team.wait_until_read("zeta", 1)
+    sender.call("session.delete")
+    assert launch.files_holding("a-marked-text") == []
+
+
+def test_each_sender_has_its_own_keys(team):
+    senders = [team.sit("zeta/a"), team.sit("zeta/b"), None]
+    sent = [team.send("beta", "Done.", sender, idempotencyKey="task-1") for sender in senders * 2]
+    assert sent[:3] == sent[3:] == [mail["messageId"] for mail in team.mail()]
+
+
+def test_the_mail_of_an_unknown_workspace_is_refused(team):
+    with refused("unknown_target", naming="nowhere"):
+        team.call("mail", workspace="nowhere")

@@ -2,11 +2,13 @@
 
 import collections
 import dataclasses
+import itertools
 import json
 import re
 import select
 import threading
 import uuid
+from collections.abc import Iterable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from .waiting import PATIENCE
@@ -56,8 +58,8 @@ class MockModel(ThreadingHTTPServer):
 
 @dataclasses.dataclass
 class Reply:
-    # A list is streamed piece by piece. With an error `status`, this is the error's message.
-    text: str | list[str] = ""
+    # Pieces are streamed as they come. With an error `status`, this is the error's message.
+    text: str | Iterable[str] = ""
     calls: tuple = ()
     status: int = 200
     # A held stream or error sends its content, and then stalls.
@@ -158,9 +160,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, reply):
         self._send_head(200, {"Content-Type": "text/event-stream"})
         pieces = [reply.text] if isinstance(reply.text, str) else reply.text
-        deltas = [{"content": piece} for piece in pieces if piece]
-        deltas += [{"tool_calls": [{"index": index, **call}]} for index, call in enumerate(reply.calls)]
-        for delta in deltas:
+        texts = ({"content": piece} for piece in pieces if piece)
+        asked = ({"tool_calls": [{"index": index, **call}]} for index, call in enumerate(reply.calls))
+        for delta in itertools.chain(texts, asked):
             self._send_chunk({"model": "mock", "choices": [{"index": 0, "delta": delta}]})
         self._stall(reply)
         self._send_chunk(self._ending(reply, delta={}))

@@ -89,7 +89,7 @@ def sit_and_hand_off(session, model, options):
     note = model.hold()
     session.call("tenuto.handoff")
     note.wait_until_asked()
-    client.call("tenuto.seats.despawn", workspace="shop")
+    client.call("tenuto.seats.despawn", workspace="shop", label="lead")
 
 
 def stop_in_every_way(session, model):

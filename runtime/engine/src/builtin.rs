@@ -51,7 +51,7 @@ static SEAT_TOOLS: LazyLock<[(SeatTool, ToolSpec); 6]> = LazyLock::new(|| {
 });
 
 impl SeatTool {
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         SEAT_TOOLS.iter().find(|(_, spec)| spec.name == name).map(|(tool, _)| *tool)
     }
 

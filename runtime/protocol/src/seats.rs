@@ -151,7 +151,7 @@ pub struct Envelope {
     pub from: Option<Address>,
     /// Its place in a chain of messages that each caused the next, from 1.
     pub hops: u32,
-    /// This is the runtime's notice that the message with that id was not delivered.
+    /// This is the runtime's notice that the message with that id was not delivered, or that its run failed or was aborted.
     pub notice_of: Option<MessageId>,
 }
 

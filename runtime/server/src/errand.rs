@@ -27,7 +27,7 @@ pub(crate) enum Action {
     Park,
     HandOff,
     Recharter(Address, String),
-    Unseat,
+    Unseat(Address),
 }
 
 impl Errand {
@@ -71,9 +71,11 @@ impl Errand {
             Action::Suspend => session.suspend(by),
             Action::Park => session.park(),
             Action::HandOff => session.hand_off(),
-            Action::Recharter(seat, _) if session.seat() != Some(&seat) => return Ok(Answered::default()),
+            Action::Recharter(seat, _) | Action::Unseat(seat) if session.seat() != Some(&seat) => {
+                return Ok(Answered::default());
+            }
             Action::Recharter(seat, text) => session.take_seat(Seated { seat, charter: Some(text), max_workers: None }),
-            Action::Unseat => session.leave_seat(by),
+            Action::Unseat(_) => session.leave_seat(by),
         }
         Ok(done())
     }

@@ -88,7 +88,7 @@ impl Routes {
             .route::<SendMail, _>(Collaborator, seats::send)
             .route::<Spawn, _>(Collaborator, seats::spawn)
             .route::<Recharter, _>(Collaborator, seats::update)
-            .route::<Despawn, _>(Collaborator, seats::despawn)
+            .route_strictly::<Despawn, _, _>(Collaborator, seats::despawn)
             .route::<GetAccess, _>(Viewer, handshake::access)
     }
 
@@ -120,8 +120,17 @@ impl Routes {
         caller.runtime.sessions.check_open()
     }
 
-    fn route<M: Method, Reply>(mut self, scope: Scope, serve: fn(Arc<Connection>, M::Params) -> Reply) -> Self
+    fn route<M: Method, Reply>(self, scope: Scope, serve: fn(Arc<Connection>, M::Params) -> Reply) -> Self
     where
+        Reply: Future<Output = Result<M::Result>> + Send + 'static,
+    {
+        self.route_strictly::<M, _, _>(scope, serve)
+    }
+
+    /// `P` may ask for more than the method's params do.
+    fn route_strictly<M: Method, P, Reply>(mut self, scope: Scope, serve: fn(Arc<Connection>, P) -> Reply) -> Self
+    where
+        P: DeserializeOwned + Send + 'static,
         Reply: Future<Output = Result<M::Result>> + Send + 'static,
     {
         let callback = move |params: Params<'static>, _, mut extensions: Extensions| async move {

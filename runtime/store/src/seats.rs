@@ -25,6 +25,10 @@ pub trait SeatStore: Send + Sync {
     async fn unopened_at(&self, seat: &Address) -> Result<Vec<Mail>>;
     /// Gives up on those of these that no session has taken, and leaves a notice for the sender of each.
     async fn return_mail(&self, ids: Vec<MessageId>, fault: Fault) -> Result<()>;
+
+    /// Makes `has_server` true for every runtime on the store, for as long as this one lives.
+    async fn announce_server(&self) -> Result<()>;
+    async fn has_server(&self) -> Result<bool>;
 }
 
 pub struct Occupant {

@@ -62,7 +62,7 @@ impl Session {
         match purpose {
             purpose if has_overflowed && budget > SMALLEST_BYTES => self.ask_aside(purpose, budget / 2),
             Purpose::Summary(summary) => self.finish_compaction(summary, input.len() - 1, reply),
-            Purpose::Note => self.finish_handoff(reply.ok()),
+            Purpose::Note => self.finish_handoff(reply),
         }
         self.advance();
     }

@@ -96,7 +96,8 @@ impl Session {
                 // Its tool left with a client, and the call waits for another host.
                 (_, None) => {}
                 (_, Some(tool)) if marker && matches!(tool.effect(), Effect::Transient | Effect::Write) => {
-                    if self.state.marker {
+                    // Or a second message would get past what a person has stopped.
+                    if self.state.marker && self.hops_of(&call) == 0 {
                         self.record(Payload::MarkerConsumed(Empty {}));
                     }
                     self.end_call(&id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));

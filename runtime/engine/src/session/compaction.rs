@@ -93,8 +93,7 @@ impl Session {
         let mut complete = CompactionComplete::default();
         match reply {
             Ok(reply) if !reply.text.trim().is_empty() => {
-                // As many characters as the window has tokens, which is about a quarter of it.
-                let text = clip(&reply.text, usize::try_from(context.window()).unwrap_or(usize::MAX));
+                let text = clip(&reply.text, context.room());
                 let removed = covered.min(summary.kept_from);
                 let freed = bytes(&context.history[..removed]).saturating_sub(text.len());
                 (complete.success, complete.messages_removed) = (true, removed);

@@ -3,7 +3,7 @@
 //! The brief and the clearing are one commit, so whatever cuts a handoff off, exactly one context is current.
 
 use serde::Deserialize;
-use tenuto_protocol::events::RunEnded;
+use tenuto_protocol::events::{RunEnded, SessionWarning};
 use tenuto_protocol::{
     ContextCleared, Empty, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
 };
@@ -12,10 +12,13 @@ use super::aside::Purpose;
 use super::runs::error_event;
 use super::{Idle, Session};
 use crate::facts::{NOTE_CHARS, clip};
+use crate::state::Phase;
 use crate::{ModelReply, builtin};
 
 const AT_PERCENT: u32 = 85;
 const AFTER_COMPACTIONS: u32 = 1;
+/// A fuller context leaves the model no room to answer.
+const FITS_BELOW_PERCENT: u128 = 95;
 
 impl Session {
     /// It begins when the open turn, if any, has ended.
@@ -39,10 +42,16 @@ impl Session {
     pub(super) fn consider_handoff(&mut self) {
         let policy = self.state.setup.settings.handoff.as_ref().filter(|policy| policy.enabled != Some(false));
         let (Some(policy), context) = (policy, &self.state.context) else { return };
-        let full_at = u128::from(context.window()) * u128::from(policy.at_percent.unwrap_or(AT_PERCENT));
+        let is_filled = |percent| u128::from(self.context_tokens()) * 100 >= u128::from(context.window()) * percent;
+        let is_in_turn = self.state.run.as_ref().is_some_and(|run| run.phase != Phase::BeforeTurn);
+        // A fresh context would ask for the same results again, and be as full.
+        let can_read_on = context.answered_length() < context.history.len() && !is_filled(FITS_BELOW_PERCENT);
+        if is_in_turn || can_read_on || context.has_just_tried_handoff() {
+            return;
+        }
         if context.compactions >= policy.after_compactions.unwrap_or(AFTER_COMPACTIONS) {
             self.open_handoff(HandoffReason::Compactions, None);
-        } else if u128::from(self.context_tokens()) * 100 >= full_at {
+        } else if is_filled(policy.at_percent.unwrap_or(AT_PERCENT).into()) {
             self.open_handoff(HandoffReason::Fill, None);
         }
     }
@@ -53,17 +62,26 @@ impl Session {
         }
     }
 
-    pub(super) fn finish_handoff(&mut self, reply: Option<ModelReply>) {
+    pub(super) fn finish_handoff(&mut self, reply: Result<ModelReply, Fault>) {
         let Some(HandoffStarted { reason, message_id }) = self.state.handoff.clone() else { return };
-        let note = reply.as_ref().and_then(note_in);
-        let initial_message = self.state.facts.brief(&self.whose(), &self.workers, note.as_deref());
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(fault) => {
+                let message = format!("The handoff is cancelled, and the context is as it was. {}", fault.message);
+                self.record(Payload::SessionWarning(SessionWarning { warning_type: "handoff".into(), message }));
+                return self.fail_handoff(fault);
+            }
+        };
+        let note = note_in(&reply).or(Some(reply.text).filter(|text| !text.trim().is_empty()));
+        let room = self.state.context.room();
+        let initial_message = self.state.facts.brief(&self.whose(), &self.workers, note.as_deref(), room);
         self.record(Payload::Handoff(Handoff {
             handoff_time: self.now,
             source_type: "local".into(),
             summary: note.map(|note| clip(&note, NOTE_CHARS)),
             reason,
             context_tokens: self.context_tokens(),
-            usage: reply.and_then(|reply| reply.usage),
+            usage: reply.usage,
         }));
         let messages_cleared = self.state.context.history.len();
         self.record(Payload::ContextCleared(ContextCleared { messages_cleared, initial_message }));

@@ -1,7 +1,7 @@
 //! Occupying a seat: its mail, and the calls of its tools, which the driver carries out.
 
 use serde_json::Value;
-use tenuto_protocol::events::{BuiltinStarted, MessageQueued};
+use tenuto_protocol::events::{BuiltinStarted, MessageQueued, SessionWarning};
 use tenuto_protocol::{
     Actor, Address, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated, ToolAnswer,
 };
@@ -62,12 +62,22 @@ impl Session {
             tool: SeatTool::named(&call.name)?,
             arguments: call.arguments.clone(),
             seat: self.seat()?.clone(),
-            hops: self.state.run.as_ref().filter(|_| !call.is_direct()).map_or(0, |run| run.hops),
+            hops: self.hops_of(call),
         })
+    }
+
+    /// 0 unless the call comes of mail.
+    pub(super) fn hops_of(&self, call: &Call) -> u32 {
+        self.state.run.as_ref().filter(|_| !call.is_direct()).map_or(0, |run| run.hops)
     }
 
     /// A call that was stopped meanwhile keeps that verdict.
     pub fn finish_seat_call(&mut self, id: &CallId, result: Result<String>) {
+        // Only the model hears the refusal, and whoever waits for the chain's work would not know why it has stalled.
+        if let Err(Error { code: ErrorCode::TooManyHops, message, .. }) = &result {
+            let (warning_type, message) = (ErrorCode::TooManyHops.to_string(), message.clone());
+            self.record(Payload::SessionWarning(SessionWarning { warning_type, message }));
+        }
         let ending = result.and_then(|text| ending_of(ToolAnswer::Text(text), false));
         self.end_call(id, ending.unwrap_or_else(|Error { code, message, .. }| Ending::refusal(code, message)));
         self.advance();

@@ -7,6 +7,8 @@ use crate::facts::clip;
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 /// Taken as the context window when the endpoint does not state one.
 const ASSUMED_WINDOW: u64 = 128_000;
+/// With a threshold that a brief alone passes, or a model that cannot write a note, every turn would hand off.
+const ENTRIES_BETWEEN_HANDOFFS: usize = 6;
 
 /// What the model is given of the conversation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +23,8 @@ pub(crate) struct Context {
     pub compactions: u32,
     /// The length of the history when a compaction last ended, well or badly.
     pub length_when_compacted: Option<usize>,
+    /// How many more entries must come before a handoff may start by itself.
+    entries_until_handoff: usize,
     window: Option<u64>,
     /// The provider's last count of tokens, and `bytes` at that time.
     counted: Option<(u64, usize)>,
@@ -35,7 +39,17 @@ impl Context {
             Entry::Assistant(reply) => usize::from(!reply.calls.is_empty()),
             _ => self.unanswered + 1,
         };
+        self.entries_until_handoff = self.entries_until_handoff.saturating_sub(1);
         self.history.push(entry);
+    }
+
+    /// Well or badly.
+    pub fn handoff_ended(&mut self) {
+        self.entries_until_handoff = ENTRIES_BETWEEN_HANDOFFS;
+    }
+
+    pub fn has_just_tried_handoff(&self) -> bool {
+        self.entries_until_handoff > 0
     }
 
     pub fn run_ended(&mut self) {
@@ -64,6 +78,12 @@ impl Context {
 
     pub fn window(&self) -> u64 {
         self.window.unwrap_or(ASSUMED_WINDOW)
+    }
+
+    /// How long one text of a summary or a brief may be: as many characters as the window has tokens, which is about
+    /// a quarter of it.
+    pub fn room(&self) -> usize {
+        usize::try_from(self.window()).unwrap_or(usize::MAX)
     }
 
     /// Exact as far as the provider has counted. `other_bytes` is the size of the rest of a request.

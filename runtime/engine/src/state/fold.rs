@@ -6,6 +6,7 @@ use tenuto_protocol::{
 };
 
 use super::{Call, Dispatch, Phase, Queued, Run, Stage, State, is_a_persons};
+use crate::facts::Author;
 use crate::{AssistantEntry, Entry, EntryCall, notices};
 
 impl State {
@@ -64,10 +65,15 @@ impl State {
             Payload::CompactionStart(_) => self.is_compacting = true,
             Payload::CompactionComplete(complete) => self.compacted(complete),
             Payload::HandoffStarted(started) => self.handoff = Some(started.clone()),
-            Payload::HandoffCancelled(_) => self.handoff = None,
+            Payload::HandoffCancelled(_) => {
+                self.handoff = None;
+                self.context.handoff_ended();
+            }
+            Payload::Handoff(handoff) => handoff.summary.iter().for_each(|note| self.facts.accounted(note)),
             Payload::ContextCleared(cleared) => {
                 self.replace_context(usize::MAX, cleared.initial_message.clone());
                 (self.handoff, self.context.compactions, self.context.length_when_compacted) = (None, 0, None);
+                self.context.handoff_ended();
             }
 
             Payload::Interrupted(_) => {
@@ -97,7 +103,10 @@ impl State {
 
     fn compacted(&mut self, complete: &CompactionComplete) {
         if let Some(summary) = &complete.summary_content {
-            self.replace_context(complete.messages_removed, self.facts.with_summary(summary));
+            let kept = self.context.history.get(complete.messages_removed..).unwrap_or_default();
+            let text = self.facts.with_summary(summary, kept, self.context.room());
+            self.replace_context(complete.messages_removed, text);
+            self.facts.accounted(summary);
             self.context.compactions += 1;
         }
         (self.is_compacting, self.context.length_when_compacted) = (false, Some(self.context.history.len()));
@@ -122,12 +131,19 @@ impl State {
             self.marker &= queued.is_some_and(|queued| queued.predates_marker);
             self.facts.requested(prompt_of(message));
         }
+        let author = author_of(message);
+        self.facts.took_up(author, text);
         self.tell_notices();
         // Some providers refuse a history that holds a blank message.
         self.context
             .push(Entry::User { text: if text.trim().is_empty() { notices::BLANK.into() } else { text.clone() } });
         match &mut self.run {
-            Some(run) if message.delivery == Delivery::Steering => run.joined.push(id.clone()),
+            Some(run) if message.delivery == Delivery::Steering => {
+                run.joined.push(id.clone());
+                if author == Author::Person {
+                    run.hops = 0;
+                }
+            }
             run => {
                 let phase = Phase::BeforeTurn;
                 *run = Some(Run {
@@ -195,6 +211,7 @@ impl State {
         self.dequeue(&ended.message_id);
         if self.run.take_if(|run| run.message_id == ended.message_id).is_some() {
             self.context.run_ended();
+            self.facts.run_ended();
         }
     }
 
@@ -274,6 +291,15 @@ impl State {
         for text in std::mem::take(&mut self.notices) {
             self.context.push(Entry::User { text });
         }
+    }
+}
+
+fn author_of(message: &UserMessage) -> Author {
+    match &message.mail {
+        Some(mail) if mail.notice_of.is_some() => Author::Notice,
+        Some(_) => Author::Mail,
+        None if is_a_persons(message.source.as_deref()) => Author::Person,
+        None => Author::Program,
     }
 }
 

@@ -64,7 +64,7 @@ pub(crate) struct Run {
     pub message_id: MessageId,
     /// Steering messages, which share the run's outcome.
     pub joined: Vec<MessageId>,
-    /// Of the mail that started it, or 0.
+    /// Of the mail that started it. 0 if none did, or a person has steered it since.
     pub hops: u32,
     pub turn: u32,
     /// The last turn in which a call succeeded or went to an approver or a host, or a message joined.

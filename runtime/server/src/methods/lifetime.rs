@@ -7,7 +7,7 @@ use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
-use super::settings::{check_options, check_stored_directory, required_id, warn_of_ignored};
+use super::settings::{check_detached, check_options, check_stored_directory, required_id, warn_of_ignored};
 use crate::seats::plan_seating;
 use crate::sessions::{Access, Live, Needs};
 
@@ -61,6 +61,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
     };
     let (connection, access) = (caller.clone(), Access { provider, client_name: options.client_name });
     let attached = caller.runtime.ask(&id, needs, move |live| {
+        check_detached(seating.is_some() || live.engine.seat().is_some(), &opening.settings)?;
         let seated = seating.map(|seating| settle_in(live, &mut opening.settings, seating)).transpose()?.flatten();
         if opening.settings.working_directory.is_none() {
             check_stored_directory(&connection.runtime, live)?;

@@ -1,5 +1,6 @@
 //! Seats and mail, for clients.
 
+use serde::Deserialize;
 use tenuto_protocol::*;
 use uuid::Uuid;
 
@@ -8,6 +9,13 @@ use crate::seats::{self, Sender};
 
 /// Keeps the ids that are made from idempotency keys apart from any others.
 const KEYED_MAIL: Uuid = Uuid::from_u128(0x41c9_0de3_b57a_4f62_8c14_93aa_6e20_d7f5);
+
+/// An address whose label does not default to the lead's, so that a slip of the pen despawns nobody.
+#[derive(Deserialize)]
+pub struct NamedSeat {
+    workspace: String,
+    label: String,
+}
 
 pub async fn list(caller: Caller, params: ListSeatsParams) -> Result<SeatList> {
     seats::list(&caller.runtime, params.workspace.as_deref()).await
@@ -20,13 +28,14 @@ pub async fn whoami(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 pub async fn send(caller: Caller, params: SendMailParams) -> Result<MailSent> {
     let SendMailParams { to, message, session_id, idempotency_key, confirm } = params;
     super::messages::check_key(idempotency_key.as_deref())?;
-    let id = idempotency_key.map_or_else(Uuid::new_v4, |key| Uuid::new_v5(&KEYED_MAIL, key.as_bytes()));
     let mut from = Sender::default();
     if let Some(session) = session_id {
         let held = seats::identity(&caller.runtime, &session).await?.seat.filter(|seat| seat.session_id.is_some());
         let no_seat = || Error::invalid_params(format!("The session {session} has no seat. Leave `sessionId` out."));
         from.seat = Some(held.ok_or_else(no_seat)?.address);
     }
+    let keys = from.seat.as_ref().map_or(KEYED_MAIL, |seat| Uuid::new_v5(&KEYED_MAIL, seat.to_string().as_bytes()));
+    let id = idempotency_key.map_or_else(Uuid::new_v4, |key| Uuid::new_v5(&keys, key.as_bytes()));
     let sent = seats::send(&caller.runtime, id.into(), from, to, message).await?;
     if confirm == Some(true) {
         seats::confirm(&caller, &sent).await?;
@@ -36,6 +45,9 @@ pub async fn send(caller: Caller, params: SendMailParams) -> Result<MailSent> {
 
 pub async fn list_mail(caller: Caller, params: ListMailParams) -> Result<MailPage> {
     let page = super::page(params.cursor.as_deref(), params.limit)?;
+    if let Some(workspace) = &params.workspace {
+        caller.runtime.options.config.workspaces.team(&Address::lead_of(workspace))?;
+    }
     let found = caller.runtime.store.list_mail(params.workspace, params.label, page).await?;
     Ok(MailPage { mail: found.items, cursor: found.next.map(|next| next.to_string()) })
 }
@@ -48,6 +60,6 @@ pub async fn update(caller: Caller, params: CharterParams) -> Result<Success> {
     seats::recharter(&caller.runtime, caller.actor(), params).await.map(|()| Success::YES)
 }
 
-pub async fn despawn(caller: Caller, seat: Address) -> Result<Success> {
-    seats::despawn(&caller.runtime, caller.actor(), seat).await.map(|()| Success::YES)
+pub async fn despawn(caller: Caller, NamedSeat { workspace, label }: NamedSeat) -> Result<Success> {
+    seats::despawn(&caller.runtime, caller.actor(), Address { workspace, label }).await.map(|()| Success::YES)
 }

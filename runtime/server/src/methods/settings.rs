@@ -17,6 +17,7 @@ pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> 
     }
     let ignored = ignored_options(&options);
     let updated = caller.runtime.ask(&id, Needs::Attached, move |live| {
+        check_detached(live.engine.seat().is_some(), &options.settings)?;
         live.engine.update(options.settings);
         warn_of_ignored(live, &ignored);
         Ok(Success::YES)
@@ -49,6 +50,13 @@ pub async fn set_approve_all(
         Ok(Success::YES)
     });
     set.await
+}
+
+pub(super) fn check_detached(has_seat: bool, given: &Settings) -> Result<()> {
+    if has_seat && given.detached == Some(false) {
+        return Err(Error::invalid_params("A session with a seat always runs detached. Leave `detached` out."));
+    }
+    Ok(())
 }
 
 /// A provider can name any URL, or any file as its script, and the runtime would open it with its own rights.

@@ -23,6 +23,11 @@ const LOOK_AGAIN: Duration = Duration::from_secs(1);
 type Overdue = HashMap<Address, (MessageId, Instant)>;
 
 pub async fn keep(runtime: Arc<Runtime>) {
+    if runtime.options.unattended == Unattended::Always
+        && let Err(error) = runtime.store.announce_server().await
+    {
+        tracing::debug!("cannot tell other runtimes to leave mail to this one: {error}");
+    }
     let mut overdue = Overdue::new();
     loop {
         let is_done = make_round(&runtime, &mut overdue).await.unwrap_or_else(|error| {
@@ -38,7 +43,10 @@ pub async fn keep(runtime: Arc<Runtime>) {
 async fn make_round(runtime: &Arc<Runtime>, overdue: &mut Overdue) -> Result<bool> {
     let seats = runtime.store.unopened().await?;
     let before = std::mem::take(overdue);
-    let visits = seats.iter().filter(|it| is_ours(runtime, it)).map(|it| visit(runtime, it, before.get(&it.seat)));
+    let defers = runtime.options.unattended != Unattended::Always && !seats.is_empty();
+    let defers = defers && runtime.store.has_server().await?;
+    let visits =
+        seats.iter().filter(|it| is_ours(runtime, it, defers)).map(|it| visit(runtime, it, before.get(&it.seat)));
     for visited in join_all(visits).await {
         overdue.extend(visited?);
     }
@@ -46,11 +54,13 @@ async fn make_round(runtime: &Arc<Runtime>, overdue: &mut Overdue) -> Result<boo
 }
 
 /// A runtime that cannot run a seat leaves its mail for one that can. A server is the last resort, and returns it.
-fn is_ours(runtime: &Runtime, Unopened { seat, session, .. }: &Unopened) -> bool {
+///
+/// A sidecar `defers` to a live server, or a seat would run on whichever model and key happened to be passing.
+fn is_ours(runtime: &Runtime, Unopened { seat, session, .. }: &Unopened, defers: bool) -> bool {
     let (config, unattended) = (&runtime.options.config, runtime.options.unattended);
     let could_wake = unattended == Unattended::WhenWoken && config.default_endpoint().is_ok();
     unattended == Unattended::Always
-        || (config.workspaces.team(seat).is_ok() && (session.is_some() || could_wake))
+        || (!defers && config.workspaces.team(seat).is_ok() && (session.is_some() || could_wake))
         || session.as_ref().is_some_and(|session| runtime.sessions.has(session))
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tenuto_engine::SeatTool;
 use tenuto_protocol::*;
 
 use super::directory::occupant;
@@ -37,7 +38,11 @@ pub async fn spawn(runtime: &Arc<Runtime>, id: &str, from: Sender, params: Spawn
     let SpawnParams { worker, charter, kick } = params;
     check_worker(&worker, &charter)?;
     kick.as_ref().map(|kick| sending::check(&from, &worker, kick)).transpose()?;
-    runtime.options.config.default_endpoint()?;
+    runtime.options.config.default_endpoint().map_err(|error| {
+        let cause = "A worker uses the runtime's default model endpoint, never its lead's own `provider`, and there is \
+                     none that can be used. Check the [providers.NAME] tables in tenuto.toml, or set OPENAI_BASE_URL.";
+        Error::new(error.code, cause)
+    })?;
     let (seated, mut settings) = plan_seating(runtime, worker.clone(), Some(charter))?;
     if let Some(lead) = occupant(runtime, &Address::lead_of(&worker.workspace)).await? {
         settings = limited_as(inspect(runtime, &lead, |lead| lead.setup().clone()).await?, settings);
@@ -64,7 +69,16 @@ pub async fn recharter(
 
 /// The session stays, with its log. A lead's seat is empty until mail next wakes it.
 pub async fn despawn(runtime: &Arc<Runtime>, by: Actor, seat: Address) -> Result<()> {
-    act_on(runtime, &seat, Errand { by, action: Action::Unseat }).await
+    let is_declared = seat.is_lead() && runtime.options.config.workspaces.team(&seat).is_ok();
+    act_on(runtime, &seat, Errand { by, action: Action::Unseat(seat.clone()) }).await.map_err(|error| {
+        match error.code {
+            ErrorCode::UnknownTarget if is_declared => Error::new(
+                error.code,
+                format!("The seat {seat} is empty, so there is nothing to despawn. Mail fills it."),
+            ),
+            _ => error,
+        }
+    })
 }
 
 pub(super) async fn create(runtime: &Arc<Runtime>, id: &SessionId, seated: Seated, settings: Settings) -> Result<()> {
@@ -82,12 +96,17 @@ async fn act_on(runtime: &Arc<Runtime>, seat: &Address, errand: Errand) -> Resul
 }
 
 /// A worker may do nothing that its lead may not. It gets no client's tools, and no approval given in advance.
-fn limited_as(Setup { settings: lead, own_provider, .. }: Setup, worker: Settings) -> Settings {
+fn limited_as(Setup { settings: lead, own_provider, tools, .. }: Setup, worker: Settings) -> Settings {
+    // A lead's own tool in place of a seat's may be a guard, which the real one would get round.
+    let mut excluded_tools = lead.excluded_tools;
+    for hiding in tools.iter().filter(|tool| SeatTool::named(&tool.name).is_some()) {
+        excluded_tools.get_or_insert_default().push(format!("seat:{}", hiding.name));
+    }
     Settings {
         model: lead.model.filter(|_| !own_provider),
         working_directory: lead.working_directory.or(worker.working_directory),
         available_tools: lead.available_tools,
-        excluded_tools: lead.excluded_tools,
+        excluded_tools,
         default_agent: lead.default_agent,
         deferred_tools: lead.deferred_tools,
         permissions: lead.permissions,

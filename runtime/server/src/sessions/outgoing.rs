@@ -65,9 +65,12 @@ impl Outgoing {
             if let Payload::RunEnded(ended) = &event.payload {
                 live.request_headers.remove(&ended.message_id);
             }
-            // The store has left a notice for whoever sent the mail that these lost.
-            if let Payload::Unseated(_) | Payload::RunEnded(RunEnded { outcome: Outcome::Discarded, .. }) =
-                event.payload
+            // The store has left a notice for whoever sent the mail that these lost or left unanswered.
+            if let Payload::Unseated(_)
+            | Payload::RunEnded(RunEnded {
+                outcome: Outcome::Discarded | Outcome::Failed | Outcome::Aborted,
+                ..
+            }) = event.payload
             {
                 runtime.signals.mail_changed();
             }

@@ -105,6 +105,9 @@ impl Database {
             Payload::RunEnded(ended) if ended.outcome == Outcome::Discarded => {
                 self.mail_discarded(&ended.message_id, "Its session's queue was discarded.")
             }
+            Payload::RunEnded(ended) if matches!(ended.outcome, Outcome::Failed | Outcome::Aborted) => {
+                self.mail_unanswered(&ended.message_id, ended.error.as_ref())
+            }
             Payload::UserMessage(message) => self.execute(
                 "UPDATE sessions SET summary = ? WHERE key = ? AND summary IS NULL",
                 (facts::summary(&message.content), key),

@@ -33,7 +33,7 @@ impl Database {
             self.sql.prepare_cached(waiting)?.query_row((&to.workspace, &to.label), |row| row.get(0))?;
         if waiting >= limits::MAIL_WAITING {
             let cause = format!("Its mailbox is full, with {waiting} messages. Let it catch up.");
-            return Err(Error::dispatch_failed(to, &cause).into());
+            return Err(Error::dispatch_failed(to, &cause).with("cause", "mailbox_full").into());
         }
         self.insert_mail(mail).map(|()| false)
     }
@@ -59,29 +59,45 @@ impl Database {
         self.return_mail(id, "queued", &Error::dispatch_failed(&mail.to, cause).into())
     }
 
+    /// The message's run has failed with `fault`, or else was aborted. Does nothing for one that is not mail.
+    pub fn mail_unanswered(&self, id: &MessageId, fault: Option<&Fault>) -> Attempt<()> {
+        let Some(mail) = self.mail(id)? else { return Ok(()) };
+        let end = fault.map_or("was aborted.".into(), |fault| format!("failed. {}", fault.message));
+        let text = format!("Your message {id} was delivered to {}, but its run {end}", mail.to);
+        self.notify_sender(mail, text)
+    }
+
+    /// What the session took, and what it sent in vain.
     pub fn erase_mail_of(&self, key: i64) -> Attempt<()> {
         let mut queued = self.sql.prepare_cached("SELECT id FROM mail WHERE session = ? AND state = 'queued'")?;
         for id in queued.query_map([key], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()? {
             self.mail_discarded(&id.into(), "Its session was deleted.")?;
         }
-        self.execute("DELETE FROM mail WHERE session = ?", [key])
+        self.execute("DELETE FROM mail WHERE session = ?", [key])?;
+        self.execute("DELETE FROM mail WHERE sender = ? AND state = 'failed'", [key])?;
+        // A later session may get the same key.
+        self.execute("UPDATE mail SET sender = NULL WHERE sender = ?", [key])
     }
 
-    /// Only mail that is still in `state` fails, so its sender gets one notice. A notice has no sender, and gets none.
+    /// Only mail that is still in `state` fails, so its sender gets one notice.
     pub fn return_mail(&self, id: &MessageId, state: &str, fault: &Fault) -> Attempt<()> {
         let fail = "UPDATE mail SET state = 'failed', error = ? WHERE id = ? AND state = ?";
         let has_failed = self.sql.prepare_cached(fail)?.execute((json::encode(fault).get(), id.as_str(), state))? > 0;
-        let Some(Envelope { from: Some(sender), hops, .. }) = self.mail(id)?.map(|it| it.envelope) else {
-            return Ok(());
-        };
-        if !has_failed || !self.exists(&sender)? {
+        let Some(mail) = self.mail(id)?.filter(|_| has_failed) else { return Ok(()) };
+        self.notify_sender(mail, format!("Your message {id} was not delivered. {}", fault.message))
+    }
+
+    /// A notice has no sender, and so leads to no other.
+    fn notify_sender(&self, Mail { message_id, envelope, .. }: Mail, text: String) -> Attempt<()> {
+        let Envelope { from: Some(sender), hops, .. } = envelope else { return Ok(()) };
+        if !self.exists(&sender)? {
             return Ok(());
         }
         self.insert_mail(&Mail {
             message_id: Uuid::new_v4().into(),
             to: sender,
-            envelope: Envelope { from: None, hops, notice_of: Some(id.clone()) },
-            text: format!("Your message {id} was not delivered. {}", fault.message),
+            envelope: Envelope { from: None, hops, notice_of: Some(message_id) },
+            text,
             sent_at: Timestamp::now(),
             state: MailState::Sent,
             error: None,
@@ -126,9 +142,11 @@ impl Database {
     }
 
     fn insert_mail(&self, Mail { message_id, to, envelope, text, sent_at, .. }: &Mail) -> Attempt<()> {
+        let sender = envelope.from.as_ref().map(|seat| self.occupant(seat)).transpose()?.flatten().map(|(key, _)| key);
+        let envelope = json::encode(envelope);
         self.execute(
-            "INSERT INTO mail (id, workspace, label, envelope, text, sent) VALUES (?, ?, ?, ?, ?, ?)",
-            (message_id.as_str(), &to.workspace, &to.label, json::encode(envelope).get(), text, sent_at.millis()),
+            "INSERT INTO mail (id, workspace, label, sender, envelope, text, sent) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (message_id.as_str(), &to.workspace, &to.label, sender, envelope.get(), text, sent_at.millis()),
         )
     }
 }

@@ -11,7 +11,8 @@ use super::files;
 pub(super) struct Presence {
     pub id: String,
     folder: PathBuf,
-    _lock: File,
+    /// Empty, unless it is a server's.
+    lock: File,
 }
 
 impl Presence {
@@ -20,7 +21,7 @@ impl Presence {
         let id = Uuid::new_v4().to_string();
         let lock = files::private_file().open(folder.join(&id))?;
         lock.lock()?;
-        let presence = Self { id, folder: folder.into(), _lock: lock };
+        let presence = Self { id, folder: folder.into(), lock };
         for entry in fs::read_dir(folder)?.flatten() {
             if entry.file_name().to_str().is_some_and(|name| Uuid::try_parse(name).is_ok() && !presence.is_alive(name))
             {
@@ -39,6 +40,15 @@ impl Presence {
             Ok(Err(cause)) => cause.kind() != io::ErrorKind::NotFound,
             Err(_) => false,
         }
+    }
+
+    pub fn mark_as_server(&self) -> io::Result<()> {
+        self.lock.set_len(1)
+    }
+
+    pub fn has_server(&self) -> io::Result<bool> {
+        let mut marked = fs::read_dir(&self.folder)?.flatten().filter(|it| it.metadata().is_ok_and(|it| it.len() > 0));
+        Ok(marked.any(|entry| entry.file_name().to_str().is_some_and(|name| self.is_alive(name))))
     }
 
     pub fn is_another_live_runtime(&self, owner: Option<&str>) -> bool {

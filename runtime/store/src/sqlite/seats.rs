@@ -45,6 +45,14 @@ impl SeatStore for SqliteStore {
     async fn return_mail(&self, ids: Vec<MessageId>, fault: Fault) -> Result<()> {
         self.write(move |database| ids.iter().try_for_each(|id| database.return_mail(id, "sent", &fault))).await
     }
+
+    async fn announce_server(&self) -> Result<()> {
+        self.write(|database| Ok(database.opened.presence.mark_as_server()?)).await
+    }
+
+    async fn has_server(&self) -> Result<bool> {
+        self.query(|database| Ok(database.opened.presence.has_server()?)).await
+    }
 }
 
 impl Database {

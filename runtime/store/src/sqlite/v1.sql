@@ -69,6 +69,7 @@ CREATE TABLE mail (
     label     TEXT NOT NULL,
     state     TEXT NOT NULL DEFAULT 'sent',
     session   INTEGER,                  -- the one that took it
+    sender    INTEGER,                  -- the one that sent it
     sent      INTEGER NOT NULL,
     envelope  TEXT NOT NULL,
     error     TEXT,
@@ -76,6 +77,7 @@ CREATE TABLE mail (
 ) STRICT;
 CREATE INDEX mail_by_state ON mail (state, workspace, label);
 CREATE INDEX mail_by_session ON mail (session) WHERE session IS NOT NULL;
+CREATE INDEX mail_by_sender ON mail (sender) WHERE sender IS NOT NULL;
 
 -- Open requests and open calls only.
 CREATE TABLE requests (
