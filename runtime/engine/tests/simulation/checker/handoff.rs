@@ -15,11 +15,13 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
         }
         Payload::HandoffCancelled(_) => {
             let is_stop = matches!(act, Act::Abort | Act::Suspend) || ledger.cold_resume_in == ledger.exchange;
-            let has_cause = ledger.handoff.as_ref().is_some_and(|handoff| is_stop || handoff.met_failed_commit);
+            let is_over = is_stop || (ledger.compaction.is_none() && matches!(act, Act::Aside(ModelEvent::Failed(_))));
+            let has_cause = ledger.handoff.as_ref().is_some_and(|handoff| is_over || handoff.met_failed_commit);
             ensure!(has_cause, Context, "{act:?} cancels the handoff {:?}", ledger.handoff);
         }
         Payload::Handoff(done) => {
-            let is_due = ledger.handoff.is_some() && ledger.compaction.is_none() && matches!(act, Act::Aside(_));
+            let has_replied = matches!(act, Act::Aside(ModelEvent::Finished(_)));
+            let is_due = ledger.handoff.is_some() && ledger.compaction.is_none() && has_replied;
             ensure!(is_due && ledger.handed_off_in < ledger.exchange, Context, "{act:?} gives {done:?}");
             ensure!(done.summary == note_in(act), Context, "{act:?} is stored as {done:?}");
         }
@@ -60,14 +62,16 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict {
 }
 
 fn check_start(ledger: &Ledger, act: &Act, started: &HandoffStarted) -> Verdict {
+    let is_fresh = matches!(ledger.conversation[..], [Said::Brief(_)] | [Said::Brief(_), _]) && ledger.compactions == 0;
+    let may_start_itself = ledger.hands_off && !ledger.is_in_turn() && !is_fresh;
     let has_cause = match (started.reason, &started.message_id) {
         (HandoffReason::Manual, None) => matches!(act, Act::HandOff),
         (HandoffReason::Manual, Some(id)) => {
             let is_its_turn = ledger.running().next().is_none() && !ledger.is_queue_held && !ledger.is_dormant;
             is_its_turn && ledger.queued().next().is_some_and(|next| next.id == *id && next.is_command)
         }
-        (HandoffReason::Fill, _) => ledger.hands_off,
-        (HandoffReason::Compactions, _) => ledger.hands_off && ledger.compactions > 0,
+        (HandoffReason::Fill, _) => may_start_itself,
+        (HandoffReason::Compactions, _) => may_start_itself && ledger.compactions > 0,
     };
     ensure!(has_cause && ledger.handoff.is_none(), Context, "{act:?} is no cause for {started:?}");
     Ok(())
@@ -76,15 +80,21 @@ fn check_start(ledger: &Ledger, act: &Act, started: &HandoffStarted) -> Verdict 
 fn check_brief(ledger: &Ledger, act: &Act, brief: &str) -> Verdict {
     let has_request = ledger.first_request().is_none_or(|request| brief.contains(request));
     ensure!(has_request, Context, "the first request is not in the brief {brief:?}");
-    let has_note = note_in(act).map_or(brief.contains("note is missing"), |note| brief.ends_with(&note));
+    let has_note =
+        note_in(act).map_or(brief.contains("note is missing"), |note| brief.ends_with(&format!("\n> {note}")));
     ensure!(has_note, Context, "{act:?} gives the brief {brief:?}");
-    let quoted = ledger.messages.iter().find(|message| message.hops.is_some() && brief.contains(&message.prompt));
-    ensure!(quoted.is_none(), Context, "{quoted:?} passes for a person's in the brief {brief:?}");
+    let task = ledger.running().next().filter(|message| !brief.contains(&message.prompt));
+    ensure!(task.is_none(), Context, "{task:?} is being worked on, and is not in the brief {brief:?}");
+    let is_bare = |text| brief.lines().any(|line| line.contains(text) && !line.starts_with("> "));
+    let mail = ledger.messages.iter().find(|message| message.hops.is_some() && is_bare(&message.prompt));
+    ensure!(mail.is_none(), Context, "{mail:?} passes for a person's in the brief {brief:?}");
     Ok(())
 }
 
 fn note_in(act: &Act) -> Option<String> {
     let Act::Aside(ModelEvent::Finished(reply)) = act else { return None };
-    let arguments = &reply.calls.iter().find(|call| call.name == "handoff")?.arguments;
-    Some(serde_json::from_str::<serde_json::Value>(arguments).ok()?["note"].as_str()?.into())
+    let call = reply.calls.iter().find(|call| call.name == "handoff");
+    let arguments = call.and_then(|call| serde_json::from_str::<serde_json::Value>(&call.arguments).ok());
+    let note = arguments.as_ref().and_then(|arguments| arguments["note"].as_str()).unwrap_or(&reply.text);
+    (!note.is_empty()).then(|| note.into())
 }

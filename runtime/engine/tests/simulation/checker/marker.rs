@@ -18,12 +18,15 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
         }
         Payload::MarkerConsumed(_) => {
             ensure!(ledger.marker_set_in.is_some(), Marker, "a marker that is not set is consumed");
+            let is_mails = ledger.open_calls().all(|call| ledger.hops_of(call).is_some());
+            ensure!(!is_mails, Marker, "mail uses up the marker");
         }
         Payload::ToolComplete(complete)
             if complete.error.as_ref().is_some_and(|it| it.code == ErrorCode::UserAborted) =>
         {
             let call = ledger.call(&complete.call_id).unwrap();
-            let is_refusal = is_consumed_now && is_gated(ledger, call) && call.starts == 0;
+            let meets_marker = is_consumed_now || (ledger.marker_set_in.is_some() && ledger.hops_of(call).is_some());
+            let is_refusal = meets_marker && is_gated(ledger, call) && call.starts == 0;
             ensure!(is_refusal || matches!(act, Act::Interrupt), Marker, "{call:?} is refused for no marker");
         }
         _ => {}

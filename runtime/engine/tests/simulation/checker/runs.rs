@@ -82,6 +82,9 @@ fn check_outcome(ledger: &Ledger, act: &Act, ended: &RunEnded) -> Verdict {
         Act::Abort | Act::Discard if !is_delivered => Outcome::Discarded,
         _ if is_its_handoff_over && ledger.cleared_in == ledger.exchange => Outcome::Completed,
         _ if is_its_handoff_over && error == Some(ErrorCode::StoreFull) => Outcome::Failed,
+        Act::Aside(ModelEvent::Failed(failure)) if is_its_handoff_over && error == Some(failure.code) => {
+            Outcome::Failed
+        }
         _ if !is_delivered => {
             ensure!(false, EndsOnce, "{act:?} ends the queued {message:?}");
             return Ok(());

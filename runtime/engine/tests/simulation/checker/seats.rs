@@ -48,7 +48,7 @@ pub fn check_call(ledger: &Ledger, asked: &SeatCall) -> Verdict {
         return Err(Stored.broken(format!("{asked:?} is carried out before its start is stored")));
     };
     ensure!(call.ending.is_none() && !ledger.is_dormant, Stop, "{call:?} is carried out after a stop");
-    let hops = ledger.running().next().filter(|_| !call.is_direct).and_then(|message| message.hops).unwrap_or(0);
+    let hops = ledger.hops_of(call).unwrap_or(0);
     let is_same = asked.arguments == call.arguments && Some(&asked.seat) == ledger.seat.as_ref() && asked.hops == hops;
     ensure!(is_same, NothingTwice, "{call:?} of {hops} hops is carried out as {asked:?}");
     Ok(())

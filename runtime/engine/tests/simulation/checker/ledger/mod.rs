@@ -177,6 +177,12 @@ impl Ledger {
         self.messages.iter().filter(|message| message.is_delivered && message.outcome.is_none())
     }
 
+    /// Of the mail that the call comes of, unless a person has steered its run since.
+    pub fn hops_of(&self, call: &Call) -> Option<u32> {
+        let is_a_persons = call.is_direct || self.running().any(|message| message.is_a_persons);
+        self.running().find_map(|message| message.hops).filter(|_| !is_a_persons)
+    }
+
     pub fn queued(&self) -> impl Iterator<Item = &Accepted> {
         self.messages.iter().filter(|message| !message.is_delivered && message.outcome.is_none())
     }
