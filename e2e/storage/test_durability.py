@@ -23,7 +23,7 @@ def test_a_kill_straight_after_the_acknowledgement_loses_nothing(client, model, 
 
 @pytest.mark.parametrize("text", [AWKWARD, "😀é" * 350_000], ids=["awkward", "two-megabytes"])
 def test_any_text_comes_back_unchanged_after_a_restart(client, model, restart, text):
-    session = client.create(tools=[tool("look")])
+    session = client.create(tools=[tool("look")], infiniteSessions={"enabled": False})
     model.script(calls("look"), text)
     message = session.send(text)
     session.give(session.next("external_tool.requested"), text)

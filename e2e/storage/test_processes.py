@@ -119,7 +119,7 @@ def test_a_stop_left_for_an_owner_that_dies_is_still_carried_out(runtime, client
     session.next("permission.requested")
     runtime.process.send_signal(signal.SIGSTOP)
     abort = neighbour.view(session).start("session.abort")
-    eventually(lambda: launch.sql("SELECT * FROM mail"))
+    eventually(lambda: launch.sql("SELECT * FROM relays"))
     runtime.kill()
     assert abort.result() == {"success": True}
     assert neighbour.view(session).outcomes() == {message: "aborted"}
