@@ -137,7 +137,8 @@ impl Session {
             (_, None) if self.passes_filters(call) && (call.source == Source::Custom || self.clients.is_empty()) => {}
             (_, Some((source, tool))) if self.passes_filters(call) => {
                 if marker && matches!(tool.effect(), Effect::Transient | Effect::Write) {
-                    if self.state.marker {
+                    // Or a second message would get past what a person has stopped.
+                    if self.state.marker && self.hops_of(call) == 0 {
                         self.record(Payload::MarkerConsumed(Empty {}));
                     }
                     self.end_call(&call.id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));

@@ -8,6 +8,7 @@ use super::spending::Spent;
 use super::{Asked, Call, Dispatch, Phase, Queued, Run, Stage, State, is_a_persons};
 use crate::tools::Source;
 use crate::{Entry, notices};
+use crate::facts::Author;
 
 impl State {
     /// Takes one stored event into account. It decides nothing, and so never fails.
@@ -82,11 +83,18 @@ impl State {
             Payload::CompactionStart(_) => self.is_compacting = true,
             Payload::CompactionComplete(complete) => self.compacted(complete),
             Payload::HandoffStarted(started) => self.handoff = Some(started.clone()),
-            Payload::Handoff(handoff) => self.count_tokens(handoff.usage, handoff.context_tokens),
-            Payload::HandoffCancelled(_) => self.handoff = None,
+            Payload::HandoffCancelled(_) => {
+                self.handoff = None;
+                self.context.handoff_ended();
+            }
+            Payload::Handoff(handoff) => {
+self.count_tokens(handoff.usage, handoff.context_tokens);
+handoff.summary.iter().for_each(|note| self.facts.accounted(note));
+}
             Payload::ContextCleared(cleared) => {
                 self.replace_context(usize::MAX, cleared.initial_message.clone());
                 (self.handoff, self.context.compactions, self.context.length_when_compacted) = (None, 0, None);
+                self.context.handoff_ended();
             }
 
             Payload::Interrupted(_) => {
@@ -118,7 +126,10 @@ impl State {
     fn compacted(&mut self, complete: &CompactionComplete) {
         self.count_tokens(complete.compaction_tokens_used, 0);
         if let Some(summary) = &complete.summary_content {
-            self.replace_context(complete.messages_removed, self.facts.with_summary(summary));
+            let kept = self.context.history.get(complete.messages_removed..).unwrap_or_default();
+            let text = self.facts.with_summary(summary, kept, self.context.room());
+            self.replace_context(complete.messages_removed, text);
+            self.facts.accounted(summary);
             self.context.compactions += 1;
         }
         (self.is_compacting, self.context.length_when_compacted) = (false, Some(self.context.history.len()));
@@ -143,6 +154,8 @@ impl State {
             self.marker &= queued.is_some_and(|queued| queued.predates_marker);
             self.facts.requested(prompt_of(message));
         }
+        let author = author_of(message);
+        self.facts.took_up(author, text);
         self.context.tell_notices();
         let format = message.response_format.clone();
         let demand = format.as_ref().map(|format| notices::reply_must_fit(&format.json_schema.schema));
@@ -153,6 +166,9 @@ impl State {
             Some(run) if message.delivery == Delivery::Steering => {
  run.joined.push(id.clone());
  run.format = format.or(run.format.take());
+if author == Author::Person {
+run.hops = 0;
+}
  }
             run => {
                 let phase = Phase::BeforeTurn;
@@ -235,6 +251,7 @@ impl State {
             if ended.error.as_ref().is_some_and(|error| error.code == ErrorCode::ModelRejected) {
                 self.context.drop_images(self.seq);
             }
+            self.facts.run_ended();
         }
     }
 
@@ -330,6 +347,15 @@ impl State {
             || self.tool(&call.name).is_some_and(|tool| tool.effect() == Effect::Read);
         let verdict = complete.error.as_ref().map_or("done".into(), |error| error.code.to_string());
         self.facts.called(&call.name, &call.arguments, (!only_reads).then_some(&verdict));
+    }
+}
+
+fn author_of(message: &UserMessage) -> Author {
+    match &message.mail {
+        Some(mail) if mail.notice_of.is_some() => Author::Notice,
+        Some(_) => Author::Mail,
+        None if is_a_persons(message.source.as_deref()) => Author::Person,
+        None => Author::Program,
     }
 }
 
