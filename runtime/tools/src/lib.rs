@@ -2,5 +2,7 @@
 //! a workspace offers. Nothing here knows of sessions or the log.
 
 mod outcome;
+pub mod process;
+mod sandbox;
 
 pub use outcome::Outcome;

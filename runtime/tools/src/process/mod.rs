@@ -1,0 +1,81 @@
+//! Commands whose processes cannot outlive their owner.
+//!
+//! Each command runs under a supervisor, which is this executable again. The supervisor ends all its descendants when
+//! the command exits, when it is told to, and when the runtime dies. It exits last, so its exit means that all are gone.
+
+#[cfg(target_os = "linux")]
+#[path = "descendants_linux.rs"]
+mod descendants;
+#[cfg(all(unix, not(target_os = "linux")))]
+#[path = "descendants_group.rs"]
+mod descendants;
+#[cfg(unix)]
+mod supervisor;
+#[cfg(not(unix))]
+#[path = "unsupervised.rs"]
+mod supervisor;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+
+pub use crate::sandbox::Confinement;
+
+#[derive(Clone, Default)]
+pub struct Launch {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub directory: PathBuf,
+    /// Taken out of the environment that the command inherits.
+    pub secret_variables: Vec<String>,
+    /// Set after that, so a secret can be handed over on purpose.
+    pub variables: Vec<(String, String)>,
+    pub confinement: Option<Confinement>,
+}
+
+/// A running command. Dropping it stops the command, without waiting.
+pub struct Process {
+    pub stdin: Option<ChildStdin>,
+    pub stdout: Option<ChildStdout>,
+    pub stderr: Option<ChildStderr>,
+    supervisor: Child,
+}
+
+/// A program that cannot be started shows as the exit code 127, with the cause on its stderr.
+pub fn spawn(launch: Launch) -> io::Result<Process> {
+    let mut command = Command::from(supervisor::command(&launch)?);
+    for name in &launch.secret_variables {
+        command.env_remove(name);
+    }
+    command.envs(launch.variables).current_dir(launch.directory);
+    let mut supervisor = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (stdin, stdout, stderr) = (supervisor.stdin.take(), supervisor.stdout.take(), supervisor.stderr.take());
+    Ok(Process { stdin, stdout, stderr, supervisor })
+}
+
+/// Must come first in the `main` of an executable that calls [`spawn`]. In a supervisor it does not return.
+pub fn supervise_if_asked() {
+    #[cfg(unix)]
+    supervisor::run_if_asked();
+}
+
+impl Process {
+    /// Waits until the command and all that it started are gone. A death by signal N gives 128 + N. Cancel safe.
+    pub async fn wait(&mut self) -> io::Result<i32> {
+        self.supervisor.wait().await.map(supervisor::exit_code)
+    }
+
+    /// Sends every process SIGTERM, and SIGKILL a second later, and waits until they are gone.
+    pub async fn stop(&mut self) -> io::Result<i32> {
+        supervisor::ask_to_stop(&mut self.supervisor);
+        self.wait().await
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        supervisor::ask_to_stop(&mut self.supervisor);
+    }
+}

@@ -1,0 +1,168 @@
+//! The process that stands between the runtime and a command.
+
+use std::convert::Infallible;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, exit};
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{sleep, timeout};
+
+use super::{Confinement, Launch, descendants};
+
+const SUPERVISE: &str = "--internal-supervise";
+const CONFINE: &str = "--internal-confine";
+/// The plan stays off the command line, where a `pkill -f` meant for the command would match the supervisor too.
+const PLAN: &str = "TENUTO_INTERNAL_PLAN";
+const GRACE: Duration = Duration::from_secs(1);
+/// A process of another user, or one stuck in the kernel, survives SIGKILL, and must not hold a session for ever.
+const PATIENCE: Duration = Duration::from_secs(10);
+const CANNOT_START: i32 = 127;
+
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    runtime: u32,
+    program: String,
+    arguments: Vec<String>,
+    confinement: Option<Confinement>,
+}
+
+pub fn command(launch: &Launch) -> io::Result<Command> {
+    let Launch { program, arguments, confinement, .. } = launch.clone();
+    let plan = Plan { runtime: std::process::id(), program, arguments, confinement };
+    let mut command = this_executable(SUPERVISE)?;
+    command.env(PLAN, serde_json::to_string(&plan)?);
+    Ok(command)
+}
+
+pub fn ask_to_stop(supervisor: &mut tokio::process::Child) {
+    // A child has an id only until it is reaped, so the id cannot be another process's.
+    if let Some(pid) = supervisor.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+        let _ = rustix::process::kill_process(pid, Signal::TERM);
+        let _ = rustix::process::kill_process(pid, Signal::CONT);
+    }
+}
+
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}
+
+pub fn run_if_asked() {
+    let result = match std::env::args_os().nth(1) {
+        Some(role) if role == SUPERVISE => Plan::read().and_then(|plan| {
+            tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(supervise(plan))
+        }),
+        Some(role) if role == CONFINE => Plan::read().and_then(confine).map(|never| match never {}),
+        _ => return,
+    };
+    exit(result.unwrap_or_else(|cause| {
+        let _ = writeln!(io::stderr(), "tenuto: {cause}");
+        CANNOT_START
+    }))
+}
+
+fn this_executable(role: &str) -> io::Result<Command> {
+    // The link still works after an upgrade has replaced the file.
+    let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new(path);
+    command.arg0("supervisor").arg(role);
+    Ok(command)
+}
+
+impl Plan {
+    fn read() -> io::Result<Self> {
+        Ok(serde_json::from_str(&std::env::var(PLAN).map_err(io::Error::other)?)?)
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).env_remove(PLAN);
+        command
+    }
+
+    fn cannot_start(&self, cause: io::Error) -> io::Error {
+        io::Error::other(format!("Cannot start `{}`: {cause}. Check that it is installed and on PATH.", self.program))
+    }
+
+    fn is_orphaned(&self) -> bool {
+        std::os::unix::process::parent_id() != self.runtime
+    }
+}
+
+/// A step of its own, so that the supervisor stays outside the sandbox and out of the command's reach.
+fn confine(plan: Plan) -> io::Result<Infallible> {
+    plan.confinement.as_ref().map_or(Ok(()), Confinement::enter)?;
+    Err(plan.cannot_start(plan.command().exec()))
+}
+
+async fn supervise(plan: Plan) -> io::Result<i32> {
+    // Leaves the terminal, and the process group that a signal to the runtime may be aimed at.
+    rustix::process::setsid()?;
+    let mut stop = signal(SignalKind::terminate())?;
+    let mut change = signal(SignalKind::child())?;
+    descendants::adopt()?;
+    if plan.is_orphaned() {
+        return Ok(CANNOT_START);
+    }
+
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    let mut command = if plan.confinement.is_some() { this_executable(CONFINE)? } else { plan.command() };
+    let child = command.process_group(0).spawn().map_err(|cause| plan.cannot_start(cause))?;
+    let mut family = Family { command: Pid::from_child(&child), exit_code: None };
+    // The pipes must close when the command closes them.
+    let _ = rustix::stdio::dup2_stdin(&null);
+    let _ = rustix::stdio::dup2_stdout(&null);
+
+    while family.reap() && family.exit_code.is_none() && !plan.is_orphaned() {
+        tokio::select! {
+            _ = stop.recv() => break,
+            _ = change.recv() => {}
+            () = sleep(descendants::ORPHAN_CHECK) => {}
+        }
+    }
+
+    let began = Instant::now();
+    if family.is_alive() {
+        descendants::signal(family.command, Signal::TERM);
+    }
+    while family.is_alive() && began.elapsed() < PATIENCE {
+        if began.elapsed() >= GRACE {
+            descendants::signal(family.command, Signal::KILL);
+        }
+        let _ = timeout(Duration::from_millis(10), change.recv()).await;
+    }
+    if family.is_alive() {
+        let _ = writeln!(io::stderr(), "tenuto: A process that the command started survived SIGKILL, and still runs.");
+    }
+    Ok(family.exit_code.unwrap_or(128 + Signal::KILL.as_raw()))
+}
+
+struct Family {
+    command: Pid,
+    exit_code: Option<i32>,
+}
+
+impl Family {
+    /// Collects the dead, and says whether a child is left.
+    fn reap(&mut self) -> bool {
+        loop {
+            match rustix::process::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == self.command => {
+                    self.exit_code.get_or_insert(exit_code(ExitStatus::from_raw(status.as_raw())));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => return true,
+                Err(_) => return false,
+            }
+        }
+    }
+
+    fn is_alive(&mut self) -> bool {
+        self.reap() || descendants::have_strays(self.command)
+    }
+}
