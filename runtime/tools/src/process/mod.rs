@@ -23,6 +23,11 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
 pub use crate::sandbox::Confinement;
 
+/// The exit code of a command that never ran.
+pub(crate) const CANNOT_START: i32 = 127;
+/// Starts each line that the supervisor itself writes to stderr.
+pub(crate) const COMPLAINT: &str = "tenuto: ";
+
 #[derive(Clone, Default)]
 pub struct Launch {
     pub program: String,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-use super::{Confinement, Launch, descendants};
+use super::{CANNOT_START, COMPLAINT, Confinement, Launch, descendants};
 
 const SUPERVISE: &str = "--internal-supervise";
 const CONFINE: &str = "--internal-confine";
@@ -22,7 +22,6 @@ const PLAN: &str = "TENUTO_INTERNAL_PLAN";
 const GRACE: Duration = Duration::from_secs(1);
 /// A process of another user, or one stuck in the kernel, survives SIGKILL, and must not hold a session for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
-const CANNOT_START: i32 = 127;
 
 #[derive(Serialize, Deserialize)]
 struct Plan {
@@ -61,7 +60,7 @@ pub fn run_if_asked() {
         _ => return,
     };
     exit(result.unwrap_or_else(|cause| {
-        let _ = writeln!(io::stderr(), "tenuto: {cause}");
+        let _ = writeln!(io::stderr(), "{COMPLAINT}{cause}");
         CANNOT_START
     }))
 }
@@ -137,7 +136,8 @@ async fn supervise(plan: Plan) -> io::Result<i32> {
         let _ = timeout(Duration::from_millis(10), change.recv()).await;
     }
     if family.is_alive() {
-        let _ = writeln!(io::stderr(), "tenuto: A process that the command started survived SIGKILL, and still runs.");
+        let _ =
+            writeln!(io::stderr(), "{COMPLAINT}A process that the command started survived SIGKILL, and still runs.");
     }
     Ok(family.exit_code.unwrap_or(128 + Signal::KILL.as_raw()))
 }

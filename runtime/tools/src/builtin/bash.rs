@@ -1,0 +1,161 @@
+//! `bash`: one supervised shell for each call.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use encoding_rs::{Decoder, UTF_8};
+use tempfile::TempPath;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::mpsc::Sender;
+use tokio_util::sync::CancellationToken;
+
+use super::call::Bash;
+use super::capture::Capture;
+use super::{Result, STOPPED, blocking};
+use crate::process::{self, Launch};
+use crate::{Outcome, Place};
+
+/// A longer command goes through a file, since the system limits the size of an argument.
+const MAX_INLINE_BYTES: usize = 16 << 10;
+/// How long a pipe may stay open after the last process. Only one that was handed to a stranger does.
+const DRAIN: Duration = Duration::from_secs(2);
+
+pub async fn run(place: Place, call: Bash, output: Sender<String>, stop: CancellationToken) -> Result<Outcome> {
+    if call.command.trim().is_empty() || call.command.contains('\0') {
+        return Err("`command` is empty, or holds a NUL character. Give the command as plain text.".into());
+    }
+    let capture = Capture::new(&place);
+    let (launch, _script) = blocking(move || prepare(&place, &call.command)).await??;
+    if stop.is_cancelled() {
+        return Err(STOPPED.into());
+    }
+    let cannot = |cause| format!("Cannot run the shell: {cause}. Check the limits on processes and open files.");
+    let mut process = process::spawn(launch).map_err(cannot)?;
+    process.stdin = None;
+    let (Some(stdout), Some(stderr)) = (process.stdout.take(), process.stderr.take()) else {
+        return Err(cannot(io::ErrorKind::BrokenPipe.into()));
+    };
+
+    let gone = CancellationToken::new();
+    let ending = async {
+        let _gone = gone.drop_guard_ref();
+        match stop.run_until_cancelled(process.wait()).await {
+            Some(code) => code.map(Some),
+            None => process.stop().await.map(|_| None),
+        }
+    };
+    let (code, capture, complaint) =
+        tokio::join!(ending, collect(stdout, capture, &output, &gone), first_words(stderr, &gone));
+    let (code, mut capture) = (code.map_err(cannot)?, capture?);
+    if let Some(cause) = complaint.strip_prefix(process::COMPLAINT).filter(|_| code == Some(process::CANNOT_START)) {
+        return Err(cause.trim_end().into());
+    }
+    let shown = blocking(move || {
+        capture.push(&complaint);
+        capture.finish_or("")
+    });
+    let (shown, ending) = (shown.await?, code.map_or(STOPPED.into(), |code| format!("[exit code {code}]")));
+    let text = if shown.is_empty() { ending } else { format!("{shown}\n{ending}") };
+    Ok(Outcome { text, images: Vec::new(), is_error: code.is_none() })
+}
+
+fn prepare(place: &Place, command: &str) -> Result<(Launch, Option<TempPath>)> {
+    if !place.directory.is_dir() {
+        return Err(format!(
+            "The working directory {} is gone. Ask the user to restore it.",
+            place.directory.display()
+        ));
+    }
+    let no_scratch = |cause| format!("Cannot write to the session's scratch folder: {cause}. Check the free space.");
+    let confinement = place.confinement().map_err(|cause| cause.to_string())?;
+    let mut variables = vec![("PWD".into(), place.directory.display().to_string())];
+    if confinement.is_some() {
+        variables.push(("TMPDIR".into(), place.make_scratch().map_err(no_scratch)?.display().to_string()));
+    }
+    // One pipe keeps the two streams in order. On the same line, it leaves the line numbers in errors as they were.
+    let text = format!("exec 2>&1; {command}");
+    let script = (text.len() > MAX_INLINE_BYTES).then(|| write_script(place, &text)).transpose().map_err(no_scratch)?;
+    let launch = Launch {
+        program: "bash".into(),
+        arguments: script.as_ref().map_or_else(|| vec!["-c".into(), text], |path| vec![path.display().to_string()]),
+        directory: place.directory.clone(),
+        secret_variables: place.secret_variables.clone(),
+        variables,
+        confinement,
+    };
+    Ok((launch, script))
+}
+
+fn write_script(place: &Place, text: &str) -> io::Result<TempPath> {
+    let mut file = tempfile::Builder::new().prefix("command-").tempfile_in(place.make_scratch()?)?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.into_temp_path())
+}
+
+async fn collect(
+    stdout: impl AsyncRead + Unpin,
+    mut capture: Capture,
+    output: &Sender<String>,
+    gone: &CancellationToken,
+) -> Result<Capture> {
+    let mut pipe = Pipe::new(stdout, gone);
+    while let Some(text) = pipe.next().await {
+        if !text.is_empty() && !capture.is_full() {
+            let _ = output.try_send(text.clone());
+        }
+        if capture.would_block(&text) {
+            let write = move || {
+                capture.push(&text);
+                capture
+            };
+            capture = blocking(write).await?;
+        } else {
+            capture.push(&text);
+        }
+    }
+    Ok(capture)
+}
+
+/// What comes before the shell has joined its streams: a syntax error, or the supervisor's complaint.
+async fn first_words(stderr: impl AsyncRead + Unpin, gone: &CancellationToken) -> String {
+    let (mut pipe, mut words) = (Pipe::new(stderr, gone), String::new());
+    while let Some(text) = pipe.next().await {
+        if words.len() < MAX_INLINE_BYTES {
+            words += &text;
+        }
+    }
+    words
+}
+
+/// Reads text. A character split between two reads stays whole, and bytes that are not UTF-8 are replaced.
+struct Pipe<'a, R> {
+    reader: R,
+    buffer: Vec<u8>,
+    /// Absent after the end.
+    decoder: Option<Decoder>,
+    gone: &'a CancellationToken,
+    deadline: Option<tokio::time::Instant>,
+}
+
+impl<'a, R: AsyncRead + Unpin> Pipe<'a, R> {
+    fn new(reader: R, gone: &'a CancellationToken) -> Self {
+        let decoder = Some(UTF_8.new_decoder_without_bom_handling());
+        Self { reader, buffer: Vec::with_capacity(64 << 10), decoder, gone, deadline: None }
+    }
+
+    async fn next(&mut self) -> Option<String> {
+        let mut decoder = self.decoder.take()?;
+        self.buffer.clear();
+        if self.gone.is_cancelled()
+            || self.gone.run_until_cancelled(self.reader.read_buf(&mut self.buffer)).await.is_none()
+        {
+            let deadline = *self.deadline.get_or_insert_with(|| tokio::time::Instant::now() + DRAIN);
+            let _ = tokio::time::timeout_at(deadline, self.reader.read_buf(&mut self.buffer)).await;
+        }
+        let is_last = self.buffer.is_empty();
+        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(self.buffer.len())?);
+        let _ = decoder.decode_to_string(&self.buffer, &mut text, is_last);
+        self.decoder = (!is_last).then_some(decoder);
+        Some(text)
+    }
+}

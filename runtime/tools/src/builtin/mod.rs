@@ -1,0 +1,76 @@
+//! The six built-in tools.
+
+mod bash;
+mod call;
+mod capture;
+mod change;
+mod files;
+mod image;
+mod inspect;
+mod search;
+mod specs;
+mod text;
+mod view;
+
+use serde_json::Value;
+use tokio::sync::mpsc::Sender;
+use tokio_util::sync::CancellationToken;
+
+use self::call::Call;
+use self::files::Files;
+pub use self::inspect::inspect;
+pub use self::specs::specs;
+use crate::{Outcome, Place};
+
+/// The error is for the model: a cause and a cure.
+type Result<T> = std::result::Result<T, String>;
+
+const STOPPED: &str = "The call was stopped.";
+
+/// Runs a built-in tool. After `stop` it returns once no process of the call is left, and no write is under way.
+pub async fn run(
+    place: Place,
+    name: &str,
+    arguments: Value,
+    output: Sender<String>,
+    stop: CancellationToken,
+) -> Outcome {
+    let result = match Call::parse(name, arguments) {
+        Err(cause) => Err(cause),
+        Ok(Call::Bash(call)) => bash::run(place, call, output, stop).await,
+        Ok(Call::View(call)) => reading(place, "view", stop, |files| view::run(files, call)).await,
+        Ok(Call::Grep(call)) => reading(place, "grep", stop, |files| search::grep(files, call)).await,
+        Ok(Call::Glob(call)) => reading(place, "glob", stop, |files| search::glob(files, call)).await,
+        Ok(Call::Create(call)) => with_files(place, "create", stop, |files| change::create(files, call)).await,
+        Ok(Call::Edit(call)) => with_files(place, "edit", stop, |files| change::edit(files, call)).await,
+    };
+    result.unwrap_or_else(|text| Outcome { text, images: Vec::new(), is_error: true })
+}
+
+/// A stop need not wait for a read, which a dead network drive could hold for ever.
+async fn reading(
+    place: Place,
+    tool: &'static str,
+    stop: CancellationToken,
+    work: impl FnOnce(&Files) -> Result<Outcome> + Send + 'static,
+) -> Result<Outcome> {
+    let result = stop.run_until_cancelled(with_files(place, tool, stop.clone(), work)).await;
+    result.unwrap_or_else(|| Err(STOPPED.into()))
+}
+
+async fn with_files(
+    place: Place,
+    tool: &'static str,
+    stop: CancellationToken,
+    work: impl FnOnce(&Files) -> Result<Outcome> + Send + 'static,
+) -> Result<Outcome> {
+    blocking(move || work(&Files::new(place, tool, stop)?)).await?
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| format!("The tool failed: {cause}. Try another way."))
+}
+
+fn said(text: String) -> Outcome {
+    Outcome { text, ..Outcome::default() }
+}

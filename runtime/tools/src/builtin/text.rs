@@ -1,0 +1,152 @@
+//! Text as files hold it: UTF-8, UTF-16 with a BOM, or a legacy encoding, with any kind of line end.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16LE, WINDOWS_1252};
+use memchr::memmem;
+
+const MAX_LINE_BYTES: usize = 8 << 10;
+
+/// Why a replacement cannot be made.
+pub enum Mismatch {
+    Binary,
+    Missing,
+    /// With the lines of the first few occurrences.
+    Ambiguous(Vec<usize>),
+    Unchanged,
+    Unencodable,
+}
+
+/// Reads what is not UTF-8 as Windows-1252, in which every byte has a meaning.
+pub fn decode(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
+    }
+    text
+}
+
+pub fn decode_file(bytes: &[u8]) -> String {
+    decode(&split_bom(bytes).map_or(bytes.into(), |(_, body)| body))
+}
+
+/// One line without its end, cut short if it would crowd out the others.
+pub fn show_line(bytes: &[u8]) -> String {
+    let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
+    let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+    let mut text = decode(&bytes[..bytes.len().min(LINE_BYTES_NEEDED)]);
+    if text.len() > MAX_LINE_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_LINE_BYTES));
+        text.push_str(" [The line is cut here. Use bash to read the rest.]");
+    }
+    text
+}
+
+/// How much of a line [`show_line`] looks at: enough to finish the character at the cut.
+pub const LINE_BYTES_NEEDED: usize = MAX_LINE_BYTES + 4;
+
+pub fn is_binary(bytes: &[u8]) -> bool {
+    bytes[..bytes.len().min(8 << 10)].contains(&0)
+}
+
+/// The byte that ends lines: CR only in a file without any LF.
+pub fn line_terminator(bytes: &[u8]) -> u8 {
+    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') { b'\r' } else { b'\n' }
+}
+
+/// Replaces the one occurrence of `old`. Every byte outside the part that differs stays as it is.
+pub fn replace(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Mismatch> {
+    let (encoding, body) = split_bom(file).filter(|(_, body)| !is_binary(body)).ok_or(Mismatch::Binary)?;
+    let terminator = line_terminator(&body);
+    let plain = with_lf(&body, terminator);
+    let is_legacy = encoding.is_none() && body.utf8_chunks().all(|chunk| chunk.valid().is_ascii()) && !body.is_ascii();
+    let encode = |text: &str| match is_legacy.then(|| WINDOWS_1252.encode(text)) {
+        None => Some(with_lf(text.as_bytes(), terminator)),
+        Some((bytes, _, has_gaps)) => (!has_gaps).then(|| with_lf(&bytes, terminator)),
+    };
+    let old = encode(old).ok_or(Mismatch::Missing)?;
+    let start = find_once(&plain, &old)?;
+    let new = encode(new).ok_or(Mismatch::Unencodable)?;
+    if old == new {
+        return Err(Mismatch::Unchanged);
+    }
+
+    let same_start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let (old_rest, new_rest) = (&old[same_start..], &new[same_start..]);
+    let same_end = old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
+    let Range { start, end } = range_in(&body, start + same_start..start + old.len() - same_end);
+    let lines: Vec<&[u8]> = new_rest[..new_rest.len() - same_end].split(|&byte| byte == b'\n').collect();
+    let inserted = lines.join(line_end_near(&body, start, terminator));
+    Ok(join_bom(encoding, [&body[..start], &inserted, &body[end..]].concat()))
+}
+
+fn find_once(text: &[u8], needle: &[u8]) -> Result<usize, Mismatch> {
+    if needle.is_empty() && text.is_empty() {
+        return Ok(0);
+    }
+    // Occurrences may overlap, as `aa` does in `aaa`.
+    let next = |from: usize| Some(from + memmem::find(text.get(from..)?, needle)?);
+    let starts: Vec<usize> = std::iter::successors(next(0), |start| next(start + 1)).take(5).collect();
+    let line_of = |&start: &usize| 1 + memchr::memchr_iter(b'\n', &text[..start]).count();
+    match starts[..] {
+        [] => Err(Mismatch::Missing),
+        [start] => Ok(start),
+        _ => Err(Mismatch::Ambiguous(starts.iter().map(line_of).collect())),
+    }
+}
+
+fn with_lf(bytes: &[u8], terminator: u8) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(bytes.len());
+    let mut from = 0;
+    for at in memmem::find_iter(bytes, b"\r\n") {
+        plain.extend(&bytes[from..at]);
+        from = at + 1;
+    }
+    plain.extend(&bytes[from..]);
+    if terminator != b'\n' {
+        plain.iter_mut().filter(|byte| **byte == terminator).for_each(|byte| *byte = b'\n');
+    }
+    plain
+}
+
+/// Maps a range of [`with_lf`]'s result back to its input.
+fn range_in(body: &[u8], plain: Range<usize>) -> Range<usize> {
+    let map = |offset: usize| {
+        let pairs = memmem::find_iter(body, b"\r\n").enumerate();
+        offset + pairs.take_while(|(dropped, at)| at - dropped < offset).count()
+    };
+    map(plain.start)..map(plain.end)
+}
+
+/// That of the line at `offset`, or of the line before if it has none.
+fn line_end_near(body: &[u8], offset: usize, terminator: u8) -> &'static [u8] {
+    match memchr::memchr(b'\n', &body[offset..]).map(|at| offset + at).or_else(|| memchr::memrchr(b'\n', body)) {
+        Some(at) if body[..at].ends_with(b"\r") => b"\r\n",
+        None if terminator == b'\r' => b"\r",
+        _ => b"\n",
+    }
+}
+
+/// Gives UTF-16 as UTF-8, or nothing if it is malformed.
+fn split_bom(file: &[u8]) -> Option<(Option<&'static Encoding>, Cow<'_, [u8]>)> {
+    Some(match Encoding::for_bom(file) {
+        None => (None, file.into()),
+        Some((encoding, length)) if encoding == UTF_8 => (Some(encoding), file[length..].into()),
+        Some((encoding, length)) => {
+            let text = encoding.decode_without_bom_handling_and_without_replacement(&file[length..])?;
+            (Some(encoding), text.into_owned().into_bytes().into())
+        }
+    })
+}
+
+fn join_bom(encoding: Option<&'static Encoding>, body: Vec<u8>) -> Vec<u8> {
+    let Some(encoding) = encoding else { return body };
+    let marked = ["\u{feff}".as_bytes(), &body].concat();
+    if encoding == UTF_8 {
+        return marked;
+    }
+    let to_bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+    String::from_utf8_lossy(&marked).encode_utf16().flat_map(to_bytes).collect()
+}

@@ -1,0 +1,169 @@
+//! Rules about files.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
+use tenuto_protocol::Verdict;
+
+use super::{Action, Pattern, Rule, Rules, decide, kind_of};
+use crate::paths;
+
+/// A path as it was named, and where it leads. Both are absolute.
+pub struct Target {
+    pub named: PathBuf,
+    pub real: PathBuf,
+}
+
+pub struct PathPattern {
+    /// The components before the first wildcard.
+    base: PathBuf,
+    below: Below,
+}
+
+enum Below {
+    /// `=PATH`: that path, and a search from it.
+    Exact,
+    Nothing,
+    Glob {
+        glob: GlobSet,
+        is_recursive: bool,
+        is_unanchored: bool,
+    },
+}
+
+/// The rules about one tool, placed in a working directory.
+pub struct PathJudge<'a> {
+    searches: bool,
+    /// Each with the absolute forms of its pattern's base.
+    rules: Vec<(&'a Rule, Vec<PathBuf>)>,
+}
+
+impl Target {
+    pub fn new(directory: &Path, given: &str) -> io::Result<Self> {
+        let path = paths::absolute(&paths::resolve(directory)?, given);
+        Ok(Self { real: paths::resolve(&path)?, named: paths::tidy(&path) })
+    }
+}
+
+impl PathPattern {
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        if let Some(path) = text.strip_prefix('=') {
+            return Ok(Self { base: path.into(), below: Below::Exact });
+        }
+        let Some(wild) = text.find(['*', '?', '[', '{']) else {
+            let is_directory = text.ends_with('/');
+            return if is_directory {
+                Self::parse(&format!("{text}**"))
+            } else {
+                Ok(Self { base: text.into(), below: Below::Nothing })
+            };
+        };
+        let (base, rest) = text.split_at(text[..wild].rfind('/').map_or(0, |slash| slash + 1));
+        if Path::new(rest).components().any(|component| component == Component::ParentDir) {
+            return Err("`..` after a wildcard matches nothing. Take it out.".into());
+        }
+        let rest = if rest.ends_with('/') { format!("{rest}**") } else { rest.into() };
+        let globs = [Some(&*rest), rest.strip_suffix("/**")].into_iter().flatten();
+        let globs = globs.map(|glob| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build());
+        let glob = (globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new))
+            .map_err(|cause| format!("Its glob has a fault: {}. Write one such as `src/**`.", cause.kind()))?;
+        let is_recursive = rest == "**" || rest.ends_with("/**");
+        Ok(Self {
+            base: base.into(),
+            below: Below::Glob { glob, is_recursive, is_unanchored: text.starts_with("**/") },
+        })
+    }
+
+    /// An allow rule does not follow a symlink in its own path: a stranger's `src` may lead anywhere.
+    fn bases(&self, directory: &Path, action: Action) -> Vec<PathBuf> {
+        let base = paths::absolute(directory, &self.base);
+        let mut bases = vec![paths::tidy(&base)];
+        if action != Action::Allow {
+            bases.extend(paths::resolve(&base));
+            if let Below::Glob { is_unanchored: true, .. } = self.below {
+                bases.extend(base.ancestors().last().map(Path::to_owned));
+            }
+        }
+        bases.dedup();
+        bases
+    }
+
+    fn matches(&self, bases: &[PathBuf], path: &Path) -> bool {
+        bases.iter().filter_map(|base| path.strip_prefix(base).ok()).any(|rest| match &self.below {
+            Below::Exact | Below::Nothing => rest.as_os_str().is_empty(),
+            Below::Glob { glob, is_recursive, .. } => (*is_recursive || rest != Path::new("")) && glob.is_match(rest),
+        })
+    }
+
+    fn allows_search(&self) -> bool {
+        matches!(self.below, Below::Exact | Below::Glob { is_recursive: true, .. })
+    }
+}
+
+impl Rules {
+    pub(crate) fn for_paths(&self, tool: &str, directory: &Path) -> PathJudge<'_> {
+        let directory = paths::resolve(directory).unwrap_or_else(|_| directory.into());
+        let rules = self.0.as_deref().unwrap_or_default().iter().filter(|rule| rule.is_about(tool, true));
+        let placed = rules.map(|rule| match &rule.pattern {
+            Some(Pattern::Path(pattern)) => (rule, pattern.bases(&directory, rule.action)),
+            _ => (rule, Vec::new()),
+        });
+        PathJudge { searches: matches!(tool, "grep" | "glob"), rules: placed.collect() }
+    }
+}
+
+impl PathJudge<'_> {
+    pub fn verdict(&self, target: &Target) -> Option<Verdict> {
+        decide(self.rules.iter().filter(|(rule, bases)| self.applies(rule, bases, target)).map(|(rule, _)| *rule))
+    }
+
+    pub fn denial(&self, target: &Target) -> Option<String> {
+        match self.verdict(target) {
+            Some(Verdict::Deny { rule }) => Some(rule),
+            _ => None,
+        }
+    }
+
+    /// Says which real paths a walk from `root` may show. An ask rule hides them, unless it was asked about `root`.
+    pub fn within(&self, root: &Target) -> impl Fn(&Path) -> bool {
+        let is_barrier = |(rule, bases): &&(&Rule, Vec<PathBuf>)| match rule.action {
+            Action::Allow => false,
+            Action::Ask => !self.applies(rule, bases, root),
+            Action::Deny => true,
+        };
+        let barriers: Vec<_> = self.rules.iter().filter(is_barrier).collect();
+        move |real| {
+            barriers.is_empty() || {
+                let target =
+                    Target { named: root.named.join(real.strip_prefix(&root.real).unwrap_or(real)), real: real.into() };
+                !barriers.iter().any(|(rule, bases)| self.applies(rule, bases, &target))
+            }
+        }
+    }
+
+    /// The rules with a pattern, which are all that bear on a shell's redirection.
+    pub(super) fn patterned(mut self) -> Self {
+        self.rules.retain(|(rule, _)| rule.pattern.is_some() || rule.action == Action::Allow);
+        self
+    }
+
+    pub(super) fn restricts(&self) -> bool {
+        self.rules.iter().any(|(rule, _)| rule.action != Action::Allow)
+    }
+
+    fn applies(&self, rule: &Rule, bases: &[PathBuf], Target { named, real }: &Target) -> bool {
+        let Some(Pattern::Path(pattern)) = &rule.pattern else { return true };
+        if rule.action == Action::Allow {
+            pattern.matches(bases, real) && (!self.searches || pattern.allows_search() || !real.is_dir())
+        } else {
+            real.ancestors().chain(named.ancestors()).any(|path| pattern.matches(bases, path))
+        }
+    }
+}
+
+/// The rule for just this file. Leave to list a directory is not leave to search it, so there it names the tool.
+pub fn covering_path(tool: &str, real: &Path) -> Option<String> {
+    let tool = if real.is_file() || kind_of(tool) == Some("write") { kind_of(tool)? } else { tool };
+    Some(format!("{tool}(={})", real.to_str()?))
+}
