@@ -25,6 +25,9 @@ pub struct SessionOptions {
     /// This client answers `elicitation.requested`.
     pub request_elicitation: Option<bool>,
     pub provider: Option<ProviderConfig>,
+    pub providers: Option<Vec<NamedProvider>>,
+    /// Each is chosen by `PROVIDER/ID`, as the session's `model` or an agent's.
+    pub models: Option<Vec<NamedModel>>,
     pub mcp_servers: Option<McpServers>,
     /// Goes into the model request's `User-Agent`.
     pub client_name: Option<String>,

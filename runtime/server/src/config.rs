@@ -1,6 +1,7 @@
 //! The operator's settings: `tenuto.toml`, and the environment.
 
 mod document;
+mod policy;
 mod provider;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use tenuto_model::Endpoint;
 use tenuto_protocol::{Error, ErrorCode, ProviderConfig, Result};
 
 use document::{Document, Shape};
+use policy::Policy;
 pub(crate) use tokens::Token;
 use workspaces::Workspaces;
 
@@ -23,6 +25,7 @@ pub struct Config {
     /// Likewise, only what listens.
     tokens: Result<Vec<Token>>,
     pub(crate) workspaces: Workspaces,
+    pub(crate) policy: Policy,
     pub read_only: bool,
     /// The names by which HTTP clients may reach this machine, besides its own address.
     pub hosts: Vec<String>,
@@ -38,6 +41,8 @@ const FILE: Shape = Shape::Table(&[
     ("workspaces", Shape::Named(&workspaces::SHAPE)),
     ("roots", Shape::Texts),
     ("tokens", Shape::Named(&tokens::SHAPE)),
+    ("permissions", policy::PERMISSIONS),
+    ("sandbox", policy::SANDBOX),
     ("read_only", Shape::Flag),
     ("hosts", Shape::Texts),
 ]);
@@ -79,6 +84,7 @@ impl Config {
             default_endpoint: endpoint.map(|endpoint| endpoint.with_default_model(model.as_deref())),
             tokens: tokens::read(&document, variable)?,
             workspaces: Workspaces::read(&document)?,
+            policy: Policy::read(&document)?,
             read_only: document.root["read_only"] == true,
             hosts: document.texts("hosts").map(String::from).collect(),
         })

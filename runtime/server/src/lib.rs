@@ -3,6 +3,7 @@
 //! A message flows from a connection to its session's task, through the engine, into a commit, and only then out.
 
 mod access;
+mod attachments;
 mod config;
 mod connection;
 mod errand;

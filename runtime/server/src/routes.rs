@@ -17,7 +17,7 @@ use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, limits};
 use crate::access;
 use crate::connection::Connection;
 use crate::methods::{
-    calls, context, handshake, inbox, lifetime, listing, log, messages, reports, seats, settings, stops, threads,
+    agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, reports, seats, settings, stops, threads,
 };
 
 pub(crate) struct Routes {
@@ -89,6 +89,26 @@ impl Routes {
             .route::<Spawn, _>(Collaborator, seats::spawn)
             .route::<Recharter, _>(Collaborator, seats::update)
             .route_strictly::<Despawn, _, _>(Collaborator, seats::despawn)
+            .route::<ListTools, _>(Viewer, handshake::list_tools)
+            .route::<GetModel, _>(Viewer, settings::current_model)
+            .route::<GetActivity, _>(Viewer, reports::activity)
+            .route::<Fork, _>(Collaborator, history::fork)
+            .route::<Truncate, _>(Collaborator, history::truncate)
+            .route::<Elicit, _>(Collaborator, forms::elicit)
+            .route::<AnswerForm, _>(Collaborator, inbox::answer_form)
+            .route::<ListAgents, _>(Viewer, agents::list)
+            .route::<ReloadAgents, _>(Collaborator, agents::reload)
+            .route::<GetAgent, _>(Viewer, agents::current)
+            .route::<SelectAgent, _>(Collaborator, agents::select)
+            .route::<DeselectAgent, _>(Collaborator, agents::deselect)
+            .route::<ListSkills, _>(Viewer, agents::list_skills)
+            .route::<ReloadSkills, _>(Collaborator, agents::reload_skills)
+            .route::<EnableSkill, _>(Collaborator, agents::enable_skill)
+            .route::<DisableSkill, _>(Collaborator, agents::disable_skill)
+            .route::<ListMcpServers, _>(Viewer, mcp::list)
+            .route::<ListMcpTools, _>(Viewer, mcp::list_tools)
+            .route::<IsMcpServerRunning, _>(Viewer, mcp::is_running)
+            .route::<StopMcpServer, _>(Collaborator, mcp::stop)
             .route::<GetAccess, _>(Viewer, handshake::access)
     }
 

@@ -9,6 +9,7 @@ use tenuto_protocol::methods::SESSION_LIFECYCLE;
 use tenuto_protocol::{ClientId, Lifecycle, LifecycleKind, Result, SessionId, ToolCallId, json};
 use tenuto_store::{SqliteStore, Store};
 use tokio::sync::Semaphore;
+use uuid::Uuid;
 
 use crate::connection::Connection;
 use crate::observer::Taps;
@@ -92,6 +93,12 @@ impl Runtime {
     /// Fails once the runtime has been told to shut down.
     pub fn check_open(&self) -> Result<()> {
         self.sessions.check_open()
+    }
+
+    /// For a session's long outputs. It is outside the state folder, which a sandbox hides.
+    pub(crate) fn scratch_of(&self, id: &SessionId) -> PathBuf {
+        let name = Uuid::new_v5(&Uuid::nil(), self.options.home.join(id.as_str()).as_os_str().as_encoded_bytes());
+        std::env::temp_dir().join(format!("tenuto-{name}"))
     }
 
     pub(crate) fn is_read_only(&self) -> bool {

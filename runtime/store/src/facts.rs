@@ -9,11 +9,8 @@ const SUMMARY_CHARS: usize = 200;
 pub fn is_in_feed(payload: &Payload) -> bool {
     match payload {
         Payload::ExternalToolRequested(request) => request.attempt == 1,
-        Payload::PermissionRequested(_)
-        | Payload::PermissionCompleted(_)
-        | Payload::ExternalToolCompleted(_)
-        | Payload::RunEnded(_) => true,
-        _ => false,
+        Payload::RunEnded(ended) => !ended.inherited,
+        _ => payload.opened_request().is_some() || payload.settlement().is_some(),
     }
 }
 
@@ -55,13 +52,10 @@ pub(crate) fn watch_entry(position: u64, session: SessionId, event: Event, run_e
         final_text: None,
         error: None,
     };
+    if let Some(it) = event.payload.settlement() {
+        return WatchEntry { request_id: Some(it.request.clone()), decided_by: it.by.cloned(), ..settled };
+    }
     match (event.payload, run_end) {
-        (Payload::PermissionCompleted(done), _) => {
-            WatchEntry { request_id: Some(done.request_id), decided_by: done.decided_by, ..settled }
-        }
-        (Payload::ExternalToolCompleted(done), _) => {
-            WatchEntry { request_id: Some(done.request_id), decided_by: done.decided_by, ..settled }
-        }
         (Payload::RunEnded(ended), Some(end)) => WatchEntry {
             kind: WatchKind::RunEnded,
             message_id: Some(ended.message_id),

@@ -73,3 +73,7 @@ pub async fn auth_status(caller: Caller, _: Empty) -> Result<AuthStatus> {
 pub async fn list_models(caller: Caller, _: Empty) -> Result<ModelList> {
     Ok(ModelList { models: caller.runtime.options.config.default_endpoint()?.list_models().await? })
 }
+
+pub async fn list_tools(_: Caller, _: Empty) -> Result<ToolList> {
+    Ok(ToolList { tools: tenuto_tools::specs().iter().chain(tenuto_engine::agent_tools()).cloned().collect() })
+}

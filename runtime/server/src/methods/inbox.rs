@@ -26,6 +26,10 @@ pub async fn answer_permission(caller: Caller, params: DecisionParams) -> Result
     give(&caller, caller.actor(), &params.session_id, params.request_id, answer).await
 }
 
+pub async fn answer_form(caller: Caller, params: FormAnswerParams) -> Result<Answered> {
+    give(&caller, caller.actor(), &params.session_id, params.request_id, Answer::Form(params.result)).await
+}
+
 pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
     // Dropping an edit that is in the wrong place would approve the call as it was.
     if let Some(name) = EDITS.iter().find(|name| params.answer.get(name).is_some()) {
@@ -35,11 +39,15 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
         (Some(_), edited_arguments) => {
             Decision::deserialize(params.answer).map(|decision| Answer::Permission { decision, edited_arguments })
         }
+        (None, None) if params.answer.get("answer").is_some() => {
+            UserAnswer::deserialize(params.answer).map(Answer::Question)
+        }
+        (None, None) if params.answer.get("action").is_some() => FormAnswer::deserialize(params.answer).map(Answer::Form),
         (None, None) => ToolAnswer::deserialize(params.answer).map(Answer::Tool),
         (None, Some(_)) => return Err(Error::invalid_params("`arguments` go only with an approval. Leave them out.")),
     };
     let answer = answer.map_err(|cause| {
-        Error::invalid_params(format!("`answer` is unreadable: {cause}. Give a decision or a tool's result."))
+        Error::invalid_params(format!("`answer` is unreadable: {cause}. Give what the request's `kind` asks for."))
     })?;
     give(&caller, caller.acting_for(params.by), &params.session_id, params.request_id, answer).await
 }

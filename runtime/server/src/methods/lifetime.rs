@@ -1,15 +1,15 @@
 //! Creating, resuming, leaving and deleting sessions.
 
 use serde_json::json;
-use tenuto_engine::{Client, Opening, ignored_options, merge};
-use tenuto_model::Endpoint;
+use tenuto_engine::{Client, Opening, Serves, ignored_options, is_transformed, merge};
+use tenuto_model::{Endpoint, Registry};
 use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
 use super::settings::{check_detached, check_options, check_stored_directory, required_id, warn_of_ignored};
 use crate::seats::plan_seating;
-use crate::sessions::{Access, Live, Needs};
+use crate::sessions::{Access, Live, Needs, OfferedServers};
 
 pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
     let id = options.session_id.take().unwrap_or_else(|| Uuid::new_v4().into());
@@ -40,10 +40,14 @@ pub async fn delete(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
     })
 }
 
-async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOptions) -> Result<SessionOpened> {
+async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: SessionOptions) -> Result<SessionOpened> {
     check_options(&caller, &options)?;
     let ignored = ignored_options(&options);
     let provider = options.provider.as_ref().map(Endpoint::from_provider).transpose()?;
+    let models = Registry::new(&options.providers.unwrap_or_default(), &options.models.unwrap_or_default())?;
+    let servers = OfferedServers::new(options.mcp_servers, options.settings.custom_agents.as_deref_mut().unwrap_or_default());
+    tenuto_tools::mcp::check(&servers.configs)?;
+    let access = Access { provider, models, client_name: options.client_name, servers };
     let seating = options.seat.map(|seat| plan_seating(&caller.runtime, seat, None)).transpose()?;
     let client = Client {
         id: caller.id.clone(),
@@ -51,15 +55,21 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
         answers_permissions: options.request_permission == Some(true),
         cleans_up: options.cleanup_window == Some(true),
         since: 0,
+        serves: Serves {
+            hooks: options.settings.hooks == Some(true),
+            questions: options.request_user_input == Some(true),
+            forms: options.request_elicitation == Some(true),
+            transforms: is_transformed(&options.settings, None),
+        },
     };
     let continues = options.continue_pending_work;
     let mut opening = Opening {
         client,
         settings: options.settings,
-        own_provider: provider.is_some(),
+        own_provider: access.has_provider(),
         continue_pending_work: continues == Some(true),
     };
-    let (connection, access) = (caller.clone(), Access { provider, client_name: options.client_name });
+    let connection = caller.clone();
     let attached = caller.runtime.ask(&id, needs, move |live| {
         check_detached(seating.is_some() || live.engine.seat().is_some(), &opening.settings)?;
         let seated = seating.map(|seating| settle_in(live, &mut opening.settings, seating)).transpose()?.flatten();
@@ -72,10 +82,11 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, options: SessionOpt
         let seq = live.attach(connection, access, opening);
         seated.into_iter().for_each(|seated| live.engine.take_seat(seated));
         warn_of_ignored(live, &ignored);
-        Ok(seq)
+        Ok((seq, live.engine.can_elicit()))
     });
-    let capabilities = json!({ "ui": { "elicitation": false, "mcpApps": false }, "extensions": false });
-    Ok(SessionOpened { seq: attached.await?, session_id: id, capabilities })
+    let (seq, elicitation) = attached.await?;
+    let capabilities = json!({ "ui": { "elicitation": elicitation, "mcpApps": false }, "extensions": false });
+    Ok(SessionOpened { seq, session_id: id, capabilities })
 }
 
 /// Puts what a seat implies under the options that are stored or given. `None` if the session has that seat already.

@@ -35,10 +35,17 @@ pub async fn read_all(caller: Caller, SessionRef { session_id: id }: SessionRef)
         if bytes > limits::FRAME_BYTES_TO_CLIENT {
             return Err(too_large());
         }
-        events.extend(page.items.into_iter().map(|(_, event)| event));
+        for (seq, event) in page.items {
+            // Decoding every event to find these would double the cost.
+            let cut = event.as_str().starts_with(r#"{"type":"tenuto.truncated""#).then(|| event.decode());
+            if let Some(Ok(Event { payload: Payload::Truncated(cut), .. })) = cut {
+                events.retain(|(seq, _)| *seq < cut.from_seq);
+            }
+            events.push((seq, event));
+        }
         from = page.next;
     }
-    Ok(EventList { events })
+    Ok(EventList { events: events.into_iter().map(|(_, event)| event).collect() })
 }
 
 pub async fn tail(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<LogTail> {

@@ -7,14 +7,14 @@ use tenuto_store::RunRecord;
 use uuid::Uuid;
 
 use super::Caller;
-use super::reports::run_not_found;
+use super::reports::{inspect, run_not_found};
 use super::settings::check_stored_directory;
-use crate::Runtime;
+use crate::{Runtime, access, attachments};
 use crate::relay::{self, Relayed};
-use crate::sessions::{Live, Needs, run_reply};
+use crate::sessions::{Live, Needs, bug, directory_of, run_reply};
 
 pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
-    check(&params)?;
+    prepare(&caller, &mut params).await?;
     let (runtime, id) = (&caller.runtime, params.session_id.clone());
     let is_keyed = params.message.idempotency_key.is_some();
     // Headers may be credentials, and a relay is stored. A client that is attached here would wait for events in vain.
@@ -42,8 +42,8 @@ pub(crate) fn send_here(runtime: &Arc<Runtime>, params: SendParams) -> impl Futu
     })
 }
 
-pub async fn send_and_wait(caller: Caller, params: SendParams) -> Result<SentAndEnded> {
-    check(&params)?;
+pub async fn send_and_wait(caller: Caller, mut params: SendParams) -> Result<SentAndEnded> {
+    prepare(&caller, &mut params).await?;
     let (id, client, runtime) = (params.session_id.clone(), caller.id.clone(), caller.runtime.clone());
     let accepted = caller.runtime.ask_about(&id, Needs::Attached, handle(&params), move |live| {
         let Sent { message_id, already_present, .. } = accept(&runtime, live, params)?;
@@ -65,7 +65,7 @@ pub async fn send_and_wait(caller: Caller, params: SendParams) -> Result<SentAnd
 }
 
 pub async fn list_queue(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<QueueItems> {
-    super::reports::inspect(&caller.runtime, &session_id, |session| session.queue_items()).await
+    inspect(&caller.runtime, &session_id, |session| session.queue_items()).await
 }
 
 pub async fn remove_last_queued(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Removed> {
@@ -83,15 +83,25 @@ pub async fn clear_queue(caller: Caller, SessionRef { session_id }: SessionRef) 
     cleared.await
 }
 
-fn check(params: &SendParams) -> Result<()> {
-    let unsupported = [
-        ("attachments", params.attachments.as_ref().is_some_and(|attachments| !attachments.is_empty())),
-        ("responseFormat", params.response_format.is_some()),
-        ("requiredTool", params.required_tool.is_some()),
-    ];
-    if let Some((name, _)) = unsupported.into_iter().find(|(_, is_given)| *is_given) {
-        return Err(Error::unsupported(name));
+/// Checks the message, and reads its attachments into it.
+async fn prepare(caller: &Caller, params: &mut SendParams) -> Result<()> {
+    params.message.attached = None;
+    check(params)?;
+    let Some(given) = params.attachments.take().filter(|given| !given.is_empty()) else { return Ok(()) };
+    if given.iter().any(attachments::reads_the_disk) {
+        access::check(&caller.grant()?, Scope::Owner, "Attaching a file by its path")?;
     }
+    let directory = inspect(&caller.runtime, &params.session_id, |it| directory_of(&it.setup().settings)).await?;
+    let read = tokio::task::spawn_blocking(move || attachments::read(given, &directory)).await;
+    params.message.attached = Some(Box::new(read.map_err(|_| bug())??));
+    Ok(())
+}
+
+fn check(params: &SendParams) -> Result<()> {
+    if params.required_tool.is_some() {
+        return Err(Error::unsupported("requiredTool"));
+    }
+    tenuto_engine::check_message(&params.message)?;
     check_key(params.message.idempotency_key.as_deref())?;
     params.request_headers.as_ref().map_or(Ok(()), tenuto_model::check_headers)
 }

@@ -1,12 +1,16 @@
 //! One function for each method. Each checks its params, and then asks a session's task or reads the store.
 
+pub(crate) mod agents;
 pub(crate) mod calls;
 pub(crate) mod context;
+pub(crate) mod forms;
 pub(crate) mod handshake;
+pub(crate) mod history;
 pub(crate) mod inbox;
 pub(crate) mod lifetime;
 pub(crate) mod listing;
 pub(crate) mod log;
+pub(crate) mod mcp;
 pub(crate) mod messages;
 pub(crate) mod reports;
 pub(crate) mod seats;

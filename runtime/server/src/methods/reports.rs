@@ -27,6 +27,11 @@ pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
     Ok(status)
 }
 
+pub async fn activity(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Activity> {
+    let has_work = inspect(&caller.runtime, &session_id, Session::has_work).await?;
+    Ok(Activity { has_active_work: has_work, abortable: has_work })
+}
+
 pub async fn pending_permissions(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<PendingPermissions> {
     Ok(PendingPermissions { items: inspect(&caller.runtime, &session_id, Session::pending_permissions).await? })
 }

@@ -2,22 +2,24 @@
 
 use tenuto_engine::ignored_options;
 use tenuto_protocol::*;
+use tenuto_tools::Rules;
 
 use super::Caller;
+use super::reports::inspect;
 use crate::sessions::{Live, Needs};
 use crate::{Runtime, access};
 
 pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> {
     let id = required_id(&options)?;
     check_options(&caller, &options)?;
-    if options.tools.is_some() || options.provider.is_some() || options.seat.is_some() {
-        let message =
-            "session.options.update cannot change `tools`, `provider` or `seat`. Resume the session with them.";
+    if let Some(name) = options.tools.as_ref().map(|_| "tools").or(options.seat.as_ref().map(|_| "seat")).or(unstored(&options)) {
+        let message = format!("session.options.update cannot change `{name}`. Resume the session with it.");
         return Err(Error::new(ErrorCode::Unsupported, message));
     }
     let ignored = ignored_options(&options);
     let updated = caller.runtime.ask(&id, Needs::Attached, move |live| {
         check_detached(live.engine.seat().is_some(), &options.settings)?;
+        live.read_workspace_again();
         live.engine.update(options.settings);
         warn_of_ignored(live, &ignored);
         Ok(Success::YES)
@@ -33,12 +35,17 @@ pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNam
 }
 
 pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<ModelSwitched> {
-    let SwitchModelParams { session_id, model_id, reasoning_effort } = params;
-    let switched = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
-        live.engine.switch_model(model_id.clone(), reasoning_effort);
+    let switched = caller.runtime.ask(&params.session_id.clone(), Needs::Attached, move |live| {
+        let model_id = params.model_id.clone();
+        live.engine.switch_model(params);
         Ok(ModelSwitched { model_id, deferred: false })
     });
     switched.await
+}
+
+pub async fn current_model(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<CurrentModel> {
+    let settings = inspect(&caller.runtime, &session_id, |session| session.setup().settings.clone()).await?;
+    Ok(CurrentModel { model_id: settings.model, reasoning_effort: settings.reasoning_effort })
 }
 
 pub async fn set_approve_all(
@@ -59,12 +66,33 @@ pub(super) fn check_detached(has_seat: bool, given: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// A provider can name any URL, or any file as its script, and the runtime would open it with its own rights.
+/// The first option given that reaches outside the runtime, and so may hold a credential.
+fn unstored(options: &SessionOptions) -> Option<&'static str> {
+    let mut agents = options.settings.custom_agents.iter().flatten();
+    first_given([
+        ("provider", options.provider.is_some()),
+        ("providers", options.providers.is_some() || options.models.is_some()),
+        ("mcpServers", options.mcp_servers.is_some() || agents.any(|agent| agent.mcp_servers.is_some())),
+    ])
+}
+
+fn first_given<const N: usize>(options: [(&'static str, bool); N]) -> Option<&'static str> {
+    options.into_iter().find(|(_, is_given)| *is_given).map(|(name, _)| name)
+}
+
+/// Some options name a URL, a file or a command, which the runtime would open or run with its own rights.
 pub(super) fn check_options(caller: &Caller, options: &SessionOptions) -> Result<()> {
-    let grant = caller.grant()?;
-    if options.provider.is_some() {
-        access::check(&grant, Scope::Owner, "A session's own `provider`")?;
+    let (grant, settings) = (caller.grant()?, &options.settings);
+    let reaching = first_given([
+        ("sandbox", settings.sandbox.is_some()),
+        ("skillDirectories", settings.skill_directories.is_some()),
+        ("instructionDirectories", settings.instruction_directories.is_some()),
+        ("enableConfigDiscovery", settings.enable_config_discovery == Some(true)),
+    ]);
+    if let Some(name) = unstored(options).or(reaching) {
+        access::check(&grant, Scope::Owner, &format!("A session's own `{name}`"))?;
     }
+    Rules::parse(&settings.permission_rules.iter().collect::<Vec<_>>(), &[])?;
     if let Some(directory) = &options.settings.working_directory {
         caller.runtime.options.config.workspaces.authorise(directory.as_ref(), grant.scope)?;
     }

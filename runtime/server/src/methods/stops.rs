@@ -27,5 +27,10 @@ pub async fn shut_down(caller: Caller, _: Empty) -> Result<()> {
 }
 
 async fn stop(caller: Caller, SessionRef { session_id }: SessionRef, action: Action) -> Result<Success> {
-    Errand { by: caller.actor(), action }.run(&caller.runtime, &session_id).await.map(|_| Success::YES)
+    Errand { by: caller.actor(), action }.run(&caller.runtime, &session_id).await?;
+    let stopping = caller.runtime.peek(&session_id, |live| live.engine.is_stopping().then(|| live.waiters.for_stop()));
+    if let Some(Some(stopped)) = stopping.await {
+        let _ = stopped.await;
+    }
+    Ok(Success::YES)
 }

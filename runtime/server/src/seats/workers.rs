@@ -97,21 +97,28 @@ async fn act_on(runtime: &Arc<Runtime>, seat: &Address, errand: Errand) -> Resul
 
 /// A worker may do nothing that its lead may not. It gets no client's tools, and no approval given in advance.
 fn limited_as(Setup { settings: lead, own_provider, tools, .. }: Setup, worker: Settings) -> Settings {
-    // A lead's own tool in place of a seat's may be a guard, which the real one would get round.
-    let mut excluded_tools = lead.excluded_tools;
-    for hiding in tools.iter().filter(|tool| SeatTool::named(&tool.name).is_some()) {
-        excluded_tools.get_or_insert_default().push(format!("seat:{}", hiding.name));
+    // A lead's own tool in place of one of the runtime's may be a guard, which the real one would get round.
+    let mut excluded_tools = lead.excluded_tools.clone();
+    for ToolSpec { name, .. } in &tools {
+        let is_builtin = tenuto_tools::specs().iter().any(|spec| spec.name == *name);
+        let source = SeatTool::named(name).map(|_| "seat").or(is_builtin.then_some("builtin"));
+        source.into_iter().for_each(|source| excluded_tools.get_or_insert_default().push(format!("{source}:{name}")));
+    }
+    // So may its hooks be, and a worker has no client to serve those.
+    if lead.hooks == Some(true) {
+        excluded_tools.get_or_insert_default().push("builtin:*".into());
     }
     Settings {
-        model: lead.model.filter(|_| !own_provider),
-        working_directory: lead.working_directory.or(worker.working_directory),
-        available_tools: lead.available_tools,
+        model: lead.model.clone().filter(|_| !own_provider),
+        working_directory: lead.working_directory.clone().or(worker.working_directory),
         excluded_tools,
-        default_agent: lead.default_agent,
-        deferred_tools: lead.deferred_tools,
-        permissions: lead.permissions,
-        permission_timeout_ms: lead.permission_timeout_ms,
-        ..worker
+        hooks: None,
+        system_message: None,
+        labels: None,
+        name: worker.name,
+        handoff: worker.handoff,
+        streaming: worker.streaming,
+        ..lead
     }
 }
 

@@ -1,10 +1,12 @@
 use std::sync::Arc;
 
 use tenuto_engine::Client;
-use tenuto_model::Endpoint;
+use tenuto_model::{Endpoint, Registry};
+use tenuto_protocol::peer::Peer;
 use tenuto_protocol::methods::SESSION_EVENT;
 use tenuto_protocol::{ClientId, Event, EventJson, SessionId, json};
 
+use super::OfferedServers;
 use crate::Runtime;
 use crate::connection::Connection;
 
@@ -23,11 +25,28 @@ pub(super) struct Guest {
     pub client: Client,
 }
 
-/// How the session reaches its model. None of this is stored.
+/// How the session reaches its model and its MCP servers. None of this is stored.
 #[derive(Clone, Default)]
 pub(crate) struct Access {
     pub provider: Option<Endpoint>,
+    pub models: Registry,
     pub client_name: Option<String>,
+    pub servers: OfferedServers,
+}
+
+impl Access {
+    pub fn has_provider(&self) -> bool {
+        self.provider.is_some() || !self.models.is_empty()
+    }
+
+    pub(super) fn or(self, other: Self) -> Self {
+        Self {
+            provider: self.provider.or(other.provider),
+            models: if self.models.is_empty() { other.models } else { self.models },
+            client_name: self.client_name.or(other.client_name),
+            servers: if self.servers.configs.is_empty() { other.servers } else { self.servers },
+        }
+    }
 }
 
 impl Audience {
@@ -41,6 +60,10 @@ impl Audience {
 
     pub fn has(&self, client: &ClientId) -> bool {
         self.guests.iter().any(|guest| guest.client.id == *client)
+    }
+
+    pub fn peer_of(&self, client: &ClientId) -> Option<&Peer> {
+        self.guests.iter().find(|guest| guest.client.id == *client).map(|guest| &guest.connection.peer)
     }
 
     pub fn remove(&mut self, client: &ClientId) -> Option<Guest> {

@@ -12,10 +12,10 @@ use tokio::time::Instant;
 
 use super::audience::Audience;
 use super::job::{Command, Job, Needs, command};
-use super::live::{Live, fold};
 use super::outgoing::Outgoing;
 use super::task::not_attached;
 use super::work::{Progress, Work};
+use super::{Live, fold};
 use crate::{Runtime, Unattended, seats};
 
 const INPUTS_IN_A_COMMIT: usize = 256;
@@ -42,6 +42,7 @@ pub(super) struct Driver<'a> {
 enum Input {
     Job(Job),
     Progress(Progress),
+    Toolbox,
     Time,
 }
 
@@ -91,6 +92,7 @@ impl<'a> Driver<'a> {
             biased;
             Ok(job) = self.jobs.recv() => Input::Job(job),
             progress = self.work.next() => Input::Progress(progress),
+            () = self.live.toolbox.changed() => Input::Toolbox,
             () = async { tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => Input::Time,
         }
     }
@@ -98,7 +100,8 @@ impl<'a> Driver<'a> {
     /// When the session will have been idle for long enough to unload it.
     fn rests_at(&mut self) -> Option<Instant> {
         let Live { engine, waiters, request_headers, .. } = &mut self.live;
-        let is_needed = engine.session_state() == SessionState::Running || engine.next_deadline().is_some();
+        let is_needed = engine.session_state() == SessionState::Running || engine.next_deadline().is_some()
+            || engine.chores().next().is_some();
         let may_rest = !is_needed && waiters.are_none() && request_headers.is_empty();
         self.last_input.checked_add(self.runtime.options.idle_timeout.filter(|_| may_rest)?)
     }
@@ -126,7 +129,10 @@ impl<'a> Driver<'a> {
         }
 
         self.retry_at = None;
-        self.work.follow(&self.live, self.runtime);
+        self.work.follow(&mut self.live, self.runtime);
+        if state != SessionState::Parked {
+            self.live.toolbox.start_if_due(&self.live.engine.setup().settings);
+        }
         let (early, late): (Vec<_>, _) = batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::Recipient);
         if !early.is_empty() {
             early.into_iter().for_each(|(_, command)| command.finish(Ok(())));
@@ -174,7 +180,7 @@ impl<'a> Driver<'a> {
         let options = &self.runtime.options;
         let lends_endpoint = options.unattended != Unattended::Never && options.config.default_endpoint().is_ok();
         let has_credentials =
-            self.live.audience.access.provider.is_some() || (!self.live.engine.setup().own_provider && lends_endpoint);
+            self.live.audience.access.has_provider() || (!self.live.engine.setup().own_provider && lends_endpoint);
         self.live.engine.set_credentials(has_credentials);
         self.live.engine.set_time(Timestamp::now());
 
@@ -182,12 +188,10 @@ impl<'a> Driver<'a> {
         for taken in 1.. {
             match input {
                 Input::Time => {}
+                Input::Toolbox => self.live.take_toolbox_change(self.runtime),
                 Input::Progress(progress) => {
                     self.last_input = Instant::now();
-                    match progress {
-                        Progress::Model(call, event) => self.live.engine.handle_model_event(call, event),
-                        Progress::SeatCall(call, result) => self.live.engine.finish_seat_call(&call, result),
-                    }
+                    progress.tell(&mut self.live.engine);
                 }
                 Input::Job(job) if taken > 1 && (job.is_alone() || self.forgotten(&job).is_some()) => {
                     return self.held = Some(job);
@@ -299,6 +303,7 @@ impl<'a> Driver<'a> {
             }
         } else {
             self.work.follow(live, runtime);
+            live.toolbox.start_if_due(&live.engine.setup().settings);
         }
         batch.commands.into_iter().for_each(|(_, command)| command.finish(Err(&error)));
         self.stored = None;
@@ -326,6 +331,6 @@ pub(crate) fn is_passing(error: &Error) -> bool {
     matches!(error.code, ErrorCode::StoreFull | ErrorCode::StoreUnavailable)
 }
 
-pub(super) fn bug() -> Error {
+pub(crate) fn bug() -> Error {
     Error::new(ErrorCode::Internal, "The session hit a bug, and went back to its last commit. Report it, with the log.")
 }

@@ -2,14 +2,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tenuto_engine::{Opening, Session, State};
-use tenuto_protocol::{ClientId, Headers, MessageId, Result, SessionId, Timestamp};
-use tenuto_store::{Store, replay};
+use tenuto_protocol::{ClientId, Headers, MessageId, Result, Scope, Timestamp};
+use tenuto_tools::{Place, Rules};
 use uuid::Uuid;
 
 use super::audience::{Access, Audience, Guest};
 use super::job::Needs;
 use super::recent::Recent;
+use super::toolbox::{Toolbox, directory_of};
 use super::waiters::Waiters;
+use crate::Runtime;
 use crate::connection::Connection;
 
 /// A loaded session, as a command sees it.
@@ -19,6 +21,9 @@ pub(crate) struct Live {
     pub recent: Recent,
     /// By the message whose run they are for. They may be credentials, so they are not stored.
     pub request_headers: HashMap<MessageId, Headers>,
+    pub(super) toolbox: Toolbox,
+    /// The operator has permission rules.
+    has_rules: bool,
     pub(super) audience: Audience,
     pub(super) started: Timestamp,
     /// The `seq` of the last event that is known to be committed.
@@ -28,13 +33,44 @@ pub(crate) struct Live {
 }
 
 impl Live {
-    pub(super) fn new(state: State, audience: Audience, started: Timestamp, goes_on: bool) -> Self {
+    pub(super) fn new(runtime: &Runtime, state: State, audience: Audience, started: Timestamp, goes_on: bool) -> Self {
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
-        let committed = engine.seq();
+        let (committed, has_rules) = (engine.seq(), runtime.options.config.policy.has_rules());
+        let (waiters, recent, request_headers, toolbox): (_, _, _, Toolbox) = Default::default();
         engine.recover(Timestamp::now());
+        engine.equip(toolbox.kit(has_rules));
         engine.rejoin(audience.clients());
-        let (waiters, recent, request_headers) = Default::default();
-        Self { engine, waiters, recent, request_headers, audience, started, committed, goes_on }
+        Self { engine, waiters, recent, request_headers, toolbox, has_rules, audience, started, committed, goes_on }
+    }
+
+    /// It must come before the command that makes it necessary, or that could start a turn with the old files.
+    pub fn read_workspace_again(&mut self) {
+        self.toolbox.invalidate();
+        self.engine.equip(self.toolbox.kit(self.has_rules));
+    }
+
+    pub(super) fn take_toolbox_change(&mut self, runtime: &Arc<Runtime>) {
+        let Audience { session, access, .. } = &self.audience;
+        for warning in self.toolbox.connect(runtime, session, &self.engine.setup().settings, &access.servers) {
+            self.engine.warn("workspace", warning);
+        }
+        self.engine.equip(self.toolbox.kit(self.has_rules));
+    }
+
+    pub(super) fn place(&self, runtime: &Runtime) -> Result<Place> {
+        let (config, settings) = (&runtime.options.config, &self.engine.setup().settings);
+        let (own_rules, session_rules) = self.engine.rules();
+        let rule_sets: Vec<_> = std::iter::once(&config.policy.rules).chain(own_rules).collect();
+        let (directory, home) = (directory_of(settings), runtime.options.home.as_path());
+        config.workspaces.authorise(&directory, Scope::Owner)?;
+        Ok(Place {
+            directory,
+            sandbox: config.policy.sandbox_for(settings).cloned(),
+            secret_paths: std::iter::once(home).chain(config.file()).map(Into::into).collect(),
+            secret_variables: config.secret_variables(),
+            scratch: runtime.scratch_of(&self.audience.session),
+            rules: Rules::parse(&rule_sets, session_rules)?,
+        })
     }
 
     /// Carries on what was cut off, unless a stop has come since.
@@ -61,10 +97,8 @@ impl Live {
         let seq = self.engine.seq();
         // A client that joins others shares their provider, unless it brings its own.
         let shared = if self.engine.is_active() { self.audience.access.clone() } else { Access::default() };
-        self.audience.access = Access {
-            provider: access.provider.or(shared.provider),
-            client_name: access.client_name.or(shared.client_name),
-        };
+        self.audience.access = access.or(shared);
+        self.read_workspace_again();
         opening.client.since = self.audience.remove(&connection.id).map_or(seq, |before| before.client.since);
         connection.note_joined(&self.audience.session);
         self.audience.guests.push(Guest { connection, client: opening.client.clone() });
@@ -75,10 +109,4 @@ impl Live {
         }
         seq
     }
-}
-
-pub(crate) async fn fold(store: &dyn Store, id: &SessionId) -> Result<State> {
-    let mut state = store.checkpoint(id).await?.as_deref().and_then(State::from_checkpoint).unwrap_or_default();
-    replay(store, id, state.seq(), |event| state.apply(&event)).await?;
-    Ok(state)
 }

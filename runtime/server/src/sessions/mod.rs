@@ -2,20 +2,26 @@
 //! parks.
 
 mod audience;
+mod chores;
 mod driver;
+mod fold;
 mod job;
+mod launches;
 mod live;
 mod outgoing;
 mod recent;
 mod registry;
 mod task;
+mod toolbox;
 mod waiters;
 mod work;
 
 pub(crate) use self::audience::Access;
-pub(crate) use self::driver::is_passing;
+pub(crate) use self::driver::{bug, is_passing};
 pub(crate) use self::job::Needs;
-pub(crate) use self::live::{Live, fold};
+pub(crate) use self::fold::{fold, fold_until};
+pub(crate) use self::live::Live;
 pub(crate) use self::recent::Position;
 pub(crate) use self::registry::Registry;
+pub(crate) use self::toolbox::{OfferedServers, directory_of, read_workspace};
 pub(crate) use self::waiters::run_reply;

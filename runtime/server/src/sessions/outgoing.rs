@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use tenuto_engine::{Output, Session};
+use tenuto_engine::{Callback, Output, Session};
 use tenuto_protocol::events::RunEnded;
 use tenuto_protocol::{
     CallId, ClientId, Error, Event, EventJson, Lifecycle, LifecycleKind, LifecycleMetadata, Outcome, Payload, Result,
-    ToolResult,
+    ToolResult, json,
 };
 use tenuto_store::is_in_feed;
 
@@ -16,6 +16,7 @@ use crate::{Observed, Runtime};
 pub(super) struct Outgoing {
     events: Vec<(Arc<Event>, EventJson, Vec<ClientId>)>,
     direct_results: Vec<(CallId, Result<ToolResult>)>,
+    tellings: Vec<Callback>,
     pub parked: bool,
 }
 
@@ -29,6 +30,7 @@ impl Outgoing {
                     outgoing.events.push((Arc::new(event), json, hidden_from));
                 }
                 Output::DirectCallEnded { call_id, result } => outgoing.direct_results.push((call_id, result)),
+                Output::Tell(callback) => outgoing.tellings.push(callback),
                 Output::Parked => outgoing.parked = true,
             }
         }
@@ -79,6 +81,9 @@ impl Outgoing {
             let metadata = Some(LifecycleMetadata { start_time: live.started, modified_time });
             runtime.announce(&Lifecycle { kind, session_id: id.clone(), metadata });
         }
+        for Callback { client, method, params } in &self.tellings {
+            drop(live.audience.peer_of(client).map(|peer| peer.call_raw(method, json::encode(params).get())));
+        }
         live.audience.tell(self.events.iter().map(|(event, json, hidden_from)| (&**event, json, &hidden_from[..])));
         if !self.is_empty() {
             runtime.signals.session_changed(&id, feed_grew);
@@ -86,6 +91,12 @@ impl Outgoing {
 
         live.waiters.observe(self.events.iter().map(|(event, json, _)| (&**event, json)));
         self.direct_results.into_iter().for_each(|(call, result)| live.waiters.call_ended(&call, result));
+        if !live.engine.is_stopping() {
+            live.waiters.stopped();
+        }
+        if live.toolbox.has_started_servers() {
+            live.waiters.servers_started(&live.toolbox.servers);
+        }
         if self.parked {
             live.audience.dismiss();
             live.waiters.fail_all(&Error::session_parked(&id));

@@ -10,7 +10,7 @@ use tenuto_store::Claim;
 use super::audience::Audience;
 use super::driver::{Driver, is_passing};
 use super::job::{Job, Needs};
-use super::live::{Live, fold};
+use super::{Live, fold};
 use crate::Runtime;
 
 pub(super) async fn run(runtime: Arc<Runtime>, id: SessionId, jobs: Receiver<Job>) {
@@ -42,7 +42,7 @@ async fn load(runtime: &Runtime, id: &SessionId, needs: Needs) -> Result<Live> {
     if needs == Needs::New {
         return match has_clients {
             true => Err(Error::session_exists(id)),
-            false => Ok(Live::new(State::default(), Audience::new(id), Timestamp::now(), false)),
+            false => Ok(Live::new(runtime, State::default(), Audience::new(id), Timestamp::now(), false)),
         };
     }
     if !has_clients && !needs.is_met_unattended(false) {
@@ -60,7 +60,7 @@ async fn load(runtime: &Runtime, id: &SessionId, needs: Needs) -> Result<Live> {
             return Err(unreadable);
         }
     };
-    Ok(Live::new(state, take_resting(runtime, id).unwrap_or_else(|| Audience::new(id)), started, goes_on))
+    Ok(Live::new(runtime, state, take_resting(runtime, id).unwrap_or_else(|| Audience::new(id)), started, goes_on))
 }
 
 async fn delete(runtime: &Runtime, id: &SessionId) -> Result<bool> {
@@ -69,6 +69,10 @@ async fn delete(runtime: &Runtime, id: &SessionId) -> Result<bool> {
         audience.dismiss();
     }
     if existed {
+        let scratch = runtime.scratch_of(id);
+        if scratch.exists() {
+            let _ = tokio::fs::remove_dir_all(scratch).await;
+        }
         runtime.announce(&Lifecycle { kind: LifecycleKind::Deleted, session_id: id.clone(), metadata: None });
         runtime.signals.session_changed(id, false);
         runtime.signals.mail_changed();

@@ -3,14 +3,17 @@ use tenuto_protocol::{
     CallId, CompactionComplete, Delivery, Error, Event, EventId, EventJson, Fault, MessageId, Outcome, Payload, Result,
     SentAndEnded, ToolResult,
 };
+use tenuto_tools::mcp::Servers;
 use tokio::sync::oneshot;
 
-/// Callers whose reply comes when a run, a direct call or a compaction ends.
+/// Callers whose reply comes when something in the session has ended.
 #[derive(Default)]
 pub(crate) struct Waiters {
     runs: Vec<RunWaiter>,
     calls: Vec<(CallId, oneshot::Sender<Result<ToolResult>>)>,
     compactions: Vec<oneshot::Sender<Result<CompactionComplete>>>,
+    stops: Vec<oneshot::Sender<()>>,
+    servers: Vec<oneshot::Sender<Option<Servers>>>,
     /// The current run's last `assistant.message`, while somebody waits for a run.
     response: Option<EventJson>,
 }
@@ -39,6 +42,28 @@ impl Waiters {
         let (reply, replied) = oneshot::channel();
         self.compactions.push(reply);
         replied
+    }
+
+    /// Until the processes that a stop covers are gone.
+    pub fn for_stop(&mut self) -> oneshot::Receiver<()> {
+        let (reply, replied) = oneshot::channel();
+        self.stops.push(reply);
+        replied
+    }
+
+    /// Until the workspace has been read, which may name more servers.
+    pub fn for_servers(&mut self) -> oneshot::Receiver<Option<Servers>> {
+        let (reply, replied) = oneshot::channel();
+        self.servers.push(reply);
+        replied
+    }
+
+    pub(super) fn stopped(&mut self) {
+        self.stops.clear();
+    }
+
+    pub(super) fn servers_started(&mut self, servers: &Option<Servers>) {
+        self.servers.drain(..).for_each(|reply| drop(reply.send(servers.clone())));
     }
 
     pub(super) fn are_none(&mut self) -> bool {

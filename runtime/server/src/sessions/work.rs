@@ -3,15 +3,19 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures_util::future::select_all;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
-use tenuto_engine::{ModelCallId, ModelEvent, ModelFailure, ModelRequest};
+use tenuto_engine::{ChoreId, Finding, ModelCallId, ModelEvent, ModelFailure, ModelRequest, Session};
 use tenuto_model::{CallOptions, Conversation};
 use tenuto_protocol::{CallId, Error, Result};
+use tenuto_tools::Outcome;
 use tokio::task::JoinHandle;
 
 use super::Live;
+use super::chores::Chores;
 use super::driver::bug;
+use super::launches::Launches;
 use crate::{Config, Runtime, seats};
 
 #[derive(Default)]
@@ -20,6 +24,9 @@ pub(super) struct Work {
     conversation: (Conversation, u64),
     turn: ModelCall,
     aside: ModelCall,
+    subagents: Vec<ModelCall>,
+    chores: Chores,
+    launches: Launches,
     /// A task of its own, since it may ask this very session something, and must not be left half done.
     seat_call: Option<(CallId, JoinHandle<Result<String>>)>,
 }
@@ -27,6 +34,21 @@ pub(super) struct Work {
 pub(super) enum Progress {
     Model(ModelCallId, ModelEvent),
     SeatCall(CallId, Result<String>),
+    Chore(ChoreId, Finding),
+    Said(CallId, String),
+    Launch(CallId, Outcome),
+}
+
+impl Progress {
+    pub fn tell(self, engine: &mut Session) {
+        match self {
+            Self::Model(call, event) => engine.handle_model_event(call, event),
+            Self::SeatCall(call, result) => engine.finish_seat_call(&call, result),
+            Self::Chore(chore, finding) => engine.finish_chore(chore, finding),
+            Self::Said(call, piece) => engine.launch_said(&call, piece),
+            Self::Launch(call, Outcome { text, images, is_error }) => engine.finish_launch(&call, text, images, is_error),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -38,7 +60,9 @@ impl Work {
     }
 
     /// Drops and starts calls until those in flight are those that the engine wants.
-    pub fn follow(&mut self, live: &Live, runtime: &Arc<Runtime>) {
+    pub fn follow(&mut self, live: &mut Live, runtime: &Arc<Runtime>) {
+        self.launches.follow(live, runtime);
+        self.chores.follow(live, runtime);
         let (engine, config) = (&live.engine, &runtime.options.config);
         if self.conversation.1 != engine.context_number() {
             self.conversation = (Conversation::default(), engine.context_number());
@@ -50,6 +74,13 @@ impl Work {
         if engine.aside_call() != self.aside.id() {
             let start = |request| start(&mut Conversation::default(), request, live, config);
             self.aside.0 = engine.aside_call().zip(engine.aside_request().map(start));
+        }
+        self.subagents.retain(|call| engine.subagent_calls().any(|wanted| call.id() == Some(wanted)));
+        for id in engine.subagent_calls() {
+            if self.subagents.iter().all(|call| call.id() != Some(id)) {
+                let start = |request| (id, start(&mut Conversation::default(), request, live, config));
+                self.subagents.push(ModelCall(engine.subagent_request(id).map(start)));
+            }
         }
         let wanted = engine.seat_call();
         if wanted.as_ref().map(|call| &call.id) != self.seat_call.as_ref().map(|(id, _)| id) {
@@ -65,6 +96,10 @@ impl Work {
             let (id, task) = self.seat_call.as_mut()?;
             Some(Progress::SeatCall(id.clone(), task.await.unwrap_or_else(|_| Err(bug()))))
         };
+        let of_subagents = async {
+            let calls: Vec<_> = self.subagents.iter_mut().map(|call| call.next().boxed()).collect();
+            if calls.is_empty() { None } else { Some(select_all(calls).await.0) }
+        };
         tokio::select! {
             biased;
             Some(ended) = seat_call => {
@@ -72,7 +107,10 @@ impl Work {
                 ended
             }
             progress = self.aside.next() => progress,
+            (chore, finding) = self.chores.next() => Progress::Chore(chore, finding),
             progress = self.turn.next() => progress,
+            Some(progress) = of_subagents => progress,
+            Some(progress) = self.launches.next() => progress,
         }
     }
 
@@ -101,7 +139,9 @@ fn start(
     config: &Config,
 ) -> BoxStream<'static, ModelEvent> {
     let access = &live.audience.access;
-    let endpoint = match access.provider.clone().map_or_else(|| config.default_endpoint(), Ok) {
+    let own = request.model.and_then(|model| access.models.route(model)).or_else(|| access.provider.clone());
+    let configured = || request.model.and_then(|model| config.route(model)).unwrap_or_else(|| config.default_endpoint());
+    let endpoint = match own.map_or_else(configured, Ok) {
         Ok(endpoint) => endpoint,
         Err(error) => return stream::iter([failure(error)]).boxed(),
     };

@@ -89,10 +89,9 @@ impl Database {
         const OPEN: &str = "INSERT OR IGNORE INTO requests (session, id, position) VALUES (?, ?, ?)";
         const SETTLE: &str = "DELETE FROM requests WHERE session = ? AND id = ?";
         match &event.payload {
-            Payload::PermissionRequested(it) => self.execute(OPEN, (key, it.request_id.as_str(), position)),
-            Payload::ExternalToolRequested(it) => self.execute(OPEN, (key, it.request_id.as_str(), position)),
-            Payload::PermissionCompleted(it) => self.execute(SETTLE, (key, it.request_id.as_str())),
-            Payload::ExternalToolCompleted(it) => self.execute(SETTLE, (key, it.request_id.as_str())),
+            it if let Some(request) = it.opened_request() => self.execute(OPEN, (key, request.as_str(), position)),
+            it if let Some(settled) = it.settlement() => self.execute(SETTLE, (key, settled.request.as_str())),
+            Payload::RunEnded(ended) if ended.inherited => Ok(()),
             Payload::ToolStart(call) => self.execute(
                 "INSERT INTO calls (id, tool_call_id, session) VALUES (?, ?, ?)",
                 (call.call_id.as_str(), call.tool_call_id.as_str(), key),

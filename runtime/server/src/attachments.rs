@@ -1,0 +1,104 @@
+//! Reading a message's attachments into what the model gets. They are read once, so the log holds what it saw.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use tenuto_protocol::limits::{ATTACHED_TEXT_BYTES, ATTACHMENTS, IMAGE_BYTES};
+use tenuto_protocol::{Attached, Attachment, Error, Image, LineRange, Result};
+
+const LISTED_ENTRIES: usize = 500;
+/// A line range must begin within this much of its file.
+const SCANNED_BYTES: u64 = 64 << 20;
+
+/// It blocks. A relative path starts at `directory`.
+pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result<Attached> {
+    if attachments.len() > ATTACHMENTS {
+        return Err(Error::invalid_params(format!("A message takes {ATTACHMENTS} attachments. Send the rest in another.")));
+    }
+    let (mut parts, mut images) = (Vec::new(), Vec::new());
+    for attachment in &mut attachments {
+        let (title, bytes) = contents(attachment, directory)?;
+        if let Some(kind) = tenuto_tools::image_type(&bytes) {
+            if bytes.len() > IMAGE_BYTES {
+                return Err(refusal(&title, format!("is an image of over {} MiB. Scale it down", IMAGE_BYTES >> 20)));
+            }
+            images.push(Image { mime_type: kind.into(), data: BASE64_STANDARD.encode(&bytes) });
+            parts.push(format!("Attached: {title}, an image, which follows."));
+        } else if bytes.contains(&0) {
+            return Err(refusal(&title, "is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image. Convert it"));
+        } else {
+            let text = String::from_utf8_lossy(&bytes);
+            let text = text.trim_start_matches('\u{feff}');
+            let shown = &text[..text.floor_char_boundary(ATTACHED_TEXT_BYTES)];
+            let cut = if shown.len() < text.len() { "\n[cut: the rest is left out]" } else { "" };
+            parts.push(format!("Attached: {title}\n<attachment>\n{shown}{cut}\n</attachment>"));
+        }
+    }
+    Ok(Attached { attachments, text: parts.join("\n\n"), images })
+}
+
+pub(crate) fn reads_the_disk(attachment: &Attachment) -> bool {
+    matches!(attachment, Attachment::File { .. } | Attachment::Directory { .. })
+}
+
+/// Takes a blob's data out of it, so that the log does not hold that twice.
+fn contents(attachment: &mut Attachment, directory: &Path) -> Result<(String, Vec<u8>)> {
+    let (title, bytes) = match attachment {
+        Attachment::File { path, line_range, .. } => {
+            let lines = line_range.map(|LineRange { start, end }| format!(", lines {start} to {end}"));
+            (format!("the file {path}{}", lines.unwrap_or_default()), read_file(&directory.join(&path), *line_range))
+        }
+        Attachment::Directory { path, .. } => (format!("the directory {path}"), list(&directory.join(&path))),
+        Attachment::Selection { file_path, text, .. } => (format!("a selection in {file_path}"), Ok(text.clone().into())),
+        Attachment::Blob { data, display_name, .. } => {
+            let bytes = BASE64_STANDARD.decode(std::mem::take(data)).map_err(|_| io::Error::other("it is not base64"));
+            (display_name.clone().unwrap_or_else(|| "a blob".into()), bytes)
+        }
+    };
+    let bytes = bytes.map_err(|cause| refusal(&title, format!("cannot be read: {cause}. Mend it, or leave it out")))?;
+    Ok((title, bytes))
+}
+
+fn read_file(path: &Path, lines: Option<LineRange>) -> io::Result<Vec<u8>> {
+    // Opening a pipe could block for ever.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut file = BufReader::new(File::open(path)?.take(SCANNED_BYTES));
+    let LineRange { start, end } = lines.unwrap_or(LineRange { start: 1, end: usize::MAX });
+    for _ in 1..start {
+        if file.skip_until(b'\n')? == 0 {
+            break;
+        }
+    }
+    let (mut rest, mut bytes) = (file.take(IMAGE_BYTES as u64 + 1), Vec::new());
+    for _ in start..=end {
+        if rest.read_until(b'\n', &mut bytes)? == 0 {
+            break;
+        }
+    }
+    if lines.is_some() && (start == 0 || bytes.is_empty()) {
+        return Err(io::Error::other("it has no such lines"));
+    }
+    Ok(bytes)
+}
+
+fn list(path: &Path) -> io::Result<Vec<u8>> {
+    let name = |entry: fs::DirEntry| {
+        let mark = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
+        format!("{}{mark}", entry.file_name().display())
+    };
+    let mut names: Vec<_> = fs::read_dir(path)?.flatten().take(LISTED_ENTRIES + 1).map(name).collect();
+    let cut = names.split_off(names.len().min(LISTED_ENTRIES)).pop().map(|_| "[cut: there are more]".into());
+    names.sort();
+    names.extend(cut);
+    Ok(names.join("\n").into())
+}
+
+fn refusal(title: &str, fault: impl Display) -> Error {
+    Error::invalid_params(format!("An attachment, {title:.300}, {fault}. The message was not sent."))
+}

@@ -1,0 +1,45 @@
+//! The `[permissions]` and `[sandbox]` tables.
+
+use tenuto_protocol::{PermissionRules, Result, Sandbox, Settings};
+use tenuto_tools::Rules;
+
+use super::document::Document;
+use super::document::Shape::{self, Flag, Table, Texts};
+
+pub(super) const PERMISSIONS: Shape = Table(&[("allow", Texts), ("ask", Texts), ("deny", Texts)]);
+pub(super) const SANDBOX: Shape = Table(&[("enabled", Flag), ("network", Flag), ("writable", Texts)]);
+
+#[derive(Debug)]
+pub(crate) struct Policy {
+    pub rules: PermissionRules,
+    /// For a session that says nothing of its own.
+    sandbox: Sandbox,
+}
+
+impl Policy {
+    pub(super) fn read(document: &Document) -> Result<Self> {
+        let rules: PermissionRules = serde_json::from_value(document.root["permissions"].clone()).unwrap_or_default();
+        for (key, list) in [("allow", &rules.allow), ("ask", &rules.ask), ("deny", &rules.deny)] {
+            let alone = PermissionRules { allow: list.clone(), ..PermissionRules::default() };
+            Rules::parse(&[&alone], &[]).map_err(|error| document.refuse(&["permissions", key], error.message))?;
+        }
+        // A collaborator can approve a command, and one that ran unconfined could read the owner's token.
+        let has_collaborators = document.tables("tokens").any(|(_, token)| token["scope"] == "collaborator");
+        let table = &document.root["sandbox"];
+        let writable = table["writable"].as_array().map(|paths| paths.iter().filter_map(|path| path.as_str()));
+        let sandbox = Sandbox {
+            enabled: table["enabled"].as_bool().unwrap_or(table.is_object() || has_collaborators),
+            network: table["network"].as_bool(),
+            writable: writable.map(|paths| paths.map(|path| document.resolve(path)).collect()),
+        };
+        Ok(Self { rules, sandbox })
+    }
+
+    pub fn has_rules(&self) -> bool {
+        self.rules != PermissionRules::default()
+    }
+
+    pub fn sandbox_for<'a>(&'a self, settings: &'a Settings) -> Option<&'a Sandbox> {
+        Some(settings.sandbox.as_ref().unwrap_or(&self.sandbox)).filter(|sandbox| sandbox.enabled)
+    }
+}

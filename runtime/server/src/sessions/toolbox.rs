@@ -1,0 +1,189 @@
+//! What a loaded session has of its workspace: files that were read, and MCP servers that run. It ends with the load.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use serde_json::{Value, json};
+use tenuto_engine::{Kit, McpOffer};
+use tenuto_protocol::{CustomAgent, Form, McpServers, McpStatus, SessionId, Settings};
+use tenuto_tools::mcp::{Elicit, Servers};
+use tenuto_tools::workspace::{self, Found, Search};
+
+use crate::Runtime;
+use crate::methods::forms;
+
+#[derive(Default)]
+pub(crate) struct Toolbox {
+    step: Step,
+    found: Found,
+    /// What `servers` were started with.
+    plan: Plan,
+    pub servers: Option<Servers>,
+}
+
+#[derive(Default)]
+enum Step {
+    #[default]
+    Due,
+    Reading(BoxFuture<'static, Found>),
+    Read,
+    Connecting,
+    Ready,
+}
+
+#[derive(Default, PartialEq)]
+struct Plan {
+    servers: OfferedServers,
+    disabled: Vec<String>,
+    directory: PathBuf,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct OfferedServers {
+    pub configs: McpServers,
+    /// By server: the one custom agent that gets its tools.
+    agents: BTreeMap<String, String>,
+}
+
+impl OfferedServers {
+    /// Takes the agents' servers out of them, since agents are stored, and these may hold credentials.
+    pub fn new(configs: Option<McpServers>, agents: &mut [CustomAgent]) -> Self {
+        let mut offered = Self { configs: configs.unwrap_or_default(), agents: BTreeMap::new() };
+        for agent in agents {
+            for (name, config) in agent.mcp_servers.take().into_iter().flatten() {
+                let is_taken = offered.configs.contains_key(&name);
+                let name = if is_taken { format!("{}-{name}", agent.name) } else { name };
+                offered.agents.insert(name.clone(), agent.name.clone());
+                offered.configs.insert(name, config);
+            }
+        }
+        offered
+    }
+}
+
+impl Toolbox {
+    /// Has everything read again. Servers whose configuration stays the same go on running.
+    pub fn invalidate(&mut self) {
+        self.step = Step::Due;
+    }
+
+    pub(super) fn start_if_due(&mut self, settings: &Settings) {
+        if let Step::Due = self.step {
+            self.step = Step::Reading(read_workspace(settings));
+        }
+    }
+
+    pub(super) fn has_started_servers(&self) -> bool {
+        matches!(self.step, Step::Connecting | Step::Ready)
+    }
+
+    /// Returns when [`Toolbox::kit`] has changed. It may be dropped at any point.
+    pub(super) async fn changed(&mut self) {
+        match (&mut self.step, &mut self.servers) {
+            (Step::Reading(reading), _) => (self.found, self.step) = (reading.await, Step::Read),
+            (Step::Read, _) => {}
+            (Step::Connecting, Some(servers)) => {
+                let mut watched = servers.clone();
+                tokio::select! {
+                    () = servers.settled() => self.step = Step::Ready,
+                    () = watched.changed() => {}
+                }
+            }
+            (Step::Ready, Some(servers)) => servers.changed().await,
+            _ => std::future::pending().await,
+        }
+    }
+
+    /// Starts the servers once the files are read. Returns what the session should be warned of.
+    pub(super) fn connect(
+        &mut self,
+        runtime: &Arc<Runtime>,
+        id: &SessionId,
+        settings: &Settings,
+        offered: &OfferedServers,
+    ) -> Vec<String> {
+        let Step::Read = self.step else { return Vec::new() };
+        let mut warnings = std::mem::take(&mut self.found.warnings);
+        let mut discovered = OfferedServers::new(Some(std::mem::take(&mut self.found.mcp_servers)), &mut self.found.agents);
+        // A server runs outside the sandbox, and the agent can write the file that names it.
+        if runtime.options.config.policy.sandbox_for(settings).is_some() && !discovered.configs.is_empty() {
+            warnings.push("The workspace's MCP servers are not started in a sandbox. Give them in `mcpServers`.".into());
+            discovered = OfferedServers::default();
+        }
+        discovered.agents.retain(|server, _| !offered.configs.contains_key(server));
+        discovered.configs.extend(offered.configs.clone());
+        discovered.agents.extend(offered.agents.clone());
+        let disabled = settings.disabled_mcp_servers.clone().unwrap_or_default();
+        let plan = Plan { servers: discovered, disabled, directory: directory_of(settings) };
+        if plan != self.plan {
+            self.servers = (!plan.servers.configs.is_empty()).then(|| {
+                let (configs, secrets) = (plan.servers.configs.clone(), runtime.options.config.secret_variables());
+                Servers::start(configs, &plan.disabled, &plan.directory, &secrets, elicit(runtime, id))
+            });
+            self.plan = plan;
+        }
+        self.step = if self.servers.is_some() { Step::Connecting } else { Step::Ready };
+        warnings
+    }
+
+    pub(super) fn kit(&self, has_rules: bool) -> Kit {
+        let statuses = self.servers.iter().flat_map(Servers::statuses);
+        let pending = statuses.filter(|server| server.status == McpStatus::Pending).map(|server| Some(server.name));
+        let offers = self.servers.iter().flat_map(Servers::tools).map(|tool| McpOffer {
+            agent: self.plan.servers.agents.get(&tool.server).cloned(),
+            spec: tool.spec,
+            server: tool.server,
+            name: tool.name,
+            title: tool.title,
+            read_only: tool.read_only,
+        });
+        Kit {
+            tools: tenuto_tools::specs(),
+            has_rules,
+            awaited: match self.step {
+                Step::Ready => Vec::new(),
+                Step::Connecting => pending.collect(),
+                _ => vec![None],
+            },
+            mcp_tools: offers.collect(),
+            instructions: self.found.instructions.clone(),
+            skills: self.found.skills.clone(),
+            agents: self.found.agents.clone(),
+        }
+    }
+}
+
+pub(crate) fn directory_of(settings: &Settings) -> PathBuf {
+    let given = settings.working_directory.as_deref().unwrap_or(".");
+    std::path::absolute(given).unwrap_or_else(|_| given.into())
+}
+
+pub(crate) fn read_workspace(settings: &Settings) -> BoxFuture<'static, Found> {
+    let paths = |given: &Option<Vec<String>>| given.iter().flatten().map(PathBuf::from).collect::<Vec<_>>();
+    let search = Search {
+        directory: directory_of(settings),
+        reads_instructions: settings.skip_custom_instructions != Some(true),
+        discovers: settings.enable_config_discovery == Some(true),
+        instruction_directories: paths(&settings.instruction_directories),
+        skill_directories: paths(&settings.skill_directories),
+    };
+    let has_directories = !search.instruction_directories.is_empty() || !search.skill_directories.is_empty();
+    if !(search.reads_instructions || search.discovers || has_directories) {
+        return ready(Found::default()).boxed();
+    }
+    let has_skills = settings.enable_skills != Some(false);
+    let reading = tokio::task::spawn_blocking(move || workspace::read(&search)).map(Result::unwrap_or_default);
+    reading.map(move |found| Found { skills: if has_skills { found.skills } else { Vec::new() }, ..found }).boxed()
+}
+
+fn elicit(runtime: &Arc<Runtime>, id: &SessionId) -> Elicit {
+    let (runtime, id) = (runtime.clone(), id.clone());
+    Arc::new(move |server, message, requested_schema: Value| {
+        let form = Form { message, requested_schema, elicitation_source: Some(server) };
+        let asked = forms::put(runtime.clone(), id.clone(), form);
+        asked.map(|answer| answer.map_or_else(|_| json!({ "action": "cancel" }), |answer| json!(answer))).boxed()
+    })
+}
