@@ -1,0 +1,93 @@
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use rmcp::model::{ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, ProtocolVersion};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::{ClientHandler, ErrorData, RoleClient};
+use serde_json::{Value, json};
+use tokio::sync::{Notify, watch};
+
+/// Answers a server's form: from its name, its message and the `requestedSchema`, to `{action, content?}`.
+/// The future is dropped when the answer is no longer wanted.
+pub type Elicit = Arc<dyn Fn(String, String, Value) -> BoxFuture<'static, Value> + Send + Sync>;
+
+/// Takes what a server sends unasked, over one connection.
+pub(super) struct Handler {
+    server: String,
+    elicit: Elicit,
+    pub tools_changed: Notify,
+    pub questions: Gauge,
+    /// Withdraws the open questions.
+    pub abandoned: Notify,
+}
+
+const OPEN_QUESTIONS: usize = 16;
+
+impl Handler {
+    pub fn new(server: String, elicit: Elicit) -> Self {
+        Self { server, elicit, tools_changed: Notify::new(), questions: Gauge::default(), abandoned: Notify::new() }
+    }
+}
+
+impl ClientHandler for Handler {
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        info.client_info = rmcp::model::Implementation::new("tenuto", env!("CARGO_PKG_VERSION"));
+        info.capabilities.elicitation = serde_json::from_value(json!({"form": {}})).ok();
+        info
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.tools_changed.notify_one();
+    }
+
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        context: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        let ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } = request else {
+            return Err(ErrorData::invalid_params("Only form elicitation is supported.", None));
+        };
+        if self.questions.count() >= OPEN_QUESTIONS {
+            return Err(ErrorData::invalid_request("Too many questions are open. Wait for an answer.", None));
+        }
+        let _open = self.questions.enter();
+        let answer = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => None,
+            () = self.abandoned.notified() => None,
+            answer = (self.elicit)(self.server.clone(), message, json!(requested_schema)) => Some(answer),
+        };
+        let answer = answer.and_then(|answer| serde_json::from_value(answer).ok());
+        Ok(answer.unwrap_or_else(|| ElicitResult::new(ElicitationAction::Cancel)))
+    }
+}
+
+/// Counts what is under way.
+#[derive(Default)]
+pub(super) struct Gauge(watch::Sender<usize>);
+
+pub(super) struct Entered<'a>(&'a Gauge);
+
+impl Gauge {
+    pub fn enter(&self) -> Entered<'_> {
+        self.0.send_modify(|count| *count += 1);
+        Entered(self)
+    }
+
+    pub fn count(&self) -> usize {
+        *self.0.borrow()
+    }
+
+    pub async fn until(&self, holds: impl Fn(usize) -> bool) {
+        let _ = self.0.subscribe().wait_for(|count| holds(*count)).await;
+    }
+}
+
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        self.0.0.send_modify(|count| *count -= 1);
+    }
+}

@@ -1,0 +1,88 @@
+use serde_json::{Map, Value};
+
+use super::reader::trim_lines;
+
+/// Markdown, with optional front matter in YAML. Keys match in any letter case.
+pub(super) struct Document<'a> {
+    fields: Map<String, Value>,
+    pub body: &'a str,
+}
+
+const NAME_CHARS: usize = 128;
+
+impl<'a> Document<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, String> {
+        let mut lines = text.split_inclusive('\n');
+        let Some(opening) = lines.next().filter(|line| line.trim() == "---") else {
+            return Ok(Self { fields: Map::new(), body: text });
+        };
+        let mut end = opening.len();
+        for line in lines {
+            if line.trim_end() == "---" {
+                return Ok(Self { fields: fields(&text[..end])?, body: trim_lines(&text[end + line.len()..]) });
+            }
+            end += line.len();
+        }
+        Err("its front matter does not end. Close it with a line of `---`.".into())
+    }
+
+    pub fn name(&self, default: &str) -> Result<String, String> {
+        let name = self.text("name")?.unwrap_or_else(|| default.into());
+        if name.is_empty() || name.chars().count() > NAME_CHARS || name.contains(char::is_control) {
+            return Err(format!("its `name` is not one line of at most {NAME_CHARS} characters. Give it a short one."));
+        }
+        Ok(name)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<String>, String> {
+        let text = self.typed(key, "text, in quotes if it starts with a bracket", scalar)?;
+        Ok(text.filter(|text| !text.is_empty()))
+    }
+
+    pub fn flag(&self, key: &str) -> Result<Option<bool>, String> {
+        self.typed(key, "true or false", |value| scalar(value)?.to_ascii_lowercase().parse().ok())
+    }
+
+    /// A sequence, or one line with commas.
+    pub fn list(&self, key: &str) -> Result<Option<Vec<String>>, String> {
+        self.typed(key, "a list of names", |value| match value {
+            Value::Array(items) => items.iter().map(scalar).collect(),
+            Value::String(line) => {
+                Some(line.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect())
+            }
+            _ => None,
+        })
+    }
+
+    fn typed<T>(&self, key: &str, kind: &str, convert: impl Fn(&Value) -> Option<T>) -> Result<Option<T>, String> {
+        let complaint = || format!("its `{key}` has the wrong type. Make it {kind}.");
+        self.get(key).map(|value| convert(value).ok_or_else(complaint)).transpose()
+    }
+
+    fn get(&self, key: &str) -> Option<&Value> {
+        let (_, value) = self.fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+        (!value.is_null()).then_some(value)
+    }
+}
+
+fn fields(yaml: &str) -> Result<Map<String, Value>, String> {
+    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
+    match serde_saphyr::from_str_with_options(yaml, options) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(Value::Null) => Ok(Map::new()),
+        Ok(_) => Err("its front matter has no keys. Write lines of `key: value`.".into()),
+        Err(error) => Err(format!("its front matter is not valid YAML: {error}. Quote any value that has `: ` in it.")),
+    }
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.trim().into()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,155 @@
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+/// Reads files within limits, each at most once, and keeps a warning for whatever it skips.
+#[derive(Default)]
+pub(super) struct Reader {
+    seen: HashSet<PathBuf>,
+    bytes: usize,
+    warnings: Vec<String>,
+}
+
+/// Where the links on a path may lead.
+#[derive(Clone, Copy)]
+pub(super) enum Bounds<'a> {
+    /// The session named the place, and so vouches for it.
+    Anywhere,
+    /// The place may be a stranger's, whose link could put a private file into the prompt.
+    Within(&'a Path),
+}
+
+const FILE_BYTES: usize = 256 << 10;
+const TOTAL_BYTES: usize = 8 << 20;
+const FILES: usize = 500;
+const DIRECTORY_ENTRIES: usize = 1_000;
+const WARNINGS: usize = 50;
+
+impl Reader {
+    /// Gives a file's text, with `\n` for line ends and no blank lines around it, to `parse`.
+    pub fn parse<T>(
+        &mut self,
+        path: &Path,
+        bounds: Bounds,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Option<T> {
+        let parsed = self.text(path, bounds).transpose()?.and_then(|text| parse(trim_lines(&text)));
+        parsed.map_err(|cause| self.skip(path, cause)).ok()
+    }
+
+    /// The entries of a directory in order of name. There are none if it does not exist.
+    pub fn list(&mut self, directory: &Path, bounds: Bounds) -> Vec<PathBuf> {
+        if fs::symlink_metadata(directory).is_err_and(|error| is_absent(&error)) {
+            return Vec::new();
+        }
+        entries(directory, bounds).map_err(|cause| self.skip(directory, cause)).unwrap_or_default()
+    }
+
+    /// Resolves a directory that the session named in `option`.
+    pub fn named(&mut self, base: &Path, directory: &Path, option: &str) -> Option<PathBuf> {
+        let directory = base.join(directory);
+        if !directory.is_dir() {
+            self.skip(&directory, format!("it is not a directory. Check `{option}`."));
+            return None;
+        }
+        Some(directory)
+    }
+
+    pub fn skip(&mut self, path: &Path, cause: impl Display) {
+        self.warn(format!("Skipped {}: {cause}", path.display()));
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
+    pub fn into_warnings(mut self) -> Vec<String> {
+        if self.warnings.len() > WARNINGS {
+            let more = self.warnings.drain(WARNINGS..).len();
+            self.warnings.push(format!("Skipped {more} more. Correct the above to see why."));
+        }
+        self.warnings
+    }
+
+    fn text(&mut self, path: &Path, bounds: Bounds) -> Result<Option<String>, String> {
+        let real = resolve(path, bounds)?;
+        if self.seen.contains(&real) {
+            return Ok(None);
+        }
+        // Opening a pipe could block for ever.
+        if !real.is_file() {
+            return Err("it is not a regular file. Replace it with one.".into());
+        }
+        if self.seen.len() >= FILES || self.bytes >= TOTAL_BYTES {
+            return Err(format!("a session reads at most {FILES} files and {} MiB. Remove some.", TOTAL_BYTES >> 20));
+        }
+        let mut bytes = Vec::new();
+        File::open(&real)
+            .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(unreadable)?;
+        self.seen.insert(real);
+        if bytes.len() > FILE_BYTES {
+            return Err(format!("it is larger than {} KiB. Shorten it.", FILE_BYTES >> 10));
+        }
+        self.bytes += bytes.len();
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed || text.contains('\0') {
+            return Err("it is not UTF-8 text. Save it as UTF-8.".into());
+        }
+        Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
+    }
+}
+
+/// Finds a file under the usual spellings of its name, which is cheaper than listing a directory of any size.
+pub(super) fn find(directory: &Path, name: &str) -> Option<PathBuf> {
+    let lower = name.to_ascii_lowercase();
+    let capitalised = name[..1].to_ascii_uppercase() + &lower[1..];
+    let spellings = [name, &lower, &capitalised, &name.to_ascii_uppercase()];
+    spellings.into_iter().map(|name| directory.join(name)).find(|path| fs::symlink_metadata(path).is_ok())
+}
+
+/// What precedes `suffix`, in any letter case, in a file's name.
+pub(super) fn stem<'a>(path: &'a Path, suffix: &str) -> Option<&'a str> {
+    let name = path.file_name()?.to_str()?;
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    (end.eq_ignore_ascii_case(suffix) && !stem.is_empty() && !stem.starts_with('.')).then_some(stem)
+}
+
+/// Drops the blank lines around a text, and keeps the indent of its first line.
+pub(super) fn trim_lines(text: &str) -> &str {
+    let blank = &text[..text.len() - text.trim_start().len()];
+    text[blank.rfind('\n').map_or(0, |end| end + 1)..].trim_end()
+}
+
+fn entries(directory: &Path, bounds: Bounds) -> Result<Vec<PathBuf>, String> {
+    let listing = fs::read_dir(resolve(directory, bounds)?).map_err(unreadable)?;
+    let paths = listing.take(DIRECTORY_ENTRIES + 1).map(|entry| Ok(directory.join(entry?.file_name())));
+    let mut paths = paths.collect::<io::Result<Vec<_>>>().map_err(unreadable)?;
+    if paths.len() > DIRECTORY_ENTRIES {
+        return Err(format!("it has more than {DIRECTORY_ENTRIES} entries. Remove some."));
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+fn resolve(path: &Path, bounds: Bounds) -> Result<PathBuf, String> {
+    let real = path.canonicalize().map_err(unreadable)?;
+    if let Bounds::Within(directory) = bounds {
+        let inner = real.strip_prefix(directory.canonicalize().map_err(unreadable)?);
+        // A checkout's `.git` is not its author's work, and often holds a token.
+        if !inner.is_ok_and(|inner| inner.iter().all(|part| !part.eq_ignore_ascii_case(".git"))) {
+            return Err(format!("a link leads out of {}, or into .git. Replace it with a copy.", directory.display()));
+        }
+    }
+    Ok(real)
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+fn unreadable(error: io::Error) -> String {
+    format!("it cannot be read: {error}. Check its permissions, and where it links to.")
+}
