@@ -1,36 +1,34 @@
 //! The streamable HTTP transport.
 
-use std::collections::HashMap;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Client, redirect};
-use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use url::{Host, Url};
 
-use super::MESSAGE_BYTES;
-
-type HttpError = StreamableHttpError<reqwest::Error>;
+use super::http_client::{Headers, HttpClient, HttpError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Below the five seconds after which common servers close a connection, since a call that meets that is not retried.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+/// To resume a broken stream, over seven seconds. Without a limit, a dead server's calls would wait for their timeout.
+const RESUME_ATTEMPTS: usize = 3;
 
-pub(super) async fn transport(
-    url: Url,
-    headers: HashMap<HeaderName, HeaderValue>,
-) -> Result<StreamableHttpClientTransport<Client>, String> {
-    let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+pub(super) async fn transport(url: Url, headers: Headers) -> Result<StreamableHttpClientTransport<HttpClient>, String> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .custom_headers(headers)
-        .max_sse_event_size(MESSAGE_BYTES)
-        .max_json_response_size(MESSAGE_BYTES)
         .reinit_on_expired_session(true);
+    let mut backoff = ExponentialBackoff::default();
+    backoff.max_times = Some(RESUME_ATTEMPTS);
+    config.retry_config = Arc::new(backoff);
     // Reading the system's authorities takes long enough to hold up other sessions.
     let client = tokio::task::spawn_blocking(move || client(&url)).await.map_err(|error| error.to_string())?;
     let client = client.map_err(|error| format!("TLS could not be set up: {}", root_cause(&error)))?;
-    Ok(StreamableHttpClientTransport::with_client(client, config))
+    Ok(StreamableHttpClientTransport::with_client(HttpClient(client), config))
 }
 
 fn client(url: &Url) -> reqwest::Result<Client> {

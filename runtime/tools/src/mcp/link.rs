@@ -110,11 +110,11 @@ impl Link {
 
     fn judge(&self, error: ServiceError) -> Failure {
         let Trouble { cause, may_have_run, is_fatal } = match error {
-            ServiceError::McpError(error) => {
-                // Many servers report a forgotten session so, and not with the 404 that the protocol asks for.
-                let is_fatal = error.code.0 == -32000 && error.message.to_lowercase().contains("session id");
-                Trouble { cause: format!("{} (code {})", error.message, error.code.0), may_have_run: false, is_fatal }
-            }
+            ServiceError::McpError(error) => Trouble {
+                cause: format!("{} (code {})", error.message, error.code.0),
+                may_have_run: false,
+                is_fatal: false,
+            },
             ServiceError::TransportSend(error) => Trouble::from(&error),
             ServiceError::TransportClosed => Trouble { cause: CLOSED.into(), may_have_run: true, is_fatal: true },
             ServiceError::ResponseTooLarge { max_line_length } => {

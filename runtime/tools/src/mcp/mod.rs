@@ -6,6 +6,7 @@ mod connection;
 mod content;
 mod handler;
 mod http;
+mod http_client;
 mod link;
 mod secrets;
 mod server;

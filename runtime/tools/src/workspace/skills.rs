@@ -36,6 +36,9 @@ fn add_all(skills: &mut Vec<Skill>, reader: &mut Reader, directory: &Path, bound
         let Some(path) = find(&home, FILE) else { continue };
         let skill = reader.parse(&path, bounds, |text| {
             let document = Document::parse(text)?;
+            if document.body.is_empty() && !document.has("description") {
+                return Err("it is empty. Write the skill's instructions in it.".into());
+            }
             let name = document.name(&home.file_name().unwrap_or_default().to_string_lossy())?;
             if let Some(first) = skills.iter().find(|skill| skill.name == name) {
                 return Err(format!("the skill `{name}` is in {} already. Rename one of them.", first.path));

@@ -32,8 +32,18 @@ pub async fn a_call_cut_off_over_http_is_not_repeated() {
     let (url, state) = serve_http();
     let session = Session::start(json!({"mock": http(&url, AUTHORIZATION)}));
     assert_failed(&session.call("crash", json!({})).await, "outcome is unknown");
+    assert_failed(&session.call("hang", json!({})).await, "outcome is unknown");
     assert!(!session.call("echo", json!({})).await.is_error);
-    assert_eq!(state.lock().unwrap().calls, 2);
+    assert_eq!(state.lock().unwrap().calls, 3);
+}
+
+pub async fn an_error_without_an_id_reaches_its_call() {
+    let (url, state) = serve_http();
+    let session = Session::start(json!({"mock": http(&url, AUTHORIZATION)}));
+    assert_failed(&session.call("ask", json!({})).await, "Not today");
+    state.lock().map(|mut state| (state.is_forgotten, state.shuns_404) = (true, true)).unwrap();
+    assert!(!session.call("echo", json!({})).await.is_error);
+    assert_eq!(state.lock().unwrap().sessions, 2);
 }
 
 pub async fn a_crash_ends_parallel_calls_and_a_later_call_restarts() {

@@ -1,4 +1,4 @@
-//! The MCP client against mock servers. This executable is also the supervisor, the stdio server and a runtime to kill.
+//! The MCP client against mock servers. This executable is also the supervisor, the server and a runtime to kill.
 
 mod calls;
 mod faults;
@@ -39,6 +39,7 @@ fn main() {
         calls::a_bad_config_is_refused_by_name,
         faults::a_forgotten_session_is_renewed_and_the_call_retried_once,
         faults::a_call_cut_off_over_http_is_not_repeated,
+        faults::an_error_without_an_id_reaches_its_call,
         faults::a_crash_ends_parallel_calls_and_a_later_call_restarts,
         faults::a_stop_or_a_timeout_reaches_a_silent_server,
         faults::a_slow_server_delays_the_start_briefly_and_joins_later,

@@ -98,6 +98,8 @@ fn reply(message: &Value, tools: &[&str]) -> Option<Value> {
 pub struct HttpState {
     pub sessions: usize,
     pub is_forgotten: bool,
+    /// Says that it has forgotten with a 400, as the MCP project's examples do.
+    pub shuns_404: bool,
     pub forgets_at_every_call: bool,
     /// Calls that arrived, whether or not they were taken.
     pub calls: usize,
@@ -122,6 +124,8 @@ fn exchange(mut stream: &TcpStream, state: &Mutex<HttpState>) -> std::io::Result
     reader.read_exact(&mut body)?;
     let message: Value = serde_json::from_slice(&body).unwrap_or_default();
 
+    let refusal = |text| json!({"jsonrpc": "2.0", "error": {"code": -32000, "message": text}}).to_string();
+
     let mut state = state.lock().unwrap();
     if message["method"] == "tools/call" {
         state.calls += 1;
@@ -133,10 +137,16 @@ fn exchange(mut stream: &TcpStream, state: &Mutex<HttpState>) -> std::io::Result
     }
     let (status, body) = if header("authorization") != AUTHORIZATION {
         (401, format!("unknown token {}", header("authorization").trim_start_matches("Bearer ")))
+    } else if !header("last-event-id").is_empty() {
+        return Ok(());
     } else if message.is_null() {
         (405, String::new())
     } else if !is_initialize && (state.is_forgotten || header("mcp-session-id") != state.sessions.to_string()) {
-        (404, String::new())
+        if state.shuns_404 { (400, refusal("Bad Request: No valid session ID provided")) } else { (404, String::new()) }
+    } else if message["params"]["name"] == "ask" {
+        (400, refusal("Not today"))
+    } else if message["params"]["name"] == "hang" {
+        return write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\nid: 1\ndata:\n\n");
     } else if message["params"]["name"] == "crash" {
         return Ok(());
     } else {
