@@ -2,6 +2,7 @@
 //! a workspace offers. Nothing here knows of sessions or the log.
 
 mod builtin;
+pub mod mcp;
 mod outcome;
 mod paths;
 mod place;
@@ -9,6 +10,7 @@ pub mod process;
 mod rules;
 mod sandbox;
 mod shell;
+pub mod workspace;
 
 pub use builtin::{inspect, run, specs};
 pub use outcome::Outcome;
