@@ -3,8 +3,12 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenuto_protocol::{Error, ErrorCode, ModelInfo, ProviderConfig, Result};
 
+use crate::anthropic::Messages;
+use crate::api::Api;
 use crate::bad_option;
-use crate::chat::Chat;
+use crate::call::Service;
+use crate::chat::ChatCompletions;
+use crate::responses::Responses;
 use crate::scripted::Script;
 
 /// Where model calls go, with the credentials and settings that belong there. Clones share one model list.
@@ -12,41 +16,71 @@ use crate::scripted::Script;
 pub struct Endpoint {
     pub(crate) provider: Provider,
     pub(crate) warning: Option<Arc<str>>,
+    pub(crate) traits: Traits,
     fixed_model: Option<Arc<str>>,
     default_model: Option<Arc<str>>,
+    default_route: Option<Arc<Endpoint>>,
 }
 
 #[derive(Clone)]
 pub(crate) enum Provider {
-    Chat(Arc<Chat>),
+    Remote(Arc<Service>),
     Scripted(Arc<Script>),
 }
 
+/// A remote provider's `type`, which decides its addresses and how it takes a key.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    OpenAi,
+    Azure,
+    Anthropic,
+}
+
+/// What is known of a model, from its configuration or its endpoint's list.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    pub vision: Option<bool>,
+    pub context_window: Option<u64>,
+}
+
 /// Options of protocol v3 that Tenuto does not honour.
-const UNSUPPORTED: [&str; 3] = ["apiKeyCommand", "azure", "hasBearerTokenProvider"];
+const UNSUPPORTED: [&str; 2] = ["apiKeyCommand", "hasBearerTokenProvider"];
 
 impl Endpoint {
     /// Checks `config`, without touching the network. A refusal names its cause in the detail `option`.
     pub fn from_provider(config: &ProviderConfig) -> Result<Self> {
-        let build: fn(&ProviderConfig) -> Result<Provider> = match config.kind.as_deref() {
-            None | Some("openai") => |config| Ok(Provider::Chat(Arc::new(Chat::new(config)?))),
-            Some("scripted") => |config| Ok(Provider::Scripted(Arc::new(Script::new(config)?))),
-            Some(kind @ ("anthropic" | "azure")) => return Err(unsupported_value("type", kind, "openai")),
-            Some(_) => return Err(bad_option("type", "must be \"openai\" or \"scripted\".")),
+        let kind = match config.kind.as_deref() {
+            None | Some("openai") => Some(Kind::OpenAi),
+            Some("azure") => Some(Kind::Azure),
+            Some("anthropic") => Some(Kind::Anthropic),
+            Some("scripted") => None,
+            Some(_) => return Err(bad_option("type", "must be \"openai\", \"azure\", \"anthropic\" or \"scripted\".")),
         };
-        match config.wire_api.as_deref() {
-            None | Some("completions") => {}
-            Some(api @ "responses") => return Err(unsupported_value("wireApi", api, "completions")),
-            Some(_) => return Err(bad_option("wireApi", "must be \"completions\".")),
+        let api: &dyn Api = match (kind, config.wire_api.as_deref()) {
+            (Some(Kind::Anthropic), None) => &Messages,
+            (Some(Kind::Anthropic), Some(_)) | (None, Some("responses")) => {
+                return Err(bad_option("wireApi", "is for the types \"openai\" and \"azure\". Leave it out."));
+            }
+            (_, None | Some("completions")) => &ChatCompletions,
+            (_, Some("responses")) => &Responses,
+            (_, Some(_)) => return Err(bad_option("wireApi", "must be \"completions\" or \"responses\".")),
+        };
+        if config.azure.is_some() && kind != Some(Kind::Azure) {
+            return Err(bad_option("azure", "is for the type \"azure\". Set that type, or leave it out."));
         }
         let unknown = unknown_options(config)?;
         let warning =
             || format!("Tenuto does not know these provider options, and ignores them: {}.", unknown.join(", "));
         Ok(Self {
-            provider: build(config)?,
+            provider: match kind {
+                Some(kind) => Provider::Remote(Arc::new(Service::new(config, kind, api)?)),
+                None => Provider::Scripted(Arc::new(Script::new(config)?)),
+            },
+            traits: Traits::default(),
             warning: (!unknown.is_empty()).then(|| warning().into()),
             fixed_model: named(config.wire_model.as_deref()).or(named(config.model_id.as_deref())).map(Arc::from),
             default_model: None,
+            default_route: None,
         })
     }
 
@@ -55,24 +89,37 @@ impl Endpoint {
         Self { default_model: named(model).map(Arc::from), ..self }
     }
 
+    /// Sends sessions that name no model to another endpoint.
+    pub fn with_default_route(self, route: Self) -> Self {
+        Self { default_route: Some(Arc::new(route)), ..self }
+    }
+
+    /// Sets the model for every request, whatever its session names.
+    pub fn with_model(self, model: &str) -> Self {
+        Self { fixed_model: Some(model.into()), ..self }
+    }
+
     /// Asks the endpoint which models it serves.
     pub async fn list_models(&self) -> Result<Vec<ModelInfo>> {
         match &self.provider {
-            Provider::Chat(chat) => chat.remote.list_models().await,
+            Provider::Remote(service) => service.remote.list_models().await,
             Provider::Scripted(_) => Ok(vec![Script::model()]),
         }
     }
 
-    /// The name to send, or nothing if the first model that the endpoint lists is to be used.
-    pub(crate) fn model<'a>(&'a self, of_session: Option<&'a str>) -> Option<&'a str> {
-        self.fixed_model.as_deref().or(named(of_session)).or(self.default_model.as_deref())
+    /// Where a request goes, and the name to send: none, if the first model that the endpoint lists is to be used.
+    pub(crate) fn choose<'a>(&'a self, of_session: Option<&'a str>) -> (&'a Self, Option<&'a str>) {
+        match (self.fixed_model.as_deref().or(named(of_session)), &self.default_route) {
+            (None, Some(route)) => route.choose(None),
+            (model, _) => (self, model.or(self.default_model.as_deref())),
+        }
     }
 }
 
 impl std::fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match &self.provider {
-            Provider::Chat(chat) => &chat.remote.label,
+            Provider::Remote(service) => &service.remote.label,
             Provider::Scripted(_) => "scripted",
         })
     }

@@ -17,6 +17,8 @@ pub(crate) struct Failure {
     quote: String,
     cure: &'static str,
     pub transient: bool,
+    /// The same request might pass without its images.
+    pub blames_images: bool,
     pub retry_after: Option<Duration>,
 }
 
@@ -41,12 +43,18 @@ const OVERFLOW: &[&str] = &[
     "exceeds the context window",
     "exceeds the available context",
     "prompt is too long",
+    "exceed context limit",
     "max_prompt_tokens_exceeded",
 ];
 const ROLE_ORDER: &[&str] = &["roles must alternate", "after role 'tool'"];
 /// Stand-ins for the status, for an error that arrives inside a 200.
 const IMPLIED_STATUS: &[(&str, u16)] = &[
     ("rate_limit", 429),
+    ("too_many_requests", 429),
+    ("request_too_large", 413),
+    ("permission_error", 403),
+    ("not_found_error", 404),
+    ("invalid_prompt", 400),
     ("invalid_api_key", 401),
     ("authentication_error", 401),
     ("invalid_request", 400),
@@ -62,6 +70,7 @@ impl Failure {
             quote: String::new(),
             cure,
             transient: false,
+            blames_images: false,
             retry_after: None,
         }
     }
@@ -75,7 +84,11 @@ impl Failure {
     }
 
     pub fn invalid(cause: impl Into<String>) -> Self {
-        Self::new(ErrorCode::ModelInvalidResponse, cause, "Check that the base URL names an OpenAI-compatible API.")
+        Self::new(
+            ErrorCode::ModelInvalidResponse,
+            cause,
+            "Check that the base URL and the provider's type and wireApi agree.",
+        )
     }
 
     pub fn too_large(limit: usize) -> Self {
@@ -122,6 +135,13 @@ impl Failure {
             _ if says(ROLE_ORDER) => {
                 (ModelRejected, "Set mergeUserMessages and bridgeToolResults in the provider's compat.")
             }
+            _ if says(&["encrypted content is not supported"]) => {
+                (ModelRejected, "Set encryptedReasoning to false in the provider's compat.")
+            }
+            400 | 422 if says(&["response_format", "output_config.format", "text.format"]) => (
+                ModelRejected,
+                "Change the schema, or set structuredOutput to false in the provider's compat to rely on the prompt.",
+            ),
             300..=399 => (ModelRejected, "Tenuto follows no redirects: set the base URL to the final address."),
             401 | 403 => (ModelAuthentication, "Check the provider's API key, and that it may use this model."),
             404 => (ModelRejected, "Check the model's name and the base URL, which often ends in /v1."),
@@ -130,7 +150,8 @@ impl Failure {
             _ => (ModelRejected, "Check the model's name and the provider's options."),
         };
         let transient = matches!(code, ModelRateLimited | ModelUnavailable);
-        Self { transient, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+        let blames_images = status == 413 || (matches!(status, 400 | 404 | 415 | 422 | 500) && says(&["image"]));
+        Self { transient, blames_images, ..Self::new(code, cause, cure).quoting(explanation(error)) }
     }
 
     /// The cause alone, as a sentence about `subject`.

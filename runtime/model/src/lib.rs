@@ -1,18 +1,28 @@
 //! Model calls: the engine's neutral history goes out in a provider's format, and its reply comes back as events.
 //!
-//! `http` holds what every remote provider needs (connections, deadlines, retries, redaction), and `chat` one wire
-//! format on top of it. This crate is strict with configuration and lenient with what providers send.
+//! `http` holds what every remote provider needs (connections, deadlines, retries, redaction), and `request` and
+//! `reply` what the wire formats share. `chat`, `responses` and `anthropic` each add one format, as an `api::Api`.
+//! This crate is strict with configuration and lenient with what providers send.
 
+mod anthropic;
+mod api;
+mod call;
 mod chat;
 mod conversation;
 mod endpoint;
 mod failure;
 mod http;
+mod layout;
+mod registry;
+mod reply;
+mod request;
+mod responses;
 mod scripted;
 
 pub use conversation::{CallOptions, Conversation};
 pub use endpoint::Endpoint;
 pub use http::check_headers;
+pub use registry::Registry;
 
 use tenuto_protocol::Error;
 

@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 use tenuto_engine::{Entry, ModelEvent, ModelFailure, ModelReply, ModelRequest, ReplyCall};
 use tenuto_protocol::{ErrorCode, ModelInfo, ProviderConfig, Result, ScriptedCall, ScriptedReply};
 
-use crate::chat::{self, Format, Messages};
+use crate::chat::ChatCompletions;
+use crate::conversation::Memory;
 use crate::failure::Failure;
 use crate::http::Secrets;
+use crate::request::Format;
 use crate::{bad_option, read_named_file};
 
 /// A provider that replies from a list.
@@ -45,27 +47,24 @@ impl Script {
             return Err(bad_option("record", format!("names a file that cannot be written: {error}. Check the path.")));
         }
         let (matched, in_order) = replies.into_iter().partition(|reply| reply.when.is_some());
-        Ok(Self { matched, in_order, record: record.map(Arc::from), format: Format::new(config, MODEL, MODEL)? })
+        Ok(Self {
+            matched,
+            in_order,
+            record: record.map(Arc::from),
+            format: Format::new(config, &ChatCompletions, MODEL)?,
+        })
     }
 
     pub fn model() -> ModelInfo {
         ModelInfo { id: MODEL.into(), name: MODEL.into(), capabilities: json!({ "supports": {}, "limits": {} }) }
     }
 
-    pub fn call(
-        &self,
-        request: &ModelRequest<'_>,
-        messages: &mut Messages,
-        warnings: &mut Vec<String>,
-    ) -> BoxStream<'static, ModelEvent> {
-        let body = match self.format.encode(request, messages, warnings) {
-            Ok(body) => body,
-            Err(error) => return chat::refused(error),
-        };
-        let record = self.record.clone().map(|path| (path, body.seal(request.model.unwrap_or(MODEL))));
+    pub fn call(&self, request: &ModelRequest<'_>, memory: &mut Memory) -> Result<BoxStream<'static, ModelEvent>> {
+        let body = memory.encode(&self.format, request, request.model.unwrap_or(MODEL))?;
+        let record = self.record.clone().map(|path| (path, body.json));
         let reply = self.choose(request.history).cloned();
         let (streamed, place) = (request.stream, request.history.len());
-        Box::pin(stream! {
+        Ok(Box::pin(stream! {
             if let Some((path, body)) = record
                 && let Err(error) = append_line(path, [&body[..], b"\n"].concat()).await
             {
@@ -88,11 +87,12 @@ impl Script {
                 std::future::pending::<()>().await;
             }
             yield ending(reply, place);
-        })
+        }))
     }
 
     /// Goes through the history, using up a reply wherever one was given.
     fn choose(&self, history: &[Entry]) -> Option<&ScriptedReply> {
+        let history: Vec<&Entry> = history.iter().filter(|entry| !matches!(entry, Entry::Image(_))).collect();
         let mut in_order = self.in_order.iter().peekable();
         for (prompt, next) in history.iter().zip(history.iter().skip(1)) {
             if matches!(prompt, Entry::Assistant(_)) || self.matching(prompt).is_some() {
@@ -102,7 +102,7 @@ impl Script {
             in_order.next_if(|reply| match next {
                 Entry::Assistant(_) => true,
                 Entry::User { .. } => reply.error.is_some() || reply.hang == Some(true),
-                Entry::ToolResult { .. } => false,
+                Entry::ToolResult { .. } | Entry::Image(_) => false,
             });
         }
         history.last().and_then(|last| self.matching(last)).or(in_order.next())

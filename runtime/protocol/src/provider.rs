@@ -35,16 +35,19 @@ pub type Headers = BTreeMap<String, Secret>;
 #[apply(object)]
 #[derive(Default)]
 pub struct ProviderConfig {
-    /// `openai` (the default) or `scripted`.
+    /// `openai` (the default), `azure`, `anthropic` or `scripted`.
     #[serde(rename = "type")]
     pub kind: Option<String>,
-    /// What precedes `/chat/completions`. For `scripted`, the path of a script file.
+    /// What precedes `/chat/completions` or `/responses`. For `azure` and `anthropic`, the host. For `scripted`,
+    /// the path of a script file.
     pub base_url: Option<String>,
     pub api_key: Option<Secret>,
     /// Used in place of `apiKey` when both are given.
     pub bearer_token: Option<Secret>,
     pub headers: Option<Headers>,
+    /// For `openai` and `azure`: `completions` (the default) or `responses`.
     pub wire_api: Option<String>,
+    pub azure: Option<AzureOptions>,
     pub model_id: Option<String>,
     /// The name sent to the endpoint, where it differs from the session's.
     pub wire_model: Option<String>,
@@ -74,6 +77,44 @@ impl ProviderConfig {
     }
 }
 
+#[apply(object)]
+#[derive(Default)]
+#[serde(deny_unknown_fields)]
+pub struct AzureOptions {
+    /// Azure's `v1` API is used if absent.
+    pub api_version: Option<String>,
+}
+
+/// One of a session's `providers`. It is held in memory and never stored.
+#[apply(object)]
+#[derive(Default)]
+pub struct NamedProvider {
+    /// It has no slash.
+    pub name: String,
+    #[serde(flatten)]
+    pub config: ProviderConfig,
+}
+
+/// One of a session's `models`. A session or an agent selects it as `provider/id`.
+#[apply(object)]
+#[derive(Default)]
+pub struct NamedModel {
+    pub id: String,
+    /// The name of one of the session's `providers`.
+    pub provider: String,
+    /// The name sent to the endpoint, where it differs from `id`.
+    pub wire_model: Option<String>,
+    /// The well-known model that this one is. It is a label, and is not sent.
+    pub model_id: Option<String>,
+    /// A name to show.
+    pub name: Option<String>,
+    pub max_prompt_tokens: Option<u64>,
+    pub max_context_window_tokens: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+    /// `supports.vision`, and the three limits under `limits`.
+    pub capabilities: Option<Value>,
+}
+
 /// How long a model call waits for its endpoint.
 #[apply(object)]
 #[derive(Copy, Default)]
@@ -89,7 +130,7 @@ pub struct Timeouts {
     pub retry_wait_ms: Option<u64>,
 }
 
-/// Switches for the points on which OpenAI-compatible endpoints disagree. The endpoint's host sets the defaults.
+/// Switches for the points on which endpoints disagree. The endpoint's host and the model's name set the defaults.
 #[apply(object)]
 #[derive(Copy, Default)]
 #[serde(deny_unknown_fields)]
@@ -106,6 +147,16 @@ pub struct Compat {
     pub merge_user_messages: Option<bool>,
     /// Put a short assistant message between a tool result and a user message.
     pub bridge_tool_results: Option<bool>,
+    /// Responses: ask for encrypted reasoning, and send it back.
+    pub encrypted_reasoning: Option<bool>,
+    /// Anthropic: mark the prompt for caching.
+    pub cache_markers: Option<bool>,
+    /// Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking.
+    pub thinking_budget: Option<bool>,
+    /// Send the schema of a structured reply in the API's own field, as well as in the prompt.
+    pub structured_output: Option<bool>,
+    /// Send that field in a request that has tools, too.
+    pub schema_with_tools: Option<bool>,
     /// A request with more tools is not sent.
     pub max_tools: Option<usize>,
 }

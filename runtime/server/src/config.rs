@@ -1,6 +1,7 @@
 //! The operator's settings: `tenuto.toml`, and the environment.
 
 mod document;
+mod endpoints;
 mod provider;
 #[cfg(test)]
 mod tests;
@@ -10,17 +11,19 @@ mod workspaces;
 use std::path::{Path, PathBuf};
 
 use tenuto_model::Endpoint;
-use tenuto_protocol::{Error, ErrorCode, ProviderConfig, Result};
+use tenuto_protocol::{Error, Result};
 
 use document::{Document, Shape};
+use endpoints::Endpoints;
 pub(crate) use tokens::Token;
 use workspaces::Workspaces;
 
 #[derive(Debug)]
 pub struct Config {
-    /// A fault of the environment, unlike one of the file, fails only what needs a model.
-    default_endpoint: Result<Endpoint>,
-    /// Likewise, only what listens.
+    file: Option<PathBuf>,
+    endpoints: Endpoints,
+    secret_variables: Vec<String>,
+    /// A fault of the environment, unlike one of the file, fails only what listens.
     tokens: Result<Vec<Token>>,
     pub(crate) workspaces: Workspaces,
     pub read_only: bool,
@@ -41,6 +44,16 @@ const FILE: Shape = Shape::Table(&[
     ("read_only", Shape::Flag),
     ("hosts", Shape::Texts),
 ]);
+
+const WELL_KNOWN_SECRETS: [&str; 7] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AZURE_OPENAI_API_KEY",
+    "COPILOT_CONNECTION_TOKEN",
+    "COPILOT_SDK_AUTH_TOKEN",
+    "OPENAI_API_KEY",
+    "TENUTO_TOKEN",
+];
 
 impl Config {
     /// Reads `explicit_file`, else the file that `TENUTO_CONFIG` names, else `tenuto.toml` in `home` if it is there.
@@ -65,18 +78,15 @@ impl Config {
         let path = named.or_else(|| in_home.symlink_metadata().is_ok().then(|| in_home.clone()));
         let document = path.as_deref().map(|path| Document::read(path, &FILE)).transpose()?.unwrap_or_default();
 
-        let endpoint = match default_provider(&document, variable)? {
-            Some(endpoint) => endpoint,
-            None => from_environment(auth_token_env, variable)
-                .unwrap_or_else(|| Err(not_configured(&path.unwrap_or(in_home)))),
-        };
-        let model = document.root["model"].as_str().map(String::from).or_else(|| variable("TENUTO_MODEL"));
+        let endpoints = Endpoints::read(&document, path.as_deref().unwrap_or(&in_home), auth_token_env, variable)?;
         if document.texts("hosts").any(|host| host.contains(['/', ':', '*', ' '])) {
             let complaint = "`hosts` takes bare names, such as \"agents.example.com\": no scheme, port or wildcard.";
             return Err(document.refuse(&["hosts"], complaint));
         }
         Ok(Self {
-            default_endpoint: endpoint.map(|endpoint| endpoint.with_default_model(model.as_deref())),
+            file: path.map(|path| std::path::absolute(&path).unwrap_or(path)),
+            endpoints,
+            secret_variables: secret_variables(&document, auth_token_env, variable),
             tokens: tokens::read(&document, variable)?,
             workspaces: Workspaces::read(&document)?,
             read_only: document.root["read_only"] == true,
@@ -90,61 +100,32 @@ impl Config {
 
     /// The endpoint for sessions that bring no provider of their own.
     pub fn default_endpoint(&self) -> Result<Endpoint> {
-        self.default_endpoint.clone()
+        self.endpoints.default.clone()
+    }
+
+    /// The endpoint for a model named `NAME/model`, if `NAME` is a provider in the file. It sends `model`.
+    pub fn route(&self, model: &str) -> Option<Result<Endpoint>> {
+        self.endpoints.route(model)
+    }
+
+    /// The environment variables that hold the runtime's credentials and tokens, whether or not they are set.
+    pub fn secret_variables(&self) -> Vec<String> {
+        self.secret_variables.clone()
+    }
+
+    /// The file that was read, as an absolute path.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
     }
 }
 
-/// Checks every provider in the file, and returns the default one. The inner error is a variable that is not set.
-fn default_provider(document: &Document, variable: Variables<'_>) -> Result<Option<Result<Endpoint>>> {
-    let names: Vec<&str> = document.tables("providers").map(|(name, _)| name).collect();
-    let chosen = match (document.root["provider"].as_str(), names.as_slice()) {
-        (None, []) => return Ok(None),
-        (None, [only]) => *only,
-        (Some(name), _) if names.contains(&name) => name,
-        (Some(_), []) => {
-            return Err(document.refuse(&["provider"], "`provider` must name a [providers.NAME] table. Add one."));
-        }
-        (Some(_), _) => {
-            let complaint = format!("`provider` must name one of the providers: {}.", names.join(", "));
-            return Err(document.refuse(&["provider"], complaint));
-        }
-        (None, [first, ..]) => {
-            let complaint = format!("There are several providers. Choose one at the top: provider = \"{first}\".");
-            return Err(document.refuse(&["providers"], complaint));
-        }
-    };
-    let mut default = None;
-    for name in names {
-        let endpoint = provider::endpoint(document, name, variable)?;
-        if name == chosen {
-            default = Some(endpoint);
-        }
-    }
-    Ok(default)
-}
-
-/// Each URL has its own credential, and never gets the other's.
-fn from_environment(auth_token_env: Option<&str>, variable: Variables<'_>) -> Option<Result<Endpoint>> {
-    let sources = [("OPENAI_BASE_URL", Some("OPENAI_API_KEY")), ("COPILOT_API_URL", auth_token_env)];
-    sources.into_iter().find_map(|(url_variable, key_variable)| {
-        let provider = ProviderConfig {
-            base_url: Some(variable(url_variable)?),
-            api_key: key_variable.and_then(variable).map(Into::into),
-            ..ProviderConfig::default()
-        };
-        Some(Endpoint::from_provider(&provider).map_err(|error| {
-            let message = error.message.replace("The provider's `baseUrl`", url_variable);
-            let message = message.replace("The provider's `apiKey`", key_variable.unwrap_or_default());
-            Error::new(ErrorCode::InvalidConfig, message)
-        }))
-    })
-}
-
-fn not_configured(file: &Path) -> Error {
-    let message = format!(
-        "No model endpoint is configured. Pass `provider` when you create the session, or add a [providers.NAME] \
-         table with a base_url to {}, or set OPENAI_BASE_URL (with OPENAI_API_KEY and TENUTO_MODEL as needed).",
-        file.display()
-    );
-    Error::new(ErrorCode::ModelNotConfigured, message)
+fn secret_variables(document: &Document, auth_token_env: Option<&str>, variable: Variables<'_>) -> Vec<String> {
+    let mut names = std::collections::BTreeSet::from(WELL_KNOWN_SECRETS);
+    names.extend(auth_token_env);
+    names.extend(document.tables("providers").flat_map(|(_, table)| provider::secret_variables(table)));
+    names.extend(document.tables("tokens").filter_map(|(_, table)| table["token_env"].as_str()));
+    // A URL may hold a password, or a key in its query.
+    let holds_secret = |name: &&str| variable(name).is_some_and(|url| url.contains(['@', '?']));
+    names.extend(endpoints::URL_VARIABLES.into_iter().filter(holds_secret));
+    names.into_iter().map(String::from).collect()
 }

@@ -1,134 +1,143 @@
-use bytes::Bytes;
-use serde::Serialize;
 use serde_json::{Map, Value, json};
-use tenuto_engine::ModelRequest;
-use tenuto_protocol::{Compat, Error, ErrorCode, ProviderConfig, Result};
+use tenuto_engine::AssistantEntry;
+use tenuto_protocol::{Image, Result};
 
-use super::profile::Profile;
-use super::tools::Tool;
-use super::{Messages, names};
-use crate::bad_option;
+use super::reply::{ChatReader, Echo};
+use crate::api::{Api, Facts};
+use crate::reply::Reader;
+use crate::request::json::{stated, write, write_field};
+use crate::request::{History, Item, Prompt, Role, Tool, data_url, names, own_data};
 
-/// How one endpoint wants its requests. They hold nothing that was not asked for, as some refuse unknown fields.
-pub(crate) struct Format {
-    pub(super) max_prompt_tokens: Option<u64>,
-    max_output_tokens: Option<u64>,
-    extra_body: Map<String, Value>,
-    compat: Compat,
-    host: String,
-    /// A digest of the base URL, which is not to be stored itself.
-    identity: u64,
-}
+pub(crate) struct ChatCompletions;
 
-/// A request that lacks only its model's name, which may take a look at the endpoint's list.
-#[derive(Default)]
-pub(crate) struct Body(Vec<u8>);
+const BRIDGE: &str = "I have the tool results.";
 
-const RESERVED_FIELDS: [&str; 5] = ["messages", "model", "n", "stream", "tools"];
-
-impl Format {
-    pub fn new(config: &ProviderConfig, url: &str, host: &str) -> Result<Self> {
-        let extra_body = config.extra_body.clone().unwrap_or_default();
-        if let Some(field) = RESERVED_FIELDS.iter().find(|field| extra_body.contains_key(**field)) {
-            return Err(bad_option("extraBody", format!("cannot set `{field}`, which Tenuto manages. Leave it out.")));
+impl Api for ChatCompletions {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            title: "Chat Completions",
+            tag: "chat",
+            path: "chat/completions",
+            history_field: "messages",
+            text_part: "text",
+            image_part: "image_url",
+            reserved: &["n"],
+            switches: &[
+                "bridgeToolResults",
+                "maxCompletionTokens",
+                "mergeUserMessages",
+                "returnReasoning",
+                "shortCallIds",
+                "streamUsage",
+            ],
         }
-        let positive = |option, limit| match limit {
-            Some(0) => Err(bad_option(option, "must be at least 1. Leave it out for no limit.")),
-            limit => Ok(limit),
-        };
-        Ok(Self {
-            max_prompt_tokens: positive("maxPromptTokens", config.max_prompt_tokens)?,
-            max_output_tokens: positive("maxOutputTokens", config.max_output_tokens)?,
-            extra_body,
-            compat: config.compat.unwrap_or_default(),
-            host: host.into(),
-            identity: names::digest(url),
-        })
     }
 
-    /// The tag on provider data that may be sent back to `model` here.
-    pub(super) fn origin(&self, model: Option<&str>) -> String {
-        format!("chat:{:016x}:{}", self.identity, model.unwrap_or_default())
+    fn push(&self, history: &mut History, item: Item<'_>) {
+        match item {
+            Item::User { text, images } => open_user(history, text, images),
+            Item::Assistant { entry, ids } => open_assistant(history, entry, ids),
+            Item::Result { id, text, .. } => {
+                open(history, "tool", text);
+                write_field(&mut history.json, "tool_call_id", id);
+            }
+        }
+        history.json.push(b'}');
     }
 
-    pub fn encode(&self, request: &ModelRequest<'_>, cache: &mut Messages, warnings: &mut Vec<String>) -> Result<Body> {
-        let profile = Profile::new(self.compat, &self.host, request.model);
-        let tools: Vec<Tool<'_>> = request.tools.iter().filter_map(|spec| Tool::new(spec, warnings)).collect();
-        if let Some(most) = profile.max_tools.filter(|most| tools.len() > *most) {
-            let message = format!(
-                "The session has {} tools, and this endpoint takes at most {most}. Narrow them with availableTools \
-                 or excludedTools, or raise the provider's compat.maxTools.",
-                tools.len()
-            );
-            return Err(Error::new(ErrorCode::ModelRejected, message));
-        }
-
-        let mut tail = b"]".to_vec();
-        if !tools.is_empty() {
-            write_field(&mut tail, "tools", &tools);
-        }
-        for (name, value) in self.options(request, profile) {
-            write_field(&mut tail, &name, &value);
-        }
-        let messages = cache.update(request.history, self.origin(request.model), profile);
-        // The slack is for the system message's escapes and the model's name, so that the history is copied once.
-        let mut body = Vec::with_capacity(2 * request.system.len() + messages.len() + tail.len() + 256);
-        body.extend_from_slice(br#"{"messages":["#);
-        if request.system.is_empty() {
-            body.extend_from_slice(messages.strip_prefix(b",").unwrap_or(messages));
+    fn write_prompt(&self, body: &mut Vec<u8>, system: &str, history: &History) {
+        body.extend_from_slice(br#""messages":["#);
+        if system.is_empty() {
+            body.extend_from_slice(history.elements());
         } else {
             body.extend_from_slice(br#"{"role":"system""#);
-            write_field(&mut body, "content", &request.system);
+            write_field(body, "content", system);
             body.push(b'}');
-            body.extend_from_slice(messages);
+            body.extend_from_slice(&history.json);
         }
-        body.extend_from_slice(&tail);
-
-        let tokens = estimate_tokens(&body);
-        if let Some(most) = self.max_prompt_tokens.filter(|most| tokens > *most) {
-            let message = format!(
-                "The prompt is about {tokens} tokens, and the provider's maxPromptTokens is {most}. Start a new \
-                 session, or raise the limit."
-            );
-            return Err(Error::new(ErrorCode::ModelContextOverflow, message));
-        }
-        Ok(Body(body))
+        body.push(b']');
     }
 
-    fn options(&self, request: &ModelRequest<'_>, profile: Profile) -> Map<String, Value> {
+    fn open_tool(&self, body: &mut Vec<u8>, tool: &Tool<'_>) {
+        body.extend_from_slice(br#"{"type":"function","function":"#);
+        tool.open(body, "parameters");
+        body.push(b'}');
+    }
+
+    fn options(&self, prompt: &Prompt<'_>, _: &mut Vec<String>) -> Result<Map<String, Value>> {
+        let (request, profile) = (prompt.request, prompt.style.profile);
         let limit_name = if profile.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
-        let options = [
-            ("stream", Some(request.stream.into())),
-            ("stream_options", (request.stream && profile.stream_usage).then(|| json!({ "include_usage": true }))),
-            ("reasoning_effort", request.reasoning_effort.map(Value::from)),
-            (limit_name, self.max_output_tokens.map(Value::from)),
-        ];
-        let mut all = self.extra_body.clone();
-        all.extend(options.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
-        all
+        let format = prompt.named_schema().map(|schema| json!({ "type": "json_schema", "json_schema": schema }));
+        Ok(stated([
+            (
+                "stream_options",
+                (request.stream && profile.stream_usage).then(|| json!({ "include_usage": true })).into(),
+            ),
+            ("reasoning_effort", request.reasoning_effort.into()),
+            (limit_name, prompt.max_output_tokens.into()),
+            ("response_format", format.into()),
+        ]))
+    }
+
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::<ChatReader>::default()
     }
 }
 
-impl Body {
-    pub fn seal(mut self, model: &str) -> Bytes {
-        write_field(&mut self.0, "model", model);
-        self.0.push(b'}');
-        self.0.into()
+fn open_user(history: &mut History, text: &str, images: &[&Image]) {
+    let profile = history.style.profile;
+    let mut earlier = Value::Null;
+    if profile.merge_user_messages && history.last_role == Some(Role::User) {
+        let message = history.json.split_off(history.last_start);
+        earlier = serde_json::from_slice::<Value>(&message[1..]).unwrap_or_default()["content"].take();
+    } else if profile.bridge_tool_results && history.last_role == Some(Role::Tool) {
+        open(history, "assistant", BRIDGE);
+        history.json.push(b'}');
+    }
+    let text_part = |text: &str| json!({ "type": "text", "text": text });
+    let mut parts = match earlier {
+        Value::Array(parts) => parts,
+        Value::String(earlier) if images.is_empty() => return open(history, "user", &format!("{earlier}\n\n{text}")),
+        Value::String(earlier) => vec![text_part(&earlier)],
+        _ if images.is_empty() => return open(history, "user", text),
+        _ => Vec::new(),
+    };
+    parts.extend((!text.is_empty()).then(|| text_part(text)));
+    parts.extend(images.iter().map(|image| json!({ "type": "image_url", "image_url": { "url": data_url(image) } })));
+    open(history, "user", &parts);
+}
+
+fn open_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String]) {
+    let echo: Echo = own_data(entry, &history.style.origin);
+    open(history, "assistant", &Some(&entry.text).filter(|text| !text.is_empty()));
+    let json = &mut history.json;
+    if !entry.calls.is_empty() {
+        let calls = entry.calls.iter().zip(ids).enumerate().map(|(at, (call, id))| {
+            stated([
+                ("id", json!(id)),
+                ("type", json!("function")),
+                ("function", json!({ "name": names::tool_name(&call.name), "arguments": call.arguments.to_string() })),
+                ("extra_content", json!(echo.call_extras.get(at))),
+            ])
+        });
+        write_field(json, "tool_calls", &calls.collect::<Vec<_>>());
+    }
+    if history.style.profile.return_reasoning {
+        if let Some(field) = echo.reasoning_field {
+            write_field(json, field.name(), entry.reasoning.as_deref().unwrap_or_default());
+        }
+        if !echo.reasoning_details.is_empty() {
+            write_field(json, "reasoning_details", &echo.reasoning_details);
+        }
+    }
+    if let Some(extra) = &echo.extra_content {
+        write_field(json, "extra_content", extra);
     }
 }
 
-pub(super) fn estimate_tokens(body: &[u8]) -> u64 {
-    body.len() as u64 / 4
-}
-
-pub(super) fn write(json: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
-    serde_json::to_writer(json, value).expect("a vector takes any bytes, and every key is a string");
-}
-
-/// Writes a field that is not its object's first.
-pub(super) fn write_field(json: &mut Vec<u8>, name: &str, value: &(impl Serialize + ?Sized)) {
-    json.push(b',');
-    write(json, name);
-    json.push(b':');
-    write(json, value);
+fn open(history: &mut History, role: &str, content: &(impl serde::Serialize + ?Sized)) {
+    history.last_start = history.json.len();
+    history.json.extend_from_slice(br#",{"role":"#);
+    write(&mut history.json, role);
+    write_field(&mut history.json, "content", content);
 }

@@ -73,3 +73,39 @@ fn read_authorities(path: &str) -> Result<Vec<Certificate>> {
     }
     Ok(authorities)
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    /// A client for remote hosts is pointed at this machine. Variables belong to a process, so the test runs itself again.
+    #[tokio::test]
+    async fn no_proxy_exempts_the_hosts_that_it_lists() {
+        if let Ok(url) = std::env::var("TARGET_URL") {
+            let client = LazyClient { tls: false, loopback: false, authorities: Vec::new(), own: OnceCell::new() };
+            return assert!(client.get().await.unwrap().get(url).send().await.unwrap().status().is_success());
+        }
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        for (exempt, target) in [("a.invalid, 127.0.0.0/8", "/"), ("a.invalid", &url)] {
+            let mut again = tokio::process::Command::new(std::env::current_exe().unwrap());
+            again.args(["--exact", "http::client::tests::no_proxy_exempts_the_hosts_that_it_lists"]).env_clear();
+            again.env("TARGET_URL", &url).env("HTTP_PROXY", &url).env("NO_PROXY", exempt);
+            let mut head = Vec::new();
+            let serve = async {
+                let mut socket = listener.accept().await.unwrap().0;
+                while !head.ends_with(b"\r\n\r\n") {
+                    head.push(socket.read_u8().await.unwrap());
+                }
+                socket.write_all(b"HTTP/1.1 204 X\r\n\r\n").await.unwrap();
+                std::future::pending().await
+            };
+            let output = tokio::select! { output = again.output() => output.unwrap(), never = serve => never };
+            assert!(output.status.success(), "{output:?}");
+            assert!(head.starts_with(format!("GET {target} ").as_bytes()), "{exempt}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! What every provider that is reached over HTTP shares, whatever its wire format.
 
+mod address;
 mod body;
 mod client;
 mod headers;
@@ -13,7 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 use reqwest::{Method, Request, Response};
 use tenuto_protocol::{ErrorCode, ProviderConfig, Result, Timeouts};
 use tokio::time::timeout;
@@ -24,6 +25,7 @@ pub use headers::check_headers;
 pub(crate) use retry::Attempt;
 pub(crate) use secrets::Secrets;
 
+use crate::endpoint::Kind;
 use crate::failure::Failure;
 use crate::{CallOptions, bad_option};
 
@@ -32,13 +34,15 @@ pub(crate) struct Remote {
     /// The base URL without user, password and query, and so fit to be shown.
     pub label: String,
     pub deadlines: Deadlines,
-    base: Url,
+    address: address::Address,
     client: client::LazyClient,
     headers: HeaderMap,
     product: Option<String>,
     secrets: Secrets,
     max_retries: u32,
-    models: Mutex<Vec<models::Listed>>,
+    kind: Kind,
+    /// Absent until the endpoint has been asked.
+    models: Mutex<Option<Vec<models::Listed>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,28 +53,42 @@ pub(crate) struct Deadlines {
     retry_wait: Duration,
 }
 
+const ANTHROPIC_VERSION: &str = "2023-06-01";
 const DEFAULT_RETRIES: u32 = 3;
 const MOST_RETRIES: u32 = 20;
 const LONGEST_DEADLINE_MS: u64 = 24 * 60 * 60 * 1000;
 const ERROR_BODY_BYTES: usize = 64 * 1024;
 
 impl Remote {
-    pub fn new(config: &ProviderConfig) -> Result<Self> {
-        let mut base = base_url(config)?;
+    pub fn new(config: &ProviderConfig, kind: Kind) -> Result<Self> {
+        let mut address = address::Address::new(config, kind)?;
+        let base = &mut address.base;
         let mut secrets = Secrets::default();
         let mut headers = HeaderMap::new();
-        secrets.add_query(&base);
-        if let Some(basic) = take_basic_credentials(&mut base, &mut secrets) {
+        secrets.add_query(base);
+        if let Some(basic) = take_basic_credentials(base, &mut secrets) {
             headers.extend(headers::sensitive(&format!("Basic {basic}")).map(|value| (AUTHORIZATION, value)));
         }
-        for (option, key) in [("apiKey", &config.api_key), ("bearerToken", &config.bearer_token)] {
+        let key_header = match kind {
+            Kind::OpenAi => AUTHORIZATION,
+            Kind::Azure => HeaderName::from_static("api-key"),
+            Kind::Anthropic => {
+                headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+                HeaderName::from_static("x-api-key")
+            }
+        };
+        let mut credential = None;
+        let keys = [("apiKey", &config.api_key, key_header), ("bearerToken", &config.bearer_token, AUTHORIZATION)];
+        for (option, key, header) in keys {
             let Some(key) = key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty()) else { continue };
-            let value = headers::sensitive(&format!("Bearer {key}"))
+            let scheme = if header == AUTHORIZATION { "Bearer " } else { "" };
+            let value = headers::sensitive(&format!("{scheme}{key}"))
                 .filter(|_| key.is_ascii())
                 .ok_or_else(|| bad_option(option, "has a line break or another stray character. Copy it again."))?;
-            headers.insert(AUTHORIZATION, value);
+            credential = Some((header, value));
             secrets.add(key);
         }
+        headers.extend(credential);
         if let Some(given) = &config.headers {
             headers.extend(headers::parse(given).map_err(|error| error.with("option", "headers"))?);
             secrets.add_headers(given);
@@ -82,8 +100,9 @@ impl Remote {
         Ok(Self {
             label: base[..Position::AfterPath].trim_end_matches('/').into(),
             deadlines: Deadlines::new(config.timeouts.unwrap_or_default())?,
-            client: client::LazyClient::new(&base, config.ca_file.as_deref())?,
-            base,
+            client: client::LazyClient::new(base, config.ca_file.as_deref())?,
+            address,
+            kind,
             headers,
             product: config.model_provider.clone(),
             secrets,
@@ -92,8 +111,8 @@ impl Remote {
         })
     }
 
-    pub fn host(&self) -> &str {
-        self.base.host_str().unwrap_or_default()
+    pub fn url(&self, operation: &str, model: &str) -> Url {
+        self.address.url(operation, model)
     }
 
     /// The headers of one call's requests.
@@ -107,8 +126,8 @@ impl Remote {
     }
 
     /// Posts JSON and waits for the head of a successful response.
-    pub async fn post(&self, path: &str, headers: &HeaderMap, json: Bytes, stream: bool) -> Result<Response, Failure> {
-        let mut request = self.request(Method::POST, path, headers);
+    pub async fn post(&self, url: Url, headers: &HeaderMap, json: Bytes, stream: bool) -> Result<Response, Failure> {
+        let mut request = request(Method::POST, url, headers);
         request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
         *request.body_mut() = Some(json.into());
         let Deadlines { silence, progress, .. } = self.deadlines;
@@ -119,14 +138,6 @@ impl Remote {
             timeout(progress, self.send(request)).await.map_err(|_| no_progress(progress))??
         };
         self.successful(response).await
-    }
-
-    fn request(&self, method: Method, path: &str, headers: &HeaderMap) -> Request {
-        let mut url = self.base.clone();
-        url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
-        let mut request = Request::new(method, url);
-        *request.headers_mut() = headers.clone();
-        request
     }
 
     async fn send(&self, request: Request) -> Result<Response, Failure> {
@@ -175,15 +186,10 @@ impl Deadlines {
     }
 }
 
-fn base_url(config: &ProviderConfig) -> Result<Url> {
-    let refuse = |complaint| bad_option("baseUrl", format!("{complaint}. Give one like http://localhost:11434/v1."));
-    let url = Url::parse(config.base_url.as_deref().ok_or_else(|| refuse("is missing"))?).ok();
-    let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| refuse("is not an http:// or https:// URL"))?;
-    if url.path().trim_end_matches('/').ends_with("/chat/completions") {
-        return Err(refuse("must stop before /chat/completions"));
-    }
-    Ok(url)
+fn request(method: Method, url: Url, headers: &HeaderMap) -> Request {
+    let mut request = Request::new(method, url);
+    *request.headers_mut() = headers.clone();
+    request
 }
 
 /// Takes the user and password out of `url`, and returns them as the `Basic` scheme encodes them.

@@ -8,14 +8,15 @@ use serde_json::{Value, json};
 use tenuto_protocol::{Error, ErrorCode, ModelInfo, Result};
 use tokio::time::timeout;
 
-use super::{REPLY_BYTES, Remote, body, read_whole};
+use super::{REPLY_BYTES, Remote, body, read_whole, request};
 use crate::CallOptions;
+use crate::endpoint::{Kind, Traits};
 use crate::failure::Failure;
 
 /// What is remembered of a listed model.
 pub(super) struct Listed {
     id: String,
-    context_window: Option<u64>,
+    traits: Traits,
 }
 
 /// No model is at work on a listing, so it gets less patience than a reply.
@@ -32,8 +33,11 @@ impl Remote {
 
     /// The first model listed. The endpoint is asked only until it has given one.
     pub async fn first_model(&self, headers: &HeaderMap) -> Result<String, Failure> {
-        if let Some(first) = self.models.lock().first() {
-            return Ok(first.id.clone());
+        if self.kind == Kind::Azure {
+            return Err(Failure::new(ErrorCode::ModelNotConfigured, "needs the name of a deployment", NAME_A_MODEL));
+        }
+        if let Some(first) = self.first_listed() {
+            return Ok(first);
         }
         let unlisted = || Failure::new(ErrorCode::ModelNotConfigured, "lists no models to choose from", NAME_A_MODEL);
         match self.fetch_models(headers).await {
@@ -43,14 +47,30 @@ impl Remote {
         }
     }
 
-    /// Known only if the models have been listed: it is never worth a request of its own.
-    pub fn context_window(&self, model: &str) -> Option<u64> {
-        self.models.lock().iter().find(|listed| listed.id == model)?.context_window
+    /// Azure lists the models that could be deployed, and not its deployments.
+    pub fn first_listed(&self) -> Option<String> {
+        Some(self.models.lock().as_ref().filter(|_| self.kind != Kind::Azure)?.first()?.id.clone())
+    }
+
+    pub fn has_listed(&self) -> bool {
+        self.kind == Kind::Azure || self.models.lock().is_some()
+    }
+
+    /// Asks for the list, for what it says of a model that is already named. An endpoint need not have one.
+    pub async fn try_listing(&self, headers: &HeaderMap) {
+        if self.fetch_models(headers).await.is_err() {
+            self.models.lock().get_or_insert_default();
+        }
+    }
+
+    /// Says nothing unless the models have been listed.
+    pub fn listed(&self, model: &str) -> Traits {
+        self.models.lock().iter().flatten().find(|listed| listed.id == model).map(|it| it.traits).unwrap_or_default()
     }
 
     async fn fetch_models(&self, headers: &HeaderMap) -> Result<Vec<ModelInfo>, Failure> {
         let fetch = async {
-            let response = self.send(self.request(Method::GET, "models", headers)).await?;
+            let response = self.send(request(Method::GET, self.url("models", ""), headers)).await?;
             read_whole(self.successful(response).await?, self.deadlines, REPLY_BYTES).await
         };
         let deadline = LISTING_DEADLINE.min(self.deadlines.silence);
@@ -62,9 +82,12 @@ impl Remote {
         let models: Vec<ModelInfo> = entries.iter().filter_map(model_info).collect();
         let listed = |model: &ModelInfo| Listed {
             id: model.id.clone(),
-            context_window: model.capabilities["limits"]["max_context_window_tokens"].as_u64(),
+            traits: Traits {
+                vision: model.capabilities["supports"]["vision"].as_bool(),
+                context_window: model.capabilities["limits"]["max_context_window_tokens"].as_u64(),
+            },
         };
-        *self.models.lock() = models.iter().map(listed).collect();
+        *self.models.lock() = Some(models.iter().map(listed).collect());
         Ok(models)
     }
 }
@@ -74,9 +97,22 @@ fn model_info(entry: &Value) -> Option<ModelInfo> {
     let id = entry["id"].as_str().filter(|id| !id.is_empty())?;
     let part = |name: &str| entry["capabilities"][name].as_object().cloned().unwrap_or_default();
     let mut limits = part("limits");
-    if let Some(window) = entry["context_length"].as_u64().or(entry["max_model_len"].as_u64()) {
+    if let Some(window) =
+        ["context_length", "max_model_len", "max_input_tokens"].iter().find_map(|key| entry[key].as_u64())
+    {
         limits.entry("max_context_window_tokens").or_insert(window.into());
     }
-    let capabilities = json!({ "supports": part("supports"), "limits": limits });
-    Some(ModelInfo { id: id.into(), name: entry["name"].as_str().unwrap_or(id).into(), capabilities })
+    let mut supports = part("supports");
+    let modalities = entry["architecture"]["input_modalities"].as_array();
+    let stated = ["/capabilities/vision", "/capabilities/image_input/supported"];
+    let vision = stated.iter().find_map(|pointer| entry.pointer(pointer)?.as_bool());
+    if let Some(vision) = vision.or(modalities.map(|kinds| kinds.iter().any(|kind| kind == "image"))) {
+        supports.entry("vision").or_insert(vision.into());
+    }
+    let name = entry["name"].as_str().or(entry["display_name"].as_str()).unwrap_or(id);
+    Some(ModelInfo {
+        id: id.into(),
+        name: name.into(),
+        capabilities: json!({ "supports": supports, "limits": limits }),
+    })
 }

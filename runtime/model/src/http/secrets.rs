@@ -27,10 +27,10 @@ impl Secrets {
     }
 
     pub(super) fn add_query(&mut self, url: &Url) {
-        for pair in url.query().unwrap_or_default().split('&') {
+        for pair in url.query().unwrap_or_default().split('&').filter(|pair| !pair.starts_with("api-version=")) {
             self.add(pair.split_once('=').map_or(pair, |(_, value)| value));
         }
-        url.query_pairs().for_each(|(_, value)| self.add(&value));
+        url.query_pairs().filter(|(name, _)| name != "api-version").for_each(|(_, value)| self.add(&value));
     }
 
     /// Blanks each secret, as it is and as JSON or a URL would spell it.

@@ -1,9 +1,16 @@
 //! The model crate against real sockets.
 
+mod anthropic;
+mod apis;
+mod azure;
+mod every_api;
 mod failures;
+mod images;
 mod options;
+mod registry;
 mod replies;
 mod requests;
+mod responses;
 mod scripted;
 mod server;
 mod support;

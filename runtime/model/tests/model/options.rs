@@ -41,13 +41,11 @@ async fn options_reach_the_wire() {
 fn what_cannot_be_honoured_is_refused_by_name() {
     use ErrorCode::{InvalidParams, Unsupported};
     for (option, value, code) in [
-        ("type", json!("anthropic"), Unsupported),
-        ("type", json!("azure"), Unsupported),
-        ("wireApi", json!("responses"), Unsupported),
+        ("wireApi", json!("SECRET"), InvalidParams),
         ("transport", json!("websockets"), Unsupported),
         ("apiKeyCommand", json!("echo SECRET"), Unsupported),
         ("hasBearerTokenProvider", json!(true), Unsupported),
-        ("azure", json!({"apiVersion": "1"}), Unsupported),
+        ("azure", json!({"apiVersion": "1"}), InvalidParams),
         ("type", json!("SECRET"), InvalidParams),
         ("baseUrl", json!(null), InvalidParams),
         ("baseUrl", json!("ftp://user:SECRET@localhost"), InvalidParams),

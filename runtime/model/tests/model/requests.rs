@@ -3,14 +3,10 @@
 use serde_json::{Value, json};
 use tenuto_engine::ModelRequest;
 use tenuto_model::Conversation;
-use tenuto_protocol::{ErrorCode, ToolSpec};
+use tenuto_protocol::ErrorCode;
 
 use crate::server::Server;
 use crate::support::*;
-
-fn tool(name: &str, parameters: Value) -> ToolSpec {
-    ToolSpec { name: name.into(), parameters: Some(parameters).filter(|it| !it.is_null()), ..ToolSpec::default() }
-}
 
 #[tokio::test]
 async fn a_request_holds_the_history_and_nothing_that_was_not_asked_for() {
@@ -51,29 +47,6 @@ async fn a_mistral_model_gets_alternating_roles_and_short_ids() {
         let id = messages[1]["tool_calls"][0]["id"].as_str().unwrap();
         assert!(id.len() == 9 && id.chars().all(char::is_alphanumeric) && messages[2]["tool_call_id"] == id, "{id}");
     }
-}
-
-#[tokio::test]
-async fn the_cached_history_is_always_what_a_fresh_encoding_would_be() {
-    let server = Server::start([ok()]).await;
-    let endpoint = server.endpoint(json!({}));
-    let (mut conversation, mut history, mut model) = (Conversation::default(), Vec::new(), "m");
-    let mut random = fastrand::Rng::with_seed(1);
-    for step in 0..200 {
-        let text = format!("text {step}");
-        match random.u8(..10) {
-            0 => history.truncate(random.usize(..=history.len())),
-            1 => model = if model == "m" { "mistral" } else { "m" },
-            2 | 3 => history.extend([called(&text, "f"), result(&text, "r")]),
-            4 | 5 => history.push(said(&text)),
-            _ => {}
-        }
-        history.push(user(&text));
-        let request = ModelRequest { model: Some(model), ..request(&history) };
-        call_in(&mut conversation, &endpoint, request.clone()).await.reply();
-        call(&endpoint, request).await.reply();
-    }
-    assert!(server.requests().chunks(2).all(|pair| pair[0].body == pair[1].body));
 }
 
 #[tokio::test]

@@ -65,7 +65,7 @@ async fn it_streams_word_by_word_only_when_asked() {
 
 #[tokio::test]
 async fn the_script_in_the_manual_runs_from_a_file_and_is_recorded() {
-    let manual = include_str!("../../../../docs/models.md");
+    let manual = include_str!("../../../../docs/providers.md");
     let script = manual.split("```json\n").find(|block| block.starts_with('[')).unwrap().split("```").next().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let (file, record) = (folder.path().join("replies.json"), folder.path().join("requests.jsonl"));
@@ -78,6 +78,19 @@ async fn the_script_in_the_manual_runs_from_a_file_and_is_recorded() {
     let record = std::fs::read_to_string(record).unwrap();
     let requests: Vec<Value> = record.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!((requests.len(), &requests[1]["messages"][2]["content"]), (2, &json!("rain")));
+}
+
+#[tokio::test]
+async fn images_and_a_schema_take_no_turn_and_are_recorded() {
+    let record = tempfile::NamedTempFile::new().unwrap();
+    let script = json!([{"text": "first"}, {"when": "look", "text": "seen"}, {"text": "second"}]);
+    let endpoint = endpoint(json!({"type": "scripted", "script": script, "record": record.path()})).unwrap();
+    assert_eq!(call(&endpoint, request(&[user("look"), image()])).await.reply().text, "seen");
+    let (history, output) =
+        ([user("a"), image(), said("first"), user("b"), image()], output(json!({"type": "object"})));
+    let reply = call(&endpoint, ModelRequest { output: Some(&output), ..request(&history) }).await.reply();
+    let record = std::fs::read_to_string(record).unwrap();
+    assert!(reply.text == "second" && record.contains("image_url") && record.contains("json_schema"), "{record}");
 }
 
 #[test]

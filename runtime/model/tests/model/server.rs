@@ -30,6 +30,7 @@ pub struct Request {
     pub line: String,
     pub headers: BTreeMap<String, String>,
     pub body: Value,
+    pub text: String,
     pub connection: usize,
 }
 
@@ -103,8 +104,9 @@ impl State {
             let headers: BTreeMap<String, String> = headers.map(|(name, value)| (name.into(), value.into())).collect();
             let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
             socket.read_exact(&mut body).await?;
+            let text = String::from_utf8(body.clone()).unwrap();
             let body = if body.is_empty() { json!(null) } else { serde_json::from_slice(&body).unwrap() };
-            self.requests.lock().push(Request { line: line.into(), headers, body, connection });
+            self.requests.lock().push(Request { line: line.into(), headers, body, text, connection });
             let response = {
                 let mut responses = self.responses.lock();
                 if responses.len() > 1 { responses.pop_front().unwrap() } else { responses[0].clone() }

@@ -2,7 +2,7 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tenuto_engine::{AssistantEntry, Entry, EntryCall, ModelEvent, ModelFailure, ModelReply, ModelRequest};
 use tenuto_model::{CallOptions, Conversation, Endpoint};
-use tenuto_protocol::Error;
+use tenuto_protocol::{Error, Image, OutputSchema, ToolSpec};
 
 use crate::server::{Response, Server};
 
@@ -47,6 +47,8 @@ pub fn request(history: &[Entry]) -> ModelRequest<'_> {
         tools: vec![],
         history,
         stream: true,
+        output: None,
+        vision: None,
     }
 }
 
@@ -89,6 +91,18 @@ pub fn ok() -> Response {
 
 pub fn user(text: &str) -> Entry {
     Entry::User { text: text.into() }
+}
+
+pub fn image() -> Entry {
+    Entry::Image(Box::new(Image { mime_type: "image/png".into(), data: "UElYRUxT".into() }))
+}
+
+pub fn tool(name: &str, parameters: Value) -> ToolSpec {
+    ToolSpec { name: name.into(), parameters: Some(parameters).filter(|it| !it.is_null()), ..ToolSpec::default() }
+}
+
+pub fn output(schema: Value) -> OutputSchema {
+    OutputSchema { name: None, strict: None, schema }
 }
 
 pub fn result(id: &str, text: &str) -> Entry {

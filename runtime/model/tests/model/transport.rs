@@ -8,6 +8,8 @@ use serde_json::json;
 use tenuto_engine::ModelEvent;
 use tenuto_model::{CallOptions, Conversation};
 use tenuto_protocol::ErrorCode;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
 
 use crate::server::{Response, Server};
 use crate::support::*;
@@ -61,9 +63,9 @@ async fn the_base_url_keeps_its_query_and_its_user_becomes_a_header() {
     assert_eq!(sent.headers["authorization"], "Basic bWU6cEBzcw==");
 }
 
-#[tokio::test]
-async fn a_private_authority_is_trusted_only_where_it_is_named() {
-    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+/// A server with a certificate for `name`, and the file of the private authority that signed it.
+async fn private_server(name: &str) -> (Server, tempfile::NamedTempFile) {
+    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed([name.into()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(signing_key.serialize_der()).into();
     #[allow(deprecated, reason = "ring is the one provider that is built")]
     let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
@@ -72,7 +74,12 @@ async fn a_private_authority_is_trusted_only_where_it_is_named() {
     let server = Server::start_with(Some(Arc::new(tls.unwrap()).into()), [ok()]).await;
     let pem = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&pem, cert.pem()).unwrap();
+    (server, pem)
+}
 
+#[tokio::test]
+async fn a_private_authority_is_trusted_only_where_it_is_named() {
+    let (server, pem) = private_server("127.0.0.1").await;
     assert_eq!(greet(&server.endpoint(json!({"caFile": pem.path()}))).await.reply().text, "ok");
     let outcome = greet(&server.endpoint(json!({}))).await;
     assert!(outcome.failure().message.contains("caFile") && outcome.retries().is_empty(), "{outcome:?}");
@@ -95,4 +102,38 @@ async fn a_proxy_is_used_except_for_loopback() {
     assert!(output.status.success(), "{output:?}");
     assert_eq!((proxy.requests().len(), direct.requests().len()), (1, 2));
     assert_eq!(proxy.last().line, "POST http://model.invalid/chat/completions HTTP/1.1");
+}
+
+#[tokio::test]
+async fn https_is_tunnelled_through_a_proxy_and_a_private_authority_may_come_from_the_environment() {
+    const NAME: &str =
+        "transport::https_is_tunnelled_through_a_proxy_and_a_private_authority_may_come_from_the_environment";
+    if std::env::var_os("IS_CHILD").is_some() {
+        let options =
+            json!({"baseUrl": "https://model.invalid/v1", "apiKey": "key", "caFile": std::env::var("CA").ok()});
+        return assert_eq!(greet(&endpoint(options).unwrap()).await.reply().text, "ok");
+    }
+    let (server, pem) = private_server("model.invalid").await;
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    // Only Linux takes its authorities from a file that the environment names.
+    for variable in if cfg!(target_os = "linux") { &["CA", "SSL_CERT_FILE"][..] } else { &["CA"] } {
+        let mut again = tokio::process::Command::new(std::env::current_exe().unwrap());
+        again.args(["--exact", NAME]).env_clear().env("IS_CHILD", "1").env(variable, pem.path());
+        again
+            .env("HTTPS_PROXY", format!("http://me:pw@{}", proxy.local_addr().unwrap()))
+            .env("NO_PROXY", "other.invalid");
+        let mut head = String::new();
+        let tunnel = async {
+            let mut near = BufReader::new(proxy.accept().await.unwrap().0);
+            while near.read_line(&mut head).await.unwrap() > 2 {}
+            near.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+            let mut far = TcpStream::connect(server.url.trim_start_matches("https://")).await.unwrap();
+            let _ = tokio::io::copy_bidirectional(&mut near, &mut far).await;
+            std::future::pending().await
+        };
+        let output = tokio::select! { output = again.output() => output.unwrap(), never = tunnel => never };
+        assert!(output.status.success(), "{output:?}");
+        assert!(head.starts_with("CONNECT model.invalid:443 ") && head.contains("Basic bWU6cHc="), "{head}");
+        assert!(!head.contains("key") && server.last().headers["authorization"] == "Bearer key", "{head}");
+    }
 }

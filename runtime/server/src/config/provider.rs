@@ -11,8 +11,11 @@ use super::document::Shape::{self, Any, Count, Flag, Named, Table, Text};
 pub(super) const SHAPE: Shape = Table(&[
     ("type", Text),
     ("base_url", Text),
+    ("wire_api", Text),
+    ("azure", Table(&[("api_version", Text)])),
     ("api_key", Text),
     ("api_key_env", Text),
+    ("bearer_token_env", Text),
     ("headers", Named(&Text)),
     ("headers_env", Named(&Text)),
     ("max_prompt_tokens", Count),
@@ -36,6 +39,11 @@ const COMPAT: Shape = Table(&[
     ("short_call_ids", Flag),
     ("merge_user_messages", Flag),
     ("bridge_tool_results", Flag),
+    ("encrypted_reasoning", Flag),
+    ("cache_markers", Flag),
+    ("thinking_budget", Flag),
+    ("structured_output", Flag),
+    ("schema_with_tools", Flag),
     ("max_tools", Count),
 ]);
 
@@ -43,6 +51,9 @@ const COMPAT: Shape = Table(&[
 pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>) -> Result<Result<Endpoint>> {
     let table = &document.root["providers"][name];
     let refuse = |key: &[&str], complaint: &str| document.refuse(&[&["providers", name], key].concat(), complaint);
+    if name.contains('/') {
+        return Err(refuse(&[], "A provider's name cannot have a slash, which parts it from a model's. Rename it."));
+    }
     let scripted = table["type"] == "scripted";
     let conflicts = [
         (!table["api_key"].is_null(), "api_key_env", "Give `api_key` or `api_key_env`, not both."),
@@ -66,6 +77,7 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
         let path = || document.resolve(value.as_str().unwrap_or_default()).into();
         match key.as_str() {
             "api_key_env" => options["apiKey"] = secret(&[key], value)?,
+            "bearer_token_env" => options["bearerToken"] = secret(&[key], value)?,
             "headers" | "headers_env" => {
                 for (header, given) in value.as_object().into_iter().flatten() {
                     options["headers"][header] =
@@ -74,7 +86,7 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
             }
             "script" => options["baseUrl"] = path(),
             "ca_file" | "record" => options[camel_case(key)] = path(),
-            "timeouts" | "compat" => {
+            "azure" | "timeouts" | "compat" => {
                 for (inner, value) in value.as_object().into_iter().flatten() {
                     options[key][camel_case(inner)] = value.clone();
                 }
@@ -94,6 +106,12 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
         refuse(&key.split('.').collect::<Vec<_>>(), &complaint)
     })?;
     Ok(unset.map_or(Ok(endpoint), Err))
+}
+
+/// The variables in which a table says that its credentials are.
+pub(super) fn secret_variables(table: &Value) -> impl Iterator<Item = &str> {
+    let headers = table["headers_env"].as_object().into_iter().flat_map(Map::values);
+    [&table["api_key_env"], &table["bearer_token_env"]].into_iter().chain(headers).filter_map(Value::as_str)
 }
 
 fn camel_case(key: &str) -> String {

@@ -21,15 +21,30 @@ fn load(home: &TempDir, variables: &[(&str, &str)]) -> Result<Config> {
     Config::load_with(None, home.path(), Some("SDK_TOKEN"), &variable)
 }
 
-async fn ask(config: Config) -> Option<ModelEvent> {
-    let history = [Entry::User { text: "hi".into() }];
-    let (system, tools) = (String::new(), Vec::new());
-    let request = ModelRequest { model: None, reasoning_effort: None, system, tools, history: &history, stream: false };
-    Conversation::default().call(&config.default_endpoint().unwrap(), request, CallOptions::default()).next().await
+async fn ask(endpoint: Result<Endpoint>) -> Option<ModelEvent> {
+    let request = ModelRequest {
+        model: None,
+        reasoning_effort: None,
+        system: String::new(),
+        tools: Vec::new(),
+        history: &[Entry::User { text: "hi".into() }],
+        stream: false,
+        output: None,
+        vision: None,
+    };
+    Conversation::default().call(&endpoint.unwrap(), request, CallOptions::default()).next().await
 }
 
 /// The head and body of the request that a configuration gives. `URL` in it stands for a real server.
 async fn request(file: &str, variables: &[(&str, &str)]) -> (String, Value) {
+    request_by(Config::default_endpoint, file, variables).await
+}
+
+async fn request_by(
+    choose: impl Fn(&Config) -> Result<Endpoint>,
+    file: &str,
+    variables: &[(&str, &str)],
+) -> (String, Value) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let values: Vec<String> = variables.iter().map(|it| it.1.replace("URL", &url)).collect();
@@ -45,7 +60,7 @@ async fn request(file: &str, variables: &[(&str, &str)]) -> (String, Value) {
         socket.write_all(b"HTTP/1.1 400 No\r\nconnection: close\r\n\r\n").await.unwrap();
         (head, serde_json::from_slice(&body).unwrap())
     };
-    tokio::join!(serve, ask(config)).0
+    tokio::join!(serve, ask(choose(&config))).0
 }
 
 #[tokio::test]
@@ -93,12 +108,69 @@ async fn each_source_gets_only_its_own_credential() {
 }
 
 #[tokio::test]
+async fn an_anthropic_key_is_enough_but_yields_to_any_other_endpoint() {
+    let alone = load(&home_with(""), &[("ANTHROPIC_API_KEY", "key")]).unwrap().default_endpoint().unwrap();
+    assert_eq!(format!("{alone:?}"), "https://api.anthropic.com/v1");
+
+    let variables = [("ANTHROPIC_API_KEY", "a-key"), ("ANTHROPIC_BASE_URL", "URL"), ("TENUTO_MODEL", "m")];
+    let (head, _) = request("", &variables).await;
+    assert!(head.starts_with("POST /v1/messages ") && head.contains("x-api-key: a-key"), "{head}");
+    let (head, _) = request("", &[&variables[..], &[("ANTHROPIC_AUTH_TOKEN", "token")]].concat()).await;
+    assert!(head.contains("authorization: Bearer token") && !head.contains("a-key"), "{head}");
+    let (head, _) = request("", &[&variables[..], &[("COPILOT_API_URL", "URL")]].concat()).await;
+    assert!(head.starts_with("POST /chat/completions ") && !head.contains("a-key"), "{head}");
+}
+
+#[tokio::test]
+async fn a_model_that_starts_with_the_name_of_a_provider_goes_to_it() {
+    let providers = r#"
+        [providers.cloud]
+        type = "azure"
+        base_url = "URL"
+        wire_api = "responses"
+        azure.api_version = "2025-04-01-preview"
+        bearer_token_env = "TOKEN"
+        [providers.local]
+        base_url = "URL/v1"
+    "#;
+    let (variables, file) = ([("TOKEN", "t1")], format!("model = 'local/org/m'{providers}"));
+    let (head, body) = request_by(|config| config.route("cloud/big").unwrap(), &file, &variables).await;
+    assert!(head.starts_with("POST /openai/responses?api-version=2025-04-01-preview ") && head.contains("Bearer t1"));
+    assert_eq!(body["model"], "big");
+    for top in
+        ["model = 'local/org/m'", "model = 'local/org/m'\nprovider = 'cloud'", "model = 'org/m'\nprovider = 'local'"]
+    {
+        let (head, body) = request(&format!("{top}{providers}"), &variables).await;
+        assert!(head.starts_with("POST /v1/chat/completions ") && body["model"] == "org/m", "{top}: {head}");
+    }
+    let config = load(&home_with(file.replace("URL", "http://127.0.0.1:9")), &[]).unwrap();
+    assert!(["org/m", "local", "local/"].iter().all(|model| config.route(model).is_none()));
+    assert_eq!(config.route("cloud/big").unwrap().unwrap_err().code, ErrorCode::ModelNotConfigured);
+}
+
+#[test]
+fn every_variable_that_holds_a_secret_is_named() {
+    let home = home_with(format!(
+        "{LOCAL}api_key_env = 'A'\nbearer_token_env = 'B'\nheaders_env.X = 'C'\n[tokens.t]\nscope = 'viewer'\ntoken_env = 'D'"
+    ));
+    let config = load(&home, &[("OPENAI_BASE_URL", "http://me:pw@localhost"), ("COPILOT_API_URL", "http://localhost")]);
+    let (config, expected) = (config.unwrap(), ["A", "B", "C", "D", "SDK_TOKEN", "TENUTO_TOKEN", "OPENAI_BASE_URL"]);
+    let names = config.secret_variables();
+    assert!(expected.iter().all(|name| names.contains(&name.to_string())), "{names:?}");
+    assert!(!names.contains(&"COPILOT_API_URL".into()));
+    assert_eq!(config.file(), Some(&*home.path().join("tenuto.toml")));
+    assert_eq!(load(&tempfile::tempdir().unwrap(), &[]).unwrap().file(), None);
+}
+
+#[tokio::test]
 async fn a_script_is_found_beside_the_file_that_names_it() {
     let other = home_with("[providers.test]\ntype = 'scripted'\nscript = 'replies.json'\nrecord = 'seen.jsonl'");
     std::fs::write(other.path().join("replies.json"), r#"[{"text": "from the script"}]"#).unwrap();
     let file = other.path().join("tenuto.toml");
     let config = load(&home_with(LOCAL), &[("TENUTO_CONFIG", file.to_str().unwrap())]).unwrap();
-    assert!(matches!(ask(config).await, Some(ModelEvent::Finished(reply)) if reply.text == "from the script"));
+    assert!(
+        matches!(ask(config.default_endpoint()).await, Some(ModelEvent::Finished(reply)) if reply.text == "from the script")
+    );
     assert_eq!(std::fs::read_to_string(other.path().join("seen.jsonl")).unwrap().lines().count(), 1);
 }
 
@@ -143,6 +215,9 @@ fn a_bad_line_is_refused_with_its_number_and_a_cure_but_never_a_secret() {
         ("compat.stream_usage = 'no'", "true or false"),
         ("type = 'SECRET'", "`type` must be \"openai\""),
         ("ca_file = 'absent.pem'", "`ca_file` names a file that cannot be read"),
+        ("wire_api = 'SECRET'", "`wire_api` must be"),
+        ("azure.api_version = '1'", "`azure` is for the type"),
+        ("compat.cache_markers = true", "`compat.cache_markers` does not apply"),
         ("script = 'a.json'", "needs type = \"scripted\""),
         ("extra_body.stream = true", "cannot set `stream`"),
     ] {
@@ -180,6 +255,8 @@ fn the_examples_in_the_manual_load() {
     for example in examples {
         let home = home_with(example);
         std::fs::write(home.path().join("replies.json"), "[]").unwrap();
-        load(&home, &[("OPENAI_API_KEY", "key"), ("GATEWAY_KEY", "key")]).unwrap().default_endpoint().unwrap();
+        let keys =
+            ["OPENAI_API_KEY", "GATEWAY_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY"].map(|name| (name, "key"));
+        load(&home, &keys).unwrap().default_endpoint().unwrap();
     }
 }

@@ -2,22 +2,14 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tenuto_protocol::ToolSpec;
 
+use super::json::{write, write_field};
 use super::names;
 
-#[derive(Serialize)]
-pub(super) struct Tool<'a> {
-    r#type: &'static str,
-    function: Function<'a>,
-}
-
-#[derive(Serialize)]
-struct Function<'a> {
+pub(crate) struct Tool<'a> {
     name: Cow<'a, str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
     parameters: Cow<'a, Value>,
 }
@@ -48,8 +40,17 @@ impl<'a> Tool<'a> {
                 Cow::Owned(flat.into())
             }
         };
-        let function = Function { name: names::tool_name(name), description: spec.description.as_deref(), parameters };
-        Some(Self { r#type: "function", function })
+        Some(Self { name: names::tool_name(name), description: spec.description.as_deref(), parameters })
+    }
+
+    /// Writes the tool as an object, all but its closing brace.
+    pub fn open(&self, json: &mut Vec<u8>, schema_field: &str) {
+        json.extend_from_slice(br#"{"name":"#);
+        write(json, &self.name);
+        if let Some(description) = self.description {
+            write_field(json, "description", description);
+        }
+        write_field(json, schema_field, &self.parameters);
     }
 }
 

@@ -1,0 +1,81 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tenuto_protocol::{Error, NamedModel, NamedProvider, ProviderConfig, Result};
+
+use crate::Endpoint;
+use crate::endpoint::Traits;
+
+/// A session's own `providers` and `models`, by ids of the form `provider/model`.
+#[derive(Clone, Debug, Default)]
+pub struct Registry(Option<Arc<BTreeMap<String, Endpoint>>>);
+
+const MOST_ENTRIES: usize = 1_000;
+
+impl Registry {
+    /// Checks every entry, without touching the network.
+    pub fn new(providers: &[NamedProvider], models: &[NamedModel]) -> Result<Self> {
+        let refuse = |option: &str, complaint: String| Error::invalid_params(complaint).with("option", option);
+        if providers.len().max(models.len()) > MOST_ENTRIES {
+            return Err(refuse("models", format!("Give at most {MOST_ENTRIES} `providers`, and as many `models`.")));
+        }
+        let mut configs = BTreeMap::new();
+        for NamedProvider { name, config } in providers {
+            if name.is_empty() || name.contains('/') {
+                return Err(refuse("providers", "Each of `providers` needs a `name`, with no slash in it.".into()));
+            }
+            if configs.insert(name, config).is_some() {
+                return Err(refuse("providers", format!("Two of `providers` are named `{name}`. Rename one.")));
+            }
+            Endpoint::from_provider(config).map_err(|error| within(&format!("provider `{name}`"), error))?;
+        }
+        let mut routes = BTreeMap::new();
+        for model in models {
+            let id = format!("{}/{}", model.provider, model.id);
+            if model.id.is_empty() {
+                return Err(refuse("models", "Each of `models` needs an `id`.".into()));
+            }
+            let Some(config) = configs.get(&model.provider) else {
+                return Err(refuse(
+                    "models",
+                    format!("The provider of the model `{id}` is unknown. Add it to `providers`."),
+                ));
+            };
+            let endpoint = endpoint(config, model).map_err(|error| within(&format!("model `{id}`"), error))?;
+            if routes.insert(id.clone(), endpoint).is_some() {
+                return Err(refuse("models", format!("Two of `models` are `{id}`. Give each its own `id`.")));
+            }
+        }
+        Ok(Self((!routes.is_empty()).then(|| Arc::new(routes))))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// The endpoint of the model with this id. It sends that model's wire name, whatever a request names.
+    pub fn route(&self, model: &str) -> Option<Endpoint> {
+        self.0.as_ref()?.get(model).cloned()
+    }
+}
+
+fn endpoint(provider: &ProviderConfig, model: &NamedModel) -> Result<Endpoint> {
+    let capability = |pointer: &str| model.capabilities.as_ref()?.pointer(pointer);
+    let limit = |name: &str| capability(&format!("/limits/{name}"))?.as_u64();
+    let config = ProviderConfig {
+        max_prompt_tokens: model.max_prompt_tokens.or(limit("maxPromptTokens")).or(provider.max_prompt_tokens),
+        max_output_tokens: model.max_output_tokens.or(limit("maxOutputTokens")).or(provider.max_output_tokens),
+        ..provider.clone()
+    };
+    let wire_model = model.wire_model.as_deref().filter(|name| !name.is_empty()).unwrap_or(&model.id);
+    let mut endpoint = Endpoint::from_provider(&config)?.with_model(wire_model);
+    endpoint.traits = Traits {
+        vision: capability("/supports/vision").and_then(|vision| vision.as_bool()),
+        context_window: model.max_context_window_tokens.or(limit("maxContextWindowTokens")),
+    };
+    Ok(endpoint)
+}
+
+fn within(place: &str, error: Error) -> Error {
+    Error { message: format!("In the {place}: {}", error.message), ..error }
+}

@@ -1,0 +1,167 @@
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::de::DeserializeOwned;
+use tenuto_engine::{AssistantEntry, Entry};
+use tenuto_protocol::{Image, ToolCallId};
+
+use super::Profile;
+use super::names::{self, CallIds};
+use crate::api::Api;
+
+/// A history in one API's format. It is kept from call to call, so that a turn encodes only what is new.
+#[derive(Default)]
+pub(crate) struct History {
+    /// The elements of a list, each preceded by a comma.
+    pub json: Vec<u8>,
+    pub style: Style,
+    pub last_role: Option<Role>,
+    /// Where the last message starts in `json`, for an API that rewrites it.
+    pub last_start: usize,
+    /// Where in `json` the previous request's cache marker belongs, and where this one's does.
+    pub markers: [Option<usize>; 2],
+    /// How much of `json` is images and ciphertext, whose length says nothing of their tokens.
+    pub opaque_bytes: usize,
+    pub images: usize,
+    entries: usize,
+    /// Tells a history that grew from one that was rewritten, or was rolled back and grew again.
+    fingerprint: u64,
+    used_ids: HashSet<u64>,
+    /// The ids of the last reply's calls, each with the one that is sent for it.
+    open_calls: Vec<(ToolCallId, String)>,
+}
+
+/// Whatever the encoding depends on, besides the entries.
+#[derive(Default, PartialEq)]
+pub(crate) struct Style {
+    pub origin: String,
+    pub profile: Profile,
+    /// Text stands in for the images of the entries before this one.
+    pub images_from: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    User,
+    Assistant,
+    Tool,
+}
+
+pub(crate) enum Item<'a> {
+    User {
+        text: &'a str,
+        images: &'a [&'a Image],
+    },
+    /// It has text or calls. `ids` are those to send for the calls.
+    Assistant {
+        entry: &'a AssistantEntry,
+        ids: &'a [String],
+    },
+    Result {
+        id: &'a str,
+        text: &'a str,
+        is_error: bool,
+    },
+}
+
+pub(crate) const IMAGE_STAND_IN: &str = "[An image was left out here, because this model cannot be shown it.]";
+/// Chat Completions forbids an image in a tool's result, so it comes in a message after all of them.
+const IMAGES_OF_RESULTS: &str = "The tool results above came with these images.";
+
+impl History {
+    pub(super) fn update(&mut self, api: &dyn Api, entries: &[Entry], style: Style) {
+        let grew = entries.get(..self.entries).is_some_and(|known| fingerprint(known) == self.fingerprint);
+        let extends_a_message = matches!(entries.get(self.entries), Some(Entry::Image(_)));
+        if !grew || extends_a_message || style != self.style {
+            *self = Self { style, ..Self::default() };
+        }
+        for group in entries[self.entries..].chunk_by(|_, next| matches!(next, Entry::Image(_))) {
+            self.push(api, group);
+            self.entries += group.len();
+        }
+        self.fingerprint = fingerprint(entries);
+    }
+
+    /// The elements of the list, with no comma before the first.
+    pub fn elements(&self) -> &[u8] {
+        self.json.get(1..).unwrap_or_default()
+    }
+
+    /// `group` is an entry, and the images that follow it.
+    fn push(&mut self, api: &dyn Api, group: &[Entry]) {
+        let images: Vec<&Image> = group
+            .iter()
+            .filter_map(|entry| if let Entry::Image(image) = entry { Some(&**image) } else { None })
+            .collect();
+        match &group[0] {
+            Entry::User { text } => return self.push_user(api, text, &images),
+            // Providers that let a model say nothing still refuse to be told that it did.
+            Entry::Assistant(entry) if entry.calls.is_empty() && entry.text.trim().is_empty() => {}
+            Entry::Assistant(entry) => {
+                let ids: Vec<String> = entry.calls.iter().map(|call| self.new_id(call.id.as_str())).collect();
+                api.push(self, Item::Assistant { entry, ids: &ids });
+                self.open_calls = entry.calls.iter().map(|call| call.id.clone()).zip(ids).collect();
+                self.last_role = Some(Role::Assistant);
+            }
+            Entry::ToolResult { id, text, is_error } => {
+                let sent = self.open_calls.iter().find(|(own, _)| own == id).map_or(id.as_str(), |(_, sent)| sent);
+                let sent = sent.to_owned();
+                api.push(self, Item::Result { id: &sent, text, is_error: *is_error });
+                self.last_role = Some(Role::Tool);
+            }
+            Entry::Image(_) => {}
+        }
+        if !images.is_empty() {
+            self.push_user(api, IMAGES_OF_RESULTS, &images);
+        }
+    }
+
+    fn push_user(&mut self, api: &dyn Api, text: &str, images: &[&Image]) {
+        if images.is_empty() || self.entries >= self.style.images_from {
+            self.images += images.len();
+            self.opaque_bytes += images.iter().map(|image| image.data.len()).sum::<usize>();
+            api.push(self, Item::User { text, images });
+        } else {
+            let text = text.to_owned() + &format!("\n\n{IMAGE_STAND_IN}").repeat(images.len());
+            api.push(self, Item::User { text: &text, images: &[] });
+        }
+        self.last_role = Some(Role::User);
+    }
+
+    fn new_id(&mut self, id: &str) -> String {
+        match self.style.profile.call_ids {
+            CallIds::Any => id.into(),
+            CallIds::Short => names::short_call_id(id).into(),
+            CallIds::Plain if names::is_plain_id(id) && self.used_ids.insert(names::digest(id)) => id.into(),
+            CallIds::Plain => format!("call_{:016x}_{}", names::digest(id), self.entries),
+        }
+    }
+}
+
+/// What a provider left with `entry`, if that provider is `origin`.
+pub(crate) fn own_data<T: DeserializeOwned + Default>(entry: &AssistantEntry, origin: &str) -> T {
+    let own = entry.provider_data.as_ref().filter(|data| data.origin == origin);
+    own.and_then(|data| T::deserialize(&data.data).ok()).unwrap_or_default()
+}
+
+pub(crate) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.mime_type, image.data)
+}
+
+/// Covers what can change: the first entry, which a compaction replaces, and the last turn, which a hook may rewrite.
+fn fingerprint(entries: &[Entry]) -> u64 {
+    let last_turn = entries.iter().rposition(|entry| matches!(entry, Entry::Assistant(_))).unwrap_or(0);
+    let mut hasher = DefaultHasher::new();
+    for entry in entries.first().into_iter().chain(&entries[last_turn..]) {
+        match entry {
+            Entry::User { text } => text.hash(&mut hasher),
+            Entry::Assistant(entry) => {
+                entry.text.hash(&mut hasher);
+                entry.calls.iter().for_each(|call| (&call.id, &call.name, &call.arguments).hash(&mut hasher));
+            }
+            Entry::ToolResult { id, text, is_error } => (id, text, is_error).hash(&mut hasher),
+            Entry::Image(image) => image.data.hash(&mut hasher),
+        }
+    }
+    hasher.finish()
+}

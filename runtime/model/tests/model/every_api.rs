@@ -1,0 +1,204 @@
+//! What holds for Chat Completions, Responses and Messages alike.
+
+use serde_json::{Value, json};
+use tenuto_engine::{Entry, ModelEvent, ModelRequest};
+use tenuto_model::Conversation;
+use tenuto_protocol::{ErrorCode, OutputSchema};
+
+use crate::apis::{APIS, Api, typed_events};
+use crate::server::{Response, Server};
+use crate::support::*;
+use crate::{anthropic, responses};
+
+#[tokio::test]
+async fn each_option_reaches_the_wire() {
+    let output = OutputSchema { name: Some("answer".into()), strict: Some(true), schema: json!({"type": "string"}) };
+    let tools = [tool("f", Value::Null)];
+    for (api, limit, effort, schema) in [
+        (Api::Chat, "/max_tokens", "/reasoning_effort", "/response_format/json_schema/schema"),
+        (Api::Responses, "/max_output_tokens", "/reasoning/effort", "/text/format/schema"),
+        (Api::Messages, "/max_tokens", "/output_config/effort", "/output_config/format/schema"),
+    ] {
+        let server = Server::start([api.ok()]).await;
+        let options = json!({"bearerToken": "token", "headers": {"X-A": "a"}, "modelProvider": "acme", "transport": "http",
+            "wireModel": "claude-next", "maxOutputTokens": 70, "maxPromptTokens": 900,
+            "extraBody": {"temperature": 0, "reasoning": {"summary": "auto"}}});
+        let request = ModelRequest {
+            reasoning_effort: Some("high"),
+            output: Some(&output),
+            tools: tools.iter().collect(),
+            ..request(&[])
+        };
+        let outcome = call(&api.endpoint(&server, options), request.clone()).await;
+        assert_eq!((outcome.reply().context_window, outcome.warnings().len()), (Some(900), 0));
+        let sent = server.last();
+        assert_eq!(["authorization", "x-a"].map(|name| &sent.headers[name]), ["Bearer token", "a"]);
+        assert!(sent.headers["user-agent"].contains("acme"));
+        let found =
+            ["/model", "/temperature", "/reasoning/summary", limit, effort, schema].map(|at| sent.body.pointer(at));
+        assert_eq!(json!(found), json!(["claude-next", 0, "auto", 70, "high", output.schema]), "{api:?}");
+
+        for (options, tools, expected) in [
+            (json!({"compat": {"structuredOutput": false}}), vec![], false),
+            (json!({"compat": {"schemaWithTools": false}}), request.tools.clone(), false),
+            (json!({"modelProvider": "ollama"}), request.tools.clone(), false),
+            (json!({"modelProvider": "ollama"}), vec![], true),
+        ] {
+            call(&api.endpoint(&server, options), ModelRequest { tools, ..request.clone() }).await.reply();
+            assert_eq!(server.last().body.pointer(schema).is_some(), expected, "{api:?}");
+        }
+    }
+}
+
+#[test]
+fn an_option_of_another_api_is_refused_by_name() {
+    for (api, option, options) in [
+        (Api::Chat, "compat.cacheMarkers", json!({"compat": {"cacheMarkers": true}})),
+        (Api::Chat, "compat.encryptedReasoning", json!({"compat": {"encryptedReasoning": true}})),
+        (Api::Responses, "compat.shortCallIds", json!({"compat": {"shortCallIds": true}})),
+        (Api::Responses, "extraBody", json!({"extraBody": {"store": true}})),
+        (Api::Responses, "transport", json!({"transport": "websockets"})),
+        (Api::Messages, "compat.streamUsage", json!({"compat": {"streamUsage": false}})),
+        (Api::Messages, "extraBody", json!({"extraBody": {"system": "x"}})),
+        (Api::Messages, "wireApi", json!({"wireApi": "responses"})),
+        (Api::Messages, "azure", json!({"azure": {}})),
+    ] {
+        let mut options = api.options(options);
+        options["baseUrl"] = "http://localhost/v1".into();
+        let error = endpoint(options).unwrap_err();
+        assert!(error.details["option"] == option && error.message.contains(option), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_session_changes_provider_and_each_sees_its_own_reasoning_alone() {
+    let name = format!("files.server/{}", "x".repeat(80));
+    let (tools, id) = ([tool(&name, Value::Null)], format!("functions.read:0{}", "y".repeat(70)));
+    let (mut conversation, mut history, mut servers) = (Conversation::default(), vec![user("go")], Vec::new());
+    for api in APIS {
+        let probe = Server::start([api.ok()]).await;
+        call(&api.endpoint(&probe, json!({})), ModelRequest { tools: tools.iter().collect(), ..request(&[]) })
+            .await
+            .reply();
+        let offered = &probe.last().body["tools"][0];
+        let alias = offered.get("function").unwrap_or(offered)["name"].as_str().unwrap();
+        assert!(alias.len() <= 64 && !alias.contains(['.', '/']), "{alias}");
+        servers.push((api, Server::start([api.calling(&format!("seal-{api:?}"), &id, alias)]).await));
+    }
+    for (api, server) in servers.iter().chain(&servers) {
+        let request = ModelRequest { tools: tools.iter().collect(), ..request(&history) };
+        let reply = call_in(&mut conversation, &api.endpoint(server, json!({})), request).await.reply();
+        assert_eq!(reply.calls[0].name, name);
+        history.extend([entry(reply), result(&id, "r")]);
+    }
+    for (api, server) in &servers {
+        let sent = server.last();
+        assert_eq!(APIS.map(|of| sent.text.contains(&format!("seal-{of:?}"))), APIS.map(|of| of == *api));
+        assert!(!sent.text.contains(&name));
+        if *api != Api::Chat {
+            let ids: Vec<&str> =
+                sent.text.split('"').filter(|it| it.starts_with("call_") && *it != "call_id").collect();
+            let distinct: std::collections::BTreeSet<_> = ids.iter().collect();
+            assert!(!sent.text.contains(&id) && ids.len() >= 8 && distinct.len() * 2 == ids.len(), "{ids:?}");
+            assert!(ids.chunks(2).all(|pair| pair[0] == pair[1] && pair[0].len() <= 40), "{ids:?}");
+        }
+        call(&api.endpoint(server, json!({"modelId": "another"})), request(&history)).await.reply();
+        assert!(!server.last().text.contains("seal-"));
+    }
+}
+
+#[tokio::test]
+async fn a_request_begins_with_the_bytes_of_the_one_before_it_also_after_a_restart() {
+    let tools = [tool("f", Value::Null), tool("g.h", Value::Null)];
+    for api in APIS {
+        let server = Server::start([api.calling("seal", "c", "f")]).await;
+        let (mut conversation, mut history) = (Conversation::default(), vec![user("go"), image()]);
+        for turn in 0..4 {
+            if turn == 2 {
+                conversation = Conversation::default();
+            }
+            let request = ModelRequest {
+                system: "s".into(),
+                tools: tools.iter().collect(),
+                vision: Some(true),
+                ..request(&history)
+            };
+            let reply = call_in(&mut conversation, &api.endpoint(&server, json!({})), request).await.reply();
+            history.extend([entry(reply), result("c", "r")]);
+        }
+        let unmarked =
+            server.requests().into_iter().map(|it| it.text.replace(r#","cache_control":{"type":"ephemeral"}"#, ""));
+        for pair in unmarked.collect::<Vec<_>>().windows(2) {
+            let [before, after] = [&pair[0], &pair[1]].map(|text| text.split_once(r#"],"tools":"#).unwrap());
+            assert!(after.0.starts_with(before.0) && after.1 == before.1, "{pair:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_cached_history_is_always_what_a_fresh_encoding_would_be() {
+    for api in APIS {
+        let server = Server::start([api.ok()]).await;
+        let endpoint = api.endpoint(&server, json!({}));
+        let (mut conversation, mut history) = (Conversation::default(), Vec::new());
+        let (mut random, mut model, mut vision) = (fastrand::Rng::with_seed(1), "m", true);
+        for step in 0..300 {
+            let text = format!("text {step}");
+            match random.u8(..14) {
+                0 => history.truncate(random.usize(..=history.len())),
+                1 => model = if model == "m" { "mistral" } else { "m" },
+                2 => vision = !vision,
+                3 | 4 => history.extend([called("same", "f"), result("same", &text)]),
+                5 | 6 => history.push(said(&text)),
+                7 => history.push(image()),
+                8 if !history.is_empty() => history[0] = user(&text),
+                9 => {
+                    if let Some(Entry::Assistant(last)) =
+                        history.iter_mut().rfind(|it| matches!(it, Entry::Assistant(_)))
+                    {
+                        last.calls.iter_mut().for_each(|call| call.arguments = json!({"hooked": step}));
+                    }
+                }
+                _ => {}
+            }
+            history.push(user(&text));
+            let request = ModelRequest { model: Some(model), vision: Some(vision), ..request(&history) };
+            call_in(&mut conversation, &endpoint, request.clone()).await.reply();
+            call(&endpoint, request).await.reply();
+        }
+        assert!(server.requests().chunks(2).all(|pair| pair[0].text == pair[1].text), "{api:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_typed_stream_reads_the_same_wherever_it_is_split_and_fails_if_it_is_cut() {
+    let messages =
+        anthropic::events(&[json!({"type": "text", "text": "é😀"}), anthropic::tool_use("a", "f")], "tool_use");
+    let responses = responses::events(&[responses::message("é😀"), responses::function_call("a", "f")]);
+    for (api, events, needed) in
+        [(Api::Messages, &messages, messages.len() - 1), (Api::Responses, &responses, responses.len())]
+    {
+        let bytewise = typed_events(events).as_bytes().chunks(1).fold(Response::stream(), Response::piece).end();
+        let cuts = (1..needed).map(|count| Response::stream().piece(typed_events(&events[..count])).end());
+        let endpoint = api.endpoint(&Server::start([bytewise].into_iter().chain(cuts)).await, json!({"maxRetries": 0}));
+        let outcome = greet(&endpoint).await;
+        assert_eq!(
+            (&outcome.0[0], &*outcome.reply().calls[0].arguments),
+            (&ModelEvent::Text("é😀".into()), "{\"a\":1}")
+        );
+        for _ in 1..needed {
+            assert_eq!(greet(&endpoint).await.failure().code, ErrorCode::ModelInvalidResponse);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_reply_in_another_format_is_a_failure_and_an_echoed_key_is_redacted() {
+    for api in APIS {
+        let echo = Response::whole(401, "", json!({"error": {"message": "bad key SECRET"}}));
+        let server = Server::start([Response::whole(200, "", r#"{"result": "hi"}"#), echo]).await;
+        let endpoint = api.endpoint(&server, json!({"apiKey": "SECRET"}));
+        assert!(greet(&endpoint).await.failure().message.contains("wireApi"));
+        assert!(greet(&endpoint).await.failure().message.contains("bad key [redacted]"));
+    }
+}

@@ -1,0 +1,112 @@
+//! Where model calls go, for sessions that bring no provider of their own.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use tenuto_model::Endpoint;
+use tenuto_protocol::{Error, ErrorCode, ProviderConfig, Result};
+
+use super::document::Document;
+use super::{Variables, provider};
+
+/// A fault of the environment, unlike one of the file, fails only what needs the endpoint in question.
+#[derive(Debug)]
+pub(super) struct Endpoints {
+    pub default: Result<Endpoint>,
+    named: Named,
+}
+
+type Named = BTreeMap<String, Result<Endpoint>>;
+
+pub(super) const URL_VARIABLES: [&str; 3] = ["OPENAI_BASE_URL", "COPILOT_API_URL", "ANTHROPIC_BASE_URL"];
+
+impl Endpoints {
+    /// `file` is where the document is, or would be.
+    pub fn read(
+        document: &Document,
+        file: &Path,
+        auth_token_env: Option<&str>,
+        variable: Variables<'_>,
+    ) -> Result<Self> {
+        let read = |(name, _): (&str, _)| Ok((name.to_owned(), provider::endpoint(document, name, variable)?));
+        let named: Named = document.tables("providers").map(read).collect::<Result<_>>()?;
+        let model = document.root["model"].as_str().map(String::from).or_else(|| variable("TENUTO_MODEL"));
+        let routed = model.as_deref().and_then(|model| split(&named, model));
+        let default = match default_provider(document, routed.map(|(name, _)| name))? {
+            Some(name) => named[name].clone(),
+            None => from_environment(auth_token_env, variable).unwrap_or_else(|| Err(not_configured(file))),
+        };
+        let default = default.and_then(|default| match routed {
+            Some((name, model)) => Ok(default.with_default_route(named[name].clone()?.with_model(model))),
+            None => Ok(default.with_default_model(model.as_deref())),
+        });
+        Ok(Self { default, named })
+    }
+
+    pub fn route(&self, model: &str) -> Option<Result<Endpoint>> {
+        let (name, model) = split(&self.named, model)?;
+        Some(self.named[name].clone().map(|endpoint| endpoint.with_model(model)))
+    }
+}
+
+/// Many models have a slash in their own name, so it parts only a name that is a provider's.
+fn split<'a>(named: &Named, model: &'a str) -> Option<(&'a str, &'a str)> {
+    model.split_once('/').filter(|(name, model)| named.contains_key(*name) && !model.is_empty())
+}
+
+/// `of_model` is the provider that the default model names.
+fn default_provider<'a>(document: &'a Document, of_model: Option<&'a str>) -> Result<Option<&'a str>> {
+    let names: Vec<&str> = document.tables("providers").map(|(name, _)| name).collect();
+    match (document.root["provider"].as_str().or(of_model), names.as_slice()) {
+        (None, []) => Ok(None),
+        (None, [only]) => Ok(Some(only)),
+        (Some(name), _) if names.contains(&name) => Ok(Some(name)),
+        (Some(_), []) => Err(document.refuse(&["provider"], "`provider` must name a [providers.NAME] table. Add one.")),
+        (Some(_), _) => {
+            let complaint = format!("`provider` must name one of the providers: {}.", names.join(", "));
+            Err(document.refuse(&["provider"], complaint))
+        }
+        (None, [first, ..]) => {
+            let complaint = format!("There are several providers. Choose one at the top: provider = \"{first}\".");
+            Err(document.refuse(&["providers"], complaint))
+        }
+    }
+}
+
+/// Each URL has its own credential, and never gets another's. Anthropic comes last, as its key alone selects it.
+fn from_environment(auth_token_env: Option<&str>, variable: Variables<'_>) -> Option<Result<Endpoint>> {
+    let [openai, copilot, anthropic] = URL_VARIABLES;
+    let sources = [
+        ("openai", openai, Some("OPENAI_API_KEY"), None),
+        ("openai", copilot, auth_token_env, None),
+        ("anthropic", anthropic, Some("ANTHROPIC_API_KEY"), Some("ANTHROPIC_AUTH_TOKEN")),
+    ];
+    sources.into_iter().find_map(|(kind, url, key, token)| {
+        let provider = ProviderConfig {
+            kind: Some(kind.into()),
+            base_url: variable(url),
+            api_key: key.and_then(variable).map(Into::into),
+            bearer_token: token.and_then(variable).map(Into::into),
+            ..ProviderConfig::default()
+        };
+        let selected = provider.base_url.is_some() || (url == anthropic && provider.api_key.is_some());
+        let in_terms_of_variables = |error: Error| {
+            let options = [("baseUrl", Some(url)), ("apiKey", key), ("bearerToken", token)];
+            let message = options.iter().fold(error.message, |message, (option, variable)| {
+                message.replace(&format!("The provider's `{option}`"), variable.unwrap_or_default())
+            });
+            Error::new(ErrorCode::InvalidConfig, message)
+        };
+        selected.then(|| Endpoint::from_provider(&provider).map_err(in_terms_of_variables))
+    })
+}
+
+fn not_configured(file: &Path) -> Error {
+    let message = format!(
+        "No model endpoint is configured. Pass `provider` when you create the session, or add a [providers.NAME] \
+         table with a base_url to {}, or set ANTHROPIC_API_KEY, or set OPENAI_BASE_URL (with OPENAI_API_KEY and \
+         TENUTO_MODEL as needed).",
+        file.display()
+    );
+    Error::new(ErrorCode::ModelNotConfigured, message)
+}
