@@ -1,4 +1,4 @@
-"""Drives Tenuto and a real model through the stock Python SDK. Start it with `run`.
+"""Drives Tenuto and a real model, over each API, through the stock Python SDK. Start it with `run`.
 
 Usage: check.py TENUTO LLAMA_SERVER MODEL_FILE
 """
@@ -18,11 +18,16 @@ from llama import serve
 PATIENCE = 300
 STORY_TOKENS = 1000
 WEATHER = {"Paris": "sunny", "Tokyo": "cloudy", "Cairo": "windy", "Oslo": "snowy"}
+APIS = {
+    "Chat Completions": {"type": "openai"},
+    "Responses": {"type": "openai", "wire_api": "responses"},
+    "Anthropic Messages": {"type": "anthropic"},
+}
 
 
 class Check:
-    def __init__(self, tenuto, llama, home):
-        self.tenuto, self.llama, self.home = tenuto, llama, home
+    def __init__(self, tenuto, llama, home, api):
+        self.tenuto, self.llama, self.home, self.api = tenuto, llama, home, api
         self.events = []
         self.cities = []
 
@@ -35,8 +40,9 @@ class Check:
         """The model is not named, so the runtime has to find it in the server's list."""
         self.events.clear()
         return {
-            "provider": {"type": "openai", "base_url": f"{self.llama.url}/v1", "max_output_tokens": max_tokens},
+            "provider": {**self.api, "base_url": f"{self.llama.url}/v1", "max_output_tokens": max_tokens},
             "system_message": {"mode": "replace", "content": "You are a helpful assistant."},
+            "available_tools": ["get_weather"],
             "streaming": True,
             "on_event": self.events.append,
             "on_permission_request": PermissionHandler.approve_all,
@@ -120,10 +126,12 @@ async def ask(session, prompt):
 
 async def main(tenuto, llama_server, model):
     with tempfile.TemporaryDirectory() as home, serve(llama_server, model, Path(home, "llama.log")) as llama:
-        check = Check(os.path.abspath(tenuto), llama, Path(home))
-        await check.streams_a_reply()
-        await check.completes_a_tool_call()
-        await check.suspends_and_resumes()
+        for name, api in APIS.items():
+            print(name)
+            check = Check(os.path.abspath(tenuto), llama, Path(home), api)
+            await check.streams_a_reply()
+            await check.completes_a_tool_call()
+            await check.suspends_and_resumes()
 
 
 if __name__ == "__main__":

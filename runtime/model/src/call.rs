@@ -17,7 +17,7 @@ use crate::failure::Failure;
 use crate::http::{Attempt, Remote};
 use crate::reply::Reply;
 use crate::request::names::Aliases;
-use crate::request::{Body, Format};
+use crate::request::{Body, Extra, Format};
 use crate::{CallOptions, bad_option};
 
 /// A remote endpoint, and the API that it speaks.
@@ -49,8 +49,8 @@ enum Stage {
 struct Encoded {
     model: String,
     body: Body,
-    /// The endpoint refused the request as it first was.
-    lost_images: bool,
+    /// What was taken out of the request, after the endpoint refused it.
+    lost: Vec<Extra>,
 }
 
 struct OwnedRequest {
@@ -108,7 +108,7 @@ impl Service {
 
     fn encode(&self, request: ModelRequest<'_>, model: String, memory: &mut Memory) -> Result<Encoded> {
         let request = ModelRequest { vision: request.vision.or_else(|| self.remote.listed(&model).vision), ..request };
-        Ok(Encoded { body: memory.encode(&self.format, &request, &model)?, model, lost_images: false })
+        Ok(Encoded { body: memory.encode(&self.format, &request, &model)?, model, lost: Vec::new() })
     }
 }
 
@@ -143,17 +143,19 @@ impl Call {
                     Ok(response) => break response,
                     Err(failure) => failure,
                 };
-                // An image that the endpoint will not take would otherwise fail every later turn too.
-                match failure.blames_images.then(|| sent.body.without_images(api)).flatten() {
-                    Some(body) => sent = Encoded { body, lost_images: true, ..sent },
+                match failure.blames.and_then(|extra| Some((extra, sent.body.without(extra, api)?))) {
+                    Some((extra, body)) => {
+                        sent.body = body;
+                        sent.lost.push(extra);
+                    }
                     None => Err(failure)?,
                 }
                 *self.stage.lock() = Stage::Encoded(sent.clone());
             };
             let origin = format.origin(&sent.model);
-            if sent.lost_images {
-                self.memory.lock().refused_images = (origin.clone(), self.entries);
-                yield ModelEvent::Warning(LOST_IMAGES.into());
+            for &extra in &sent.lost {
+                self.memory.lock().note_refusal(&origin, extra, self.entries);
+                yield ModelEvent::Warning(extra.warning().into());
             }
             let mut reply = Reply::new(format.api.reader());
             for await delta in reply.read(response, self.stream, remote.deadlines) {
@@ -189,9 +191,6 @@ impl Call {
         Ok(encoded.inspect(|encoded| *self.stage.lock() = Stage::Encoded(encoded.clone())))
     }
 }
-
-const LOST_IMAGES: &str = "The model endpoint refused the conversation's images, so the model goes on without them. \
-                           Use smaller images, or a model that can see.";
 
 impl OwnedRequest {
     fn borrowed(&self, stream: bool) -> ModelRequest<'_> {

@@ -10,7 +10,7 @@ use tenuto_protocol::{Headers, Result};
 use crate::Endpoint;
 use crate::call::refused;
 use crate::endpoint::Provider;
-use crate::request::{Body, Format, History};
+use crate::request::{Body, Cutoffs, Extra, Format, History};
 
 /// One live session's calls. It keeps the history encoded, so that a turn encodes only what is new.
 #[derive(Default)]
@@ -29,8 +29,8 @@ pub struct CallOptions<'a> {
 /// What one call leaves for the next.
 #[derive(Default)]
 pub(crate) struct Memory {
-    /// An origin, and how long the history was when it refused the images in it.
-    pub refused_images: (String, usize),
+    /// An origin, and how long the history was when it last refused each extra.
+    refused: (String, Cutoffs),
     history: History,
     warnings: Vec<String>,
     warned: BTreeSet<String>,
@@ -62,12 +62,23 @@ impl Conversation {
 
 impl Memory {
     pub fn encode(&mut self, format: &Format, request: &ModelRequest<'_>, model: &str) -> Result<Body> {
-        if self.refused_images.1 > request.history.len() {
-            self.refused_images = Default::default();
+        let (origin, cutoffs) = &mut self.refused;
+        if cutoffs.images.max(cutoffs.reasoning) > request.history.len() {
+            *cutoffs = Cutoffs::default();
         }
-        let (origin, entries) = &self.refused_images;
-        let images_from = if *entries > 0 && *origin == format.origin(model) { *entries } else { 0 };
-        format.encode(request, model, images_from, &mut self.history, &mut self.warnings)
+        let cutoffs = if *origin == format.origin(model) { *cutoffs } else { Cutoffs::default() };
+        format.encode(request, model, cutoffs, &mut self.history, &mut self.warnings)
+    }
+
+    /// Leaves `extra` out of the first `entries`, in later requests to `origin`.
+    pub fn note_refusal(&mut self, origin: &str, extra: Extra, entries: usize) {
+        if self.refused.0 != origin {
+            self.refused = (origin.into(), Cutoffs::default());
+        }
+        match extra {
+            Extra::Images => self.refused.1.images = entries,
+            Extra::Reasoning => self.refused.1.reasoning = entries,
+        }
     }
 
     /// Each warning is given once.

@@ -5,6 +5,7 @@ use tenuto_engine::ModelFailure;
 use tenuto_protocol::{ErrorCode, json};
 
 use crate::http::Secrets;
+use crate::request::Extra;
 
 /// Why one attempt failed, and whether another could succeed.
 #[derive(Debug)]
@@ -17,8 +18,8 @@ pub(crate) struct Failure {
     quote: String,
     cure: &'static str,
     pub transient: bool,
-    /// The same request might pass without its images.
-    pub blames_images: bool,
+    /// The same request might pass without this.
+    pub blames: Option<Extra>,
     pub retry_after: Option<Duration>,
 }
 
@@ -46,6 +47,7 @@ const OVERFLOW: &[&str] = &[
     "exceed context limit",
     "max_prompt_tokens_exceeded",
 ];
+const BAD_SEAL: &[&str] = &["invalid_encrypted_content", "`signature` in `thinking`", "message cannot be modified"];
 const ROLE_ORDER: &[&str] = &["roles must alternate", "after role 'tool'"];
 /// Stand-ins for the status, for an error that arrives inside a 200.
 const IMPLIED_STATUS: &[(&str, u16)] = &[
@@ -70,7 +72,7 @@ impl Failure {
             quote: String::new(),
             cure,
             transient: false,
-            blames_images: false,
+            blames: None,
             retry_after: None,
         }
     }
@@ -150,8 +152,13 @@ impl Failure {
             _ => (ModelRejected, "Check the model's name and the provider's options."),
         };
         let transient = matches!(code, ModelRateLimited | ModelUnavailable);
-        let blames_images = status == 413 || (matches!(status, 400 | 404 | 415 | 422 | 500) && says(&["image"]));
-        Self { transient, blames_images, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+        let blames = match status {
+            400 if says(BAD_SEAL) => Some(Extra::Reasoning),
+            400 | 404 | 415 | 422 | 500 if says(&["image"]) => Some(Extra::Images),
+            413 => Some(Extra::Images),
+            _ => None,
+        };
+        Self { transient, blames, ..Self::new(code, cause, cure).quoting(explanation(error)) }
     }
 
     /// The cause alone, as a sentence about `subject`.

@@ -7,7 +7,7 @@ use crate::api::{Api, Facts};
 use crate::layout::{Layout, Part};
 use crate::reply::Reader;
 use crate::request::json::{stated, write, write_field};
-use crate::request::{CACHE_MARKER, History, Item, Prompt, Role, Tool, names, own_data};
+use crate::request::{CACHE_MARKER, History, Item, Prompt, Role, Tool, names};
 
 pub(crate) struct Messages;
 
@@ -52,7 +52,7 @@ impl Api for Messages {
                 push_blocks(history, Role::User, vec![block.into()]);
             }
             Item::Assistant { entry, ids } => {
-                let parts = own_data::<Layout>(entry, &history.style.origin).arrange(entry, ids);
+                let parts = history.own_data::<Layout>(entry).arrange(entry, ids);
                 let blocks = parts.into_iter().map(|part| match part {
                     Part::Reasoning(block) => {
                         history.opaque_bytes += block.to_string().len();

@@ -5,7 +5,7 @@ use tenuto_engine::Entry;
 use tenuto_protocol::{Error, ErrorCode, Result};
 
 use crate::layout::Layout;
-use crate::request::{Prompt, own_data};
+use crate::request::Prompt;
 
 const SMALLEST_BUDGET: u64 = 1_024;
 const BUDGETS: [(&str, u64); 6] = [
@@ -57,8 +57,9 @@ pub(super) fn settings<'a>(
 
 /// Whether tool calls are under way that another model began, or this one with its thinking off.
 fn began_without_thinking(prompt: &Prompt<'_>) -> bool {
-    let replies = prompt.request.history.iter().rev();
-    let replies = replies.filter_map(|entry| if let Entry::Assistant(reply) = entry { Some(reply) } else { None });
-    let first = replies.take_while(|reply| !reply.calls.is_empty()).last();
-    first.is_some_and(|reply| !own_data::<Layout>(reply, &prompt.style.origin).has_reasoning())
+    let entries = prompt.request.history.iter().enumerate().rev();
+    let replies =
+        entries.filter_map(|(at, entry)| if let Entry::Assistant(reply) = entry { Some((at, reply)) } else { None });
+    let first = replies.take_while(|(_, reply)| !reply.calls.is_empty()).last();
+    first.is_some_and(|(at, reply)| !prompt.style.own_data::<Layout>(reply, at).has_reasoning())
 }

@@ -6,7 +6,7 @@ use super::reply::{ChatReader, Echo};
 use crate::api::{Api, Facts};
 use crate::reply::Reader;
 use crate::request::json::{stated, write, write_field};
-use crate::request::{History, Item, Prompt, Role, Tool, data_url, names, own_data};
+use crate::request::{History, Item, Prompt, Role, Tool, data_url, names};
 
 pub(crate) struct ChatCompletions;
 
@@ -108,7 +108,7 @@ fn open_user(history: &mut History, text: &str, images: &[&Image]) {
 }
 
 fn open_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String]) {
-    let echo: Echo = own_data(entry, &history.style.origin);
+    let echo: Echo = history.own_data(entry);
     open(history, "assistant", &Some(&entry.text).filter(|text| !text.is_empty()));
     let json = &mut history.json;
     if !entry.calls.is_empty() {

@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use tenuto_engine::{AssistantEntry, Entry};
 use tenuto_protocol::{Image, ToolCallId};
 
-use super::Profile;
 use super::names::{self, CallIds};
+use super::{Cutoffs, Profile};
 use crate::api::Api;
 
 /// A history in one API's format. It is kept from call to call, so that a turn encodes only what is new.
@@ -36,8 +36,7 @@ pub(crate) struct History {
 pub(crate) struct Style {
     pub origin: String,
     pub profile: Profile,
-    /// Text stands in for the images of the entries before this one.
-    pub images_from: usize,
+    pub cutoffs: Cutoffs,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,6 +86,11 @@ impl History {
         self.json.get(1..).unwrap_or_default()
     }
 
+    /// What the provider left with the entry that is being pushed.
+    pub fn own_data<T: DeserializeOwned + Default>(&self, entry: &AssistantEntry) -> T {
+        self.style.own_data(entry, self.entries)
+    }
+
     /// `group` is an entry, and the images that follow it.
     fn push(&mut self, api: &dyn Api, group: &[Entry]) {
         let images: Vec<&Image> = group
@@ -117,7 +121,7 @@ impl History {
     }
 
     fn push_user(&mut self, api: &dyn Api, text: &str, images: &[&Image]) {
-        if images.is_empty() || self.entries >= self.style.images_from {
+        if images.is_empty() || self.entries >= self.style.cutoffs.images {
             self.images += images.len();
             self.opaque_bytes += images.iter().map(|image| image.data.len()).sum::<usize>();
             api.push(self, Item::User { text, images });
@@ -138,10 +142,13 @@ impl History {
     }
 }
 
-/// What a provider left with `entry`, if that provider is `origin`.
-pub(crate) fn own_data<T: DeserializeOwned + Default>(entry: &AssistantEntry, origin: &str) -> T {
-    let own = entry.provider_data.as_ref().filter(|data| data.origin == origin);
-    own.and_then(|data| T::deserialize(&data.data).ok()).unwrap_or_default()
+impl Style {
+    /// What a provider left with `entry`, which is the history's entry number `at`, if it may go back.
+    pub fn own_data<T: DeserializeOwned + Default>(&self, entry: &AssistantEntry, at: usize) -> T {
+        let own =
+            entry.provider_data.as_ref().filter(|data| data.origin == self.origin && at >= self.cutoffs.reasoning);
+        own.and_then(|data| T::deserialize(&data.data).ok()).unwrap_or_default()
+    }
 }
 
 pub(crate) fn data_url(image: &Image) -> String {

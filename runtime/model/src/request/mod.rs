@@ -11,8 +11,8 @@ use serde_json::{Map, Value, json};
 use tenuto_engine::ModelRequest;
 use tenuto_protocol::{Compat, Error, ErrorCode, OutputSchema, ProviderConfig, Result};
 
-pub(crate) use body::Body;
-pub(crate) use history::{History, Item, Role, data_url, own_data};
+pub(crate) use body::{Body, Cutoffs, Extra};
+pub(crate) use history::{History, Item, Role, data_url};
 pub(crate) use profile::Profile;
 pub(crate) use tools::Tool;
 
@@ -79,18 +79,19 @@ impl Format {
         format!("{}:{:016x}:{model}", self.api.facts().tag, self.identity)
     }
 
-    /// Text stands in for the images that come before the entry `images_from`.
     pub fn encode(
         &self,
         request: &ModelRequest<'_>,
         model: &str,
-        images_from: usize,
+        mut cutoffs: Cutoffs,
         history: &mut History,
         warnings: &mut Vec<String>,
     ) -> Result<Body> {
         let profile = Profile::new(self.compat, self.api.facts(), self.vendor, model);
-        let images_from = if request.vision == Some(false) { usize::MAX } else { images_from };
-        history.update(self.api, request.history, Style { origin: self.origin(model), profile, images_from });
+        if request.vision == Some(false) {
+            cutoffs.images = usize::MAX;
+        }
+        history.update(self.api, request.history, Style { origin: self.origin(model), profile, cutoffs });
 
         let mut tail = Vec::new();
         let has_tools = self.write_tools(&mut tail, request, profile, warnings)?;
@@ -123,7 +124,7 @@ impl Format {
             );
             return Err(Error::new(ErrorCode::ModelContextOverflow, message));
         }
-        Ok(Body { json: json.into(), tokens, images: history.images })
+        Ok(Body { json: json.into(), tokens })
     }
 
     /// Returns whether there are any. Some servers refuse an empty list.

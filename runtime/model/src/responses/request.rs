@@ -7,7 +7,7 @@ use crate::api::{Api, Facts};
 use crate::layout::{Layout, Part, Slot};
 use crate::reply::{Reader, list_of, text_of};
 use crate::request::json::{stated, write, write_field};
-use crate::request::{History, Item, Prompt, Tool, data_url, names, own_data};
+use crate::request::{History, Item, Prompt, Tool, data_url, names};
 
 pub(crate) struct Responses;
 
@@ -81,7 +81,7 @@ impl Api for Responses {
 }
 
 fn push_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String]) {
-    let mut layout: Layout = own_data(entry, &history.style.origin);
+    let mut layout: Layout = history.own_data(entry);
     let encrypted = history.style.profile.encrypted_reasoning;
     // Reasoning that is only an id cannot go back, as the server has kept nothing under that id.
     layout.0.retain(|slot| match slot {

@@ -202,3 +202,25 @@ async fn a_reply_in_another_format_is_a_failure_and_an_echoed_key_is_redacted() 
         assert!(greet(&endpoint).await.failure().message.contains("bad key [redacted]"));
     }
 }
+
+#[tokio::test]
+async fn reasoning_whose_seal_is_refused_is_left_out_from_then_on() {
+    for (api, complaint) in
+        [(Api::Responses, "invalid_encrypted_content"), (Api::Messages, "Invalid `signature` in `thinking` block")]
+    {
+        let refusal = Response::whole(400, "", json!({"error": {"message": complaint}}));
+        let server =
+            Server::start([api.calling("old-seal", "a", "f"), refusal, api.calling("new-seal", "a", "f")]).await;
+        let (endpoint, mut conversation) = (api.endpoint(&server, json!({})), Conversation::default());
+        let mut history = vec![user("go")];
+        for warnings in [0, 1, 0] {
+            let outcome = call_in(&mut conversation, &endpoint, request(&history)).await;
+            assert_eq!(outcome.warnings().len(), warnings);
+            history.extend([entry(outcome.reply()), result("a", "r")]);
+        }
+        let seals =
+            server.requests().into_iter().map(|sent| ["old-seal", "new-seal"].map(|seal| sent.text.contains(seal)));
+        assert_eq!(seals.collect::<Vec<_>>(), [[false, false], [true, false], [false, false], [false, true]]);
+        assert!(!server.requests()[2].text.contains("fc_1"));
+    }
+}

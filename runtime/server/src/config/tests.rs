@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenuto_engine::{Entry, ModelEvent, ModelRequest};
 use tenuto_model::{CallOptions, Conversation};
+use tenuto_protocol::ErrorCode;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
