@@ -5,6 +5,7 @@ use tenuto_engine::ModelFailure;
 use tenuto_protocol::{ErrorCode, json};
 
 use crate::http::Secrets;
+use crate::request::Extra;
 
 /// Why one attempt failed, and whether another could succeed.
 #[derive(Debug)]
@@ -17,6 +18,8 @@ pub(crate) struct Failure {
     quote: String,
     cure: &'static str,
     pub transient: bool,
+    /// The same request might pass without this.
+    pub blames: Option<Extra>,
     pub retry_after: Option<Duration>,
 }
 
@@ -41,12 +44,19 @@ const OVERFLOW: &[&str] = &[
     "exceeds the context window",
     "exceeds the available context",
     "prompt is too long",
+    "exceed context limit",
     "max_prompt_tokens_exceeded",
 ];
+const BAD_SEAL: &[&str] = &["invalid_encrypted_content", "`signature` in `thinking`", "message cannot be modified"];
 const ROLE_ORDER: &[&str] = &["roles must alternate", "after role 'tool'"];
 /// Stand-ins for the status, for an error that arrives inside a 200.
 const IMPLIED_STATUS: &[(&str, u16)] = &[
     ("rate_limit", 429),
+    ("too_many_requests", 429),
+    ("request_too_large", 413),
+    ("permission_error", 403),
+    ("not_found_error", 404),
+    ("invalid_prompt", 400),
     ("invalid_api_key", 401),
     ("authentication_error", 401),
     ("invalid_request", 400),
@@ -62,6 +72,7 @@ impl Failure {
             quote: String::new(),
             cure,
             transient: false,
+            blames: None,
             retry_after: None,
         }
     }
@@ -75,7 +86,11 @@ impl Failure {
     }
 
     pub fn invalid(cause: impl Into<String>) -> Self {
-        Self::new(ErrorCode::ModelInvalidResponse, cause, "Check that the base URL names an OpenAI-compatible API.")
+        Self::new(
+            ErrorCode::ModelInvalidResponse,
+            cause,
+            "Check that the base URL and the provider's type and wireApi agree.",
+        )
     }
 
     pub fn too_large(limit: usize) -> Self {
@@ -122,6 +137,13 @@ impl Failure {
             _ if says(ROLE_ORDER) => {
                 (ModelRejected, "Set mergeUserMessages and bridgeToolResults in the provider's compat.")
             }
+            _ if says(&["encrypted content is not supported"]) => {
+                (ModelRejected, "Set encryptedReasoning to false in the provider's compat.")
+            }
+            400 | 422 if says(&["response_format", "output_config.format", "text.format"]) => (
+                ModelRejected,
+                "Change the schema, or set structuredOutput to false in the provider's compat to rely on the prompt.",
+            ),
             300..=399 => (ModelRejected, "Tenuto follows no redirects: set the base URL to the final address."),
             401 | 403 => (ModelAuthentication, "Check the provider's API key, and that it may use this model."),
             404 => (ModelRejected, "Check the model's name and the base URL, which often ends in /v1."),
@@ -130,7 +152,13 @@ impl Failure {
             _ => (ModelRejected, "Check the model's name and the provider's options."),
         };
         let transient = matches!(code, ModelRateLimited | ModelUnavailable);
-        Self { transient, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+        let blames = match status {
+            400 if says(BAD_SEAL) => Some(Extra::Reasoning),
+            400 | 404 | 415 | 422 | 500 if says(&["image"]) => Some(Extra::Images),
+            413 => Some(Extra::Images),
+            _ => None,
+        };
+        Self { transient, blames, ..Self::new(code, cause, cure).quoting(explanation(error)) }
     }
 
     /// The cause alone, as a sentence about `subject`.
