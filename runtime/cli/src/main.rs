@@ -24,6 +24,7 @@ use crate::agent::Exit;
 use crate::flags::{Command, Flags};
 
 fn main() -> ExitCode {
+    tenuto_tools::process::supervise_if_asked();
     let exit = run(Flags::parse()).inspect_err(terminal::notes::error).unwrap_or(Exit::Failure);
     ExitCode::from(exit as u8)
 }

@@ -64,8 +64,8 @@ impl SessionConfig {
     /// These defaults are not for a resume, where they would replace a stored filter that may be narrower.
     pub(crate) fn options_to_create(&self) -> SessionOptions {
         let mut options = self.wire_options(None);
-        options.settings.available_tools.get_or_insert_with(|| vec!["custom:*".into(), "seat:*".into()]);
-        options.other.entry("skipCustomInstructions").or_insert(true.into());
+        options.settings.available_tools.get_or_insert_with(|| vec!["custom:*".into(), "seat:*".into(), "mcp:*".into()]);
+        options.settings.skip_custom_instructions.get_or_insert(true);
         options
     }
 

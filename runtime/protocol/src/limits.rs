@@ -42,7 +42,8 @@ pub const FRUITLESS_TURNS: u32 = 25;
 pub const CALLS_AT_ONCE: usize = 16;
 /// How often a reply that does not fit its `responseFormat` is asked for again.
 pub const OUTPUT_REPAIRS: u32 = 3;
-pub const IMAGE_BYTES: usize = 5 * MIB;
+/// This makes 5 MiB of base64, which is what providers count.
+pub const IMAGE_BYTES: usize = 5 * MIB / 4 * 3;
 pub const ATTACHMENTS: usize = 20;
 /// More than this of an attachment's text is cut.
 pub const ATTACHED_TEXT_BYTES: usize = 256 * KIB;

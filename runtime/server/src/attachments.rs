@@ -8,7 +8,7 @@ use std::path::Path;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tenuto_protocol::limits::{ATTACHED_TEXT_BYTES, ATTACHMENTS, IMAGE_BYTES};
-use tenuto_protocol::{Attached, Attachment, Error, Image, LineRange, Result};
+use tenuto_protocol::{Attached, Attachment, Error, LineRange, Result};
 
 const LISTED_ENTRIES: usize = 500;
 /// A line range must begin within this much of its file.
@@ -22,11 +22,8 @@ pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result
     let (mut parts, mut images) = (Vec::new(), Vec::new());
     for attachment in &mut attachments {
         let (title, bytes) = contents(attachment, directory)?;
-        if let Some(kind) = tenuto_tools::image_type(&bytes) {
-            if bytes.len() > IMAGE_BYTES {
-                return Err(refusal(&title, format!("is an image of over {} MiB. Scale it down", IMAGE_BYTES >> 20)));
-            }
-            images.push(Image { mime_type: kind.into(), data: BASE64_STANDARD.encode(&bytes) });
+        if let Some(found) = tenuto_tools::image_in(&title, &bytes) {
+            images.extend(found.map_err(|cause| refusal(&title, format!("is an image that no provider would take: {cause}")))?);
             parts.push(format!("Attached: {title}, an image, which follows."));
         } else if bytes.contains(&0) {
             return Err(refusal(&title, "is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image. Convert it"));

@@ -1,11 +1,8 @@
 //! The operator's settings: `tenuto.toml`, and the environment.
 
 mod document;
-<<<<<<< HEAD
 mod policy;
-=======
 mod endpoints;
->>>>>>> providers
 mod provider;
 #[cfg(test)]
 mod tests;
@@ -18,11 +15,8 @@ use tenuto_model::Endpoint;
 use tenuto_protocol::{Error, Result};
 
 use document::{Document, Shape};
-<<<<<<< HEAD
 use policy::Policy;
-=======
 use endpoints::Endpoints;
->>>>>>> providers
 pub(crate) use tokens::Token;
 use workspaces::Workspaces;
 

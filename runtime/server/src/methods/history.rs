@@ -20,10 +20,10 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
 
     let _turn = runtime.whole_reads.acquire().await;
     let outline = Outline::read(&caller, &source).await?;
-    let end = to_event_id.map_or(Ok(outline.open_run.unwrap_or(outline.last_seq + 1)), |id| Ok(outline.find(&id)?.run))?;
-    let (mut kept, mut events) = (outline.events.iter().map(|event| event.seq).peekable(), Vec::new());
+    let end = to_event_id.map_or(Ok(outline.open_run.unwrap_or(outline.last_seq + 1)), |id| outline.find(&id).map(|it| it.run))?;
+    let (mut kept, mut events) = (outline.events.iter().peekable(), Vec::new());
     replay(&*runtime.store, &source, 0, |event| {
-        if kept.next_if(|seq| *seq < end && Some(*seq) == event.seq).is_some() {
+        if kept.next_if(|place| place.seq < end && Some(place.seq) == event.seq).is_some() {
             events.push(event.payload);
         }
     })

@@ -117,7 +117,7 @@ impl Waiters {
         if let (Some(message_id), Some(code)) = (error.originating_message_id.clone(), error.error_code) {
             let error = Some(Fault { code, message: error.message.clone() });
             self.run_ended(
-                &RunEnded { message_id, outcome: Outcome::Failed, final_text_seq: None, error },
+                &RunEnded { error, ..RunEnded::new(message_id, Outcome::Failed) },
                 Some(event),
             );
         }

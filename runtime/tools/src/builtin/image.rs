@@ -5,13 +5,12 @@ use std::io::Read;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tenuto_protocol::Image;
+use tenuto_protocol::limits::IMAGE_BYTES;
 
 use super::Result;
 use super::files::failure;
 use crate::Outcome;
 
-/// This makes 5 MiB of base64, which is what providers count.
-const MAX_BYTES: usize = (5 << 20) / 4 * 3;
 const MAX_SIDE: usize = 8000;
 
 #[derive(Clone, Copy)]
@@ -66,8 +65,8 @@ pub fn damaged(path: &str) -> String {
 
 pub fn view(path: &str, format: Format, reader: impl Read) -> Result<Outcome> {
     let mut bytes = Vec::new();
-    reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|cause| failure(path, &cause))?;
-    if bytes.len() > MAX_BYTES {
+    reader.take(IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|cause| failure(path, &cause))?;
+    if bytes.len() > IMAGE_BYTES {
         return Err(format!("The image {path} is over 3.75 MiB (5 MiB in base64). View a smaller copy."));
     }
     let size =
@@ -84,4 +83,9 @@ pub fn view(path: &str, format: Format, reader: impl Read) -> Result<Outcome> {
         images: vec![image],
         is_error: false,
     })
+}
+
+/// `None` if the bytes do not start as an image does. The error names the cause and the cure.
+pub fn image_in(name: &str, bytes: &[u8]) -> Option<Result<Vec<Image>>> {
+    Some(view(name, Format::of(bytes)?, bytes).map(|outcome| outcome.images))
 }

@@ -35,6 +35,9 @@ fn parse(stem: &str, text: &str) -> Result<CustomAgent, String> {
     if document.has("disallowedTools") {
         return Err("`disallowedTools` is not supported. List what the agent may use in `tools`.".into());
     }
+    if document.has("hooks") {
+        return Err("`hooks` is not supported. Give the session hooks, or permission rules.".into());
+    }
     let is_withheld = document.flag("disable-model-invocation")? == Some(true);
     Ok(CustomAgent {
         name: document.name(stem)?,
@@ -46,5 +49,6 @@ fn parse(stem: &str, text: &str) -> Result<CustomAgent, String> {
         skills: document.list("skills")?,
         model: document.text("model")?,
         reasoning_effort: document.text("reasoningEffort")?,
+        ..CustomAgent::default()
     })
 }
