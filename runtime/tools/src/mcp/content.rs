@@ -12,6 +12,7 @@ pub(super) const TEXT_BYTES: usize = 64 << 10;
 /// In base64, for all the images of a result.
 const IMAGE_BYTES: usize = 5 << 20;
 const IMAGES: usize = 8;
+const IMAGE_SIDE: usize = 8_000;
 
 pub(super) fn outcome(result: CallToolResult, secrets: &Secrets) -> Outcome {
     let mut images = Vec::new();
@@ -62,13 +63,18 @@ fn add_image(data: String, images: &mut Vec<Image>) -> Result<(), String> {
         let megabytes = IMAGE_BYTES >> 20;
         return Err(format!("[An image is not shown: a result may have {IMAGES}, of {megabytes} MiB in all.]"));
     }
-    let mime_type = match BASE64_STANDARD.decode(&data).unwrap_or_default()[..] {
+    let bytes = BASE64_STANDARD.decode(&data).unwrap_or_default();
+    let mime_type = match bytes[..] {
         [0x89, b'P', b'N', b'G', ..] => "image/png",
         [0xff, 0xd8, 0xff, ..] => "image/jpeg",
         [b'G', b'I', b'F', b'8', ..] => "image/gif",
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
         _ => return Err("[An image is not shown: it is not PNG, JPEG, GIF or WebP in base64.]".into()),
     };
+    let fits = |side| (1..=IMAGE_SIDE).contains(&side);
+    if !imagesize::blob_size(&bytes).is_ok_and(|size| fits(size.width) && fits(size.height)) {
+        return Err(format!("[An image is not shown: it is damaged, or over {IMAGE_SIDE} pixels a side.]"));
+    }
     images.push(Image { mime_type: mime_type.into(), data });
     Ok(())
 }
