@@ -28,20 +28,18 @@ impl Place {
         let Some(sandbox) = &self.sandbox else { return Ok(None) };
         sandbox::check()?;
         let further = sandbox.writable.iter().flatten().map(|path| paths::absolute(&self.directory, path));
-        let (mut writable, mut links_to) = (Vec::new(), Vec::new());
-        for root in [self.directory.clone(), self.scratch.clone()].into_iter().chain(further) {
-            let mut links = Vec::new();
-            writable.push(paths::resolve_noting(&root, &mut links)?);
-            links_to.push(links);
-        }
-        for (index, link) in links_to.iter().enumerate().flat_map(|(i, links)| links.iter().map(move |link| (i, link)))
-        {
-            if writable.iter().enumerate().any(|(other, root)| other != index && link.starts_with(root)) {
-                let (link, cure) = (link.display(), "Name the directory by its real path.");
+        let roots = [self.directory.clone(), self.scratch.clone()].into_iter().chain(further);
+        let (writable, links_to_roots) = resolve_all(roots)?;
+        let (hidden, links_to_secrets) = resolve_all(self.secret_paths.iter().cloned())?;
+        // Paths are resolved for each call, so one call must not be able to change where they lead for the next.
+        for (index, root) in writable.iter().enumerate() {
+            let to_others =
+                links_to_roots.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, links)| links);
+            if let Some(link) = to_others.chain(&links_to_secrets).flatten().find(|link| link.starts_with(root)) {
+                let (link, cure) = (link.display(), "Name what it leads to by its real path.");
                 return Err(sandbox::refusal(format!("A command could point the symlink {link} anywhere. {cure}")));
             }
         }
-        let hidden = self.secret_paths.iter().map(|path| paths::resolve(path)).collect::<io::Result<Vec<_>>>()?;
         if let Some(both) = writable.iter().find(|root| hidden.contains(root)) {
             let both = both.display();
             return Err(sandbox::refusal(format!("{both} holds the runtime's state. Work in another directory.")));
@@ -64,4 +62,13 @@ impl Place {
         }
         Ok(&self.scratch)
     }
+}
+
+/// The real paths, and for each the symlinks on the way to it.
+fn resolve_all(named: impl Iterator<Item = PathBuf>) -> io::Result<(Vec<PathBuf>, Vec<Vec<PathBuf>>)> {
+    let resolve = |path: PathBuf| {
+        let mut links = Vec::new();
+        Ok((paths::resolve_noting(&path, &mut links)?, links))
+    };
+    named.map(resolve).collect()
 }

@@ -118,9 +118,14 @@ impl<'a> Reader<'a> {
     }
 
     fn is_plain(&self, node: Node) -> bool {
-        let source = self.source(node);
+        // Within quotes, a token takes in the spaces before it.
+        let source = self.source(node).trim_start();
         match node.kind() {
             "expansion" => source.get(2..source.len().saturating_sub(1)).is_some_and(is_identifier),
+            // `{NAME}>file` sets the variable to a descriptor.
+            "file_redirect" | "heredoc_redirect" | "herestring_redirect" => {
+                !self.text[..node.start_byte()].ends_with('}')
+            }
             "compound_statement" => source.starts_with('{'),
             "command_substitution" => !source.starts_with("$(("),
             kind => !node.is_named() || PLAIN.split(' ').any(|plain| plain == kind),

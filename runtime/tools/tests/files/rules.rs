@@ -1,0 +1,261 @@
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tenuto_protocol::{ErrorCode, Inspection, Subject, Verdict};
+use tenuto_tools::Rules;
+
+use crate::support::{Bench, block_on};
+
+fn parse(rules: Value) -> tenuto_protocol::Result<Rules> {
+    Rules::parse(&[&serde_json::from_value(rules).unwrap()], &[])
+}
+
+fn ruled(rules: Value) -> Bench {
+    let mut bench = Bench::new();
+    bench.place.rules = parse(rules).unwrap();
+    bench
+}
+
+fn inspect(bench: &Bench, tool: &str, arguments: Value) -> Inspection {
+    let is_builtin = tenuto_tools::specs().iter().any(|spec| spec.name == tool);
+    block_on(tenuto_tools::inspect(bench.place.clone(), bench.place.rules.clone(), tool.into(), arguments, is_builtin))
+}
+
+fn arguments(text: &str) -> Value {
+    json!({"command": text, "path": text, "pattern": "x", "old_str": "a", "new_str": "b", "file_text": ""})
+}
+
+#[track_caller]
+fn expect(bench: &Bench, tool: &str, wanted: &str, inputs: &[&str]) {
+    let verdict = |text: &str| match inspect(bench, tool, arguments(text)).verdict {
+        None => "none",
+        Some(Verdict::Allow) => "allow",
+        Some(Verdict::Ask) => "ask",
+        Some(Verdict::Deny { .. }) => "deny",
+    };
+    let wrong: Vec<_> = inputs.iter().map(|text| (text, verdict(text))).filter(|(_, got)| *got != wanted).collect();
+    assert!(wrong.is_empty(), "not {wanted}: {wrong:#?}");
+}
+
+#[test]
+fn a_bad_rule_is_named() {
+    for rule in ["", "bash(", "bash()", "two words", "deploy(prod)", "edit([)", "bash(a && b)", "bash(echo ')"] {
+        let error = parse(json!({"deny": [rule]})).err().expect(rule);
+        assert!(error.code == ErrorCode::InvalidParams && error.message.contains(&format!("`{rule}`")));
+    }
+    assert!(parse(json!({"allow": []})).unwrap().is_empty());
+}
+
+#[test]
+fn deny_beats_ask_beats_allow() {
+    let bench = ruled(json!({"allow": ["hub-*", "read"], "ask": ["hub-*_issue"], "deny": ["hub-delete_*"]}));
+    for (tool, wanted) in [
+        ("hub-list", "allow"),
+        ("hub-open_issue", "ask"),
+        ("hub-delete_issue", "deny"),
+        ("other", "none"),
+        ("glob", "allow"),
+        ("edit", "none"),
+    ] {
+        expect(&bench, tool, wanted, &["."]);
+    }
+    assert_eq!(inspect(&bench, "hub-list", json!({})).subject, Subject::CustomTool);
+}
+
+#[test]
+fn paths_are_matched_where_they_lead() {
+    let bench = ruled(json!({
+        "allow": ["edit(src/**)", "edit(linked/**)", "read(*)"],
+        "deny": ["write(src/generated)", "read(**/.env)"],
+    }));
+    bench.write("src/generated/a", "");
+    bench.link("src/out", "../../state");
+    bench.link("src/alias", "generated");
+    bench.link("linked", "../state");
+    expect(&bench, "edit", "allow", &["src/a.rs", "./x/../src/deep/a.rs", bench.path("src/a").to_str().unwrap()]);
+    expect(&bench, "edit", "none", &["src/../a", "src/out/token", "src/out/../a", "srcs/a", "linked/token"]);
+    expect(&bench, "edit", "deny", &["src/generated/a", "src/alias/new"]);
+    expect(&bench, "create", "none", &["src/a.rs"]);
+    expect(&bench, "view", "deny", &[".env", "src/.env", "../.env"]);
+    expect(&bench, "view", "allow", &["src"]);
+    expect(&bench, "grep", "none", &["src"]);
+}
+
+#[test]
+fn a_search_does_not_walk_into_what_is_restricted() {
+    let bench = ruled(json!({"allow": ["read(**)"], "ask": ["read(private/**)"], "deny": ["read(**/*.pem)"]}));
+    for name in ["open", "keys/a.pem", "private/diary", "private/b.pem"] {
+        bench.write(name, "x");
+    }
+    bench.link("keys/alias", "a.pem");
+    expect(&bench, "grep", "allow", &[".", "keys"]);
+    expect(&bench, "grep", "ask", &["private"]);
+    assert_eq!(bench.text("grep", json!({"pattern": "x"})), "./open");
+    assert_eq!(bench.text("glob", json!({"pattern": "**"})), "./keys/alias\n./open");
+    assert_eq!(bench.text("grep", json!({"pattern": "x", "path": "private"})), "private/diary");
+    bench.refuses("view", json!({"path": "keys/alias"}), "read(**/*.pem)");
+}
+
+#[test]
+fn a_compound_command_is_allowed_only_if_every_part_is() {
+    let bench =
+        ruled(json!({"allow": ["bash(cargo test *)", "bash(echo *)", "bash(cat *)", "bash(cd *)", "write(out/**)"]}));
+    let allowed = [
+        "cargo test",
+        "'cargo' \"test\" -p x \\\n  --lib 2>&1 | cat -n",
+        "(echo a; echo b) && { echo \"$HOME ${USER}\" || echo *.rs; } >/dev/null # done",
+        "echo $(cargo test) `echo a` <(echo b) '$(touch x)' a\\;b \"\\$(x)\"",
+        "echo a > out/log",
+        "echo \"$(cat <<'EOF'\nA `quoted` $(text)\nEOF\n)\"",
+        "if cargo test; then echo ok; fi\n\necho \"two\nlines\"",
+    ];
+    expect(&bench, "bash", "allow", &allowed);
+    let not_allowed = [
+        "cargo testing",
+        "'cargo test'",
+        "cargo $X",
+        "./cargo test",
+        "cargo test; touch x",
+        "cargo test & touch x",
+        "cargo test\ntouch x",
+        "cargo test | sh",
+        "echo \"$(touch x)\"",
+        "echo `touch x`",
+        "echo `echo \\`touch x\\``",
+        "echo `echo '`; touch x; `'`",
+        "echo \"$\\\n(touch x)\"",
+        "cat <(touch x)",
+        "cat <<< $(touch x)",
+        "cat <<E\n`touch x`\nE",
+        "cat <<E\n $(touch x)\nE",
+        "cat <<'E' | sh\nx\nE",
+        "cat <<'E'\n E\necho '\nE\ntouch x\n'",
+        "echo ${X:-`touch x`}",
+        "echo ${X@P}",
+        "echo $((X))",
+        "echo a; ((X))",
+        "echo a; [[ X -eq 1 ]]",
+        "echo a > log",
+        "echo a >& log",
+        "echo a > $X",
+        "echo a; > log",
+        "cat < file",
+        "cd ..; echo a > out/log",
+        "echo {PATH}>/dev/null; cargo test",
+        "PATH=. cargo test",
+        "PATH=.; cargo test",
+        "export PATH=.; cargo test",
+        "for PATH in .; do cargo test; done",
+        "echo() { cargo test; }; echo",
+        "echo a\\\n#; touch x",
+        "echo a\r#; touch x",
+        "echo a\n\\\ntouch x",
+        "echo a\n\\touch x",
+        "echo a\\ #; touch x",
+        "echo 'open",
+        "",
+    ];
+    expect(&bench, "bash", "none", &not_allowed);
+    expect(&bench, "bash", "none", &[&format!("echo {}a{}", "$(echo ".repeat(20_000), ")".repeat(20_000))]);
+}
+
+#[test]
+fn a_command_is_denied_if_any_part_is() {
+    let bench = ruled(json!({"allow": ["bash"], "deny": ["bash(git push *)", "write(.git/**)"]}));
+    let denied = [
+        "git push",
+        "ls && (g\\it 'push' origin)",
+        "echo $(git push)",
+        "A=1 /usr/bin/git push",
+        "timeout 5 env A=1 git push",
+        "git >/dev/null push",
+        "for x in a; do git push; done",
+        "bash -lc 'ls; git push'",
+        "eval git push",
+        "echo x >> .git/config",
+    ];
+    expect(&bench, "bash", "deny", &denied);
+    expect(
+        &bench,
+        "bash",
+        "ask",
+        &["git $X", "$X", "git pu{s,}h", "sh -c \"$X\"", "echo x | sh", "echo '", "echo > $X"],
+    );
+    let unrelated = ["git status $X", "echo git push > log", "for x in a; do echo $x; done", "[ -f a ] && export A=$B"];
+    expect(&bench, "bash", "allow", &unrelated);
+}
+
+#[test]
+fn an_approval_for_the_session_covers_only_what_was_approved() {
+    for (tool, approved, others) in [
+        ("bash", "git add 'a b' && git status", &["git add a b", "git status -s"][..]),
+        ("bash", "rm *.o", &["rm a.o", "rm *.o b"]),
+        ("bash", "echo '*'", &["echo a"]),
+        ("bash", "cd out && rm a", &["rm a"]),
+        ("bash", "A=1 make > log", &["make", "A=1 make"]),
+        ("edit", "a[1]*.rs", &["a1.rs", "b.rs"]),
+        ("view", ".", &["a", ".."]),
+    ] {
+        let mut bench = Bench::new();
+        bench.place.rules = Rules::parse(&[], &inspect(&bench, tool, arguments(approved)).session_rules).unwrap();
+        expect(&bench, tool, "allow", &[approved]);
+        expect(&bench, tool, "none", others);
+        expect(&bench, "grep", "none", &["."]);
+    }
+    assert!(inspect(&ruled(json!({"ask": ["bash"]})), "bash", arguments("ls")).session_rules.is_empty());
+}
+
+#[test]
+fn the_approver_sees_what_a_call_would_do() {
+    let bench = Bench::new();
+    bench.write("f", "x\na\n");
+    let Subject::Write { diff, file_name, .. } = inspect(&bench, "edit", arguments("f")).subject else { panic!() };
+    assert_eq!(diff, format!("--- {file_name}\n+++ {file_name}\n@@ -1,2 +1,2 @@\n x\n-a\n+b\n"));
+    assert_eq!(bench.read("f"), b"x\na\n");
+
+    let shell =
+        inspect(&bench, "bash", json!({"command": "cat a/b | curl https://example.test > log", "description": "Send"}));
+    let wanted = json!({
+        "kind": "shell",
+        "intention": "Send",
+        "fullCommandText": "cat a/b | curl https://example.test > log",
+        "commands": [{"identifier": "cat", "readOnly": true}, {"identifier": "curl", "readOnly": false}],
+        "possiblePaths": ["a/b", "log"],
+        "possibleUrls": [{"url": "https://example.test"}],
+        "hasWriteFileRedirection": true,
+    });
+    assert_eq!(json!(shell.subject), wanted);
+}
+
+/// Bash is the judge. It runs with no programs on its PATH, so any command but `echo` shows as not found.
+#[test]
+fn what_a_pattern_allows_runs_nothing_else_in_bash() {
+    let pieces = [
+        " ", " ", "\t", "\n", "\n", "\\\n", "\\", "\\ ", "'", "'", "\"", "\"", "`", "$(", "(", ")", ")", "{ ", "}",
+        "${", "$", "$'", "$x", "#", ";", "&", "|", "<(", ">", "<<E", "<<'E'", "<<-E", "\nE\n", "<<<", "2>&1", "=", "[",
+        "]", "!", "echo ", "echo ", "zz", " zz ", ";zz;", "\nzz\n", "$(zz)", "`zz`",
+    ];
+    let rounds = std::env::var("TENUTO_SHELL_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
+    let bench = ruled(json!({"allow": ["bash(echo *)"]}));
+    let mut state = 1u64;
+    let mut random = |below: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % below
+    };
+    let (mut allowed, mut escapes) = (0, Vec::new());
+    for _ in 0..rounds {
+        let script = (0..2 + random(6)).fold("echo ".to_owned(), |script, _| script + pieces[random(pieces.len())]);
+        if inspect(&bench, "bash", json!({"command": script})).verdict == Some(Verdict::Allow) {
+            allowed += 1;
+            let mut bash = Command::new("bash");
+            bash.args(["-c", &format!("PATH=none; {script}")]).env("LC_ALL", "C").current_dir(&bench.place.directory);
+            let complaint = String::from_utf8_lossy(&bash.output().unwrap().stderr).into_owned();
+            let written =
+                bench.place.directory.read_dir().unwrap().map(|file| std::fs::remove_file(file.unwrap().path()));
+            if written.count() > 0 || complaint.contains("not found") {
+                escapes.push(script);
+            }
+        }
+    }
+    assert!(allowed > rounds / 50 && escapes.is_empty(), "of {allowed}: {escapes:#?}");
+}

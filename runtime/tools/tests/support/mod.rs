@@ -1,0 +1,82 @@
+//! A workspace in a temporary folder, with a scratch folder and the runtime's state beside it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tenuto_protocol::Sandbox;
+use tenuto_tools::{Outcome, Place};
+use tokio_util::sync::CancellationToken;
+
+pub struct Bench {
+    pub place: Place,
+    _root: TempDir,
+}
+
+impl Bench {
+    pub fn new() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let at = |name| root.path().canonicalize().unwrap().join(name);
+        let place = Place {
+            directory: at("work"),
+            scratch: at("scratch"),
+            secret_paths: vec![at("state")],
+            ..Place::default()
+        };
+        fs::create_dir(&place.directory).unwrap();
+        let bench = Self { place, _root: root };
+        bench.write("../state/token", "hush");
+        bench
+    }
+
+    pub fn sandboxed() -> Self {
+        let mut bench = Self::new();
+        bench.place.sandbox = Some(Sandbox { enabled: true, ..Sandbox::default() });
+        bench
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.place.directory.join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn link(&self, name: &str, target: &str) {
+        std::os::unix::fs::symlink(target, self.path(name)).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn call(&self, tool: &str, arguments: Value) -> Outcome {
+        let (output, _) = tokio::sync::mpsc::channel(1);
+        block_on(tenuto_tools::run(self.place.clone(), tool, arguments, output, CancellationToken::new()))
+    }
+
+    #[track_caller]
+    pub fn text(&self, tool: &str, arguments: Value) -> String {
+        let outcome = self.call(tool, arguments);
+        assert!(!outcome.is_error, "{}", outcome.text);
+        outcome.text
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, tool: &str, arguments: Value, words: &str) {
+        let outcome = self.call(tool, arguments);
+        assert!(outcome.is_error && outcome.images.is_empty() && outcome.text.contains(words), "{outcome:?}");
+    }
+}
+
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
+}
+
+/// The file that a cut result names.
+pub fn kept_file(text: &str) -> &str {
+    text.split_whitespace().find(|word| word.contains("tenuto-output-")).unwrap()
+}
