@@ -32,7 +32,8 @@ impl Script {
         let root = tree.root_node();
         let has_control = text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t'));
         let is_whole = is_blank(&text[..root.start_byte()]) && is_blank(&text[root.end_byte()..]);
-        let is_legible = !root.has_error() && !has_control && is_whole;
+        // Bash joins continued lines before it looks at what follows a `$`.
+        let is_legible = !root.has_error() && !has_control && is_whole && !text.contains("$\\\n");
         let mut reader = Reader { text, script: Self { is_legible, is_plain: true, ..Self::default() } };
         let mut pending = vec![(root, "", 0)];
         while let Some((node, parent, level)) = pending.pop() {
@@ -141,7 +142,7 @@ impl<'a> Reader<'a> {
             "regex" | "extglob_pattern" | "string_content" => !has_substitution(source),
             "raw_string" => source.matches('\'').count() == 2,
             "comment" => self.text[..node.start_byte()].chars().next_back().is_none_or(|c| " \t\n".contains(c)),
-            "string" => gaps.all(|gap| gap.trim().is_empty()),
+            "string" => gaps.all(|gap| gap.trim().is_empty()) && !has_substitution(&self.own_text(children)),
             "concatenation" | "simple_expansion" | "variable_assignment" => gaps.all(str::is_empty),
             "command" => gaps.all(|gap| !gap.is_empty() && is_blank(gap) && !gap.replace("\\\n", "").contains('\n')),
             "file_redirect" | "herestring_redirect" => gaps.all(|gap| gap.trim_matches([' ', '\t']).is_empty()),
@@ -175,6 +176,13 @@ impl<'a> Reader<'a> {
                 && !body.lines().any(|line| line.trim_start().starts_with(delimiter))
                 && (unquoted.is_some() || !(has_substitution(body) || body.contains("\\\n"))),
         )
+    }
+
+    /// The text of a string, with a space for each substitution that the grammar found in it.
+    fn own_text(&self, children: &[Node]) -> String {
+        let is_found =
+            |child: &Node| matches!(child.kind(), "command_substitution" | "expansion" | "arithmetic_expansion");
+        children.iter().map(|child| if is_found(child) { " " } else { self.source(*child) }).collect()
     }
 
     fn source(&self, node: Node) -> &'a str {

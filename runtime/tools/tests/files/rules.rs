@@ -233,9 +233,10 @@ fn what_a_pattern_allows_runs_nothing_else_in_bash() {
     let pieces = [
         " ", " ", "\t", "\n", "\n", "\\\n", "\\", "\\ ", "'", "'", "\"", "\"", "`", "$(", "(", ")", ")", "{ ", "}",
         "${", "$", "$'", "$x", "#", ";", "&", "|", "<(", ">", "<<E", "<<'E'", "<<-E", "\nE\n", "<<<", "2>&1", "=", "[",
-        "]", "!", "echo ", "echo ", "zz", " zz ", ";zz;", "\nzz\n", "$(zz)", "`zz`",
+        "]", "!", "echo ", "echo ", "zz", " zz ", ";zz;", "\nzz\n", "$(zz)", "`zz`", "(zz)",
     ];
-    let rounds = std::env::var("TENUTO_SHELL_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
+    let frames = [("", ""), ("\"", "\""), ("$(echo ", ")"), ("\"$(echo ", ")\""), ("`echo ", "`"), ("<<E\n", "\nE")];
+    let rounds = std::env::var("TENUTO_SHELL_ROUNDS").map_or(2000, |rounds| rounds.parse().unwrap());
     let bench = ruled(json!({"allow": ["bash(echo *)"]}));
     let mut state = 1u64;
     let mut random = |below: usize| {
@@ -244,7 +245,9 @@ fn what_a_pattern_allows_runs_nothing_else_in_bash() {
     };
     let (mut allowed, mut escapes) = (0, Vec::new());
     for _ in 0..rounds {
-        let script = (0..2 + random(6)).fold("echo ".to_owned(), |script, _| script + pieces[random(pieces.len())]);
+        let (open, close) = frames[random(frames.len())];
+        let middle: String = (0..2 + random(4)).map(|_| pieces[random(pieces.len())]).collect();
+        let script = format!("echo {open}{middle}{close}");
         if inspect(&bench, "bash", json!({"command": script})).verdict == Some(Verdict::Allow) {
             allowed += 1;
             let mut bash = Command::new("bash");
