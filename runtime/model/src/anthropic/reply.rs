@@ -68,7 +68,7 @@ impl Reader for MessagesReader {
             None if !draft.ended => return Err(Failure::cut_short()),
             _ => {}
         }
-        let cut_off = (draft.finish_reason.as_deref() == Some("length")).then(|| self.blocks.len());
+        let cut_off = (draft.finish_reason.as_deref() == Some("length")).then_some(self.blocks.len());
         let (mut calls, mut layout) = (Vec::new(), Layout::default());
         for ((_, block), number) in self.blocks.into_iter().zip(1..) {
             match block {

@@ -60,7 +60,8 @@ impl Api for Messages {
                     }
                     Part::Text(text, _) => text_block(text),
                     Part::Call(call, id, _) => {
-                        json!({ "type": "tool_use", "id": id, "name": names::tool_name(&call.name), "input": call.arguments })
+                        let name = names::tool_name(&call.name);
+                        json!({ "type": "tool_use", "id": id, "name": name, "input": call.arguments })
                     }
                 });
                 let blocks = blocks.collect();

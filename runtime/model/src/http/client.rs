@@ -81,7 +81,7 @@ mod tests {
 
     use super::*;
 
-    /// A client for remote hosts is pointed at this machine. Variables belong to a process, so the test runs itself again.
+    /// A client for remote hosts is pointed at this machine. The test runs itself again, with variables set.
     #[tokio::test]
     async fn no_proxy_exempts_the_hosts_that_it_lists() {
         if let Ok(url) = std::env::var("TARGET_URL") {

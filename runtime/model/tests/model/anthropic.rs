@@ -21,7 +21,8 @@ fn text(text: &str) -> Value {
 }
 
 pub fn events(blocks: &[Value], stop_reason: &str) -> Vec<Value> {
-    let usage = json!({"input_tokens": 3, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 100, "output_tokens": 1});
+    let usage = json!({"input_tokens": 3, "cache_creation_input_tokens": 20,
+        "cache_read_input_tokens": 100, "output_tokens": 1});
     let message = json!({"model": "real", "content": [], "stop_reason": null, "usage": usage});
     let mut events = vec![json!({"type": "message_start", "message": message}), json!({"type": "ping"})];
     for (index, block) in blocks.iter().enumerate() {
@@ -190,7 +191,8 @@ async fn a_budget_waits_for_the_end_of_a_turn_that_began_without_thinking() {
 #[tokio::test]
 async fn a_schema_is_cut_down_to_what_the_api_takes_or_left_to_the_prompt() {
     let rich = json!({"type": "object", "required": ["minimum"], "$defs": {"N": {"type": "integer", "minimum": 1}},
-        "properties": {"minimum": {"type": "array", "maxItems": 3, "items": {"oneOf": [{"$ref": "#/$defs/N"}, {"const": "x"}]}}}});
+        "properties": {"minimum": {"type": "array", "maxItems": 3,
+            "items": {"oneOf": [{"$ref": "#/$defs/N"}, {"const": "x"}]}}}});
     let plain = json!({"type": "object", "required": ["minimum"], "additionalProperties": false,
         "properties": {"minimum": {"type": "array", "items": {"anyOf": [{"type": "integer"}, {"const": "x"}]}}}});
     for (schema, expected) in [

@@ -20,7 +20,8 @@ async fn each_option_reaches_the_wire() {
         (Api::Messages, "/max_tokens", "/output_config/effort", "/output_config/format/schema"),
     ] {
         let server = Server::start([api.ok()]).await;
-        let options = json!({"bearerToken": "token", "headers": {"X-A": "a"}, "modelProvider": "acme", "transport": "http",
+        let options = json!({"bearerToken": "token", "headers": {"X-A": "a"}, "modelProvider": "acme",
+            "transport": "http",
             "wireModel": "claude-next", "maxOutputTokens": 70, "maxPromptTokens": 900,
             "extraBody": {"temperature": 0, "reasoning": {"summary": "auto"}}});
         let request = ModelRequest {

@@ -14,7 +14,8 @@ pub fn message(text: &str) -> Value {
 }
 
 pub fn reasoning(seal: &str) -> Value {
-    json!({"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "hm"}], "encrypted_content": seal})
+    json!({"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "hm"}],
+        "encrypted_content": seal})
 }
 
 pub fn function_call(id: &str, name: &str) -> Value {
@@ -24,7 +25,8 @@ pub fn function_call(id: &str, name: &str) -> Value {
 fn response(items: &[Value]) -> Value {
     let usage = json!({"input_tokens": 9, "output_tokens": 5, "input_tokens_details": {"cached_tokens": 2},
         "output_tokens_details": {"reasoning_tokens": 1}});
-    json!({"object": "response", "model": "real", "status": "completed", "error": null, "output": items, "usage": usage})
+    json!({"object": "response", "model": "real", "status": "completed", "error": null,
+        "output": items, "usage": usage})
 }
 
 pub fn events(items: &[Value]) -> Vec<Value> {
@@ -69,14 +71,16 @@ async fn a_request_is_stateless_asks_for_encrypted_reasoning_and_has_plain_funct
     let request = ModelRequest { system: "be brief".into(), tools: tools.iter().collect(), ..request(&history) };
     call(&Responses.endpoint(&server, json!({})), request).await.reply();
     let expected = json!({
-        "model": "m", "stream": true, "store": false, "instructions": "be brief", "include": ["reasoning.encrypted_content"],
+        "model": "m", "stream": true, "store": false, "instructions": "be brief",
+            "include": ["reasoning.encrypted_content"],
         "input": [
             {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "a"}]},
             {"type": "function_call", "call_id": "c1", "name": "f", "arguments": "{\"a\":1}"},
             {"type": "function_call_output", "call_id": "c1", "output": "r"},
             message("b"),
         ],
-        "tools": [{"type": "function", "name": "f", "strict": false, "parameters": {"type": "object", "properties": {}}}],
+        "tools": [{"type": "function", "name": "f", "strict": false, "parameters": {"type": "object",
+            "properties": {}}}],
     });
     assert_eq!((&*server.last().line, server.last().body), ("POST /v1/responses HTTP/1.1", expected));
 
@@ -123,7 +127,10 @@ async fn reasoning_goes_back_verbatim_with_the_item_that_followed_it_or_not_at_a
 
 #[tokio::test]
 async fn no_other_ending_passes_for_completion() {
-    let ended = |status: &str, field: &str, value: Value| json!({"type": format!("response.{status}"), "response": {"status": status, "output": [], field: value}});
+    let ended = |status: &str, field: &str, value: Value| {
+        json!({"type": format!("response.{status}"),
+        "response": {"status": status, "output": [], field: value}})
+    };
     let limited = json!({"type": "error", "error": {"type": "too_many_requests", "message": "Slow down"}});
     let begun = json!({"type": "response.output_item.added", "item": {"type": "function_call"}});
     for (events, code, words) in [

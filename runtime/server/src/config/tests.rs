@@ -152,7 +152,8 @@ async fn a_model_that_starts_with_the_name_of_a_provider_goes_to_it() {
 #[test]
 fn every_variable_that_holds_a_secret_is_named() {
     let home = home_with(format!(
-        "{LOCAL}api_key_env = 'A'\nbearer_token_env = 'B'\nheaders_env.X = 'C'\n[tokens.t]\nscope = 'viewer'\ntoken_env = 'D'"
+        "{LOCAL}api_key_env = 'A'\nbearer_token_env = 'B'\nheaders_env.X = 'C'\n\
+         [tokens.t]\nscope = 'viewer'\ntoken_env = 'D'"
     ));
     let config = load(&home, &[("OPENAI_BASE_URL", "http://me:pw@localhost"), ("COPILOT_API_URL", "http://localhost")]);
     let (config, expected) = (config.unwrap(), ["A", "B", "C", "D", "SDK_TOKEN", "TENUTO_TOKEN", "OPENAI_BASE_URL"]);
@@ -169,9 +170,8 @@ async fn a_script_is_found_beside_the_file_that_names_it() {
     std::fs::write(other.path().join("replies.json"), r#"[{"text": "from the script"}]"#).unwrap();
     let file = other.path().join("tenuto.toml");
     let config = load(&home_with(LOCAL), &[("TENUTO_CONFIG", file.to_str().unwrap())]).unwrap();
-    assert!(
-        matches!(ask(config.default_endpoint()).await, Some(ModelEvent::Finished(reply)) if reply.text == "from the script")
-    );
+    let answer = ask(config.default_endpoint()).await;
+    assert!(matches!(answer, Some(ModelEvent::Finished(reply)) if reply.text == "from the script"));
     assert_eq!(std::fs::read_to_string(other.path().join("seen.jsonl")).unwrap().lines().count(), 1);
 }
 
