@@ -26,7 +26,7 @@ pub struct Conditions {
     pub ends_cold: bool,
     /// The context window that the model reports, in tokens.
     pub window: Option<u64>,
-    /// What the provider counts of that window in every reply. At 0 it counts nothing.
+    /// What the provider counts in every reply, of that window or else of 1,000 tokens. At 0 it counts nothing.
     pub percent_full: u64,
     pub never_compacts: bool,
     pub hands_off: bool,

@@ -205,7 +205,7 @@ fn answer(response: Response, serial: u64) -> Answer {
     };
     match response {
         Response::Approve => decide(DecisionKind::ApproveOnce, None, None),
-        Response::Edit => decide(DecisionKind::ApproveOnce, None, Some(json!({ "n": serial }))),
+        Response::Edit => decide(DecisionKind::ApproveOnce, None, Some(json!({ "n": serial, "edited": true }))),
         Response::EditAgainstSchema => decide(DecisionKind::ApproveOnce, None, Some(json!({ "m": serial }))),
         Response::Reject => decide(DecisionKind::Reject, None, None),
         Response::RejectWithFeedback => decide(DecisionKind::Reject, Some("Not now."), None),

@@ -8,7 +8,7 @@ use crate::schedule::{Conditions, Quirk, Utterance};
 
 pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> ModelEvent {
     let Conditions { window, percent_full, .. } = conditions;
-    let usage = window.map(|window| Usage { input_tokens: Some(window * percent_full / 100), ..Usage::default() });
+    let usage = Some(Usage { input_tokens: Some(window.unwrap_or(1_000) * percent_full / 100), ..Usage::default() });
     let finished = |text, calls| {
         ModelEvent::Finished(Box::new(ModelReply { text, calls, usage, context_window: window, ..Default::default() }))
     };
