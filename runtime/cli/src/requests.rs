@@ -84,7 +84,7 @@ fn wrong_kind(request: &OpenRequest, kind: RequestKind) -> Error {
         RequestKind::Tool if request.needs_person => {
             format!("That request waits for a result. Use `tenuto requests answer {id} RESULT`.")
         }
-        RequestKind::Tool => format!(
+        _ => format!(
             "That call went to an application, and may have run. If that has gone, find out what happened, and use \
              `tenuto requests answer {id} RESULT`."
         ),
@@ -118,6 +118,7 @@ fn row(request: &OpenRequest) -> [String; 5] {
         RequestKind::Permission => "approval",
         RequestKind::Tool if request.needs_person => "result",
         RequestKind::Tool => "host",
+        RequestKind::Question | RequestKind::Form => "answer",
     };
     let [id, session] = [request.request_id.as_str(), request.session_id.as_str()].map(lookup::short);
     [id, session, awaited.into(), age(request.opened_at), exact_call(&request.tool_name, &request.arguments)]

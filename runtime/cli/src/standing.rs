@@ -140,7 +140,7 @@ fn how_to_answer(request: &OpenRequest) -> String {
     let warning = earlier_call_warning(request).map(|warning| warning + "\n").unwrap_or_default();
     let (awaited, command) = match request.kind {
         RequestKind::Permission => ("approval", format!("approve {id}")),
-        RequestKind::Tool => ("its result", format!("answer {id} RESULT")),
+        _ => ("its result", format!("answer {id} RESULT")),
     };
     format!("This call waits for {awaited}: {call}\n{warning}  tenuto requests {command}\n  tenuto requests deny {id}")
 }

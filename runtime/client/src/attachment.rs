@@ -6,6 +6,7 @@ use tenuto_protocol::events::ExternalToolRequested;
 use tenuto_protocol::{CallId, Error, ErrorCode, EventJson, Payload, PermissionRequest, RequestId, SessionId};
 
 use crate::SessionConfig;
+use crate::callback::FORM;
 use crate::fanout::{Entry, Fanout, Kind};
 use crate::host::Host;
 use crate::link::Link;
@@ -71,9 +72,10 @@ impl Attachment {
         match payload {
             Payload::ExternalToolRequested(call) => self.run_if_ours(link, call),
             Payload::PermissionRequested(it) => self.ask(link, it.request_id, it.call_id, it.permission_request),
-            Payload::ExternalToolCompleted(ended) => link.host.settle(&self.id, &ended.request_id, ended.stopped),
-            Payload::PermissionCompleted(ended) => link.host.settle(&self.id, &ended.request_id, ended.stopped),
-            _ => {}
+            Payload::ElicitationRequested(asked) if let Some(handler) = self.config().callbacks.get(FORM) => {
+                Host::fill_in(link, self, handler.clone(), asked);
+            }
+            _ => payload.settlement().into_iter().for_each(|it| link.host.settle(&self.id, it.request, it.stopped)),
         }
     }
 
@@ -95,11 +97,5 @@ impl Attachment {
 
 /// The request that an event opens or settles.
 pub(crate) fn request_of(payload: &Payload) -> Option<&RequestId> {
-    match payload {
-        Payload::PermissionRequested(it) => Some(&it.request_id),
-        Payload::PermissionCompleted(it) => Some(&it.request_id),
-        Payload::ExternalToolRequested(it) => Some(&it.request_id),
-        Payload::ExternalToolCompleted(it) => Some(&it.request_id),
-        _ => None,
-    }
+    payload.opened_request().or(payload.settlement().map(|settled| settled.request))
 }

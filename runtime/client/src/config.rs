@@ -1,23 +1,31 @@
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde::Deserialize;
-use tenuto_protocol::{ProviderConfig, SessionOptions};
+use tenuto_protocol::methods::{INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS};
+use tenuto_protocol::{
+    FormAnswer, FormParams, HookParams, HookReply, ProviderConfig, QuestionParams, SessionOptions, TransformParams,
+    Transformed, UserAnswer,
+};
 
+use crate::callback::{CallbackHandler, FORM, typed};
 use crate::handler::PermissionHandler;
-use crate::{HandlerError, PermissionAsk, Tool, Verdict};
+use crate::{HandlerError, PermissionAsk, Stop, Tool, Verdict};
 
 /// A session's options, and the handlers that this client brings to it.
 #[derive(Clone, Default)]
 pub struct SessionConfig {
     /// The client fills in `tools`, `requestPermission` and `cleanupWindow`. `continuePendingWork` is true if absent.
     /// A new session gets no built-in tools and reads no instruction files, unless `availableTools` or
-    /// `skipCustomInstructions` says otherwise.
+    /// `skipCustomInstructions` says otherwise. A question handler, skills or custom agents bring their own tool.
     pub options: SessionOptions,
     /// On resume, leave calls whose host is lost open to an answer, and do not give them up as `outcome_unknown`.
     pub keep_lost_calls: bool,
     pub(crate) tools: Vec<Tool>,
     pub(crate) approver: Option<PermissionHandler>,
+    /// By method.
+    pub(crate) callbacks: HashMap<&'static str, CallbackHandler>,
 }
 
 /// Whether the session must be new, must exist, or may be either.
@@ -57,6 +65,45 @@ impl SessionConfig {
         self.on_permission(|_| async { Ok(Verdict::approve()) })
     }
 
+    /// It is asked at every hook. If it fails before a call, the call does not run.
+    pub fn on_hook<F>(mut self, handler: impl Fn(HookParams, Stop) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<HookReply, HandlerError>> + Send + 'static,
+    {
+        self.options.settings.hooks = Some(true);
+        self.callbacks.insert(INVOKE_HOOK, typed(handler));
+        self
+    }
+
+    /// Gives the model `ask_user`.
+    pub fn on_question<F>(mut self, handler: impl Fn(QuestionParams, Stop) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<UserAnswer, HandlerError>> + Send + 'static,
+    {
+        self.options.request_user_input = Some(true);
+        self.callbacks.insert(REQUEST_USER_INPUT, typed(handler));
+        self
+    }
+
+    /// A handler that fails, or gives fields that do not fit, cancels the form.
+    pub fn on_form<F>(mut self, handler: impl Fn(FormParams, Stop) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<FormAnswer, HandlerError>> + Send + 'static,
+    {
+        self.options.request_elicitation = Some(true);
+        self.callbacks.insert(FORM, typed(handler));
+        self
+    }
+
+    /// It is given the sections of the system message whose action is `transform`.
+    pub fn on_transform<F>(mut self, handler: impl Fn(TransformParams, Stop) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Transformed, HandlerError>> + Send + 'static,
+    {
+        self.callbacks.insert(TRANSFORM_SECTIONS, typed(handler));
+        self
+    }
+
     pub(crate) fn continues(&self) -> bool {
         self.options.continue_pending_work.unwrap_or(true)
     }
@@ -64,7 +111,16 @@ impl SessionConfig {
     /// These defaults are not for a resume, where they would replace a stored filter that may be narrower.
     pub(crate) fn options_to_create(&self) -> SessionOptions {
         let mut options = self.wire_options(None);
-        options.settings.available_tools.get_or_insert_with(|| vec!["custom:*".into(), "seat:*".into(), "mcp:*".into()]);
+        let settings = &mut options.settings;
+        let discovers = settings.enable_config_discovery == Some(true);
+        let implied = [
+            ("builtin:ask_user", options.request_user_input == Some(true)),
+            ("builtin:skill", discovers || settings.skill_directories.is_some()),
+            ("builtin:task", discovers || settings.custom_agents.is_some()),
+        ];
+        let implied = implied.into_iter().filter(|(_, is_implied)| *is_implied).map(|(tool, _)| tool);
+        let tools = ["custom:*", "seat:*", "mcp:*"].into_iter().chain(implied);
+        settings.available_tools.get_or_insert_with(|| tools.map(String::from).collect());
         options.settings.skip_custom_instructions.get_or_insert(true);
         options
     }

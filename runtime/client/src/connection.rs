@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, join_all, ready};
+use futures_util::future::{BoxFuture, join_all};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tenuto_protocol::methods::{Connect, OBSERVED, SESSION_EVENT, SESSION_LIFECYCLE};
@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::fanout::Entry;
 use crate::link::Link;
-use crate::pending;
+use crate::{callback, pending};
 
 /// A runtime that listens on TCP.
 #[derive(Clone, Debug, Deserialize)]
@@ -187,8 +187,8 @@ impl Inbound {
 }
 
 impl Handler for Inbound {
-    fn request(&self, method: &str, _: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
-        ready(Err(Error::new(ErrorCode::MethodNotFound, format!("This client does not serve {method}.")))).boxed()
+    fn request(&self, method: &str, params: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
+        callback::serve(&self.link, method, params).boxed()
     }
 
     fn notification(&self, method: &str, params: &str) -> Option<BoxFuture<'static, ()>> {

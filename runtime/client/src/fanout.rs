@@ -87,8 +87,14 @@ pub(crate) enum Kind {
     Other,
 }
 
-pub(crate) const REQUEST_EVENTS: [&str; 4] =
-    ["permission.requested", "permission.completed", "external_tool.requested", "external_tool.completed"];
+pub(crate) const REQUEST_EVENTS: [&str; 6] = [
+    "permission.requested",
+    "permission.completed",
+    "external_tool.requested",
+    "external_tool.completed",
+    "elicitation.requested",
+    "elicitation.completed",
+];
 
 const INBOX_BYTES: usize = 8 * 1024 * 1024;
 

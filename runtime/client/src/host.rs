@@ -8,15 +8,17 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
 use tenuto_protocol::events::ExternalToolRequested;
-use tenuto_protocol::methods::{AnswerRequest, AnswerTool, Method};
+use tenuto_protocol::methods::{AnswerForm, AnswerRequest, AnswerTool, Method};
 use tenuto_protocol::{
-    AnswerParams, CallId, Decision, DecisionKind, Error, ErrorCode, PermissionRequest, RequestId, RequestKind,
-    ResultType, SessionId, ToolAnswer, ToolAnswerParams, ToolResult,
+    AnswerParams, CallId, Decision, DecisionKind, ElicitationRequested, Error, ErrorCode, FormAction, FormAnswer,
+    FormAnswerParams, FormParams, PermissionRequest, RequestId, RequestKind, ResultType, SessionId, ToolAnswer,
+    ToolAnswerParams, ToolResult,
 };
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
 
 use crate::attachment::Attachment;
+use crate::callback::CallbackHandler;
 use crate::handler::{PermissionHandler, ToolHandler};
 use crate::link::Link;
 use crate::{HandlerError, Invocation, PermissionAsk, Stop, Stopped, Verdict};
@@ -100,6 +102,23 @@ impl Host {
             if job.deliver::<AnswerRequest>(&link, &answer).await.is_err() {
                 (answer.answer, answer.arguments) = (json!(denial), None);
                 let _ = job.deliver::<AnswerRequest>(&link, &answer).await;
+            }
+        });
+    }
+
+    pub fn fill_in(link: &Arc<Link>, session: &Attachment, handler: CallbackHandler, asked: ElicitationRequested) {
+        let (session_id, request_id) = (session.id.clone(), asked.request_id);
+        Self::start(link, session, request_id.clone(), RequestKind::Form, |link, job| async move {
+            let form = json!(FormParams { session_id: session_id.clone(), form: asked.form });
+            let given = job.run(async { handler(form, job.stop()).await }).await;
+            if job.stop().reason().is_some() {
+                return;
+            }
+            let cancel = FormAnswer { action: FormAction::Cancel, content: None };
+            let result = given.ok().and_then(|given| serde_json::from_value(given).ok()).unwrap_or(cancel.clone());
+            let answer = FormAnswerParams { session_id, request_id, result };
+            if job.deliver::<AnswerForm>(&link, &answer).await.is_err() {
+                let _ = job.deliver::<AnswerForm>(&link, &FormAnswerParams { result: cancel, ..answer }).await;
             }
         });
     }

@@ -5,6 +5,7 @@
 
 mod attachment;
 pub mod bridge;
+mod callback;
 mod child;
 mod client;
 mod config;

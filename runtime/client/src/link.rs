@@ -66,6 +66,15 @@ const READS: &[&str] = &[
     methods::ListSeats::NAME,
     methods::WhoAmI::NAME,
     methods::ListMail::NAME,
+    methods::ListTools::NAME,
+    methods::GetModel::NAME,
+    methods::GetActivity::NAME,
+    methods::ListAgents::NAME,
+    methods::GetAgent::NAME,
+    methods::ListSkills::NAME,
+    methods::ListMcpServers::NAME,
+    methods::ListMcpTools::NAME,
+    methods::IsMcpServerRunning::NAME,
 ];
 
 const LIFECYCLE_BACKLOG: usize = 1024;

@@ -22,7 +22,8 @@ pub use model::*;
 pub use options::{check_message, check_options, check_settings, ignored_options};
 pub use prompt::is_transformed;
 pub use session::{
-    Answer, Callback, Chore, ChoreId, Client, Finding, Launch, ModelCallId, Opening, Output, SeatCall, Serves, Session, merge,
+    Answer, Callback, Chore, ChoreId, Client, Finding, Launch, ModelCallId, Opening, Output, SeatCall, Serves, Session,
+    merge,
 };
 pub use state::{Conversation, State};
 pub use transcript::TranscriptBuilder;

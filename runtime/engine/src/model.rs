@@ -14,9 +14,15 @@ const IMAGE_BYTES: usize = 6_400;
 /// followed by one result for each of its calls, in the same order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
-    User { text: String },
+    User {
+        text: String,
+    },
     Assistant(Box<AssistantEntry>),
-    ToolResult { id: ToolCallId, text: String, is_error: bool },
+    ToolResult {
+        id: ToolCallId,
+        text: String,
+        is_error: bool,
+    },
     /// Follows the message that it was attached to, or the last result of the turn whose call gave it.
     Image(Box<Image>),
 }
@@ -58,7 +64,12 @@ impl Entry {
         });
         (!text.is_empty() || !requests.is_empty()).then(|| {
             let (reasoning, provider_data) = (reasoning.clone(), provider_data.clone());
-            Self::Assistant(Box::new(AssistantEntry { text: text.into(), reasoning, calls: calls.collect(), provider_data }))
+            Self::Assistant(Box::new(AssistantEntry {
+                text: text.into(),
+                reasoning,
+                calls: calls.collect(),
+                provider_data,
+            }))
         })
     }
 

@@ -16,10 +16,12 @@ pub const NO_HOOK_HOST: &str = "Permission denied: this session has hooks, and n
 pub const HOOK_FAILED: &str = "The application's check of this call failed, so the call went no further.";
 pub const RESULT_WITHHELD: &str = "The tool ran, but the application's check of its result failed, so it is withheld.";
 pub const GO_ON: &str = "You are not done yet. Go on with the task.";
-pub const NO_ANSWER: &str = "The user could not be asked. Go on without an answer if you can, and say what you assumed.";
+pub const NO_ANSWER: &str =
+    "The user could not be asked. Go on without an answer if you can, and say what you assumed.";
 pub const SUBAGENT_ENDED: &str = "One of the sub-agent's calls was rejected, or ended the run. Its task is unfinished.";
 pub const SUBAGENT_IN_CIRCLES: &str = "The sub-agent was stopped, as for many turns none of its calls succeeded.";
-pub const IMAGE_DROPPED: &str = "(An image was here. It was taken out after the provider refused a request that held it.)";
+pub const IMAGE_DROPPED: &str =
+    "(An image was here. It was taken out after the provider refused a request that held it.)";
 
 pub const WRITE_NOTE: &str = "Your context is about to be cleared, and a fresh one will take over. Call the tool \
     `handoff` now, with a note of at most 400 words for it: how things stand, where to look, the next steps, and what \

@@ -8,8 +8,14 @@ use tenuto_protocol::{Error, Message, Result, SessionOptions, Settings, ToolSpec
 use crate::tools;
 
 /// These narrow what an agent may do, so running without them would fail open.
-const REFUSED: &[&str] =
-    &["enableFileHooks", "enableManagedSettings", "hookDirectories", "managedSettings", "sandboxConfig", "sessionLimits"];
+const REFUSED: &[&str] = &[
+    "enableFileHooks",
+    "enableManagedSettings",
+    "hookDirectories",
+    "managedSettings",
+    "sandboxConfig",
+    "sessionLimits",
+];
 
 /// Stock SDKs send these unasked, and what they ask for already holds.
 const SATISFIED: &[&str] = &[

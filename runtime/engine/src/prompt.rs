@@ -37,7 +37,9 @@ pub(crate) struct Prompt<'a> {
 impl Prompt<'_> {
     /// `transformed` has what a client made of [`Prompt::to_transform`].
     pub fn text(&self, transformed: Option<&Sections>) -> String {
-        let section = |(name, text): (&str, String)| transformed.and_then(|it| it.get(name)).map_or(text, |it| it.content.clone());
+        let section = |(name, text): (&str, String)| {
+            transformed.and_then(|it| it.get(name)).map_or(text, |it| it.content.clone())
+        };
         let content = self.settings.system_message.as_ref().and_then(|custom| custom.content.clone());
         let parts = self.sections().into_iter().map(section).chain(content).chain(self.duties());
         parts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")

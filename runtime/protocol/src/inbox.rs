@@ -66,7 +66,8 @@ impl OpenRequest {
             }
             Payload::ExternalToolRequested(it) => {
                 let (call, run) = (it.call_id, it.originating_message_id);
-                let request = open(RequestKind::Tool, call, it.tool_call_id, it.tool_name, it.arguments, run, it.deadline);
+                let request =
+                    open(RequestKind::Tool, call, it.tool_call_id, it.tool_name, it.arguments, run, it.deadline);
                 Self { needs_person: it.host.is_none(), ..request }
             }
             Payload::UserInputRequested(it) => {

@@ -2,7 +2,9 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::{Attached, Attachment, EventId, EventJson, Fault, Headers, MessageId, OpenRequest, ResponseFormat, SessionId, apply};
+use crate::{
+    Attached, Attachment, EventId, EventJson, Fault, Headers, MessageId, OpenRequest, ResponseFormat, SessionId, apply,
+};
 
 #[apply(object)]
 pub struct SendParams {

@@ -1,9 +1,9 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::{Decision, EXTENSION_VERSION, Lifecycle, ObservedEvent, PROTOCOL_VERSION, Payload, SessionEvent, methods};
+use crate::*;
 
-/// The whole protocol as one JSON Schema document: `methods`, `notifications` and `events` refer into `$defs`.
+/// The whole protocol as one JSON Schema document: `methods`, `callbacks`, `notifications` and `events` refer into `$defs`.
 pub fn schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     generator.subschema_for::<Decision>();
@@ -19,6 +19,20 @@ pub fn schema() -> Value {
         "protocolVersion": PROTOCOL_VERSION,
         "extensionVersion": EXTENSION_VERSION,
         "methods": methods,
+        "callbacks": {
+            methods::INVOKE_HOOK: {
+                "params": generator.subschema_for::<HookParams>(),
+                "result": generator.subschema_for::<HookReply>(),
+            },
+            methods::REQUEST_USER_INPUT: {
+                "params": generator.subschema_for::<QuestionParams>(),
+                "result": generator.subschema_for::<UserAnswer>(),
+            },
+            methods::TRANSFORM_SECTIONS: {
+                "params": generator.subschema_for::<TransformParams>(),
+                "result": generator.subschema_for::<Transformed>(),
+            },
+        },
         "notifications": {
             methods::SESSION_EVENT: generator.subschema_for::<SessionEvent>(),
             methods::SESSION_LIFECYCLE: generator.subschema_for::<Lifecycle>(),

@@ -17,13 +17,17 @@ const SCANNED_BYTES: u64 = 64 << 20;
 /// It blocks. A relative path starts at `directory`.
 pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result<Attached> {
     if attachments.len() > ATTACHMENTS {
-        return Err(Error::invalid_params(format!("A message takes {ATTACHMENTS} attachments. Send the rest in another.")));
+        return Err(Error::invalid_params(format!(
+            "A message takes {ATTACHMENTS} attachments. Send the rest in another."
+        )));
     }
     let (mut parts, mut images) = (Vec::new(), Vec::new());
     for attachment in &mut attachments {
         let (title, bytes) = contents(attachment, directory)?;
         if let Some(found) = tenuto_tools::image_in(&title, &bytes) {
-            images.extend(found.map_err(|cause| refusal(&title, format!("is an image that no provider would take: {cause}")))?);
+            images.extend(
+                found.map_err(|cause| refusal(&title, format!("is an image that no provider would take: {cause}")))?,
+            );
             parts.push(format!("Attached: {title}, an image, which follows."));
         } else if bytes.contains(&0) {
             return Err(refusal(&title, "is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image. Convert it"));
@@ -50,7 +54,9 @@ fn contents(attachment: &mut Attachment, directory: &Path) -> Result<(String, Ve
             (format!("the file {path}{}", lines.unwrap_or_default()), read_file(&directory.join(&path), *line_range))
         }
         Attachment::Directory { path, .. } => (format!("the directory {path}"), list(&directory.join(&path))),
-        Attachment::Selection { file_path, text, .. } => (format!("a selection in {file_path}"), Ok(text.clone().into())),
+        Attachment::Selection { file_path, text, .. } => {
+            (format!("a selection in {file_path}"), Ok(text.clone().into()))
+        }
         Attachment::Blob { data, display_name, .. } => {
             let bytes = BASE64_STANDARD.decode(std::mem::take(data)).map_err(|_| io::Error::other("it is not base64"));
             (display_name.clone().unwrap_or_else(|| "a blob".into()), bytes)

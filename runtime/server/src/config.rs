@@ -1,8 +1,8 @@
 //! The operator's settings: `tenuto.toml`, and the environment.
 
 mod document;
-mod policy;
 mod endpoints;
+mod policy;
 mod provider;
 #[cfg(test)]
 mod tests;
@@ -15,8 +15,8 @@ use tenuto_model::Endpoint;
 use tenuto_protocol::{Error, Result};
 
 use document::{Document, Shape};
-use policy::Policy;
 use endpoints::Endpoints;
+use policy::Policy;
 pub(crate) use tokens::Token;
 use workspaces::Workspaces;
 

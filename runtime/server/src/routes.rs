@@ -17,7 +17,8 @@ use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, limits};
 use crate::access;
 use crate::connection::Connection;
 use crate::methods::{
-    agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, reports, seats, settings, stops, threads,
+    agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, reports, seats,
+    settings, stops, threads,
 };
 
 pub(crate) struct Routes {

@@ -285,6 +285,11 @@ impl<'a> Follower<'a> {
             Some(WaitKind::Tool) => format!("the tool {tool}"),
             Some(WaitKind::Cleanup) => format!("{tool} to clean up"),
             Some(WaitKind::Compaction) => "a summary of the context".into(),
+            Some(WaitKind::Question) => "an answer".into(),
+            Some(WaitKind::Hook) => "an application's hook".into(),
+            Some(WaitKind::Subagent) => "a sub-agent".into(),
+            Some(WaitKind::Setup) if tool.is_empty() => "the workspace's files".into(),
+            Some(WaitKind::Setup) => format!("the MCP server {tool}"),
             Some(WaitKind::Handoff) => "a handoff to a fresh context".into(),
         }
     }

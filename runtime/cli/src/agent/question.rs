@@ -54,7 +54,7 @@ impl Question {
         let tool = escape::name(&self.request.tool_name);
         let prompt = match self.request.kind {
             RequestKind::Permission => format!("Run {tool}? [y, n, n REASON, or Ctrl-D for later] "),
-            RequestKind::Tool => format!("Result of {tool} [or Ctrl-D for later]: "),
+            _ => format!("Result of {tool} [or Ctrl-D for later]: "),
         };
         self.tty.write(Style::Bold, &prompt);
         notes::set_mid_line(true);

@@ -2,13 +2,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
+use serde_json::Value;
 use serde_json::value::RawValue;
+use tenuto_protocol::methods::{INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS};
 use tenuto_protocol::{SessionOptions, json};
 use tokio::sync::oneshot;
 
 use super::command::{Command, parse};
 use super::outbox::Outbox;
+use crate::callback::FORM;
 use crate::{HandlerError, Invocation, PermissionAsk, SessionConfig, Stop, Tool, Verdict};
 
 /// Stands in for the handlers that run in the other language.
@@ -36,6 +40,13 @@ impl Handlers {
                 false => Tool::from_spec(spec, move |call| this.clone().run_tool(call)),
             });
         }
+        for method in [INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS, FORM] {
+            if method != FORM || config.options.request_elicitation == Some(true) {
+                let this = self.clone();
+                let handler = move |params, stop| this.clone().call_back(method, params, stop).boxed();
+                config.callbacks.insert(method, Arc::new(handler));
+            }
+        }
         let this = self.clone();
         if has_approver { config.on_permission(move |ask| this.clone().ask(ask)) } else { config }
     }
@@ -56,6 +67,12 @@ impl Handlers {
         let Some(decision) = answer.result else { return Ok(Verdict::LeaveOpen) };
         let arguments = answer.arguments.map(|edited| parse(Some(&edited), "arguments")).transpose()?;
         Ok(Verdict::Answer { decision: parse(Some(&decision), "decision")?, arguments })
+    }
+
+    async fn call_back(self: Arc<Self>, method: &str, params: Value, stop: Stop) -> Result<Value, HandlerError> {
+        let request = json::encode(&serde_json::json!({ "method": method, "params": params }));
+        let answer = self.run("callback", "request", request, stop).await?;
+        Ok(answer.result.map(|result| parse(Some(&result), "result")).transpose()?.unwrap_or_default())
     }
 
     async fn run(&self, kind: &str, field: &str, request: Box<RawValue>, stop: Stop) -> Answer {

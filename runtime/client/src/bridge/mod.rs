@@ -60,6 +60,15 @@
 //! `cancel`, `"cancelled"` says that it cleaned up, and any other that its clean-up failed. A permission's `result` is
 //! a `Decision`, with edited `arguments` beside it if any; no `result` leaves the request open, and an `error` denies.
 //!
+//! A `callback` message needs one `answer` too, with the method's `result` or an `error`. Its `params` have a `sessionId`:
+//!
+//! | `method` | Comes with the option | `params` | `result` |
+//! |---|---|---|---|
+//! | `hooks.invoke` | `hooks: true` | `HookParams` | `HookReply` |
+//! | `userInput.request` | `requestUserInput` | `QuestionParams` | `UserAnswer` |
+//! | `elicitation.requested` | `requestElicitation` | `FormParams` | `FormAnswer` |
+//! | `systemMessage.transform` | a section's `action: transform` | `TransformParams` | `Transformed` |
+//!
 //! # Messages
 //! | `type` | Fields |
 //! |---|---|
@@ -69,6 +78,7 @@
 //! | `event` | `id`, `event` (the runtime's own JSON) |
 //! | `tool` | `handler`, `call`: an [`Invocation`](crate::Invocation) in camelCase |
 //! | `permission` | `handler`, `ask`: `{sessionId, requestId, callId, request}` |
+//! | `callback` | `handler`, `request`: `{method, params}` |
 //! | `cancel` | `handler`, `reason` (an error code) |
 //! | `closed` | `error`, `requested` (a `stop` or `forceStop` caused it) |
 //!

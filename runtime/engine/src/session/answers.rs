@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::events::{ExternalToolCompleted, PermissionCompleted};
 use tenuto_protocol::{
-    Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, FormAnswer, Image, Payload, RequestId, Result, ResultType, Ruling,
-    RulingKind, ToolAnswer, ToolResult, UserAnswer,
+    Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, FormAnswer, Image, Payload, RequestId, Result,
+    ResultType, Ruling, RulingKind, ToolAnswer, ToolResult, UserAnswer,
 };
 
 use super::Session;
@@ -48,7 +48,9 @@ impl Session {
             (Stage::Questioning { asked: Asked::Question(_), .. }, Answer::Tool(ToolAnswer::Text(answer))) => {
                 self.answer_question(&call, UserAnswer { answer, was_freeform: None }, by)?;
             }
-            (Stage::Questioning { asked: Asked::Form, .. }, Answer::Form(answer)) => self.answer_form(&call, answer, by)?,
+            (Stage::Questioning { asked: Asked::Form, .. }, Answer::Form(answer)) => {
+                self.answer_form(&call, answer, by)?
+            }
             (stage, _) => {
                 let wanted = match stage {
                     Stage::Asking { .. } => "a decision",

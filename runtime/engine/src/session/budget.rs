@@ -23,7 +23,8 @@ impl Session {
 
     pub(super) fn out_of_time_at(&self) -> Option<Timestamp> {
         let most = self.state.setup.settings.budget?.max_duration_ms?;
-        let is_running = self.awake && !self.state.waits_for_person() && (self.is_at_work() || !self.clients.is_empty());
+        let is_running =
+            self.awake && !self.state.waits_for_person() && (self.is_at_work() || !self.clients.is_empty());
         let spent = self.state.run.as_ref().filter(|_| is_running)?.spent;
         Some(spent.counted_until.plus_millis(most.saturating_sub(spent.millis)))
     }
@@ -33,7 +34,8 @@ impl Session {
         for id in self.state.open_call_ids(|call| !call.is_direct()) {
             self.stop_call(&id, ErrorCode::BudgetExhausted, None);
         }
-        let message = format!("The run has spent its budget of {most} {unit}. Send a message to go on, or raise `budget`.");
+        let message =
+            format!("The run has spent its budget of {most} {unit}. Send a message to go on, or raise `budget`.");
         self.fail_run(Fault { code: ErrorCode::BudgetExhausted, message }, None);
     }
 }

@@ -94,7 +94,11 @@ impl Session {
         };
         let source = found.map(|(source, _)| source);
         let server = self.kit.mcp_tool(name).filter(|_| source == Some(Source::Mcp)).map(|tool| tool.server.clone());
-        self.record(Payload::ToolStart(ToolStart { builtin: source == Some(Source::Builtin), mcp_server_name: server, ..start }));
+        self.record(Payload::ToolStart(ToolStart {
+            builtin: source == Some(Source::Builtin),
+            mcp_server_name: server,
+            ..start
+        }));
         if let Some(refusal) = refusal {
             self.end_call(&id, refusal);
         }

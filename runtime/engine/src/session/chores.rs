@@ -19,7 +19,11 @@ pub struct ChoreId(u64);
 pub enum Chore {
     Callback(Callback),
     /// Say what the call would touch, and what the rules make of it.
-    Inspect { name: String, arguments: Value, is_builtin: bool },
+    Inspect {
+        name: String,
+        arguments: Value,
+        is_builtin: bool,
+    },
 }
 
 /// A request to an attached client.

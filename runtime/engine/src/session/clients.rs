@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use tenuto_protocol::events::{SessionResume, SessionStart};
 use tenuto_protocol::{
-    Capabilities, ClientId, ErrorCode, Outcome, Payload, RUNTIME_VERSION, SessionContext, Settings, Setup, ToolSpec, UiCapabilities,
+    Capabilities, ClientId, ErrorCode, Outcome, Payload, RUNTIME_VERSION, SessionContext, Settings, Setup, ToolSpec,
+    UiCapabilities,
 };
 
 use super::Session;

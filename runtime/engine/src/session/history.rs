@@ -10,7 +10,10 @@ impl Session {
     /// `before` is the fold of the log up to where the conversation is cut.
     pub fn truncate(&mut self, before: &State, up_to_event_id: EventId, events_removed: u64) -> Result<()> {
         if self.has_work() || !self.state.queue.is_empty() || !self.state.calls.is_empty() || self.aside.is_some() {
-            return Err(Error::new(ErrorCode::SessionBusy, "The session has work under way. Wait for it, or abort it."));
+            return Err(Error::new(
+                ErrorCode::SessionBusy,
+                "The session has work under way. Wait for it, or abort it.",
+            ));
         }
         self.record(Payload::Truncated(Truncated { from_seq: before.seq + 1 }));
         self.state.rewind(Conversation::of(before));

@@ -48,7 +48,9 @@ impl Session {
         let Stage::Ended { text, is_error, .. } = &call.stage else { return Consulted::GoOn };
         let (kind, field, value) = match is_error {
             true => (HookType::PostToolUseFailure, "error", json!(text)),
-            false => (HookType::PostToolUse, "toolResult", json!({ "textResultForLlm": text, "resultType": "success" })),
+            false => {
+                (HookType::PostToolUse, "toolResult", json!({ "textResultForLlm": text, "resultType": "success" }))
+            }
         };
         self.consult(kind, Hooked::Call(call.id.clone()), |session| {
             let mut input = session.about_call(&call);
@@ -103,7 +105,8 @@ impl Session {
     }
 
     pub(super) fn finish_hook(&mut self, kind: HookType, hooked: Hooked, id: Option<String>, reply: Result<Value>) {
-        let reply = read_reply::<Option<HookReply>>(reply).map(|reply| reply.and_then(|it| it.output).unwrap_or_default());
+        let reply =
+            read_reply::<Option<HookReply>>(reply).map(|reply| reply.and_then(|it| it.output).unwrap_or_default());
         let output = reply.and_then(|output| self.check_output(kind, &hooked, output));
         let end = HookEnd {
             success: output.is_ok(),
@@ -125,7 +128,11 @@ impl Session {
                 let text = notices::denied_by_hook(it.permission_decision_reason.or(it.reason).as_deref());
                 self.end_call(&call, Ending::refusal(ErrorCode::Denied, text));
             }
-            (HookType::PreToolUse | HookType::SubagentStart | HookType::SubagentStop, Hooked::Call(call), Err(cause)) => {
+            (
+                HookType::PreToolUse | HookType::SubagentStart | HookType::SubagentStop,
+                Hooked::Call(call),
+                Err(cause),
+            ) => {
                 let ending = Ending::refusal(ErrorCode::HookFailed, notices::HOOK_FAILED);
                 self.end_call(&call, Ending { fault: Some(failure(cause)), ..ending });
             }
@@ -153,7 +160,8 @@ impl Session {
             }
             tools::check_is_object(given).map_err(|_| "`modifiedArgs` is not an object of a usable depth")?;
             let tool = self.state.open_call(id).and_then(|call| self.tool_of(call));
-            let misfit = tool.filter(|(_, it)| it.is_validated()).map(|(_, it)| crate::validation::check_fit(it, given));
+            let misfit =
+                tool.filter(|(_, it)| it.is_validated()).map(|(_, it)| crate::validation::check_fit(it, given));
             misfit.transpose().map_err(|cause| format!("its `modifiedArgs` {cause}"))?;
         }
         Ok(output)
@@ -182,5 +190,13 @@ fn is_refusal(output: &HookOutput) -> bool {
 }
 
 fn hook_end(hook_type: HookType, hook_invocation_id: String) -> HookEnd {
-    HookEnd { hook_invocation_id, hook_type, success: false, output: None, error: None, call_id: None, message_id: None }
+    HookEnd {
+        hook_invocation_id,
+        hook_type,
+        success: false,
+        output: None,
+        error: None,
+        call_id: None,
+        message_id: None,
+    }
 }

@@ -99,11 +99,19 @@ impl Session {
         true
     }
 
-    fn deliver(&mut self, message_id: MessageId, message: Message, mail: Option<Envelope>, transformed: Option<String>, delivery: Delivery) {
+    fn deliver(
+        &mut self,
+        message_id: MessageId,
+        message: Message,
+        mail: Option<Envelope>,
+        transformed: Option<String>,
+        delivery: Delivery,
+    ) {
         let is_first_of_key = message.idempotency_key.is_some() && delivery == Delivery::Idle;
         let is_transformed = message.display_prompt.is_some() || message.context.is_some();
         let transformed_content = transformed.or_else(|| is_transformed.then(|| message.for_model().into()));
-        let Message { prompt, display_prompt, agent_mode, source, idempotency_key, response_format, attached, .. } = message;
+        let Message { prompt, display_prompt, agent_mode, source, idempotency_key, response_format, attached, .. } =
+            message;
         let Attached { attachments, text, images } = *attached.unwrap_or_default();
         let content = display_prompt.unwrap_or(prompt);
         self.announce_queue_changed();

@@ -25,7 +25,8 @@ mod time;
 mod turns;
 
 use tenuto_protocol::{
-    CallId, ClientId, Event, EventId, Fault, Handle, Inspection, Payload, Result, Sections, SessionId, Timestamp, ToolResult,
+    CallId, ClientId, Event, EventId, Fault, Handle, Inspection, Payload, Result, Sections, SessionId, Timestamp,
+    ToolResult,
 };
 use uuid::Uuid;
 

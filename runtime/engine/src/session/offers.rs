@@ -111,7 +111,8 @@ impl Session {
     pub(super) fn tools_for(&self, subagent: Option<&Subagent>) -> Vec<&ToolSpec> {
         let is_hidden = |source, name: &str| source != Source::Custom && self.state.hosted_tool(name).is_some();
         let offered = self.all_tools().filter(|(source, tool)| {
-            let is_for_seat = *source != Source::Seat || self.seat().is_some_and(|seat| builtin::is_for(seat, &tool.name));
+            let is_for_seat =
+                *source != Source::Seat || self.seat().is_some_and(|seat| builtin::is_for(seat, &tool.name));
             is_for_seat && !is_hidden(*source, &tool.name) && self.is_offered(subagent, *source, &tool.name)
         });
         offered.map(|(_, tool)| tool).collect()

@@ -118,7 +118,12 @@ impl Session {
             })?;
         }
         let (text, decided_by) = (json!(answer).to_string(), Some(by.clone()));
-        self.record(Payload::ElicitationCompleted(ElicitationCompleted { request_id, answer, decided_by, stopped: None }));
+        self.record(Payload::ElicitationCompleted(ElicitationCompleted {
+            request_id,
+            answer,
+            decided_by,
+            stopped: None,
+        }));
         self.end_call(&call.id, Ending::success(text));
         Ok(())
     }
@@ -130,7 +135,13 @@ impl Session {
             true => Payload::ElicitationCompleted(ElicitationCompleted { request_id, answer, decided_by, stopped }),
             false => {
                 let (answer, was_freeform) = (None, None);
-                Payload::UserInputCompleted(UserInputCompleted { request_id, answer, was_freeform, decided_by, stopped })
+                Payload::UserInputCompleted(UserInputCompleted {
+                    request_id,
+                    answer,
+                    was_freeform,
+                    decided_by,
+                    stopped,
+                })
             }
         });
     }

@@ -60,10 +60,12 @@ impl Session {
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
-        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note, subagent_calls, lost_tasks } = std::mem::take(&mut self.undo);
+        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note, subagent_calls, lost_tasks } =
+            std::mem::take(&mut self.undo);
         self.outputs.clear();
         self.idle_due = idle_due;
-        self.awake = !clients.is_empty() || (self.awake && (in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches()));
+        self.awake = !clients.is_empty()
+            || (self.awake && (in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches()));
         let aside_ended = aside.is_some() && self.aside_call() != aside;
         self.aside.take_if(|now| Some(now.id) != aside);
         let fault = Fault { code: error.code, message: error.message.clone() };

@@ -2,13 +2,15 @@
 
 use serde_json::json;
 use tenuto_protocol::events::{OutputRefused, RunEnded, SessionError, SessionIdle};
-use tenuto_protocol::{Delivery, Empty, ErrorCode, Fault, HandoffReason, HookType, MessageId, Outcome, Payload, limits};
+use tenuto_protocol::{
+    Delivery, Empty, ErrorCode, Fault, HandoffReason, HookType, MessageId, Outcome, Payload, limits,
+};
 
 use super::chores::Hooked;
 use super::hooks::Consulted;
 use super::{Idle, Session};
-use crate::{Entry, notices, validation};
 use crate::state::{Call, Phase, Queued, is_handoff_command};
+use crate::{Entry, notices, validation};
 
 impl Session {
     pub(super) fn may_call_model(&self) -> bool {
@@ -124,7 +126,11 @@ impl Session {
             return Consulted::GoOn;
         };
         let is_active = run.was_kept_going;
-        self.consult(HookType::AgentStop, Hooked::Run, |_| json!({ "stopReason": "end_turn", "stop_hook_active": is_active }))
+        self.consult(
+            HookType::AgentStop,
+            Hooked::Run,
+            |_| json!({ "stopReason": "end_turn", "stop_hook_active": is_active }),
+        )
     }
 
     fn model_has_more_to_read(&self) -> bool {

@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 use tenuto_protocol::events::{BuiltinStarted, MessageQueued, SessionWarning};
-use tenuto_protocol::{
-    Actor, Address, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated,
-};
+use tenuto_protocol::{Actor, Address, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated};
 
 use super::Session;
 use super::calls::Ending;
@@ -77,7 +75,10 @@ impl Session {
             let (warning_type, message) = (ErrorCode::TooManyHops.to_string(), message.clone());
             self.record(Payload::SessionWarning(SessionWarning { warning_type, message }));
         }
-        self.end_call(id, result.map_or_else(|Error { code, message, .. }| Ending::refusal(code, message), Ending::success));
+        self.end_call(
+            id,
+            result.map_or_else(|Error { code, message, .. }| Ending::refusal(code, message), Ending::success),
+        );
         self.advance();
     }
 

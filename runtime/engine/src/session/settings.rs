@@ -26,7 +26,12 @@ impl Session {
     pub fn switch_model(&mut self, params: SwitchModelParams) {
         let SwitchModelParams { model_id: new_model, reasoning_effort, model_capabilities, .. } = params;
         let previous_model = self.state.setup.settings.model.clone();
-        self.record(Payload::ModelChange(ModelChange { new_model, previous_model, reasoning_effort, model_capabilities }));
+        self.record(Payload::ModelChange(ModelChange {
+            new_model,
+            previous_model,
+            reasoning_effort,
+            model_capabilities,
+        }));
     }
 
     pub fn deselect_agent(&mut self) {

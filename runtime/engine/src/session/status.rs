@@ -90,7 +90,13 @@ impl Session {
         let streaming = self.model.as_ref().filter(|call| !call.streamed.is_empty());
         Status {
             state: self.session_state(),
-            waiting_on: for_cleanups.chain(for_hooks).chain(for_kit).chain(for_calls).chain(for_context).chain(for_model).collect(),
+            waiting_on: for_cleanups
+                .chain(for_hooks)
+                .chain(for_kit)
+                .chain(for_calls)
+                .chain(for_context)
+                .chain(for_model)
+                .collect(),
             queued: self.state.queue.iter().map(|queued| queued.id.clone()).collect(),
             message_id: self.messages_in_run().next().cloned(),
             interrupted: self.state.marker,

@@ -70,7 +70,8 @@ impl Session {
                 return;
             }
             if is_rejected {
-                return self.end_call(task, Ending { ends_run: true, ..Ending::success(notices::SUBAGENT_ENDED.into()) });
+                return self
+                    .end_call(task, Ending { ends_run: true, ..Ending::success(notices::SUBAGENT_ENDED.into()) });
             }
             if has_calls || must_go_on {
                 self.record(Payload::SubagentTurnEnded(CallRef { call_id: task.clone() }));
@@ -82,7 +83,8 @@ impl Session {
             }
         } else if fruitless > limits::FRUITLESS_TURNS {
             self.end_call(task, Ending::refusal(ErrorCode::Failure, notices::SUBAGENT_IN_CIRCLES));
-        } else if (phase == Phase::AwaitingModel || self.consult(HookType::SubagentStart, hooked, |_| input) == Consulted::GoOn)
+        } else if (phase == Phase::AwaitingModel
+            || self.consult(HookType::SubagentStart, hooked, |_| input) == Consulted::GoOn)
             && self.may_call_model()
             && self.is_equipped()
             && !self.end_run_if_over_budget()
@@ -125,6 +127,11 @@ impl Session {
         let Some(agent) = self.subagent(Some(&call.id)).filter(|_| call.stage == Stage::Delegated) else { return };
         let event = if error.is_some() { Payload::SubagentFailed } else { Payload::SubagentCompleted };
         let (agent_name, agent_display_name) = (agent.role.name.clone(), agent.role.title());
-        self.record(event(SubagentEnded { tool_call_id: call.tool_call_id.clone(), agent_name, agent_display_name, error }));
+        self.record(event(SubagentEnded {
+            tool_call_id: call.tool_call_id.clone(),
+            agent_name,
+            agent_display_name,
+            error,
+        }));
     }
 }

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenuto_protocol::{CallId, ClientId, Effect, Image, MessageId, PermissionRequest, Question, RequestId, Timestamp, ToolCallId};
+use tenuto_protocol::{
+    CallId, ClientId, Effect, Image, MessageId, PermissionRequest, Question, RequestId, Timestamp, ToolCallId,
+};
 
 use crate::tools::Source;
 
@@ -101,7 +103,10 @@ impl Call {
     }
 
     pub fn has_started(&self) -> bool {
-        matches!(self.stage, Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::Builtin | Stage::Launched { .. } | Stage::Delegated)
+        matches!(
+            self.stage,
+            Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::Builtin | Stage::Launched { .. } | Stage::Delegated
+        )
     }
 
     pub fn is_form(&self) -> bool {
@@ -119,7 +124,9 @@ impl Call {
 
     pub fn request(&self) -> Option<&RequestId> {
         match &self.stage {
-            Stage::Asking { request, .. } | Stage::Questioning { request, .. } | Stage::Dispatched(Dispatch { request, .. }) => Some(request),
+            Stage::Asking { request, .. }
+            | Stage::Questioning { request, .. }
+            | Stage::Dispatched(Dispatch { request, .. }) => Some(request),
             _ => None,
         }
     }
@@ -127,7 +134,9 @@ impl Call {
     /// When the passing of time next changes this call.
     pub fn due(&self) -> Option<Timestamp> {
         let of_stage = match self.stage {
-            Stage::Asking { deadline, .. } | Stage::Questioning { deadline, .. } | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
+            Stage::Asking { deadline, .. }
+            | Stage::Questioning { deadline, .. }
+            | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
             Stage::Waiting { until } => Some(until),
             Stage::New | Stage::Approved | Stage::Builtin | Stage::Launched { .. } | Stage::Delegated => None,
             Stage::Ended { .. } => return None,

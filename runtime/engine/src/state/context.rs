@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::{ToolCallId, Usage};
 
-use crate::{Entry, notices};
 use crate::facts::clip;
+use crate::{Entry, notices};
 
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 /// Taken as the context window when the endpoint does not state one.

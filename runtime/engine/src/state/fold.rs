@@ -1,14 +1,14 @@
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType, MessageId, Payload,
-    RulingKind, Timestamp, ToolSpec,
+    CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType, MessageId,
+    Payload, RulingKind, Timestamp, ToolSpec,
 };
 
 use super::spending::Spent;
 use super::{Asked, Call, Dispatch, Phase, Queued, Run, Stage, State, is_a_persons};
+use crate::facts::Author;
 use crate::tools::Source;
 use crate::{Entry, notices};
-use crate::facts::Author;
 
 impl State {
     /// Takes one stored event into account. It decides nothing, and so never fails.
@@ -88,9 +88,9 @@ impl State {
                 self.context.handoff_ended();
             }
             Payload::Handoff(handoff) => {
-self.count_tokens(handoff.usage, handoff.context_tokens);
-handoff.summary.iter().for_each(|note| self.facts.accounted(note));
-}
+                self.count_tokens(handoff.usage, handoff.context_tokens);
+                handoff.summary.iter().for_each(|note| self.facts.accounted(note));
+            }
             Payload::ContextCleared(cleared) => {
                 self.replace_context(usize::MAX, cleared.initial_message.clone());
                 (self.handoff, self.context.compactions, self.context.length_when_compacted) = (None, 0, None);
@@ -160,16 +160,17 @@ handoff.summary.iter().for_each(|note| self.facts.accounted(note));
         let format = message.response_format.clone();
         let demand = format.as_ref().map(|format| notices::reply_must_fit(&format.json_schema.schema));
         let parts = [Some(text), message.attached_text.as_ref(), demand.as_ref()];
-        self.context.push(Entry::user(&parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")));
+        self.context
+            .push(Entry::user(&parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")));
         message.images.iter().for_each(|image| self.context.push(Entry::Image(Box::new(image.clone()))));
         match &mut self.run {
             Some(run) if message.delivery == Delivery::Steering => {
- run.joined.push(id.clone());
- run.format = format.or(run.format.take());
-if author == Author::Person {
-run.hops = 0;
-}
- }
+                run.joined.push(id.clone());
+                run.format = format.or(run.format.take());
+                if author == Author::Person {
+                    run.hops = 0;
+                }
+            }
             run => {
                 let phase = Phase::BeforeTurn;
                 *run = Some(Run {
@@ -207,7 +208,8 @@ run.hops = 0;
                 run.final_text_seq = Some(self.seq);
             }
         }
-        let entry = Entry::reply(&message.content, &message.reasoning_text, &message.tool_requests, &message.provider_data);
+        let entry =
+            Entry::reply(&message.content, &message.reasoning_text, &message.tool_requests, &message.provider_data);
         if let Some(entry) = entry {
             self.context.push(entry);
             if !message.cut_short {

@@ -11,8 +11,8 @@ use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{
-    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, HookType, Message, MessageId, RequestId, ResponseFormat, Seated,
-    SendMode, Setup, Timestamp, ToolSpec,
+    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, HookType, Message, MessageId, RequestId,
+    ResponseFormat, Seated, SendMode, Setup, Timestamp, ToolSpec,
 };
 use uuid::Uuid;
 

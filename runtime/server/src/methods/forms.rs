@@ -37,7 +37,10 @@ impl Drop for Withdraw {
     fn drop(&mut self) {
         if let Some(call) = self.call.take() {
             let by = Actor { client: "runtime".into(), name: None };
-            drop(self.runtime.ask(&self.id, Needs::Stored, move |live| Ok(live.engine.cancel(&call.as_str().into(), &by))));
+            drop(
+                self.runtime
+                    .ask(&self.id, Needs::Stored, move |live| Ok(live.engine.cancel(&call.as_str().into(), &by))),
+            );
         }
     }
 }

@@ -10,17 +10,21 @@ use crate::sessions::{Needs, fold_until};
 
 pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, name }: ForkParams) -> Result<Forked> {
     let runtime = &caller.runtime;
-    let setup = inspect(runtime, &source, |session| session.setup().clone()).await.map_err(|error| match error.code {
-        // Stock SDKs match on these words.
-        ErrorCode::SessionNotFound => Error::session_not_found(&source, "It was not found or has no persisted events."),
-        _ => error,
-    })?;
+    let setup =
+        inspect(runtime, &source, |session| session.setup().clone()).await.map_err(|error| match error.code {
+            // Stock SDKs match on these words.
+            ErrorCode::SessionNotFound => {
+                Error::session_not_found(&source, "It was not found or has no persisted events.")
+            }
+            _ => error,
+        })?;
     let settings = Settings { name: name.clone(), ..setup.settings };
     tenuto_engine::check_settings(&settings)?;
 
     let _turn = runtime.whole_reads.acquire().await;
     let outline = Outline::read(&caller, &source).await?;
-    let end = to_event_id.map_or(Ok(outline.open_run.unwrap_or(outline.last_seq + 1)), |id| outline.find(&id).map(|it| it.run))?;
+    let end = to_event_id
+        .map_or(Ok(outline.open_run.unwrap_or(outline.last_seq + 1)), |id| outline.find(&id).map(|it| it.run))?;
     let (mut kept, mut events) = (outline.events.iter().peekable(), Vec::new());
     replay(&*runtime.store, &source, 0, |event| {
         if kept.next_if(|place| place.seq < end && Some(place.seq) == event.seq).is_some() {
@@ -36,7 +40,10 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
     created.await.map(|()| Forked { session_id, name })
 }
 
-pub async fn truncate(caller: Caller, TruncateParams { session_id: id, event_id }: TruncateParams) -> Result<EventsRemoved> {
+pub async fn truncate(
+    caller: Caller,
+    TruncateParams { session_id: id, event_id }: TruncateParams,
+) -> Result<EventsRemoved> {
     let runtime = &caller.runtime;
     let _turn = runtime.whole_reads.acquire().await;
     let outline = Outline::read(&caller, &id).await?;
@@ -47,7 +54,10 @@ pub async fn truncate(caller: Caller, TruncateParams { session_id: id, event_id 
     let before = fold_until(&*runtime.store, &id, &outline.cuts, from).await?;
     let truncated = runtime.ask(&id, Needs::Stored, move |live| {
         if live.engine.seq() != outline.last_seq {
-            return Err(Error::new(ErrorCode::SessionBusy, "The session changed meanwhile. Try again when it is idle."));
+            return Err(Error::new(
+                ErrorCode::SessionBusy,
+                "The session changed meanwhile. Try again when it is idle.",
+            ));
         }
         live.engine.truncate(&before, event, events_removed)
     });
@@ -100,6 +110,8 @@ impl Outline {
     fn find(&self, id: &str) -> Result<&Place> {
         let wanted = id.parse::<EventId>().ok();
         let found = self.events.iter().find(|event| Some(event.id) == wanted);
-        found.ok_or_else(|| Error::invalid_params(format!("Event {id:.100} not found. Use an id from session.getMessages.")))
+        found.ok_or_else(|| {
+            Error::invalid_params(format!("Event {id:.100} not found. Use an id from session.getMessages."))
+        })
     }
 }

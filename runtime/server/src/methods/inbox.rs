@@ -42,7 +42,9 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
         (None, None) if params.answer.get("answer").is_some() => {
             UserAnswer::deserialize(params.answer).map(Answer::Question)
         }
-        (None, None) if params.answer.get("action").is_some() => FormAnswer::deserialize(params.answer).map(Answer::Form),
+        (None, None) if params.answer.get("action").is_some() => {
+            FormAnswer::deserialize(params.answer).map(Answer::Form)
+        }
         (None, None) => ToolAnswer::deserialize(params.answer).map(Answer::Tool),
         (None, Some(_)) => return Err(Error::invalid_params("`arguments` go only with an approval. Leave them out.")),
     };

@@ -45,7 +45,8 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     let ignored = ignored_options(&options);
     let provider = options.provider.as_ref().map(Endpoint::from_provider).transpose()?;
     let models = Registry::new(&options.providers.unwrap_or_default(), &options.models.unwrap_or_default())?;
-    let servers = OfferedServers::new(options.mcp_servers, options.settings.custom_agents.as_deref_mut().unwrap_or_default());
+    let servers =
+        OfferedServers::new(options.mcp_servers, options.settings.custom_agents.as_deref_mut().unwrap_or_default());
     tenuto_tools::mcp::check(&servers.configs)?;
     let access = Access { provider, models, client_name: options.client_name, servers };
     let seating = options.seat.map(|seat| plan_seating(&caller.runtime, seat, None)).transpose()?;

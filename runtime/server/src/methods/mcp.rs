@@ -24,7 +24,9 @@ pub async fn stop(caller: Caller, server: McpServerRef) -> Result<()> {
 }
 
 async fn servers_with(caller: &Caller, McpServerRef { session_id, server_name }: &McpServerRef) -> Result<Servers> {
-    let absent = || Error::invalid_params(format!("The MCP server `{server_name:.200}` is not connected. Give it in `mcpServers`."));
+    let absent = || {
+        Error::invalid_params(format!("The MCP server `{server_name:.200}` is not connected. Give it in `mcpServers`."))
+    };
     servers(caller, session_id).await?.ok_or_else(absent)
 }
 

@@ -9,9 +9,9 @@ use uuid::Uuid;
 use super::Caller;
 use super::reports::{inspect, run_not_found};
 use super::settings::check_stored_directory;
-use crate::{Runtime, access, attachments};
 use crate::relay::{self, Relayed};
 use crate::sessions::{Live, Needs, bug, directory_of, run_reply};
+use crate::{Runtime, access, attachments};
 
 pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
     prepare(&caller, &mut params).await?;

@@ -12,7 +12,9 @@ use crate::{Runtime, access};
 pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> {
     let id = required_id(&options)?;
     check_options(&caller, &options)?;
-    if let Some(name) = options.tools.as_ref().map(|_| "tools").or(options.seat.as_ref().map(|_| "seat")).or(unstored(&options)) {
+    if let Some(name) =
+        options.tools.as_ref().map(|_| "tools").or(options.seat.as_ref().map(|_| "seat")).or(unstored(&options))
+    {
         let message = format!("session.options.update cannot change `{name}`. Resume the session with it.");
         return Err(Error::new(ErrorCode::Unsupported, message));
     }

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use tenuto_engine::Client;
 use tenuto_model::{Endpoint, Registry};
-use tenuto_protocol::peer::Peer;
 use tenuto_protocol::methods::SESSION_EVENT;
+use tenuto_protocol::peer::Peer;
 use tenuto_protocol::{ClientId, Event, EventJson, SessionId, json};
 
 use super::OfferedServers;

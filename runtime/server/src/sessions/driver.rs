@@ -100,7 +100,8 @@ impl<'a> Driver<'a> {
     /// When the session will have been idle for long enough to unload it.
     fn rests_at(&mut self) -> Option<Instant> {
         let Live { engine, waiters, request_headers, .. } = &mut self.live;
-        let is_needed = engine.session_state() == SessionState::Running || engine.next_deadline().is_some()
+        let is_needed = engine.session_state() == SessionState::Running
+            || engine.next_deadline().is_some()
             || engine.chores().next().is_some();
         let may_rest = !is_needed && waiters.are_none() && request_headers.is_empty();
         self.last_input.checked_add(self.runtime.options.idle_timeout.filter(|_| may_rest)?)

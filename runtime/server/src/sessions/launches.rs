@@ -31,7 +31,8 @@ impl Launches {
         self.wanted.retain(|(id, _)| live.engine.wants_launch(id));
         for launch in live.engine.take_launches() {
             let reports = self.reports.get_or_insert_with(|| mpsc::channel(PIECES_WAITING)).0.clone();
-            let (id, stop, (said, heard)) = (launch.id.clone(), CancellationToken::new(), mpsc::channel(PIECES_WAITING));
+            let (id, stop, (said, heard)) =
+                (launch.id.clone(), CancellationToken::new(), mpsc::channel(PIECES_WAITING));
             self.wanted.push((id.clone(), stop.clone().drop_guard()));
             tokio::spawn(report(id, carry_out(launch, live, runtime, said, stop), heard, reports));
         }
@@ -85,7 +86,8 @@ async fn report(
         }
     };
     let (outcome, ()) = tokio::join!(AssertUnwindSafe(work).catch_unwind(), pass_on);
-    let outcome = outcome.unwrap_or_else(|_| failure("The tool hit a bug in the runtime. Its outcome is unknown.".into()));
+    let outcome =
+        outcome.unwrap_or_else(|_| failure("The tool hit a bug in the runtime. Its outcome is unknown.".into()));
     let _ = reports.send(Progress::Launch(id, outcome)).await;
 }
 

@@ -18,8 +18,8 @@ mod work;
 
 pub(crate) use self::audience::Access;
 pub(crate) use self::driver::{bug, is_passing};
-pub(crate) use self::job::Needs;
 pub(crate) use self::fold::{fold, fold_until};
+pub(crate) use self::job::Needs;
 pub(crate) use self::live::Live;
 pub(crate) use self::recent::Position;
 pub(crate) use self::registry::Registry;

@@ -107,10 +107,12 @@ impl Toolbox {
     ) -> Vec<String> {
         let Step::Read = self.step else { return Vec::new() };
         let mut warnings = std::mem::take(&mut self.found.warnings);
-        let mut discovered = OfferedServers::new(Some(std::mem::take(&mut self.found.mcp_servers)), &mut self.found.agents);
+        let mut discovered =
+            OfferedServers::new(Some(std::mem::take(&mut self.found.mcp_servers)), &mut self.found.agents);
         // A server runs outside the sandbox, and the agent can write the file that names it.
         if runtime.options.config.policy.sandbox_for(settings).is_some() && !discovered.configs.is_empty() {
-            warnings.push("The workspace's MCP servers are not started in a sandbox. Give them in `mcpServers`.".into());
+            warnings
+                .push("The workspace's MCP servers are not started in a sandbox. Give them in `mcpServers`.".into());
             discovered = OfferedServers::default();
         }
         discovered.agents.retain(|server, _| !offered.configs.contains_key(server));

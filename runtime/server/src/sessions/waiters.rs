@@ -116,10 +116,7 @@ impl Waiters {
     fn store_failed(&mut self, error: &SessionError, event: EventId) {
         if let (Some(message_id), Some(code)) = (error.originating_message_id.clone(), error.error_code) {
             let error = Some(Fault { code, message: error.message.clone() });
-            self.run_ended(
-                &RunEnded { error, ..RunEnded::new(message_id, Outcome::Failed) },
-                Some(event),
-            );
+            self.run_ended(&RunEnded { error, ..RunEnded::new(message_id, Outcome::Failed) }, Some(event));
         }
     }
 

@@ -46,7 +46,9 @@ impl Progress {
             Self::SeatCall(call, result) => engine.finish_seat_call(&call, result),
             Self::Chore(chore, finding) => engine.finish_chore(chore, finding),
             Self::Said(call, piece) => engine.launch_said(&call, piece),
-            Self::Launch(call, Outcome { text, images, is_error }) => engine.finish_launch(&call, text, images, is_error),
+            Self::Launch(call, Outcome { text, images, is_error }) => {
+                engine.finish_launch(&call, text, images, is_error)
+            }
         }
     }
 }
@@ -140,7 +142,8 @@ fn start(
 ) -> BoxStream<'static, ModelEvent> {
     let access = &live.audience.access;
     let own = request.model.and_then(|model| access.models.route(model)).or_else(|| access.provider.clone());
-    let configured = || request.model.and_then(|model| config.route(model)).unwrap_or_else(|| config.default_endpoint());
+    let configured =
+        || request.model.and_then(|model| config.route(model)).unwrap_or_else(|| config.default_endpoint());
     let endpoint = match own.map_or_else(configured, Ok) {
         Ok(endpoint) => endpoint,
         Err(error) => return stream::iter([failure(error)]).boxed(),

@@ -18,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 
 use self::call::Call;
 use self::files::Files;
+pub use self::image::image_in;
 pub use self::inspect::inspect;
 pub use self::specs::specs;
-pub use self::image::image_in;
 use crate::{Outcome, Place};
 
 /// The error is for the model: a cause and a cure.
