@@ -104,10 +104,10 @@ impl Session {
         }
     }
 
-    /// A sub-agent's step can make work for a call, and a call's end for a sub-agent, so they go round while any moves.
+    /// One call's step can let another move, or itself again, so they go round until none does.
     pub(super) fn advance_calls(&mut self) {
         loop {
-            let (seq, had_subagents) = (self.state.seq, !self.state.subagents.is_empty());
+            let seq = self.state.seq;
             // Read once, so that the marker refuses every gated call of the turn that consumes it.
             let marker = self.state.marker;
             let can_move = |call: &Call| match call.stage {
@@ -117,7 +117,7 @@ impl Session {
             for id in self.state.open_call_ids(can_move) {
                 self.state.open_call(&id).cloned().into_iter().for_each(|call| self.advance_call(&call, marker));
             }
-            if self.state.seq == seq || (!had_subagents && self.state.subagents.is_empty()) {
+            if self.state.seq == seq {
                 return;
             }
         }
