@@ -12,7 +12,6 @@ pub(super) const SANDBOX: Shape = Table(&[("enabled", Flag), ("network", Flag), 
 #[derive(Debug)]
 pub(crate) struct Policy {
     pub rules: PermissionRules,
-    /// For a session that says nothing of its own.
     sandbox: Sandbox,
 }
 
@@ -39,7 +38,13 @@ impl Policy {
         self.rules != PermissionRules::default()
     }
 
-    pub fn sandbox_for<'a>(&'a self, settings: &'a Settings) -> Option<&'a Sandbox> {
-        Some(settings.sandbox.as_ref().unwrap_or(&self.sandbox)).filter(|sandbox| sandbox.enabled)
+    /// What the session leaves out is as the file has it.
+    pub fn sandbox_for(&self, settings: &Settings) -> Option<Sandbox> {
+        let own = settings.sandbox.as_ref().unwrap_or(&self.sandbox);
+        own.enabled.then(|| Sandbox {
+            enabled: true,
+            network: own.network.or(self.sandbox.network),
+            writable: own.writable.clone().or_else(|| self.sandbox.writable.clone()),
+        })
     }
 }

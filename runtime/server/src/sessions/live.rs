@@ -65,7 +65,7 @@ impl Live {
         config.workspaces.authorise(&directory, Scope::Owner)?;
         Ok(Place {
             directory,
-            sandbox: config.policy.sandbox_for(settings).cloned(),
+            sandbox: config.policy.sandbox_for(settings),
             secret_paths: std::iter::once(home).chain(config.file()).map(Into::into).collect(),
             secret_variables: config.secret_variables(),
             scratch: runtime.scratch_of(&self.audience.session),
