@@ -17,7 +17,7 @@ from tenuto import RuntimeConnection, TenutoClient
 def home(tmp_path, monkeypatch):
     """No test, and no program that one starts, sees the caller's state, configuration or endpoint."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "COPILOT_", "TENUTO_")) and name != "TENUTO_BIN":
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_", "COPILOT_", "TENUTO_")) and name != "TENUTO_BIN":
             monkeypatch.delenv(name)
     monkeypatch.setenv("TENUTO_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TMPDIR", str(tmp_path))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tenuto import PermissionHandler, TenutoError, Tool
 from tenuto.testing import ScriptedModel
 
 ROOT = Path(__file__).parents[2]
+MCP_SERVERS = {"test": {"command": sys.executable, "args": [Path(__file__).parent / "programs" / "mcp_server.py"]}}
 # Seconds after which a wait counts as a hang. No test that passes depends on it.
 PATIENCE = 30
 

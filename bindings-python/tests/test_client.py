@@ -94,10 +94,8 @@ def test_a_client_option_is_honoured_refused_or_warned_of():
 @pytest.mark.parametrize(
     "option",
     [
-        {"hooks": {"on_pre_tool_use": print}},
         {"sandbox_config": object()},
         {"session_limits": {"max_ai_credits": 1}},
-        {"system_message": {"mode": "customize", "sections": {"tone": {"action": str.upper}}}},
         {"provider": {"base_url": "http://127.0.0.1/v1", "bearer_token_provider": print}},
     ],
 )
@@ -109,17 +107,15 @@ async def test_a_session_option_that_cannot_be_honoured_is_refused(client, optio
 
 async def test_another_stock_option_draws_a_warning_and_a_mistake_an_error(client):
     seen = []
-    session = await client.create_session(skill_directories=["skills"], on_event=seen.append)
+    session = await client.create_session(plugin_directories=["plugins"], on_event=seen.append)
     await session.status()
-    assert any(event.type == "session.warning" and "skillDirectories" in event.data.message for event in seen)
+    assert any(event.type == "session.warning" and "pluginDirectories" in event.data.message for event in seen)
     with pytest.raises(TypeError, match="Did you mean `streaming`"):
         await client.create_session(stream=True)
     with pytest.raises(TypeError, match="Decorate the function with @tool"):
         await client.create_session(tools=[print])
     with pytest.raises(TypeError, match="Did you mean `idempotency_key`"):
         await session.send("Hi", idempotency="key")
-    with refused("unsupported"):
-        await session.send("Hi", attachments=[{"type": "file", "path": "a"}])
     for mistake in (client.create_session(streaming="yes"), session.send(None), client.open_session(7)):
         with pytest.raises(InvalidRequestError):
             await mistake

@@ -52,6 +52,13 @@ def test_an_approval_after_a_restart(run):
     assert refunding.startswith("Refunding order 42") and done == "Order 42 has been refunded."
 
 
+def test_an_agent_fixes_a_test(run):
+    first, *diff, second, report = run(EXAMPLES / "fix_a_test.py").splitlines()
+    assert (first, second) == ("The test fails.", "The test passes.")
+    assert "+    return sum(prices)" in diff
+    assert report == "Fixed cart.py: The total left out the first price."
+
+
 def test_the_stop_button(start):
     process = start(EXAMPLES / "stop_button.py")
     assert "Press Enter" in process.stdout.readline()

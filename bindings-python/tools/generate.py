@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,20 @@ SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "boo
 # These work only with the Rust client's help, so they are not callable on their own.
 MANAGED = {"connect", "session.create", "session.resume", "session.detach", "session.destroy", "tenuto.observe"}
 # Session options that the SDK derives from a program's tools and handlers.
-DERIVED = {"sessionId", "tools", "requestPermission", "cleanupWindow"}
+DERIVED = {
+    "sessionId",
+    "tools",
+    "requestPermission",
+    "cleanupWindow",
+    "hooks",
+    "requestUserInput",
+    "requestElicitation",
+}
+# What a program may write beyond the schema: a function that the SDK keeps, and a name that the runtime also reads.
+WIDENED = {
+    "SectionEdit": {"action": "SectionAction | Callable[[str], str | Awaitable[str]]"},
+    "McpServerConfig": {"working_directory": "str | None"},
+}
 
 
 def main() -> None:
@@ -50,37 +63,52 @@ class Protocol:
         yield "from datetime import datetime"
         yield "from typing import Any, Literal, TypeAlias"
         yield "from . import _event"
-        yield "from ._record import Record"
+        yield "from ._record import Record, Tagged"
         roots = [self.callable, self.schema["notifications"]["session.lifecycle"], {"$ref": "Decision"}]
         names = self.reachable([*roots, *(self.definitions[named(it)] for it in self.schema["events"].values())])
         params = {named(method["params"]) for method in self.callable.values()}
-        objects = [name for name in names if self.definitions[name].get("type") == "object"]
+        objects = [it for it in names if self.definitions[it].get("type") == "object" or variants(self.definitions[it])]
         for name in objects:
-            yield from self.record(name, self.definitions[name], supplied={"sessionId"} if name in params else set())
+            if variants(definition := self.definitions[name]):
+                yield from self.tagged(name, definition)
+            else:
+                yield from self.record(name, definition, supplied={"sessionId"} if name in params else set())
         for name in names:
             if name not in objects:
                 yield from self.alias(name)
 
     def options(self) -> Iterator[str]:
-        yield '"""Session options, as the dictionaries that a program writes."""'
+        yield '"""Session options and attachments, as the dictionaries that a program writes."""'
         yield "from __future__ import annotations"
-        yield "from typing import Any, TypeAlias, TypedDict"
+        yield "from collections.abc import Awaitable, Callable"
+        yield "from typing import Any, Literal, TypeAlias, TypedDict"
         options = self.definitions["SessionOptions"]
         options = options | {
             "description": "The keyword arguments of a session that go to the runtime.",
             "properties": {name: it for name, it in options["properties"].items() if name not in DERIVED},
         }
-        definitions = {"RuntimeOptions": options} | {name: self.definitions[name] for name in self.reachable(options)}
+        attachments = variants(self.definitions["Attachment"])
+        names = self.reachable([options, attachments])
+        definitions = {"RuntimeOptions": options} | {name: self.definitions[name] for name in names}
         yield from (f"from .protocol import {name}" for name, it in definitions.items() if "properties" not in it)
         for name, definition in definitions.items():
             if irregular_names(definition):
                 yield f"{name}: TypeAlias = dict[str, Any]"
             elif "properties" in definition:
-                yield f"class {name}(TypedDict, total=False):"
-                yield from docstring(definition)
-                for field, schema in definition["properties"].items():
-                    yield f"    {snake(field)}: {self.hint(schema)}"
-                    yield from docstring(schema)
+                yield from self.dictionary(name, definition, snake)
+        for word, definition in attachments.items():
+            # The Copilot SDK keeps the wire's keys in these.
+            yield from self.dictionary(f"{pascal(word)}Attachment", definition, str)
+        yield f"Attachment: TypeAlias = {' | '.join(f'{pascal(word)}Attachment' for word in attachments)}"
+
+    def dictionary(self, name: str, definition: Schema, key: Callable[[str], str]) -> Iterator[str]:
+        widened = dict(WIDENED.get(name, {}))
+        yield f"class {name}(TypedDict, total=False):"
+        yield from docstring(definition)
+        for field, schema in definition["properties"].items():
+            yield f"    {key(field)}: {widened.pop(field, None) or self.hint(schema)}"
+            yield from docstring(schema)
+        yield from (f"    {field}: {hint}" for field, hint in widened.items())
 
     def events(self) -> Iterator[str]:
         events = self.schema["events"]
@@ -116,7 +144,8 @@ class Protocol:
         trees: Schema = {"Server": {}, "Session": {}}
         for name, method in self.callable.items():
             required = self.definitions[named(method["params"])].get("required", [])
-            is_scoped = "sessionId" in required or named(method["params"]) == "SessionOptions"
+            needs_session = "sessionId" in required or named(method["params"]) == "SessionOptions"
+            is_scoped = needs_session and not name.startswith("sessions.")
             *groups, last = (name.removeprefix("session.") if is_scoped else name).split(".")
             tree = trees["Session" if is_scoped else "Server"]
             for group in groups:
@@ -135,10 +164,27 @@ class Protocol:
         yield from docstring(method, indent=8)
         yield f"        return {result}.from_dict({call})" if result else f"        {call}"
 
-    def record(self, name: str, definition: Schema, supplied: set[str], prefix: str = "") -> Iterator[str]:
+    def tagged(self, name: str, definition: Schema) -> Iterator[str]:
+        """The base has every variant's fields, so that they can be read with no narrowing. A subclass has its own."""
+        tag, cases = tag_of(definition["oneOf"][0]), variants(definition)
+        fields = {field: it for case in cases.values() for field, it in case["properties"].items()}
+        merged = {
+            "properties": fields | {tag: {"enum": list(cases)}} | definition.get("properties", {}),
+            "required": [tag, *definition.get("required", [])],
+        }
+        yield from self.record(name, definition | merged, set(), base=f"Tagged, tag={tag!r}")
+        for word, case in cases.items():
+            own = {field: case["properties"][field] for field in case["required"]}
+            yield from self.record(
+                name + pascal(word), case | {"properties": own}, set(), base=f"{name}, word={word!r}"
+            )
+
+    def record(
+        self, name: str, definition: Schema, supplied: set[str], prefix: str = "", base: str = "Record"
+    ) -> Iterator[str]:
         fields = definition.get("properties", {})
         irregular = irregular_names(definition)
-        yield f"class {name}(Record, wire_names={irregular}):" if irregular else f"class {name}(Record):"
+        yield f"class {name}({base}, wire_names={irregular}):" if irregular else f"class {name}({base}):"
         yield from docstring(definition) or ([] if fields else ["    pass"])
         for field, schema in fields.items():
             hint = self.hint(schema, prefix)
@@ -154,8 +200,10 @@ class Protocol:
         yield from docstring(definition, indent=0)
 
     def hint(self, schema: Schema | bool, prefix: str = "") -> str:
-        if isinstance(schema, bool) or not schema.keys() & {"$ref", "anyOf", "type"}:
+        if isinstance(schema, bool) or not schema.keys() & {"$ref", "anyOf", "type", "enum"}:
             return "Any"
+        if schema.keys() & {"const", "enum"}:
+            return f"Literal{schema.get('enum') or [schema['const']]}"
         if "$ref" in schema:
             return "_event.SessionEvent" if named(schema) == "Event" else prefix + named(schema)
         if "anyOf" in schema:
@@ -194,6 +242,15 @@ def namespace(name: str, tree: Schema) -> Iterator[str]:
         yield from namespace(name + pascal(group), members)
 
 
+def variants(definition: Schema) -> Schema:
+    """The cases of a tagged union, by the word in their tag. Any other definition has none."""
+    return {it["properties"][tag_of(it)]["const"]: it for it in definition.get("oneOf", []) if "properties" in it}
+
+
+def tag_of(case: Schema) -> str:
+    return next(str(field) for field, it in case["properties"].items() if isinstance(it, dict) and "const" in it)
+
+
 def docstring(schema: Schema | bool, indent: int = 4) -> list[str]:
     if isinstance(schema, bool) or "description" not in schema:
         return []
@@ -215,7 +272,7 @@ def named(reference: Schema) -> str:
 
 
 def snake(name: str) -> str:
-    name = re.sub("(?=[A-Z])", "_", name).replace(".", "_").lower()
+    name = re.sub("(?=[A-Z])", "_", name).replace(".", "_").replace("-", "_").lower()
     return f"{name}_" if keyword.iskeyword(name) else name
 
 

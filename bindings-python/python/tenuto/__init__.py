@@ -16,10 +16,13 @@ from .connection import (
 from .errors import (
     AccessError,
     AuthenticationError,
+    BudgetExhaustedError,
     ConnectionLostError,
     DispatchFailedError,
     ForkedError,
+    HookFailedError,
     IdempotencyConflictError,
+    InvalidOutputError,
     InvalidRequestError,
     LaunchError,
     ModelError,
@@ -39,7 +42,9 @@ from .errors import (
     UnsupportedError,
 )
 from .handle import SessionHandle
+from .hooks import HookInvocation, SessionHooks
 from .permissions import (
+    PermissionDecisionApproveForSession,
     PermissionDecisionApproveOnce,
     PermissionDecisionReject,
     PermissionDecisionUserNotAvailable,
@@ -49,15 +54,20 @@ from .permissions import (
     PermissionRequestResult,
 )
 from .protocol import OpenRequest, PermissionRequest
+from .questions import ElicitationContext, ElicitationResult, UserInputRequest, UserInputResponse
 from .session import (
+    CustomAgentConfig,
     InfiniteSessionConfig,
+    MCPServerConfig,
+    NamedProviderConfig,
     ProviderConfig,
+    ProviderModelConfig,
     SessionEventHandler,
     SessionOptions,
     SystemMessageConfig,
     TenutoSession,
 )
-from .streams import RunResult
+from .streams import RunResult, StructuredResult
 from .threads import Thread
 from .tools import Stop, Tool, ToolBinaryResult, ToolInvocation, ToolResult, ToolSet
 
@@ -68,17 +78,27 @@ __all__ = [
     "BlockingClient",
     "BlockingSession",
     "BlockingThread",
+    "BudgetExhaustedError",
     "ClientOptions",
     "ConnectionLostError",
+    "CustomAgentConfig",
     "DispatchFailedError",
+    "ElicitationContext",
+    "ElicitationResult",
     "ForkedError",
     "FunctionTool",
+    "HookFailedError",
+    "HookInvocation",
     "IdempotencyConflictError",
     "InfiniteSessionConfig",
+    "InvalidOutputError",
     "InvalidRequestError",
     "LaunchError",
+    "MCPServerConfig",
     "ModelError",
+    "NamedProviderConfig",
     "OpenRequest",
+    "PermissionDecisionApproveForSession",
     "PermissionDecisionApproveOnce",
     "PermissionDecisionReject",
     "PermissionDecisionUserNotAvailable",
@@ -88,6 +108,7 @@ __all__ = [
     "PermissionRequest",
     "PermissionRequestResult",
     "ProviderConfig",
+    "ProviderModelConfig",
     "RunResult",
     "RuntimeConnection",
     "SeatError",
@@ -99,6 +120,7 @@ __all__ = [
     "SessionEventType",
     "SessionExistsError",
     "SessionHandle",
+    "SessionHooks",
     "SessionInUseError",
     "SessionListFilter",
     "SessionNotFoundError",
@@ -108,6 +130,7 @@ __all__ = [
     "Stop",
     "StoppedError",
     "StoreError",
+    "StructuredResult",
     "SystemMessageConfig",
     "TcpRuntimeConnection",
     "TenutoClient",
@@ -123,6 +146,8 @@ __all__ = [
     "UnknownTargetError",
     "UnsupportedError",
     "UriRuntimeConnection",
+    "UserInputRequest",
+    "UserInputResponse",
     "define_tool",
     "runtime_path",
     "tool",

@@ -9,7 +9,7 @@ from ._event import SessionEvent
 from ._handlers import SessionHandlers
 from ._link import Callback, Json, Link
 from ._listeners import Listeners
-from ._session_options import SessionEventHandler, SessionOptions, wire_options
+from ._session_options import SessionEventHandler, SessionOptions, callbacks_of, wire_options
 from .errors import _from_wire
 
 
@@ -19,7 +19,7 @@ class Attachment:
         self._wire_options = wire_options(session_id, options)
         self._keeps_lost_calls = options.get("keep_lost_calls")
         tools = {tool.name: tool.handler for tool in options.get("tools") or () if tool.handler}
-        self._handlers = SessionHandlers(tools, options.get("on_permission_request"))
+        self._handlers = SessionHandlers(tools, options.get("on_permission_request"), callbacks_of(options))
         self._listeners: Listeners[SessionEvent] = Listeners()
         if on_event := options.get("on_event"):
             self._listeners.add(on_event)

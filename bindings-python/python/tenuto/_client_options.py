@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Literal, TypedDict
 
 from ._link import Json, milliseconds, present
-from ._session_options import suggestion
+from ._suggestion import suggestion
 from .connection import (
     ChildProcessRuntimeConnection,
     RuntimeConnection,

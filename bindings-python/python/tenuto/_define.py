@@ -20,7 +20,7 @@ from typing import (
 )
 
 from ._docstring import describe
-from ._shapes import MISSING, Field, Mismatch, Shape, Shapes
+from ._shapes import MISSING, Field, Mismatch, Shape, Shapes, whole, with_definitions
 from .protocol import Effect
 from .tools import Tool, ToolHandler, ToolInvocation, ToolResult
 
@@ -133,7 +133,7 @@ def define_tool(
     if handler:
         return define(handler)
     if name and params_type:
-        return Tool(name, description or "", None, _whole(params_type).schema, **options)
+        return Tool(name, description or "", None, whole(params_type).schema, **options)
     return define
 
 
@@ -150,11 +150,11 @@ def _by_keyword(function: Callable[..., Any], notes: Mapping[str, str]) -> tuple
     implicit = [it for it in given if _is_field_info(it.default)]
 
     if len(fields) == 1 and hasattr(fields[0].hint, "model_json_schema"):
-        model = _whole(fields[0].hint)
+        model = whole(fields[0].hint)
         shape = Shape(model.schema, lambda value: {fields[0].name: model.read(value)})
     else:
         shapes = Shapes()
-        shape = _with_definitions(shapes.object(fields), shapes)
+        shape = with_definitions(shapes.object(fields), shapes)
 
     def bind(call: ToolInvocation) -> Callable[[], Any]:
         arguments = shape.read(_arguments(call)) | dict.fromkeys(wants_call, call)
@@ -169,7 +169,7 @@ def _by_position(function: Callable[..., Any], params_type: Any) -> tuple[dict[s
     names = list(inspect.signature(function).parameters)[:2]
     first = _hints(function).get(names[0]) if names else None
     params_type = params_type or (first if hasattr(first, "model_json_schema") else None)
-    shape = _whole(params_type) if params_type else None
+    shape = whole(params_type) if params_type else None
 
     def bind(call: ToolInvocation) -> Callable[[], Any]:
         params = shape.read(_arguments(call)) if shape else _arguments(call)
@@ -207,15 +207,6 @@ def _field(parameter: inspect.Parameter, hint: Any, note: str | None) -> Field:
 
 def _is_field_info(default: Any) -> bool:
     return type(default).__module__ == "pydantic.fields"
-
-
-def _whole(hint: Any) -> Shape:
-    shapes = Shapes()
-    return _with_definitions(shapes.of(hint), shapes)
-
-
-def _with_definitions(shape: Shape, shapes: Shapes) -> Shape:
-    return Shape(shape.schema | {"$defs": shapes.definitions}, shape.read) if shapes.definitions else shape
 
 
 def _arguments(call: ToolInvocation) -> Any:

@@ -23,16 +23,23 @@ __all__ = [
     "AssistantTurnStartData",
     "AssistantUsageData",
     "BuiltinStartedData",
+    "CallLaunchedData",
+    "CapabilitiesChangedData",
     "CleanupEndedData",
     "ConfiguredData",
+    "ElicitationCompletedData",
+    "ElicitationRequestedData",
     "ExternalToolCompletedData",
     "ExternalToolRequestedData",
     "HandoffCancelledData",
     "HandoffStartedData",
+    "HookEndData",
+    "HookStartData",
     "InterruptedData",
     "MarkerConsumedData",
     "MessageQueuedData",
     "MessageRetractedData",
+    "OutputRefusedData",
     "ParkedData",
     "PendingMessagesModifiedData",
     "PermissionCompletedData",
@@ -51,14 +58,25 @@ __all__ = [
     "SessionInfoData",
     "SessionModelChangeData",
     "SessionResumeData",
+    "SessionSnapshotRewindData",
     "SessionStartData",
     "SessionTitleChangedData",
     "SessionUsageInfoData",
     "SessionWarningData",
+    "SkillInvokedData",
+    "SubagentCompletedData",
+    "SubagentFailedData",
+    "SubagentRepliedData",
+    "SubagentStartedData",
+    "SubagentTurnEndedData",
     "ToolExecutionCompleteData",
+    "ToolExecutionPartialResultData",
     "ToolExecutionStartData",
+    "TruncatedData",
     "UnknownData",
     "UnseatedData",
+    "UserInputCompletedData",
+    "UserInputRequestedData",
     "UserMessageData",
     "WaitStartedData",
 ]
@@ -98,6 +116,19 @@ class SessionEventType(str, Enum):
     PERMISSION_COMPLETED = "permission.completed"
     EXTERNAL_TOOL_REQUESTED = "external_tool.requested"
     EXTERNAL_TOOL_COMPLETED = "external_tool.completed"
+    TOOL_EXECUTION_PARTIAL_RESULT = "tool.execution_partial_result"
+    USER_INPUT_REQUESTED = "user_input.requested"
+    USER_INPUT_COMPLETED = "user_input.completed"
+    ELICITATION_REQUESTED = "elicitation.requested"
+    ELICITATION_COMPLETED = "elicitation.completed"
+    CAPABILITIES_CHANGED = "capabilities.changed"
+    HOOK_START = "hook.start"
+    HOOK_END = "hook.end"
+    SKILL_INVOKED = "skill.invoked"
+    SUBAGENT_STARTED = "subagent.started"
+    SUBAGENT_COMPLETED = "subagent.completed"
+    SUBAGENT_FAILED = "subagent.failed"
+    SESSION_SNAPSHOT_REWIND = "session.snapshot_rewind"
     ABORT = "abort"
     TENUTO_CONFIGURED = "tenuto.configured"
     TENUTO_MESSAGE_QUEUED = "tenuto.message_queued"
@@ -109,6 +140,11 @@ class SessionEventType(str, Enum):
     TENUTO_WAIT_STARTED = "tenuto.wait_started"
     TENUTO_CLEANUP_ENDED = "tenuto.cleanup_ended"
     TENUTO_BUILTIN_STARTED = "tenuto.builtin_started"
+    TENUTO_CALL_LAUNCHED = "tenuto.call_launched"
+    TENUTO_SUBAGENT_REPLIED = "tenuto.subagent_replied"
+    TENUTO_SUBAGENT_TURN_ENDED = "tenuto.subagent_turn_ended"
+    TENUTO_OUTPUT_REFUSED = "tenuto.output_refused"
+    TENUTO_TRUNCATED = "tenuto.truncated"
     TENUTO_HANDOFF_STARTED = "tenuto.handoff_started"
     TENUTO_HANDOFF_CANCELLED = "tenuto.handoff_cancelled"
     TENUTO_SEATED = "tenuto.seated"
@@ -188,6 +224,7 @@ class SessionModelChangeData(Record):
     new_model: str
     previous_model: str | None = None
     reasoning_effort: str | None = None
+    model_capabilities: protocol.ModelCapabilities | None = None
 
 
 class SessionTitleChangedData(Record):
@@ -265,6 +302,11 @@ class UserMessageData(Record):
     source: str | None = None
     idempotency_key: str | None = None
     mail: protocol.Envelope | None = None
+    attachments: list[protocol.Attachment] | None = None
+    """A blob is given without its data, which is in `images` or `attachedText`."""
+    attached_text: str | None = None
+    images: list[protocol.Image] | None = None
+    response_format: protocol.ResponseFormat | None = None
     messages_before: int | None = None
     """With an idempotency key, if it was not queued first."""
 
@@ -371,6 +413,13 @@ class ToolExecutionStartData(Record):
     """The run that made the call. A direct call has none."""
     deadline: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    builtin: bool = False
+    """The runtime has this tool itself."""
+    mcp_server_name: str | None = None
+    parent_call_id: str | None = None
+    """With a sub-agent's call: the call of `task` that started the sub-agent."""
+    parent_tool_call_id: str | None = None
+    """The provider's or the direct caller's name for a call. It may repeat."""
 
 
 class ToolExecutionCompleteData(Record):
@@ -386,6 +435,7 @@ class ToolExecutionCompleteData(Record):
     text_for_model: str | None = None
     """What the model is told, where it differs from `result.content` or `error.message`."""
     tool_telemetry: dict[str, Any] | None = None
+    images: list[protocol.Image] | None = None
     ends_run: bool = False
     """The model is not called again in this run."""
 
@@ -419,6 +469,8 @@ class PermissionCompletedData(Record):
     """What ended the request, if no answer did."""
     edited_arguments: Any = None
     """What the approver put in place of the arguments that were shown."""
+    session_rules: list[str] | None = None
+    """The allow rules that hold in this session from here on."""
 
 
 class ExternalToolRequestedData(Record):
@@ -455,6 +507,157 @@ class ExternalToolCompletedData(Record):
     decided_by: protocol.Actor | None = None
     stopped: protocol.ErrorCode | None = None
     """What ended the request, if no answer did. The host must then stop its handler."""
+
+
+class ToolExecutionPartialResultData(Record):
+    """`tool.execution_partial_result`."""
+
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    partial_output: str
+    """What has come since the last such event."""
+
+
+class UserInputRequestedData(Record):
+    """`user_input.requested`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    question: str
+    choices: list[str] | None = None
+    allow_freeform: bool
+    """An answer need not be one of the choices."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    originating_message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+    deadline: datetime | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class UserInputCompletedData(Record):
+    """`user_input.completed`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    answer: str | None = None
+    was_freeform: bool | None = None
+    decided_by: protocol.Actor | None = None
+    stopped: protocol.ErrorCode | None = None
+    """What ended the request, if no answer did."""
+
+
+class ElicitationRequestedData(Record):
+    """`elicitation.requested`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    message: str
+    requested_schema: Any
+    """A JSON Schema for an object."""
+    elicitation_source: str | None = None
+    """The MCP server that asks."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    originating_message_id: str | None = None
+    """The run that waits for the MCP server."""
+    deadline: datetime | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class ElicitationCompletedData(Record):
+    """`elicitation.completed`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    action: protocol.FormAction
+    content: dict[str, Any] | None = None
+    decided_by: protocol.Actor | None = None
+    stopped: protocol.ErrorCode | None = None
+    """What ended the request, if no answer did."""
+
+
+class CapabilitiesChangedData(Record):
+    """`capabilities.changed`."""
+
+    ui: protocol.UiCapabilities
+
+
+class HookStartData(Record):
+    """`hook.start`."""
+
+    hook_invocation_id: str
+    hook_type: protocol.HookType
+
+
+class HookEndData(Record):
+    """`hook.end`."""
+
+    hook_invocation_id: str
+    hook_type: protocol.HookType
+    success: bool
+    output: protocol.HookOutput | None = None
+    """Present if it takes effect."""
+    error: protocol.HookFailure | None = None
+    call_id: str | None = None
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+
+
+class SkillInvokedData(Record):
+    """`skill.invoked`."""
+
+    name: str
+    path: str
+    content: str
+
+
+class SubagentStartedData(Record):
+    """`subagent.started`."""
+
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Of the call of `task`, which lasts as long as the sub-agent does."""
+    agent_name: str
+    agent_display_name: str
+    agent_description: str
+    role: protocol.CustomAgent
+    prompt: str
+
+
+class SubagentCompletedData(Record):
+    """`subagent.completed`."""
+
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    agent_name: str
+    agent_display_name: str
+    error: str | None = None
+    """With `subagent.failed`."""
+
+
+class SubagentFailedData(Record):
+    """`subagent.failed`."""
+
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    agent_name: str
+    agent_display_name: str
+    error: str | None = None
+    """With `subagent.failed`."""
+
+
+class SessionSnapshotRewindData(Record):
+    """`session.snapshot_rewind`."""
+
+    up_to_event_id: str
+    events_removed: int
 
 
 class AbortData(Record):
@@ -501,6 +704,8 @@ class RunEndedData(Record):
     final_text_seq: int | None = None
     """The `seq` of the run's last `assistant.message` that has text."""
     error: protocol.Fault | None = None
+    inherited: bool = False
+    """It ran in the session that this one is a fork of."""
 
 
 class InterruptedData(Record):
@@ -536,10 +741,50 @@ class CleanupEndedData(Record):
 
 
 class BuiltinStartedData(Record):
-    """`tenuto.builtin_started`. The runtime itself is carrying the call out."""
+    """`tenuto.builtin_started`. The runtime is carrying out the call of a seat's tool."""
 
     call_id: str
     """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+
+
+class CallLaunchedData(Record):
+    """`tenuto.call_launched`. A built-in tool or an MCP server has the call. It is never given the call again."""
+
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    effect: protocol.Effect
+
+
+class SubagentRepliedData(Record):
+    """`tenuto.subagent_replied`."""
+
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    content: str
+    tool_requests: list[protocol.ToolRequest]
+    reasoning_text: str | None = None
+    usage: protocol.Usage | None = None
+    provider_data: protocol.ProviderData | None = None
+
+
+class SubagentTurnEndedData(Record):
+    """`tenuto.subagent_turn_ended`."""
+
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+
+
+class OutputRefusedData(Record):
+    """`tenuto.output_refused`. The reply did not fit the message's `responseFormat`, and the model is asked again."""
+
+    reason: str
+
+
+class TruncatedData(Record):
+    """`tenuto.truncated`. The events from `fromSeq` up to this one are no longer part of the conversation. The log
+    keeps them."""
+
+    from_seq: int
 
 
 class HandoffStartedData(Record):
@@ -607,6 +852,19 @@ SessionEventData: TypeAlias = (
     | PermissionCompletedData
     | ExternalToolRequestedData
     | ExternalToolCompletedData
+    | ToolExecutionPartialResultData
+    | UserInputRequestedData
+    | UserInputCompletedData
+    | ElicitationRequestedData
+    | ElicitationCompletedData
+    | CapabilitiesChangedData
+    | HookStartData
+    | HookEndData
+    | SkillInvokedData
+    | SubagentStartedData
+    | SubagentCompletedData
+    | SubagentFailedData
+    | SessionSnapshotRewindData
     | AbortData
     | ConfiguredData
     | MessageQueuedData
@@ -618,6 +876,11 @@ SessionEventData: TypeAlias = (
     | WaitStartedData
     | CleanupEndedData
     | BuiltinStartedData
+    | CallLaunchedData
+    | SubagentRepliedData
+    | SubagentTurnEndedData
+    | OutputRefusedData
+    | TruncatedData
     | HandoffStartedData
     | HandoffCancelledData
     | SeatedData
@@ -657,6 +920,19 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "permission.completed": PermissionCompletedData,
     "external_tool.requested": ExternalToolRequestedData,
     "external_tool.completed": ExternalToolCompletedData,
+    "tool.execution_partial_result": ToolExecutionPartialResultData,
+    "user_input.requested": UserInputRequestedData,
+    "user_input.completed": UserInputCompletedData,
+    "elicitation.requested": ElicitationRequestedData,
+    "elicitation.completed": ElicitationCompletedData,
+    "capabilities.changed": CapabilitiesChangedData,
+    "hook.start": HookStartData,
+    "hook.end": HookEndData,
+    "skill.invoked": SkillInvokedData,
+    "subagent.started": SubagentStartedData,
+    "subagent.completed": SubagentCompletedData,
+    "subagent.failed": SubagentFailedData,
+    "session.snapshot_rewind": SessionSnapshotRewindData,
     "abort": AbortData,
     "tenuto.configured": ConfiguredData,
     "tenuto.message_queued": MessageQueuedData,
@@ -668,6 +944,11 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "tenuto.wait_started": WaitStartedData,
     "tenuto.cleanup_ended": CleanupEndedData,
     "tenuto.builtin_started": BuiltinStartedData,
+    "tenuto.call_launched": CallLaunchedData,
+    "tenuto.subagent_replied": SubagentRepliedData,
+    "tenuto.subagent_turn_ended": SubagentTurnEndedData,
+    "tenuto.output_refused": OutputRefusedData,
+    "tenuto.truncated": TruncatedData,
     "tenuto.handoff_started": HandoffStartedData,
     "tenuto.handoff_cancelled": HandoffCancelledData,
     "tenuto.seated": SeatedData,

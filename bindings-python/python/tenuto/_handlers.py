@@ -1,4 +1,4 @@
-"""Runs a program's tool and permission handlers, passes stops on to them, and answers when they have ended."""
+"""Runs a program's handlers, passes stops on to them, and answers when they have ended."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import asyncio
 import contextlib
 import contextvars
 import dataclasses
+import functools
 import inspect
 import logging
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ._callbacks import Callbacks
 from ._results import tool_answer
 from .permissions import PermissionHandler, PermissionHandlerFn, PermissionInvocation, _permission_answer
 from .protocol import PermissionRequest
@@ -28,6 +30,7 @@ _TIME_TO_CLEAN_UP = 2.0
 class SessionHandlers:
     tools: Mapping[str, ToolHandler]
     approver: PermissionHandlerFn | None
+    callbacks: Callbacks
     on_superseded: Callable[[], None] | None = None
     """Present once the runtime has accepted these handlers."""
     context: contextvars.Context = dataclasses.field(default_factory=contextvars.copy_context)
@@ -64,6 +67,9 @@ class Handlers:
             self._start(message["handler"], message["call"], _run_tool)
         elif kind == "permission":
             self._start(message["handler"], message["ask"], _ask)
+        elif kind == "callback":
+            request = message["request"]
+            self._start(message["handler"], request["params"], functools.partial(_call_back, request["method"]))
         elif kind == "cancel" and (job := self._jobs.get(message["handler"])):
             job.signal(message["reason"])
 
@@ -157,6 +163,10 @@ async def _ask(job: _Job, handlers: SessionHandlers, ask: Json) -> Json:
     if handlers.approver is PermissionHandler.approve_all:
         return _permission_answer(PermissionHandler.approve_all(request, invocation))
     return _permission_answer(await job.invoke(handlers.approver, request, invocation))
+
+
+async def _call_back(method: str, job: _Job, handlers: SessionHandlers, params: Json) -> Json:
+    return {"result": await handlers.callbacks.serve(method, params, job)}
 
 
 def _outcome(work: asyncio.Task[Json], stop: Stop) -> Json:

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from ._link import Json
+from ._output import response_format
 from ._record import camel
-from ._session_options import suggestion
-from .errors import UnsupportedError
+from ._session_options import to_wire
+from ._suggestion import suggestion
+from .options import Attachment, FileAttachment
 from .protocol import AgentMode, SendMode
 
 
@@ -24,9 +26,10 @@ class SendOptions(TypedDict, total=False):
     source: str | None
     request_headers: Mapping[str, str] | None
     """Sent with this run's model requests, and never stored."""
-    attachments: Sequence[Any] | None
-    """Refused, unless it is empty."""
-    response_schema: None
+    attachments: Sequence[Attachment] | None
+    """Files, directories, selections and blobs. A relative path starts at the session's working directory."""
+    response_schema: Mapping[str, Any] | type | None
+    """The final reply must be JSON that fits this JSON Schema, or this type's."""
 
 
 class MessageId(str):
@@ -43,9 +46,13 @@ def send_params(session_id: str, prompt: str, options: SendOptions) -> Json:
     for name, value in options.items():
         if name not in SendOptions.__annotations__:
             raise TypeError(f"`{name}` is not an option of a message.{suggestion(name, SendOptions.__annotations__)}")
-        if name in ("attachments", "response_schema") and value not in (None, [], ()):
-            raise UnsupportedError(f"Tenuto does not support `{name}`. Leave it out.", "unsupported", {"option": name})
-        params[camel(name)] = value
+        if name == "response_schema":
+            params["responseFormat"] = None if value is None else response_format(value)
+        elif name == "attachments":
+            # Only the keys are converted, and every kind's are converted alike.
+            params[name] = to_wire(value, list[FileAttachment], name)
+        else:
+            params[camel(name)] = value
     return params
 
 

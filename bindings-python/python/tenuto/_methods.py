@@ -25,8 +25,16 @@ class ServerRpc(Namespace):
         return ServerModelsRpc(self._invoke)
 
     @property
+    def tools(self) -> ServerToolsRpc:
+        return ServerToolsRpc(self._invoke)
+
+    @property
     def runtime(self) -> ServerRuntimeRpc:
         return ServerRuntimeRpc(self._invoke)
+
+    @property
+    def sessions(self) -> ServerSessionsRpc:
+        return ServerSessionsRpc(self._invoke)
 
     @property
     def session(self) -> ServerSessionRpc:
@@ -59,10 +67,22 @@ class ServerModelsRpc(Namespace):
         return protocol.ModelList.from_dict(await self._call("models.list", params, timeout))
 
 
+class ServerToolsRpc(Namespace):
+    async def list(self, params: protocol.Empty | None = None, *, timeout: float | None = None) -> protocol.ToolList:
+        """Lists the built-in tools."""
+        return protocol.ToolList.from_dict(await self._call("tools.list", params, timeout))
+
+
 class ServerRuntimeRpc(Namespace):
     async def shutdown(self, params: protocol.Empty | None = None, *, timeout: float | None = None) -> None:
         """Parks every session and refuses further work."""
         await self._call("runtime.shutdown", params, timeout)
+
+
+class ServerSessionsRpc(Namespace):
+    async def fork(self, params: protocol.ForkParams, *, timeout: float | None = None) -> protocol.Forked:
+        """Stores a new session with a copy of another's options and conversation."""
+        return protocol.Forked.from_dict(await self._call("sessions.fork", params, timeout))
 
 
 class ServerSessionRpc(Namespace):
@@ -251,12 +271,16 @@ class SessionRpc(Namespace):
         return SessionModelRpc(self._invoke)
 
     @property
-    def name(self) -> SessionNameRpc:
-        return SessionNameRpc(self._invoke)
+    def metadata(self) -> SessionMetadataRpc:
+        return SessionMetadataRpc(self._invoke)
 
     @property
     def history(self) -> SessionHistoryRpc:
         return SessionHistoryRpc(self._invoke)
+
+    @property
+    def name(self) -> SessionNameRpc:
+        return SessionNameRpc(self._invoke)
 
     @property
     def tenuto(self) -> SessionTenutoRpc:
@@ -283,6 +307,22 @@ class SessionRpc(Namespace):
     @property
     def permissions(self) -> SessionPermissionsRpc:
         return SessionPermissionsRpc(self._invoke)
+
+    @property
+    def ui(self) -> SessionUiRpc:
+        return SessionUiRpc(self._invoke)
+
+    @property
+    def agent(self) -> SessionAgentRpc:
+        return SessionAgentRpc(self._invoke)
+
+    @property
+    def skills(self) -> SessionSkillsRpc:
+        return SessionSkillsRpc(self._invoke)
+
+    @property
+    def mcp(self) -> SessionMcpRpc:
+        return SessionMcpRpc(self._invoke)
 
 
 class SessionQueueRpc(Namespace):
@@ -318,19 +358,39 @@ class SessionModelRpc(Namespace):
         """Changes the model, from the next turn on."""
         return protocol.ModelSwitched.from_dict(await self._call("session.model.switchTo", params, timeout))
 
+    async def get_current(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.CurrentModel:
+        """Names the session's model."""
+        return protocol.CurrentModel.from_dict(await self._call("session.model.getCurrent", params, timeout))
 
-class SessionNameRpc(Namespace):
-    async def set(self, params: protocol.SetNameParams, *, timeout: float | None = None) -> None:
-        """Names the session."""
-        await self._call("session.name.set", params, timeout)
+
+class SessionMetadataRpc(Namespace):
+    async def activity(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Activity:
+        """Says whether the session has work that an abort would end."""
+        return protocol.Activity.from_dict(await self._call("session.metadata.activity", params, timeout))
 
 
 class SessionHistoryRpc(Namespace):
+    async def truncate(
+        self, params: protocol.TruncateParams, *, timeout: float | None = None
+    ) -> protocol.EventsRemoved:
+        """Takes the conversation back to before an event."""
+        return protocol.EventsRemoved.from_dict(await self._call("session.history.truncate", params, timeout))
+
     async def compact(
         self, params: protocol.CompactParams | None = None, *, timeout: float | None = None
     ) -> protocol.CompactionComplete:
         """Puts a summary in place of the context, and returns when that is done."""
         return protocol.CompactionComplete.from_dict(await self._call("session.history.compact", params, timeout))
+
+
+class SessionNameRpc(Namespace):
+    async def set(self, params: protocol.SetNameParams, *, timeout: float | None = None) -> None:
+        """Names the session."""
+        await self._call("session.name.set", params, timeout)
 
 
 class SessionTenutoRpc(Namespace):
@@ -463,3 +523,87 @@ class SessionPermissionsRpc(Namespace):
     ) -> protocol.Success:
         """Approves every later call in advance, or stops doing so."""
         return protocol.Success.from_dict(await self._call("session.permissions.setApproveAll", params, timeout))
+
+
+class SessionUiRpc(Namespace):
+    async def elicitation(self, params: protocol.FormParams, *, timeout: float | None = None) -> protocol.FormAnswer:
+        """Asks a person to fill in a form, and returns the answer."""
+        return protocol.FormAnswer.from_dict(await self._call("session.ui.elicitation", params, timeout))
+
+    async def handle_pending_elicitation(
+        self, params: protocol.FormAnswerParams, *, timeout: float | None = None
+    ) -> protocol.Answered:
+        """Answers a form."""
+        return protocol.Answered.from_dict(await self._call("session.ui.handlePendingElicitation", params, timeout))
+
+
+class SessionAgentRpc(Namespace):
+    async def list(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.AgentList:
+        """Lists the custom agents."""
+        return protocol.AgentList.from_dict(await self._call("session.agent.list", params, timeout))
+
+    async def reload(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.AgentList:
+        """Reads the workspace's files again, and lists the custom agents."""
+        return protocol.AgentList.from_dict(await self._call("session.agent.reload", params, timeout))
+
+    async def get_current(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.CurrentAgent:
+        """Names the custom agent whose role the session has."""
+        return protocol.CurrentAgent.from_dict(await self._call("session.agent.getCurrent", params, timeout))
+
+    async def select(self, params: protocol.NameRef, *, timeout: float | None = None) -> protocol.CurrentAgent:
+        """Gives the session a custom agent's role."""
+        return protocol.CurrentAgent.from_dict(await self._call("session.agent.select", params, timeout))
+
+    async def deselect(self, params: protocol.SessionRef | None = None, *, timeout: float | None = None) -> None:
+        """Takes that role away."""
+        await self._call("session.agent.deselect", params, timeout)
+
+
+class SessionSkillsRpc(Namespace):
+    async def list(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.SkillList:
+        """Lists the skills."""
+        return protocol.SkillList.from_dict(await self._call("session.skills.list", params, timeout))
+
+    async def reload(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.SkillsReloaded:
+        """Reads the workspace's files again."""
+        return protocol.SkillsReloaded.from_dict(await self._call("session.skills.reload", params, timeout))
+
+    async def enable(self, params: protocol.NameRef, *, timeout: float | None = None) -> None:
+        """Offers a skill to the model again."""
+        await self._call("session.skills.enable", params, timeout)
+
+    async def disable(self, params: protocol.NameRef, *, timeout: float | None = None) -> None:
+        """Stops offering a skill to the model."""
+        await self._call("session.skills.disable", params, timeout)
+
+
+class SessionMcpRpc(Namespace):
+    async def list(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.McpServerList:
+        """Lists the MCP servers, and how each is doing."""
+        return protocol.McpServerList.from_dict(await self._call("session.mcp.list", params, timeout))
+
+    async def list_tools(self, params: protocol.McpServerRef, *, timeout: float | None = None) -> protocol.McpToolList:
+        """Lists the tools of a connected MCP server."""
+        return protocol.McpToolList.from_dict(await self._call("session.mcp.listTools", params, timeout))
+
+    async def is_server_running(
+        self, params: protocol.McpServerRef, *, timeout: float | None = None
+    ) -> protocol.McpRunning:
+        """Says whether an MCP server is connected."""
+        return protocol.McpRunning.from_dict(await self._call("session.mcp.isServerRunning", params, timeout))
+
+    async def stop_server(self, params: protocol.McpServerRef, *, timeout: float | None = None) -> None:
+        """Stops an MCP server, and withdraws its tools."""
+        await self._call("session.mcp.stopServer", params, timeout)

@@ -29,9 +29,11 @@ class Record:
     raw: dict[str, Any]
 
     def __init_subclass__(cls, wire_names: Mapping[str, str] | None = None) -> None:
+        super().__init_subclass__()
         own = {
             name: _Field(cls, name, (wire_names or {}).get(name) or camel(name))
             for name in inspect.get_annotations(cls)
+            if not name.startswith("_")
         }
         for name, field in own.items():
             setattr(cls, name, field)
@@ -78,6 +80,28 @@ class Record:
                 raise AttributeError(f"{type(self).__name__} has no field `{name}`.", name=name, obj=self)
             self.raw[self._fields[name].wire_name] = _to_wire(value)
             self.__dict__.pop(name, None)
+
+
+class Tagged(Record):
+    """A record whose tag picks one of its subclasses. With a tag that is newer than this SDK, it is the base."""
+
+    _tag: ClassVar[str]
+    _variants: ClassVar[dict[object, Any]]
+
+    def __init_subclass__(
+        cls, wire_names: Mapping[str, str] | None = None, tag: str | None = None, word: str | None = None
+    ) -> None:
+        super().__init_subclass__(wire_names)
+        if tag:
+            cls._tag, cls._variants = tag, {}
+        elif word:
+            cls._variants[word] = cls
+
+    @classmethod
+    def from_dict(cls, raw: dict[str, Any]) -> Self:
+        record: Self = object.__new__(cls._variants.get(raw.get(cls._tag), cls))
+        record.__dict__["raw"] = raw
+        return record
 
 
 class _Field:

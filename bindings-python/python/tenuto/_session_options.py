@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, get_args, get_origin, is_typeddict
 
+from ._callbacks import Callbacks
 from ._event import SessionEvent
 from ._link import Json, milliseconds, present
 from ._record import Record, alternatives, camel, hints_of
+from ._suggestion import suggestion
 from .errors import UnsupportedError
+from .hooks import SessionHooks
 from .options import RuntimeOptions
 from .permissions import PermissionHandlerFn
+from .questions import ElicitationHandler, UserInputHandler
 from .tools import Tool
 
 SessionEventHandler: TypeAlias = Callable[[SessionEvent], object]
@@ -22,32 +26,34 @@ class SessionOptions(RuntimeOptions, total=False):
 
     tools: Sequence[Tool] | None
     on_permission_request: PermissionHandlerFn | None
+    hooks: SessionHooks | None
+    """Once a session has had hooks, it runs no call without them. A resume with `{}` takes them off."""
+    on_user_input_request: UserInputHandler | None
+    """Answers the model's questions, and so gives it `ask_user`."""
+    on_elicitation_request: ElicitationHandler | None
+    """Fills in the forms of MCP servers and of `session.ui`."""
     on_event: SessionEventHandler | None
     """Gets every event from the instant of attaching."""
     keep_lost_calls: bool | None
     """On resume, leave calls whose host is lost open to an answer, and do not end them as `outcome_unknown`."""
 
 
-_KEPT_HERE = ("tools", "on_permission_request", "on_event", "keep_lost_calls")
+_KEPT_HERE = SessionOptions.__annotations__.keys() - RuntimeOptions.__annotations__.keys()
 
 # The Copilot SDK takes these too. The runtime refuses each by name, or warns that it ignores it.
 _STOCK_KEYWORDS = """
-    additional_directories agent agent_directories allow_transcript_recovery ask_user_variant
-    auth_client_id_metadata_url autopilot canvas_handler canvas_provider canvases capi cloud coauthor_enabled commands
-    config_directory context_tier create_session_fs_handler custom_agents custom_agents_local_only diagnostics
-    disabled_mcp_servers disabled_skills embedding_cache_storage enable_citations enable_config_discovery
-    enable_experimental_mode enable_file_change_tracking enable_file_hooks enable_host_git_operations
+    additional_directories agent_directories allow_transcript_recovery ask_user_variant auth_client_id_metadata_url
+    autopilot canvas_handler canvas_provider canvases capi cloud coauthor_enabled commands config_directory
+    context_tier create_session_fs_handler custom_agents_local_only diagnostics embedding_cache_storage
+    enable_citations enable_experimental_mode enable_file_change_tracking enable_file_hooks enable_host_git_operations
     enable_managed_settings enable_mcp_apps enable_on_demand_instruction_discovery enable_session_store
-    enable_session_telemetry enable_skills enforce_managed_model_defaults excluded_builtin_agents
-    excluded_managed_settings exp_assignments extension_info extension_sdk_path feature_flags github_mcp_tool_config
-    github_token github_token_provider hook_directories hooks image_generation include_sub_agent_streaming_events
-    included_builtin_skills instruction_directories interactive_user large_output
-    manage_schedule_enabled managed_settings mcp_oauth_token_storage mcp_servers memory model_capabilities models
-    on_auto_mode_switch_request on_elicitation_request on_exit_plan_mode_request on_mcp_auth_request
-    on_user_input_request open_canvases organization_custom_instructions plugin_directories providers
+    enable_session_telemetry enforce_managed_model_defaults excluded_managed_settings exp_assignments extension_info
+    extension_sdk_path feature_flags github_mcp_tool_config github_token github_token_provider hook_directories
+    image_generation include_sub_agent_streaming_events included_builtin_skills interactive_user large_output
+    manage_schedule_enabled managed_settings mcp_oauth_token_storage memory on_auto_mode_switch_request
+    on_exit_plan_mode_request on_mcp_auth_request open_canvases organization_custom_instructions plugin_directories
     reasoning_summary refresh_custom_instructions request_canvas_renderer request_extensions sandbox_config
-    session_limits skill_directories skill_provider skip_custom_instructions skip_embedding_retrieval
-    suppress_resume_event tool_search trust_working_directory
+    session_limits skill_provider skip_embedding_retrieval suppress_resume_event tool_search trust_working_directory
 """
 
 
@@ -55,6 +61,8 @@ def wire_options(session_id: str, options: SessionOptions) -> Json:
     known = hints_of(RuntimeOptions)
     wire: Json = {"sessionId": session_id, "requestPermission": options.get("on_permission_request") is not None}
     for name, value in options.items():
+        if name == "system_message":
+            value = _without_functions(value)
         if name in known:
             wire[camel(name)] = to_wire(value, known[name], name)
         elif name in _KEPT_HERE:
@@ -63,13 +71,34 @@ def wire_options(session_id: str, options: SessionOptions) -> Json:
             wire[camel(name)] = _json_or_flag(value)
         else:
             raise TypeError(f"`{name}` is not a session option.{suggestion(name, [*known, *_KEPT_HERE])}")
-    return wire | {"tools": [tool_spec(tool) for tool in options.get("tools") or ()]}
+    hooks = options.get("hooks")
+    offers = present(
+        hooks=None if hooks is None else bool(hooks),
+        requestUserInput=options.get("on_user_input_request") is not None or None,
+        requestElicitation=options.get("on_elicitation_request") is not None or None,
+    )
+    return wire | offers | {"tools": [tool_spec(tool) for tool in options.get("tools") or ()]}
 
 
-def suggestion(name: str, names: Iterable[str]) -> str:
-    import difflib
+def callbacks_of(options: SessionOptions) -> Callbacks:
+    return Callbacks(
+        options.get("hooks"),
+        options.get("on_user_input_request"),
+        options.get("on_elicitation_request"),
+        _section_functions(options.get("system_message")),
+    )
 
-    return "".join(f" Did you mean `{match}`?" for match in difflib.get_close_matches(name, list(names), n=1))
+
+def _section_functions(message: Any) -> dict[str, Callable[[str], Any]]:
+    """Whatever has the wrong shape is left for the runtime to refuse."""
+    sections = message.get("sections") if isinstance(message, Mapping) else None
+    edits = sections.items() if isinstance(sections, Mapping) else ()
+    return {name: it["action"] for name, it in edits if isinstance(it, Mapping) and callable(it.get("action"))}
+
+
+def _without_functions(message: Any) -> Any:
+    transformed = {name: {"action": "transform"} for name in _section_functions(message)}
+    return {**message, "sections": {**message["sections"], **transformed}} if transformed else message
 
 
 def to_wire(value: Any, hint: Any, path: str) -> Any:

@@ -149,7 +149,7 @@ class Shapes:
     def _by_pydantic(self, hint: Any) -> Shape:
         pydantic = sys.modules.get("pydantic")
         if not pydantic:
-            raise TypeError(f"only pydantic can check {hint!r}. Import it before you define the tool")
+            raise TypeError(f"only pydantic can check {hint!r}. Import it first")
         adapter = pydantic.TypeAdapter(hint)
         schema = adapter.json_schema()
         self._define(schema.pop("$defs", {}))
@@ -168,6 +168,16 @@ class Shapes:
         for name, schema in definitions.items():
             if self.definitions.setdefault(name, schema) != schema:
                 raise TypeError(f"two different classes are named {name}. Rename one")
+
+
+def whole(hint: Any) -> Shape:
+    """The shape of a hint that stands alone."""
+    shapes = Shapes()
+    return with_definitions(shapes.of(hint), shapes)
+
+
+def with_definitions(shape: Shape, shapes: Shapes) -> Shape:
+    return Shape(shape.schema | {"$defs": shapes.definitions}, shape.read) if shapes.definitions else shape
 
 
 def _fields_of(cls: Any) -> Iterable[Field]:

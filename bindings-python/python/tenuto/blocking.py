@@ -7,7 +7,7 @@ import contextlib
 import functools
 import sys
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ._event import AssistantMessageEvent, SessionEvent
 from ._portal import Portal
@@ -15,9 +15,10 @@ from .client import ClientOptions, TenutoClient
 from .errors import TenutoError
 from .handle import SessionHandle
 from .protocol import OpenRequest, PartialText, Transcript, WatchEntry
+from .questions import SessionUi
 from .seats import Seats
 from .session import SendOptions, SessionEventHandler, SessionOptions, TenutoSession
-from .streams import EventStream, Following, RunResult, RunStream
+from .streams import EventStream, Following, RunResult, RunStream, StructuredResult
 from .threads import Thread, Threads
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ __all__ = [
     "BlockingStream",
     "BlockingThread",
     "BlockingThreads",
+    "BlockingUi",
 ]
 
 P = ParamSpec("P")
@@ -139,10 +141,21 @@ class BlockingHandle(_Facade[Handle]):
     park = _blocking(SessionHandle.park)
     compact = _blocking(SessionHandle.compact)
     handoff = _blocking(SessionHandle.handoff)
+    fork = _blocking(SessionHandle.fork)
+    truncate = _blocking(SessionHandle.truncate)
 
     @property
     def session_id(self) -> str:
         return self._inner.session_id
+
+
+class BlockingUi(_Facade[SessionUi]):
+    """As `SessionUi`."""
+
+    elicitation = _blocking(SessionUi.elicitation)
+    confirm = _blocking(SessionUi.confirm)
+    select = _blocking(SessionUi.select)
+    input = _blocking(SessionUi.input)
 
 
 class BlockingSession(BlockingHandle[TenutoSession]):
@@ -153,21 +166,45 @@ class BlockingSession(BlockingHandle[TenutoSession]):
     set_model = _blocking(TenutoSession.set_model)
     log = _blocking(TenutoSession.log)
 
+    @property
+    def ui(self) -> BlockingUi:
+        return BlockingUi(self._portal, self._inner.ui)
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.disconnect()
 
-    def run(self, prompt: str, *, timeout: float | None = None, **options: Unpack[SendOptions]) -> RunResult:
+    @overload
+    def run(
+        self, prompt: str, *, output: None = None, timeout: float | None = None, **options: Unpack[SendOptions]
+    ) -> RunResult: ...
+    @overload
+    def run(
+        self, prompt: str, *, output: type[T], timeout: float | None = None, **options: Unpack[SendOptions]
+    ) -> StructuredResult[T]: ...
+    def run(
+        self,
+        prompt: str,
+        *,
+        output: type[T] | None = None,
+        timeout: float | None = None,
+        **options: Unpack[SendOptions],
+    ) -> RunResult:
         with self._aborting_at_ctrl_c():
-            return self._wait(lambda: self._inner.run(prompt, timeout=timeout, **options))
+            return self._wait(lambda: self._inner.run(prompt, output=output, timeout=timeout, **options))
 
     def send_and_wait(
         self, prompt: str, *, timeout: float | None = 60.0, **options: Unpack[SendOptions]
     ) -> AssistantMessageEvent | None:
         with self._aborting_at_ctrl_c():
             return self._wait(lambda: self._inner.send_and_wait(prompt, timeout=timeout, **options))
+
+    def send_and_wait_typed(
+        self, prompt: str, response_type: type[T], *, timeout: float | None = 60.0, **options: Unpack[SendOptions]
+    ) -> T:
+        return self.run(prompt, output=response_type, timeout=timeout, **options).output
 
     def stream(self, prompt: str, **options: Unpack[SendOptions]) -> BlockingRunStream:
         return _AbortingRunStream(self, self._portal.call(lambda: self._inner.stream(prompt, **options)))

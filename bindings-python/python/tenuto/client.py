@@ -161,7 +161,7 @@ class TenutoClient:
         return [OpenRequest.from_dict(request) for request in requests]
 
     async def answer(self, request: OpenRequest, answer: object, *, by: str | None = None) -> Answered:
-        """Gives a permission its decision, or a tool its result. The first answer wins: a later one is told why not."""
+        """Answers as the request's handler would. The first answer wins: a later one is told why not."""
         return await self.session(request.session_id).answer(request.request_id, answer, by=by)
 
     async def cancel(self, call_id: str) -> bool:

@@ -8,10 +8,13 @@ from typing import Any
 __all__ = [
     "AccessError",
     "AuthenticationError",
+    "BudgetExhaustedError",
     "ConnectionLostError",
     "DispatchFailedError",
     "ForkedError",
+    "HookFailedError",
     "IdempotencyConflictError",
+    "InvalidOutputError",
     "InvalidRequestError",
     "LaunchError",
     "ModelError",
@@ -127,6 +130,18 @@ class ModelError(TenutoError):
     """The model call failed."""
 
 
+class HookFailedError(TenutoError):
+    """A hook or a section's function raised, or returned what cannot be used."""
+
+
+class BudgetExhaustedError(TenutoError):
+    """The run spent its `budget`. The next message goes on from there, with a fresh one."""
+
+
+class InvalidOutputError(TenutoError):
+    """The model's reply does not fit the type or schema that was asked for."""
+
+
 class StoreError(TenutoError):
     """The store could not be read or written."""
 
@@ -164,6 +179,9 @@ _BY_CODE: dict[str, type[TenutoError]] = {
     "aborted": StoppedError,
     "suspended": StoppedError,
     "timeout": TimedOutError,
+    "hook_failed": HookFailedError,
+    "budget_exhausted": BudgetExhaustedError,
+    "invalid_output": InvalidOutputError,
 }
 _BY_FIRST_WORD: dict[str, type[TenutoError]] = {
     "authentication": AuthenticationError,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
+from uuid import UUID
 
 from ._event import SessionEvent
 from ._link import Link, milliseconds, present
@@ -12,6 +13,7 @@ from ._results import tool_answer
 from .errors import InvalidRequestError
 from .permissions import PermissionNoResult, _permission_answer
 from .protocol import Answered, CompactionComplete, Decision, OpenRequest, RunReport, Status, Transcript
+from .questions import _form_answer, _user_answer
 
 __all__ = ["SessionHandle"]
 
@@ -52,10 +54,16 @@ class SessionHandle:
         ]
 
     async def answer(self, request_id: str, answer: object, *, by: str | None = None) -> Answered:
-        """Gives a permission its decision, or a tool its result. The first answer wins: a later one is told why not."""
+        """Answers as the request's handler would. The first answer wins: a later one is told why not."""
         if isinstance(answer, PermissionNoResult):
             raise TypeError("PermissionNoResult is not an answer. To leave the request open, do not answer it.")
-        given = _permission_answer(answer) if isinstance(answer, Decision) else {"result": tool_answer(answer)}
+        if isinstance(answer, Decision):
+            given = _permission_answer(answer)
+        else:
+            # A dictionary is data for a tool, but a question or a form reads its keys.
+            requests = await self.list_requests() if isinstance(answer, Mapping) else []
+            kind = next((it.kind for it in requests if it.request_id == request_id), "tool")
+            given = {"result": {"question": _user_answer, "form": _form_answer}.get(kind, tool_answer)(answer)}
         params = {"requestId": request_id, "answer": given["result"], "arguments": given.get("arguments"), "by": by}
         return Answered.from_dict(await self._call("tenuto.requests.answer", **params))
 
@@ -94,6 +102,15 @@ class SessionHandle:
     async def handoff(self) -> None:
         """Starts a handoff to a fresh context. Later messages are held until `session.context_cleared`."""
         await self._call("tenuto.handoff")
+
+    async def fork(self, *, to_event_id: UUID | str | None = None, name: str | None = None) -> str:
+        """Copies the runs that have ended, or those before an event's run, to a new session. Returns its id."""
+        event_id = None if to_event_id is None else str(to_event_id)
+        return str((await self._call("sessions.fork", toEventId=event_id, name=name))["sessionId"])
+
+    async def truncate(self, event_id: UUID | str) -> int:
+        """Takes an event's run, and all that followed, out of the conversation. Returns how many events that was."""
+        return int((await self._call("session.history.truncate", eventId=str(event_id)))["eventsRemoved"])
 
     async def _call(self, method: str, **params: Any) -> Any:
         return await self._invoke(method, present(**params), None)

@@ -1,9 +1,10 @@
 # Generated from `tenuto schema` by `make generate`. Do not edit.
-"""Session options, as the dictionaries that a program writes."""
+"""Session options and attachments, as the dictionaries that a program writes."""
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from .protocol import PermissionRoute, SectionAction, SystemMessageMode
 
@@ -18,7 +19,7 @@ class RuntimeOptions(TypedDict, total=False):
     streaming: bool | None
     """Stream from the model, and send deltas."""
     available_tools: list[str] | None
-    """Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`."""
+    """Only these tools: names, or `custom:NAME`, `builtin:NAME`, `mcp:NAME` and `seat:NAME`, where NAME may be `*`."""
     excluded_tools: list[str] | None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None
@@ -33,29 +34,36 @@ class RuntimeOptions(TypedDict, total=False):
     handoff: HandoffPolicy | None
     labels: dict[str, str] | None
     name: str | None
+    model_capabilities: ModelCapabilities | None
+    permission_rules: PermissionRules | None
+    """They hold beside those of `tenuto.toml`."""
+    sandbox: Sandbox | None
+    budget: Budget | None
+    """For each run."""
+    custom_agents: list[CustomAgent] | None
+    agent: str | None
+    """The custom agent whose role the session takes."""
+    excluded_builtin_agents: list[str] | None
+    skip_custom_instructions: bool | None
+    """Read no instruction file, such as `AGENTS.md`, from the working directory."""
+    instruction_directories: list[str] | None
+    enable_config_discovery: bool | None
+    """Load skills, agents and MCP servers from the working directory."""
+    enable_skills: bool | None
+    skill_directories: list[str] | None
+    disabled_skills: list[str] | None
+    disabled_mcp_servers: list[str] | None
     provider: ProviderConfig | None
+    providers: list[NamedProvider] | None
+    models: list[NamedModel] | None
+    """Each is chosen by `PROVIDER/ID`, as the session's `model` or an agent's."""
+    mcp_servers: dict[str, McpServerConfig] | None
     client_name: str | None
     """Goes into the model request's `User-Agent`."""
     continue_pending_work: bool | None
     """On resume: keep open requests answerable and carry the run on."""
     seat: Address | None
     """Takes this seat. The session then runs detached, and gets the seats' tools."""
-
-
-class SystemMessage(TypedDict, total=False):
-    mode: SystemMessageMode | None
-    content: str | None
-    sections: dict[str, SectionEdit] | None
-
-
-class SectionEdit(TypedDict, total=False):
-    action: SectionAction
-    content: str | None
-
-
-class DefaultAgent(TypedDict, total=False):
-    excluded_tools: list[str] | None
-    """Hidden from the model, but open to direct calls."""
 
 
 class ToolSpec(TypedDict, total=False):
@@ -73,6 +81,22 @@ class ToolSpec(TypedDict, total=False):
 
 
 ToolMetadata: TypeAlias = dict[str, Any]
+
+
+class SystemMessage(TypedDict, total=False):
+    mode: SystemMessageMode | None
+    content: str | None
+    sections: dict[str, SectionEdit] | None
+
+
+class SectionEdit(TypedDict, total=False):
+    action: SectionAction | Callable[[str], str | Awaitable[str]]
+    content: str | None
+
+
+class DefaultAgent(TypedDict, total=False):
+    excluded_tools: list[str] | None
+    """Hidden from the model, but open to direct calls."""
 
 
 class InfiniteSessions(TypedDict, total=False):
@@ -97,19 +121,102 @@ class HandoffPolicy(TypedDict, total=False):
     """1 if absent."""
 
 
+class ModelCapabilities(TypedDict, total=False):
+    """Takes the place of what the endpoint says of the model."""
+
+    supports: ModelSupports | None
+    limits: ModelLimits | None
+
+
+class ModelSupports(TypedDict, total=False):
+    vision: bool | None
+
+
+ModelLimits: TypeAlias = dict[str, Any]
+
+
+class PermissionRules(TypedDict, total=False):
+    """Each rule is `TOOL` or `TOOL(PATTERN)`. Deny beats ask, and ask beats allow."""
+
+    allow: list[str] | None
+    ask: list[str] | None
+    deny: list[str] | None
+
+
+class Sandbox(TypedDict, total=False):
+    """Confines the built-in tools. They may write only in the working directory."""
+
+    enabled: bool
+    network: bool | None
+    """True if absent."""
+    writable: list[str] | None
+    """Further directories in which they may write."""
+
+
+class Budget(TypedDict, total=False):
+    """Ends a run that has spent this much. Its sub-agents count."""
+
+    max_turns: int | None
+    max_tokens: int | None
+    """Input and output together."""
+    max_duration_ms: int | None
+    """Time spent waiting for a person, or parked, does not count."""
+
+
+class CustomAgent(TypedDict, total=False):
+    """A role that a session can take, or give to a sub-agent."""
+
+    name: str
+    display_name: str | None
+    description: str | None
+    prompt: str
+    """Added to the system message."""
+    tools: list[str] | None
+    """Narrows the session's tools, in the notation of `availableTools`."""
+    infer: bool | None
+    """The model may give it a task. True if absent."""
+    skills: list[str] | None
+    """Skills whose text it starts with."""
+    model: str | None
+    reasoning_effort: str | None
+    mcp_servers: dict[str, McpServerConfig] | None
+    """Servers whose tools only this agent gets. They are never stored."""
+
+
+class McpServerConfig(TypedDict, total=False):
+    """A command to start, or a URL. It may hold credentials, so it is never stored."""
+
+    type: str | None
+    """`stdio` (also `local`) or `http`. It follows from `command` or `url` if absent."""
+    command: str | None
+    args: list[str] | None
+    env: dict[str, str] | None
+    cwd: str | None
+    url: str | None
+    headers: dict[str, str] | None
+    tools: list[str] | None
+    """The tools to offer, or `*`. All of them if absent."""
+    timeout: int | None
+    """How long a call may take, in milliseconds."""
+    working_directory: str | None
+
+
 class ProviderConfig(TypedDict, total=False):
     """A session's own model endpoint. It is held in memory and never stored."""
 
     type: str | None
-    """`openai` (the default) or `scripted`."""
+    """`openai` (the default), `azure`, `anthropic` or `scripted`."""
     base_url: str | None
-    """What precedes `/chat/completions`. For `scripted`, the path of a script file."""
+    """What precedes `/chat/completions` or `/responses`. For `azure` and `anthropic`, the host. For `scripted`, the
+    path of a script file."""
     api_key: str | None
     """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
     bearer_token: str | None
     """Used in place of `apiKey` when both are given."""
     headers: dict[str, str] | None
     wire_api: str | None
+    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    azure: AzureOptions | None
     model_id: str | None
     wire_model: str | None
     """The name sent to the endpoint, where it differs from the session's."""
@@ -131,6 +238,11 @@ class ProviderConfig(TypedDict, total=False):
     """For `scripted`: a file to which each request is appended as a line of JSON."""
 
 
+class AzureOptions(TypedDict, total=False):
+    api_version: str | None
+    """Azure's `v1` API is used if absent."""
+
+
 class Timeouts(TypedDict, total=False):
     """How long a model call waits for its endpoint."""
 
@@ -145,7 +257,8 @@ class Timeouts(TypedDict, total=False):
 
 
 class Compat(TypedDict, total=False):
-    """Switches for the points on which OpenAI-compatible endpoints disagree. The endpoint's host sets the defaults."""
+    """Switches for the points on which endpoints disagree. The endpoint's host and the model's name set the
+    defaults."""
 
     max_completion_tokens: bool | None
     """Send the output limit as `max_completion_tokens`, not `max_tokens`."""
@@ -159,6 +272,16 @@ class Compat(TypedDict, total=False):
     """Join adjacent user messages into one."""
     bridge_tool_results: bool | None
     """Put a short assistant message between a tool result and a user message."""
+    encrypted_reasoning: bool | None
+    """Responses: ask for encrypted reasoning, and send it back."""
+    cache_markers: bool | None
+    """Anthropic: mark the prompt for caching."""
+    thinking_budget: bool | None
+    """Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking."""
+    structured_output: bool | None
+    """Send the schema of a structured reply in the API's own field, as well as in the prompt."""
+    schema_with_tools: bool | None
+    """Send that field in a request that has tools, too."""
     max_tools: int | None
     """A request with more tools is not sent."""
 
@@ -191,6 +314,116 @@ class ScriptedError(TypedDict, total=False):
     """The HTTP status to imitate, which decides the error's code. 500 if absent."""
 
 
+class NamedProvider(TypedDict, total=False):
+    """One of a session's `providers`. It is held in memory and never stored."""
+
+    name: str
+    """It has no slash."""
+    type: str | None
+    """`openai` (the default), `azure`, `anthropic` or `scripted`."""
+    base_url: str | None
+    """What precedes `/chat/completions` or `/responses`. For `azure` and `anthropic`, the host. For `scripted`, the
+    path of a script file."""
+    api_key: str | None
+    """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
+    bearer_token: str | None
+    """Used in place of `apiKey` when both are given."""
+    headers: dict[str, str] | None
+    wire_api: str | None
+    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    azure: AzureOptions | None
+    model_id: str | None
+    wire_model: str | None
+    """The name sent to the endpoint, where it differs from the session's."""
+    model_provider: str | None
+    """The product that serves the model, such as `ollama`."""
+    max_prompt_tokens: int | None
+    """A prompt estimated to be longer is not sent."""
+    max_output_tokens: int | None
+    extra_body: dict[str, Any] | None
+    """Further top-level fields for every request, such as `temperature`."""
+    ca_file: str | None
+    """A PEM file of authorities to trust besides the system's."""
+    max_retries: int | None
+    timeouts: Timeouts | None
+    compat: Compat | None
+    script: list[ScriptedReply] | None
+    """For `scripted`: the replies."""
+    record: str | None
+    """For `scripted`: a file to which each request is appended as a line of JSON."""
+
+
+class NamedModel(TypedDict, total=False):
+    """One of a session's `models`. A session or an agent selects it as `provider/id`."""
+
+    id: str
+    provider: str
+    """The name of one of the session's `providers`."""
+    wire_model: str | None
+    """The name sent to the endpoint, where it differs from `id`."""
+    model_id: str | None
+    """The well-known model that this one is. It is a label, and is not sent."""
+    name: str | None
+    """A name to show."""
+    max_prompt_tokens: int | None
+    max_context_window_tokens: int | None
+    max_output_tokens: int | None
+    capabilities: Any
+    """`supports.vision`, and the three limits under `limits`."""
+
+
 class Address(TypedDict, total=False):
     workspace: str
     label: str
+
+
+class LineRange(TypedDict, total=False):
+    """From 1, and with both ends."""
+
+    start: int
+    end: int
+
+
+class TextRange(TypedDict, total=False):
+    start: TextPosition
+    end: TextPosition
+
+
+class TextPosition(TypedDict, total=False):
+    line: int
+    character: int
+
+
+class FileAttachment(TypedDict, total=False):
+    """Text or an image, which is read when the message is sent."""
+
+    type: Literal["file"]
+    path: str
+    displayName: str
+    lineRange: LineRange | None
+
+
+class DirectoryAttachment(TypedDict, total=False):
+    type: Literal["directory"]
+    path: str
+    displayName: str
+
+
+class SelectionAttachment(TypedDict, total=False):
+    type: Literal["selection"]
+    filePath: str
+    displayName: str
+    text: str
+    selection: TextRange
+
+
+class BlobAttachment(TypedDict, total=False):
+    """Text or an image, in base64."""
+
+    type: Literal["blob"]
+    data: str
+    mimeType: str
+    displayName: str | None
+
+
+Attachment: TypeAlias = FileAttachment | DirectoryAttachment | SelectionAttachment | BlobAttachment

@@ -10,6 +10,7 @@ from .protocol import Decision, PermissionRequest
 from .tools import Stop
 
 __all__ = [
+    "PermissionDecisionApproveForSession",
     "PermissionDecisionApproveOnce",
     "PermissionDecisionReject",
     "PermissionDecisionUserNotAvailable",
@@ -35,6 +36,13 @@ class PermissionDecisionApproveOnce(Decision):
         super().__init__(kind="approve-once")
         if arguments is not None:
             self.raw["arguments"] = dict(arguments)
+
+
+class PermissionDecisionApproveForSession(Decision):
+    """Lets this call run, and any later one of the session that the request's `session_rules` cover."""
+
+    def __init__(self) -> None:
+        super().__init__(kind="approve-for-session")
 
 
 class PermissionDecisionReject(Decision):

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 from . import _event
-from ._record import Record
+from ._record import Record, Tagged
 
 
 class Decision(Record):
@@ -55,62 +55,8 @@ class ModelInfo(Record):
     capabilities: Any
 
 
-class SessionOptions(Record):
-    """The params of `session.create`, `session.resume` and `session.options.update`."""
-
-    session_id: str | None = None
-    """`session.create` makes one up if it is absent."""
-    model: str | None = None
-    reasoning_effort: str | None = None
-    system_message: SystemMessage | None = None
-    working_directory: str | None = None
-    streaming: bool | None = None
-    """Stream from the model, and send deltas."""
-    available_tools: list[str] | None = None
-    """Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`."""
-    excluded_tools: list[str] | None = None
-    """Never these tools, in the same notation. Exclusion wins."""
-    default_agent: DefaultAgent | None = None
-    deferred_tools: list[ToolSpec] | None = None
-    """Tools that belong to the session and not to a client. They have no handler: anyone may give a result."""
-    permissions: PermissionRoute | None = None
-    permission_timeout_ms: int | None = None
-    """A permission request that is still open after this long is denied."""
-    detached: bool | None = None
-    """The run goes on after the last client has left."""
-    infinite_sessions: InfiniteSessions | None = None
-    handoff: HandoffPolicy | None = None
-    labels: dict[str, str] | None = None
-    name: str | None = None
-    tools: list[ToolSpec] | None = None
-    """The tools that this client hosts."""
-    request_permission: bool | None = None
-    """This client answers `permission.requested`."""
-    cleanup_window: bool | None = None
-    """This client answers every stopped call once its handler has cleaned up."""
-    provider: ProviderConfig | None = None
-    client_name: str | None = None
-    """Goes into the model request's `User-Agent`."""
-    continue_pending_work: bool | None = None
-    """On resume: keep open requests answerable and carry the run on."""
-    seat: Address | None = None
-    """Takes this seat. The session then runs detached, and gets the seats' tools."""
-
-
-class SystemMessage(Record):
-    mode: SystemMessageMode | None = None
-    content: str | None = None
-    sections: dict[str, SectionEdit] | None = None
-
-
-class SectionEdit(Record):
-    action: SectionAction
-    content: str | None = None
-
-
-class DefaultAgent(Record):
-    excluded_tools: list[str] | None = None
-    """Hidden from the model, but open to direct calls."""
+class ToolList(Record):
+    tools: list[ToolSpec]
 
 
 class ToolSpec(Record):
@@ -149,6 +95,93 @@ class ToolMetadata(
     """A call whose arguments do not fit `parameters` is refused, before any approver or host sees it."""
 
 
+class SessionOptions(Record):
+    """The params of `session.create`, `session.resume` and `session.options.update`."""
+
+    session_id: str | None = None
+    """`session.create` makes one up if it is absent."""
+    model: str | None = None
+    reasoning_effort: str | None = None
+    system_message: SystemMessage | None = None
+    working_directory: str | None = None
+    streaming: bool | None = None
+    """Stream from the model, and send deltas."""
+    available_tools: list[str] | None = None
+    """Only these tools: names, or `custom:NAME`, `builtin:NAME`, `mcp:NAME` and `seat:NAME`, where NAME may be `*`."""
+    excluded_tools: list[str] | None = None
+    """Never these tools, in the same notation. Exclusion wins."""
+    default_agent: DefaultAgent | None = None
+    deferred_tools: list[ToolSpec] | None = None
+    """Tools that belong to the session and not to a client. They have no handler: anyone may give a result."""
+    permissions: PermissionRoute | None = None
+    permission_timeout_ms: int | None = None
+    """A permission request that is still open after this long is denied."""
+    detached: bool | None = None
+    """The run goes on after the last client has left."""
+    infinite_sessions: InfiniteSessions | None = None
+    handoff: HandoffPolicy | None = None
+    labels: dict[str, str] | None = None
+    name: str | None = None
+    model_capabilities: ModelCapabilities | None = None
+    hooks: bool | None = None
+    """The client that says so answers `hooks.invoke`. No call runs without its word, until this is set to false."""
+    permission_rules: PermissionRules | None = None
+    """They hold beside those of `tenuto.toml`."""
+    sandbox: Sandbox | None = None
+    budget: Budget | None = None
+    """For each run."""
+    custom_agents: list[CustomAgent] | None = None
+    agent: str | None = None
+    """The custom agent whose role the session takes."""
+    excluded_builtin_agents: list[str] | None = None
+    skip_custom_instructions: bool | None = None
+    """Read no instruction file, such as `AGENTS.md`, from the working directory."""
+    instruction_directories: list[str] | None = None
+    enable_config_discovery: bool | None = None
+    """Load skills, agents and MCP servers from the working directory."""
+    enable_skills: bool | None = None
+    skill_directories: list[str] | None = None
+    disabled_skills: list[str] | None = None
+    disabled_mcp_servers: list[str] | None = None
+    tools: list[ToolSpec] | None = None
+    """The tools that this client hosts."""
+    request_permission: bool | None = None
+    """This client answers `permission.requested`."""
+    cleanup_window: bool | None = None
+    """This client answers every stopped call once its handler has cleaned up."""
+    request_user_input: bool | None = None
+    """This client answers `userInput.request`, so the model gets `ask_user`."""
+    request_elicitation: bool | None = None
+    """This client answers `elicitation.requested`."""
+    provider: ProviderConfig | None = None
+    providers: list[NamedProvider] | None = None
+    models: list[NamedModel] | None = None
+    """Each is chosen by `PROVIDER/ID`, as the session's `model` or an agent's."""
+    mcp_servers: dict[str, McpServerConfig] | None = None
+    client_name: str | None = None
+    """Goes into the model request's `User-Agent`."""
+    continue_pending_work: bool | None = None
+    """On resume: keep open requests answerable and carry the run on."""
+    seat: Address | None = None
+    """Takes this seat. The session then runs detached, and gets the seats' tools."""
+
+
+class SystemMessage(Record):
+    mode: SystemMessageMode | None = None
+    content: str | None = None
+    sections: dict[str, SectionEdit] | None = None
+
+
+class SectionEdit(Record):
+    action: SectionAction
+    content: str | None = None
+
+
+class DefaultAgent(Record):
+    excluded_tools: list[str] | None = None
+    """Hidden from the model, but open to direct calls."""
+
+
 class InfiniteSessions(Record):
     """Thresholds are fractions of the model's context window."""
 
@@ -171,19 +204,106 @@ class HandoffPolicy(Record):
     """1 if absent."""
 
 
+class ModelCapabilities(Record):
+    """Takes the place of what the endpoint says of the model."""
+
+    supports: ModelSupports | None = None
+    limits: ModelLimits | None = None
+
+
+class ModelSupports(Record):
+    vision: bool | None = None
+
+
+class ModelLimits(
+    Record,
+    wire_names={"max_prompt_tokens": "max_prompt_tokens", "max_context_window_tokens": "max_context_window_tokens"},
+):
+    max_prompt_tokens: int | None = None
+    max_context_window_tokens: int | None = None
+
+
+class PermissionRules(Record):
+    """Each rule is `TOOL` or `TOOL(PATTERN)`. Deny beats ask, and ask beats allow."""
+
+    allow: list[str] | None = None
+    ask: list[str] | None = None
+    deny: list[str] | None = None
+
+
+class Sandbox(Record):
+    """Confines the built-in tools. They may write only in the working directory."""
+
+    enabled: bool
+    network: bool | None = None
+    """True if absent."""
+    writable: list[str] | None = None
+    """Further directories in which they may write."""
+
+
+class Budget(Record):
+    """Ends a run that has spent this much. Its sub-agents count."""
+
+    max_turns: int | None = None
+    max_tokens: int | None = None
+    """Input and output together."""
+    max_duration_ms: int | None = None
+    """Time spent waiting for a person, or parked, does not count."""
+
+
+class CustomAgent(Record):
+    """A role that a session can take, or give to a sub-agent."""
+
+    name: str
+    display_name: str | None = None
+    description: str | None = None
+    prompt: str
+    """Added to the system message."""
+    tools: list[str] | None = None
+    """Narrows the session's tools, in the notation of `availableTools`."""
+    infer: bool | None = None
+    """The model may give it a task. True if absent."""
+    skills: list[str] | None = None
+    """Skills whose text it starts with."""
+    model: str | None = None
+    reasoning_effort: str | None = None
+    mcp_servers: dict[str, McpServerConfig] | None = None
+    """Servers whose tools only this agent gets. They are never stored."""
+
+
+class McpServerConfig(Record):
+    """A command to start, or a URL. It may hold credentials, so it is never stored."""
+
+    type: str | None = None
+    """`stdio` (also `local`) or `http`. It follows from `command` or `url` if absent."""
+    command: str | None = None
+    args: list[str] | None = None
+    env: dict[str, str] | None = None
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] | None = None
+    tools: list[str] | None = None
+    """The tools to offer, or `*`. All of them if absent."""
+    timeout: int | None = None
+    """How long a call may take, in milliseconds."""
+
+
 class ProviderConfig(Record):
     """A session's own model endpoint. It is held in memory and never stored."""
 
     type: str | None = None
-    """`openai` (the default) or `scripted`."""
+    """`openai` (the default), `azure`, `anthropic` or `scripted`."""
     base_url: str | None = None
-    """What precedes `/chat/completions`. For `scripted`, the path of a script file."""
+    """What precedes `/chat/completions` or `/responses`. For `azure` and `anthropic`, the host. For `scripted`, the
+    path of a script file."""
     api_key: str | None = None
     """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
     bearer_token: str | None = None
     """Used in place of `apiKey` when both are given."""
     headers: dict[str, str] | None = None
     wire_api: str | None = None
+    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    azure: AzureOptions | None = None
     model_id: str | None = None
     wire_model: str | None = None
     """The name sent to the endpoint, where it differs from the session's."""
@@ -205,6 +325,11 @@ class ProviderConfig(Record):
     """For `scripted`: a file to which each request is appended as a line of JSON."""
 
 
+class AzureOptions(Record):
+    api_version: str | None = None
+    """Azure's `v1` API is used if absent."""
+
+
 class Timeouts(Record):
     """How long a model call waits for its endpoint."""
 
@@ -219,7 +344,8 @@ class Timeouts(Record):
 
 
 class Compat(Record):
-    """Switches for the points on which OpenAI-compatible endpoints disagree. The endpoint's host sets the defaults."""
+    """Switches for the points on which endpoints disagree. The endpoint's host and the model's name set the
+    defaults."""
 
     max_completion_tokens: bool | None = None
     """Send the output limit as `max_completion_tokens`, not `max_tokens`."""
@@ -233,6 +359,16 @@ class Compat(Record):
     """Join adjacent user messages into one."""
     bridge_tool_results: bool | None = None
     """Put a short assistant message between a tool result and a user message."""
+    encrypted_reasoning: bool | None = None
+    """Responses: ask for encrypted reasoning, and send it back."""
+    cache_markers: bool | None = None
+    """Anthropic: mark the prompt for caching."""
+    thinking_budget: bool | None = None
+    """Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking."""
+    structured_output: bool | None = None
+    """Send the schema of a structured reply in the API's own field, as well as in the prompt."""
+    schema_with_tools: bool | None = None
+    """Send that field in a request that has tools, too."""
     max_tools: int | None = None
     """A request with more tools is not sent."""
 
@@ -265,6 +401,64 @@ class ScriptedError(Record):
     """The HTTP status to imitate, which decides the error's code. 500 if absent."""
 
 
+class NamedProvider(Record):
+    """One of a session's `providers`. It is held in memory and never stored."""
+
+    name: str
+    """It has no slash."""
+    type: str | None = None
+    """`openai` (the default), `azure`, `anthropic` or `scripted`."""
+    base_url: str | None = None
+    """What precedes `/chat/completions` or `/responses`. For `azure` and `anthropic`, the host. For `scripted`, the
+    path of a script file."""
+    api_key: str | None = None
+    """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
+    bearer_token: str | None = None
+    """Used in place of `apiKey` when both are given."""
+    headers: dict[str, str] | None = None
+    wire_api: str | None = None
+    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    azure: AzureOptions | None = None
+    model_id: str | None = None
+    wire_model: str | None = None
+    """The name sent to the endpoint, where it differs from the session's."""
+    model_provider: str | None = None
+    """The product that serves the model, such as `ollama`."""
+    max_prompt_tokens: int | None = None
+    """A prompt estimated to be longer is not sent."""
+    max_output_tokens: int | None = None
+    extra_body: dict[str, Any] | None = None
+    """Further top-level fields for every request, such as `temperature`."""
+    ca_file: str | None = None
+    """A PEM file of authorities to trust besides the system's."""
+    max_retries: int | None = None
+    timeouts: Timeouts | None = None
+    compat: Compat | None = None
+    script: list[ScriptedReply] | None = None
+    """For `scripted`: the replies."""
+    record: str | None = None
+    """For `scripted`: a file to which each request is appended as a line of JSON."""
+
+
+class NamedModel(Record):
+    """One of a session's `models`. A session or an agent selects it as `provider/id`."""
+
+    id: str
+    provider: str
+    """The name of one of the session's `providers`."""
+    wire_model: str | None = None
+    """The name sent to the endpoint, where it differs from `id`."""
+    model_id: str | None = None
+    """The well-known model that this one is. It is a label, and is not sent."""
+    name: str | None = None
+    """A name to show."""
+    max_prompt_tokens: int | None = None
+    max_context_window_tokens: int | None = None
+    max_output_tokens: int | None = None
+    capabilities: Any = None
+    """`supports.vision`, and the three limits under `limits`."""
+
+
 class Address(Record):
     workspace: str
     label: str | None = None
@@ -280,6 +474,20 @@ class SessionRef(Record):
 class Success(Record):
     success: bool
     error: str | None = None
+
+
+class ForkParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    to_event_id: str | None = None
+    """The copy ends before this event's run. Without it, it has every run that has ended."""
+    name: str | None = None
+
+
+class Forked(Record):
+    session_id: str
+    """Names a session."""
+    name: str | None = None
 
 
 class ListParams(Record):
@@ -346,8 +554,78 @@ class SendParams(Record):
     """Absent or `user` for a person's message."""
     idempotency_key: str | None = None
     """A second send with the same key and prompt adds nothing, and returns the first one's id."""
+    response_format: ResponseFormat | None = None
     request_headers: dict[str, str] | None = None
     """Sent with this run's model requests, and never stored."""
+    attachments: list[Attachment] | None = None
+
+
+class ResponseFormat(Record):
+    """Asks for a final reply that is JSON, and fits a schema."""
+
+    type: str
+    """`json_schema`."""
+    json_schema: OutputSchema
+
+
+class OutputSchema(Record):
+    name: str | None = None
+    strict: bool | None = None
+    schema: Any
+
+
+class Attachment(Tagged, tag="type"):
+    type: Literal["file", "directory", "selection", "blob"]
+    path: str | None = None
+    display_name: str | None = None
+    line_range: LineRange | None = None
+    file_path: str | None = None
+    text: str | None = None
+    selection: TextRange | None = None
+    data: str | None = None
+    mime_type: str | None = None
+
+
+class AttachmentFile(Attachment, word="file"):
+    """Text or an image, which is read when the message is sent."""
+
+    type: Literal["file"]
+    path: str
+
+
+class AttachmentDirectory(Attachment, word="directory"):
+    type: Literal["directory"]
+    path: str
+
+
+class AttachmentSelection(Attachment, word="selection"):
+    type: Literal["selection"]
+    file_path: str
+
+
+class AttachmentBlob(Attachment, word="blob"):
+    """Text or an image, in base64."""
+
+    type: Literal["blob"]
+    data: str
+    mime_type: str
+
+
+class LineRange(Record):
+    """From 1, and with both ends."""
+
+    start: int
+    end: int
+
+
+class TextRange(Record):
+    start: TextPosition
+    end: TextPosition
+
+
+class TextPosition(Record):
+    line: int
+    character: int
 
 
 class Sent(Record):
@@ -377,6 +655,8 @@ class Setup(Record):
     """What the attached clients offered last. It outlasts them, so that a run can go on while none is there."""
     has_approver: bool = False
     """One of those clients answered permission requests."""
+    has_respondent: bool = False
+    """One of them answered the model's questions."""
     own_provider: bool = False
     """The session uses a client's provider, whose credentials a resume must bring again."""
     approve_all: bool = False
@@ -393,7 +673,7 @@ class Settings(Record):
     streaming: bool | None = None
     """Stream from the model, and send deltas."""
     available_tools: list[str] | None = None
-    """Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`."""
+    """Only these tools: names, or `custom:NAME`, `builtin:NAME`, `mcp:NAME` and `seat:NAME`, where NAME may be `*`."""
     excluded_tools: list[str] | None = None
     """Never these tools, in the same notation. Exclusion wins."""
     default_agent: DefaultAgent | None = None
@@ -408,6 +688,27 @@ class Settings(Record):
     handoff: HandoffPolicy | None = None
     labels: dict[str, str] | None = None
     name: str | None = None
+    model_capabilities: ModelCapabilities | None = None
+    hooks: bool | None = None
+    """The client that says so answers `hooks.invoke`. No call runs without its word, until this is set to false."""
+    permission_rules: PermissionRules | None = None
+    """They hold beside those of `tenuto.toml`."""
+    sandbox: Sandbox | None = None
+    budget: Budget | None = None
+    """For each run."""
+    custom_agents: list[CustomAgent] | None = None
+    agent: str | None = None
+    """The custom agent whose role the session takes."""
+    excluded_builtin_agents: list[str] | None = None
+    skip_custom_instructions: bool | None = None
+    """Read no instruction file, such as `AGENTS.md`, from the working directory."""
+    instruction_directories: list[str] | None = None
+    enable_config_discovery: bool | None = None
+    """Load skills, agents and MCP servers from the working directory."""
+    enable_skills: bool | None = None
+    skill_directories: list[str] | None = None
+    disabled_skills: list[str] | None = None
+    disabled_mcp_servers: list[str] | None = None
 
 
 class CompactionComplete(Record):
@@ -438,7 +739,15 @@ class Envelope(Record):
     hops: int
     """Its place in a chain of messages that each caused the next, from 1."""
     notice_of: str | None = None
-    """This is the runtime's notice that the message with that id was not delivered."""
+    """This is the runtime's notice that the message with that id was not delivered, or that its run failed or was
+    aborted."""
+
+
+class Image(Record):
+    mime_type: str
+    """`image/png`, `image/jpeg`, `image/gif` or `image/webp`."""
+    data: str
+    """In base64."""
 
 
 class ToolRequest(Record):
@@ -472,18 +781,77 @@ class Fault(Record):
     message: str
 
 
-class PermissionRequest(Record):
+class PermissionRequest(Tagged, tag="kind"):
     """What an approver is asked."""
 
-    kind: str
-    """`custom-tool`."""
+    kind: Literal["custom-tool", "read", "write", "shell", "mcp"]
+    intention: str | None = None
+    path: str | None = None
+    file_name: str | None = None
+    diff: str | None = None
+    """In the unified format."""
+    full_command_text: str | None = None
+    commands: list[ShellCommand] | None = None
+    possible_paths: list[str] | None = None
+    possible_urls: list[PossibleUrl] | None = None
+    has_write_file_redirection: bool = False
+    server_name: str | None = None
+    tool_title: str | None = None
+    read_only: bool = False
     tool_call_id: str
     """The provider's or the direct caller's name for a call. It may repeat."""
     tool_name: str
     tool_description: str
     args: Any
+    can_offer_session_approval: bool = False
+    session_rules: list[str] | None = None
+    """The allow rules that `approve-for-session` would add."""
     earlier_call: EarlierCall | None = None
     """An earlier call of this tool that may or may not have taken effect."""
+
+
+class PermissionRequestCustomTool(PermissionRequest, word="custom-tool"):
+    kind: Literal["custom-tool"]
+
+
+class PermissionRequestRead(PermissionRequest, word="read"):
+    kind: Literal["read"]
+    intention: str
+    path: str
+
+
+class PermissionRequestWrite(PermissionRequest, word="write"):
+    kind: Literal["write"]
+    intention: str
+    file_name: str
+    diff: str
+    """In the unified format."""
+
+
+class PermissionRequestShell(PermissionRequest, word="shell"):
+    kind: Literal["shell"]
+    intention: str
+    full_command_text: str
+    commands: list[ShellCommand]
+    possible_paths: list[str]
+    possible_urls: list[PossibleUrl]
+    has_write_file_redirection: bool
+
+
+class PermissionRequestMcp(PermissionRequest, word="mcp"):
+    kind: Literal["mcp"]
+    server_name: str
+    tool_title: str
+    read_only: bool
+
+
+class ShellCommand(Record):
+    identifier: str
+    read_only: bool
+
+
+class PossibleUrl(Record):
+    url: str
 
 
 class EarlierCall(Record):
@@ -513,6 +881,39 @@ class Actor(Record):
     """As the client stated it. The runtime does not verify it."""
 
 
+class UiCapabilities(Record):
+    elicitation: bool
+    """Somebody can fill in a form."""
+
+
+class HookOutput(Record):
+    """Each hook reads the fields that are meant for it."""
+
+    permission_decision: HookPermission | None = None
+    permission_decision_reason: str | None = None
+    modified_args: Any = None
+    modified_prompt: str | None = None
+    modified_transformed_prompt: str | None = None
+    modified_result: ToolAnswer | None = None
+    modified_response: str | None = None
+    additional_context: str | None = None
+    decision: HookDecision | None = None
+    reason: str | None = None
+
+
+class ToolResult(Record):
+    text_result_for_llm: str
+    result_type: ResultType | None = None
+    error: str | None = None
+    """For the log. The model never sees it."""
+    tool_telemetry: dict[str, Any] | None = None
+    binary_results_for_llm: list[Any] | None = None
+
+
+class HookFailure(Record):
+    message: str
+
+
 class Message(Record):
     prompt: str
     context: str | None = None
@@ -525,6 +926,7 @@ class Message(Record):
     """Absent or `user` for a person's message."""
     idempotency_key: str | None = None
     """A second send with the same key and prompt adds nothing, and returns the first one's id."""
+    response_format: ResponseFormat | None = None
 
 
 class QueueItems(Record):
@@ -552,11 +954,34 @@ class SwitchModelParams(Record):
     """Names a session."""
     model_id: str
     reasoning_effort: str | None = None
+    model_capabilities: ModelCapabilities | None = None
 
 
 class ModelSwitched(Record):
     model_id: str
     deferred: bool
+
+
+class CurrentModel(Record):
+    model_id: str | None = None
+    """Absent if the endpoint chooses."""
+    reasoning_effort: str | None = None
+
+
+class Activity(Record):
+    has_active_work: bool
+    abortable: bool
+
+
+class TruncateParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    event_id: str
+    """This event's run, and all that came after it, leave the conversation."""
+
+
+class EventsRemoved(Record):
+    events_removed: int
 
 
 class SetNameParams(Record):
@@ -633,15 +1058,6 @@ class ToolAnswerParams(Record):
     """The handler threw. The model never sees this text."""
 
 
-class ToolResult(Record):
-    text_result_for_llm: str
-    result_type: ResultType | None = None
-    error: str | None = None
-    """For the log. The model never sees it."""
-    tool_telemetry: dict[str, Any] | None = None
-    binary_results_for_llm: list[Any] | None = None
-
-
 class Answered(Record):
     success: bool
     reason: str | None = None
@@ -684,6 +1100,105 @@ class ApproveAllParams(Record):
     session_id: str | None = None
     """Names a session."""
     enabled: bool
+
+
+class FormParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    message: str
+    requested_schema: Any
+    """A JSON Schema for an object."""
+    elicitation_source: str | None = None
+    """The MCP server that asks."""
+
+
+class FormAnswer(Record):
+    action: FormAction
+    content: dict[str, Any] | None = None
+
+
+class FormAnswerParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    request_id: str
+    """Names something that waits for an outside answer."""
+    result: FormAnswer
+
+
+class AgentList(Record):
+    agents: list[AgentInfo]
+
+
+class AgentInfo(Record):
+    id: str
+    name: str
+    display_name: str
+    description: str
+    model: str | None = None
+    tools: list[str] | None = None
+    skills: list[str] | None = None
+
+
+class CurrentAgent(Record):
+    agent: AgentInfo | None = None
+
+
+class NameRef(Record):
+    """Names one of a session's agents or skills."""
+
+    session_id: str | None = None
+    """Names a session."""
+    name: str
+
+
+class SkillList(Record):
+    skills: list[SkillInfo]
+
+
+class SkillInfo(Record):
+    name: str
+    description: str
+    enabled: bool
+    source: str
+    """`project` if it was found in the working directory, else `custom`."""
+    user_invocable: bool
+    path: str
+
+
+class SkillsReloaded(Record):
+    warnings: list[str]
+    """Each names a file that could not be used."""
+    errors: list[str]
+
+
+class McpServerList(Record):
+    servers: list[McpServer]
+
+
+class McpServer(Record):
+    name: str
+    status: McpStatus
+    error: str | None = None
+
+
+class McpServerRef(Record):
+    session_id: str | None = None
+    """Names a session."""
+    server_name: str
+
+
+class McpToolList(Record):
+    tools: list[McpToolInfo]
+
+
+class McpToolInfo(Record):
+    name: str
+    """As the server calls it."""
+    description: str | None = None
+
+
+class McpRunning(Record):
+    running: bool
 
 
 class CancelParams(Record):
@@ -776,6 +1291,8 @@ class TranscriptCall(Record):
     decided_by: Actor | None = None
     """Who answered its permission request."""
     direct: bool
+    parent_call_id: str | None = None
+    """With a sub-agent's call: the call of `task` that started the sub-agent."""
     result: str | None = None
     """An open call has neither `result` nor `error`."""
     error: Fault | None = None
@@ -821,8 +1338,12 @@ class OpenRequest(Record):
     deadline: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     needs_person: bool
-    """No host is working on it: it is a permission, or the result of a deferred tool."""
+    """No host is working on it: it is a permission, a question, a form, or the result of a deferred tool."""
     earlier_call: EarlierCall | None = None
+    diff: str | None = None
+    """What the call would change in a file, in the unified format."""
+    session_rules: list[str] | None = None
+    """The allow rules that `approve-for-session` would add."""
 
 
 class ListRequestsParams(Record):
@@ -846,7 +1367,7 @@ class AnswerParams(Record):
     request_id: str
     """Names something that waits for an outside answer."""
     answer: Any
-    """A `Decision` for a permission, or a `ToolAnswer` for a tool."""
+    """A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, or a `FormAnswer`."""
     arguments: Any = None
     """With an approval: the call runs with these arguments in place of the ones shown."""
     by: str | None = None
@@ -1083,7 +1604,8 @@ class Mail(Record):
     hops: int
     """Its place in a chain of messages that each caused the next, from 1."""
     notice_of: str | None = None
-    """This is the runtime's notice that the message with that id was not delivered."""
+    """This is the runtime's notice that the message with that id was not delivered, or that its run failed or was
+    aborted."""
     text: str
     sent_at: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
@@ -1125,11 +1647,11 @@ class LifecycleMetadata(Record):
 DecisionKind: TypeAlias = Literal[
     "approve-once", "approve-for-session", "approve-for-location", "approve-permanently", "reject", "user-not-available"
 ]
-"""Every kind of approval covers the one call that was shown."""
-SystemMessageMode: TypeAlias = Literal["append", "replace", "customize"]
-SectionAction: TypeAlias = Literal["replace", "remove", "append", "prepend", "preserve", "transform"]
+"""`approve-for-session` also adds the request's `sessionRules`. Every other approval covers the one call."""
 Effect: TypeAlias = Literal["read", "transient", "write", "control"]
 """What a tool does to the world. After an interrupt, the next `transient` or `write` call is refused."""
+SystemMessageMode: TypeAlias = Literal["append", "replace", "customize"]
+SectionAction: TypeAlias = Literal["replace", "remove", "append", "prepend", "preserve", "transform"]
 PermissionRoute: TypeAlias = Literal["client", "inbox"]
 """Who answers permission requests."""
 SessionState: TypeAlias = Literal["idle", "running", "waiting", "parked"]
@@ -1212,6 +1734,9 @@ ErrorCode: TypeAlias = Literal[
     "failure",
     "unknown_tool",
     "invalid_arguments",
+    "hook_failed",
+    "budget_exhausted",
+    "invalid_output",
     "unknown",
 ]
 """The stable string in `error.data.code`, in a failed call's `error.code` and in a failed run's."""
@@ -1221,6 +1746,26 @@ Delivery: TypeAlias = Literal["idle", "steering", "queued"]
 RulingKind: TypeAlias = Literal[
     "approved", "denied-interactively-by-user", "denied-no-approval-rule-and-could-not-request-from-user", "cancelled"
 ]
+FormAction: TypeAlias = Literal["accept", "decline", "cancel"]
+HookType: TypeAlias = Literal[
+    "userPromptSubmitted",
+    "userPromptTransformed",
+    "sessionStart",
+    "preToolUse",
+    "preMcpToolCall",
+    "postToolUse",
+    "postToolUseFailure",
+    "subagentStart",
+    "subagentStop",
+    "agentStop",
+    "sessionEnd",
+    "errorOccurred",
+]
+HookPermission: TypeAlias = Literal["allow", "deny", "ask"]
+ToolAnswer: TypeAlias = str | ToolResult
+"""What a tool gave back: text alone is a success."""
+ResultType: TypeAlias = Literal["success", "failure", "denied", "rejected", "timeout"]
+HookDecision: TypeAlias = Literal["allow", "block"]
 CleanupOutcome: TypeAlias = Literal["done", "failed", "timeout", "unconfirmed"]
 """How a host's clean-up after a stopped call went."""
 LogLevel: TypeAlias = Literal["info", "warning", "error"]
@@ -1228,14 +1773,25 @@ EventTypes: TypeAlias = str | list[str]
 """A list of event types, or `*`."""
 Direction: TypeAlias = Literal["forward", "backward"]
 CursorStatus: TypeAlias = Literal["ok", "expired"]
-ToolAnswer: TypeAlias = str | ToolResult
-"""What a tool gave back: text alone is a success."""
-ResultType: TypeAlias = Literal["success", "failure", "denied", "rejected", "timeout"]
-WaitKind: TypeAlias = Literal["model", "permission", "tool", "cleanup", "compaction", "handoff", "resume", "host"]
+McpStatus: TypeAlias = Literal["pending", "connected", "failed", "disabled", "stopped"]
+WaitKind: TypeAlias = Literal[
+    "model",
+    "permission",
+    "tool",
+    "cleanup",
+    "compaction",
+    "handoff",
+    "question",
+    "hook",
+    "subagent",
+    "resume",
+    "host",
+    "setup",
+]
 Role: TypeAlias = Literal["user", "assistant"]
 WaitOutcome: TypeAlias = Literal["completed", "failed", "aborted", "suspended", "discarded", "waiting", "timeout"]
 """How a run ended, or why a wait returned before it did."""
-RequestKind: TypeAlias = Literal["permission", "tool"]
+RequestKind: TypeAlias = Literal["permission", "tool", "question", "form"]
 WatchKind: TypeAlias = Literal["request_opened", "request_settled", "run_ended"]
 ThreadState: TypeAlias = Literal["idle", "running", "waiting"]
 """What a thread is doing, whether or not it is loaded."""

@@ -3,15 +3,18 @@
 from . import protocol
 from ._methods import ServerRpc as ServerRpc
 from ._methods import SessionRpc as SessionRpc
+from .permissions import PermissionDecisionApproveForSession as PermissionDecisionApproveForSession
 from .permissions import PermissionDecisionApproveOnce as PermissionDecisionApproveOnce
 from .permissions import PermissionDecisionReject as PermissionDecisionReject
 from .permissions import PermissionDecisionUserNotAvailable as PermissionDecisionUserNotAvailable
 
 AbortRequest = protocol.SessionRef
+AgentSelectRequest = protocol.NameRef
 EventLogReadRequest = protocol.ReadLogParams
 ExternalToolTextResultForLlm = protocol.ToolResult
 HandlePendingToolCallRequest = protocol.ToolAnswerParams
 HistoryCompactResult = protocol.CompactionComplete
+HistoryTruncateRequest = protocol.TruncateParams
 LogRequest = protocol.LogParams
 ModelsListRequest = protocol.Empty
 ModelSwitchToRequest = protocol.SwitchModelParams
@@ -23,5 +26,6 @@ RegisterEventInterestParams = protocol.InterestParams
 ReleaseEventInterestParams = protocol.Interest
 SendRequest = protocol.SendParams
 SessionHistoryCompactRequest = protocol.CompactParams
+SessionsForkRequest = protocol.ForkParams
 SessionUpdateOptionsParams = protocol.SessionOptions
 ToolsExecuteRequest = protocol.ExecuteParams

@@ -6,21 +6,27 @@ import asyncio
 import contextlib
 import uuid
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._attachment import Attachment
+from . import _attachment
 from ._event import AssistantMessageEvent
 from ._link import Json, milliseconds, present
 from ._messages import MessageId, SendOptions, id_of, send_params
-from ._session_options import SessionEventHandler, SessionOptions
+from ._session_options import SessionEventHandler, SessionOptions, to_wire
 from .errors import TenutoError
 from .handle import SessionHandle
+from .hooks import SessionHooks
+from .options import Attachment, ModelCapabilities, ProviderConfig
+from .options import CustomAgent as CustomAgentConfig
 from .options import InfiniteSessions as InfiniteSessionConfig
-from .options import ProviderConfig
+from .options import McpServerConfig as MCPServerConfig
+from .options import NamedModel as ProviderModelConfig
+from .options import NamedProvider as NamedProviderConfig
 from .options import SystemMessage as SystemMessageConfig
 from .permissions import PermissionHandler, PermissionInvocation, PermissionNoResult, PermissionRequestResult
 from .protocol import LogLevel
-from .streams import EventStream, Following, RunResult, RunStream
+from .questions import ElicitationContext, ElicitationResult, SessionUi, UserInputRequest, UserInputResponse
+from .streams import EventStream, Following, RunResult, RunStream, StructuredResult
 from .tools import ToolResult
 
 if TYPE_CHECKING:
@@ -28,25 +34,37 @@ if TYPE_CHECKING:
 
 # The Copilot SDK has the names that are only passed on here in its module of the same name.
 __all__ = [
+    "Attachment",
+    "CustomAgentConfig",
+    "ElicitationContext",
+    "ElicitationResult",
     "InfiniteSessionConfig",
+    "MCPServerConfig",
     "MessageId",
+    "NamedProviderConfig",
     "PermissionHandler",
     "PermissionInvocation",
     "PermissionNoResult",
     "PermissionRequestResult",
     "ProviderConfig",
+    "ProviderModelConfig",
     "SendOptions",
     "SessionEventHandler",
+    "SessionHooks",
     "SessionOptions",
     "SystemMessageConfig",
     "TenutoSession",
+    "UserInputRequest",
+    "UserInputResponse",
 ]
+
+T = TypeVar("T")
 
 
 class TenutoSession(SessionHandle):
     """Comes from a client's `create_session`, `resume_session` or `open_session`."""
 
-    def __init__(self, attachment: Attachment) -> None:
+    def __init__(self, attachment: _attachment.Attachment) -> None:
         super().__init__(attachment.link, attachment.session_id)
         self._attachment = attachment
 
@@ -56,18 +74,47 @@ class TenutoSession(SessionHandle):
     async def __aexit__(self, *error: object) -> None:
         await self.disconnect()
 
+    @property
+    def ui(self) -> SessionUi:
+        """Puts forms to a person."""
+        return SessionUi(self._call)
+
     async def send(self, prompt: str, **options: Unpack[SendOptions]) -> MessageId:
         """Returns once the message is stored. Its run follows."""
         return id_of(await self._link.request(self._sending("send", prompt, options)))
 
-    async def run(self, prompt: str, *, timeout: float | None = None, **options: Unpack[SendOptions]) -> RunResult:
-        """Sends a message and says how its run ended, whichever way that was. A timeout leaves the run going."""
+    @overload
+    async def run(
+        self, prompt: str, *, output: None = None, timeout: float | None = None, **options: Unpack[SendOptions]
+    ) -> RunResult: ...
+    @overload
+    async def run(
+        self, prompt: str, *, output: type[T], timeout: float | None = None, **options: Unpack[SendOptions]
+    ) -> StructuredResult[T]: ...
+    async def run(
+        self,
+        prompt: str,
+        *,
+        output: type[T] | None = None,
+        timeout: float | None = None,
+        **options: Unpack[SendOptions],
+    ) -> RunResult:
+        """Sends a message and says how its run ended, whichever way that was. A timeout leaves the run going.
+
+        With `output`, such as a pydantic model or a dataclass, the result's `output` is the reply as one of those.
+        """
+        if output is not None:
+            if options.get("response_schema") is not None:
+                raise TypeError("`output` and `response_schema` both describe the reply. Give one of them.")
+            if isinstance(output, Mapping):
+                raise TypeError("`output` takes a type. Give a JSON Schema as `response_schema`.")
+            options["response_schema"] = output
         result = RunResult.from_dict(await self._link.request(self._sending("sendAndWait", prompt, options), timeout))
         if self._attachment.owes_idle:
             # `session.idle` left the runtime with the run's end, so any later reply comes after it.
             with contextlib.suppress(TenutoError):
                 await self._link.call("ping", {}, timeout)
-        return result
+        return result if output is None else StructuredResult._of(result, output)
 
     async def send_and_wait(
         self, prompt: str, *, timeout: float | None = 60.0, **options: Unpack[SendOptions]
@@ -76,6 +123,12 @@ class TenutoSession(SessionHandle):
         result = await self.run(prompt, timeout=timeout, **options)
         result.raise_if_failed()
         return result.response
+
+    async def send_and_wait_typed(
+        self, prompt: str, response_type: type[T], *, timeout: float | None = 60.0, **options: Unpack[SendOptions]
+    ) -> T:
+        """The Copilot SDK's form of `run(prompt, output=response_type).output`."""
+        return (await self.run(prompt, output=response_type, timeout=timeout, **options)).output
 
     def stream(self, prompt: str, **options: Unpack[SendOptions]) -> RunStream:
         """Sends a message at once, and gives its run's events. They include deltas if the session has `streaming`."""
@@ -111,9 +164,14 @@ class TenutoSession(SessionHandle):
                 self._link.call_and_forget("tenuto.cancel", call)
             raise
 
-    async def set_model(self, model: str, *, reasoning_effort: str | None = None) -> None:
-        """Changes the model, from the next turn on."""
-        await self._call("session.model.switchTo", modelId=model, reasoningEffort=reasoning_effort)
+    async def set_model(
+        self, model: str, *, reasoning_effort: str | None = None, model_capabilities: ModelCapabilities | None = None
+    ) -> None:
+        """Changes the model, from the next turn on. `provider/id` names one of the session's `models`."""
+        capabilities = to_wire(model_capabilities, ModelCapabilities, "model_capabilities")
+        await self._call(
+            "session.model.switchTo", modelId=model, reasoningEffort=reasoning_effort, modelCapabilities=capabilities
+        )
 
     async def log(self, message: str, *, level: LogLevel | None = None, ephemeral: bool | None = None) -> None:
         """Adds a note to the log. The model does not see it."""

@@ -6,18 +6,21 @@ import asyncio
 import collections
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ._event import AssistantMessageEvent, SessionEvent
 from ._link import Json, Link, Receiver
+from ._output import read_output
 from ._record import Record
-from .errors import TenutoError, _error, _from_wire
+from .errors import StoppedError, TenutoError, _error, _from_wire
 from .protocol import Fault, OpenRequest, Outcome, PartialText, Transcript
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["EventStream", "Following", "RunResult", "RunStream"]
+__all__ = ["EventStream", "Following", "RunResult", "RunStream", "StructuredResult"]
+
+T = TypeVar("T")
 
 
 class RunResult(Record):
@@ -33,6 +36,30 @@ class RunResult(Record):
     def raise_if_failed(self) -> None:
         if self.outcome == "failed" and self.error:
             raise _error(self.error.code, self.error.message, {"messageId": self.message_id})
+
+
+class StructuredResult(RunResult, Generic[T]):
+    """How a run ended that was given an `output` type."""
+
+    _type: type[T]
+
+    @classmethod
+    def _of(cls, result: RunResult, output: type[T]) -> Self:
+        structured = cls.from_dict(result.raw)
+        structured.__dict__["_type"] = output
+        return structured
+
+    @functools.cached_property
+    def output(self) -> T:
+        """The reply, as a value of that type. If there is none, this raises the error that says why."""
+        self.raise_if_failed()
+        details = {"messageId": self.message_id}
+        if self.outcome != "completed":
+            code = "suspended" if self.outcome == "suspended" else "aborted"
+            raise StoppedError(
+                f"The run was {self.outcome}, so it has no output. Send the message again.", code, details
+            )
+        return read_output(self._type, self.final_text, details)
 
 
 class _Buffer:

@@ -114,6 +114,10 @@ class ToolSet(list[str]):
         self.append(f"custom:{name}")
         return self
 
+    def add_mcp(self, name: str) -> ToolSet:
+        self.append(f"mcp:{name}")
+        return self
+
     def add_seat(self, name: str) -> ToolSet:
         self.append(f"seat:{name}")
         return self
