@@ -41,7 +41,13 @@ export function generate(executable) {
 
 function declare(name, schema) {
   const head = comment(schema.description, "");
-  if (schema.properties) return `${head}export interface ${name} ${fields(schema, "")}`;
+  const branches = branchesOf(schema);
+  if (schema.properties && !branches) return `${head}export interface ${name} ${fields(schema, "")}`;
+  if (branches?.every((branch) => branch.properties)) {
+    const variants = branches.map((it) => `\n  ${comment(it.description, "  ")}| ${typeOf(it, "    ")}`).join("");
+    const type = schema.properties ? ` ${fields(schema, "")} & (${variants}\n)` : variants;
+    return `${head}export type ${name} =${type};`;
+  }
   return head + union(`export type ${name} =`, alternatives(schema, ""));
 }
 
@@ -105,10 +111,11 @@ function typeOf(schema, indent = "") {
 }
 
 function alternatives(schema, indent) {
+  if (schema.$ref && schema.properties) return [`${nameOf(schema)} & ${fields(schema, indent)}`];
   if (schema.$ref) return [nameOf(schema) === "Event" ? "SessionEvent" : nameOf(schema)];
   if (schema.const !== undefined || schema.enum) return (schema.enum ?? [schema.const]).map((it) => JSON.stringify(it));
-  const branches = schema.anyOf ?? schema.oneOf;
-  if (branches) return branches.flatMap((branch) => alternatives(branch, indent));
+  const variants = branchesOf(schema)?.flatMap((branch) => alternatives(branch, indent));
+  if (variants) return schema.properties ? [`${fields(schema, indent)} & (${variants.join(" | ")})`] : variants;
   if (schema.allOf) throw new Error(`The generator cannot read allOf: ${JSON.stringify(schema)}`);
   return [schema.type ?? "unknown"].flat().map((type) => {
     if (type === "integer") return "number";
@@ -117,6 +124,11 @@ function alternatives(schema, indent) {
     if (schema.properties) return fields(schema, indent);
     return `Record<string, ${typeOf(schema.additionalProperties ?? true, indent)}>`;
   });
+}
+
+/** Beside `properties`, these are the variants of a flattened enum, and a value has the fields of both. */
+function branchesOf(schema) {
+  return schema.anyOf ?? schema.oneOf;
 }
 
 function nameOf({ $ref }) {
@@ -143,7 +155,8 @@ function list(methods) {
 /** Ends at the indentation where the thing that it describes begins. */
 function comment(text, indent) {
   if (!text) return "";
-  const lines = text.replaceAll("*/", "*\\/").split("\n");
+  const overflow = new RegExp(`^(?=.{${WIDTH - indent.length - 2}})(.{1,${WIDTH - indent.length - 3}}) `, "gm");
+  const lines = text.replaceAll("*/", "*\\/").replace(overflow, "$1\n").split("\n");
   if (lines.length === 1 && indent.length + text.length + 7 <= WIDTH) return `/** ${lines[0]} */\n${indent}`;
   return `/**\n${lines.map((line) => `${indent} * ${line}`.trimEnd()).join("\n")}\n${indent} */\n${indent}`;
 }

@@ -31,8 +31,11 @@ export class Attachment {
     config: ResumeSessionConfig,
   ): Promise<Attachment> {
     const { tools, onPermissionRequest, onEvent, keepLostCalls } = config;
+    const { hooks, onUserInputRequest, onElicitationRequest, systemMessage } = config;
+    const callbacks = { hooks, onUserInputRequest, onElicitationRequest, systemMessage };
     const [fresh, options] = [new Attachment(channel, sessionId), wireOptions(sessionId, config)];
-    const withdrawHandlers = channel.host.offer(sessionId, { tools: [...(tools ?? [])], onPermissionRequest });
+    const handlers = { tools: [...(tools ?? [])], onPermissionRequest, ...callbacks };
+    const withdrawHandlers = channel.host.offer(sessionId, handlers);
     const leave = () => {
       fresh.#hasLeft = true;
       fresh.#withdraw?.();

@@ -120,6 +120,21 @@ export class TimedOutError extends TenutoError {
   override name = "TimedOutError";
 }
 
+/** A hook or a section's action threw, or gave what the runtime could not use. */
+export class HookFailedError extends TenutoError {
+  override name = "HookFailedError";
+}
+
+/** The run spent its budget. The session can go on with another message. */
+export class BudgetExhaustedError extends TenutoError {
+  override name = "BudgetExhaustedError";
+}
+
+/** The model gave no reply that fits the message's schema. */
+export class InvalidOutputError extends TenutoError {
+  override name = "InvalidOutputError";
+}
+
 const CLASSES: [RegExp, typeof TenutoError][] = [
   [/^launch_failed$/, LaunchError],
   [/^(connection_lost|shutting_down)$/, ConnectionLostError],
@@ -127,6 +142,9 @@ const CLASSES: [RegExp, typeof TenutoError][] = [
   [/^(forbidden|read_only|workspace_unauthorized)$/, AccessError],
   [/^(unsupported|method_not_found)$/, UnsupportedError],
   [/^idempotency_conflict$/, IdempotencyConflictError],
+  [/^hook_failed$/, HookFailedError],
+  [/^budget_exhausted$/, BudgetExhaustedError],
+  [/^invalid_output$/, InvalidOutputError],
   [/^(invalid_.*|ambiguous_call|too_deep|workspace_not_found)$/, InvalidRequestError],
   [/^session_not_found$/, SessionNotFoundError],
   [/^session_exists$/, SessionExistsError],

@@ -1,12 +1,13 @@
 import type { Channel } from "./channel.js";
 import { errorOf } from "./errors.js";
 import type { PermissionDecision } from "./permission.js";
+import type { ElicitationResult, UserInputResponse } from "./questions.js";
 import { allPages, rpcTree } from "./rpc.js";
 import type { ToolResult } from "./tool.js";
 import * as wire from "./wire.js";
 
-/** A decision for a permission, or a result for a tool. */
-export type Answer = PermissionDecision | ToolResult;
+/** A decision for a permission, a result for a tool, text or `{ answer }` for a question, or an action for a form. */
+export type Answer = PermissionDecision | ToolResult | UserInputResponse | ElicitationResult;
 
 export interface CallOptions {
   /** Ends the wait for the reply. What the runtime has accepted by then goes on. */
@@ -14,6 +15,8 @@ export interface CallOptions {
 }
 
 export interface CompactOptions extends CallOptions, Pick<wire.CompactParams, "customInstructions"> {}
+
+export interface ForkOptions extends CallOptions, Omit<wire.ForkParams, "sessionId"> {}
 
 export interface AnswerOptions extends CallOptions {
   /** The person who answers, for the record. */
@@ -24,6 +27,8 @@ export interface WaitOptions extends Pick<wire.RunWaitParams, "timeoutMs" | "unt
   /** Ends the wait, and not the run. */
   signal?: AbortSignal;
 }
+
+const ANSWER_MARKS = ["kind", "textResultForLlm", "answer", "action"];
 
 /** What any client can do to a session, from any process, without attaching to it or loading it. */
 export class SessionHandle {
@@ -66,10 +71,12 @@ export class SessionHandle {
 
   /** The first answer wins: a later one has `success: false`, and is told why and who decided. */
   async answer(requestId: string, answer: Answer, { by, signal }: AnswerOptions = {}): Promise<wire.Answered> {
-    const { kind, feedback, arguments: edited, textResultForLlm } = Object(answer) as Record<string, unknown>;
-    if (typeof answer !== "string" && kind === undefined && textResultForLlm === undefined) {
-      throw errorOf("invalid_params", 'That is no answer. Give text, a tool result, or a decision with a "kind".');
+    const fields = Object(answer) as Record<string, unknown>;
+    if (typeof answer !== "string" && ANSWER_MARKS.every((name) => fields[name] === undefined)) {
+      const cure = 'Give text, a tool result, a decision with a "kind", or for a form an "action".';
+      throw errorOf("invalid_params", `That is no answer. ${cure}`);
     }
+    const { kind, feedback, arguments: edited } = fields;
     const given = kind === undefined ? { answer } : { answer: { kind, feedback }, arguments: edited };
     return this.#channel.call("tenuto.requests.answer", { sessionId: this.sessionId, requestId, by, ...given }, signal);
   }
@@ -102,6 +109,17 @@ export class SessionHandle {
   /** Detaches every client and unloads the session. Its requests stay open, and a resume carries the run on. */
   async park(): Promise<void> {
     await this.rpc.tenuto.park();
+  }
+
+  /** Copies the runs that have ended, or those before an event's run, to a new session. Gives its id. */
+  async fork({ signal, ...options }: ForkOptions = {}): Promise<string> {
+    return (await this.#channel.call("sessions.fork", { ...options, sessionId: this.sessionId }, signal)).sessionId;
+  }
+
+  /** Takes this event's run, and all that came after it, out of the conversation. Gives how many events that was. */
+  async truncate(eventId: string, { signal }: CallOptions = {}): Promise<number> {
+    const params = { sessionId: this.sessionId, eventId };
+    return (await this.#channel.call("session.history.truncate", params, signal)).eventsRemoved;
   }
 
   /** Puts a summary in place of the older messages. If it fails, `success` is false and the context is unchanged. */

@@ -1,3 +1,4 @@
+import { type Callback, type CallbackHandlers, serve, warningFor } from "./callbacks.js";
 import { messageOf, StoppedError, type TenutoError, warn } from "./errors.js";
 import { decide, type PermissionHandler, type PermissionInvocation } from "./permission.js";
 import { runTool, type Tool, type ToolInvocation } from "./tool.js";
@@ -6,10 +7,11 @@ import type { ErrorCode, PermissionRequest } from "./wire.js";
 export type HostMessage =
   | { type: "tool"; handler: number; call: Omit<ToolInvocation, "signal"> }
   | { type: "permission"; handler: number; ask: Omit<PermissionInvocation, "signal"> & { request: PermissionRequest } }
+  | { type: "callback"; handler: number; request: Callback }
   | { type: "cancel"; handler: number; reason: ErrorCode };
 
 /** What this client brings to one session. */
-export interface Handlers {
+export interface Handlers extends CallbackHandlers {
   tools: readonly Tool[];
   onPermissionRequest: PermissionHandler | undefined;
 }
@@ -53,6 +55,11 @@ export class Host {
       const handler = this.#handlers(ask.sessionId)?.onPermissionRequest;
       const work = async (signal: AbortSignal) => (handler ? decide(handler, request, { ...ask, signal }) : {});
       void this.#run(message.handler, work, `The permission handler failed, so '${request.toolName}' was denied.`);
+    } else if (message.type === "callback") {
+      const { request } = message;
+      const handlers = this.#handlers(request.params.sessionId) ?? {};
+      const work = async (signal: AbortSignal) => ({ result: await serve(handlers, request, signal) });
+      void this.#run(message.handler, work, warningFor(request));
     } else {
       const reason = new StoppedError(message.reason, `The request was stopped: ${message.reason}.`);
       this.#running.get(message.handler)?.abort(reason);
@@ -76,7 +83,7 @@ export class Host {
     return this.#offers.get(sessionId)?.at(-1);
   }
 
-  /** The runtime keeps what a handler throws from the log and the model, so a warning is all that shows it. */
+  /** The runtime keeps what a handler throws from the model, so a warning shows it, with its stack. */
   async #run(handler: number, work: (signal: AbortSignal) => Promise<Answer>, warning: string): Promise<void> {
     const controller = new AbortController();
     this.#running.set(handler, controller);

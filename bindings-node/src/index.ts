@@ -12,9 +12,12 @@ export type {
 export {
   AccessError,
   AuthenticationError,
+  BudgetExhaustedError,
   ConnectionLostError,
   DispatchFailedError,
+  HookFailedError,
   IdempotencyConflictError,
+  InvalidOutputError,
   InvalidRequestError,
   LaunchError,
   ModelError,
@@ -34,7 +37,8 @@ export {
   UnsupportedError,
 } from "./errors.js";
 export { SessionHandle } from "./handle.js";
-export type { Answer, AnswerOptions, CallOptions, CompactOptions, WaitOptions } from "./handle.js";
+export type { Answer, AnswerOptions, CallOptions, CompactOptions, ForkOptions, WaitOptions } from "./handle.js";
+export type * from "./hooks.js";
 export type {
   SessionLifecycleEvent,
   SessionLifecycleEventType,
@@ -42,9 +46,25 @@ export type {
   SessionListFilter,
   SessionMetadata,
 } from "./listing.js";
+export type { MessageOptions, StructuredMessage, StructuredResult } from "./message.js";
 export { copyRuntime, runtimePath } from "./native.js";
 export { approveAll, PermissionHandler } from "./permission.js";
 export type { PermissionDecision, PermissionInvocation, PermissionRequestResult } from "./permission.js";
+export type {
+  ElicitationContext,
+  ElicitationFieldValue,
+  ElicitationHandler,
+  ElicitationParams,
+  ElicitationResult,
+  ElicitationSchema,
+  ElicitationSchemaField,
+  SessionUiApi,
+  UiInputOptions,
+  UserInputHandler,
+  UserInputRequest,
+  UserInputResponse,
+} from "./questions.js";
+export type { JsonSchema, StandardSchema } from "./schema.js";
 export type {
   ListMailOptions,
   ListSeatsOptions,
@@ -57,40 +77,46 @@ export type {
 export { TenutoSession } from "./session.js";
 export type {
   ExecuteOptions,
-  MessageOptions,
   RunOptions,
   SessionEventPayload,
   SessionEventType,
+  SetModelOptions,
   StreamOptions,
   TypedSessionEventHandler,
 } from "./session.js";
-export type { ResumeSessionConfig, SessionConfig, SessionEventHandler } from "./session-config.js";
+export type {
+  CustomAgentConfig,
+  MCPHTTPServerConfig,
+  MCPServerConfig,
+  MCPStdioServerConfig,
+  NamedProviderConfig,
+  ProviderConfig,
+  ResumeSessionConfig,
+  SessionConfig,
+  SessionEventHandler,
+} from "./session-config.js";
 export type { EventStream, Following, RunResult, RunStream } from "./streams.js";
+export type { SectionOverride, SectionTransformFn, SystemMessageConfig } from "./system-message.js";
 export { Thread } from "./thread.js";
 export type { ListThreadsOptions, ThreadConfig, Threads } from "./thread.js";
 export { defineTool } from "./tool.js";
-export type {
-  JsonSchema,
-  StandardSchema,
-  Tool,
-  ToolHandler,
-  ToolInvocation,
-  ToolResult,
-  ToolResultObject,
-} from "./tool.js";
+export type { Tool, ToolHandler, ToolInvocation, ToolResult, ToolResultObject } from "./tool.js";
 export { ToolSet } from "./tool-set.js";
 export type * from "./events.js";
 export type {
   Address,
+  Attachment,
+  Budget,
   ErrorCode,
   Mail,
   ModelInfo,
+  NamedModel as ProviderModelConfig,
   OpenRequest,
   PermissionRequest,
-  ProviderConfig,
+  PermissionRules,
   RunReport,
+  Sandbox,
   Status,
-  SystemMessage as SystemMessageConfig,
   Transcript,
   WatchEntry,
 } from "./wire.js";

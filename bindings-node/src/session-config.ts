@@ -1,15 +1,56 @@
+import type { CallbackHandlers } from "./callbacks.js";
+import { checkHooks } from "./hooks.js";
 import type { PermissionHandler } from "./permission.js";
+import { wireSystemMessage } from "./system-message.js";
 import { specOf, type Tool } from "./tool.js";
 import type { ToolSet } from "./tool-set.js";
-import type { SessionEvent, SessionOptions, Settings } from "./wire.js";
+import type * as wire from "./wire.js";
 
-export type SessionEventHandler = (event: SessionEvent) => unknown;
+export type SessionEventHandler = (event: wire.SessionEvent) => unknown;
+
+export interface ProviderConfig extends wire.ProviderConfig {
+  /** `openai` if absent. */
+  type?: "openai" | "azure" | "anthropic" | "scripted";
+  /** For `openai` and `azure`. `completions` if absent. */
+  wireApi?: "completions" | "responses";
+}
+
+export interface NamedProviderConfig extends ProviderConfig {
+  name: string;
+}
+
+export interface MCPStdioServerConfig extends Omit<wire.McpServerConfig, "url" | "headers"> {
+  type?: "stdio" | "local";
+  command: string;
+  /** The stock SDK's name for `cwd`. */
+  workingDirectory?: string;
+}
+
+export interface MCPHTTPServerConfig extends Omit<wire.McpServerConfig, "command" | "args" | "env" | "cwd"> {
+  type?: "http";
+  url: string;
+}
+
+export type MCPServerConfig = MCPStdioServerConfig | MCPHTTPServerConfig;
+
+export interface CustomAgentConfig extends Omit<wire.CustomAgent, "mcpServers"> {
+  /** Servers whose tools only this agent gets. They are never stored. */
+  mcpServers?: Record<string, MCPServerConfig>;
+}
 
 interface CommonConfig
-  extends Omit<Settings, "availableTools" | "excludedTools">,
-    Pick<SessionOptions, "provider" | "clientName" | "seat"> {
+  extends Omit<wire.Settings, "availableTools" | "excludedTools" | "customAgents" | keyof CallbackHandlers>,
+    Pick<wire.SessionOptions, "models" | "clientName" | "seat">,
+    CallbackHandlers {
+  provider?: ProviderConfig;
+  /** Endpoints for `models`. */
+  providers?: readonly NamedProviderConfig[];
+  /** By name. They may hold credentials and are never stored, so give them at each resume. */
+  mcpServers?: Record<string, MCPServerConfig>;
+  /** Roles that the session can take as its `agent`, or give to a sub-agent. */
+  customAgents?: readonly CustomAgentConfig[];
   tools?: readonly Tool[];
-  /** Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`. */
+  /** Only these tools: names, or `custom:NAME`, `builtin:NAME`, `mcp:NAME` and `seat:NAME`, where NAME may be `*`. */
   availableTools?: readonly string[] | ToolSet;
   /** Never these tools, in the same notation. Exclusion wins. */
   excludedTools?: readonly string[] | ToolSet;
@@ -35,7 +76,7 @@ export interface ResumeSessionConfig extends CommonConfig {
 }
 
 /** These stay on this side of the wire. */
-const LOCAL = ["keepLostCalls", "onEvent", "onPermissionRequest"];
+const LOCAL = ["keepLostCalls", "onEvent", "onPermissionRequest", "onUserInputRequest", "onElicitationRequest"];
 
 /**
  * @internal The params of `session.create`. The runtime judges every option that this SDK does not know, so callbacks,
@@ -43,11 +84,7 @@ const LOCAL = ["keepLostCalls", "onEvent", "onPermissionRequest"];
  */
 export function wireOptions(sessionId: string, config: ResumeSessionConfig): object {
   const given = Object.entries(config).filter(([name]) => !LOCAL.includes(name));
-  const { provider, systemMessage, hooks } = config as typeof config & { hooks?: object };
-  const { bearerTokenProvider, ...endpoint } = (provider ?? {}) as { bearerTokenProvider?: unknown };
-  const sections = Object.entries(systemMessage?.sections ?? {}).map(([name, edit]) => {
-    return [name, typeof edit.action === "function" ? { action: "transform" } : edit] as const;
-  });
+  const { provider, providers, hooks } = config;
   return {
     ...Object.fromEntries(given.map(([name, value]) => [name, typeof value === "function" ? true : value])),
     sessionId,
@@ -55,9 +92,12 @@ export function wireOptions(sessionId: string, config: ResumeSessionConfig): obj
     availableTools: patternsOf(config.availableTools),
     excludedTools: patternsOf(config.excludedTools),
     requestPermission: Boolean(config.onPermissionRequest),
-    hooks: hooks && hasCallback(hooks),
-    provider: provider && bearerTokenProvider ? { ...endpoint, hasBearerTokenProvider: true } : provider,
-    systemMessage: sections.length > 0 ? { ...systemMessage, sections: Object.fromEntries(sections) } : systemMessage,
+    requestUserInput: config.onUserInputRequest ? true : undefined,
+    requestElicitation: config.onElicitationRequest ? true : undefined,
+    hooks: hooks && checkHooks(hooks),
+    provider: wireProvider(provider),
+    providers: Array.isArray(providers) ? providers.map(wireProvider) : providers,
+    systemMessage: wireSystemMessage(config.systemMessage),
   };
 }
 
@@ -65,7 +105,7 @@ function patternsOf(tools: readonly string[] | ToolSet | undefined): unknown {
   return (tools as Partial<ToolSet> | undefined)?.toArray?.() ?? tools;
 }
 
-/** An instance of a class keeps its methods on its prototype. */
-function hasCallback(hooks: object): boolean {
-  return Object.getPrototypeOf(hooks) !== Object.prototype || Object.values(hooks).some(Boolean);
+function wireProvider(provider: ProviderConfig | undefined): unknown {
+  const { bearerTokenProvider, ...endpoint } = (provider ?? {}) as { bearerTokenProvider?: unknown };
+  return bearerTokenProvider ? { ...endpoint, hasBearerTokenProvider: true } : provider;
 }

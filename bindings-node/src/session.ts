@@ -2,14 +2,16 @@ import type { Attachment } from "./attachment.js";
 import type { Channel } from "./channel.js";
 import { errorOf, type TenutoError } from "./errors.js";
 import { SessionHandle } from "./handle.js";
+import { sendParams, withOutput } from "./message.js";
+import type { MessageOptions, StructuredMessage, StructuredResult } from "./message.js";
 import { addon } from "./native.js";
+import { SessionUiApi } from "./questions.js";
 import type { SessionEventHandler } from "./session-config.js";
 import { failureOfRun, Run, runResultOf, Subscription } from "./streams.js";
 import type { EventStream, Following, RunResult, RunStream } from "./streams.js";
 import type { ToolResultObject } from "./tool.js";
 import type * as wire from "./wire.js";
 
-export type MessageOptions = Omit<wire.SendParams, "sessionId">;
 export type SessionEventType = wire.SessionEvent["type"];
 export type SessionEventPayload<Type extends SessionEventType> = Extract<wire.SessionEvent, { type: Type }>;
 export type TypedSessionEventHandler<Type extends SessionEventType> = (event: SessionEventPayload<Type>) => unknown;
@@ -29,12 +31,16 @@ export interface ExecuteOptions extends Pick<wire.ExecuteParams, "toolCallId" | 
   signal?: AbortSignal;
 }
 
+export type SetModelOptions = Omit<wire.SwitchModelParams, "sessionId" | "modelId">;
+
 const STOCK_TIMEOUT_MS = 60_000;
 /** `setTimeout` fires at once for anything longer. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A session that a client is attached to. It comes from `createSession`, `resumeSession` or `openSession`. */
 export class TenutoSession extends SessionHandle implements AsyncDisposable {
+  /** Asks a person, with a form. */
+  readonly ui: SessionUiApi;
   readonly #channel: Channel;
   readonly #attachment: Attachment;
 
@@ -43,6 +49,7 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
     super(attachment.channel, attachment.sessionId);
     this.#channel = attachment.channel;
     this.#attachment = attachment;
+    this.ui = new SessionUiApi(attachment.channel, attachment.sessionId);
   }
 
   /** Resolves to the message's id once it is stored. Its run follows. */
@@ -55,7 +62,10 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
     return this.#channel.request(this.#sending("send", message));
   }
 
+  /** Sends a message that asks for a value, which is the result's `output`. */
+  run<Output = unknown>(message: StructuredMessage<Output>, options?: RunOptions): Promise<StructuredResult<Output>>;
   /** Sends a message and says how its run ended, whichever way that was. */
+  run(message: string | MessageOptions, options?: RunOptions): Promise<RunResult>;
   async run(message: string | MessageOptions, { signal, timeoutMs = Infinity }: RunOptions = {}): Promise<RunResult> {
     signal?.throwIfAborted();
     const command = this.#sending("sendAndWait", message);
@@ -65,7 +75,7 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
       const result = runResultOf(await this.#channel.request(command, { deadline }));
       // `session.idle` leaves the runtime with the run's end, so any later reply comes after it.
       if (this.#attachment.owesIdle) await this.#channel.call("ping", {}).catch(() => undefined);
-      return result;
+      return withOutput(message, result);
     } finally {
       release();
     }
@@ -84,9 +94,14 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
   }
 
   /** Sends a message at once, and gives its run's events. They include deltas if the session has `streaming`. */
+  stream<Output = unknown>(
+    message: StructuredMessage<Output>,
+    options?: StreamOptions,
+  ): RunStream<StructuredResult<Output>>;
+  stream(message: string | MessageOptions, options?: StreamOptions): RunStream;
   stream(message: string | MessageOptions, { signal }: StreamOptions = {}): RunStream {
     signal?.throwIfAborted();
-    const run = new Run(this.#channel, this.#sending("stream", message));
+    const run = new Run(this.#channel, this.#sending("stream", message), message);
     const release = this.#attachment.beginWait(signal, () => this.abort());
     run.result().then(release, release);
     return run;
@@ -121,8 +136,8 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
     }
   }
 
-  /** Changes the model, from the next turn on. */
-  async setModel(model: string, options: Pick<wire.SwitchModelParams, "reasoningEffort"> = {}): Promise<void> {
+  /** Changes the model, from the next turn on. `PROVIDER/ID` names one of another provider. */
+  async setModel(model: string, options: SetModelOptions = {}): Promise<void> {
     await this.rpc.model.switchTo({ ...options, modelId: model });
   }
 
@@ -141,9 +156,9 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
   }
 
   #sending(op: string, message: string | MessageOptions) {
+    const params = sendParams(this.sessionId, message);
     this.#attachment.owesIdle = true;
-    const options = typeof message === "string" ? { prompt: message } : message;
-    return { op, params: { ...options, sessionId: this.sessionId } };
+    return { op, params };
   }
 }
 

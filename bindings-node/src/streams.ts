@@ -1,5 +1,6 @@
 import type { Channel, Command, Receiver } from "./channel.js";
 import { errorOf, SessionParkedError, type TenutoError } from "./errors.js";
+import { type MessageOptions, withOutput } from "./message.js";
 import type * as wire from "./wire.js";
 
 /** How a run ended. */
@@ -23,11 +24,11 @@ export interface EventStream extends AsyncIterableIterator<wire.SessionEvent>, A
 }
 
 /** One run's events, from its `user.message` to its `tenuto.run_ended`. If the run fails, the iteration throws. */
-export interface RunStream extends EventStream {
+export interface RunStream<Result extends RunResult = RunResult> extends EventStream {
   /** Resolves once the message is stored. */
   messageId(): Promise<string>;
   /** Resolves when the run ends, whichever way that is, and whether or not its events are read. */
-  result(): Promise<RunResult>;
+  result(): Promise<Result>;
 }
 
 /** A session as it stands, and every event from exactly there on. */
@@ -140,6 +141,14 @@ export class Subscription implements EventStream {
 
 /** @internal */
 export class Run extends Subscription implements RunStream {
+  readonly #message: string | MessageOptions;
+  #result: Promise<RunResult> | undefined;
+
+  constructor(channel: Channel, source: Command | Source, message: string | MessageOptions) {
+    super(channel, source);
+    this.#message = message;
+  }
+
   async messageId(): Promise<string> {
     return ((await this.head) as wire.Sent).messageId;
   }
@@ -147,7 +156,7 @@ export class Run extends Subscription implements RunStream {
   async result(): Promise<RunResult> {
     const { result, error } = await this.ended;
     if (!result) throw error ?? closedEarly();
-    return result;
+    return (this.#result ??= withOutput(this.#message, result));
   }
 
   protected override failureOf({ result, error }: Ending): Error | undefined {

@@ -4,7 +4,8 @@ import { fs, os, path } from "./builtins.js";
 import { TenutoClient } from "./client.js";
 import { RuntimeConnection, type TenutoClientOptions } from "./connection.js";
 import { errorOf } from "./errors.js";
-import type { ProviderConfig, ScriptedReply } from "./wire.js";
+import type { ProviderConfig } from "./session-config.js";
+import type { ScriptedReply } from "./wire.js";
 
 export type { ScriptedReply };
 

@@ -1,9 +1,9 @@
 import type { Channel } from "./channel.js";
 import { errorOf } from "./errors.js";
 import { type CallOptions, SessionHandle, type WaitOptions } from "./handle.js";
+import { type MessageOptions, sendParams, type StructuredMessage, type StructuredResult } from "./message.js";
 import { observedRun } from "./observed-run.js";
 import { allPages, exactlyOnce } from "./rpc.js";
-import type { MessageOptions } from "./session.js";
 import { type EventStream, Run, type RunStream, Subscription } from "./streams.js";
 import { specOf, type Tool } from "./tool.js";
 import type * as wire from "./wire.js";
@@ -51,7 +51,7 @@ export class Thread extends SessionHandle {
 
   /** As `send`, and also says whether the message's `idempotencyKey` was known, and how many messages came before. */
   async submit(message: string | MessageOptions, { signal }: CallOptions = {}): Promise<wire.Sent> {
-    const params = { ...(typeof message === "string" ? { prompt: message } : message), sessionId: this.id };
+    const params = sendParams(this.id, message);
     return exactlyOnce(this.#channel, params, (keyed) => this.#channel.call("session.send", keyed, signal));
   }
 
@@ -65,9 +65,14 @@ export class Thread extends SessionHandle {
   }
 
   /** Sends a message at once, and gives its run's events. The signal ends the stream, and not the run. */
+  stream<Output = unknown>(
+    message: StructuredMessage<Output>,
+    options?: CallOptions,
+  ): RunStream<StructuredResult<Output>>;
+  stream(message: string | MessageOptions, options?: CallOptions): RunStream;
   stream(message: string | MessageOptions, { signal }: CallOptions = {}): RunStream {
     signal?.throwIfAborted();
-    return new Run(this.#channel, observedRun(this.#channel, this.id, () => this.submit(message), signal));
+    return new Run(this.#channel, observedRun(this.#channel, this.id, () => this.submit(message), signal), message);
   }
 
   /** Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given. */

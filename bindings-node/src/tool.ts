@@ -1,4 +1,4 @@
-import { errorOf, messageOf } from "./errors.js";
+import { isStandard, type Issue, type JsonSchema, jsonSchemaOf, linesOf, type StandardSchema } from "./schema.js";
 import type * as wire from "./wire.js";
 
 /** One call of a tool. */
@@ -24,25 +24,6 @@ export type ToolResult = string | ToolResultObject;
 
 /** Text and a `ToolResultObject` are results as they are. Any other value is given to the model as JSON. */
 export type ToolHandler<Args = unknown> = (args: Args, invocation: ToolInvocation) => unknown;
-
-export type JsonSchema = Record<string, unknown>;
-
-/** What Tenuto uses of Standard Schema and Standard JSON Schema, which zod implements. */
-export interface StandardSchema<Output = unknown> {
-  readonly "~standard": {
-    readonly validate: (value: unknown) => Validated<Output> | Promise<Validated<Output>>;
-    readonly jsonSchema?: { readonly input: (options: { target: "draft-2020-12" }) => JsonSchema };
-  };
-}
-
-type Validated<Output> =
-  | { readonly value: Output; readonly issues?: undefined }
-  | { readonly issues: readonly Issue[] };
-
-interface Issue {
-  readonly message: string;
-  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
-}
 
 export interface Tool<Args = unknown> {
   name: string;
@@ -83,7 +64,7 @@ export function specOf(tool: Tool): wire.ToolSpec {
   const given = Object.entries(declared).filter(([, value]) => value !== undefined);
   // A Standard Schema may accept more than its JSON Schema shows, so it alone judges.
   const isJudgedHere = tool.handler !== undefined && isStandard(tool.parameters);
-  const parameters = jsonSchemaOf(tool);
+  const parameters = tool.jsonSchema ?? jsonSchemaOf(tool.parameters, `'${name}'`, "Give the tool a `jsonSchema`.");
   const check = parameters && !isJudgedHere ? { "tenuto.validate": true } : {};
   const metadata = { ...check, ...tool.metadata, ...Object.fromEntries(given) };
   return { name, description, parameters, skipPermission, overridesBuiltInTool, isTerminal, metadata };
@@ -110,31 +91,8 @@ function resultOf(value: unknown): ToolResult {
   return JSON.stringify(value) ?? "";
 }
 
-function isStandard(parameters: Tool["parameters"]): parameters is StandardSchema {
-  return (parameters as Partial<StandardSchema> | undefined)?.["~standard"] !== undefined;
-}
-
-function jsonSchemaOf({ name, parameters, jsonSchema }: Tool): unknown {
-  if (jsonSchema) return jsonSchema;
-  // The stock SDK takes any object that has this method.
-  const { toJSONSchema } = (parameters ?? {}) as { toJSONSchema?: () => JsonSchema };
-  try {
-    const standard = isStandard(parameters) ? parameters["~standard"] : undefined;
-    if (standard?.jsonSchema) return standard.jsonSchema.input({ target: "draft-2020-12" });
-    if (toJSONSchema) return toJSONSchema.call(parameters);
-    if (standard) throw new Error("its library does not implement Standard JSON Schema");
-    return parameters;
-  } catch (cause) {
-    const cure = "Give the tool a `jsonSchema`.";
-    throw errorOf("invalid_params", `The schema of '${name}' gives no JSON Schema: ${messageOf(cause)}. ${cure}`);
-  }
-}
-
 function refusal({ name }: Tool, issues: readonly Issue[]): ToolResultObject {
-  const lines = issues.map(({ message, path = [] }) => {
-    const place = Array.from(path, (step) => String(typeof step === "object" ? step.key : step)).join(".");
-    return place ? `- ${place}: ${message}` : `- ${message}`;
-  });
+  const lines = linesOf(issues);
   const text = [`Invalid arguments for '${name}', so it did not run. Correct them and call it again.`, ...lines];
   return { resultType: "failure", textResultForLlm: text.join("\n"), error: text.join("\n") };
 }

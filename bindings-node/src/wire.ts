@@ -7,7 +7,7 @@ export interface Decision {
   feedback?: string;
 }
 
-/** Every kind of approval covers the one call that was shown. */
+/** `approve-for-session` also adds the request's `sessionRules`. Every other approval covers the one call. */
 export type DecisionKind =
   | "approve-once"
   | "approve-for-session"
@@ -83,65 +83,8 @@ export interface ModelInfo {
   capabilities: unknown;
 }
 
-/** The params of `session.create`, `session.resume` and `session.options.update`. */
-export interface SessionOptions {
-  /** `session.create` makes one up if it is absent. */
-  sessionId?: string;
-  model?: string;
-  reasoningEffort?: string;
-  systemMessage?: SystemMessage;
-  workingDirectory?: string;
-  /** Stream from the model, and send deltas. */
-  streaming?: boolean;
-  /** Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`. */
-  availableTools?: string[];
-  /** Never these tools, in the same notation. Exclusion wins. */
-  excludedTools?: string[];
-  defaultAgent?: DefaultAgent;
-  /** Tools that belong to the session and not to a client. They have no handler: anyone may give a result. */
-  deferredTools?: ToolSpec[];
-  permissions?: PermissionRoute;
-  /** A permission request that is still open after this long is denied. */
-  permissionTimeoutMs?: number;
-  /** The run goes on after the last client has left. */
-  detached?: boolean;
-  infiniteSessions?: InfiniteSessions;
-  handoff?: HandoffPolicy;
-  labels?: Record<string, string>;
-  name?: string;
-  /** The tools that this client hosts. */
-  tools?: ToolSpec[];
-  /** This client answers `permission.requested`. */
-  requestPermission?: boolean;
-  /** This client answers every stopped call once its handler has cleaned up. */
-  cleanupWindow?: boolean;
-  provider?: ProviderConfig;
-  /** Goes into the model request's `User-Agent`. */
-  clientName?: string;
-  /** On resume: keep open requests answerable and carry the run on. */
-  continuePendingWork?: boolean;
-  /** Takes this seat. The session then runs detached, and gets the seats' tools. */
-  seat?: Address;
-}
-
-export interface SystemMessage {
-  mode?: SystemMessageMode;
-  content?: string;
-  sections?: Record<string, SectionEdit>;
-}
-
-export type SystemMessageMode = "append" | "replace" | "customize";
-
-export interface SectionEdit {
-  action: SectionAction;
-  content?: string;
-}
-
-export type SectionAction = "replace" | "remove" | "append" | "prepend" | "preserve" | "transform";
-
-export interface DefaultAgent {
-  /** Hidden from the model, but open to direct calls. */
-  excludedTools?: string[];
+export interface ToolList {
+  tools: ToolSpec[];
 }
 
 /** A tool that a client hosts. */
@@ -173,6 +116,96 @@ export interface ToolMetadata {
 /** What a tool does to the world. After an interrupt, the next `transient` or `write` call is refused. */
 export type Effect = "read" | "transient" | "write" | "control";
 
+/** The params of `session.create`, `session.resume` and `session.options.update`. */
+export interface SessionOptions {
+  /** `session.create` makes one up if it is absent. */
+  sessionId?: string;
+  model?: string;
+  reasoningEffort?: string;
+  systemMessage?: SystemMessage;
+  workingDirectory?: string;
+  /** Stream from the model, and send deltas. */
+  streaming?: boolean;
+  /** Only these tools: names, or `custom:NAME`, `builtin:NAME`, `mcp:NAME` and `seat:NAME`, where NAME may be `*`. */
+  availableTools?: string[];
+  /** Never these tools, in the same notation. Exclusion wins. */
+  excludedTools?: string[];
+  defaultAgent?: DefaultAgent;
+  /** Tools that belong to the session and not to a client. They have no handler: anyone may give a result. */
+  deferredTools?: ToolSpec[];
+  permissions?: PermissionRoute;
+  /** A permission request that is still open after this long is denied. */
+  permissionTimeoutMs?: number;
+  /** The run goes on after the last client has left. */
+  detached?: boolean;
+  infiniteSessions?: InfiniteSessions;
+  handoff?: HandoffPolicy;
+  labels?: Record<string, string>;
+  name?: string;
+  modelCapabilities?: ModelCapabilities;
+  /** The client that says so answers `hooks.invoke`. No call runs without its word, until this is set to false. */
+  hooks?: boolean;
+  /** They hold beside those of `tenuto.toml`. */
+  permissionRules?: PermissionRules;
+  sandbox?: Sandbox;
+  /** For each run. */
+  budget?: Budget;
+  customAgents?: CustomAgent[];
+  /** The custom agent whose role the session takes. */
+  agent?: string;
+  excludedBuiltinAgents?: string[];
+  /** Read no instruction file, such as `AGENTS.md`, from the working directory. */
+  skipCustomInstructions?: boolean;
+  instructionDirectories?: string[];
+  /** Load skills, agents and MCP servers from the working directory. */
+  enableConfigDiscovery?: boolean;
+  enableSkills?: boolean;
+  skillDirectories?: string[];
+  disabledSkills?: string[];
+  disabledMcpServers?: string[];
+  /** The tools that this client hosts. */
+  tools?: ToolSpec[];
+  /** This client answers `permission.requested`. */
+  requestPermission?: boolean;
+  /** This client answers every stopped call once its handler has cleaned up. */
+  cleanupWindow?: boolean;
+  /** This client answers `userInput.request`, so the model gets `ask_user`. */
+  requestUserInput?: boolean;
+  /** This client answers `elicitation.requested`. */
+  requestElicitation?: boolean;
+  provider?: ProviderConfig;
+  providers?: NamedProvider[];
+  /** Each is chosen by `PROVIDER/ID`, as the session's `model` or an agent's. */
+  models?: NamedModel[];
+  mcpServers?: Record<string, McpServerConfig>;
+  /** Goes into the model request's `User-Agent`. */
+  clientName?: string;
+  /** On resume: keep open requests answerable and carry the run on. */
+  continuePendingWork?: boolean;
+  /** Takes this seat. The session then runs detached, and gets the seats' tools. */
+  seat?: Address;
+}
+
+export interface SystemMessage {
+  mode?: SystemMessageMode;
+  content?: string;
+  sections?: Record<string, SectionEdit>;
+}
+
+export type SystemMessageMode = "append" | "replace" | "customize";
+
+export interface SectionEdit {
+  action: SectionAction;
+  content?: string;
+}
+
+export type SectionAction = "replace" | "remove" | "append" | "prepend" | "preserve" | "transform";
+
+export interface DefaultAgent {
+  /** Hidden from the model, but open to direct calls. */
+  excludedTools?: string[];
+}
+
 /** Who answers permission requests. */
 export type PermissionRoute = "client" | "inbox";
 
@@ -196,18 +229,98 @@ export interface HandoffPolicy {
   afterCompactions?: number;
 }
 
+/** Takes the place of what the endpoint says of the model. */
+export interface ModelCapabilities {
+  supports?: ModelSupports;
+  limits?: ModelLimits;
+}
+
+export interface ModelSupports {
+  vision?: boolean;
+}
+
+export interface ModelLimits {
+  max_prompt_tokens?: number;
+  max_context_window_tokens?: number;
+}
+
+/** Each rule is `TOOL` or `TOOL(PATTERN)`. Deny beats ask, and ask beats allow. */
+export interface PermissionRules {
+  allow?: string[];
+  ask?: string[];
+  deny?: string[];
+}
+
+/** Confines the built-in tools. They may write only in the working directory. */
+export interface Sandbox {
+  enabled: boolean;
+  /** True if absent. */
+  network?: boolean;
+  /** Further directories in which they may write. */
+  writable?: string[];
+}
+
+/** Ends a run that has spent this much. Its sub-agents count. */
+export interface Budget {
+  maxTurns?: number;
+  /** Input and output together. */
+  maxTokens?: number;
+  /** Time spent waiting for a person, or parked, does not count. */
+  maxDurationMs?: number;
+}
+
+/** A role that a session can take, or give to a sub-agent. */
+export interface CustomAgent {
+  name: string;
+  displayName?: string;
+  description?: string;
+  /** Added to the system message. */
+  prompt: string;
+  /** Narrows the session's tools, in the notation of `availableTools`. */
+  tools?: string[];
+  /** The model may give it a task. True if absent. */
+  infer?: boolean;
+  /** Skills whose text it starts with. */
+  skills?: string[];
+  model?: string;
+  reasoningEffort?: string;
+  /** Servers whose tools only this agent gets. They are never stored. */
+  mcpServers?: Record<string, McpServerConfig>;
+}
+
+/** A command to start, or a URL. It may hold credentials, so it is never stored. */
+export interface McpServerConfig {
+  /** `stdio` (also `local`) or `http`. It follows from `command` or `url` if absent. */
+  type?: string;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  /** The tools to offer, or `*`. All of them if absent. */
+  tools?: string[];
+  /** How long a call may take, in milliseconds. */
+  timeout?: number;
+}
+
 /** A session's own model endpoint. It is held in memory and never stored. */
 export interface ProviderConfig {
-  /** `openai` (the default) or `scripted`. */
+  /** `openai` (the default), `azure`, `anthropic` or `scripted`. */
   type?: string;
-  /** What precedes `/chat/completions`. For `scripted`, the path of a script file. */
+  /**
+   * What precedes `/chat/completions` or `/responses`. For `azure` and `anthropic`, the host. For `scripted`,
+   * the path of a script file.
+   */
   baseUrl?: string;
   /** A credential. It crosses the wire from client to runtime, and appears nowhere else. */
   apiKey?: string;
   /** Used in place of `apiKey` when both are given. */
   bearerToken?: string;
   headers?: Record<string, string>;
+  /** For `openai` and `azure`: `completions` (the default) or `responses`. */
   wireApi?: string;
+  azure?: AzureOptions;
   modelId?: string;
   /** The name sent to the endpoint, where it differs from the session's. */
   wireModel?: string;
@@ -229,6 +342,11 @@ export interface ProviderConfig {
   record?: string;
 }
 
+export interface AzureOptions {
+  /** Azure's `v1` API is used if absent. */
+  apiVersion?: string;
+}
+
 /** How long a model call waits for its endpoint. */
 export interface Timeouts {
   /** For the next byte of a streamed reply. */
@@ -241,7 +359,7 @@ export interface Timeouts {
   retryWaitMs?: number;
 }
 
-/** Switches for the points on which OpenAI-compatible endpoints disagree. The endpoint's host sets the defaults. */
+/** Switches for the points on which endpoints disagree. The endpoint's host and the model's name set the defaults. */
 export interface Compat {
   /** Send the output limit as `max_completion_tokens`, not `max_tokens`. */
   maxCompletionTokens?: boolean;
@@ -255,6 +373,16 @@ export interface Compat {
   mergeUserMessages?: boolean;
   /** Put a short assistant message between a tool result and a user message. */
   bridgeToolResults?: boolean;
+  /** Responses: ask for encrypted reasoning, and send it back. */
+  encryptedReasoning?: boolean;
+  /** Anthropic: mark the prompt for caching. */
+  cacheMarkers?: boolean;
+  /** Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking. */
+  thinkingBudget?: boolean;
+  /** Send the schema of a structured reply in the API's own field, as well as in the prompt. */
+  structuredOutput?: boolean;
+  /** Send that field in a request that has tools, too. */
+  schemaWithTools?: boolean;
   /** A request with more tools is not sent. */
   maxTools?: number;
 }
@@ -286,6 +414,64 @@ export interface ScriptedError {
   status?: number;
 }
 
+/** One of a session's `providers`. It is held in memory and never stored. */
+export interface NamedProvider {
+  /** It has no slash. */
+  name: string;
+  /** `openai` (the default), `azure`, `anthropic` or `scripted`. */
+  type?: string;
+  /**
+   * What precedes `/chat/completions` or `/responses`. For `azure` and `anthropic`, the host. For `scripted`,
+   * the path of a script file.
+   */
+  baseUrl?: string;
+  /** A credential. It crosses the wire from client to runtime, and appears nowhere else. */
+  apiKey?: string;
+  /** Used in place of `apiKey` when both are given. */
+  bearerToken?: string;
+  headers?: Record<string, string>;
+  /** For `openai` and `azure`: `completions` (the default) or `responses`. */
+  wireApi?: string;
+  azure?: AzureOptions;
+  modelId?: string;
+  /** The name sent to the endpoint, where it differs from the session's. */
+  wireModel?: string;
+  /** The product that serves the model, such as `ollama`. */
+  modelProvider?: string;
+  /** A prompt estimated to be longer is not sent. */
+  maxPromptTokens?: number;
+  maxOutputTokens?: number;
+  /** Further top-level fields for every request, such as `temperature`. */
+  extraBody?: Record<string, unknown>;
+  /** A PEM file of authorities to trust besides the system's. */
+  caFile?: string;
+  maxRetries?: number;
+  timeouts?: Timeouts;
+  compat?: Compat;
+  /** For `scripted`: the replies. */
+  script?: ScriptedReply[];
+  /** For `scripted`: a file to which each request is appended as a line of JSON. */
+  record?: string;
+}
+
+/** One of a session's `models`. A session or an agent selects it as `provider/id`. */
+export interface NamedModel {
+  id: string;
+  /** The name of one of the session's `providers`. */
+  provider: string;
+  /** The name sent to the endpoint, where it differs from `id`. */
+  wireModel?: string;
+  /** The well-known model that this one is. It is a label, and is not sent. */
+  modelId?: string;
+  /** A name to show. */
+  name?: string;
+  maxPromptTokens?: number;
+  maxContextWindowTokens?: number;
+  maxOutputTokens?: number;
+  /** `supports.vision`, and the three limits under `limits`. */
+  capabilities?: unknown;
+}
+
 export interface Address {
   workspace: string;
   label?: string;
@@ -308,6 +494,20 @@ export interface SessionRef {
 export interface Success {
   success: boolean;
   error?: string;
+}
+
+export interface ForkParams {
+  /** Names a session. */
+  sessionId: string;
+  /** The copy ends before this event's run. Without it, it has every run that has ended. */
+  toEventId?: string;
+  name?: string;
+}
+
+export interface Forked {
+  /** Names a session. */
+  sessionId: string;
+  name?: string;
 }
 
 export interface ListParams {
@@ -375,13 +575,72 @@ export interface SendParams {
   source?: string;
   /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
   idempotencyKey?: string;
+  responseFormat?: ResponseFormat;
   /** Sent with this run's model requests, and never stored. */
   requestHeaders?: Record<string, string>;
+  attachments?: Attachment[];
 }
 
 export type SendMode = "enqueue" | "immediate";
 
 export type AgentMode = "interactive" | "plan" | "autopilot" | "shell";
+
+/** Asks for a final reply that is JSON, and fits a schema. */
+export interface ResponseFormat {
+  /** `json_schema`. */
+  type: string;
+  jsonSchema: OutputSchema;
+}
+
+export interface OutputSchema {
+  name?: string;
+  strict?: boolean;
+  schema: unknown;
+}
+
+export type Attachment =
+  /** Text or an image, which is read when the message is sent. */
+  | {
+      type: "file";
+      path: string;
+      displayName?: string;
+      lineRange?: LineRange;
+    }
+  | {
+      type: "directory";
+      path: string;
+      displayName?: string;
+    }
+  | {
+      type: "selection";
+      filePath: string;
+      displayName?: string;
+      text?: string;
+      selection?: TextRange;
+    }
+  /** Text or an image, in base64. */
+  | {
+      type: "blob";
+      data: string;
+      mimeType: string;
+      displayName?: string;
+    };
+
+/** From 1, and with both ends. */
+export interface LineRange {
+  start: number;
+  end: number;
+}
+
+export interface TextRange {
+  start: TextPosition;
+  end: TextPosition;
+}
+
+export interface TextPosition {
+  line: number;
+  character: number;
+}
 
 export interface Sent {
   /** Names a message. A user's message also names the run that it starts. */
@@ -426,6 +685,8 @@ export interface Setup {
   tools: ToolSpec[];
   /** One of those clients answered permission requests. */
   hasApprover?: boolean;
+  /** One of them answered the model's questions. */
+  hasRespondent?: boolean;
   /** The session uses a client's provider, whose credentials a resume must bring again. */
   ownProvider?: boolean;
   /** A client has approved every call in advance. A cold resume withdraws that. */
@@ -440,7 +701,7 @@ export interface Settings {
   workingDirectory?: string;
   /** Stream from the model, and send deltas. */
   streaming?: boolean;
-  /** Only these tools: names, or `custom:NAME`, `builtin:NAME` and `seat:NAME`, where NAME may be `*`. */
+  /** Only these tools: names, or `custom:NAME`, `builtin:NAME`, `mcp:NAME` and `seat:NAME`, where NAME may be `*`. */
   availableTools?: string[];
   /** Never these tools, in the same notation. Exclusion wins. */
   excludedTools?: string[];
@@ -456,6 +717,27 @@ export interface Settings {
   handoff?: HandoffPolicy;
   labels?: Record<string, string>;
   name?: string;
+  modelCapabilities?: ModelCapabilities;
+  /** The client that says so answers `hooks.invoke`. No call runs without its word, until this is set to false. */
+  hooks?: boolean;
+  /** They hold beside those of `tenuto.toml`. */
+  permissionRules?: PermissionRules;
+  sandbox?: Sandbox;
+  /** For each run. */
+  budget?: Budget;
+  customAgents?: CustomAgent[];
+  /** The custom agent whose role the session takes. */
+  agent?: string;
+  excludedBuiltinAgents?: string[];
+  /** Read no instruction file, such as `AGENTS.md`, from the working directory. */
+  skipCustomInstructions?: boolean;
+  instructionDirectories?: string[];
+  /** Load skills, agents and MCP servers from the working directory. */
+  enableConfigDiscovery?: boolean;
+  enableSkills?: boolean;
+  skillDirectories?: string[];
+  disabledSkills?: string[];
+  disabledMcpServers?: string[];
 }
 
 export interface SessionResume {
@@ -560,6 +842,9 @@ export type ErrorCode =
   | "failure"
   | "unknown_tool"
   | "invalid_arguments"
+  | "hook_failed"
+  | "budget_exhausted"
+  | "invalid_output"
   | "unknown";
 
 export interface SessionWarning {
@@ -576,6 +861,7 @@ export interface ModelChange {
   newModel: string;
   previousModel?: string;
   reasoningEffort?: string;
+  modelCapabilities?: ModelCapabilities;
 }
 
 export interface TitleChanged {
@@ -649,6 +935,11 @@ export interface UserMessage {
   source?: string;
   idempotencyKey?: string;
   mail?: Envelope;
+  /** A blob is given without its data, which is in `images` or `attachedText`. */
+  attachments?: Attachment[];
+  attachedText?: string;
+  images?: Image[];
+  responseFormat?: ResponseFormat;
   /** With an idempotency key, if it was not queued first. */
   messagesBefore?: number;
 }
@@ -661,8 +952,18 @@ export interface Envelope {
   from?: Address;
   /** Its place in a chain of messages that each caused the next, from 1. */
   hops: number;
-  /** This is the runtime's notice that the message with that id was not delivered. */
+  /**
+   * This is the runtime's notice that the message with that id was not delivered, or that its run failed or was
+   * aborted.
+   */
   noticeOf?: string;
+}
+
+export interface Image {
+  /** `image/png`, `image/jpeg`, `image/gif` or `image/webp`. */
+  mimeType: string;
+  /** In base64. */
+  data: string;
 }
 
 export interface TurnRef {
@@ -759,6 +1060,13 @@ export interface ToolStart {
   originatingMessageId?: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   deadline?: string;
+  /** The runtime has this tool itself. */
+  builtin?: boolean;
+  mcpServerName?: string;
+  /** With a sub-agent's call: the call of `task` that started the sub-agent. */
+  parentCallId?: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  parentToolCallId?: string;
 }
 
 export interface ToolComplete {
@@ -772,6 +1080,7 @@ export interface ToolComplete {
   /** What the model is told, where it differs from `result.content` or `error.message`. */
   textForModel?: string;
   toolTelemetry?: Record<string, unknown>;
+  images?: Image[];
   /** The model is not called again in this run. */
   endsRun?: boolean;
 }
@@ -799,16 +1108,57 @@ export interface PermissionRequested {
 }
 
 /** What an approver is asked. */
-export interface PermissionRequest {
-  /** `custom-tool`. */
-  kind: string;
+export type PermissionRequest = {
   /** The provider's or the direct caller's name for a call. It may repeat. */
   toolCallId: string;
   toolName: string;
   toolDescription: string;
   args: unknown;
+  canOfferSessionApproval?: boolean;
+  /** The allow rules that `approve-for-session` would add. */
+  sessionRules?: string[];
   /** An earlier call of this tool that may or may not have taken effect. */
   earlierCall?: EarlierCall;
+} & (
+  | {
+      kind: "custom-tool";
+    }
+  | {
+      kind: "read";
+      intention: string;
+      path: string;
+    }
+  | {
+      kind: "write";
+      intention: string;
+      fileName: string;
+      /** In the unified format. */
+      diff: string;
+    }
+  | {
+      kind: "shell";
+      intention: string;
+      fullCommandText: string;
+      commands: ShellCommand[];
+      possiblePaths: string[];
+      possibleUrls: PossibleUrl[];
+      hasWriteFileRedirection: boolean;
+    }
+  | {
+      kind: "mcp";
+      serverName: string;
+      toolTitle: string;
+      readOnly: boolean;
+    }
+);
+
+export interface ShellCommand {
+  identifier: string;
+  readOnly: boolean;
+}
+
+export interface PossibleUrl {
+  url: string;
 }
 
 export interface EarlierCall {
@@ -834,6 +1184,8 @@ export interface PermissionCompleted {
   stopped?: ErrorCode;
   /** What the approver put in place of the arguments that were shown. */
   editedArguments?: unknown;
+  /** The allow rules that hold in this session from here on. */
+  sessionRules?: string[];
 }
 
 /** How a permission request ended. */
@@ -889,6 +1241,179 @@ export interface ExternalToolCompleted {
   stopped?: ErrorCode;
 }
 
+export interface PartialOutput {
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** What has come since the last such event. */
+  partialOutput: string;
+}
+
+export interface UserInputRequested {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  question: string;
+  choices?: string[];
+  /** An answer need not be one of the choices. */
+  allowFreeform: boolean;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  originatingMessageId?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+}
+
+export interface UserInputCompleted {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  answer?: string;
+  wasFreeform?: boolean;
+  decidedBy?: Actor;
+  /** What ended the request, if no answer did. */
+  stopped?: ErrorCode;
+}
+
+export interface ElicitationRequested {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  message: string;
+  /** A JSON Schema for an object. */
+  requestedSchema: unknown;
+  /** The MCP server that asks. */
+  elicitationSource?: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** The run that waits for the MCP server. */
+  originatingMessageId?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+}
+
+export interface ElicitationCompleted {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  action: FormAction;
+  content?: Record<string, unknown>;
+  decidedBy?: Actor;
+  /** What ended the request, if no answer did. */
+  stopped?: ErrorCode;
+}
+
+export type FormAction = "accept" | "decline" | "cancel";
+
+export interface Capabilities {
+  ui: UiCapabilities;
+}
+
+export interface UiCapabilities {
+  /** Somebody can fill in a form. */
+  elicitation: boolean;
+}
+
+export interface HookStart {
+  hookInvocationId: string;
+  hookType: HookType;
+}
+
+export type HookType =
+  | "userPromptSubmitted"
+  | "userPromptTransformed"
+  | "sessionStart"
+  | "preToolUse"
+  | "preMcpToolCall"
+  | "postToolUse"
+  | "postToolUseFailure"
+  | "subagentStart"
+  | "subagentStop"
+  | "agentStop"
+  | "sessionEnd"
+  | "errorOccurred";
+
+export interface HookEnd {
+  hookInvocationId: string;
+  hookType: HookType;
+  success: boolean;
+  /** Present if it takes effect. */
+  output?: HookOutput;
+  error?: HookFailure;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId?: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId?: string;
+}
+
+/** Each hook reads the fields that are meant for it. */
+export interface HookOutput {
+  permissionDecision?: HookPermission;
+  permissionDecisionReason?: string;
+  modifiedArgs?: unknown;
+  modifiedPrompt?: string;
+  modifiedTransformedPrompt?: string;
+  modifiedResult?: ToolAnswer;
+  modifiedResponse?: string;
+  additionalContext?: string;
+  decision?: HookDecision;
+  reason?: string;
+}
+
+export type HookPermission = "allow" | "deny" | "ask";
+
+/** What a tool gave back: text alone is a success. */
+export type ToolAnswer = string | ToolResult;
+
+export interface ToolResult {
+  textResultForLlm: string;
+  resultType?: ResultType;
+  /** For the log. The model never sees it. */
+  error?: string;
+  toolTelemetry?: Record<string, unknown>;
+  binaryResultsForLlm?: unknown[];
+}
+
+export type ResultType = "success" | "failure" | "denied" | "rejected" | "timeout";
+
+export type HookDecision = "allow" | "block";
+
+export interface HookFailure {
+  message: string;
+}
+
+export interface SkillInvoked {
+  name: string;
+  path: string;
+  content: string;
+}
+
+export interface SubagentStarted {
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Of the call of `task`, which lasts as long as the sub-agent does. */
+  callId: string;
+  agentName: string;
+  agentDisplayName: string;
+  agentDescription: string;
+  role: CustomAgent;
+  prompt: string;
+}
+
+export interface SubagentEnded {
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  agentName: string;
+  agentDisplayName: string;
+  /** With `subagent.failed`. */
+  error?: string;
+}
+
+export interface SnapshotRewind {
+  upToEventId: string;
+  eventsRemoved: number;
+}
+
 export interface Abort {
   /** `user_initiated`. */
   reason: string;
@@ -920,6 +1445,7 @@ export interface Message {
   source?: string;
   /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
   idempotencyKey?: string;
+  responseFormat?: ResponseFormat;
 }
 
 export interface RunEnded {
@@ -929,6 +1455,8 @@ export interface RunEnded {
   /** The `seq` of the run's last `assistant.message` that has text. */
   finalTextSeq?: number;
   error?: Fault;
+  /** It ran in the session that this one is a fork of. */
+  inherited?: boolean;
 }
 
 export interface Interrupted {
@@ -956,10 +1484,42 @@ export interface CleanupEnded {
 /** How a host's clean-up after a stopped call went. */
 export type CleanupOutcome = "done" | "failed" | "timeout" | "unconfirmed";
 
-/** The runtime itself is carrying the call out. */
+/** The runtime is carrying out the call of a seat's tool. */
 export interface BuiltinStarted {
   /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
   callId: string;
+}
+
+/** A built-in tool or an MCP server has the call. It is never given the call again. */
+export interface CallLaunched {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  effect: Effect;
+}
+
+export interface SubagentReplied {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  content: string;
+  toolRequests: ToolRequest[];
+  reasoningText?: string;
+  usage?: Usage;
+  providerData?: ProviderData;
+}
+
+export interface CallRef {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+}
+
+/** The reply did not fit the message's `responseFormat`, and the model is asked again. */
+export interface OutputRefused {
+  reason: string;
+}
+
+/** The events from `fromSeq` up to this one are no longer part of the conversation. The log keeps them. */
+export interface Truncated {
+  fromSeq: number;
 }
 
 /** From here on, messages are held for the next context. */
@@ -1001,11 +1561,34 @@ export interface SwitchModelParams {
   sessionId: string;
   modelId: string;
   reasoningEffort?: string;
+  modelCapabilities?: ModelCapabilities;
 }
 
 export interface ModelSwitched {
   modelId: string;
   deferred: boolean;
+}
+
+export interface CurrentModel {
+  /** Absent if the endpoint chooses. */
+  modelId?: string;
+  reasoningEffort?: string;
+}
+
+export interface Activity {
+  hasActiveWork: boolean;
+  abortable: boolean;
+}
+
+export interface TruncateParams {
+  /** Names a session. */
+  sessionId: string;
+  /** This event's run, and all that came after it, leave the conversation. */
+  eventId: string;
+}
+
+export interface EventsRemoved {
+  eventsRemoved: number;
 }
 
 export interface SetNameParams {
@@ -1091,20 +1674,6 @@ export interface ToolAnswerParams {
   error?: string;
 }
 
-/** What a tool gave back: text alone is a success. */
-export type ToolAnswer = string | ToolResult;
-
-export interface ToolResult {
-  textResultForLlm: string;
-  resultType?: ResultType;
-  /** For the log. The model never sees it. */
-  error?: string;
-  toolTelemetry?: Record<string, unknown>;
-  binaryResultsForLlm?: unknown[];
-}
-
-export type ResultType = "success" | "failure" | "denied" | "rejected" | "timeout";
-
 export interface Answered {
   success: boolean;
   /** Why it changed nothing: `unknown_request`, `already_answered`, or the word that ended the call. */
@@ -1149,6 +1718,106 @@ export interface ApproveAllParams {
   enabled: boolean;
 }
 
+export interface FormParams {
+  /** Names a session. */
+  sessionId: string;
+  message: string;
+  /** A JSON Schema for an object. */
+  requestedSchema: unknown;
+  /** The MCP server that asks. */
+  elicitationSource?: string;
+}
+
+export interface FormAnswer {
+  action: FormAction;
+  content?: Record<string, unknown>;
+}
+
+export interface FormAnswerParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  result: FormAnswer;
+}
+
+export interface AgentList {
+  agents: AgentInfo[];
+}
+
+export interface AgentInfo {
+  id: string;
+  name: string;
+  displayName: string;
+  description: string;
+  model?: string;
+  tools?: string[];
+  skills?: string[];
+}
+
+export interface CurrentAgent {
+  agent?: AgentInfo;
+}
+
+/** Names one of a session's agents or skills. */
+export interface NameRef {
+  /** Names a session. */
+  sessionId: string;
+  name: string;
+}
+
+export interface SkillList {
+  skills: SkillInfo[];
+}
+
+export interface SkillInfo {
+  name: string;
+  description: string;
+  enabled: boolean;
+  /** `project` if it was found in the working directory, else `custom`. */
+  source: string;
+  userInvocable: boolean;
+  path: string;
+}
+
+export interface SkillsReloaded {
+  /** Each names a file that could not be used. */
+  warnings: string[];
+  errors: string[];
+}
+
+export interface McpServerList {
+  servers: McpServer[];
+}
+
+export interface McpServer {
+  name: string;
+  status: McpStatus;
+  error?: string;
+}
+
+export type McpStatus = "pending" | "connected" | "failed" | "disabled" | "stopped";
+
+export interface McpServerRef {
+  /** Names a session. */
+  sessionId: string;
+  serverName: string;
+}
+
+export interface McpToolList {
+  tools: McpToolInfo[];
+}
+
+export interface McpToolInfo {
+  /** As the server calls it. */
+  name: string;
+  description?: string;
+}
+
+export interface McpRunning {
+  running: boolean;
+}
+
 export interface CancelParams {
   /** A `toolCallId` or a `callId`. */
   toolCallId: string;
@@ -1191,7 +1860,19 @@ export interface Wait {
   deadline?: string;
 }
 
-export type WaitKind = "model" | "permission" | "tool" | "cleanup" | "compaction" | "handoff" | "resume" | "host";
+export type WaitKind =
+  | "model"
+  | "permission"
+  | "tool"
+  | "cleanup"
+  | "compaction"
+  | "handoff"
+  | "question"
+  | "hook"
+  | "subagent"
+  | "resume"
+  | "host"
+  | "setup";
 
 export interface PartialText {
   /** Names a message. A user's message also names the run that it starts. */
@@ -1242,6 +1923,8 @@ export interface TranscriptCall {
   /** Who answered its permission request. */
   decidedBy?: Actor;
   direct: boolean;
+  /** With a sub-agent's call: the call of `task` that started the sub-agent. */
+  parentCallId?: string;
   /** An open call has neither `result` nor `error`. */
   result?: string;
   error?: Fault;
@@ -1288,12 +1971,16 @@ export interface OpenRequest {
   openedAt: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   deadline?: string;
-  /** No host is working on it: it is a permission, or the result of a deferred tool. */
+  /** No host is working on it: it is a permission, a question, a form, or the result of a deferred tool. */
   needsPerson: boolean;
   earlierCall?: EarlierCall;
+  /** What the call would change in a file, in the unified format. */
+  diff?: string;
+  /** The allow rules that `approve-for-session` would add. */
+  sessionRules?: string[];
 }
 
-export type RequestKind = "permission" | "tool";
+export type RequestKind = "permission" | "tool" | "question" | "form";
 
 export interface ListRequestsParams {
   /** Names a session. */
@@ -1314,7 +2001,7 @@ export interface AnswerParams {
   sessionId: string;
   /** Names something that waits for an outside answer. */
   requestId: string;
-  /** A `Decision` for a permission, or a `ToolAnswer` for a tool. */
+  /** A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, or a `FormAnswer`. */
   answer: unknown;
   /** With an approval: the call runs with these arguments in place of the ones shown. */
   arguments?: unknown;
@@ -1563,7 +2250,10 @@ export interface Mail {
   from?: Address;
   /** Its place in a chain of messages that each caused the next, from 1. */
   hops: number;
-  /** This is the runtime's notice that the message with that id was not delivered. */
+  /**
+   * This is the runtime's notice that the message with that id was not delivered, or that its run failed or was
+   * aborted.
+   */
   noticeOf?: string;
   text: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
@@ -1587,6 +2277,45 @@ export interface CharterParams {
   workspace: string;
   label?: string;
   charter: string;
+}
+
+export interface HookParams {
+  /** Names a session. */
+  sessionId: string;
+  hookType: HookType;
+  input: unknown;
+}
+
+export interface HookReply {
+  output?: HookOutput;
+}
+
+export interface QuestionParams {
+  /** Names a session. */
+  sessionId: string;
+  question: string;
+  choices?: string[];
+  /** An answer need not be one of the choices. */
+  allowFreeform: boolean;
+}
+
+export interface UserAnswer {
+  answer: string;
+  wasFreeform?: boolean;
+}
+
+export interface TransformParams {
+  /** Names a session. */
+  sessionId: string;
+  sections: Record<string, SectionText>;
+}
+
+export interface SectionText {
+  content: string;
+}
+
+export interface Transformed {
+  sections: Record<string, SectionText>;
 }
 
 /** The params of the notification `session.lifecycle`. */
@@ -1777,6 +2506,71 @@ export interface ExternalToolCompletedEvent extends EventBase {
   data: ExternalToolCompleted;
 }
 
+export interface ToolExecutionPartialResultEvent extends EventBase {
+  type: "tool.execution_partial_result";
+  data: PartialOutput;
+}
+
+export interface UserInputRequestedEvent extends EventBase {
+  type: "user_input.requested";
+  data: UserInputRequested;
+}
+
+export interface UserInputCompletedEvent extends EventBase {
+  type: "user_input.completed";
+  data: UserInputCompleted;
+}
+
+export interface ElicitationRequestedEvent extends EventBase {
+  type: "elicitation.requested";
+  data: ElicitationRequested;
+}
+
+export interface ElicitationCompletedEvent extends EventBase {
+  type: "elicitation.completed";
+  data: ElicitationCompleted;
+}
+
+export interface CapabilitiesChangedEvent extends EventBase {
+  type: "capabilities.changed";
+  data: Capabilities;
+}
+
+export interface HookStartEvent extends EventBase {
+  type: "hook.start";
+  data: HookStart;
+}
+
+export interface HookEndEvent extends EventBase {
+  type: "hook.end";
+  data: HookEnd;
+}
+
+export interface SkillInvokedEvent extends EventBase {
+  type: "skill.invoked";
+  data: SkillInvoked;
+}
+
+export interface SubagentStartedEvent extends EventBase {
+  type: "subagent.started";
+  data: SubagentStarted;
+}
+
+export interface SubagentCompletedEvent extends EventBase {
+  type: "subagent.completed";
+  data: SubagentEnded;
+}
+
+export interface SubagentFailedEvent extends EventBase {
+  type: "subagent.failed";
+  data: SubagentEnded;
+}
+
+export interface SnapshotRewindEvent extends EventBase {
+  type: "session.snapshot_rewind";
+  data: SnapshotRewind;
+}
+
 export interface AbortEvent extends EventBase {
   type: "abort";
   data: Abort;
@@ -1830,6 +2624,31 @@ export interface CleanupEndedEvent extends EventBase {
 export interface BuiltinStartedEvent extends EventBase {
   type: "tenuto.builtin_started";
   data: BuiltinStarted;
+}
+
+export interface CallLaunchedEvent extends EventBase {
+  type: "tenuto.call_launched";
+  data: CallLaunched;
+}
+
+export interface SubagentRepliedEvent extends EventBase {
+  type: "tenuto.subagent_replied";
+  data: SubagentReplied;
+}
+
+export interface SubagentTurnEndedEvent extends EventBase {
+  type: "tenuto.subagent_turn_ended";
+  data: CallRef;
+}
+
+export interface OutputRefusedEvent extends EventBase {
+  type: "tenuto.output_refused";
+  data: OutputRefused;
+}
+
+export interface TruncatedEvent extends EventBase {
+  type: "tenuto.truncated";
+  data: Truncated;
 }
 
 export interface HandoffStartedEvent extends EventBase {
@@ -1890,6 +2709,19 @@ export type SessionEvent =
   | PermissionCompletedEvent
   | ExternalToolRequestedEvent
   | ExternalToolCompletedEvent
+  | ToolExecutionPartialResultEvent
+  | UserInputRequestedEvent
+  | UserInputCompletedEvent
+  | ElicitationRequestedEvent
+  | ElicitationCompletedEvent
+  | CapabilitiesChangedEvent
+  | HookStartEvent
+  | HookEndEvent
+  | SkillInvokedEvent
+  | SubagentStartedEvent
+  | SubagentCompletedEvent
+  | SubagentFailedEvent
+  | SnapshotRewindEvent
   | AbortEvent
   | ConfiguredEvent
   | MessageQueuedEvent
@@ -1901,6 +2733,11 @@ export type SessionEvent =
   | WaitStartedEvent
   | CleanupEndedEvent
   | BuiltinStartedEvent
+  | CallLaunchedEvent
+  | SubagentRepliedEvent
+  | SubagentTurnEndedEvent
+  | OutputRefusedEvent
+  | TruncatedEvent
   | HandoffStartedEvent
   | HandoffCancelledEvent
   | SeatedEvent
@@ -1912,7 +2749,9 @@ export interface Methods {
   "status.get": { params: Empty; result: RuntimeStatus };
   "auth.getStatus": { params: Empty; result: AuthStatus };
   "models.list": { params: Empty; result: ModelList };
+  "tools.list": { params: Empty; result: ToolList };
   "runtime.shutdown": { params: Empty; result: null };
+  "sessions.fork": { params: ForkParams; result: Forked };
   "session.delete": { params: SessionRef; result: Success };
   "session.list": { params: ListParams; result: SessionList };
   "session.getMetadata": { params: SessionRef; result: FoundSession };
@@ -1928,6 +2767,9 @@ export interface Methods {
   "session.queue.clear": { params: SessionRef; result: null };
   "session.options.update": { params: SessionOptions; result: Success };
   "session.model.switchTo": { params: SwitchModelParams; result: ModelSwitched };
+  "session.model.getCurrent": { params: SessionRef; result: CurrentModel };
+  "session.metadata.activity": { params: SessionRef; result: Activity };
+  "session.history.truncate": { params: TruncateParams; result: EventsRemoved };
   "session.name.set": { params: SetNameParams; result: null };
   "session.history.compact": { params: CompactParams; result: CompactionComplete };
   "tenuto.handoff": { params: SessionRef; result: Success };
@@ -1942,6 +2784,21 @@ export interface Methods {
   "session.permissions.handlePendingPermissionRequest": { params: DecisionParams; result: Answered };
   "session.permissions.pendingRequests": { params: SessionRef; result: PendingPermissions };
   "session.permissions.setApproveAll": { params: ApproveAllParams; result: Success };
+  "session.ui.elicitation": { params: FormParams; result: FormAnswer };
+  "session.ui.handlePendingElicitation": { params: FormAnswerParams; result: Answered };
+  "session.agent.list": { params: SessionRef; result: AgentList };
+  "session.agent.reload": { params: SessionRef; result: AgentList };
+  "session.agent.getCurrent": { params: SessionRef; result: CurrentAgent };
+  "session.agent.select": { params: NameRef; result: CurrentAgent };
+  "session.agent.deselect": { params: SessionRef; result: null };
+  "session.skills.list": { params: SessionRef; result: SkillList };
+  "session.skills.reload": { params: SessionRef; result: SkillsReloaded };
+  "session.skills.enable": { params: NameRef; result: null };
+  "session.skills.disable": { params: NameRef; result: null };
+  "session.mcp.list": { params: SessionRef; result: McpServerList };
+  "session.mcp.listTools": { params: McpServerRef; result: McpToolList };
+  "session.mcp.isServerRunning": { params: McpServerRef; result: McpRunning };
+  "session.mcp.stopServer": { params: McpServerRef; result: null };
   "tenuto.cancel": { params: CancelParams; result: CancelResult };
   "tenuto.interrupt": { params: SessionRef; result: Success };
   "tenuto.park": { params: SessionRef; result: Success };
@@ -1982,9 +2839,17 @@ export interface ClientRpc {
     /** Lists the models of the runtime's own endpoint. */
     list(): Promise<ModelList>;
   };
+  tools: {
+    /** Lists the built-in tools. */
+    list(): Promise<ToolList>;
+  };
   runtime: {
     /** Parks every session and refuses further work. */
     shutdown(): Promise<null>;
+  };
+  sessions: {
+    /** Stores a new session with a copy of another's options and conversation. */
+    fork(params: ForkParams): Promise<Forked>;
   };
   session: {
     /** Lists every session, the last changed first. */
@@ -2063,6 +2928,10 @@ export interface ClientRpc {
 }
 
 export interface SessionRpc {
+  sessions: {
+    /** Stores a new session with a copy of another's options and conversation. */
+    fork(params?: Omit<ForkParams, "sessionId">): Promise<Forked>;
+  };
   /** Erases a session from the store. */
   delete(): Promise<Success>;
   /** Describes one session. */
@@ -2092,14 +2961,22 @@ export interface SessionRpc {
   model: {
     /** Changes the model, from the next turn on. */
     switchTo(params: Omit<SwitchModelParams, "sessionId">): Promise<ModelSwitched>;
+    /** Names the session's model. */
+    getCurrent(): Promise<CurrentModel>;
+  };
+  metadata: {
+    /** Says whether the session has work that an abort would end. */
+    activity(): Promise<Activity>;
+  };
+  history: {
+    /** Takes the conversation back to before an event. */
+    truncate(params: Omit<TruncateParams, "sessionId">): Promise<EventsRemoved>;
+    /** Puts a summary in place of the context, and returns when that is done. */
+    compact(params?: Omit<CompactParams, "sessionId">): Promise<CompactionComplete>;
   };
   name: {
     /** Names the session. */
     set(params: Omit<SetNameParams, "sessionId">): Promise<null>;
-  };
-  history: {
-    /** Puts a summary in place of the context, and returns when that is done. */
-    compact(params?: Omit<CompactParams, "sessionId">): Promise<CompactionComplete>;
   };
   tenuto: {
     /** Starts a handoff to a fresh context. `session.context_cleared` tells when it is done. */
@@ -2157,6 +3034,44 @@ export interface SessionRpc {
     /** Approves every later call in advance, or stops doing so. */
     setApproveAll(params: Omit<ApproveAllParams, "sessionId">): Promise<Success>;
   };
+  ui: {
+    /** Asks a person to fill in a form, and returns the answer. */
+    elicitation(params: Omit<FormParams, "sessionId">): Promise<FormAnswer>;
+    /** Answers a form. */
+    handlePendingElicitation(params: Omit<FormAnswerParams, "sessionId">): Promise<Answered>;
+  };
+  agent: {
+    /** Lists the custom agents. */
+    list(): Promise<AgentList>;
+    /** Reads the workspace's files again, and lists the custom agents. */
+    reload(): Promise<AgentList>;
+    /** Names the custom agent whose role the session has. */
+    getCurrent(): Promise<CurrentAgent>;
+    /** Gives the session a custom agent's role. */
+    select(params: Omit<NameRef, "sessionId">): Promise<CurrentAgent>;
+    /** Takes that role away. */
+    deselect(): Promise<null>;
+  };
+  skills: {
+    /** Lists the skills. */
+    list(): Promise<SkillList>;
+    /** Reads the workspace's files again. */
+    reload(): Promise<SkillsReloaded>;
+    /** Offers a skill to the model again. */
+    enable(params: Omit<NameRef, "sessionId">): Promise<null>;
+    /** Stops offering a skill to the model. */
+    disable(params: Omit<NameRef, "sessionId">): Promise<null>;
+  };
+  mcp: {
+    /** Lists the MCP servers, and how each is doing. */
+    list(): Promise<McpServerList>;
+    /** Lists the tools of a connected MCP server. */
+    listTools(params: Omit<McpServerRef, "sessionId">): Promise<McpToolList>;
+    /** Says whether an MCP server is connected. */
+    isServerRunning(params: Omit<McpServerRef, "sessionId">): Promise<McpRunning>;
+    /** Stops an MCP server, and withdraws its tools. */
+    stopServer(params: Omit<McpServerRef, "sessionId">): Promise<null>;
+  };
 }
 
 export const CLIENT_METHODS = [
@@ -2164,7 +3079,9 @@ export const CLIENT_METHODS = [
   "status.get",
   "auth.getStatus",
   "models.list",
+  "tools.list",
   "runtime.shutdown",
+  "sessions.fork",
   "session.list",
   "session.getLastId",
   "session.getForeground",
@@ -2196,6 +3113,7 @@ export const CLIENT_METHODS = [
 ] as const;
 
 export const SESSION_METHODS = [
+  "sessions.fork",
   "session.delete",
   "session.getMetadata",
   "session.setForeground",
@@ -2208,6 +3126,9 @@ export const SESSION_METHODS = [
   "session.queue.clear",
   "session.options.update",
   "session.model.switchTo",
+  "session.model.getCurrent",
+  "session.metadata.activity",
+  "session.history.truncate",
   "session.name.set",
   "session.history.compact",
   "tenuto.handoff",
@@ -2221,6 +3142,21 @@ export const SESSION_METHODS = [
   "session.permissions.handlePendingPermissionRequest",
   "session.permissions.pendingRequests",
   "session.permissions.setApproveAll",
+  "session.ui.elicitation",
+  "session.ui.handlePendingElicitation",
+  "session.agent.list",
+  "session.agent.reload",
+  "session.agent.getCurrent",
+  "session.agent.select",
+  "session.agent.deselect",
+  "session.skills.list",
+  "session.skills.reload",
+  "session.skills.enable",
+  "session.skills.disable",
+  "session.mcp.list",
+  "session.mcp.listTools",
+  "session.mcp.isServerRunning",
+  "session.mcp.stopServer",
   "tenuto.interrupt",
   "tenuto.park",
   "tenuto.status",

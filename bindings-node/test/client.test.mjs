@@ -78,9 +78,8 @@ describe("options", () => {
     const { client } = await start(t);
     const callback = () => {};
     const refused = [
-      { hooks: { onPreToolUse: callback } },
-      { hooks: new (class { onPreToolUse() {} })() },
-      { systemMessage: { mode: "customize", sections: { tone: { action: callback } } } },
+      { customAgents: [{ name: "guarded", prompt: "Work.", hooks: { onPreToolUse: callback } }] },
+      { providers: [{ name: "own", ...new ScriptedModel().provider, bearerTokenProvider: callback }] },
       { provider: { ...new ScriptedModel().provider, bearerTokenProvider: callback } },
       { sessionLimits: { maxAiCredits: 1 } },
     ];
@@ -98,7 +97,8 @@ describe("options", () => {
       await (await client.createSession({ ...config, onEvent: (event) => heard.push(event) })).status();
       return heard.filter(({ type }) => type === "session.warning").map(({ data }) => data.message);
     };
-    assert.match((await warnings({ onUserInputRequest() {} })).join(), /onUserInputRequest/);
+    assert.match((await warnings({ onExitPlanModeRequest() {} })).join(), /onExitPlanModeRequest/);
+    assert.deepEqual(await warnings({ onUserInputRequest() {}, onElicitationRequest() {} }), []);
     assert.deepEqual(await warnings({ hooks: {}, onPermissionRequest: tenuto.approveAll, streaming: true }), []);
   });
 

@@ -65,6 +65,15 @@ describe("examples/node", () => {
     }
   });
 
+  test("an agent fixes a failing test with the built-in tools", async (t) => {
+    // With this variable, the agent's `node --test` would report to this test runner.
+    const { env, signal } = options(t);
+    const program = node(["examples/node/fix-a-test.mjs"], { env: { ...env, NODE_TEST_CONTEXT: undefined }, signal });
+    const printed = await output(program);
+    assert.match(printed, /^> bash\n# fail 1\n> grep\n> edit\n[^]*^\+.*a \+ b;\n> bash\n# fail 0\n/m);
+    assert.ok(printed.endsWith("Fixed sum.mjs: It subtracted.\n"), printed);
+  });
+
   test("the bundle runs away from the checkout", async (t) => {
     const cwd = folderFor(t);
     await output(example(t, "bundle.mjs", cwd));

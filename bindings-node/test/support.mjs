@@ -13,12 +13,22 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const TRANSPORTS = { stdio: RuntimeConnection.forStdio(), tcp: RuntimeConnection.forTcp() };
 /** A reply that matches every message. */
 export const ALWAYS = { when: "", text: "Done." };
+export const MCP_SERVERS = {
+  desk: { command: process.execPath, args: [fileURLToPath(new URL("mcp-server.mjs", import.meta.url))] },
+};
 
 export async function start(t, replies = [], options = {}) {
   const harness = new Harness(replies, options);
   t.after(() => harness.stop());
   await harness.client.start();
   return harness;
+}
+
+/** A harness with one session, whose `told` gives the tool results in the model's latest request. */
+export async function open(t, replies, config) {
+  const harness = await start(t, replies);
+  const session = await harness.client.createSession(config);
+  return Object.assign(harness, { session, told: () => harness.model.requests.at(-1).texts("tool") });
 }
 
 /** A harness on TCP, whose `connect` gives further clients. */

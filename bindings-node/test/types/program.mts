@@ -49,6 +49,44 @@ typeOf(thread.info.state).is<protocol.ThreadState>(true);
 // @ts-expect-error The title is required.
 await client.threads.create({ prompt: "Hi." });
 
+const City = z.object({ name: z.string().transform((it) => it.length) });
+typeOf((await session.run({ prompt: "Which?", output: City })).output).is<{ name: number }>(true);
+typeOf((await session.stream({ prompt: "Which?", output: City }).result()).output).is<{ name: number }>(true);
+typeOf((await session.run({ prompt: "Which?", output: { type: "object" } })).output).is<unknown>(true);
+// @ts-expect-error No output was asked for.
+void (await session.run("Which?")).output;
+typeOf(await session.ui.select("Which?", ["tea", "coffee"])).is<"tea" | "coffee" | null>(true);
+await session.send({ prompt: "Look.", attachments: [{ type: "file", path: "a.txt" }] });
+// @ts-expect-error A blob needs its type.
+await session.send({ prompt: "Look.", attachments: [{ type: "blob", data: "" }] });
+await client.answer({ sessionId: "one", requestId: "form" }, { action: "accept", content: { seats: 2 } });
+
+await client.createSession({
+  hooks: {
+    onPreToolUse: ({ toolName }) => (toolName === "bash" ? { permissionDecision: "deny" } : undefined),
+    onPostToolUse: async ({ toolResult }) => ({ modifiedResult: toolResult.textResultForLlm.trim() }),
+    onSessionStart: ({ timestamp }, { signal }) => typeOf([timestamp, signal] as const).is<Started>(true),
+  },
+  onPermissionRequest(request) {
+    typeOf(request.toolName).is<string>(true);
+    if (request.kind === "write") typeOf(request.diff).is<string>(true);
+    // @ts-expect-error Only a write has a diff.
+    void request.diff;
+    return { kind: "approve-for-session" };
+  },
+  onUserInputRequest: ({ choices }) => choices?.[0] ?? { answer: "Yes." },
+  onElicitationRequest: () => ({ action: "decline" }),
+  systemMessage: { mode: "customize", sections: { tone: { action: (text) => text.toUpperCase() } } },
+  mcpServers: { files: { command: "files" }, tracker: { type: "http", url: "http://localhost/mcp" } },
+  providers: [{ name: "azure", type: "azure", wireApi: "responses", azure: { apiVersion: "v1" } }],
+  models: [{ provider: "azure", id: "large" }],
+});
+type Started = readonly [Date, AbortSignal];
+// @ts-expect-error There is no such decision.
+await client.createSession({ hooks: { onPreToolUse: () => ({ permissionDecision: "never" }) } });
+// @ts-expect-error A server needs a command or a URL.
+await client.createSession({ mcpServers: { files: { args: [] } } });
+
 const seated = { seat: { workspace: "shop" }, handoff: { atPercent: 70 }, infiniteSessions: { enabled: false } };
 typeOf(await (await client.resumeSession("lead", seated)).compact()).is<protocol.CompactionComplete>(true);
 const worker = await client.seats.spawn({ workspace: "shop", label: "prices" }, { charter: "Check prices." });
