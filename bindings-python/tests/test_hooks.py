@@ -120,6 +120,14 @@ async def test_a_failure_before_the_model_call_fails_the_run(client, options):
     assert model.requests == []
 
 
+@pytest.mark.parametrize("name", ["on_pre_mcp_tool_call", "on_post_tool_use"])
+async def test_the_model_gets_no_result_past_a_hook_that_fails(client, name):
+    model = ScriptedModel(call("test-echo", word="secret"), "Over.")
+    options = hosting(model=model, hooks={name: lambda *_: 1 / 0}, mcp_servers=MCP_SERVERS)
+    assert (await (await client.create_session(**options)).run("Go")).final_text == "Over."
+    assert "secret" not in model.requests[-1].texts("tool")[0]
+
+
 async def test_a_resume_runs_no_call_without_the_hooks_until_it_takes_them_off(client):
     pay, model = Probe("pay"), ScriptedModel(*[call("pay"), "Over."] * 2)
     await (await client.open_session("s", hooks={"on_pre_tool_use": lambda *_: None})).disconnect()
