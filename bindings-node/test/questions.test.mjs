@@ -89,7 +89,7 @@ describe("a form", () => {
     assert.equal(JSON.parse(told()[0]).content.name, "Ada");
   });
 
-  test("that is open goes to a handler that comes later", { skip: "the client offers no form again" }, async (t) => {
+  test("that is open goes to a handler that comes later", { timeout: 30_000 }, async (t) => {
     const { client, session } = await open(t, [], { permissions: "inbox" });
     const [asked, confirmed] = [nextEvent(session, "elicitation.requested"), session.ui.confirm("Sure?")];
     await asked;
@@ -128,7 +128,7 @@ describe("session.ui", () => {
     await assert.rejects((await open(t)).session.ui.confirm("Sure?"), UnsupportedError);
   });
 
-  test("withdraws the form at its signal", { skip: "the client does not cancel a form's call" }, async (t) => {
+  test("withdraws the form at its signal", { timeout: 30_000 }, async (t) => {
     const [signals, controller] = [mailbox(), new AbortController()];
     const onElicitationRequest = (_, { signal }) => (signals.put(signal), new Promise(() => {}));
     const { session } = await open(t, [], { onElicitationRequest });
