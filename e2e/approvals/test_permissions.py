@@ -90,7 +90,7 @@ def test_of_many_approvals_at_once_one_counts(ask, runtime):
 def test_an_approval_covers_only_the_call_that_was_shown(ask, model):
     session, _, asked = ask()
     model.script(calls(call("pay", amount=9000)))
-    session.decide(asked, "approve-for-session")
+    session.decide(asked, "approve-permanently")
     session.give(session.next("external_tool.requested"), "paid")
     assert session.next("permission.requested")["permissionRequest"]["args"] == {"amount": 9000}
     assert len(session.seen("external_tool.requested")) == 1

@@ -84,7 +84,7 @@ def test_in_a_full_context_the_turn_waits_and_its_message_is_read_whole(client, 
     model.script(Reply("a", tokens=9_500), "The summary.")
     session.ask("first")
     assert session.ask("second") == "echo: second"
-    assert model.requests[1].is_for_summary and "second" not in model.requests[1].texts("user")
+    assert model.requests[1].is_for_summary and model.requests[2].texts("user")[-1] == "second"
     assert len(model.requests[2].messages) == 3
 
 

@@ -166,7 +166,7 @@ def test_a_context_that_is_full_from_its_start_does_not_hand_off_at_every_turn(c
 @pytest.mark.parametrize(("size", "handoffs_before"), [(140_000, 0), (154_000, 1)])
 def test_a_result_is_read_before_a_handoff_unless_it_does_not_fit(client, model, size, handoffs_before):
     options = {"provider": model.provider(maxPromptTokens=40_000), "infiniteSessions": {"enabled": False}}
-    session = client.create(handoff={}, tools=[tool("read", effect="read")], **options)
+    session = client.create(handoff={}, tools=[tool("read", effect="read")], availableTools=["read"], **options)
     model.default = lambda request: (
         note("Reading.") if request.is_for_note else "Done." if request.texts("tool") else calls("read")
     )

@@ -8,6 +8,10 @@ from support import call, calls, eventually, refused, tool
 from support.team import Team, address
 
 
+def seat_tools(request):
+    return [name for name in request.tools if name.startswith("seats_")]
+
+
 def use(session, name, **arguments):
     """Calls one of a seat's tools, as its model would."""
     return json.loads(session.execute(name, arguments=arguments).result()["textResultForLlm"])
@@ -50,7 +54,7 @@ def test_a_session_without_a_seat_has_no_identity_and_none_of_the_tools(team, mo
     assert session.call("tenuto.seats.whoami") == {}
     model.script(calls(call("seats_send", workspace="beta", message="hi")))
     session.ask("hi")
-    assert (model.requests[0].tools, session.verdicts(), team.mail()) == ([], ["unknown_tool"], [])
+    assert (seat_tools(model.requests[0]), session.verdicts(), team.mail()) == ([], ["unknown_tool"], [])
 
 
 def test_a_despawned_worker_keeps_its_workspace_and_loses_its_stamp_its_work_and_its_tools(team, model):
@@ -60,7 +64,7 @@ def test_a_despawned_worker_keeps_its_workspace_and_loses_its_stamp_its_work_and
     reply.wait_until_dropped()
     seat = worker.call("tenuto.seats.whoami")["seat"]
     assert (seat["workspace"], seat["org"], "stamp" in seat) == ("zeta", "acme", False)
-    assert team.client.resume(worker).ask("Still there?") and model.requests[-1].tools == []
+    assert team.client.resume(worker).ask("Still there?") and seat_tools(model.requests[-1]) == []
     assert "zeta/helper" not in team.seats()
 
 
@@ -117,7 +121,7 @@ def test_a_worker_has_no_more_rights_than_its_lead(team, model):
     use(lead, "seats_spawn", label="helper", charter="Help.", kick="Pay.")
     [request] = eventually(team.session("zeta/helper").requests)
     assert request["kind"] == "permission"
-    assert model.requests[0].tools == ["pay", "seats_whoami", "seats_send"]
+    assert (model.requests[0].tools[0], seat_tools(model.requests[0])) == ("pay", ["seats_whoami", "seats_send"])
 
 
 def test_a_seat_has_one_session_and_a_session_one_seat(team, launch):
@@ -173,7 +177,7 @@ def test_a_worker_gets_no_seat_tool_that_its_lead_hides_behind_its_own(team, mod
     team.sit("zeta", tools=[tool("seats_send", asks=True)])
     worker = team.spawn("zeta/helper", kick="Go.")
     team.wait_until_read("zeta/helper", 1)
-    assert model.requests[-1].tools == ["seats_list", "seats_whoami"]
+    assert seat_tools(model.requests[-1]) == ["seats_list", "seats_whoami"]
     with refused("unknown_tool"):
         use(team.client.resume(worker), "seats_send", message="Unapproved.")
 

@@ -5,6 +5,7 @@ import pytest
 from support import calls, refused, tool
 
 TOOLS = [tool("read"), tool("write"), tool("erase")]
+BUILT_IN = ["view", "create", "edit", "grep", "glob", "bash", "task"]
 
 
 @pytest.mark.parametrize(
@@ -12,11 +13,11 @@ TOOLS = [tool("read"), tool("write"), tool("erase")]
     [
         ({"availableTools": ["read"]}, ["read"]),
         ({"availableTools": []}, []),
-        ({"availableTools": ["builtin:*"]}, []),
-        ({"excludedTools": ["custom:erase"]}, ["read", "write"]),
+        ({"availableTools": ["builtin:*"]}, BUILT_IN),
+        ({"excludedTools": ["custom:erase"]}, ["read", "write", *BUILT_IN]),
         ({"availableTools": ["custom:*"], "excludedTools": ["erase"]}, ["read", "write"]),
         ({"availableTools": ["read", "erase"], "excludedTools": ["erase"]}, ["read"]),
-        ({"defaultAgent": {"excludedTools": ["erase"]}}, ["read", "write"]),
+        ({"defaultAgent": {"excludedTools": ["erase"]}}, ["read", "write", *BUILT_IN]),
     ],
 )
 def test_a_filtered_tool_is_neither_offered_nor_run(client, model, filters, offered):
@@ -61,7 +62,7 @@ def test_stored_options_hold_when_a_resume_omits_them(client, model, restart):
 
 def test_options_given_later_are_stored_too(client, model, restart):
     session = client.create(tools=TOOLS, model="first")
-    session.call("session.options.update", excludedTools=["erase"])
+    session.call("session.options.update", excludedTools=["erase", "builtin:*"])
     restart().resume(session, model="second")
     restart().resume(session, tools=TOOLS).ask("hi")
     assert (model.requests[0].body["model"], model.requests[0].tools) == ("second", ["read", "write"])
@@ -74,9 +75,8 @@ def test_options_given_later_are_stored_too(client, model, restart):
         ("sessionLimits", {"maxAiCredits": 1}),
         ("managedSettings", {"permissions": {"deny": ["erase"]}}),
         ("enableManagedSettings", True),
-        ("hooks", True),
-        ("agent", "reviewer"),
-        ("systemMessage", {"mode": "customize", "sections": {"tone": {"action": "transform"}}}),
+        ("enableFileHooks", True),
+        ("customAgents", [{"name": "guarded", "prompt": "Help.", "hooks": {"preToolUse": []}}]),
     ],
 )
 def test_a_narrowing_option_that_is_not_built_is_refused_by_name(client, option, value):
@@ -90,7 +90,7 @@ def test_a_narrowing_option_that_is_not_built_is_refused_by_name(client, option,
 
 @pytest.mark.parametrize(
     ("option", "value"),
-    [("attachments", [{"type": "file", "path": "a"}]), ("responseFormat", {"type": "json"}), ("requiredTool", "read")],
+    [("responseFormat", {"type": "grammar", "jsonSchema": {"schema": {}}}), ("requiredTool", "read")],
 )
 def test_a_message_option_that_is_not_built_is_refused_by_name(client, option, value):
     session = client.create()

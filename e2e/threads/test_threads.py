@@ -135,7 +135,7 @@ def test_a_tool_is_approved_and_answered_over_http(server, web, model):
     assert thread.answer(permission, {"kind": "reject"})["decidedBy"]["name"] == "on call"
 
     server.connect().resume(thread, tools=[tool("look")]).ask("hi")
-    assert model.requests[-1].tools == ["pay", "look"]
+    assert model.requests[-1].tools[:2] == ["pay", "look"]
 
 
 def test_an_unanswered_approval_is_denied_at_its_deadline(web, model):

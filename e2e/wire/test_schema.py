@@ -1,13 +1,17 @@
 """`tenuto schema` describes the real traffic, and the stock SDK can read all of it."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from copilot import CopilotClient, RuntimeConnection
 from copilot.session_events import session_event_from_dict
 from jsonschema import Draft202012Validator
 
-from support import TOKEN, Reply, calls, refused, tool
+from support import TOKEN, Reply, call, calls, eventually, refused, tool
+
+EVERYTHING = Path(__file__).parents[1] / "node/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 
 
 @pytest.fixture
@@ -22,7 +26,7 @@ def runtime(launch):
 
 
 @pytest.fixture
-def tour(client, model):
+def tour(client, model, launch):
     """A session that has been through every method but the last two, and every extension event."""
     options = {"tools": [tool("pay", asks=True), tool("click")], "requestPermission": True, "cleanupWindow": True}
     session = client.create(streaming=True, labels={"team": "a"}, unheardOf=True, **options)
@@ -30,6 +34,7 @@ def tour(client, model):
     stop_in_every_way(session, model)
     session = client.resume(session, **options)
     sit_and_hand_off(session, model, options)
+    work_as_an_agent(session, model, launch)
     session.call("session.options.update", model="another")
     session.call("session.model.switchTo", modelId="a-third")
     session.call("session.name.set", name="Tour")
@@ -92,6 +97,48 @@ def sit_and_hand_off(session, model, options):
     client.call("tenuto.seats.despawn", workspace="shop", label="lead")
 
 
+def work_as_an_agent(session, model, launch):
+    (skill := launch.folder / "skills/greet").mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\ndescription: Greets.\n---\nSay hello.")
+    options = {
+        "permissions": "inbox",
+        "permissionRules": {"allow": ["bash", "glob"]},
+        "budget": {"maxDurationMs": 600_000},
+        "skillDirectories": [str(skill.parent)],
+        "customAgents": [{"name": "critic", "prompt": "Criticise."}],
+        "mcpServers": {"everything": {"command": shutil.which("node"), "args": [str(EVERYTHING)]}},
+    }
+    session.client.resume(session, **options)
+    asked = [call("skill", skill="greet"), call("ask_user", question="Go?"), call("create", path="a", file_text="a")]
+    model.script(calls(call("task", agent_type="explore", prompt="Look.")), calls(call("glob", pattern="*")), "Seen.")
+    model.script(calls(*asked, call("bash", command="echo hi")), "Prose.", "{}")
+    output = {"type": "json_schema", "jsonSchema": {"schema": {"type": "object"}}}
+    attachment = {"type": "blob", "mimeType": "text/plain", "data": "aGk="}
+    message = session.send("Work.", responseFormat=output, attachments=[attachment])
+    permission = session.next("permission.requested", originatingMessageId=message)
+    session.call("tenuto.park")
+    session.client.resume(session, **options)
+    session.answer(session.next("user_input.requested"), "Yes.")
+    session.decide(permission)
+    session.reply_to(message)
+    form = session.start("session.ui.elicitation", message="?", requestedSchema={"type": "object", "properties": {}})
+    request = session.next("elicitation.requested")["requestId"]
+    session.call("session.ui.handlePendingElicitation", requestId=request, result={"action": "decline"})
+    form.result()
+    session.call("session.agent.select", name="critic")
+    for verb in ["disable", "enable"]:
+        session.call(f"session.skills.{verb}", name="greet")
+    eventually(lambda: session.call("session.mcp.isServerRunning", serverName="everything")["running"])
+    for verb in ["list", "listTools", "stopServer"]:
+        session.call(f"session.mcp.{verb}", serverName="everything")
+    for method in ["agent.list", "agent.reload", "agent.getCurrent", "agent.deselect", "skills.list", "skills.reload"]:
+        session.call(f"session.{method}")
+    for method in ["session.model.getCurrent", "session.metadata.activity", "sessions.fork", "tools.list"]:
+        session.call(method)
+    session.ask("Forget this.")
+    session.call("session.history.truncate", eventId=session.log()[-1]["id"])
+
+
 def stop_in_every_way(session, model):
     session.execute("wait", arguments={"duration_ms": 0}).result()
     session.execute("click")
@@ -139,11 +186,13 @@ def test_all_traffic_fits_the_schema(schema, tour, client):
 
 async def test_the_stock_sdk_parses_every_extension_event(schema, tour, runtime):
     live = tour.live()
-    assert {kind for kind in schema["events"] if kind.startswith("tenuto.")} <= {event["type"] for event in live}
+    assert {kind for kind in schema["events"] if kind.startswith("tenuto.")} <= {it["type"] for it in live + tour.log()}
     for event in live:
         assert str(session_event_from_dict(event).id) == event["id"]
 
     connection = RuntimeConnection.for_uri(f"127.0.0.1:{runtime.port}", connection_token=TOKEN)
     async with CopilotClient(connection=connection) as stock:
         parsed = await (await stock.resume_session(tour.id)).get_events()
-        assert [str(event.id) for event in parsed] == [event["id"] for event in tour.log()]
+        assert [str(event.id) for event in parsed] == [
+            event["id"] for event in tour.call("session.getMessages")["events"]
+        ]

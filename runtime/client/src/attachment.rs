@@ -3,7 +3,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tenuto_protocol::events::ExternalToolRequested;
-use tenuto_protocol::{CallId, Error, ErrorCode, EventJson, Payload, PermissionRequest, RequestId, SessionId};
+use tenuto_protocol::{CallId, Error, ErrorCode, EventJson, Form, Payload, PermissionRequest, RequestId, SessionId};
 
 use crate::SessionConfig;
 use crate::callback::FORM;
@@ -72,9 +72,7 @@ impl Attachment {
         match payload {
             Payload::ExternalToolRequested(call) => self.run_if_ours(link, call),
             Payload::PermissionRequested(it) => self.ask(link, it.request_id, it.call_id, it.permission_request),
-            Payload::ElicitationRequested(asked) if let Some(handler) = self.config().callbacks.get(FORM) => {
-                Host::fill_in(link, self, handler.clone(), asked);
-            }
+            Payload::ElicitationRequested(asked) => self.fill_in(link, asked.request_id, asked.form),
             _ => payload.settlement().into_iter().for_each(|it| link.host.settle(&self.id, it.request, it.stopped)),
         }
     }
@@ -85,6 +83,12 @@ impl Attachment {
         let tool = config.tools.iter().find(|tool| tool.spec.name == call.tool_name);
         if is_ours && let Some(handler) = tool.and_then(|tool| tool.handler.clone()) {
             Host::run_tool(link, self, handler, call);
+        }
+    }
+
+    pub fn fill_in(&self, link: &Arc<Link>, request_id: RequestId, form: Form) {
+        if let Some(handler) = self.config().callbacks.get(FORM) {
+            Host::fill_in(link, self, handler.clone(), request_id, form);
         }
     }
 

@@ -10,9 +10,9 @@ use serde_json::json;
 use tenuto_protocol::events::ExternalToolRequested;
 use tenuto_protocol::methods::{AnswerForm, AnswerRequest, AnswerTool, Method};
 use tenuto_protocol::{
-    AnswerParams, CallId, Decision, DecisionKind, ElicitationRequested, Error, ErrorCode, FormAction, FormAnswer,
-    FormAnswerParams, FormParams, PermissionRequest, RequestId, RequestKind, ResultType, SessionId, ToolAnswer,
-    ToolAnswerParams, ToolResult,
+    AnswerParams, CallId, Decision, DecisionKind, Error, ErrorCode, Form, FormAction, FormAnswer, FormAnswerParams,
+    FormParams, PermissionRequest, RequestId, RequestKind, ResultType, SessionId, ToolAnswer, ToolAnswerParams,
+    ToolResult,
 };
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
@@ -106,10 +106,16 @@ impl Host {
         });
     }
 
-    pub fn fill_in(link: &Arc<Link>, session: &Attachment, handler: CallbackHandler, asked: ElicitationRequested) {
-        let (session_id, request_id) = (session.id.clone(), asked.request_id);
+    pub fn fill_in(
+        link: &Arc<Link>,
+        session: &Attachment,
+        handler: CallbackHandler,
+        request_id: RequestId,
+        form: Form,
+    ) {
+        let session_id = session.id.clone();
         Self::start(link, session, request_id.clone(), RequestKind::Form, |link, job| async move {
-            let form = json!(FormParams { session_id: session_id.clone(), form: asked.form });
+            let form = json!(FormParams { session_id: session_id.clone(), form });
             let given = job.run(async { handler(form, job.stop()).await }).await;
             if job.stop().reason().is_some() {
                 return;

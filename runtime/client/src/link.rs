@@ -217,7 +217,7 @@ impl Link {
 
 /// A wait that nobody wants any more must not stay open in the runtime. A change is never cut off half done.
 fn send(peer: &Peer, method: &str, params: &str) -> Reply {
-    match READS.contains(&method) || method == methods::Observe::NAME {
+    match READS.contains(&method) || method == methods::Elicit::NAME || method == methods::Observe::NAME {
         true => peer.call_until_dropped(method, params).boxed(),
         false => peer.call_raw(method, params).boxed(),
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use tenuto_protocol::methods::{Cancel, GetStatus, ListPermissions, ReadLog, Resume};
+use tenuto_protocol::methods::{Cancel, GetStatus, ListPermissions, ListRequests, ReadLog, Resume};
 use tenuto_protocol::peer::Peer;
 use tenuto_protocol::{
-    CancelParams, EventTypes, Payload, ReadLogParams, Result, SessionId, SessionOptions, SessionRef, Settings, WaitKind,
+    CancelParams, ELICITATION, EventTypes, ListRequestsParams, Payload, ReadLogParams, RequestKind, Result,
+    SectionAction, SessionId, SessionOptions, SessionRef, Settings, SystemMessage, Wait, WaitKind, limits,
 };
 
 use crate::attachment::{Attachment, Review, request_of};
@@ -14,12 +15,23 @@ use crate::events::{decode, page_after};
 use crate::fanout::REQUEST_EVENTS;
 use crate::link::Link;
 
-/// After a resume that the application asked for: offers open permissions again, and gives up lost calls.
+/// After a resume that the application asked for: offers open permissions and forms again, and gives up lost calls.
 pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Review) -> Result<()> {
     let this = SessionRef { session_id: session.id.clone() };
     let (permissions, status) = tokio::try_join!(link.call::<ListPermissions>(&this), link.call::<GetStatus>(&this))?;
     let mut waits = status.waiting_on;
+    let is_form = |wait: &Wait| wait.kind == WaitKind::Question && wait.tool_name.as_deref() == Some(ELICITATION);
+    let listing =
+        ListRequestsParams { session_id: Some(session.id.clone()), limit: Some(limits::PAGE_ITEMS), cursor: None };
+    let requests =
+        if waits.iter().any(is_form) { link.call::<ListRequests>(&listing).await?.requests } else { Vec::new() };
     session.end_review(review, |handled| {
+        for open in requests.into_iter().filter(|it| it.kind == RequestKind::Form && !handled.contains(&it.request_id))
+        {
+            if let Ok(form) = serde_json::from_value(open.arguments) {
+                session.fill_in(link, open.request_id, form);
+            }
+        }
         waits.retain(|wait| wait.request_id.as_ref().is_some_and(|request| !handled.contains(request)));
         for pending in permissions.items {
             let wait = waits.iter().find(|wait| wait.request_id.as_ref() == Some(&pending.request_id));
@@ -63,7 +75,13 @@ async fn catch_up(link: &Arc<Link>, peer: &Peer, session: &Attachment) -> Result
     let before = peer.call::<GetStatus>(&SessionRef { session_id: session.id.clone() }).await?;
     let is_held = before.message_id.is_none() && before.waiting_on.is_empty() && !before.queued.is_empty();
     // The stored settings may be newer than the ones that the session was opened with.
-    let options = SessionOptions { settings: Settings::default(), ..session.config().wire_options(Some(!is_held)) };
+    let config = session.config();
+    let Settings { hooks, system_message, .. } = config.options.settings.clone();
+    // These two say what this client serves, as well.
+    let transforms =
+        |it: &SystemMessage| it.sections.iter().flatten().any(|(_, edit)| edit.action == SectionAction::Transform);
+    let settings = Settings { hooks, system_message: system_message.filter(transforms), ..Settings::default() };
+    let options = SessionOptions { settings, ..config.wire_options(Some(!is_held)) };
     session.fanout.attached_at(peer.call::<Resume>(&options).await?.seq);
 
     let missed = last_word_on_each_request(peer, &session.id, seen).await?;

@@ -6,7 +6,9 @@ use tenuto_protocol::{CleanupOutcome, Envelope, ErrorCode, Mail, Skill};
 pub const BLANK: &str = "(The user sent a blank message.)";
 pub const HANDLER_THREW: &str = "The tool failed with an error. Its details are not available to you.";
 pub const REJECTED: &str = "The user rejected this call. It did not run.";
-pub const NO_APPROVER: &str = "Permission denied: nobody was available to approve this call. It did not run.";
+/// Stock SDKs match on `Permission denied` and `could not request permission`.
+pub const NO_APPROVER: &str =
+    "Permission denied: the runtime could not request permission, as no approver was there. The call did not run.";
 pub const APPROVAL_EXPIRED: &str = "Permission denied: nobody approved this call before its deadline. It did not run.";
 pub const MARKER: &str = "The user interrupted you, so this call did not run. \
     Do not retry it or work around it. Stop, and ask the user how to go on.";
@@ -14,7 +16,7 @@ pub const ARGUMENTS_UNREADABLE: &str = "The arguments were not one complete JSON
 pub const NO_HOOK_HOST: &str = "Permission denied: this session has hooks, and no attached client serves them. The call \
     did not run. The application must resume it with its hooks, or with `hooks: false`.";
 pub const HOOK_FAILED: &str = "The application's check of this call failed, so the call went no further.";
-pub const RESULT_WITHHELD: &str = "The tool ran, but the application's check of its result failed, so it is withheld.";
+pub const RESULT_WITHHELD: &str = "The tool ran, but the application could not check its result, so that is withheld.";
 pub const GO_ON: &str = "You are not done yet. Go on with the task.";
 pub const NO_ANSWER: &str =
     "The user could not be asked. Go on without an answer if you can, and say what you assumed.";
@@ -84,7 +86,10 @@ pub fn skill(Skill { name, path, content, .. }: &Skill) -> String {
 }
 
 pub fn no_such<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    format!("There is no {kind} '{name:.200}'. Use one of: {}.", known.collect::<Vec<_>>().join(", "))
+    match known.collect::<Vec<_>>().join(", ").as_str() {
+        "" => format!("There is no {kind} '{name:.200}', nor any other. Leave it out."),
+        known => format!("There is no {kind} '{name:.200}'. Use one of: {known}."),
+    }
 }
 
 pub fn subagent_failed(cause: &str) -> String {

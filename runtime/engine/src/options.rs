@@ -41,7 +41,12 @@ pub fn check_options(options: &SessionOptions) -> Result<()> {
 
 /// The options that ask for something which Tenuto does not do.
 pub fn ignored_options(options: &SessionOptions) -> Vec<String> {
-    options_in_use(options).filter(|name| !SATISFIED.contains(name)).map(String::from).collect()
+    let agents = options.settings.custom_agents.iter().flatten();
+    let servers = options.mcp_servers.iter().chain(agents.clone().flat_map(|agent| &agent.mcp_servers)).flatten();
+    let of_agents = agents.flat_map(|agent| agent.other.keys()).map(|name| format!("customAgents.{name}"));
+    let of_servers = servers.flat_map(|(_, server)| server.other.keys()).map(|name| format!("mcpServers.{name}"));
+    let own = options_in_use(options).filter(|name| !SATISFIED.contains(name)).map(String::from);
+    own.chain(of_agents).chain(of_servers).collect()
 }
 
 fn options_in_use(options: &SessionOptions) -> impl Iterator<Item = &str> {
@@ -95,8 +100,8 @@ pub fn check_message(message: &Message) -> Result<()> {
 fn check_agents(settings: &Settings) -> Result<()> {
     let mut names = HashSet::new();
     for agent in settings.custom_agents.iter().flatten() {
-        if agent.hooks.is_some() {
-            return Err(Error::unsupported("customAgents.hooks"));
+        if let Some(name) = ["hooks", "disallowedTools"].into_iter().find(|name| agent.other.contains_key(*name)) {
+            return Err(Error::unsupported(&format!("customAgents.{name}")));
         }
         if agent.name.trim().is_empty() || !names.insert(&agent.name) {
             return Err(Error::invalid_params("Give each custom agent a name of its own."));

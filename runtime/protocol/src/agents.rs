@@ -1,6 +1,6 @@
 //! Custom agents, sub-agents and skills.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::events::ToolRequest;
 use crate::{CallId, McpServers, ProviderData, SessionId, ToolCallId, Usage, apply};
@@ -24,8 +24,9 @@ pub struct CustomAgent {
     pub reasoning_effort: Option<String>,
     /// Servers whose tools only this agent gets. They are never stored.
     pub mcp_servers: Option<McpServers>,
+    #[serde(flatten)]
     #[schemars(skip)]
-    pub hooks: Option<Value>,
+    pub other: Map<String, Value>,
 }
 
 impl CustomAgent {

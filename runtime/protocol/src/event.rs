@@ -132,6 +132,7 @@ payloads! {
     "tenuto.handoff_cancelled" => HandoffCancelled(Empty),
     "tenuto.seated" => Seated(Seated),
     "tenuto.unseated" => Unseated(Empty),
+    "tenuto.loaded" => Loaded(Empty),
     "tenuto.parked" => Parked(Empty),
 }
 
@@ -165,6 +166,18 @@ impl Event {
     /// A client that falls behind may lose a delta, since the whole message follows.
     pub fn is_delta(&self) -> bool {
         matches!(self.payload, Payload::MessageDelta(_) | Payload::ReasoningDelta(_) | Payload::PartialOutput(_))
+    }
+}
+
+impl Payload {
+    /// The set-up that holds from this event on, if it gives one.
+    pub fn setup(&self) -> Option<&Setup> {
+        match self {
+            Self::SessionStart(start) => Some(&start.setup),
+            Self::SessionResume(resume) => resume.setup.as_ref(),
+            Self::Configured(configured) => Some(&configured.setup),
+            _ => None,
+        }
     }
 }
 

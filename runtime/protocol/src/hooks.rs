@@ -47,6 +47,8 @@ pub struct HookOutput {
     pub modified_transformed_prompt: Option<String>,
     pub modified_result: Option<ToolAnswer>,
     pub modified_response: Option<String>,
+    /// Becomes the `_meta` of an MCP call.
+    pub meta_to_use: Option<Value>,
     pub additional_context: Option<String>,
     pub decision: Option<HookDecision>,
     pub reason: Option<String>,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::{Map, Value};
+
 use crate::{Headers, Secret, SessionId, apply};
 
 pub type McpServers = BTreeMap<String, McpServerConfig>;
@@ -24,6 +26,9 @@ pub struct McpServerConfig {
     pub tools: Option<Vec<String>>,
     /// How long a call may take, in milliseconds.
     pub timeout: Option<u64>,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub other: Map<String, Value>,
 }
 
 #[apply(object)]

@@ -100,6 +100,10 @@ impl Config {
         })
     }
 
+    pub fn allow_all(&mut self) {
+        self.policy.rules.allow.get_or_insert_default().push("*".into());
+    }
+
     pub(crate) fn tokens(&self) -> Result<&[Token]> {
         self.tokens.as_deref().map_err(Error::clone)
     }

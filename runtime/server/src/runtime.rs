@@ -95,6 +95,11 @@ impl Runtime {
         self.sessions.check_open()
     }
 
+    /// What a sandbox hides.
+    pub(crate) fn secret_paths(&self) -> Vec<PathBuf> {
+        std::iter::once(self.options.home.as_path()).chain(self.options.config.file()).map(Into::into).collect()
+    }
+
     /// For a session's long outputs. It is outside the state folder, which a sandbox hides.
     pub(crate) fn scratch_of(&self, id: &SessionId) -> PathBuf {
         let name = Uuid::new_v5(&Uuid::nil(), self.options.home.join(id.as_str()).as_os_str().as_encoded_bytes());

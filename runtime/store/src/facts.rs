@@ -1,6 +1,6 @@
 //! What the indexes take from an event, whatever the database.
 
-use tenuto_protocol::{Event, MessageId, OpenRequest, Payload, SessionId, Setup, WatchEntry, WatchKind};
+use tenuto_protocol::{Event, MessageId, OpenRequest, Payload, SessionId, WatchEntry, WatchKind};
 
 use crate::RunEnd;
 
@@ -20,15 +20,6 @@ pub(crate) fn message_of(payload: &Payload) -> Option<&MessageId> {
         Payload::MessageQueued(queued) => Some(&queued.message_id),
         Payload::UserMessage(message) => Some(&message.message_id),
         Payload::RunEnded(ended) => Some(&ended.message_id),
-        _ => None,
-    }
-}
-
-pub(crate) fn setup_of(payload: &Payload) -> Option<&Setup> {
-    match payload {
-        Payload::SessionStart(start) => Some(&start.setup),
-        Payload::SessionResume(resume) => resume.setup.as_ref(),
-        Payload::Configured(configured) => Some(&configured.setup),
         _ => None,
     }
 }

@@ -30,12 +30,8 @@ impl Session {
     }
 
     fn exhaust(&mut self, most: u64, unit: &str) {
-        self.cut_reply_short();
-        for id in self.state.open_call_ids(|call| !call.is_direct()) {
-            self.stop_call(&id, ErrorCode::BudgetExhausted, None);
-        }
         let message =
             format!("The run has spent its budget of {most} {unit}. Send a message to go on, or raise `budget`.");
-        self.fail_run(Fault { code: ErrorCode::BudgetExhausted, message }, None);
+        self.cut_run_off(Fault { code: ErrorCode::BudgetExhausted, message });
     }
 }

@@ -13,7 +13,7 @@ use super::hooks::Consulted;
 use super::{Output, Session};
 use crate::builtin::{self, SKILL, TASK};
 use crate::notices;
-use crate::state::{Asked, Call, Dispatch, Stage, Vetting};
+use crate::state::{Asked, Call, Dispatch, Stage};
 use crate::tools::{self, Source};
 use crate::validation::check_fit;
 
@@ -146,7 +146,10 @@ impl Session {
                         self.record(Payload::MarkerConsumed(Empty {}));
                     }
                     self.end_call(&call.id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));
-                } else if self.vet_call(call) == Consulted::GoOn && self.is_permitted(call, &tool) {
+                } else if self.is_its_turn(call)
+                    && self.vet_call(call) == Consulted::GoOn
+                    && self.is_permitted(call, &tool)
+                {
                     self.carry_out(call, source, &tool);
                 }
             }
@@ -226,9 +229,8 @@ impl Session {
 
     fn dispatch_again(&mut self, call: &Call, tool: &ToolSpec, first: &Dispatch) {
         let is_gated = self.state.marker && matches!(tool.effect(), Effect::Transient | Effect::Write);
-        let is_cleared = call.approved || call.vetting == Some(Vetting::Allowed) || !self.needs_permission(tool);
-        let is_allowed = self.passes_filters(call) && is_cleared;
-        if first.safe_to_repeat && tool.is_safe_to_repeat() && is_allowed && !is_gated {
+        let may_repeat = first.safe_to_repeat && tool.is_safe_to_repeat() && !is_gated && self.passes_filters(call);
+        if may_repeat && self.is_still_permitted(call, tool) {
             self.dispatch(call, tool, Some(first));
         }
     }

@@ -119,7 +119,9 @@ impl Session {
         let sections = self.prompt(None, &self.tools_for(None)).to_transform();
         self.transformed.take_if(|(before, _)| *before != sections);
         let host = self.clients.iter().rfind(|client| client.serves.transforms).map(|client| client.id.clone());
-        let Some(client) = host.filter(|_| self.transformed.is_none()) else { return false };
+        let Some(client) = host.filter(|_| self.transformed.is_none()) else {
+            return self.transformed.is_none() && self.clients.is_empty();
+        };
         let about = About::Transform(sections.clone());
         if !self.keep_chore(&about) {
             let params = serde_json::json!(TransformParams { session_id: self.id.clone(), sections });
@@ -136,7 +138,7 @@ impl Session {
             }
             Err(cause) => {
                 let message = format!("The client could not transform the system message: {cause}. Mend its callback.");
-                self.fail_run(Fault { code: ErrorCode::HookFailed, message }, None);
+                self.cut_run_off(Fault { code: ErrorCode::HookFailed, message });
             }
         }
     }

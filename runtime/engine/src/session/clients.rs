@@ -103,6 +103,7 @@ impl Session {
             setup: (setup != self.state.setup).then_some(setup),
         })));
 
+        self.forget_inspections();
         self.announce_capabilities(could_elicit);
         if !session_was_active && !continue_pending_work {
             self.close_pending_work();

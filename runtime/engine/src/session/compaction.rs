@@ -62,7 +62,7 @@ impl Session {
         let least = context.length_when_compacted.map_or(FIRST_ENTRIES, |length| length + ENTRIES_BETWEEN);
         if self.aside.is_none() && is_due && context.history.len() >= least {
             // The turn's input is kept even if the turn does not wait, since a crash or a park may make it start again.
-            let end = if is_full { context.answered_length() } else { context.history.len() };
+            let end = context.history.len();
             let summary = Summary { end, holds_turn: is_full, ..Summary::up_to(context.answered_length()) };
             self.start_compaction(CompactionTrigger::Threshold, summary);
         }

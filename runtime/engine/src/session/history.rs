@@ -1,7 +1,9 @@
 //! Truncating a conversation, and taking over another session's.
 
 use tenuto_protocol::events::{RunEnded, ToolStart, UserMessage};
-use tenuto_protocol::{Error, ErrorCode, EventId, Outcome, Payload, Result, Settings, SnapshotRewind, Truncated};
+use tenuto_protocol::{
+    CallId, Error, ErrorCode, EventId, Outcome, Payload, Result, Settings, Setup, SnapshotRewind, Truncated,
+};
 
 use super::Session;
 use crate::state::{Conversation, State};
@@ -25,27 +27,38 @@ impl Session {
     /// approval or waiting message.
     pub fn create_fork(&mut self, settings: Settings, own_provider: bool, events: Vec<Payload>) {
         self.state.setup.own_provider = own_provider;
-        self.create_unattended(settings);
+        self.create_unattended(settings.clone());
         for payload in events {
-            self.record(match payload {
+            // A result is withheld, or not, by the setting of its time.
+            if let Some(Setup { settings: Settings { hooks, .. }, .. }) = payload.setup() {
+                self.configure_hooks(*hooks);
+            }
+            let is_ours = |id: &CallId| self.state.calls.iter().any(|call| call.id == *id);
+            let payload = match payload {
                 Payload::UserMessage(it) => Payload::UserMessage(UserMessage { idempotency_key: None, ..it }),
                 Payload::RunEnded(it) if it.outcome != Outcome::Discarded => {
                     Payload::RunEnded(RunEnded { inherited: true, ..it })
                 }
-                Payload::ToolStart(ToolStart { originating_message_id: None, .. }) => continue,
-                Payload::ToolComplete(it) if self.state.open_call(&it.call_id).is_none() => continue,
-                Payload::TurnStart(_)
+                Payload::ToolComplete(ref it) if is_ours(&it.call_id) => payload,
+                Payload::HookEnd(ref it) if it.call_id.as_ref().is_none_or(is_ours) => payload,
+                Payload::ToolStart(ToolStart { originating_message_id: Some(_), parent_call_id: None, .. })
+                | Payload::TurnStart(_)
                 | Payload::AssistantMessage(_)
-                | Payload::ToolStart(_)
-                | Payload::ToolComplete(_)
                 | Payload::TurnEnd(_)
-                | Payload::HookEnd(_)
                 | Payload::OutputRefused(_)
                 | Payload::CleanupEnded(_)
                 | Payload::CompactionComplete(_)
                 | Payload::ContextCleared(_) => payload,
                 _ => continue,
-            });
+            };
+            self.record(payload);
         }
+        self.configure_hooks(settings.hooks);
+    }
+
+    fn configure_hooks(&mut self, hooks: Option<bool>) {
+        let mut setup = self.state.setup.clone();
+        setup.settings.hooks = hooks;
+        self.configure(setup);
     }
 }

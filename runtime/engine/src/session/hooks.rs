@@ -24,6 +24,10 @@ impl Session {
         self.state.setup.settings.hooks == Some(true)
     }
 
+    pub fn has_hook_host(&self) -> bool {
+        self.hook_host().is_some()
+    }
+
     pub(super) fn hook_host(&self) -> Option<ClientId> {
         self.clients.iter().rfind(|client| client.serves.hooks && self.has_hooks()).map(|client| client.id.clone())
     }
@@ -117,7 +121,7 @@ impl Session {
             ..hook_end(kind, id.unwrap_or_default())
         };
         self.record(Payload::HookEnd(Box::new(end)));
-        self.start_hook_due.take_if(|_| kind == HookType::SessionStart);
+        self.start_hook_due.take_if(|_| kind == HookType::SessionStart && output.is_ok());
 
         let failure = |cause| Fault {
             code: ErrorCode::HookFailed,

@@ -55,6 +55,13 @@ impl Session {
     /// Its processes are gone by now. A call that was stopped keeps that verdict.
     pub fn finish_launch(&mut self, id: &CallId, text: String, images: Vec<Image>, is_error: bool) {
         self.launches.out.retain(|out| out != id);
+        if self
+            .state
+            .open_call(id)
+            .is_none_or(|call| call.source == Source::Builtin && call.stage != Stage::Launched { effect: Effect::Read })
+        {
+            self.forget_inspections();
+        }
         self.launches.grace_until.take_if(|_| self.launches.out.is_empty());
         let ending = match is_error {
             true => Ending::refusal(ErrorCode::Failure, text),
@@ -79,13 +86,26 @@ impl Session {
         !self.launches.out.is_empty() || self.launches.fresh.iter().any(|launch| self.wants_launch(&launch.id))
     }
 
-    /// Built-in tools that write take turns, since two of them may mean one file.
+    /// A built-in tool sees what the calls before it have written, and so do its approver and the rules.
+    pub(super) fn is_its_turn(&self, call: &Call) -> bool {
+        let effect = |call: &Call| {
+            let tool = self.kit.tools.iter().find(|tool| call.source == Source::Builtin && tool.name == call.name);
+            tool.map(ToolSpec::effect)
+        };
+        let Some(own) = effect(call) else { return true };
+        let clashes = |other: &Call| effect(other).is_some_and(|it| it != Effect::Read || own != Effect::Read);
+        let mut earlier = self.state.open_calls().take_while(|other| other.id != call.id);
+        !earlier.any(|other| other.parent == call.parent && other.run == call.run && clashes(other))
+    }
+
+    /// A runtime that could not go on with the run is about to exit, and would cut the call off.
     pub(super) fn launch(&mut self, call: &Call, tool: &ToolSpec) {
         let effect = tool.effect();
         let running = || self.state.calls.iter().filter(|call| matches!(call.stage, Stage::Launched { .. }));
-        let writes = |call: &Call, effect| call.source == Source::Builtin && effect != Effect::Read;
-        let is_writing = running().any(|it| matches!(it.stage, Stage::Launched { effect } if writes(it, effect)));
-        if self.is_cleaning_up() || running().count() >= limits::CALLS_AT_ONCE || (is_writing && writes(call, effect)) {
+        // Two agents may mean one file.
+        let edits = |call: &Call| call.source == Source::Builtin && ["create", "edit"].contains(&call.name.as_str());
+        if !self.may_call_model() || running().count() >= limits::CALLS_AT_ONCE || (edits(call) && running().any(edits))
+        {
             return;
         }
         let offer = self.kit.mcp_tool(&call.name).filter(|_| call.source == Source::Mcp);
@@ -117,8 +137,9 @@ impl Session {
         }
     }
 
-    pub(super) fn forget_uncommitted_launches(&mut self) {
+    pub(super) fn roll_launches_back(&mut self, grace_until: Option<Timestamp>) {
         self.launches.fresh.clear();
+        self.launches.grace_until = self.launches.grace_until.or(grace_until).filter(|_| !self.launches.out.is_empty());
     }
 
     pub(super) fn begin_grace(&mut self) {

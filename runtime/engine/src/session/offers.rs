@@ -73,7 +73,7 @@ impl Session {
         let roles = || subagent.map(|it| &it.role).into_iter().chain(self.role());
         let role_model = roles().find_map(|role| role.model.as_deref());
         let tools = self.tools_for(subagent);
-        let transformed = self.transformed.as_ref().map(|(_, sections)| sections).filter(|_| subagent.is_none());
+        let transformed = self.transformed.as_ref().map(|(_, sections)| sections);
         let format = self.state.run.as_ref().and_then(|run| run.format.as_ref()).filter(|_| subagent.is_none());
         let capabilities = settings.model_capabilities.filter(|_| role_model.is_none());
         ModelRequest {
@@ -143,8 +143,10 @@ impl Session {
             _ => true,
         };
         let fits = |role: &CustomAgent| role.tools.as_ref().is_none_or(|it| tools::matches(it, source, name));
-        // A custom agent is there to have tools that the session's own agent lacks. A built-in one is no way round that.
-        let is_custom = subagent.is_some_and(|it| self.custom_agents().any(|custom| custom.name == it.role.name));
+        // A custom agent is there to have tools that the session's own agent lacks. No other is a way round that, least
+        // of all one from a file that the model could write.
+        let is_custom = subagent
+            .is_some_and(|it| setup.settings.custom_agents.iter().flatten().any(|own| own.name == it.role.name));
         let is_own_agents = || match &setup.settings.agent {
             Some(_) => self.role().is_some_and(fits),
             None => !tools::is_hidden_from_default_agent(&setup.settings, source, name),

@@ -34,7 +34,23 @@ impl Session {
         false
     }
 
-    pub(super) fn needs_permission(&self, tool: &ToolSpec) -> bool {
+    /// For a call that has been dispatched once, and so is neither refused nor put to an approver again.
+    pub(super) fn is_still_permitted(&mut self, call: &Call, tool: &ToolSpec) -> bool {
+        match self.inspection(call, tool).map(|found| found.verdict) {
+            None | Some(Some(Verdict::Deny { .. })) => false,
+            Some(Some(Verdict::Allow)) => true,
+            Some(Some(Verdict::Ask)) => call.approved,
+            Some(None) => call.approved || call.vetting == Some(Vetting::Allowed) || !self.needs_permission(tool),
+        }
+    }
+
+    /// The files or the rules may have changed.
+    pub(super) fn forget_inspections(&mut self) {
+        self.inspected.clear();
+        self.chores.retain(|chore| !matches!(chore.about, About::Inspection(_)));
+    }
+
+    fn needs_permission(&self, tool: &ToolSpec) -> bool {
         tool.skip_permission != Some(true) && !self.state.setup.approve_all
     }
 
@@ -59,8 +75,9 @@ impl Session {
             None => Inspection::default(),
         };
         if !is_builtin {
-            // As a rule, this name would cover the built-in tool too, should the client that hides it leave.
-            let hides_builtin = self.kit.tools.iter().any(|it| it.name == call.name);
+            // As a rule, such a name would cover built-in tools too.
+            let hides_builtin =
+                ["read", "write"].contains(&call.name.as_str()) || self.kit.tools.iter().any(|it| it.name == call.name);
             found.session_rules = (!hides_builtin).then(|| call.name.clone()).into_iter().collect();
         }
         if let Some(offer) = self.kit.mcp_tool(&call.name).filter(|_| call.source == Source::Mcp) {

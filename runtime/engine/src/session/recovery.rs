@@ -1,7 +1,7 @@
 //! Going on after a crash, and after a commit that failed.
 
 use tenuto_protocol::events::{MessageRef, SessionIdle};
-use tenuto_protocol::{CallId, Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
+use tenuto_protocol::{CallId, Empty, Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
 
 use super::calls::Ending;
 use super::{Cleanup, Client, Idle, ModelCallId, Session};
@@ -19,6 +19,7 @@ pub(super) struct Undo {
     lost_note: Option<Fault>,
     subagent_calls: Vec<(ModelCallId, CallId)>,
     lost_tasks: Vec<(CallId, Fault)>,
+    grace_until: Option<Timestamp>,
 }
 
 /// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
@@ -33,6 +34,9 @@ impl Session {
     /// The first step after loading: a built-in tool that the log shows running died with its process.
     pub fn recover(&mut self, now: Timestamp) {
         self.now = now;
+        if self.state.run.is_some() && self.state.setup.settings.budget.is_some_and(|it| it.max_duration_ms.is_some()) {
+            self.record(Payload::Loaded(Empty {}));
+        }
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
         }
@@ -51,6 +55,7 @@ impl Session {
             lost_note: self.lost_note.clone(),
             subagent_calls: self.subagent_calls.clone(),
             lost_tasks: self.lost_tasks.clone(),
+            grace_until: self.launches.grace_until,
         };
     }
 
@@ -60,7 +65,7 @@ impl Session {
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
-        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note, subagent_calls, lost_tasks } =
+        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note, subagent_calls, lost_tasks, grace_until } =
             std::mem::take(&mut self.undo);
         self.outputs.clear();
         self.idle_due = idle_due;
@@ -74,7 +79,7 @@ impl Session {
         self.subagent_calls.retain(|call| subagent_calls.contains(call));
         let ended = subagent_calls.into_iter().filter(|call| !self.subagent_calls.contains(call));
         self.lost_tasks = lost_tasks.into_iter().chain(ended.map(|(_, task)| (task, fault.clone()))).collect();
-        self.forget_uncommitted_launches();
+        self.roll_launches_back(grace_until);
         self.chores.clear();
         self.inspected.clear();
         self.replace_clients(clients);

@@ -37,7 +37,7 @@ impl Session {
                 None | Some(Phase::BeforeTurn) if self.state.handoff.is_some() => return self.ask_for_note(),
                 Some(Phase::BeforeTurn) if self.is_going_in_circles() => {
                     let message = format!(
-                        "For {} turns the model asked only for calls that could not run. Check its tools and approvers.",
+                        "For {} turns no call could run, or a hook refused every reply. Check the tools, approvers and hooks.",
                         limits::FRUITLESS_TURNS
                     );
                     self.fail_run(Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
@@ -156,6 +156,15 @@ impl Session {
         });
         let is_stopped = matches!(outcome, Outcome::Aborted | Outcome::Suspended);
         self.idle_due = Some(if is_stopped { Idle::Stopped } else { Idle::Finished });
+    }
+
+    /// Fails the run at whatever point it is.
+    pub(super) fn cut_run_off(&mut self, fault: Fault) {
+        self.cut_reply_short();
+        for id in self.state.open_call_ids(|call| !call.is_direct()) {
+            self.stop_call(&id, fault.code, None);
+        }
+        self.fail_run(fault, None);
     }
 
     pub(super) fn fail_run(&mut self, fault: Fault, status: Option<u16>) {

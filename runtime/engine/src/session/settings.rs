@@ -15,7 +15,7 @@ impl Session {
         let mut setup = self.state.setup.clone();
         let changes_tools = settings.deferred_tools.is_some();
         merge(&mut setup.settings, settings);
-        self.inspected.clear();
+        self.forget_inspections();
         self.configure(if changes_tools { self.offered_setup_with(setup.settings) } else { setup });
         if let Some(title) = title {
             self.announce(Payload::TitleChanged(TitleChanged { title }));

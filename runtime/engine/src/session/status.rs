@@ -37,6 +37,7 @@ impl Session {
             || !self.subagent_calls.is_empty()
             || self.awaits_kit
             || self.has_launches()
+            || (self.awake && self.state.calls.iter().any(Call::is_form))
             || self.chores.iter().any(|chore| !matches!(chore.about, About::Question(_)))
             || (self.awake
                 && self.state.calls.iter().any(|call| matches!(call.stage, Stage::Waiting { .. } | Stage::Builtin)))
@@ -58,14 +59,15 @@ impl Session {
         let needs_model = self.has_work() && run.as_ref().is_none_or(|run| run.phase != Phase::AwaitingCalls);
         let needs_model = needs_model || !self.state.subagents.is_empty();
         let is_ours = |call: &Call| match call.stage {
-            Stage::New | Stage::Approved => call.source == Source::Builtin,
+            Stage::New | Stage::Approved => call.source == Source::Builtin && !setup.own_provider,
             Stage::Builtin | Stage::Launched { .. } => true,
             _ => false,
         };
         let has_results = run.as_ref().is_some_and(|run| run.phase == Phase::AwaitingCalls)
             && self.state.open_calls().all(Call::is_direct);
         let is_runnable = self.state.calls.iter().any(is_ours) || ((needs_model || has_results) && !setup.own_provider);
-        is_runnable && setup.settings.detached == Some(true)
+        let has_tried = self.awake && self.has_credentials && !self.is_at_work();
+        is_runnable && !has_tried && setup.settings.detached == Some(true)
     }
 
     pub fn status(&self) -> Status {
@@ -121,7 +123,7 @@ impl Session {
             Stage::Asking { .. } => WaitKind::Permission,
             Stage::Questioning { .. } => WaitKind::Question,
             Stage::Delegated => WaitKind::Subagent,
-            _ if call.has_started() => WaitKind::Tool,
+            _ if call.has_started() || call.source == Source::Builtin => WaitKind::Tool,
             _ => WaitKind::Host,
         };
         Wait {

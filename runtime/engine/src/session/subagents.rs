@@ -87,6 +87,7 @@ impl Session {
             || self.consult(HookType::SubagentStart, hooked, |_| input) == Consulted::GoOn)
             && self.may_call_model()
             && self.is_equipped()
+            && !self.transform_sections()
             && !self.end_run_if_over_budget()
         {
             let id = self.new_call_id();

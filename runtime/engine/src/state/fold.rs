@@ -236,9 +236,13 @@ impl State {
     /// Nothing may come between the results of a turn, so their images follow the last.
     pub(super) fn give_results(&mut self, task: Option<&CallId>) {
         let calls: Vec<_> = self.calls.extract_if(.., |call| call.is_by(task)).collect();
+        let has_hooks = self.setup.settings.hooks == Some(true);
         let (context, mut shown) = (self.context_mut(task), Vec::new());
         for call in calls {
             if let Stage::Ended { text, images, is_error, .. } = call.stage {
+                let is_unseen = has_hooks && call.is_review_due;
+                let (text, images) =
+                    if is_unseen { (notices::RESULT_WITHHELD.into(), Vec::new()) } else { (text, images) };
                 context.push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
                 shown.extend(images);
             }

@@ -95,6 +95,7 @@ pub(crate) struct Run {
 }
 
 /// The part of a state that a truncation takes back.
+#[derive(Clone)]
 pub struct Conversation(Context, Facts, u64);
 
 impl Conversation {

@@ -1,10 +1,9 @@
 //! What a run has spent of its budget.
 
 use serde::{Deserialize, Serialize};
-use tenuto_protocol::events::ToolComplete;
-use tenuto_protocol::{ErrorCode, Event, Fault, Payload, Timestamp, Usage};
+use tenuto_protocol::{Event, Payload, Timestamp, Usage};
 
-use super::{Dispatch, Stage, State};
+use super::{Call, Dispatch, Stage, State};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Spent {
@@ -15,25 +14,26 @@ pub(crate) struct Spent {
 }
 
 impl State {
+    /// Nothing of the run is at work meanwhile.
     pub(crate) fn waits_for_person(&self) -> bool {
-        self.calls.iter().any(|call| {
+        let is_with_person = |call: &Call| {
             matches!(
                 call.stage,
                 Stage::Asking { .. } | Stage::Questioning { .. } | Stage::Dispatched(Dispatch { host: None, .. })
             )
-        })
+        };
+        let is_at_work = |call: &Call| match call.stage {
+            Stage::Delegated => !self.open_calls().any(|child| child.is_by(Some(&call.id))),
+            _ => call.has_started() && !is_with_person(call),
+        };
+        let mut of_run = self.calls.iter().filter(|call| !call.is_direct());
+        of_run.clone().any(is_with_person) && !of_run.any(is_at_work)
     }
 
-    /// Comes before the event is folded. The time up to a resume, or to finding a call cut off, was spent unloaded.
+    /// Comes before the event is folded. The time up to a loading was spent unloaded.
     pub(super) fn count_time(&mut self, event: &Event) {
-        let was_unloaded = match &event.payload {
-            Payload::SessionResume(resume) => !resume.session_was_active,
-            Payload::ToolComplete(ToolComplete { error: Some(Fault { code, .. }), .. }) => {
-                *code == ErrorCode::OutcomeUnknown
-            }
-            _ => false,
-        };
-        let counts = !was_unloaded && !self.waits_for_person();
+        let is_timed = self.setup.settings.budget.is_some_and(|budget| budget.max_duration_ms.is_some());
+        let counts = is_timed && !matches!(event.payload, Payload::Loaded(_)) && !self.waits_for_person();
         if let Some(run) = &mut self.run {
             let last = std::mem::replace(&mut run.spent.counted_until, event.timestamp);
             run.spent.millis += if counts { event.timestamp.since(last).as_millis() as u64 } else { 0 };

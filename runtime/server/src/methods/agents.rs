@@ -7,7 +7,7 @@ use super::reports::inspect;
 use crate::sessions::{Needs, read_workspace};
 
 pub async fn list(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<AgentList> {
-    Ok(AgentList { agents: agents(&settings(&caller, &session_id).await?).await })
+    Ok(AgentList { agents: agents(&caller, &settings(&caller, &session_id).await?).await })
 }
 
 pub async fn reload(caller: Caller, session: SessionRef) -> Result<AgentList> {
@@ -17,11 +17,14 @@ pub async fn reload(caller: Caller, session: SessionRef) -> Result<AgentList> {
 
 pub async fn current(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<CurrentAgent> {
     let settings = settings(&caller, &session_id).await?;
-    Ok(CurrentAgent { agent: agents(&settings).await.into_iter().find(|it| Some(&it.name) == settings.agent.as_ref()) })
+    Ok(CurrentAgent {
+        agent: agents(&caller, &settings).await.into_iter().find(|it| Some(&it.name) == settings.agent.as_ref()),
+    })
 }
 
 pub async fn select(caller: Caller, NameRef { session_id, name }: NameRef) -> Result<CurrentAgent> {
-    let agent = agents(&settings(&caller, &session_id).await?).await.into_iter().find(|agent| agent.name == name);
+    let agent =
+        agents(&caller, &settings(&caller, &session_id).await?).await.into_iter().find(|agent| agent.name == name);
     let agent = agent.ok_or_else(|| not_found("custom agent", &name, "session.agent.list"))?;
     let selected = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
         live.engine.update(Settings { agent: Some(name), ..Settings::default() });
@@ -48,12 +51,14 @@ pub async fn list_skills(caller: Caller, SessionRef { session_id }: SessionRef) 
         description,
         path,
     };
-    Ok(SkillList { skills: read_workspace(&settings).await.skills.into_iter().map(describe).collect() })
+    Ok(SkillList {
+        skills: read_workspace(&caller.runtime, &settings).await.skills.into_iter().map(describe).collect(),
+    })
 }
 
 pub async fn reload_skills(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<SkillsReloaded> {
     read_again(&caller, &session_id).await?;
-    let warnings = read_workspace(&settings(&caller, &session_id).await?).await.warnings;
+    let warnings = read_workspace(&caller.runtime, &settings(&caller, &session_id).await?).await.warnings;
     Ok(SkillsReloaded { warnings, errors: Vec::new() })
 }
 
@@ -66,7 +71,12 @@ pub async fn disable_skill(caller: Caller, skill: NameRef) -> Result<()> {
 }
 
 async fn switch_skill(caller: Caller, NameRef { session_id, name }: NameRef, is_enabled: bool) -> Result<()> {
-    if read_workspace(&settings(&caller, &session_id).await?).await.skills.iter().all(|skill| skill.name != name) {
+    if read_workspace(&caller.runtime, &settings(&caller, &session_id).await?)
+        .await
+        .skills
+        .iter()
+        .all(|skill| skill.name != name)
+    {
         return Err(not_found("skill", &name, "session.skills.list"));
     }
     let switched = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
@@ -79,9 +89,9 @@ async fn switch_skill(caller: Caller, NameRef { session_id, name }: NameRef, is_
     switched.await
 }
 
-async fn agents(settings: &Settings) -> Vec<AgentInfo> {
+async fn agents(caller: &Caller, settings: &Settings) -> Vec<AgentInfo> {
     let mut agents = settings.custom_agents.clone().unwrap_or_default();
-    let mut found = read_workspace(settings).await.agents;
+    let mut found = read_workspace(&caller.runtime, settings).await.agents;
     found.retain(|found| agents.iter().all(|own| own.name != found.name));
     agents.append(&mut found);
     let describe = |agent: CustomAgent| AgentInfo {

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::Caller;
 use super::reports::inspect;
+use super::settings::check_options;
 use crate::sessions::{Needs, fold_until};
 
 pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, name }: ForkParams) -> Result<Forked> {
@@ -19,7 +20,7 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
             _ => error,
         })?;
     let settings = Settings { name: name.clone(), ..setup.settings };
-    tenuto_engine::check_settings(&settings)?;
+    check_options(&caller, &SessionOptions { settings: settings.clone(), ..SessionOptions::default() })?;
 
     let _turn = runtime.whole_reads.acquire().await;
     let outline = Outline::read(&caller, &source).await?;

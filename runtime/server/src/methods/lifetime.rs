@@ -7,7 +7,9 @@ use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
-use super::settings::{check_detached, check_options, check_stored_directory, required_id, warn_of_ignored};
+use super::settings::{
+    check_detached, check_guards, check_options, check_stored_directory, required_id, warn_of_ignored,
+};
 use crate::seats::plan_seating;
 use crate::sessions::{Access, Live, Needs, OfferedServers};
 
@@ -72,6 +74,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     };
     let connection = caller.clone();
     let attached = caller.runtime.ask(&id, needs, move |live| {
+        check_guards(&connection.grant()?, live, &opening.settings)?;
         check_detached(seating.is_some() || live.engine.seat().is_some(), &opening.settings)?;
         let seated = seating.map(|seating| settle_in(live, &mut opening.settings, seating)).transpose()?.flatten();
         if opening.settings.working_directory.is_none() {

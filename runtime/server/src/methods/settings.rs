@@ -18,9 +18,10 @@ pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> 
         let message = format!("session.options.update cannot change `{name}`. Resume the session with it.");
         return Err(Error::new(ErrorCode::Unsupported, message));
     }
-    let ignored = ignored_options(&options);
+    let (ignored, grant) = (ignored_options(&options), caller.grant()?);
     let updated = caller.runtime.ask(&id, Needs::Attached, move |live| {
         check_detached(live.engine.seat().is_some(), &options.settings)?;
+        check_guards(&grant, live, &options.settings)?;
         live.read_workspace_again();
         live.engine.update(options.settings);
         warn_of_ignored(live, &ignored);
@@ -99,6 +100,23 @@ pub(super) fn check_options(caller: &Caller, options: &SessionOptions) -> Result
         caller.runtime.options.config.workspaces.authorise(directory.as_ref(), grant.scope)?;
     }
     tenuto_engine::check_options(options)
+}
+
+/// Hooks and rules may be an owner's guards, so nobody else can change them once they are stored.
+pub(super) fn check_guards(grant: &Grant, live: &Live, given: &Settings) -> Result<()> {
+    let stored = &live.engine.setup().settings;
+    let changes_rules =
+        stored.permission_rules.as_ref().zip(given.permission_rules.as_ref()).is_some_and(|(a, b)| a != b);
+    let changed = first_given([
+        (
+            "hooks",
+            stored.hooks == Some(true)
+                && given.hooks.is_some()
+                && (given.hooks == Some(false) || live.engine.has_hook_host()),
+        ),
+        ("permissionRules", changes_rules),
+    ]);
+    changed.map_or(Ok(()), |name| access::check(grant, Scope::Owner, &format!("Changing a session's `{name}`")))
 }
 
 /// The roots may have changed since it was stored, or a link been put in its place.

@@ -132,7 +132,7 @@ impl<'a> Driver<'a> {
         self.retry_at = None;
         self.work.follow(&mut self.live, self.runtime);
         if state != SessionState::Parked {
-            self.live.toolbox.start_if_due(&self.live.engine.setup().settings);
+            self.live.toolbox.start_if_due(self.runtime, &self.live.engine.setup().settings);
         }
         let (early, late): (Vec<_>, _) = batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::Recipient);
         if !early.is_empty() {
@@ -304,7 +304,7 @@ impl<'a> Driver<'a> {
             }
         } else {
             self.work.follow(live, runtime);
-            live.toolbox.start_if_due(&live.engine.setup().settings);
+            live.toolbox.start_if_due(runtime, &live.engine.setup().settings);
         }
         batch.commands.into_iter().for_each(|(_, command)| command.finish(Err(&error)));
         self.stored = None;

@@ -33,7 +33,7 @@ pub(crate) async fn fold_until(store: &dyn Store, id: &SessionId, cuts: &[u64], 
         }
         state.apply(&event);
         if let Payload::Truncated(cut) = event.payload {
-            before.remove(&cut.from_seq).into_iter().for_each(|conversation| state.rewind(conversation));
+            before.get(&cut.from_seq).cloned().into_iter().for_each(|conversation| state.rewind(conversation));
         }
     })
     .await?;

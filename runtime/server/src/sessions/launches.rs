@@ -4,7 +4,8 @@ use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use tenuto_engine::Launch;
 use tenuto_protocol::{CallId, Result};
 use tenuto_tools::Outcome;
@@ -24,6 +25,17 @@ pub(super) struct Launches {
     /// Dropping a guard stops its call.
     wanted: Vec<(CallId, DropGuard)>,
     reports: Option<(mpsc::Sender<Progress>, mpsc::Receiver<Progress>)>,
+}
+
+#[derive(Deserialize)]
+struct McpHookReply {
+    output: Option<McpHookOutput>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct McpHookOutput {
+    meta_to_use: Option<Map<String, Value>>,
 }
 
 impl Launches {
@@ -61,13 +73,13 @@ fn carry_out(
     };
     let (servers, hook) = (live.toolbox.servers.clone(), hook.map(|hook| call_back(live, hook)));
     Box::pin(async move {
-        let reply: Option<Result<Value>> = match hook {
-            Some(hook) => stop.run_until_cancelled(hook).await,
-            None => Some(Ok(Value::Null)),
+        let reply = match hook {
+            Some(hook) => stop.run_until_cancelled(hook).await.and_then(Result::ok),
+            None => Some(Value::Null),
         };
-        match (servers, reply) {
+        match (servers, reply.map(serde_json::from_value::<Option<McpHookReply>>)) {
             (Some(servers), Some(Ok(reply))) => {
-                servers.call(&server, &name, arguments, reply["output"]["metaToUse"].as_object().cloned(), stop).await
+                servers.call(&server, &name, arguments, reply.and_then(|it| it.output?.meta_to_use), stop).await
             }
             _ => failure("The application's check of this call failed, so the call did not run.".into()),
         }

@@ -61,12 +61,12 @@ impl Live {
         let (config, settings) = (&runtime.options.config, &self.engine.setup().settings);
         let (own_rules, session_rules) = self.engine.rules();
         let rule_sets: Vec<_> = std::iter::once(&config.policy.rules).chain(own_rules).collect();
-        let (directory, home) = (directory_of(settings), runtime.options.home.as_path());
+        let directory = directory_of(settings);
         config.workspaces.authorise(&directory, Scope::Owner)?;
         Ok(Place {
             directory,
             sandbox: config.policy.sandbox_for(settings),
-            secret_paths: std::iter::once(home).chain(config.file()).map(Into::into).collect(),
+            secret_paths: runtime.secret_paths(),
             secret_variables: config.secret_variables(),
             scratch: runtime.scratch_of(&self.audience.session),
             rules: Rules::parse(&rule_sets, session_rules)?,

@@ -53,6 +53,7 @@ impl OfferedServers {
     pub fn new(configs: Option<McpServers>, agents: &mut [CustomAgent]) -> Self {
         let mut offered = Self { configs: configs.unwrap_or_default(), agents: BTreeMap::new() };
         for agent in agents {
+            agent.other.clear();
             for (name, config) in agent.mcp_servers.take().into_iter().flatten() {
                 let is_taken = offered.configs.contains_key(&name);
                 let name = if is_taken { format!("{}-{name}", agent.name) } else { name };
@@ -70,9 +71,9 @@ impl Toolbox {
         self.step = Step::Due;
     }
 
-    pub(super) fn start_if_due(&mut self, settings: &Settings) {
+    pub(super) fn start_if_due(&mut self, runtime: &Runtime, settings: &Settings) {
         if let Step::Due = self.step {
-            self.step = Step::Reading(read_workspace(settings));
+            self.step = Step::Reading(read_workspace(runtime, settings));
         }
     }
 
@@ -163,7 +164,7 @@ pub(crate) fn directory_of(settings: &Settings) -> PathBuf {
     std::path::absolute(given).unwrap_or_else(|_| given.into())
 }
 
-pub(crate) fn read_workspace(settings: &Settings) -> BoxFuture<'static, Found> {
+pub(crate) fn read_workspace(runtime: &Runtime, settings: &Settings) -> BoxFuture<'static, Found> {
     let paths = |given: &Option<Vec<String>>| given.iter().flatten().map(PathBuf::from).collect::<Vec<_>>();
     let search = Search {
         directory: directory_of(settings),
@@ -171,6 +172,12 @@ pub(crate) fn read_workspace(settings: &Settings) -> BoxFuture<'static, Found> {
         discovers: settings.enable_config_discovery == Some(true),
         instruction_directories: paths(&settings.instruction_directories),
         skill_directories: paths(&settings.skill_directories),
+        secret_paths: runtime
+            .options
+            .config
+            .policy
+            .sandbox_for(settings)
+            .map_or(Vec::new(), |_| runtime.secret_paths()),
     };
     let has_directories = !search.instruction_directories.is_empty() || !search.skill_directories.is_empty();
     if !(search.reads_instructions || search.discovers || has_directories) {

@@ -111,7 +111,7 @@ impl Database {
                 "UPDATE sessions SET summary = ? WHERE key = ? AND summary IS NULL",
                 (facts::summary(&message.content), key),
             ),
-            payload => facts::setup_of(payload).map_or(Ok(()), |setup| self.index_settings(key, &setup.settings)),
+            payload => payload.setup().map_or(Ok(()), |setup| self.index_settings(key, &setup.settings)),
         }
     }
 

@@ -25,6 +25,8 @@ pub struct Search {
     pub discovers: bool,
     pub instruction_directories: Vec<PathBuf>,
     pub skill_directories: Vec<PathBuf>,
+    /// Nothing under these is read, whatever link leads there.
+    pub secret_paths: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,7 +42,7 @@ pub struct Found {
 }
 
 pub fn read(search: &Search) -> Found {
-    let mut reader = Reader::default();
+    let mut reader = Reader::hiding(&search.secret_paths);
     let mut found = Found {
         instructions: instructions::read(&mut reader, search),
         skills: skills::read(&mut reader, search),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 #[derive(Default)]
 pub(super) struct Reader {
     seen: HashSet<PathBuf>,
+    hidden: Vec<PathBuf>,
     bytes: usize,
     warnings: Vec<String>,
 }
@@ -28,6 +29,10 @@ const DIRECTORY_ENTRIES: usize = 1_000;
 const WARNINGS: usize = 50;
 
 impl Reader {
+    pub fn hiding(paths: &[PathBuf]) -> Self {
+        Self { hidden: paths.iter().flat_map(|path| path.canonicalize()).collect(), ..Self::default() }
+    }
+
     /// Gives a file's text, with `\n` for line ends and no blank lines around it, to `parse`.
     pub fn parse<T>(
         &mut self,
@@ -77,6 +82,9 @@ impl Reader {
         let real = resolve(path, bounds)?;
         if self.seen.contains(&real) {
             return Ok(None);
+        }
+        if self.hidden.iter().any(|hidden| real.starts_with(hidden)) {
+            return Err("it is one of the runtime's own files, which the sandbox hides. Move it elsewhere.".into());
         }
         // Opening a pipe could block for ever.
         if !real.is_file() {
