@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support import PATIENCE, TOKEN, calls, eventually
+from support import PATIENCE, TOKEN, call, calls, eventually
 from support.manual import PAGES, ROOT, blocks
 
 
@@ -63,3 +63,42 @@ def test_the_seats_example_runs(launch, model):
     printed = subprocess.check_output(["sh", "-ec", script], env=env, text=True, timeout=PATIENCE)
     assert json.loads(printed)["to"] == {"workspace": "shop", "label": "lead"}
     assert eventually(lambda: model.requests)[0].seat == "shop/lead"
+
+
+@pytest.mark.parametrize("options", [it for page in ["agents", "tools"] for it in blocks(f"docs/{page}.md", "json")])
+def test_each_example_of_session_options_is_taken_whole(client, options):
+    session = client.create(**json.loads(options))
+    assert session.ask("hi") == "echo: hi"
+    assert json.loads(options).items() <= session.stored("session.start")[0]["setup"]["settings"].items()
+
+
+def test_the_rules_example_allows_and_denies(launch, model):
+    [config] = blocks("docs/tools.md", "toml")
+    launch.configure(config)
+    session = launch.tcp().connect().create()
+    model.script(calls(call("create", path="src/a", file_text="a"), call("view", path=".env")))
+    session.ask("Go.")
+    assert session.verdicts() == ["ok", "denied"]
+
+
+def test_the_structured_output_example_refuses_what_does_not_fit(client, model):
+    [options] = blocks("docs/messages.md", "json")
+    model.script("{}", '{"city": "Oslo"}')
+    assert client.create().ask("Where?", **json.loads(options)) == '{"city": "Oslo"}'
+
+
+def test_the_skill_and_the_agent_examples_are_found(client, launch):
+    paths = [".github/skills/release/SKILL.md", ".github/agents/reviewer.agent.md"]
+    for path, text in zip(paths, blocks("docs/workspace-files.md", "markdown"), strict=True):
+        (launch.folder / path).parent.mkdir(parents=True)
+        (launch.folder / path).write_text(text)
+    session = client.create(enableConfigDiscovery=True)
+    assert session.call("session.skills.list")["skills"][0]["name"] == "release"
+    assert session.call("session.agent.list")["agents"][0]["tools"] == ["view", "grep", "glob"]
+
+
+def test_the_mcp_example_is_accepted(client):
+    [options] = map(json.loads, blocks("docs/mcp.md", "json"))
+    # Started, they would reach out to other hosts.
+    session = client.create(**options, disabledMcpServers=list(options["mcpServers"]))
+    assert [server["status"] for server in session.call("session.mcp.list")["servers"]] == ["disabled"] * 2
