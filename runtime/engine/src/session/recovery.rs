@@ -100,10 +100,10 @@ impl Session {
             }
         } else if self.model.is_none() && (in_flight.is_some() || aside_ended) && run.phase == Phase::AwaitingModel {
             self.doom = Some(Doom { run: run.message_id.clone(), fault, announced: false });
-        } else if self.state.calls.iter().filter_map(Call::request).any(|open| lost.settled.contains_key(open))
+        } else if (!self.lost_tasks.is_empty() || self.state.open_calls().any(|call| is_answered_in(&lost, call)))
             && self.lost_answer_at.replace(self.state.seq) != Some(self.state.seq)
         {
-            // The request stays open, but whoever waits for the run must hear why it does not move.
+            // The call stays open, but whoever waits for the run must hear why it does not move.
             self.announce(self.error_event(&fault, None));
         }
     }
@@ -124,5 +124,12 @@ impl Session {
         } else {
             self.fail_run(doom.fault.clone(), None);
         }
+    }
+}
+
+fn is_answered_in(lost: &State, call: &Call) -> bool {
+    match call.stage {
+        Stage::Launched { .. } => lost.open_call(&call.id).is_none(),
+        _ => call.request().is_some_and(|request| lost.settled.contains_key(request)),
     }
 }
