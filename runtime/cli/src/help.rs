@@ -13,12 +13,15 @@ Examples:
   tenuto run 'What is the capital of Norway?'
   git diff | tenuto run 'Review this change.'
   tenuto run --base-url http://localhost:11434/v1 --model qwen3 'Hello.'
+  tenuto run --allow read --allow 'write(src/**)' --allow 'bash(cargo test *)' --max-time 10m 'Fix the failing test.'
+  tenuto run --untrusted --no-network --allow read --on-ask deny --schema review.json 'Review this branch.'
   tenuto run --json 'Hello.' | tail -n 1
   tenuto run --resume 3f2a 'And of Sweden?'
   tenuto run --resume 3f2a                    # carry its last run on, or print that run's answer
 
 Exit codes:
-  0 completed, 1 failed, 2 bad input, 3 waiting, 4 stopped from elsewhere, 130 Ctrl-C, 141 stdout closed, 143 SIGTERM";
+  0 completed, 1 failed, 2 bad input, 3 waiting, 4 stopped from elsewhere, 5 budget spent,
+  130 Ctrl-C, 141 stdout closed, 143 SIGTERM";
 
 pub const CHAT: &str = "\
 Ctrl-C stops a reply, and Ctrl-D leaves.
@@ -40,6 +43,7 @@ Examples:
   tenuto requests list
   tenuto requests approve 7b1d
   tenuto requests approve 7b1d --arguments '{\"euros\": 20}'
+  tenuto requests approve 7b1d --for-session
   tenuto requests deny 7b1d --reason 'Ask the customer first.'
   tenuto requests answer e05c 'Refunded 20 euros.'";
 

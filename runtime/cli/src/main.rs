@@ -7,6 +7,8 @@ mod help;
 mod home;
 mod logging;
 mod lookup;
+mod reply;
+mod request_text;
 mod requests;
 mod seats;
 mod serve;

@@ -49,7 +49,10 @@ pub async fn server(flags: ServerFlags, config_file: Option<&Path>) -> Result<()
 
 fn options(flags: &CommonFlags, config_file: Option<&Path>, unattended: Unattended) -> Result<Options> {
     let home = home::state_folder()?;
-    let config = Config::load(config_file, &home, flags.auth_token_env.as_deref())?;
+    let mut config = Config::load(config_file, &home, flags.auth_token_env.as_deref())?;
+    if flags.allow_all {
+        config.allow_all();
+    }
     let idle_timeout = Some(Duration::from_secs(flags.session_idle_timeout)).filter(|timeout| !timeout.is_zero());
     Ok(Options { home, config, idle_timeout, unattended })
 }

@@ -12,7 +12,8 @@ use tenuto_protocol::{
 };
 
 use crate::flags::SessionsCommand;
-use crate::standing::{Standing, exact_call, stored_events};
+use crate::request_text::exact_call;
+use crate::standing::{Standing, stored_events};
 use crate::terminal::{Style, age, escape, json_line, notes, print, table, tty, word};
 use crate::{lookup, seats};
 
@@ -67,6 +68,12 @@ async fn show(client: &Client, session_id: SessionId, as_json: bool) -> Result<(
     let advice = Standing::read(client, &session.session_id).await?.advice(client).await?;
     let mut parts = vec![heading(&detail.thread, &transcript)];
     let calls: HashMap<_, _> = transcript.calls.iter().map(|call| (&call.call_id, call)).collect();
+    let mut delegated = HashMap::<_, String>::new();
+    for (task, call) in transcript.calls.iter().filter_map(|call| call.parent_call_id.as_ref().zip(Some(call))) {
+        let lines = call_text(call, "");
+        delegated.entry(task).or_default().extend(lines.lines().map(|line| format!("sub-agent | {line}\n")));
+    }
+    let call_text = |call: &TranscriptCall| call_text(call, delegated.get(&call.call_id).map_or("", String::as_str));
     for message in &transcript.messages {
         let calls = message.call_ids.iter().filter_map(|id| calls.get(id));
         parts.push(message_text(message) + &calls.map(|call| call_text(call)).collect::<String>());
@@ -103,7 +110,7 @@ fn message_text(message: &TranscriptMessage) -> String {
     text
 }
 
-fn call_text(call: &TranscriptCall) -> String {
+fn call_text(call: &TranscriptCall, subagents_calls: &str) -> String {
     let mut text = format!("call {}\n", exact_call(&call.tool_name, &call.arguments));
     if let Some(edited) = &call.edited_arguments {
         text += &format!("edited to {}\n", exact_call(&call.tool_name, edited));
@@ -111,6 +118,7 @@ fn call_text(call: &TranscriptCall) -> String {
     if let Some(name) = call.decided_by.as_ref().and_then(|actor| actor.name.as_deref()) {
         text += &format!("decided by {}\n", escape::name(name));
     }
+    text += subagents_calls;
     text + &match (&call.result, &call.error) {
         (_, Some(fault)) => indented(&format!("{}: {}", fault.code, fault.message)),
         (Some(result), None) => indented(result),

@@ -3,11 +3,13 @@
 use tenuto_client::Client;
 use tenuto_protocol::methods::{GetStatus, ReadLog};
 use tenuto_protocol::{
-    Direction, Error, ErrorCode, Event, EventTypes, OpenRequest, Payload, ReadLogParams, RequestKind, Result,
-    SessionId, SessionRef, SessionState, Setup, Status, WaitKind,
+    Direction, Error, ErrorCode, Event, EventTypes, OpenRequest, Payload, ReadLogParams, Result, SessionId, SessionRef,
+    SessionState, Setup, Status, WaitKind,
 };
 
 use crate::lookup;
+use crate::reply::wanted_by;
+use crate::request_text::{details, earlier_call_warning, exact_call};
 use crate::terminal::escape;
 
 pub struct Standing {
@@ -125,22 +127,14 @@ pub fn unreadable(cause: serde_json::Error) -> Error {
     Error::new(ErrorCode::StoreTooNew, format!("An event cannot be read: {cause}. Use the Tenuto that wrote it."))
 }
 
-/// A call as an approver must see it: whole, and with nothing hidden.
-pub fn exact_call(tool: &str, arguments: &serde_json::Value) -> String {
-    format!("{} {}", escape::name(tool), escape::json(&arguments.to_string()))
-}
-
-pub fn earlier_call_warning(request: &OpenRequest) -> Option<String> {
-    let earlier = exact_call(&request.tool_name, &request.earlier_call.as_ref()?.arguments);
-    Some(format!("An earlier call was cut off, and may have taken effect: {earlier}"))
-}
-
 fn how_to_answer(request: &OpenRequest) -> String {
-    let (call, id) = (exact_call(&request.tool_name, &request.arguments), &request.request_id);
-    let warning = earlier_call_warning(request).map(|warning| warning + "\n").unwrap_or_default();
-    let (awaited, command) = match request.kind {
-        RequestKind::Permission => ("approval", format!("approve {id}")),
-        _ => ("its result", format!("answer {id} RESULT")),
-    };
-    format!("This call waits for {awaited}: {call}\n{warning}  tenuto requests {command}\n  tenuto requests deny {id}")
+    let (awaited, command) = wanted_by(request);
+    let mut lines =
+        vec![format!("This call waits for {awaited}: {}", exact_call(&request.tool_name, &request.arguments))];
+    lines.extend(details(request).into_iter().map(|(_, line)| line));
+    lines.extend(earlier_call_warning(request));
+    lines.push(format!("To answer:\n  {command}"));
+    lines.extend(request.session_rules.as_ref().map(|_| format!("  {command} --for-session")));
+    lines.push(format!("  tenuto requests deny {}", request.request_id));
+    lines.join("\n")
 }

@@ -1,9 +1,18 @@
-/** @import { Actor, Answered, OpenRequest } from "./wire.js" */
+/** @import { Actor, Answered, Form, OpenRequest, Question } from "./wire.js" */
 
 import { post, threadPath } from "./api.js";
-import { announce, enable, explain, find, isEnabled, setText, stamp, warn, when } from "./dom.js";
+import { changeOf } from "./change.js";
+import { announce, el, enable, explain, find, isEnabled, setText, stamp, warn, when } from "./dom.js";
 import { exactJson, revealed } from "./exact.js";
+import { formControl, questionControl } from "./fields.js";
 import { linkTo } from "./thread-list.js";
+
+const NEEDS = {
+  permission: "Needs approval",
+  tool: "Needs a result",
+  question: "Needs an answer",
+  form: "Needs details",
+};
 
 /** One request in the inbox. Nothing that happens to it changes its size, or takes a control out of it. */
 export class Card {
@@ -15,29 +24,70 @@ export class Card {
   #isSteady = true;
   #sentText = "";
   #request;
-  #box;
   #settled;
 
   /** @param {OpenRequest} request @param {() => void} settled */
   constructor(request, settled) {
     this.#request = request;
     this.#settled = settled;
-    const isPermission = request.kind === "permission";
-    this.#part(isPermission ? "form.result" : "form.permission").remove();
-    this.#box = /** @type {HTMLInputElement | HTMLTextAreaElement} */ (this.#part("[name=text]"));
-    this.#describe(isPermission ? "Needs approval" : "Needs a result");
-    this.#part("form").addEventListener("submit", (event) => {
-      event.preventDefault();
-      const text = this.#box.value;
-      if (isPermission) void this.#answer({ kind: "reject", feedback: text || undefined }, "failed", "Denied", text);
-      else void this.#answer(text, "done", "Result sent", text);
-    });
-    const approve = () => this.#answer({ kind: "approve-once" }, "done", "Approved");
-    if (isPermission) this.#part(".approve").addEventListener("click", approve);
+    for (const form of this.element.querySelectorAll(`form:not(.${request.kind})`)) form.remove();
+    const controls = {
+      permission: () => this.#offerDecisions(),
+      tool: () => this.#offerResult(),
+      question: () => this.#offerQuestion(),
+      form: () => this.#offerForm(),
+    };
+    controls[request.kind]();
+    this.#describe(NEEDS[request.kind]);
   }
 
   get hasUnsentText() {
-    return this.#box.value !== this.#sentText;
+    return this.#typed() !== this.#sentText;
+  }
+
+  #typed() {
+    /** @type {NodeListOf<HTMLInputElement>} */
+    const boxes = this.element.querySelectorAll("textarea, input:not([type=radio])");
+    return [...boxes].map((box) => box.value).join("");
+  }
+
+  /** @param {() => Promise<void>} answer */
+  #onSubmit(answer) {
+    this.#part("form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      void answer();
+    });
+  }
+
+  #offerDecisions() {
+    this.#onSubmit(() => this.#answer({ kind: "reject", feedback: this.#typed() || undefined }, "failed", "Denied"));
+    /** @type {(kind: string, verdict: string) => () => Promise<void>} */
+    const approval = (kind, verdict) => () => this.#answer({ kind }, "done", verdict, "");
+    this.#part(".approve").addEventListener("click", approval("approve-once", "Approved"));
+    const rules = this.#request.sessionRules;
+    if (!rules) return this.#part(".for-session").remove();
+    this.#part(".for-session pre").append(...rules.map((rule) => el("div", "", revealed(rule))));
+    const forSession = approval("approve-for-session", "Approved for this session");
+    this.#part(".for-session button").addEventListener("click", forSession);
+  }
+
+  #offerResult() {
+    this.#onSubmit(() => this.#answer(this.#typed(), "done", "Result sent"));
+  }
+
+  #offerQuestion() {
+    const { element, read } = questionControl(/** @type {Question} */ (this.#request.arguments));
+    this.#part("form").prepend(element);
+    this.#onSubmit(() => this.#answer({ answer: read() }, "done", "Answered"));
+  }
+
+  #offerForm() {
+    const form = /** @type {Form} */ (this.#request.arguments);
+    const { element, read } = formControl(form);
+    const source = form.elicitationSource ? `The MCP server ${form.elicitationSource}` : "An application";
+    this.#part("form").prepend(el("p", "hint", revealed(`${source} asks:`)), element);
+    this.#onSubmit(() => this.#answer({ action: "accept", content: read() }, "done", "Submitted"));
+    this.#part(".decline").addEventListener("click", () => this.#answer({ action: "decline" }, "failed", "Declined"));
   }
 
   /** @param {string} title */
@@ -63,7 +113,7 @@ export class Card {
 
   /** @param {string} need */
   #describe(need) {
-    const { sessionId, requestId, toolName, openedAt, deadline, earlierCall } = this.#request;
+    const { sessionId, requestId, kind, toolName, openedAt, deadline, earlierCall } = this.#request;
     this.#part("h3").append(revealed(toolName));
     this.#part("h3").id = `request-${requestId}`;
     this.#part("article").setAttribute("aria-labelledby", `request-${requestId}`);
@@ -73,7 +123,8 @@ export class Card {
     this.#part("a").setAttribute("href", linkTo(sessionId));
     setText(this.#part(".state"), need);
     setText(this.#part(".when"), when(openedAt));
-    this.#part(".arguments").append(exactJson(this.#request.arguments));
+    if (kind === "permission" || kind === "tool") this.#part(".arguments").append(exactJson(this.#request.arguments));
+    this.#part(".change").append(...changeOf(this.#request));
     this.#part(".deadline").hidden = !deadline;
     if (deadline) setText(this.#part(".deadline time"), when(deadline, "second"));
     this.#part(".earlier").hidden = !earlierCall;
@@ -87,9 +138,9 @@ export class Card {
    * @param {object | string} answer
    * @param {string} state
    * @param {string} verdict What to show if the answer wins.
-   * @param {string} [text] What the answer took from the box.
+   * @param {string} [text] What the answer took from the boxes.
    */
-  async #answer(answer, state, verdict, text = "") {
+  async #answer(answer, state, verdict, text = this.#typed()) {
     if (!isEnabled(this.#part("button"))) return;
     const { sessionId, requestId, toolName } = this.#request;
     this.#isAnswering = true;
@@ -113,7 +164,8 @@ export class Card {
 
   /** @param {string} state @param {string} words */
   #settle(state, words) {
-    this.isSettled = this.#box.readOnly = true;
+    this.isSettled = true;
+    for (const box of this.element.querySelectorAll("input, textarea")) box.toggleAttribute("readonly", true);
     this.element.classList.add("settled");
     Object.assign(this.#part(".state"), { textContent: words, title: words }).dataset.state = state;
     this.#arm();

@@ -1,4 +1,4 @@
-/** @import { Envelope, LogEvent, Outcome, Payloads, Status } from "./wire.js" */
+/** @import { Attachment, Envelope, LogEvent, Outcome, Payloads, Status } from "./wire.js" */
 
 import { announce, el, find, setText, stamp } from "./dom.js";
 import { exactJson, revealed } from "./exact.js";
@@ -14,6 +14,8 @@ const ENDINGS = {
   discarded: "Discarded before it was sent to the model.",
 };
 const PREVIEW_CHARS = 200;
+const OUTPUT_LINES = 12;
+const OUTPUT_CHARS = 4_000;
 
 /** A thread's events, folded into the page. */
 export class Transcript {
@@ -65,7 +67,7 @@ export class Transcript {
         return this.#enqueue(data);
       case "user.message":
         this.#dequeue(data.messageId);
-        return this.#add(prompt(data.content, data.mail));
+        return this.#add(prompt(data.content, data.mail, data.attachments));
       case "assistant.message_start":
         this.#streamed(data.messageId).hasAllReasoning = true;
         return;
@@ -90,6 +92,17 @@ export class Transcript {
         return this.#decideCall(data);
       case "external_tool.requested":
         return this.#showCall(data.callId, data.host ? "running" : "waiting", data.host ? "Running" : "Needs a result");
+      case "user_input.requested":
+      case "elicitation.requested":
+        return this.#showCall(data.callId, "waiting", "Needs an answer");
+      case "subagent.started":
+        return this.#delegate(data);
+      case "tool.execution_partial_result":
+        return this.#showOutput(data);
+      case "tenuto.output_refused":
+        return this.#add(el("li", "note", `The model is asked again. ${data.reason}`));
+      case "tenuto.truncated":
+        return this.#truncate(data.fromSeq);
       case "tool.execution_complete":
         return this.#endCall(data);
       case "tenuto.run_ended":
@@ -106,7 +119,16 @@ export class Transcript {
 
   /** @param {HTMLElement} entry */
   #add(entry) {
+    entry.dataset.seq = String(this.#seq);
     this.#entries.insertBefore(entry, this.#reply?.entry ?? null);
+  }
+
+  /** @param {number} fromSeq */
+  #truncate(fromSeq) {
+    for (const entry of this.#entries.querySelectorAll(":scope > li")) {
+      if (Number(entry.getAttribute("data-seq")) >= fromSeq) entry.remove();
+    }
+    this.#add(el("li", "note", "The conversation was taken back to here. The log keeps what followed."));
   }
 
   /** @param {string} text */
@@ -156,20 +178,39 @@ export class Transcript {
     const reply = this.#reply?.id === messageId ? this.#reply : new Reply(messageId, this.#seq);
     if (reply === this.#reply) this.#reply = undefined;
     else this.#add(reply.entry);
+    reply.entry.dataset.seq = String(this.#seq);
     reply.finish(content, reasoningText);
     this.#endModelCall();
     this.#announce(content);
   }
 
   /** @param {Payloads["tool.execution_start"]} call */
-  #startCall({ callId, toolName, arguments: given }) {
+  #startCall({ callId, toolName, arguments: given, parentCallId }) {
     const entry = stamp("call");
     find(".tool", entry).append(revealed(toolName));
     find(".preview", entry).append(revealed(JSON.stringify(given).slice(0, PREVIEW_CHARS)));
     this.#calls.set(callId, entry);
     this.#describeCall(callId, "Arguments", exactJson(given));
     this.#showCall(callId, "running", "Running");
-    this.#add(entry);
+    const delegated = parentCallId && this.#calls.get(parentCallId)?.querySelector(".delegated ol");
+    if (delegated) delegated.append(entry);
+    else this.#add(entry);
+  }
+
+  /** @param {Payloads["subagent.started"]} subagent */
+  #delegate({ callId, agentDisplayName }) {
+    const heading = el("p", "facts", revealed(`Sub-agent: ${agentDisplayName}`));
+    this.#calls.get(callId)?.append(el("div", "delegated", heading, el("ol", "")));
+  }
+
+  /** Shows its end, until the result has all of it. @param {Payloads["tool.execution_partial_result"]} more */
+  #showOutput({ callId, partialOutput }) {
+    const entry = this.#calls.get(callId);
+    if (!entry) return;
+    const output = find(".output", entry);
+    output.hidden = false;
+    const lines = (output.textContent + partialOutput).slice(-OUTPUT_CHARS).split("\n");
+    setText(output, lines.slice(-OUTPUT_LINES).join("\n"));
   }
 
   /** @param {Payloads["permission.completed"]} ruling */
@@ -184,6 +225,7 @@ export class Transcript {
   #endCall({ callId, result, error }) {
     this.#describeCall(callId, error ? "Error" : "Result", el("pre", "", error?.message ?? result?.content ?? ""));
     this.#showCall(callId, error ? "failed" : "done", error ? inWords(error.code) : "Done");
+    this.#calls.get(callId)?.querySelector(":scope > .output")?.remove();
     this.#calls.delete(callId);
   }
 
@@ -216,10 +258,17 @@ export class Transcript {
   }
 }
 
-/** @param {string} text @param {Envelope} [mail] Mail must not pass for a person's word. */
-function prompt(text, mail) {
+/**
+ * @param {string} text
+ * @param {Envelope} [mail] Mail must not pass for a person's word.
+ * @param {Attachment[]} [attachments]
+ */
+function prompt(text, mail, attachments = []) {
   const entry = stamp("prompt-entry");
   setText(find(".text", entry), text);
+  for (const { displayName, path, filePath, type } of attachments) {
+    entry.append(el("span", "attachment", revealed(`Attached: ${displayName || path || filePath || type}`)));
+  }
   if (mail) {
     entry.classList.add("mail");
     find(".unseen", entry).replaceWith(el("span", "facts", `Mail from ${senderOf(mail)}`));

@@ -39,17 +39,40 @@ export type Mail = Envelope & {
 export type OpenRequest = {
   sessionId: string;
   requestId: string;
-  kind: "permission" | "tool";
+  kind: "permission" | "tool" | "question" | "form";
   toolName: string;
   arguments: unknown;
   openedAt: string;
   deadline?: string;
   needsPerson: boolean;
   earlierCall?: { arguments: unknown; endedAt: string };
+  diff?: string;
+  sessionRules?: string[];
+};
+
+export type Question = { question: string; choices?: string[]; allowFreeform: boolean };
+export type Attachment = { type: string; displayName?: string; path?: string; filePath?: string };
+
+export type Form = {
+  message: string;
+  requestedSchema: { properties: Record<string, unknown>; required?: unknown };
+  elicitationSource?: string;
+};
+
+export type Field = {
+  type?: unknown;
+  title?: unknown;
+  description?: unknown;
+  default?: unknown;
+  items?: unknown;
+  enum?: unknown;
+  enumNames?: unknown[];
+  oneOf?: { const?: unknown; title?: unknown }[];
+  anyOf?: { const?: unknown; title?: unknown }[];
 };
 
 export type Payloads = {
-  "user.message": { messageId: string; content: string; mail?: Envelope };
+  "user.message": { messageId: string; content: string; mail?: Envelope; attachments?: Attachment[] };
   "tenuto.message_queued": { messageId: string; message: { prompt: string; displayPrompt?: string }; mail?: Envelope };
   "assistant.message_start": { messageId: string };
   "assistant.message_delta": { messageId: string; deltaContent: string; offset: number };
@@ -57,7 +80,13 @@ export type Payloads = {
   "assistant.message": { messageId: string; content: string; reasoningText?: string };
   "assistant.turn_end": object;
   "tenuto.message_retracted": { messageId: string };
-  "tool.execution_start": { callId: string; toolName: string; arguments: unknown };
+  "tool.execution_start": { callId: string; toolName: string; arguments: unknown; parentCallId?: string };
+  "tool.execution_partial_result": { callId: string; partialOutput: string };
+  "user_input.requested": { callId: string };
+  "elicitation.requested": { callId: string };
+  "subagent.started": { callId: string; agentDisplayName: string };
+  "tenuto.output_refused": { reason: string };
+  "tenuto.truncated": { fromSeq: number };
   "permission.requested": { callId: string };
   "permission.completed": { callId: string; result: { kind: string }; decidedBy?: Actor; editedArguments?: unknown };
   "external_tool.requested": { callId: string; host?: string };

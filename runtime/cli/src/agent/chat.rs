@@ -76,7 +76,7 @@ impl Chat {
         let can_go_on = self.output.failure().is_none() && !report.error.is_some_and(|fault| is_gone(fault.code));
         match report.exit {
             Exit::Success => None,
-            Exit::Failure | Exit::Stopped | Exit::Interrupted if self.is_typed && can_go_on => None,
+            Exit::Failure | Exit::Stopped | Exit::BudgetSpent | Exit::Interrupted if self.is_typed && can_go_on => None,
             exit => Some(exit),
         }
     }

@@ -6,15 +6,17 @@
 use std::path::Path;
 
 use tenuto_client::{Client, SessionConfig, Verdict};
-use tenuto_protocol::methods::SendMessage;
+use tenuto_protocol::methods::{Delete, SendMessage};
 use tenuto_protocol::{
-    Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, Result, SendParams, SessionId,
+    Attachment, Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, ResponseFormat, Result,
+    SendParams, SessionId, SessionRef, Settings,
 };
 
 use super::follow::{Follower, Target};
 use super::output::Output;
-use super::report::Report;
-use crate::flags::{AgentFlags, OnAsk};
+use super::report::{Exit, Report};
+use super::{endpoint, policy, prompt};
+use crate::flags::{AgentFlags, OnAsk, PolicyFlags};
 use crate::lookup;
 use crate::sidecar::Sidecar;
 use crate::standing::{self, Standing};
@@ -28,14 +30,23 @@ pub struct Conversation {
     /// Until the session has stored it.
     model: Option<String>,
     provider: Option<ProviderConfig>,
+    policy: PolicyFlags,
+    /// Until a message has taken them.
+    attachments: Vec<Attachment>,
+    pub format: Option<Box<ResponseFormat>>,
     pub on_ask: OnAsk,
+    /// Another runtime has the session, so its calls outlast this command.
+    pub is_elsewhere: bool,
 }
 
 impl Conversation {
     pub async fn open(flags: AgentFlags, config_file: Option<&Path>) -> Result<Self> {
-        let provider = provider(&flags)?;
-        let sidecar = Sidecar::launch(config_file, &[]).await?;
-        let mut conversation = Self { sidecar, id: None, model: flags.model, provider, on_ask: flags.on_ask };
+        let provider = endpoint::provider(&flags)?;
+        let attachments = flags.attach.iter().map(|path| prompt::attachment(path)).collect::<Result<_>>()?;
+        let sidecar = Sidecar::launch(config_file, &[], flags.api_key_env.as_deref()).await?;
+        let AgentFlags { model, policy, on_ask, .. } = flags;
+        let (id, format, is_elsewhere) = Default::default();
+        let mut conversation = Self { sidecar, id, model, provider, policy, attachments, format, on_ask, is_elsewhere };
         let checked = match &flags.resume {
             Some(given) => {
                 notes::waiting_for("the store", lookup::session(conversation.client(), given)).await.map(Some)
@@ -72,10 +83,30 @@ impl Conversation {
                 fault.message += " --base-url gets no key unless --api-key-env names a variable.";
             }
         }
+        if let Some(fault) = &mut report.error {
+            fault.message = fault.message.replace("`responseFormat`", "--schema");
+            if report.exit == Exit::BudgetSpent {
+                fault.message = self.how_to_go_on_after(&fault.message).await;
+            }
+        }
         report
     }
 
+    async fn how_to_go_on_after(&self, budget_spent: &str) -> String {
+        let Some(id) = &self.id else { return budget_spent.into() };
+        let Ok(standing) = Standing::read(self.client(), id).await else { return budget_spent.into() };
+        let cause = budget_spent.split_inclusive(". ").next().unwrap_or_default();
+        let schema = if self.format.is_some() { " --schema FILE" } else { "" };
+        format!(
+            "{cause}Its work is kept. A new message gets the same budget again, unless --max-turns, --max-tokens or \
+             --max-time changes it:\n  {}{schema} 'Go on.'",
+            standing.resume_command()
+        )
+    }
+
     async fn begin(&mut self, prompt: Option<String>) -> Result<Target> {
+        let is_new = self.id.is_none();
+        self.is_elsewhere = false;
         let session = match self.id.clone() {
             Some(id) => id,
             None => self.create().await?,
@@ -88,28 +119,35 @@ impl Conversation {
         }
         let seq = standing::status(&client, &session).await?.seq;
         let events = client.observe(session.clone(), Some(seq));
-        let send = SendParams::new(session.clone(), Message { prompt, ..Message::default() });
-        let message = client.call::<SendMessage>(&send).await?.message_id;
+        let message = Message { prompt, response_format: self.format.clone(), ..Message::default() };
+        let attachments = Some(std::mem::take(&mut self.attachments)).filter(|all| !all.is_empty());
+        let sent =
+            client.call::<SendMessage>(&SendParams { attachments, ..SendParams::new(session.clone(), message) }).await;
+        if is_new && sent.as_ref().is_err_and(|refusal| refusal.code == ErrorCode::InvalidParams) {
+            client.call::<Delete>(&SessionRef { session_id: session.clone() }).await?;
+            self.id = None;
+        }
+        let message = sent?.message_id;
+        self.model = None;
         Ok(Target { session, first: message.clone(), last: message, events, seq, may_stop: true })
     }
 
     async fn create(&mut self) -> Result<SessionId> {
-        let mut config = self.config();
+        let mut config = self.config(policy::of_new_session(&self.policy));
         let settings = &mut config.options.settings;
         (settings.detached, settings.streaming) = (Some(true), Some(true));
         settings.permissions = Some(PermissionRoute::Inbox);
         let id = self.client().create_session(config).await?.id().clone();
-        self.model = None;
         Ok(id)
     }
 
     async fn prepare_to_send(&mut self, id: &SessionId) -> Result<()> {
         let standing = Standing::read(self.client(), id).await?;
         if standing.is_loaded() {
-            return self.leave_with_owner(id);
+            return self.leave_with_owner(id, &standing);
         }
         self.check_model_for(&standing)?;
-        if self.has_changes() || !standing.is_detached() {
+        if self.changes_model() || self.changes_policy(&standing) || !standing.is_detached() {
             self.join(id, &standing).await?;
         }
         Ok(())
@@ -136,8 +174,8 @@ impl Conversation {
         let events = client.observe(session.clone(), Some(seq));
 
         if standing.is_loaded() {
-            self.leave_with_owner(&session)?;
-        } else if standing.has_work() && self.has_changes() {
+            self.leave_with_owner(&session, &standing)?;
+        } else if self.changes_policy(&standing) || (standing.has_work() && self.changes_model()) {
             self.check_model_for(&standing)?;
             self.join(&session, &standing).await?;
         } else {
@@ -168,8 +206,9 @@ impl Conversation {
             );
             return Err(Error::new(ErrorCode::SessionBusy, message));
         }
-        match self.client().resume_session(id.clone(), self.config()).await {
-            Err(refusal) if refusal.code == ErrorCode::SessionInUse => return self.leave_with_owner(id),
+        let config = self.config(policy::changes(&self.policy, &standing.setup.settings));
+        match self.client().resume_session(id.clone(), config).await {
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse => return self.leave_with_owner(id, standing),
             joined => joined?,
         };
         self.model = None;
@@ -179,8 +218,16 @@ impl Conversation {
         Ok(())
     }
 
-    fn leave_with_owner(&self, id: &SessionId) -> Result<()> {
-        if self.has_changes() {
+    fn leave_with_owner(&mut self, id: &SessionId, standing: &Standing) -> Result<()> {
+        self.is_elsewhere = true;
+        if self.changes_policy(standing) {
+            let message = format!(
+                "The session {id} is in use by another runtime, so its rules, sandbox, budget and trust cannot be \
+                 changed. Try again when it has parked."
+            );
+            return Err(Error::new(ErrorCode::SessionInUse, message));
+        }
+        if self.changes_model() {
             let message = format!(
                 "The session {id} is in use by another runtime, which chooses its model. Leave out --model and \
                  --base-url, or try again when it has parked."
@@ -204,23 +251,27 @@ impl Conversation {
             _ if self.provider.is_some() => Ok(()),
             Err(absent) if absent.code == ErrorCode::ModelNotConfigured => Err(Error::new(
                 absent.code,
-                "No model endpoint is configured. Give --base-url, set OPENAI_BASE_URL (with OPENAI_API_KEY and \
-                 TENUTO_MODEL as needed), or add a provider to tenuto.toml.",
+                "No model endpoint is configured. Give --base-url, set ANTHROPIC_API_KEY, set OPENAI_BASE_URL (with \
+                 OPENAI_API_KEY and TENUTO_MODEL as needed), or add a provider to tenuto.toml.",
             )),
             endpoint => endpoint.clone(),
         }
     }
 
     /// The follower answers requests, whoever has the session. The handler only keeps them from being denied unasked.
-    fn config(&self) -> SessionConfig {
+    fn config(&self, settings: Settings) -> SessionConfig {
         let mut config = SessionConfig::default().on_permission(|_| async { Ok(Verdict::LeaveOpen) });
         config.keep_lost_calls = true;
         config.options.provider = self.provider.clone();
-        config.options.settings.model = self.model.clone();
+        config.options.settings = Settings { model: self.model.clone(), ..settings };
         config
     }
 
-    fn has_changes(&self) -> bool {
+    fn changes_policy(&self, standing: &Standing) -> bool {
+        policy::changes(&self.policy, &standing.setup.settings) != Settings::default()
+    }
+
+    fn changes_model(&self) -> bool {
         self.model.is_some() || self.provider.is_some()
     }
 
@@ -231,14 +282,4 @@ impl Conversation {
     pub fn client(&self) -> &Client {
         &self.sidecar.client
     }
-}
-
-/// The only key that it gets is one that is named beside it.
-fn provider(flags: &AgentFlags) -> Result<Option<ProviderConfig>> {
-    let Some(base_url) = flags.base_url.clone() else { return Ok(None) };
-    // The name is not quoted, in case it is the key itself.
-    let unset = || Error::invalid_params("The variable that --api-key-env names is not set. Give its name, without $.");
-    let key = |name| std::env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-    let api_key = flags.api_key_env.as_ref().map(|name| key(name).ok_or_else(unset)).transpose()?.map(Into::into);
-    Ok(Some(ProviderConfig { base_url: Some(base_url), api_key, ..ProviderConfig::default() }))
 }

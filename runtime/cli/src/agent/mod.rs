@@ -2,8 +2,13 @@
 
 pub mod chat;
 mod conversation;
+mod endpoint;
 mod follow;
+mod form;
+mod narrator;
 mod output;
+mod policy;
+mod progress;
 mod prompt;
 mod question;
 mod report;

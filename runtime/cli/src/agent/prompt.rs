@@ -1,9 +1,11 @@
-//! The prompt of `tenuto run`, from its arguments and its stdin.
+//! What a message is made of: the prompt from arguments and stdin, and the files that flags name.
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::time::Duration;
 
-use tenuto_protocol::{Error, Result};
+use serde_json::Value;
+use tenuto_protocol::{Attachment, Error, OutputSchema, ResponseFormat, Result};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::time::timeout;
 
@@ -31,11 +33,39 @@ pub async fn read(flags: &RunFlags) -> Result<Option<String>> {
     };
     match (typed.is_empty(), piped.is_empty()) {
         // An empty argument is a variable that was not set, and no request to carry a run on.
-        (true, true) if resumes && flags.prompt.is_empty() && !is_asked_for => Ok(None),
+        (true, true) if resumes && flags.prompt.is_empty() && !is_asked_for && flags.agent.attach.is_empty() => {
+            Ok(None)
+        }
         (true, true) => Err(Error::invalid_params("There is no prompt. Give one as an argument, or pipe one in.")),
         (false, false) => Ok(Some(format!("{typed}\n\n{piped}"))),
         _ => Ok(Some(typed + &piped)),
     }
+}
+
+/// Its path is absolute, since a resumed session may work in another directory.
+pub fn attachment(given: &Path) -> Result<Attachment> {
+    let refuse = |cause| Error::invalid_params(format!("Cannot attach {}: {cause}. Check the path.", given.display()));
+    let is_directory = given.metadata().map_err(refuse)?.is_dir();
+    let (path, display_name) = (std::path::absolute(given).map_err(refuse)?, given.display().to_string());
+    let path = path.display().to_string();
+    Ok(match is_directory {
+        true => Attachment::Directory { path, display_name },
+        false => Attachment::File { path, display_name, line_range: None },
+    })
+}
+
+pub fn response_format(file: &Path) -> Result<Box<ResponseFormat>> {
+    let refuse = |cause: String| {
+        Error::invalid_params(format!(
+            "Cannot use --schema {}: {cause}. Name a file with a JSON Schema.",
+            file.display()
+        ))
+    };
+    let text = std::fs::read_to_string(file).map_err(|cause| refuse(cause.to_string()))?;
+    let schema = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    let schema = schema.map(Value::Object).map_err(|cause| refuse(format!("it is not a JSON object ({cause})")))?;
+    let json_schema = OutputSchema { name: None, strict: None, schema };
+    Ok(Box::new(ResponseFormat { kind: "json_schema".into(), json_schema }))
 }
 
 async fn read_stdin(is_patient: bool) -> Result<Vec<u8>> {

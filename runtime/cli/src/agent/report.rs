@@ -9,8 +9,8 @@ pub struct Report {
     pub outcome: WaitOutcome,
     pub exit: Exit,
     pub error: Option<Fault>,
-    /// The model's last text that was not empty.
-    pub output: String,
+    /// The model's last text that was not empty. With a schema, the value that fitted it, or else null.
+    pub output: Value,
     pub usage: Usage,
 }
 
@@ -22,6 +22,7 @@ pub enum Exit {
     BadInput = 2,
     Waiting = 3,
     Stopped = 4,
+    BudgetSpent = 5,
     Interrupted = 130,
     StdoutClosed = 141,
     Terminated = 143,
@@ -29,7 +30,7 @@ pub enum Exit {
 
 impl Report {
     pub fn unfinished() -> Self {
-        let (error, output, usage) = Default::default();
+        let (error, output, usage) = (None, "".into(), Usage::default());
         Self { outcome: WaitOutcome::Waiting, exit: Exit::Waiting, error, output, usage }
     }
 
@@ -48,9 +49,11 @@ impl Report {
     }
 
     pub fn end(&mut self, outcome: Outcome, error: Option<Fault>) {
+        let is_spent = error.as_ref().is_some_and(|fault| fault.code == ErrorCode::BudgetExhausted);
         (self.outcome, self.error) = (outcome.into(), error);
         self.exit = match outcome {
             Outcome::Completed => Exit::Success,
+            Outcome::Failed if is_spent => Exit::BudgetSpent,
             Outcome::Failed => Exit::Failure,
             Outcome::Aborted | Outcome::Suspended | Outcome::Discarded => Exit::Stopped,
         };

@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, stderr};
 use std::path::Path;
 
+use serde_json::Value;
 use tenuto_protocol::{Result, SessionId, WaitOutcome};
 use tokio::time::sleep;
 
@@ -18,8 +19,12 @@ use crate::terminal::{Style, cannot_write, notes};
 
 pub async fn run(flags: RunFlags, config_file: Option<&Path>) -> Result<Exit> {
     let (mut signals, mut output, is_json) = (Signals::catch()?, Output::new(flags.json), flags.json);
+    let has_schema = flags.schema.is_some();
     let attempt = attempt(flags, config_file, &mut output, &mut signals).await;
-    let (report, session) = attempt.unwrap_or_else(|error| (Report::failed(error), None));
+    let (mut report, session) = attempt.unwrap_or_else(|error| (Report::failed(error), None));
+    if has_schema && report.outcome != WaitOutcome::Completed {
+        report.output = Value::Null;
+    }
     report.explain();
     if let Some(id) = session.as_ref().filter(|_| report.exit == Exit::Success && !is_json && stderr().is_terminal()) {
         notes::say(Style::Dim, &format!("Session {}", lookup::short(id.as_str())));
@@ -46,6 +51,7 @@ async fn attempt(
     output: &mut Output,
     signals: &mut Signals,
 ) -> Result<(Report, Option<SessionId>)> {
+    let format = flags.schema.as_deref().map(prompt::response_format).transpose()?;
     let prompt = tokio::select! {
         prompt = prompt::read(&flags) => prompt?,
         signal = signals.next() => {
@@ -53,6 +59,7 @@ async fn attempt(
         }
     };
     let mut conversation = Conversation::open(flags.agent, config_file).await?;
+    conversation.format = format;
     let report = conversation.take_turn(prompt, output, signals).await;
     conversation.close().await;
     Ok((report, conversation.id))

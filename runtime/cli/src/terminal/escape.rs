@@ -17,6 +17,11 @@ pub fn name(text: &str) -> String {
     spell_out(text, is_unseen)
 }
 
+/// For a line of a file or a script: as [`name`], but it keeps its tabs.
+pub fn code(line: &str) -> String {
+    spell_out(line, |it| it != '\t' && is_unseen(it))
+}
+
 /// For a title or a glimpse: one line, cut off after `length` characters.
 pub fn brief(text: &str, length: usize) -> String {
     let mut characters = text.trim().chars().map(|it| if it.is_whitespace() { ' ' } else { it });

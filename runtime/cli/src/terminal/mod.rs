@@ -18,7 +18,9 @@ pub enum Style {
     Bold = 1,
     Dim = 2,
     Red = 31,
+    Green = 32,
     Yellow = 33,
+    Cyan = 36,
 }
 
 impl Style {

@@ -1,0 +1,118 @@
+//! The flags of `run` and `chat`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+#[derive(Args)]
+pub struct RunFlags {
+    /// What to ask. A piped stdin is added to it
+    pub prompt: Vec<String>,
+    /// Print only a JSON value that fits the JSON Schema in this file
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
+    /// Print events as lines of JSON, and last {sessionId, outcome, error, output, usage}
+    #[arg(long)]
+    pub json: bool,
+    /// Read stdin to its end, however long it is silent
+    #[arg(long, conflicts_with = "no_stdin")]
+    pub stdin: bool,
+    /// Do not read stdin
+    #[arg(long)]
+    pub no_stdin: bool,
+    #[command(flatten)]
+    pub agent: AgentFlags,
+}
+
+#[derive(Args)]
+pub struct AgentFlags {
+    /// Go on with this session
+    #[arg(short, long, value_name = "ID")]
+    pub resume: Option<String>,
+    /// The model [default: the session's, else the configured one, else the endpoint's first]
+    #[arg(short, long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// An endpoint to use in place of the configured one, whose key it does not get
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The API that --base-url speaks [default: completions]
+    #[arg(long, value_name = "API", requires = "base_url")]
+    pub api: Option<Api>,
+    /// The environment variable that holds the key for --base-url
+    #[arg(long, value_name = "NAME", requires = "base_url")]
+    pub api_key_env: Option<String>,
+    /// Send a text file, an image or a directory's listing with the first message. Repeatable
+    #[arg(long, value_name = "PATH")]
+    pub attach: Vec<PathBuf>,
+    /// What to do when a call waits for approval, an answer or a result
+    #[arg(long, value_name = "ACTION", default_value = "ask")]
+    pub on_ask: OnAsk,
+    #[command(flatten)]
+    pub policy: PolicyFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What the agent may do (the session keeps these)")]
+pub struct PolicyFlags {
+    /// Run the calls that a rule covers without asking, such as 'bash(cargo test *)'. Repeatable
+    #[arg(long, value_name = "RULE")]
+    pub allow: Vec<String>,
+    /// Refuse the calls that a rule covers, whatever allows them. Repeatable
+    #[arg(long, value_name = "RULE")]
+    pub deny: Vec<String>,
+    /// Let the built-in tools write only in the working directory
+    #[arg(long)]
+    pub sandbox: bool,
+    /// As --sandbox, and commands get no network
+    #[arg(long)]
+    pub no_network: bool,
+    /// Load no instruction file, skill, agent or MCP server from the workspace
+    #[arg(long)]
+    pub untrusted: bool,
+    /// End a run after this many model calls
+    #[arg(long, value_name = "COUNT", value_parser = count)]
+    pub max_turns: Option<u64>,
+    /// End a run that has used this many tokens, input and output together
+    #[arg(long, value_name = "COUNT", value_parser = count)]
+    pub max_tokens: Option<u64>,
+    /// End a run that has worked for this long, such as 90s, 10m or 2h
+    #[arg(long = "max-time", value_name = "TIME", value_parser = milliseconds)]
+    pub max_time_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Api {
+    /// OpenAI's Chat Completions
+    Completions,
+    /// OpenAI's Responses
+    Responses,
+    /// Anthropic's Messages
+    Anthropic,
+    /// Chat Completions on Azure
+    Azure,
+    /// Responses on Azure
+    AzureResponses,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OnAsk {
+    /// Ask at the terminal, and park if there is none
+    Ask,
+    /// Leave the request open, say how to answer it, and exit with 3
+    Park,
+    /// Refuse the call, and let the model go on
+    Deny,
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    text.parse().ok().filter(|count| *count > 0).ok_or("give a whole number above 0")
+}
+
+fn milliseconds(text: &str) -> Result<u64, &'static str> {
+    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units.iter().find_map(|(unit, size)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * size));
+    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let millis = time.and_then(|time| u64::try_from(time.as_millis()).ok());
+    millis.filter(|millis| *millis > 0).ok_or("give a time above 0, such as 90s, 10m or 2h")
+}

@@ -1,0 +1,74 @@
+//! The commands, and their flags.
+
+mod agent;
+mod records;
+mod serving;
+
+use std::path::PathBuf;
+
+pub use agent::{AgentFlags, Api, OnAsk, PolicyFlags, RunFlags};
+use clap::{Parser, Subcommand, ValueEnum};
+pub use records::{RequestsCommand, SeatsCommand, SessionsCommand};
+pub use serving::{CommonFlags, ServerFlags, SidecarFlags};
+
+use crate::help;
+
+/// An agent runtime that can be stopped at any instant. Applications launch it, and speak JSON-RPC to it.
+#[derive(Parser)]
+#[command(name = "tenuto", version, arg_required_else_help = true, args_override_self = true)]
+#[command(after_help = help::TENUTO)]
+pub struct Flags {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// The configuration file [default: TENUTO_CONFIG, else tenuto.toml in the state folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// How much to log on stderr
+    #[arg(long, global = true, value_name = "LEVEL", default_value = "info", ignore_case = true)]
+    pub log_level: LogLevel,
+    #[command(flatten)]
+    pub sidecar: SidecarFlags,
+}
+
+// A sidecar has no command, and should not spend its start-up on describing their flags.
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Send one prompt, and stream the answer to stdout
+    #[command(after_help = help::RUN)]
+    Run(RunFlags),
+    /// Talk with an agent, line by line
+    #[command(after_help = help::CHAT)]
+    Chat(AgentFlags),
+    /// List, show, export and delete sessions
+    #[command(subcommand, after_help = help::SESSIONS)]
+    Sessions(SessionsCommand),
+    /// List and answer the requests that sessions wait on
+    #[command(subcommand, after_help = help::REQUESTS)]
+    Requests(RequestsCommand),
+    /// List seats, send them mail, and manage workers
+    #[command(subcommand, after_help = help::SEATS)]
+    Seats(SeatsCommand),
+    /// Serve threads and the console over HTTP
+    #[command(after_help = "Examples:\n  tenuto serve\n  tenuto serve --http 0.0.0.0:8787 --port 4870")]
+    Serve(ServerFlags),
+    /// Run an agent, kill its runtime at an approval, and finish in a new one
+    Demo,
+    /// Print the protocol's JSON Schema
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = help::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogLevel {
+    None,
+    Error,
+    #[value(alias = "warn")]
+    Warning,
+    #[value(alias = "default")]
+    Info,
+    Debug,
+    All,
+}
