@@ -64,6 +64,7 @@ impl Script {
         let record = self.record.clone().map(|path| (path, body.json));
         let reply = self.choose(request.history).cloned();
         let (streamed, place) = (request.stream, request.history.len());
+        let context_window = self.format.max_prompt_tokens;
         Ok(Box::pin(stream! {
             if let Some((path, body)) = record
                 && let Err(error) = append_line(path, [&body[..], b"\n"].concat()).await
@@ -86,7 +87,7 @@ impl Script {
             if reply.hang == Some(true) {
                 std::future::pending::<()>().await;
             }
-            yield ending(reply, place);
+            yield ending(reply, place, context_window);
         }))
     }
 
@@ -114,7 +115,7 @@ impl Script {
     }
 }
 
-fn ending(reply: ScriptedReply, place: usize) -> ModelEvent {
+fn ending(reply: ScriptedReply, place: usize, context_window: Option<u64>) -> ModelEvent {
     if let Some(error) = reply.error {
         let body = json!({ "message": error.message }).to_string().into_bytes();
         let failure = Failure::from_status(error.status.unwrap_or(500), Some(body));
@@ -135,6 +136,7 @@ fn ending(reply: ScriptedReply, place: usize) -> ModelEvent {
         reasoning: reply.reasoning,
         finish_reason: Some(if calls.is_empty() { "stop" } else { "tool_calls" }.into()),
         calls,
+        context_window,
         ..ModelReply::default()
     }))
 }

@@ -111,3 +111,9 @@ fn a_bad_script_is_refused_at_once() {
         assert!(error.message.contains(words), "{error}");
     }
 }
+
+#[tokio::test]
+async fn max_prompt_tokens_is_its_context_window() {
+    let endpoint = endpoint(json!({"type": "scripted", "script": [{"text": "hi"}], "maxPromptTokens": 4000})).unwrap();
+    assert_eq!(call(&endpoint, request(&[user("go")])).await.reply().context_window, Some(4000));
+}
