@@ -1,6 +1,7 @@
 """Real parts to test Tenuto with. Only the model is scripted."""
 
 from .client import Client, Session, tool
+from .hooks import HELD, Hooks
 from .model import MockModel, Reply, call, calls
 from .rpc import Connection, RpcError, frame, refused
 from .runtime import EXECUTABLE, TOKEN, Launcher, Runtime
@@ -9,10 +10,12 @@ from .web import Web
 
 __all__ = [
     "EXECUTABLE",
+    "HELD",
     "PATIENCE",
     "TOKEN",
     "Client",
     "Connection",
+    "Hooks",
     "Launcher",
     "MockModel",
     "Reply",

@@ -16,6 +16,7 @@ class Connection:
 
     def __init__(self, reader, writer, hang_up):
         self.sent, self.received = [], []
+        self._handlers = {}
         self._reader, self._writer, self._hang_up = reader, writer, hang_up
         self._ids = itertools.count(1_000_000)
         self._untaken, self._ended, self._changed = [], False, threading.Condition()
@@ -45,6 +46,14 @@ class Connection:
 
     def notify(self, method, /, **params):
         self.write(frame({"jsonrpc": "2.0", "method": method, "params": params}))
+
+    def serve(self, method, handler):
+        """Hands each of the runtime's requests for this method to `handler`, as an `Incoming`. It must not block."""
+        self._handlers[method] = handler
+
+    def incoming(self, method, wanted=lambda params: True):
+        """Waits for a request from the runtime."""
+        return Incoming(self, self.take(lambda it: it.get("method") == method and wanted(it["params"])))
 
     def write(self, data):
         self._writer.write(data)
@@ -104,6 +113,24 @@ class Connection:
             self.received.append(message)
             self._untaken.append(message)
             self._changed.notify_all()
+        if isinstance(message, dict) and (handler := self._handlers.get(message.get("method"))):
+            handler(Incoming(self, message))
+
+
+class Incoming:
+    """A request from the runtime."""
+
+    def __init__(self, connection, request):
+        self._connection, self.id, self.params = connection, request["id"], request["params"]
+
+    def reply(self, result):
+        self._connection.write(frame({"jsonrpc": "2.0", "id": self.id, "result": result}))
+
+    def fail(self, message):
+        self._connection.write(frame({"jsonrpc": "2.0", "id": self.id, "error": {"code": -32603, "message": message}}))
+
+    def wait_until_withdrawn(self):
+        self._connection.take(lambda it: it.get("method") == "$/cancelRequest" and it["params"]["id"] == self.id)
 
 
 class Pending:

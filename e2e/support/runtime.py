@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import resource
 import sqlite3
 import subprocess
 import threading
@@ -34,6 +35,10 @@ class Launcher:
     def env(self, **changes):
         """The environment for a runtime. `None` takes a variable away."""
         return {name: str(value) for name, value in (self._env | changes).items() if value is not None}
+
+    def set_env(self, **changes):
+        """For every later runtime."""
+        self._env |= changes
 
     def tcp(self, *flags, **env):
         runtime = self.spawn("--headless", *flags, **{"TENUTO_TOKEN": TOKEN, **env})
@@ -125,6 +130,13 @@ class Runtime:
 
     def stderr(self):
         return b"".join(self._log).decode(errors="replace")
+
+    @contextlib.contextmanager
+    def full_disk(self):
+        before = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (0, before[1]))
+        yield
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, before)
 
     def measure(self, field):
         """A number from the process's status in /proc, such as `VmRSS` in KiB, or `Threads`."""

@@ -1,0 +1,1 @@
+"""A working agent: built-in tools, MCP servers, hooks, questions and sub-agents."""

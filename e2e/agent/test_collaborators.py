@@ -1,0 +1,71 @@
+"""What a collaborator's token may not do."""
+
+import contextlib
+
+import pytest
+
+from support import RpcError, Session, call, refused
+
+from .steps import ALLOW_ALL, put, results
+
+COLLABORATOR = "backend-token-c4e9"
+
+
+@pytest.fixture
+def runtime(launch, work):
+    token = f'[tokens.backend]\nscope = "collaborator"\ntoken = "{COLLABORATOR}"\n'
+    launch.configure(f'[workspaces.work]\npath = "{work}"\n{token}')
+    return launch.tcp()
+
+
+@pytest.fixture
+def guest(runtime):
+    return runtime.connect(token=COLLABORATOR)
+
+
+def test_nothing_that_reaches_outside_the_runtime_is_taken(guest, work, mcp):
+    own, servers = guest.create(workingDirectory=str(work)), {"m": mcp.config()}
+    for option in [
+        {"mcpServers": servers},
+        {"customAgents": [{"name": "a", "prompt": "", "mcpServers": servers}]},
+        {"sandbox": {"enabled": False}},
+        {"skillDirectories": ["."]},
+        {"instructionDirectories": ["."]},
+        {"enableConfigDiscovery": True},
+    ]:
+        for method in ["session.create", "session.resume", "session.options.update"]:
+            with refused("forbidden"):
+                own.call(method, workingDirectory=str(work), **option)
+    with refused("forbidden"):
+        own.send("go", attachments=[{"type": "file", "path": str(put(work / "a", "text"))}])
+    assert mcp.pids() == []
+
+
+@pytest.mark.parametrize("whose", ["its own", "a fork of an owner's unconfined one"])
+def test_its_session_cannot_read_the_config(launch, create, guest, model, work, whose):
+    session = guest.create(workingDirectory=str(work), permissionRules=ALLOW_ALL)
+    if whose != "its own":
+        owners = guest.view(create(sandbox={"enabled": False}, permissionRules=ALLOW_ALL))
+        with unless_forbidden():
+            session = guest.resume(Session(guest, owners.call("sessions.fork")["sessionId"]))
+    assert COLLABORATOR not in results(session, model, call("view", path=str(launch.home / "tenuto.toml")))[0]
+
+
+@pytest.mark.parametrize("method", ["session.options.update", "session.resume"])
+@pytest.mark.parametrize(
+    ("guard", "removal"),
+    [({"hooks": True}, {"hooks": False}), ({"permissionRules": {"deny": ["bash"]}}, {"permissionRules": {}})],
+    ids=["hooks", "rules"],
+)
+def test_an_owners_guards_stay_on(create, guest, method, guard, removal):
+    session = create(**guard)
+    with refused("forbidden", naming=next(iter(removal))):
+        guest.view(session).call(method, **removal)
+
+
+@contextlib.contextmanager
+def unless_forbidden():
+    try:
+        yield
+    except RpcError as error:
+        assert error.code == "forbidden"
