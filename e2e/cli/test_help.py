@@ -45,15 +45,15 @@ def test_bash_completes_commands_and_flags(launch):
 
 
 def test_the_manual_s_examples_run(tenuto, launch, model, thread):
-    model.default = lambda request: (
-        calls(call("refund", euros=40)) if request.messages[-1]["content"] == "Refund the order." else "An answer."
-    )
+    replies = {"Refund the order.": calls(call("refund", euros=40)), "Count the notes.": '{"count": 1}'}
+    model.default = lambda request: replies.get(request.messages[-1]["content"], "An answer.")
     (launch.folder / "notes.txt").write_text("Buy milk.")
     (launch.folder / "shop").mkdir()
     launch.configure('[workspaces.shop]\npath = "../shop"\n')
     script = "".join(blocks("docs/cli.md", "sh"))
     printed = run_script(launch, script, MODEL_URL=model.url, MODEL_KEY="model-key", THREAD=thread)
-    assert printed.splitlines().count("An answer.") == 5
+    assert printed.splitlines().count("An answer.") == 6
+    assert '{"count":1}' in printed.splitlines()
     assert 'Approved refund {"euros":40}' in printed
     assert "Despawned shop/tester" in printed
     assert model.requests[1].texts("user") == ["Summarise these notes.\n\nBuy milk."]

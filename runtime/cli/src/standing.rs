@@ -4,7 +4,7 @@ use tenuto_client::Client;
 use tenuto_protocol::methods::{GetStatus, ReadLog};
 use tenuto_protocol::{
     Direction, Error, ErrorCode, Event, EventTypes, OpenRequest, Payload, ReadLogParams, Result, SessionId, SessionRef,
-    SessionState, Setup, Status, WaitKind,
+    SessionState, Setup, Status, Wait, WaitKind,
 };
 
 use crate::lookup;
@@ -43,10 +43,20 @@ impl Standing {
         self.status.message_id.is_some() || !self.status.queued.is_empty() || !self.status.waiting_on.is_empty()
     }
 
-    /// Its next step is a model call that nobody is making.
+    /// Its next step is a runtime's to take, and none is taking it.
     pub fn needs_waking(&self) -> bool {
         let has_next_run = self.status.message_id.is_none() && !self.status.queued.is_empty();
-        !self.is_loaded() && (has_next_run || self.status.waiting_on.iter().any(|wait| wait.kind == WaitKind::Resume))
+        let waits = || self.status.waiting_on.iter();
+        let needs_model = waits().any(|wait| wait.kind == WaitKind::Resume);
+        let has_own_calls = self.status.message_id.is_some()
+            && waits().all(|wait| wait.request_id.is_none() && !self.needs_application(wait));
+        !self.is_loaded() && (has_next_run || needs_model || has_own_calls)
+    }
+
+    /// The call of an MCP server that is not running has no host either, but any runtime can start that one.
+    fn needs_application(&self, wait: &Wait) -> bool {
+        let is_hosted = || self.setup.tools.iter().any(|tool| Some(&tool.name) == wait.tool_name.as_ref());
+        wait.host_lost == Some(true) || (wait.kind == WaitKind::Host && is_hosted())
     }
 
     /// It has tools that an application brought, which attaching would take away.
@@ -62,8 +72,7 @@ impl Standing {
         if !advice.is_empty() && !self.has_hosted_tools() {
             advice.push(format!("To go on afterwards:\n  {}", self.resume_command()));
         }
-        let stranded =
-            self.status.waiting_on.iter().filter(|it| it.kind == WaitKind::Host || it.host_lost == Some(true));
+        let stranded = self.status.waiting_on.iter().filter(|wait| self.needs_application(wait));
         for tool in stranded.filter_map(|wait| wait.tool_name.as_deref()) {
             let (tool, id) = (escape::name(tool), &self.id);
             advice.push(format!("`{tool}` waits for the application that hosts it to resume the session {id}."));

@@ -185,7 +185,7 @@ impl Conversation {
         Ok(Target { session, first, last, events, seq, may_stop })
     }
 
-    /// Makes the model call that a parked run needs, if that can be done here without harm.
+    /// Carries a parked run on, if that can be done here without harm.
     pub async fn wake(&mut self, id: &SessionId) -> Result<()> {
         let standing = Standing::read(self.client(), id).await?;
         if standing.needs_waking() && !standing.has_hosted_tools() {
