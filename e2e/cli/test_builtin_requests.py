@@ -115,3 +115,12 @@ def test_a_servers_call_that_was_approved_while_parked_runs_on_resume(tenuto, la
     assert "tenuto run --resume" in tenuto("requests", "approve", tenuto.only_request()["requestId"]).err
     assert tenuto("run", "--resume", tenuto.only_session()).out == "Done.\n"
     assert model.requests[-1].texts("tool") == ["pong"]
+
+
+def test_a_subagents_request_parks_and_its_command_runs_once_on_resume(tenuto, launch, model):
+    task = call("task", agent_type="general-purpose", prompt="Look.", description="Look")
+    model.script(calls(task), calls(call("bash", command="echo ran >> runs")), "Seen.", "Done.")
+    assert "  $ echo ran >> runs" in tenuto("run", "Go.", code=3).err
+    tenuto("requests", "approve", tenuto.only_request()["requestId"])
+    assert tenuto("run", "--resume", tenuto.only_session()).out == "Done.\n"
+    assert (launch.folder / "runs").read_text() == "ran\n"

@@ -22,7 +22,8 @@ def run_script(launch, script, **env):
 
 @pytest.mark.parametrize("command", ["", "run", "chat", "sessions", "requests", "seats", "completions"])
 def test_help_has_examples_that_parse(tenuto, command):
-    examples = re.findall(r"tenuto ([^|>#)\n]*)", tenuto(*command.split(), "--help").out.partition("Examples:")[2])
+    shown = tenuto(*command.split(), "--help").out.partition("Examples:")[2]
+    examples = re.findall(r"tenuto ((?:'.*?'|[^|>#)\n])*)", shown)
     assert len(examples) >= 3
     for example in examples:
         # Words are checked in order, so a fault is found before the flag that keeps the command from running.
@@ -46,7 +47,7 @@ def test_bash_completes_commands_and_flags(launch):
 
 def test_the_manual_s_examples_run(tenuto, launch, model, thread):
     replies = {"Refund the order.": calls(call("refund", euros=40)), "Count the notes.": '{"count": 1}'}
-    model.default = lambda request: replies.get(request.messages[-1]["content"], "An answer.")
+    model.default = lambda request: replies.get(request.messages[-1]["content"].partition("\n")[0], "An answer.")
     (launch.folder / "notes.txt").write_text("Buy milk.")
     (launch.folder / "shop").mkdir()
     launch.configure('[workspaces.shop]\npath = "../shop"\n')

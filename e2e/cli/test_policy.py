@@ -123,3 +123,12 @@ def test_the_named_key_reaches_the_model_and_no_tool(tenuto, model):
     flags = ["--base-url", model.url, "--api-key-env", "KEY", "--allow", "bash"]
     assert "  | [] [seen]" in tenuto("run", *flags, "Go.", KEY="k-1", OTHER="seen").err
     assert model.requests[-1].headers["authorization"] == "Bearer k-1"
+
+
+def test_the_sandbox_flag_keeps_the_files_ban_on_the_network(tenuto, launch, model):
+    launch.configure("[sandbox]\nnetwork = false\n")
+    (work := launch.folder / "work").mkdir()
+    session = (client := launch.stdio()[1]).create(workingDirectory=str(work))
+    client.call("tenuto.park", sessionId=session.id)
+    model.script(bash(f"{sys.executable} -c 'import socket; socket.socket()'"), "Done.")
+    assert "PermissionError" in tenuto("run", "--resume", session.id, "--sandbox", "--allow", "bash", "Go.").err

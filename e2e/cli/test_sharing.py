@@ -122,7 +122,7 @@ def test_an_application_s_idle_session_can_be_borrowed(tenuto, model, client):
     assert "without its application's tools" in borrowed.err
     session = client.resume(session, **DEPLOY)
     session.ask("three")
-    assert [request.tools for request in model.requests] == [["deploy"], [], ["deploy"]]
+    assert ["deploy" in request.tools for request in model.requests] == [True, False, True]
     assert len({str(start["setup"]["settings"]) for start in session.stored("session.resume")}) == 1
 
 

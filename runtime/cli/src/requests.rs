@@ -4,13 +4,13 @@ use std::io::stdout;
 
 use tenuto_client::Client;
 use tenuto_protocol::methods::Watch;
-use tenuto_protocol::{Error, OpenRequest, RequestKind, Result, WatchKind, WatchParams, limits};
+use tenuto_protocol::{Error, OpenRequest, RequestKind, Result, SessionState, WatchKind, WatchParams, limits};
 
 use crate::flags::RequestsCommand;
 use crate::lookup;
 use crate::reply::{Reply, too_late};
 use crate::request_text::{details, earlier_call_warning, exact_call};
-use crate::standing::Standing;
+use crate::standing::{self, Standing};
 use crate::terminal::{Style, age, escape, json_line, notes, print, table};
 
 pub async fn run(client: &Client, command: RequestsCommand) -> Result<()> {
@@ -35,12 +35,18 @@ pub async fn run(client: &Client, command: RequestsCommand) -> Result<()> {
     for rule in request.session_rules.iter().flatten().filter(|_| matches!(reply, Reply::ApproveForSession)) {
         receipt += &format!("Allowed for this session: {}\n", escape::name(rule));
     }
+    let state = standing::status(client, &request.session_id).await?.state;
     let answered = reply.give(client, &request).await?;
     if !answered.success {
         return Err(too_late(answered.decided_by, answered.decided_at));
     }
     print(receipt)?;
-    let advice = Standing::read(client, &request.session_id).await?.advice(client).await?;
+    let mut standing = Standing::read(client, &request.session_id).await?;
+    // The answer may have loaded the session into this command's own runtime, which is about to end.
+    if state == SessionState::Parked {
+        standing.status.state = state;
+    }
+    let advice = standing.advice(client).await?;
     if !advice.is_empty() {
         notes::say(Style::Plain, &advice);
     }
