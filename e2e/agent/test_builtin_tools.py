@@ -1,8 +1,10 @@
 """The built-in tools as a session drives them: approvals, rules, output and the marker."""
 
+import contextlib
+
 import pytest
 
-from support import call, calls, refused, tool
+from support import RpcError, call, calls, refused, tool
 
 from .steps import ALLOW_ALL, APPROVE, GATED, bash, put, results, started, write
 
@@ -95,29 +97,32 @@ def test_approving_a_clients_tool_for_the_session_allows_no_built_in_one(create,
 
 def test_a_call_that_waited_its_turn_is_judged_by_the_files_as_they_are_then(create, model, work):
     (work / "private").mkdir()
-    session = create(permissionRules={"allow": ["bash", "write(src/**)"], "deny": ["write(private/**)"]})
-    command = session.execute("bash", arguments={"command": f"{GATED}; ln -s private src"})
-    started(work)
-    model.script(calls(write("src/a"), call("view", path="pids")))
-    message = session.send("go")
-    session.next("tool.execution_complete")
-    (work / "go").touch()
-    command.result()
-    session.reply_to(message)
-    assert list((work / "private").iterdir()) == []
+    session = create(permissionRules={"allow": ["bash", "write(src/**)"]})
+    results(session, model, bash("ln -s private src"), write("src/a"))
+    assert (session.verdicts(), list((work / "private").iterdir())) == (["ok", "denied"], [])
 
 
 def test_a_call_that_waited_its_turn_is_judged_by_the_rules_as_they_are_then(create, client, model, work):
-    session = create(permissionRules={"allow": ["bash", "write"]})
-    session.execute("bash", arguments={"command": GATED})
-    started(work)
-    model.script(calls(write("a"), call("view", path="pids")))
+    session = create(permissionRules=ALLOW_ALL)
+    model.script(calls(bash(GATED), bash("touch a")))
     message = session.send("go")
-    session.next("tool.execution_complete")
-    client.resume(session, permissionRules={"deny": ["write"]})
+    started(work)
+    client.resume(session, permissionRules={"deny": ["bash(touch *)"]})
     (work / "go").touch()
     session.reply_to(message)
-    assert not (work / "a").exists()
+    assert (session.verdicts(), (work / "a").exists()) == (["ok", "denied"], False)
+
+
+def test_an_approval_does_not_follow_the_session_to_another_directory(create, model, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    session = create(requestPermission=True)
+    model.script(calls(write("a")))
+    message, asked = session.send("go"), session.next("permission.requested")
+    with contextlib.suppress(RpcError):
+        session.call("session.options.update", workingDirectory=str(elsewhere))
+    session.decide(asked)
+    session.call("tenuto.run.wait", messageId=message)
+    assert list(elsewhere.iterdir()) == []
 
 
 def test_output_streams_while_the_command_runs_and_is_stored_once(create, model, work):

@@ -25,13 +25,13 @@ def test_an_approval_that_cannot_be_stored_starts_nothing(runtime, create, model
 def test_a_command_whose_result_cannot_be_stored_is_not_run_again(runtime, create, model, work):
     session = create(permissionRules=ALLOW_ALL)
     model.script(calls(bash(GATED)))
-    message, pids = session.send("go"), started(work)
+    message = session.send("go")
+    started(work)
     with runtime.full_disk():
         (work / "go").touch()
-        wait_until_gone(pids)
-        time.sleep(0.3)  # No event tells of this failure.
+        session.next("session.error", errorCode="store_full")
     session.ended(message)
-    assert (session.verdicts() in (["outcome_unknown"], ["ok"]), runs(work)) == (True, 1)
+    assert (session.verdicts(), runs(work)) == (["outcome_unknown"], 1)
 
 
 def test_a_stop_that_cannot_be_stored_leaves_the_command_running(runtime, create, model, work):
@@ -65,9 +65,9 @@ def test_a_sub_agents_call_runs_only_if_the_reply_that_asks_for_it_is_stored(run
     reply.wait_until_asked()
     with runtime.full_disk():
         reply.release()
-        time.sleep(0.3)  # No event tells of this failure.
+        session.next("session.error", errorCode="store_full")
     session.ended(message)
-    assert (session.verdicts(), runs(work)) in [(["store_full"], 0), (["ok", "ok"], 1)]
+    assert (session.verdicts(), runs(work)) == (["store_full"], 0)
 
 
 def test_a_hooks_consent_that_cannot_be_stored_is_asked_for_again(runtime, create, client, model, work):

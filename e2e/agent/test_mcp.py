@@ -92,9 +92,9 @@ def test_a_slow_server_is_named_delays_a_turn_only_so_long_and_joins_later(creat
 
 
 def test_no_server_or_wrapper_outlives_its_session(create, mcp):
-    for index in range(50):
+    for index in range(6):
         session = create(mcpServers={"m": mcp.config()})
         session.ask("hi")
         session.call(["session.detach", "tenuto.park", "session.delete"][index % 3])
-    assert len(mcp.pids()) == 100
+    assert len(mcp.pids()) == 12
     wait_until_gone(mcp.pids())

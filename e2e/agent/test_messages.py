@@ -2,6 +2,8 @@
 
 import base64
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -82,3 +84,28 @@ def test_a_switch_of_provider_takes_the_history_along_and_leaves_the_key(create,
         restart().resume(session, **own).ask("again")
     (request,) = second.requests
     assert (request.headers["authorization"], request.messages[:4]) == ("Bearer key-b", model.requests[-1].messages)
+
+
+class Anthropic(BaseHTTPRequestHandler):
+    def do_POST(self):
+        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+        kinds = " ".join(block["type"] for message in messages for block in message["content"])
+        reply = {"type": "message", "content": [{"type": "text", "text": kinds}], "stop_reason": "end_turn"}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+
+def test_a_conversation_moves_to_another_api_and_back(create, model):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Anthropic) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        provider = {"name": "a", "type": "anthropic", "baseUrl": f"http://127.0.0.1:{server.server_port}"}
+        session = create(permissionRules=ALLOW_ALL, providers=[provider], models=[{"id": "m", "provider": "a"}])
+        results(session, model, call("glob", pattern="*"))
+        session.call("session.model.switchTo", modelId="a/m")
+        blocks = session.ask("two")
+        server.shutdown()
+    session.call("session.model.switchTo", modelId="mock")
+    session.ask("three")
+    assert blocks == model.requests[-1].texts("assistant")[-1] == "text tool_use tool_result text text"

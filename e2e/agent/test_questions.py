@@ -1,10 +1,14 @@
 """Questions and forms: to a client, in the inbox, and across a restart."""
 
+import subprocess
+from datetime import datetime
+from pathlib import Path
+
 import pytest
 
-from support import call, calls, refused
+from support import call, calls, refused, tool
 
-from .steps import ALLOW_ALL, APPROVE, FORM, task
+from .steps import ALLOW_ALL, APPROVE, FORM, task, write
 
 ASK = call("ask_user", question="Which?", choices=["red", "blue"], allow_freeform=False)
 FILLED = {"action": "accept", "content": {"name": "Ada"}}
@@ -105,3 +109,24 @@ def test_a_servers_form_is_answered_or_ends_explicitly(create, model, mcp, resta
     reason = session.answer(form, FILLED).get("reason")
     assert (reason, session.requests()) == ({"abort": "aborted", "kill": "cancelled"}.get(ending), [])
     assert ending != "answer" or "Ada" in session.reply_to(message)
+
+
+def test_each_kind_of_request_is_still_listed_three_days_later(launch, runtime, create, model, mcp, tmp_path):
+    library = tmp_path / "later.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("later.c")], check=True)
+    options = {"tools": [tool("survey", deferred=True)], "permissionRules": {"allow": ["m-ask"]}}
+    session = create(permissions="inbox", mcpServers={"m": mcp.config()}, **options)
+    model.script(calls(write("a"), "survey", ASK, "m-ask"))
+    message, form = session.send("go"), session.next("elicitation.requested")
+    session.next("permission.requested")
+    runtime.terminate()
+
+    session = launch.tcp(LD_PRELOAD=library).connect().view(session)
+    answers, listed = {"permission": APPROVE, "tool": "surveyed", "question": "red"}, session.requests()
+    assert sorted(request["kind"] for request in listed) == sorted(answers)
+    for request in listed:
+        assert [session.answer(request, answers[request["kind"]])["success"] for _ in range(2)] == [True, False]
+    session.reply_to(message)
+    assert (session.answer(form, FILLED)["reason"], session.verdicts()[-3:]) == ("cancelled", ["ok"] * 3)
+    first, *_, last = (datetime.fromisoformat(event["timestamp"]) for event in session.log())
+    assert (last - first).days == 3

@@ -37,7 +37,7 @@ def test_a_skill_is_listed_then_loaded_and_can_be_disabled(create, model, work):
     assert session.verdicts() == ["ok", "unknown_tool"]
 
 
-def test_a_transform_is_asked_once_and_holds_for_sub_agents(create, client, model):
+def test_a_transform_holds_for_sub_agents_too(create, client, model):
     client.serve("systemMessage.transform", shout)
     model.script(calls(task()))
     create(systemMessage=TRANSFORMED).ask("go")
