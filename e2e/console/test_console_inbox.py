@@ -58,7 +58,7 @@ def test_arguments_are_shown_exactly(web, model, open_console):
     arguments = {"id": 2**64 - 1, "sum": 1.0, "to\u2066": hidden, "__proto__": [{}, [], None, "\\u202e é\n"]}
     asking(web, model, "pay", arguments, permissionTimeoutMs=3_600_000)
     card = open_console(web).sign_in().card("pay")
-    assert json.dumps(json.loads(card.locator("pre").text_content())) == json.dumps(arguments)
+    assert json.dumps(json.loads(card.locator(".arguments pre").text_content())) == json.dumps(arguments)
     escapes = [r"\u2066", r"\u202e", r"\u200b", r"\u00a0", r"\udb40\udc41", r"\u007f", r"\ufe0f", r"\u3164"]
     expect(card.locator("mark")).to_have_text(escapes)
     expect(card.get_by_text("Expires at")).to_be_visible()
@@ -78,7 +78,7 @@ def test_a_second_try_shows_the_call_that_may_have_run(server, web, model, open_
     host.resume(session, tools=[tool("mail", asks=True)], continuePendingWork=True)
     card = console.card("mail").filter(has_text="second")
     expect(card.get_by_text("This may have been done already.")).to_be_visible()
-    expect(card.locator("pre")).to_contain_text(["second", "first"])
+    expect(card.locator(".arguments pre")).to_contain_text(["second", "first"])
     expect(console.inbox.get_by_role("textbox", name="Result")).to_have_count(0)
 
 
