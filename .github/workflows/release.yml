@@ -85,7 +85,7 @@ jobs:
           cp "$checkout"/dist/* "$checkout"/examples/node/first-agent.mjs "$checkout"/examples/python/first_agent.py .
           python -m pip install --no-index ./*.whl
           python first_agent.py | grep umbrella
-          npm install --offline --prefix . ./*.tgz
+          npm install --offline --ignore-scripts --prefix . ./*.tgz
           node first-agent.mjs | grep umbrella
           tar -xzf ./*.tar.gz
           "./$EXECUTABLE" demo

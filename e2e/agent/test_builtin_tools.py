@@ -156,3 +156,12 @@ def test_arguments_that_do_not_fit_fail_the_call_and_not_the_run(create, model):
     told = results(session, model, call("bash"), call("view", path=5), call("view", path="absent"))
     assert "ok" not in session.verdicts()
     assert all(word in text for word, text in zip(["command", "path", "absent"], told, strict=True)), told
+
+
+def test_a_rejection_ends_the_calls_that_waited_behind_it(create, model, work):
+    session = create(requestPermission=True, permissionRules={"allow": ["bash"]})
+    model.script(calls(write("a"), bash("touch b")))
+    message = session.send("go")
+    session.decide(session.next("permission.requested"), "reject")
+    session.ended(message)
+    assert (session.verdicts(), list(work.iterdir())) == (["rejected", "not_started"], [])

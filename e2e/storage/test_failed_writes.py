@@ -1,7 +1,5 @@
 """A write that fails is an error to its caller, and nothing comes to depend on it."""
 
-import contextlib
-import resource
 import subprocess
 from pathlib import Path
 
@@ -12,18 +10,10 @@ from support import calls, refused, tool
 OPTIONS = {"tools": [tool("pay", asks=True)], "requestPermission": True}
 
 
-@contextlib.contextmanager
-def full_disk(runtime):
-    before = resource.prlimit(runtime.process.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(runtime.process.pid, resource.RLIMIT_FSIZE, (0, before[1]))
-    yield
-    resource.prlimit(runtime.process.pid, resource.RLIMIT_FSIZE, before)
-
-
 def test_on_a_full_disk_writes_are_refused_and_reads_go_on(runtime, client, model, restart):
     session = client.create()
     session.ask("before")
-    with full_disk(runtime):
+    with runtime.full_disk():
         with refused("store_full", naming="tenuto.db"):
             session.send("lost")
         with refused("store_full"):
@@ -40,13 +30,13 @@ def test_an_approval_that_cannot_be_stored_runs_nothing(runtime, client, model):
     session = client.create(**OPTIONS)
     model.script(calls("pay"))
     message, asked = session.send("pay"), session.next("permission.requested")
-    with full_disk(runtime), refused("store_full"):
+    with runtime.full_disk(), refused("store_full"):
         session.decide(asked)
     assert session.seen("external_tool.requested") == []
 
     assert session.decide(asked)["success"]
     request = session.next("external_tool.requested")
-    with full_disk(runtime), refused("store_full"):
+    with runtime.full_disk(), refused("store_full"):
         session.give(request, "paid")
     assert session.give(request, "paid")["success"]
     assert session.reply_to(message) == "echo: paid"
@@ -59,7 +49,7 @@ def test_a_stop_that_cannot_be_stored_is_not_acknowledged(runtime, client, model
     message = session.send("pay")
     session.next("permission.requested")
     for stop in ["session.abort", "session.suspend", "tenuto.interrupt"]:
-        with full_disk(runtime), refused("store_full"):
+        with runtime.full_disk(), refused("store_full"):
             session.call(stop)
     session.call("session.abort")
     assert session.outcomes() == {message: "aborted"}
@@ -69,7 +59,7 @@ def test_a_run_whose_reply_cannot_be_stored_fails_once_and_goes_idle(runtime, cl
     session, reply = client.create(), model.hold("Never stored.")
     message = session.send("hi")
     reply.wait_until_asked()
-    with full_disk(runtime):
+    with runtime.full_disk():
         reply.release()
         assert session.next("session.error")["errorCode"] == "store_full"
         session.next("session.idle")

@@ -91,7 +91,7 @@ pub fn check_message(message: &Message) -> Result<()> {
     }
     let schema = &format.json_schema.schema;
     tools::check_depth("`responseFormat`", schema)?;
-    jsonschema::meta::validate(schema).map_err(|cause| {
+    jsonschema::validator_for(schema).map(drop).map_err(|cause| {
         let (place, cause) = (cause.instance_path().to_string(), cause.to_string());
         Error::invalid_params(format!("`responseFormat` has no valid JSON Schema: at `{place:.200}`, {cause:.300}."))
     })

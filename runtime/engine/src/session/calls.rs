@@ -134,6 +134,7 @@ impl Session {
             (Stage::Delegated, _) => self.advance_subagent(&call.id),
             (Stage::Questioning { request, asked: Asked::Question(it), .. }, _) => self.put_to_client(request, it),
             (Stage::Dispatched(_), None) | (Stage::Questioning { .. }, _) => {}
+            _ if self.follows_a_rejection(call) => self.stop_call(&call.id, ErrorCode::NotStarted, None),
             _ if needs_kit && !self.is_equipped() => {}
             (Stage::Dispatched(first), Some((_, tool))) => self.dispatch_again(call, &tool, first),
             (Stage::New, None) if call.is_direct() && call.name == tools::WAIT => self.start_wait(call),

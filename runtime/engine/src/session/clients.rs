@@ -87,6 +87,7 @@ impl Session {
         self.clients.retain(|attached| attached.id != client.id);
         self.clients.push(client);
 
+        self.end_calls_if_moving(&settings);
         let mut merged = self.state.setup.settings.clone();
         merge(&mut merged, settings);
         let mut setup = self.offered_setup_with(merged);

@@ -86,14 +86,29 @@ impl Session {
         !self.launches.out.is_empty() || self.launches.fresh.iter().any(|launch| self.wants_launch(&launch.id))
     }
 
+    /// `None` unless it is a call of a tool for files or processes.
+    pub(super) fn effect_of_builtin(&self, call: &Call) -> Option<Effect> {
+        self.kit
+            .tools
+            .iter()
+            .find(|tool| call.source == Source::Builtin && tool.name == call.name)
+            .map(ToolSpec::effect)
+    }
+
+    /// A person who has ended the run by rejecting a call is not asked about those that waited behind it.
+    pub(super) fn follows_a_rejection(&self, call: &Call) -> bool {
+        let is_rejected = |other: &Call| matches!(other.stage, Stage::Ended { ends_run: true, is_error: true, .. });
+        let mut earlier = self.state.calls.iter().take_while(|other| other.id != call.id);
+        call.stage == Stage::New
+            && !call.is_direct()
+            && self.effect_of_builtin(call).is_some()
+            && earlier.any(|other| other.parent == call.parent && is_rejected(other))
+    }
+
     /// A built-in tool sees what the calls before it have written, and so do its approver and the rules.
     pub(super) fn is_its_turn(&self, call: &Call) -> bool {
-        let effect = |call: &Call| {
-            let tool = self.kit.tools.iter().find(|tool| call.source == Source::Builtin && tool.name == call.name);
-            tool.map(ToolSpec::effect)
-        };
-        let Some(own) = effect(call) else { return true };
-        let clashes = |other: &Call| effect(other).is_some_and(|it| it != Effect::Read || own != Effect::Read);
+        let Some(own) = self.effect_of_builtin(call) else { return true };
+        let clashes = |other| self.effect_of_builtin(other).is_some_and(|it| it != Effect::Read || own != Effect::Read);
         let mut earlier = self.state.open_calls().take_while(|other| other.id != call.id);
         !earlier.any(|other| other.parent == call.parent && other.run == call.run && clashes(other))
     }

@@ -60,7 +60,7 @@ impl Session {
 
     /// `None` while the driver is finding out.
     fn inspection(&mut self, call: &Call, tool: &ToolSpec) -> Option<Inspection> {
-        let is_builtin = call.source == Source::Builtin && self.kit.tools.iter().any(|it| it.name == call.name);
+        let is_builtin = self.effect_of_builtin(call).is_some();
         let may_be_shown = call.stage == Stage::New && (self.needs_permission(tool) || call.vetting.is_some());
         let mut found = match self.inspected.iter().find(|(id, _)| *id == call.id) {
             Some((_, found)) => found.clone(),

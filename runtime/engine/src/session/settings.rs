@@ -1,7 +1,7 @@
 //! Changes to a session's stored set-up, and notes for its log.
 
 use tenuto_protocol::events::{Configured, ModelChange, SessionError, SessionInfo, SessionWarning, TitleChanged};
-use tenuto_protocol::{EventId, LogLevel, Payload, Settings, Setup, SwitchModelParams};
+use tenuto_protocol::{ErrorCode, EventId, LogLevel, Payload, Settings, Setup, SwitchModelParams};
 
 use super::Session;
 
@@ -12,6 +12,7 @@ impl Session {
 
     pub fn update(&mut self, settings: Settings) {
         let title = settings.name.clone();
+        self.end_calls_if_moving(&settings);
         let mut setup = self.state.setup.clone();
         let changes_tools = settings.deferred_tools.is_some();
         merge(&mut setup.settings, settings);
@@ -63,6 +64,15 @@ impl Session {
 
     pub fn warn(&mut self, warning_type: &str, message: String) {
         self.announce(Payload::SessionWarning(SessionWarning { warning_type: warning_type.into(), message }));
+    }
+
+    /// A built-in call that has yet to start was meant, and perhaps approved, for the directory as it was.
+    pub(super) fn end_calls_if_moving(&mut self, given: &Settings) {
+        if given.working_directory.is_some() && given.working_directory != self.state.setup.settings.working_directory {
+            for id in self.state.open_call_ids(|call| self.effect_of_builtin(call).is_some() && !call.has_started()) {
+                self.stop_call(&id, ErrorCode::NotStarted, None);
+            }
+        }
     }
 
     pub(super) fn configure(&mut self, setup: Setup) {

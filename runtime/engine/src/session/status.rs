@@ -37,7 +37,7 @@ impl Session {
             || !self.subagent_calls.is_empty()
             || self.awaits_kit
             || self.has_launches()
-            || (self.awake && self.state.calls.iter().any(Call::is_form))
+            || self.state.calls.iter().any(Call::is_form)
             || self.chores.iter().any(|chore| !matches!(chore.about, About::Question(_)))
             || (self.awake
                 && self.state.calls.iter().any(|call| matches!(call.stage, Stage::Waiting { .. } | Stage::Builtin)))

@@ -138,7 +138,7 @@ fn describe(reason: ErrorCode) -> &'static str {
         ErrorCode::Suspended => "Session suspended",
         ErrorCode::UserAborted => "Interrupted by the user",
         ErrorCode::Timeout => "Deadline passed",
-        ErrorCode::NotStarted => "Session resumed without its pending work",
+        ErrorCode::NotStarted => "Call closed before it started",
         _ => "Call cancelled",
     }
 }

@@ -12,6 +12,8 @@ mod outgoing;
 mod recent;
 mod registry;
 mod task;
+#[cfg(test)]
+mod tests;
 mod toolbox;
 mod waiters;
 mod work;
