@@ -30,6 +30,8 @@ pub(crate) struct Facts {
     pub path: &'static str,
     /// The field that holds the history.
     pub history_field: &'static str,
+    /// The path to the field that holds the reply's schema.
+    pub schema_field: &'static [&'static str],
     /// The `type` of a message's part that holds text, and of one that holds an image.
     pub text_part: &'static str,
     pub image_part: &'static str,

@@ -11,7 +11,7 @@ use tenuto_engine::{Entry, ModelEvent, ModelFailure, ModelReply, ModelRequest};
 use tenuto_protocol::{Error, OutputSchema, ProviderConfig, Result, ToolSpec};
 
 use crate::api::Api;
-use crate::conversation::Memory;
+use crate::conversation::{Extent, Memory};
 use crate::endpoint::Kind;
 use crate::failure::Failure;
 use crate::http::{Attempt, Remote};
@@ -19,6 +19,9 @@ use crate::reply::Reply;
 use crate::request::names::Aliases;
 use crate::request::{Body, Extra, Format};
 use crate::{CallOptions, bad_option};
+
+/// A prompt of more tokens than this is worth a request to learn the model's context window.
+const LARGE_PROMPT: u64 = 50_000;
 
 /// A remote endpoint, and the API that it speaks.
 pub(crate) struct Service {
@@ -32,7 +35,7 @@ struct Call {
     memory: Arc<Mutex<Memory>>,
     headers: HeaderMap,
     stream: bool,
-    entries: usize,
+    extent: Extent,
     aliases: Aliases,
     context_window: Option<u64>,
     stage: Mutex<Stage>,
@@ -81,7 +84,7 @@ impl Service {
         context_window: Option<u64>,
         memory: &Arc<Mutex<Memory>>,
     ) -> Result<BoxStream<'static, ModelEvent>> {
-        let (stream, entries, aliases) = (request.stream, request.history.len(), Aliases::of(&request.tools));
+        let (stream, extent, aliases) = (request.stream, Extent::of(&request), Aliases::of(&request.tools));
         let model = request.model.map(String::from).or_else(|| self.remote.first_listed());
         let stage = match model.filter(|_| !self.must_ask_about_vision(&request)) {
             Some(model) => Stage::Encoded(self.encode(request, model, &mut memory.lock())?),
@@ -92,7 +95,7 @@ impl Service {
             memory: memory.clone(),
             headers: self.remote.headers(options)?,
             stream,
-            entries,
+            extent,
             aliases,
             context_window: self.format.max_prompt_tokens.or(context_window),
             stage: Mutex::new(stage),
@@ -136,6 +139,9 @@ impl Call {
             for warning in warnings {
                 yield warning;
             }
+            if self.context_window.is_none() && sent.body.tokens > LARGE_PROMPT && !remote.has_listed() {
+                remote.try_listing(&self.headers).await;
+            }
             let api = format.api.facts();
             let response = loop {
                 let url = remote.url(api.path, &sent.model);
@@ -143,23 +149,24 @@ impl Call {
                     Ok(response) => break response,
                     Err(failure) => failure,
                 };
-                match failure.blames.and_then(|extra| Some((extra, sent.body.without(extra, api)?))) {
+                match failure.blames.iter().find_map(|&extra| Some((extra, sent.body.without(extra, api)?))) {
                     Some((extra, body)) => {
                         sent.body = body;
+                        sent.lost.retain(|&lost| (lost, extra) != (Extra::EarlierImages, Extra::Images));
                         sent.lost.push(extra);
                     }
-                    None => Err(failure)?,
+                    None => Err(failure.naming_tool(&sent.body, &self.aliases))?,
                 }
                 *self.stage.lock() = Stage::Encoded(sent.clone());
             };
             let origin = format.origin(&sent.model);
             for &extra in &sent.lost {
-                self.memory.lock().note_refusal(&origin, extra, self.entries);
+                self.memory.lock().note_refusal(&origin, extra, self.extent);
                 yield ModelEvent::Warning(extra.warning().into());
             }
             let mut reply = Reply::new(format.api.reader());
             for await delta in reply.read(response, self.stream, remote.deadlines) {
-                let delta = delta?;
+                let delta = delta.map_err(|failure| failure.naming_tool(&sent.body, &self.aliases))?;
                 if self.stream {
                     yield delta;
                 }

@@ -10,7 +10,7 @@ use tenuto_protocol::{Headers, Result};
 use crate::Endpoint;
 use crate::call::refused;
 use crate::endpoint::Provider;
-use crate::request::{Body, Cutoffs, Extra, Format, History};
+use crate::request::{Body, Cutoffs, Extra, Format, History, latest_turn, names};
 
 /// One live session's calls. It keeps the history encoded, so that a turn encodes only what is new.
 #[derive(Default)]
@@ -31,9 +31,26 @@ pub struct CallOptions<'a> {
 pub(crate) struct Memory {
     /// An origin, and how long the history was when it last refused each extra.
     refused: (String, Cutoffs),
+    /// An origin, and the digest of the last reply's schema that it refused.
+    refused_schema: Option<(String, u64)>,
     history: History,
     warnings: Vec<String>,
     warned: BTreeSet<String>,
+}
+
+/// What a refusal of one request's extras would cover.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    entries: usize,
+    latest_turn: usize,
+    schema: Option<u64>,
+}
+
+impl Extent {
+    pub fn of(request: &ModelRequest<'_>) -> Self {
+        let schema = request.output.map(|output| names::digest(&output.schema.to_string()));
+        Self { entries: request.history.len(), latest_turn: latest_turn(request.history), schema }
+    }
 }
 
 impl Conversation {
@@ -67,17 +84,22 @@ impl Memory {
             *cutoffs = Cutoffs::default();
         }
         let cutoffs = if *origin == format.origin(model) { *cutoffs } else { Cutoffs::default() };
-        format.encode(request, model, cutoffs, &mut self.history, &mut self.warnings)
+        let unconstrained = (self.refused_schema.as_ref())
+            .filter(|(origin, schema)| *origin == format.origin(model) && Extent::of(request).schema == Some(*schema))
+            .map(|_| ModelRequest { output: None, ..request.clone() });
+        format.encode(unconstrained.as_ref().unwrap_or(request), model, cutoffs, &mut self.history, &mut self.warnings)
     }
 
-    /// Leaves `extra` out of the first `entries`, in later requests to `origin`.
-    pub fn note_refusal(&mut self, origin: &str, extra: Extra, entries: usize) {
+    /// Leaves `extra` out of later requests to `origin`, as far as `extent` reaches.
+    pub fn note_refusal(&mut self, origin: &str, extra: Extra, extent: Extent) {
         if self.refused.0 != origin {
             self.refused = (origin.into(), Cutoffs::default());
         }
         match extra {
-            Extra::Images => self.refused.1.images = entries,
-            Extra::Reasoning => self.refused.1.reasoning = entries,
+            Extra::EarlierImages => self.refused.1.images = extent.latest_turn,
+            Extra::Images => self.refused.1.images = extent.entries,
+            Extra::Reasoning => self.refused.1.reasoning = extent.entries,
+            Extra::Schema => self.refused_schema = extent.schema.map(|schema| (origin.into(), schema)),
         }
     }
 

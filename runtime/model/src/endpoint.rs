@@ -18,6 +18,8 @@ pub struct Endpoint {
     pub(crate) warning: Option<Arc<str>>,
     pub(crate) traits: Traits,
     fixed_model: Option<Arc<str>>,
+    /// The provider's `modelId`. It yields to the session's model, or a switch of model would change nothing.
+    own_model: Option<Arc<str>>,
     default_model: Option<Arc<str>>,
     default_route: Option<Arc<Endpoint>>,
 }
@@ -78,7 +80,8 @@ impl Endpoint {
             },
             traits: Traits::default(),
             warning: (!unknown.is_empty()).then(|| warning().into()),
-            fixed_model: named(config.wire_model.as_deref()).or(named(config.model_id.as_deref())).map(Arc::from),
+            fixed_model: named(config.wire_model.as_deref()).map(Arc::from),
+            own_model: named(config.model_id.as_deref()).map(Arc::from),
             default_model: None,
             default_route: None,
         })
@@ -109,7 +112,7 @@ impl Endpoint {
 
     /// Where a request goes, and the name to send: none, if the first model that the endpoint lists is to be used.
     pub(crate) fn choose<'a>(&'a self, of_session: Option<&'a str>) -> (&'a Self, Option<&'a str>) {
-        match (self.fixed_model.as_deref().or(named(of_session)), &self.default_route) {
+        match (self.fixed_model.as_deref().or(named(of_session)).or(self.own_model.as_deref()), &self.default_route) {
             (None, Some(route)) => route.choose(None),
             (model, _) => (self, model.or(self.default_model.as_deref())),
         }

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -5,7 +6,9 @@ use tenuto_engine::ModelFailure;
 use tenuto_protocol::{ErrorCode, json};
 
 use crate::http::Secrets;
-use crate::request::Extra;
+use crate::refused_tool::RefusedTool;
+use crate::request::names::Aliases;
+use crate::request::{Body, Extra};
 
 /// Why one attempt failed, and whether another could succeed.
 #[derive(Debug)]
@@ -16,10 +19,11 @@ pub(crate) struct Failure {
     cause: String,
     /// Words that are not Tenuto's own, and so may hold a secret.
     quote: String,
-    cure: &'static str,
+    cure: Cow<'static, str>,
     pub transient: bool,
-    /// The same request might pass without this.
-    pub blames: Option<Extra>,
+    /// The same request might pass without one of these. They are tried in order.
+    pub blames: &'static [Extra],
+    tool: Option<Box<RefusedTool>>,
     pub retry_after: Option<Duration>,
 }
 
@@ -48,6 +52,7 @@ const OVERFLOW: &[&str] = &[
     "max_prompt_tokens_exceeded",
 ];
 const BAD_SEAL: &[&str] = &["invalid_encrypted_content", "`signature` in `thinking`", "message cannot be modified"];
+const SCHEMA_FIELDS: &[&str] = &["response_format", "output_config.format", "text.format"];
 const ROLE_ORDER: &[&str] = &["roles must alternate", "after role 'tool'"];
 /// Stand-ins for the status, for an error that arrives inside a 200.
 const IMPLIED_STATUS: &[(&str, u16)] = &[
@@ -70,9 +75,10 @@ impl Failure {
             status: None,
             cause: cause.into(),
             quote: String::new(),
-            cure,
+            cure: cure.into(),
             transient: false,
-            blames: None,
+            blames: &[],
+            tool: None,
             retry_after: None,
         }
     }
@@ -140,7 +146,7 @@ impl Failure {
             _ if says(&["encrypted content is not supported"]) => {
                 (ModelRejected, "Set encryptedReasoning to false in the provider's compat.")
             }
-            400 | 422 if says(&["response_format", "output_config.format", "text.format"]) => (
+            400 | 422 if says(SCHEMA_FIELDS) => (
                 ModelRejected,
                 "Change the schema, or set structuredOutput to false in the provider's compat to rely on the prompt.",
             ),
@@ -152,13 +158,29 @@ impl Failure {
             _ => (ModelRejected, "Check the model's name and the provider's options."),
         };
         let transient = matches!(code, ModelRateLimited | ModelUnavailable);
-        let blames = match status {
-            400 if says(BAD_SEAL) => Some(Extra::Reasoning),
-            400 | 404 | 415 | 422 | 500 if says(&["image"]) => Some(Extra::Images),
-            413 => Some(Extra::Images),
-            _ => None,
+        let is_bad_request = code == ModelRejected && matches!(status, 400 | 422);
+        let tool = is_bad_request.then(|| RefusedTool::in_error(&error.to_string())).flatten().map(Box::new);
+        let about_schema = is_bad_request && (says(SCHEMA_FIELDS) || says(&["schema", "grammar"]));
+        let blames: &[Extra] = match status {
+            _ if tool.is_some() => &[],
+            400 if says(BAD_SEAL) => &[Extra::Reasoning],
+            _ if about_schema && says(&["image"]) => &[Extra::Schema, Extra::EarlierImages, Extra::Images],
+            _ if about_schema => &[Extra::Schema],
+            400 | 404 | 415 | 422 | 500 if says(&["image"]) => &[Extra::EarlierImages, Extra::Images],
+            413 => &[Extra::EarlierImages, Extra::Images],
+            _ => &[],
         };
-        Self { transient, blames, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+        Self { transient, blames, tool, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+    }
+
+    /// If the endpoint refused the schema of a tool in `sent`, the cure gives the name that the session knows it by.
+    pub fn naming_tool(self, sent: &Body, aliases: &Aliases) -> Self {
+        let Some(mut name) = self.tool.as_ref().and_then(|tool| tool.among(sent.tool_names())) else { return self };
+        aliases.resolve(&mut name);
+        let cure = format!(
+            "It refuses the schema of the tool `{name}`. Correct that schema, or leave the tool out with excludedTools."
+        );
+        Self { cure: cure.into(), ..self }
     }
 
     /// The cause alone, as a sentence about `subject`.

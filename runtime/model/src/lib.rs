@@ -13,6 +13,7 @@ mod endpoint;
 mod failure;
 mod http;
 mod layout;
+mod refused_tool;
 mod registry;
 mod reply;
 mod request;

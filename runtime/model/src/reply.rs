@@ -56,6 +56,11 @@ const WAIT_AFTER_FINISH: Duration = Duration::from_secs(5);
 /// How long the end of the response may lag behind its last event. Only one read to its end frees its connection.
 const WAIT_AFTER_END: Duration = Duration::from_millis(100);
 
+const CUT_OFF: &str = "The model's reply was cut off at its token limit. Raise the provider's maxOutputTokens, or \
+                       ask for less at a time.";
+const FILTERED: &str = "The model's reply was cut off by the provider's content filter, and not by maxOutputTokens. \
+                        Reword the message, or use another model.";
+
 impl Reply {
     pub fn new(reader: Box<dyn Reader>) -> Self {
         Self { reader, draft: Draft::default(), told: [0; 2] }
@@ -124,6 +129,11 @@ impl Reply {
         {
             last.arguments = "{".into();
         }
+        let warning = match draft.finish_reason.as_deref() {
+            Some("length") => Some(CUT_OFF),
+            Some("content_filter") => Some(FILTERED),
+            _ => draft.warning,
+        };
         let reply = ModelReply {
             model: if draft.model.is_empty() { asked.into() } else { draft.model },
             text: draft.text,
@@ -134,7 +144,7 @@ impl Reply {
             finish_reason: draft.finish_reason,
             context_window: None,
         };
-        Ok((reply, draft.warning))
+        Ok((reply, warning))
     }
 
     fn has_finished(&self) -> bool {

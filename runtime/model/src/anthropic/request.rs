@@ -22,6 +22,7 @@ impl Api for Messages {
             tag: "messages",
             path: "messages",
             history_field: "messages",
+            schema_field: &["output_config", "format"],
             text_part: "text",
             image_part: "image",
             reserved: &["max_tokens", "system"],

@@ -19,6 +19,7 @@ impl Api for ChatCompletions {
             tag: "chat",
             path: "chat/completions",
             history_field: "messages",
+            schema_field: &["response_format"],
             text_part: "text",
             image_part: "image_url",
             reserved: &["n"],

@@ -151,6 +151,11 @@ impl Style {
     }
 }
 
+/// Where the entries start that the model has not yet replied to.
+pub(crate) fn latest_turn(entries: &[Entry]) -> usize {
+    entries.iter().rposition(|entry| matches!(entry, Entry::Assistant(_))).map_or(0, |at| at + 1)
+}
+
 pub(crate) fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.mime_type, image.data)
 }

@@ -3,16 +3,17 @@
 mod body;
 mod history;
 pub(crate) mod json;
+mod mend;
 pub(crate) mod names;
 mod profile;
 mod tools;
 
 use serde_json::{Map, Value, json};
-use tenuto_engine::ModelRequest;
+use tenuto_engine::{Entry, ModelRequest};
 use tenuto_protocol::{Compat, Error, ErrorCode, OutputSchema, ProviderConfig, Result};
 
 pub(crate) use body::{Body, Cutoffs, Extra};
-pub(crate) use history::{History, Item, Role, data_url};
+pub(crate) use history::{History, Item, Role, data_url, latest_turn};
 pub(crate) use profile::Profile;
 pub(crate) use tools::Tool;
 
@@ -124,7 +125,9 @@ impl Format {
             );
             return Err(Error::new(ErrorCode::ModelContextOverflow, message));
         }
-        Ok(Body { json: json.into(), tokens })
+        let latest = &request.history[latest_turn(request.history)..];
+        let latest_images = latest.iter().filter(|it| matches!(it, Entry::Image(_))).count();
+        Ok(Body { json: json.into(), tokens, latest_images, has_schema: output.is_some() })
     }
 
     /// Returns whether there are any. Some servers refuse an empty list.

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use tenuto_protocol::ToolSpec;
 
 use super::json::{write, write_field};
+use super::mend::mended;
 use super::names;
 
 pub(crate) struct Tool<'a> {
@@ -20,18 +21,20 @@ impl<'a> Tool<'a> {
     /// Nothing, if the tool cannot be offered.
     pub fn new(spec: &'a ToolSpec, warnings: &mut Vec<String>) -> Option<Self> {
         let name = &spec.name;
-        let parameters = match &spec.parameters {
-            None | Some(Value::Null | Value::Bool(true)) => Cow::Owned(json!({ "type": "object", "properties": {} })),
-            Some(schema) if is_plain_object(schema) => Cow::Borrowed(schema),
+        let parameters = match spec.parameters.as_ref().map(mended) {
+            None | Some(Cow::Borrowed(Value::Null | Value::Bool(true))) => {
+                Cow::Owned(json!({ "type": "object", "properties": {} }))
+            }
+            Some(schema) if is_plain_object(&schema) => schema,
             Some(schema) => {
-                let Some(flat) = flatten(schema) else {
+                let Some(flat) = flatten(&schema) else {
                     warnings.push(format!(
                         "The tool `{name}` is not offered to the model, because its parameters are not an object. \
                          Wrap them in a schema of type \"object\"."
                     ));
                     return None;
                 };
-                if is_combined(schema) {
+                if is_combined(&schema) {
                     warnings.push(format!(
                         "The model sees the parameters of the tool `{name}` merged into one object, because \
                          providers refuse allOf, anyOf and oneOf at the top of a schema."

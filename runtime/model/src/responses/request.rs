@@ -18,6 +18,7 @@ impl Api for Responses {
             tag: "responses",
             path: "responses",
             history_field: "input",
+            schema_field: &["text", "format"],
             text_part: "input_text",
             image_part: "input_image",
             reserved: &["background", "conversation", "instructions", "previous_response_id", "store"],

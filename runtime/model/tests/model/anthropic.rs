@@ -154,10 +154,15 @@ async fn thinking_goes_back_verbatim_and_in_order_though_a_hook_rewrote_a_call()
 async fn an_effort_becomes_what_the_model_takes() {
     let budget = |tokens: u32| json!({"type": "enabled", "budget_tokens": tokens});
     for (options, effort, thinking, config) in [
-        (json!({"modelId": "claude-opus-4-6"}), "galactic", json!({"type": "adaptive"}), json!({"effort": "galactic"})),
+        (
+            json!({"wireModel": "claude-opus-4-6"}),
+            "galactic",
+            json!({"type": "adaptive"}),
+            json!({"effort": "galactic"}),
+        ),
         (json!({"compat": {"thinkingBudget": false}}), "low", json!({"type": "adaptive"}), json!({"effort": "low"})),
-        (json!({"modelId": "claude-sonnet-4.5"}), "high", budget(16_384), Value::Null),
-        (json!({"modelId": "claude-sonnet-4-20250514", "maxOutputTokens": 4_000}), "max", budget(3_000), Value::Null),
+        (json!({"wireModel": "claude-sonnet-4.5"}), "high", budget(16_384), Value::Null),
+        (json!({"wireModel": "claude-sonnet-4-20250514", "maxOutputTokens": 4_000}), "max", budget(3_000), Value::Null),
         (json!({"extraBody": {"thinking": budget(5_000)}}), "none", json!({"type": "disabled"}), Value::Null),
     ] {
         let body = body_of(options, ModelRequest { reasoning_effort: Some(effort), ..request(&[user("hi")]) }).await;

@@ -103,7 +103,7 @@ async fn a_session_changes_provider_and_each_sees_its_own_reasoning_alone() {
             assert!(!sent.text.contains(&id) && ids.len() >= 8 && distinct.len() * 2 == ids.len(), "{ids:?}");
             assert!(ids.chunks(2).all(|pair| pair[0] == pair[1] && pair[0].len() <= 40), "{ids:?}");
         }
-        call(&api.endpoint(server, json!({"modelId": "another"})), request(&history)).await.reply();
+        call(&api.endpoint(server, json!({"wireModel": "another"})), request(&history)).await.reply();
         assert!(!server.last().text.contains("seal-"));
     }
 }
@@ -223,5 +223,27 @@ async fn reasoning_whose_seal_is_refused_is_left_out_from_then_on() {
             server.requests().into_iter().map(|sent| ["old-seal", "new-seal"].map(|seal| sent.text.contains(seal)));
         assert_eq!(seals.collect::<Vec<_>>(), [[false, false], [true, false], [false, false], [false, true]]);
         assert!(!server.requests()[2].text.contains("fc_1"));
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_was_cut_off_comes_with_a_warning() {
+    let incomplete = |reason: &str| {
+        let output = [crate::responses::message("par")];
+        let response = json!({"status": "incomplete", "incomplete_details": {"reason": reason}, "output": output});
+        crate::server::Response::whole(200, "", response)
+    };
+    let chat = |reason| chunks([delta(json!({"content": "par"})), finish(reason)]);
+    let (limit, filter) = ("Raise the provider's maxOutputTokens", "content filter");
+    for (api, response, expected) in [
+        (Api::Chat, chat("length"), limit),
+        (Api::Chat, chat("content_filter"), filter),
+        (Api::Responses, incomplete("max_output_tokens"), limit),
+        (Api::Responses, incomplete("content_filter"), filter),
+        (Api::Messages, crate::anthropic::streamed(&[json!({"type": "text", "text": "par"})], "max_tokens"), limit),
+    ] {
+        let outcome = greet(&api.endpoint(&Server::start([response]).await, json!({}))).await;
+        assert_eq!(outcome.reply().text, "par");
+        assert!(matches!(outcome.warnings()[..], [only] if only.contains(expected)), "{outcome:?}");
     }
 }

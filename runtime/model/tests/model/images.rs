@@ -84,6 +84,26 @@ async fn images_that_an_endpoint_refuses_are_left_out_from_then_on_and_later_one
 }
 
 #[tokio::test]
+async fn a_refusal_costs_the_earlier_images_first_and_the_latest_only_if_it_must() {
+    let refusal = Response::whole(400, "", r#"{"error": {"message": "Too many images"}}"#);
+    let history = [user("see"), image(), called("c", "f"), result("c", "r"), image(), image(), said("ok"), user("so?")];
+    for api in APIS {
+        for (refusals, warning, expected) in [
+            (1, "only the latest", vec![[3, 0], [2, 1], [2, 1]]),
+            (2, "without them", vec![[3, 0], [2, 1], [0, 3], [0, 3]]),
+        ] {
+            let server = Server::start(vec![refusal.clone(); refusals].into_iter().chain([api.ok()])).await;
+            let (endpoint, mut conversation) = (api.endpoint(&server, json!({})), Conversation::default());
+            let seeing = |entries| ModelRequest { vision: Some(true), ..request(&history[..entries]) };
+            let outcome = call_in(&mut conversation, &endpoint, seeing(6)).await;
+            assert!(matches!(outcome.warnings()[..], [only] if only.contains(warning)), "{outcome:?}");
+            call_in(&mut conversation, &endpoint, seeing(8)).await.reply();
+            assert_eq!(server.requests().iter().map(count).collect::<Vec<_>>(), expected, "{api:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn an_image_is_not_counted_as_if_it_were_text() {
     let large = tenuto_protocol::Image { mime_type: "image/png".into(), data: "A".repeat(1 << 20) };
     let history = [user("see"), tenuto_engine::Entry::Image(Box::new(large))];

@@ -11,6 +11,7 @@ mod registry;
 mod replies;
 mod requests;
 mod responses;
+mod schemas;
 mod scripted;
 mod server;
 mod support;

@@ -90,7 +90,8 @@ async fn the_most_specific_model_name_wins() {
     let server = Server::start([ok()]).await;
     for (options, of_session, expected) in [
         (json!({"wireModel": "wire", "modelId": "id"}), Some("session"), "wire"),
-        (json!({"modelId": "id"}), Some("session"), "id"),
+        (json!({"modelId": "id"}), Some("session"), "session"),
+        (json!({"modelId": "id"}), None, "id"),
         (json!({}), Some("session"), "session"),
         (json!({}), None, "default"),
     ] {
@@ -98,7 +99,26 @@ async fn the_most_specific_model_name_wins() {
         let reply = call(&endpoint, ModelRequest { model: of_session, ..request(&[]) }).await.reply();
         assert_eq!((&server.last().body["model"], &*reply.model), (&json!(expected), expected));
     }
-    assert_eq!(server.requests().len(), 4);
+    assert_eq!(server.requests().len(), 5);
+}
+
+#[tokio::test]
+async fn the_window_of_a_named_model_is_asked_for_once_and_only_for_a_large_prompt() {
+    let large = [user(&"word ".repeat(41_000))];
+    let listing = Response::whole(200, "", json!({"data": [{"id": "m", "max_input_tokens": 1_000_000}]}));
+    for (listing, window) in [(listing, Some(1_000_000)), (Response::whole(404, "", ""), None)] {
+        let server = Server::start([ok(), listing, ok()]).await;
+        let endpoint = server.endpoint(json!({}));
+        assert_eq!(greet(&endpoint).await.reply().context_window, None);
+        for _ in 0..2 {
+            assert_eq!(call(&endpoint, request(&large)).await.reply().context_window, window);
+        }
+        let listings: Vec<bool> = server.requests().iter().map(|it| it.line.starts_with("GET")).collect();
+        assert_eq!(listings, [false, true, false, false]);
+    }
+    let server = Server::start([ok()]).await;
+    call(&server.endpoint(json!({"maxPromptTokens": 90_000})), request(&large)).await.reply();
+    assert_eq!(server.requests().len(), 1);
 }
 
 #[tokio::test]

@@ -38,7 +38,7 @@ async fn a_mistral_model_gets_alternating_roles_and_short_ids() {
     let history =
         [user("a\""), user(""), user("\"b"), called("call_long_id", "f"), result("call_long_id", "r"), user("c")];
     let switches = json!({"compat": {"mergeUserMessages": true, "bridgeToolResults": true, "shortCallIds": true}});
-    for options in [json!({"modelId": "Devstral-Small"}), switches] {
+    for options in [json!({"wireModel": "Devstral-Small"}), switches] {
         call(&server.endpoint(options), request(&history)).await.reply();
         let messages = server.last().body["messages"].as_array().unwrap().clone();
         let roles: Vec<_> = messages.iter().map(|message| message["role"].clone()).collect();
@@ -73,7 +73,7 @@ async fn reasoning_and_signatures_go_back_to_their_origin_alone() {
         let calls = ["a", "b"].map(|id| json!({"id": id, "type": "function", "function": function}));
         let mut expected = json!({"role": "assistant", "content": null, "tool_calls": calls});
         assert_eq!(sent(&other, json!({})).await, expected);
-        assert_eq!(sent(&server, json!({"modelId": "another"})).await, expected);
+        assert_eq!(sent(&server, json!({"wireModel": "another"})).await, expected);
         expected["tool_calls"][0]["extra_content"] = signature;
         assert_eq!(sent(&server, json!({"compat": {"returnReasoning": false}})).await, expected);
         expected[field] = "think".into();

@@ -84,7 +84,7 @@ async fn a_request_is_stateless_asks_for_encrypted_reasoning_and_has_plain_funct
     });
     assert_eq!((&*server.last().line, server.last().body), ("POST /v1/responses HTTP/1.1", expected));
 
-    for options in [json!({"compat": {"encryptedReasoning": false}}), json!({"modelId": "gpt-4.1"})] {
+    for options in [json!({"compat": {"encryptedReasoning": false}}), json!({"wireModel": "gpt-4.1"})] {
         greet(&Responses.endpoint(&server, options)).await.reply();
         assert_eq!(server.last().body.get("include"), None);
     }
