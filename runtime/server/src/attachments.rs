@@ -23,17 +23,18 @@ pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result
     }
     let (mut parts, mut images) = (Vec::new(), Vec::new());
     for attachment in &mut attachments {
+        let is_document = matches!(attachment, Attachment::File { .. } | Attachment::Blob { .. });
         let (title, bytes) = contents(attachment, directory)?;
         if let Some(found) = tenuto_tools::image_in(&title, &bytes) {
             images.extend(
                 found.map_err(|cause| refusal(&title, format!("is an image that no provider would take: {cause}")))?,
             );
             parts.push(format!("Attached: {title}, an image, which follows."));
-        } else if bytes.contains(&0) {
-            return Err(refusal(&title, "is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image. Convert it"));
+        } else if is_document && bytes.starts_with(b"%PDF-") {
+            return Err(refusal(&title, "is a PDF. Attach its text, or its pages as images"));
         } else {
-            let text = String::from_utf8_lossy(&bytes);
-            let text = text.trim_start_matches('\u{feff}');
+            let text = tenuto_tools::text_in(&bytes)
+                .ok_or_else(|| refusal(&title, "is neither text nor a PNG, JPEG, GIF or WebP image. Convert it"))?;
             let shown = &text[..text.floor_char_boundary(ATTACHED_TEXT_BYTES)];
             let cut = if shown.len() < text.len() { "\n[cut: the rest is left out]" } else { "" };
             parts.push(format!("Attached: {title}\n<attachment>\n{shown}{cut}\n</attachment>"));
@@ -71,7 +72,7 @@ fn read_file(path: &Path, lines: Option<LineRange>) -> io::Result<Vec<u8>> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut file = BufReader::new(File::open(path)?.take(SCANNED_BYTES));
+    let mut file = BufReader::new(tenuto_tools::without_bom(File::open(path)?.take(SCANNED_BYTES)));
     let LineRange { start, end } = lines.unwrap_or(LineRange { start: 1, end: usize::MAX });
     for _ in 1..start {
         if file.skip_until(b'\n')? == 0 {

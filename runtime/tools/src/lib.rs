@@ -12,7 +12,7 @@ mod sandbox;
 mod shell;
 pub mod workspace;
 
-pub use builtin::{image_in, inspect, run, specs};
+pub use builtin::{image_in, inspect, run, specs, text_in, without_bom};
 pub use outcome::Outcome;
 pub use place::Place;
 pub use rules::Rules;

@@ -9,6 +9,26 @@ use crate::state::{Call, Subagent};
 use crate::tools::{self, Source};
 use crate::{Kit, ModelRequest};
 
+/// What a filter may call a tool.
+struct Names<'a> {
+    source: Source,
+    name: &'a str,
+    /// As [`Session::plain_name`] gives it.
+    plain: Option<(String, bool)>,
+}
+
+impl Names<'_> {
+    fn any(&self) -> impl Iterator<Item = &str> {
+        [self.name].into_iter().chain(self.plain.as_ref().map(|(plain, _)| plain.as_str()))
+    }
+
+    /// A name that is another tool's too admits only the other.
+    fn is_admitted_by(&self, patterns: &[String]) -> bool {
+        let matches = |name: &str| tools::matches(patterns, self.source, name);
+        matches(self.name) || self.plain.as_ref().is_some_and(|(plain, is_shared)| !is_shared && matches(plain))
+    }
+}
+
 impl Session {
     /// Takes the place of the last kit. An incomplete one holds back whatever would need the rest.
     pub fn equip(&mut self, kit: Kit) {
@@ -18,6 +38,14 @@ impl Session {
 
     pub fn model_request(&self) -> ModelRequest<'_> {
         self.request_of(None)
+    }
+
+    /// The `<server>-<tool>` of an MCP tool that the model knows by an alias, and whether another tool has that name.
+    pub fn plain_name(&self, alias: &str) -> Option<(String, bool)> {
+        let tool = self.kit.mcp_tool(alias)?;
+        let plain = Some(format!("{}-{}", tool.server, tool.name)).filter(|plain| plain != alias)?;
+        let is_shared = self.find_tool(&plain).is_some();
+        Some((plain, is_shared))
     }
 
     /// The session's own agents hide those of the workspace.
@@ -58,7 +86,7 @@ impl Session {
     pub(super) fn passes_filters(&self, call: &Call) -> bool {
         let source = self.tool_of(call).map_or(call.source, |(source, _)| source);
         match call.is_direct() {
-            true => tools::is_allowed(&self.state.setup.settings, source, &call.name),
+            true => self.is_available(&self.names_of(source, &call.name)),
             false => self.is_offered(self.subagent(call.parent.as_ref()), source, &call.name),
         }
     }
@@ -126,6 +154,19 @@ impl Session {
         hosted.chain(of_seat).chain(built_in).chain(self.kit.mcp_tools.iter().map(|tool| (Source::Mcp, &tool.spec)))
     }
 
+    fn names_of<'a>(&self, source: Source, name: &'a str) -> Names<'a> {
+        Names { source, name, plain: (source == Source::Mcp).then(|| self.plain_name(name)).flatten() }
+    }
+
+    fn is_available(&self, names: &Names) -> bool {
+        let settings = &self.state.setup.settings;
+        settings.available_tools.as_ref().is_none_or(|patterns| names.is_admitted_by(patterns))
+            && !settings
+                .excluded_tools
+                .as_ref()
+                .is_some_and(|patterns| names.any().any(|name| tools::matches(patterns, names.source, name)))
+    }
+
     fn is_offered(&self, subagent: Option<&Subagent>, source: Source, name: &str) -> bool {
         let setup = &self.state.setup;
         let role = subagent.map(|it| &it.role).or(self.role());
@@ -142,17 +183,18 @@ impl Session {
             }
             _ => true,
         };
-        let fits = |role: &CustomAgent| role.tools.as_ref().is_none_or(|it| tools::matches(it, source, name));
+        let names = self.names_of(source, name);
+        let fits = |role: &CustomAgent| role.tools.as_ref().is_none_or(|it| names.is_admitted_by(it));
         // A custom agent is there to have tools that the session's own agent lacks. No other is a way round that, least
         // of all one from a file that the model could write.
         let is_custom = subagent
             .is_some_and(|it| setup.settings.custom_agents.iter().flatten().any(|own| own.name == it.role.name));
         let is_own_agents = || match &setup.settings.agent {
             Some(_) => self.role().is_some_and(fits),
-            None => !tools::is_hidden_from_default_agent(&setup.settings, source, name),
+            None => !names.any().any(|name| tools::is_hidden_from_default_agent(&setup.settings, source, name)),
         };
         is_of_use
-            && tools::is_allowed(&setup.settings, source, name)
+            && self.is_available(&names)
             && subagent.is_none_or(|it| fits(&it.role))
             && (is_custom || is_own_agents())
     }

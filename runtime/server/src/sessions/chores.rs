@@ -53,7 +53,14 @@ fn start(chore: Chore, live: &Live, runtime: &Runtime) -> BoxFuture<'static, Fin
         Chore::Inspect { name, arguments, is_builtin } => match live.place(runtime) {
             Ok(place) => {
                 let rules = place.rules.clone();
-                tenuto_tools::inspect(place, rules, name, arguments, is_builtin).map(Finding::Inspection).boxed()
+                let renamed = live.engine.plain_name(&name);
+                Box::pin(async move {
+                    let mut found = tenuto_tools::inspect(place, rules.clone(), name, arguments, is_builtin).await;
+                    if let Some((plain, is_shared)) = renamed {
+                        found.verdict = rules.judge_renamed(found.verdict, &plain, is_shared);
+                    }
+                    Finding::Inspection(found)
+                })
             }
             Err(unreadable) => {
                 let verdict = Some(Verdict::Deny { rule: unreadable.message });

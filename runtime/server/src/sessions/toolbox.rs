@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Value, json};
 use tenuto_engine::{Kit, McpOffer};
-use tenuto_protocol::{CustomAgent, Form, McpServers, McpStatus, SessionId, Settings};
+use tenuto_protocol::{CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings};
 use tenuto_tools::mcp::{Elicit, Servers};
 use tenuto_tools::workspace::{self, Found, Search};
 
@@ -22,6 +22,8 @@ pub(crate) struct Toolbox {
     /// What `servers` were started with.
     plan: Plan,
     pub servers: Option<Servers>,
+    /// The servers that the session was warned of, and how each stood then.
+    missed: Vec<(String, McpStatus)>,
 }
 
 #[derive(Default)]
@@ -87,10 +89,11 @@ impl Toolbox {
             (Step::Reading(reading), _) => (self.found, self.step) = (reading.await, Step::Read),
             (Step::Read, _) => {}
             (Step::Connecting, Some(servers)) => {
-                let mut watched = servers.clone();
+                // A clone would not remember which changes it has seen.
+                let settling = servers.clone();
                 tokio::select! {
-                    () = servers.settled() => self.step = Step::Ready,
-                    () = watched.changed() => {}
+                    () = settling.settled() => self.step = Step::Ready,
+                    () = servers.changed() => {}
                 }
             }
             (Step::Ready, Some(servers)) => servers.changed().await,
@@ -106,7 +109,7 @@ impl Toolbox {
         settings: &Settings,
         offered: &OfferedServers,
     ) -> Vec<String> {
-        let Step::Read = self.step else { return Vec::new() };
+        let Step::Read = self.step else { return self.newly_missed() };
         let mut warnings = std::mem::take(&mut self.found.warnings);
         let mut discovered =
             OfferedServers::new(Some(std::mem::take(&mut self.found.mcp_servers)), &mut self.found.agents);
@@ -127,8 +130,33 @@ impl Toolbox {
                 Servers::start(configs, &plan.disabled, &plan.directory, &secrets, elicit(runtime, id))
             });
             self.plan = plan;
+            self.missed.clear();
         }
         self.step = if self.servers.is_some() { Step::Connecting } else { Step::Ready };
+        warnings
+    }
+
+    /// A warning, once, for each server whose tools the turns from now on lack.
+    fn newly_missed(&mut self) -> Vec<String> {
+        let (Step::Ready, Some(servers)) = (&self.step, &self.servers) else { return Vec::new() };
+        let (tools, mut warnings) = (servers.tools(), Vec::new());
+        for McpServer { name, status, error } in servers.statuses() {
+            let warning = match (&status, error) {
+                (McpStatus::Pending, _) => {
+                    format!(
+                        "The MCP server `{name}` is still starting. Turns go on without its tools until it is ready."
+                    )
+                }
+                (McpStatus::Failed, Some(error)) => format!("Turns go on without the tools of `{name}`. {error}"),
+                _ => continue,
+            };
+            let has_tools = tools.iter().any(|tool| tool.server == name);
+            let standing = (name, status);
+            if !has_tools && !self.missed.contains(&standing) {
+                self.missed.push(standing);
+                warnings.push(warning);
+            }
+        }
         warnings
     }
 

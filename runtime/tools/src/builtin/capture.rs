@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::Place;
+use crate::{Place, paths};
 
 const MAX_SHOWN_BYTES: usize = 32 << 10;
 const HALF: usize = MAX_SHOWN_BYTES / 2;
@@ -103,6 +103,13 @@ impl Spill {
         self.size += text.len();
         Ok(self)
     }
+}
+
+/// Whether `real` is one of the files that hold this session's output.
+pub fn is_kept(place: &Place, real: &Path) -> bool {
+    real.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+        && real.is_file()
+        && paths::resolve(&place.scratch).is_ok_and(|scratch| real.parent() == Some(&scratch))
 }
 
 fn remove_oldest(scratch: &Path) -> io::Result<()> {

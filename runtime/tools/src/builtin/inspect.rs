@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::{Bash, Call};
 use super::files::Files;
-use super::{blocking, change, text};
+use super::{blocking, capture, change, text};
 use crate::rules::{self, Target};
 use crate::shell::Script;
 use crate::{Place, Rules};
@@ -78,9 +78,11 @@ fn on_paths(place: &Place, tool: &str, given: &[&str], subject: impl FnOnce(&[St
     let judge = place.rules.for_paths(tool, &place.directory);
     let real: Vec<String> = targets.iter().map(|target| target.real.display().to_string()).collect();
     let session_rules: Option<_> = targets.iter().map(|target| rules::covering_path(tool, &target.real)).collect();
+    let is_own_output = |target: &Target| matches!(tool, "view" | "grep") && capture::is_kept(place, &target.real);
+    let verdict = |target| judge.verdict(target).or_else(|| is_own_output(target).then_some(Verdict::Allow));
     Inspection {
         subject: subject(&real),
-        verdict: rules::strictest(targets.iter().map(|target| judge.verdict(target))),
+        verdict: rules::strictest(targets.iter().map(verdict)),
         session_rules: session_rules.unwrap_or_default(),
     }
 }

@@ -21,6 +21,7 @@ use self::files::Files;
 pub use self::image::image_in;
 pub use self::inspect::inspect;
 pub use self::specs::specs;
+pub use self::text::{text_in, without_bom};
 use crate::{Outcome, Place};
 
 /// The error is for the model: a cause and a cure.

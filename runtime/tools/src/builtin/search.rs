@@ -104,7 +104,9 @@ fn walk(
         }
         let is_permitted = judge.within(&root);
         let mut builder = WalkBuilder::new(&root.real);
-        builder.hidden(false).require_git(false).max_depth(depth).sort_by_file_name(Ord::cmp);
+        // Only with `require_git` do the ignore files end at a repository's root. Outside one, it would turn them off.
+        let is_in_repository = root.real.ancestors().any(|directory| directory.join(".git").exists());
+        builder.hidden(false).require_git(is_in_repository).max_depth(depth).sort_by_file_name(Ord::cmp);
         for entry in builder.filter_entry(|entry| entry.file_name() != ".git").build() {
             files.check_stop()?;
             if results.is_cut {

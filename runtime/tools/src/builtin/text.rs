@@ -1,9 +1,11 @@
 //! Text as files hold it: UTF-8, UTF-16 with a BOM, or a legacy encoding, with any kind of line end.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
 
 const MAX_LINE_BYTES: usize = 8 << 10;
@@ -26,6 +28,16 @@ pub fn decode(bytes: &[u8]) -> String {
         text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
     }
     text
+}
+
+/// Drops a BOM, and turns UTF-16 into UTF-8. Bytes without a BOM pass as they are.
+pub fn without_bom(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// The text as `view` reads it, or `None` if the bytes are binary.
+pub fn text_in(bytes: &[u8]) -> Option<String> {
+    Some(decode_file(bytes)).filter(|text| !text.contains('\0'))
 }
 
 pub fn decode_file(bytes: &[u8]) -> String {

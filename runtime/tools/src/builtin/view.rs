@@ -5,8 +5,6 @@ use std::fs;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::RangeInclusive;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use super::call::View;
 use super::capture::Capture;
 use super::files::{Files, failure};
@@ -29,8 +27,7 @@ pub fn run(files: &Files, View { path, view_range }: View) -> Result<Outcome> {
     if image::is_named_as_one(&path) {
         return Err(image::damaged(&path));
     }
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    let (start, decoded) = peek(decoded).map_err(failed)?;
+    let (start, decoded) = peek(text::without_bom(bytes)).map_err(failed)?;
     if text::is_binary(&start) {
         return Err(format!("{path} is a binary file. Use bash to examine it, with `file` or `od`."));
     }

@@ -6,21 +6,21 @@ use serde_json::Value;
 use tenuto_protocol::Image;
 
 use super::secrets::Secrets;
-use crate::Outcome;
+use crate::{Outcome, image_in};
 
 pub(super) const TEXT_BYTES: usize = 64 << 10;
 /// In base64, for all the images of a result.
 const IMAGE_BYTES: usize = 5 << 20;
 const IMAGES: usize = 8;
-const IMAGE_SIDE: usize = 8_000;
 
 pub(super) fn outcome(result: CallToolResult, secrets: &Secrets) -> Outcome {
     let mut images = Vec::new();
     let blocks = result.content.iter().filter_map(|block| serde_json::to_value(block).ok());
-    let mut parts: Vec<_> = blocks.filter_map(|block| render(&block, &mut images)).collect();
-    if parts.is_empty() {
-        parts.extend(result.structured_content.as_ref().map(Value::to_string));
-    }
+    let mut parts: Vec<String> = blocks.filter_map(|block| render(&block, &mut images)).collect();
+    let is_said =
+        |value: &Value| parts.iter().any(|part| serde_json::from_str::<Value>(part).is_ok_and(|said| said == *value));
+    let structured = result.structured_content.filter(|value| !is_said(value));
+    parts.extend(structured.as_ref().map(Value::to_string));
     let is_error = result.is_error == Some(true);
     let text = parts.join("\n");
     let text = if is_error { secrets.hide(&text) } else { text };
@@ -64,17 +64,8 @@ fn add_image(data: String, images: &mut Vec<Image>) -> Result<(), String> {
         return Err(format!("[An image is not shown: a result may have {IMAGES}, of {megabytes} MiB in all.]"));
     }
     let bytes = BASE64_STANDARD.decode(&data).unwrap_or_default();
-    let mime_type = match bytes[..] {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
-        _ => return Err("[An image is not shown: it is not PNG, JPEG, GIF or WebP in base64.]".into()),
-    };
-    let fits = |side| (1..=IMAGE_SIDE).contains(&side);
-    if !imagesize::blob_size(&bytes).is_ok_and(|size| fits(size.width) && fits(size.height)) {
-        return Err(format!("[An image is not shown: it is damaged, or over {IMAGE_SIDE} pixels a side.]"));
-    }
-    images.push(Image { mime_type: mime_type.into(), data });
+    let found = image_in("from the server", &bytes)
+        .ok_or("[An image is not shown: it is not PNG, JPEG, GIF or WebP in base64.]")?;
+    images.extend(found.map_err(|_| "[An image is not shown: it is damaged, or too large.]")?);
     Ok(())
 }

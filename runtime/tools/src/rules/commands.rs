@@ -23,6 +23,9 @@ impl CommandPattern {
         if script.commands.len() > 1 || !script.redirections.is_empty() {
             return Err("A pattern is about one command, without redirections. Write a rule for each part.".into());
         }
+        if let Some(start) = text.trim_end().strip_suffix(":*") {
+            return Err(format!("Write `{start} *` for any arguments, or `{start}:* *` if the word has that colon."));
+        }
         if words.last().is_some_and(|last| last.ends_with('*') && last != "*") {
             words.push("*".into());
         }
@@ -62,7 +65,11 @@ impl Rules {
     }
 
     fn judge_redirection(&self, redirection: &Redirection, script: &Script, directory: &Path) -> Option<Verdict> {
-        let judge = self.for_paths(if redirection.writes { "write" } else { "read" }, directory).patterned();
+        let kind = if redirection.writes { "write" } else { "read" };
+        let judge = self.for_paths(kind, directory).for_redirection(kind);
+        if let denial @ Some(Verdict::Deny { .. }) = judge.verdict_on_any_path() {
+            return denial;
+        }
         let path = redirection.path.as_deref();
         let verdict = path.and_then(|path| Target::new(directory, path).ok()).map(|target| judge.verdict(&target));
         let is_certain = path.is_some_and(|path| Path::new(path).is_absolute() || !script.changes_directory());

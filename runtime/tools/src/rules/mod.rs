@@ -40,15 +40,25 @@ impl Rules {
     pub fn parse(sets: &[&PermissionRules], for_session: &[String]) -> Result<Self> {
         let lists = (sets.iter())
             .flat_map(|set| [(Action::Deny, &set.deny), (Action::Ask, &set.ask), (Action::Allow, &set.allow)])
-            .map(|(action, list)| (action, list.as_deref().unwrap_or_default()))
-            .chain([(Action::Allow, for_session)]);
-        let rules = lists.flat_map(|(action, list)| list.iter().map(move |text| Rule::parse(text, action)));
-        let rules = rules.collect::<Result<Vec<_>>>()?;
+            .map(|(action, list)| (action, list.as_deref().unwrap_or_default()));
+        let written = lists.flat_map(|(action, list)| {
+            list.iter().map(move |text| check_spelling(text).and_then(|()| Rule::parse(text, action)))
+        });
+        // These name a tool that exists, however it is spelled.
+        let approved = for_session.iter().map(|text| Rule::parse(text, Action::Allow));
+        let rules = written.chain(approved).collect::<Result<Vec<_>>>()?;
         Ok(Self((!rules.is_empty()).then(|| rules.into())))
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
+    }
+
+    /// Adds to the verdict on an MCP tool's alias what the rules say of its plain `<server>-<tool>`. Where that is
+    /// another tool's name too, leave for the other is none for this one.
+    pub fn judge_renamed(&self, on_alias: Option<Verdict>, plain: &str, is_shared: bool) -> Option<Verdict> {
+        let on_plain = self.judge_name(plain, false).filter(|verdict| !is_shared || *verdict != Verdict::Allow);
+        strictest([on_alias, on_plain].into_iter().filter(Option::is_some))
     }
 
     /// By the rules without a pattern.
@@ -84,6 +94,20 @@ impl Rule {
         let pattern = pattern.transpose().map_err(|why| refuse(&why))?;
         Ok(Self { text: text.into(), action, tool: tool.into(), pattern })
     }
+}
+
+/// Other runtimes' names for the built-in tools would match nothing, and so deny nothing.
+fn check_spelling(text: &str) -> Result<()> {
+    let tool = text.split('(').next().unwrap_or_default().trim();
+    let lower = tool.to_ascii_lowercase();
+    let meant = if lower == "shell" { "bash" } else { &lower };
+    if meant == tool || (meant != "bash" && kind_of(meant).is_none()) {
+        return Ok(());
+    }
+    Err(Error::invalid_params(format!(
+        "The permission rule `{text}` is not valid. Write `{meant}` for `{tool}`, or `{tool}*` for a client's tool of \
+         that name."
+    )))
 }
 
 /// The rule for just this tool, if its name can be written as one.

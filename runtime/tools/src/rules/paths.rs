@@ -9,6 +9,9 @@ use tenuto_protocol::Verdict;
 use super::{Action, Pattern, Rule, Rules, decide, kind_of};
 use crate::paths;
 
+/// What is written there is later run, outside any sandbox: by git, or as an MCP server.
+const GUARDED: [&str; 2] = [".git", ".mcp.json"];
+
 /// A path as it was named, and where it leads. Both are absolute.
 pub struct Target {
     pub named: PathBuf,
@@ -35,6 +38,7 @@ enum Below {
 /// The rules about one tool, placed in a working directory.
 pub struct PathJudge<'a> {
     searches: bool,
+    writes: bool,
     /// Each with the absolute forms of its pattern's base.
     rules: Vec<(&'a Rule, Vec<PathBuf>)>,
 }
@@ -104,12 +108,21 @@ impl PathPattern {
 impl Rules {
     pub(crate) fn for_paths(&self, tool: &str, directory: &Path) -> PathJudge<'_> {
         let directory = paths::resolve(directory).unwrap_or_else(|_| directory.into());
-        let rules = self.0.as_deref().unwrap_or_default().iter().filter(|rule| rule.is_about(tool, true));
+        // An edit's diff shows the file, and its errors tell what is in it.
+        let hides = |rule: &Rule| {
+            rule.action == Action::Deny && (rule.tool == "read" || (rule.tool == "view" && rule.pattern.is_some()))
+        };
+        let rules = (self.0.as_deref().unwrap_or_default().iter())
+            .filter(|rule| rule.is_about(tool, true) || (tool == "edit" && hides(rule)));
         let placed = rules.map(|rule| match &rule.pattern {
             Some(Pattern::Path(pattern)) => (rule, pattern.bases(&directory, rule.action)),
             _ => (rule, Vec::new()),
         });
-        PathJudge { searches: matches!(tool, "grep" | "glob"), rules: placed.collect() }
+        PathJudge {
+            searches: matches!(tool, "grep" | "glob"),
+            writes: kind_of(tool) == Some("write"),
+            rules: placed.collect(),
+        }
     }
 }
 
@@ -142,10 +155,14 @@ impl PathJudge<'_> {
         }
     }
 
-    /// The rules with a pattern, which are all that bear on a shell's redirection.
-    pub(super) fn patterned(mut self) -> Self {
-        self.rules.retain(|(rule, _)| rule.pattern.is_some() || rule.action == Action::Allow);
+    /// Leaves out a restriction such as `*write*`, which is about tools' names, and fits `kind` by chance.
+    pub(super) fn for_redirection(mut self, kind: &str) -> Self {
+        self.rules.retain(|(rule, _)| rule.tool == kind || rule.action == Action::Allow);
         self
+    }
+
+    pub(super) fn verdict_on_any_path(&self) -> Option<Verdict> {
+        decide(self.rules.iter().map(|(rule, _)| *rule).filter(|rule| rule.pattern.is_none()))
     }
 
     pub(super) fn restricts(&self) -> bool {
@@ -153,6 +170,9 @@ impl PathJudge<'_> {
     }
 
     fn applies(&self, rule: &Rule, bases: &[PathBuf], Target { named, real }: &Target) -> bool {
+        if self.writes && rule.action == Action::Allow && !(names_guarded(rule, real) && names_guarded(rule, named)) {
+            return false;
+        }
         let Some(Pattern::Path(pattern)) = &rule.pattern else { return true };
         if rule.action == Action::Allow {
             pattern.matches(bases, real) && (!self.searches || pattern.allows_search() || !real.is_dir())
@@ -160,6 +180,14 @@ impl PathJudge<'_> {
             real.ancestors().chain(named.ancestors()).any(|path| pattern.matches(bases, path))
         }
     }
+}
+
+/// Whether the rule spells out each guarded name in `path`. `*` need not: it allows any command too.
+fn names_guarded(rule: &Rule, path: &Path) -> bool {
+    let is_exact = matches!(rule.pattern, Some(Pattern::Path(PathPattern { below: Below::Exact, .. })));
+    let is_in_path = |name: &&str| path.iter().any(|part| part.eq_ignore_ascii_case(name));
+    let is_in_rule = |name: &str| rule.text.split(['(', ')', '/', '{', ',', '}']).any(|part| part == name);
+    is_exact || rule.tool == "*" || GUARDED.into_iter().filter(is_in_path).all(is_in_rule)
 }
 
 /// The rule for just this file. Leave to list a directory is not leave to search it, so there it names the tool.

@@ -26,6 +26,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const REQUIRED: ABI = ABI::V3;
 const WANTED: ABI = ABI::V9;
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+const SHARED_MEMORY: &str = "/dev/shm";
 
 pub fn check() -> Result<()> {
     ruleset().map(drop)
@@ -50,6 +51,11 @@ pub fn enter(confinement: &Confinement) -> Result<()> {
     }
     for device in DEVICES {
         grant(&mut ruleset, Path::new(device), AccessFs::WriteFile | AccessFs::Truncate)?;
+    }
+    // POSIX semaphores are files there. A grant would hold for a secret below it too.
+    if !confinement.hidden.iter().any(|secret| secret.starts_with(SHARED_MEMORY)) {
+        let access = AccessFs::MakeReg | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::RemoveFile;
+        grant(&mut ruleset, Path::new(SHARED_MEMORY), access)?;
     }
     drop_capabilities()?;
     ruleset.restrict_self()?;

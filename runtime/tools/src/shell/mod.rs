@@ -87,33 +87,67 @@ impl Command {
 
     /// The text that it hands to a shell. An entry is absent where that text cannot be known.
     fn scripts(&self) -> impl Iterator<Item = Option<String>> {
-        self.unwrapped().filter_map(|words| {
+        // After any other wrapper, `.` is a directory.
+        let runs_builtins =
+            self.name().is_some_and(|name| matches!(name.text(), "." | "source" | "builtin" | "command" | "time"));
+        self.unwrapped().filter_map(move |words| {
             let (program, arguments) = (words[0].program()?, &words[1..]);
             let mut operands = arguments.iter().filter(|word| !word.text().starts_with('-'));
-            let is_dash_c =
-                |word: &Word| word.text().strip_prefix('-').is_some_and(|f| !f.starts_with('-') && f.contains('c'));
             if program == "eval" {
                 let words = arguments.iter().map(|word| word.literal.as_deref()).collect::<Option<Vec<_>>>();
                 Some(words.map(|words| words.join(" ")))
             } else if program == "trap" {
                 Some(operands.next()?.literal.clone())
-            } else if !SHELLS.contains(&program) {
-                None
-            } else if let Some(flag) = arguments.iter().position(is_dash_c) {
-                Some(
-                    arguments.get(flag + 1).and_then(|word| word.literal.clone()).filter(|text| !text.starts_with('-')),
-                )
+            } else if runs_builtins && matches!(program, "." | "source") {
+                operands.next()?.may_be_stream().then_some(None)
+            } else if SHELLS.contains(&program) {
+                script_of_shell(arguments)
             } else {
-                // Without a file to run, a shell reads its script from its input.
-                operands.next().is_none().then_some(None)
+                None
             }
         })
+    }
+}
+
+/// Nothing if the shell runs a file, and an absent text if its script cannot be known.
+fn script_of_shell(arguments: &[Word]) -> Option<Option<String>> {
+    let (mut rest, mut flags) = (arguments.iter(), String::new());
+    let operand = loop {
+        let Some(word) = rest.next() else { break None };
+        let values = match word.text() {
+            "-" | "--" => break rest.next(),
+            text if !text.starts_with(['-', '+']) => break Some(word),
+            _ if word.literal.is_none() => return Some(None),
+            "--rcfile" | "--init-file" => 1,
+            text if text.starts_with("--") => 0,
+            text => {
+                flags.push_str(text);
+                text.matches(['o', 'O']).count()
+            }
+        };
+        if rest.by_ref().take(values).any(Word::may_be_stream) {
+            return Some(None);
+        }
+    };
+    match operand {
+        Some(text) if flags.contains('c') => Some(text.literal.clone()),
+        Some(file) if !flags.contains('s') && !file.may_be_stream() => None,
+        _ => Some(None),
     }
 }
 
 impl Word {
     pub fn text(&self) -> &str {
         self.literal.as_deref().unwrap_or(&self.source)
+    }
+
+    /// As the name of a script, it may stand for the input or a pipe.
+    fn may_be_stream(&self) -> bool {
+        let text = self.text();
+        let name = text.rsplit('/').next().unwrap_or(text).trim_matches(['"', '\'']);
+        let is_open =
+            self.literal.is_none() && (text.starts_with("<(") || name.contains(['$', '`', '*', '?', '[', '{', ')']));
+        is_open || matches!(name, "stdin" | "stdout" | "stderr") || name.parse::<u32>().is_ok()
     }
 
     fn program(&self) -> Option<&str> {

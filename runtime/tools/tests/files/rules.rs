@@ -186,6 +186,75 @@ fn a_command_is_denied_if_any_part_is() {
 }
 
 #[test]
+fn a_rule_that_would_match_nothing_is_refused() {
+    for rule in ["bash(touch:*)", "bash(git push:*)", "Bash", "Read(.env)", "WRITE", "shell", "shell(ls)"] {
+        assert!(parse(json!({"deny": [rule]})).err().expect(rule).message.contains(&format!("`{rule}`")));
+    }
+    expect(&ruled(json!({"allow": ["bash(npm run test:* *)"]})), "bash", "allow", &["npm run test:unit"]);
+    assert!(Rules::parse(&[], &["shell".into()]).is_ok());
+}
+
+#[test]
+fn a_shared_plain_name_restricts_a_renamed_tool_and_does_not_allow_it() {
+    let rules = parse(json!({"allow": ["a-b-c"], "ask": ["a-b-d"]})).unwrap();
+    assert_eq!(rules.judge_renamed(None, "a-b-c", false), Some(Verdict::Allow));
+    assert_eq!(rules.judge_renamed(None, "a-b-c", true), None);
+    assert_eq!(rules.judge_renamed(Some(Verdict::Allow), "a-b-d", true), Some(Verdict::Ask));
+}
+
+#[test]
+fn what_is_later_run_is_written_only_by_a_rule_that_names_it() {
+    let guarded = [".git/config", "sub/.git", ".GIT/hooks/x", ".mcp.json", "door/config"];
+    for rule in ["write(**)", "write", "create"] {
+        let bench = ruled(json!({"allow": [rule, "read(**)", "bash(echo *)"]}));
+        bench.link("door", ".git");
+        expect(&bench, "create", "none", &guarded);
+        expect(&bench, "create", "allow", &[".gitignore", ".github/a"]);
+        expect(&bench, "view", "allow", &guarded);
+        expect(&bench, "bash", "none", &["echo x > .git/config"]);
+    }
+    for rules in [json!(["write(.git/**)", "write(**/.mcp.json)"]), json!(["*"])] {
+        expect(&ruled(json!({"allow": rules})), "edit", "allow", &[".git/config", "a/.mcp.json"]);
+    }
+}
+
+#[test]
+fn a_bare_rule_covers_redirections() {
+    let bench = ruled(json!({"allow": ["bash"], "ask": ["read"], "deny": ["write"]}));
+    expect(&bench, "bash", "deny", &["echo x > a", "echo x >> $A", "sh -c 'echo x > a'"]);
+    expect(&bench, "bash", "ask", &["cat < a", "cat < $A"]);
+    expect(&bench, "bash", "allow", &["ls 2>&1 >/dev/null"]);
+    expect(&ruled(json!({"allow": ["bash"], "deny": ["*write*"]})), "bash", "allow", &["echo x > a"]);
+}
+
+#[test]
+fn a_script_from_a_stream_is_unknown_text() {
+    let bench = ruled(json!({"allow": ["bash"], "deny": ["bash(touch *)"]}));
+    let unknown = [
+        "bash -euo pipefail <<EOF\ntouch a\nEOF",
+        "bash +o posix <<< 'touch a'",
+        "echo touch a | bash -s x",
+        "echo touch a | sh /dev/fd/0",
+        "source /dev/stdin <<< 'touch a'",
+        ". <(echo touch a)",
+        "bash <(echo touch a)",
+    ];
+    expect(&bench, "bash", "ask", &unknown);
+    expect(&bench, "bash", "deny", &["bash -euo pipefail -c 'touch a'", "bash -co pipefail 'touch a'"]);
+    let files = ["bash -euo pipefail run.sh -s", ". ~/.cargo/env", "source \"$V/bin/activate\"", "find . -name stdin"];
+    expect(&bench, "bash", "allow", &files);
+}
+
+#[test]
+fn an_edit_does_not_show_what_may_not_be_read() {
+    let bench = ruled(json!({"allow": ["*"], "deny": ["read(**/.env)"]}));
+    bench.write(".env", "a=hush\n");
+    expect(&bench, "edit", "deny", &[".env"]);
+    assert!(!json!(inspect(&bench, "edit", arguments(".env")).subject).to_string().contains("hush"));
+    bench.refuses("edit", arguments(".env"), "read(**/.env)");
+}
+
+#[test]
 fn an_approval_for_the_session_covers_only_what_was_approved() {
     for (tool, approved, others) in [
         ("bash", "git add 'a b' && git status", &["git add a b", "git status -s"][..]),

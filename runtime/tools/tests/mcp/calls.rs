@@ -81,6 +81,12 @@ pub async fn results_are_bounded_and_images_pass() {
     assert!(outcome.text.len() < 66_000 && outcome.text.contains("€\n[Cut here"));
     let outcome = session.call("reply", json!({"content": [], "structuredContent": {"n": 1}, "isError": true})).await;
     assert_failed(&outcome, r#"{"n":1}"#);
+    for (text, wanted) in [("One row.", "One row.\n{\"n\":1}"), ("{ \"n\": 1 }", "{ \"n\": 1 }")] {
+        let result = json!({"content": [{"type": "text", "text": text}], "structuredContent": {"n": 1}});
+        assert_eq!(session.call("reply", result).await.text, wanted);
+    }
+    let outcome = session.call("reply", json!({"content": [image(&PIXEL[..60])]})).await;
+    assert!(outcome.images.is_empty() && outcome.text.contains("damaged"));
 }
 
 pub async fn a_question_is_answered_outside_the_timeout() {
