@@ -88,6 +88,18 @@ def test_in_a_full_context_the_turn_waits_and_its_message_is_read_whole(client, 
     assert len(model.requests[2].messages) == 3
 
 
+def test_a_low_blocking_threshold_holds_the_turns_after_the_one_that_starts_the_summary(client, model):
+    session = with_window(client, model, infiniteSessions={"bufferExhaustionThreshold": 0.1})
+    summary = Reply("The summary.", held=True)
+    model.default = lambda request: summary if request.is_for_summary else Reply("ok", tokens=2_000)
+    session.ask("1"), session.ask("2")
+    third = session.send("3")
+    assert session.call("tenuto.run.wait", messageId=third, timeoutMs=0)["outcome"] == "timeout"
+    summary.release()
+    session.reply_to(third)
+    assert model.requests[-1].texts("user")[0].endswith("The summary.")
+
+
 def test_it_can_be_turned_off(client, model):
     session = with_window(client, model, infiniteSessions={"enabled": False})
     model.script(Reply("a", tokens=9_999), Reply(TOO_LONG, status=400))

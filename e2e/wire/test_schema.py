@@ -194,5 +194,5 @@ async def test_the_stock_sdk_parses_every_extension_event(schema, tour, runtime)
     async with CopilotClient(connection=connection) as stock:
         parsed = await (await stock.resume_session(tour.id)).get_events()
         assert [str(event.id) for event in parsed] == [
-            event["id"] for event in tour.call("session.getMessages")["events"]
+            event["id"] for event in runtime.connect().view(tour).call("session.getMessages")["events"]
         ]

@@ -63,8 +63,11 @@ impl Session {
         if self.aside.is_none() && is_due && context.history.len() >= least {
             // The turn's input is kept even if the turn does not wait, since a crash or a park may make it start again.
             let end = context.history.len();
-            let summary = Summary { end, holds_turn: is_full, ..Summary::up_to(context.answered_length()) };
+            // As in protocol v3, a low threshold holds only the turns after the one that starts the summary.
+            let holds_turn = is_full && fill >= BLOCKING_THRESHOLD;
+            let summary = Summary { end, holds_turn, ..Summary::up_to(context.answered_length()) };
             self.start_compaction(CompactionTrigger::Threshold, summary);
+            return holds_turn && self.aside.is_some();
         }
         self.summary().is_some_and(|summary| summary.holds_turn || is_full)
     }
