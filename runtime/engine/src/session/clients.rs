@@ -77,7 +77,7 @@ impl Session {
 
     /// Whether a resume now would be warm: a client is attached, or the session is at work without one.
     pub fn is_active(&self) -> bool {
-        !self.clients.is_empty() || (self.awake && self.is_at_work())
+        !self.clients.is_empty() || self.aside.is_some() || (self.awake && self.is_at_work())
     }
 
     pub fn resume(&mut self, opening: Opening) {

@@ -126,6 +126,13 @@ fn a_clean_up_window_outlasts_two_compactions_and_a_failed_commit() {
     assert_eq!(ends.count(), 1);
 }
 
+#[test]
+fn a_resume_does_not_cut_off_a_summary_that_is_written_with_no_client() {
+    let alone = Conditions { detached: true, credentials: true, ends_cold: true, ..Conditions::default() };
+    let steps = [Step::of(SEND), Step::of(REPLY).meeting(Fate::CrashBeforeRelease), Step::of(Command::Compact)];
+    assert!(log(alone, &steps).any(|payload| matches!(payload, Payload::CompactionComplete(it) if it.success)));
+}
+
 fn failing(command: Command) -> Step {
     Step::of(command).meeting(Fate::CommitFails)
 }

@@ -30,7 +30,7 @@ pub fn check_output(ledger: &Ledger, act: &Act, output: &Output) -> Verdict {
             });
             ensure!(is_stored, Stored, "a direct caller is told {result:?}, and the log has {call:?}");
         }
-        Output::Parked => {}
+        Output::Parked | Output::Tell(_) => {}
     }
     Ok(())
 }

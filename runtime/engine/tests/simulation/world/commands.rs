@@ -162,7 +162,7 @@ impl World<'_> {
     pub(super) fn client(&self, number: u8, offer: Offer, cleans_up: bool, seq: u64) -> Client {
         let (id, answers_permissions) = (self.client_id(number), offer != Offer::Nothing);
         let since = self.clients.iter().find(|attached| attached.id == id).map_or(seq, |attached| attached.since);
-        Client { id, tools: offer.tools(), answers_permissions, cleans_up, since }
+        Client { id, tools: offer.tools(), answers_permissions, cleans_up, since, serves: Default::default() }
     }
 
     pub(super) fn disconnect(&mut self, number: u8) -> Option<ClientId> {

@@ -82,6 +82,7 @@ impl Ledger {
             }
             Output::DirectCallEnded { call_id, .. } => self.callers.retain(|waiting| waiting != call_id),
             Output::Parked => self.callers.clear(),
+            Output::Tell(_) => {}
         }
     }
 
