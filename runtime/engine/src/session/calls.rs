@@ -13,7 +13,7 @@ use super::hooks::Consulted;
 use super::{Output, Session};
 use crate::builtin::{self, SKILL, TASK};
 use crate::notices;
-use crate::state::{Asked, Call, Dispatch, Stage, Vetting};
+use crate::state::{Asked, Call, Dispatch, Stage};
 use crate::tools::{self, Source};
 use crate::validation::check_fit;
 
@@ -104,10 +104,10 @@ impl Session {
         }
     }
 
-    /// A sub-agent's step can make work for a call, and a call's end for a sub-agent, so they go round while any moves.
+    /// One call's step can let another move, or itself again, so they go round until none does.
     pub(super) fn advance_calls(&mut self) {
         loop {
-            let (seq, had_subagents) = (self.state.seq, !self.state.subagents.is_empty());
+            let seq = self.state.seq;
             // Read once, so that the marker refuses every gated call of the turn that consumes it.
             let marker = self.state.marker;
             let can_move = |call: &Call| match call.stage {
@@ -117,7 +117,7 @@ impl Session {
             for id in self.state.open_call_ids(can_move) {
                 self.state.open_call(&id).cloned().into_iter().for_each(|call| self.advance_call(&call, marker));
             }
-            if self.state.seq == seq || (!had_subagents && self.state.subagents.is_empty()) {
+            if self.state.seq == seq {
                 return;
             }
         }
@@ -130,23 +130,31 @@ impl Session {
             Source::Builtin if [SKILL, TASK].contains(&call.name.as_str()) => true,
             _ => call.parent.is_some() || self.state.setup.settings.agent.is_some(),
         };
+        let is_gated = |tool: &ToolSpec| matches!(tool.effect(), Effect::Transient | Effect::Write);
+        // The marker will be used up by the time the kit comes.
+        let meets_marker =
+            marker && found.as_ref().is_some_and(|(_, tool)| is_gated(tool)) && self.passes_filters(call);
         match (&call.stage, found) {
             (Stage::Delegated, _) => self.advance_subagent(&call.id),
             (Stage::Questioning { request, asked: Asked::Question(it), .. }, _) => self.put_to_client(request, it),
             (Stage::Dispatched(_), None) | (Stage::Questioning { .. }, _) => {}
-            _ if needs_kit && !self.is_equipped() => {}
+            _ if self.follows_a_rejection(call) => self.stop_call(&call.id, ErrorCode::NotStarted, None),
+            _ if needs_kit && !meets_marker && !self.is_equipped() => {}
             (Stage::Dispatched(first), Some((_, tool))) => self.dispatch_again(call, &tool, first),
             (Stage::New, None) if call.is_direct() && call.name == tools::WAIT => self.start_wait(call),
             // Its tool left with a client, and the call waits for another host. An MCP server comes with a client too.
             (_, None) if self.passes_filters(call) && (call.source == Source::Custom || self.clients.is_empty()) => {}
             (_, Some((source, tool))) if self.passes_filters(call) => {
-                if marker && matches!(tool.effect(), Effect::Transient | Effect::Write) {
+                if meets_marker {
                     // Or a second message would get past what a person has stopped.
                     if self.state.marker && self.hops_of(call) == 0 {
                         self.record(Payload::MarkerConsumed(Empty {}));
                     }
                     self.end_call(&call.id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));
-                } else if self.vet_call(call) == Consulted::GoOn && self.is_permitted(call, &tool) {
+                } else if self.is_its_turn(call)
+                    && self.vet_call(call) == Consulted::GoOn
+                    && self.is_permitted(call, &tool)
+                {
                     self.carry_out(call, source, &tool);
                 }
             }
@@ -226,9 +234,8 @@ impl Session {
 
     fn dispatch_again(&mut self, call: &Call, tool: &ToolSpec, first: &Dispatch) {
         let is_gated = self.state.marker && matches!(tool.effect(), Effect::Transient | Effect::Write);
-        let is_cleared = call.approved || call.vetting == Some(Vetting::Allowed) || !self.needs_permission(tool);
-        let is_allowed = self.passes_filters(call) && is_cleared;
-        if first.safe_to_repeat && tool.is_safe_to_repeat() && is_allowed && !is_gated {
+        let may_repeat = first.safe_to_repeat && tool.is_safe_to_repeat() && !is_gated && self.passes_filters(call);
+        if may_repeat && self.is_still_permitted(call, tool) {
             self.dispatch(call, tool, Some(first));
         }
     }

@@ -87,6 +87,7 @@ impl Session {
         self.clients.retain(|attached| attached.id != client.id);
         self.clients.push(client);
 
+        self.end_calls_if_moving(&settings);
         let mut merged = self.state.setup.settings.clone();
         merge(&mut merged, settings);
         let mut setup = self.offered_setup_with(merged);
@@ -103,6 +104,7 @@ impl Session {
             setup: (setup != self.state.setup).then_some(setup),
         })));
 
+        self.forget_inspections();
         self.announce_capabilities(could_elicit);
         if !session_was_active && !continue_pending_work {
             self.close_pending_work();

@@ -55,6 +55,13 @@ impl Session {
     /// Its processes are gone by now. A call that was stopped keeps that verdict.
     pub fn finish_launch(&mut self, id: &CallId, text: String, images: Vec<Image>, is_error: bool) {
         self.launches.out.retain(|out| out != id);
+        if self
+            .state
+            .open_call(id)
+            .is_none_or(|call| call.source == Source::Builtin && call.stage != Stage::Launched { effect: Effect::Read })
+        {
+            self.forget_inspections();
+        }
         self.launches.grace_until.take_if(|_| self.launches.out.is_empty());
         let ending = match is_error {
             true => Ending::refusal(ErrorCode::Failure, text),
@@ -79,13 +86,41 @@ impl Session {
         !self.launches.out.is_empty() || self.launches.fresh.iter().any(|launch| self.wants_launch(&launch.id))
     }
 
-    /// Built-in tools that write take turns, since two of them may mean one file.
+    /// `None` unless it is a call of a tool for files or processes.
+    pub(super) fn effect_of_builtin(&self, call: &Call) -> Option<Effect> {
+        self.kit
+            .tools
+            .iter()
+            .find(|tool| call.source == Source::Builtin && tool.name == call.name)
+            .map(ToolSpec::effect)
+    }
+
+    /// A person who has ended the run by rejecting a call is not asked about those that waited behind it.
+    pub(super) fn follows_a_rejection(&self, call: &Call) -> bool {
+        let is_rejected = |other: &Call| matches!(other.stage, Stage::Ended { ends_run: true, is_error: true, .. });
+        let mut earlier = self.state.calls.iter().take_while(|other| other.id != call.id);
+        call.stage == Stage::New
+            && !call.is_direct()
+            && self.effect_of_builtin(call).is_some()
+            && earlier.any(|other| other.parent == call.parent && is_rejected(other))
+    }
+
+    /// A built-in tool sees what the calls before it have written, and so do its approver and the rules.
+    pub(super) fn is_its_turn(&self, call: &Call) -> bool {
+        let Some(own) = self.effect_of_builtin(call) else { return true };
+        let clashes = |other| self.effect_of_builtin(other).is_some_and(|it| it != Effect::Read || own != Effect::Read);
+        let mut earlier = self.state.open_calls().take_while(|other| other.id != call.id);
+        !earlier.any(|other| other.parent == call.parent && other.run == call.run && clashes(other))
+    }
+
+    /// A runtime that could not go on with the run is about to exit, and would cut the call off.
     pub(super) fn launch(&mut self, call: &Call, tool: &ToolSpec) {
         let effect = tool.effect();
         let running = || self.state.calls.iter().filter(|call| matches!(call.stage, Stage::Launched { .. }));
-        let writes = |call: &Call, effect| call.source == Source::Builtin && effect != Effect::Read;
-        let is_writing = running().any(|it| matches!(it.stage, Stage::Launched { effect } if writes(it, effect)));
-        if self.is_cleaning_up() || running().count() >= limits::CALLS_AT_ONCE || (is_writing && writes(call, effect)) {
+        // Two agents may mean one file.
+        let edits = |call: &Call| call.source == Source::Builtin && ["create", "edit"].contains(&call.name.as_str());
+        if !self.may_call_model() || running().count() >= limits::CALLS_AT_ONCE || (edits(call) && running().any(edits))
+        {
             return;
         }
         let offer = self.kit.mcp_tool(&call.name).filter(|_| call.source == Source::Mcp);
@@ -117,8 +152,10 @@ impl Session {
         }
     }
 
-    pub(super) fn forget_uncommitted_launches(&mut self) {
+    pub(super) fn roll_launches_back(&mut self, grace_until: Option<Timestamp>) {
         self.launches.fresh.clear();
+        let is_in_grace = !self.awake && !self.launches.out.is_empty();
+        self.launches.grace_until = grace_until.or(self.launches.grace_until).filter(|_| is_in_grace);
     }
 
     pub(super) fn begin_grace(&mut self) {

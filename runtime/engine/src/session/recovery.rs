@@ -1,7 +1,7 @@
 //! Going on after a crash, and after a commit that failed.
 
 use tenuto_protocol::events::{MessageRef, SessionIdle};
-use tenuto_protocol::{CallId, Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
+use tenuto_protocol::{CallId, Empty, Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
 
 use super::calls::Ending;
 use super::{Cleanup, Client, Idle, ModelCallId, Session};
@@ -11,6 +11,7 @@ use crate::state::{Call, Phase, Stage, State};
 /// What a roll-back needs to know of the last commit, and cannot read in the log.
 #[derive(Default)]
 pub(super) struct Undo {
+    was_awake: bool,
     cleanups: Vec<Cleanup>,
     /// The reply of which clients had been sent a part.
     streamed_reply: Option<MessageId>,
@@ -19,6 +20,7 @@ pub(super) struct Undo {
     lost_note: Option<Fault>,
     subagent_calls: Vec<(ModelCallId, CallId)>,
     lost_tasks: Vec<(CallId, Fault)>,
+    grace_until: Option<Timestamp>,
 }
 
 /// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
@@ -33,6 +35,9 @@ impl Session {
     /// The first step after loading: a built-in tool that the log shows running died with its process.
     pub fn recover(&mut self, now: Timestamp) {
         self.now = now;
+        if self.state.run.is_some() && self.state.setup.settings.budget.is_some_and(|it| it.max_duration_ms.is_some()) {
+            self.record(Payload::Loaded(Empty {}));
+        }
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
         }
@@ -44,6 +49,7 @@ impl Session {
 
     pub(super) fn begin_step(&mut self) {
         self.undo = Undo {
+            was_awake: self.awake,
             cleanups: self.cleanups.clone(),
             streamed_reply: self.streamed_reply(),
             idle_due: self.idle_due,
@@ -51,6 +57,7 @@ impl Session {
             lost_note: self.lost_note.clone(),
             subagent_calls: self.subagent_calls.clone(),
             lost_tasks: self.lost_tasks.clone(),
+            grace_until: self.launches.grace_until,
         };
     }
 
@@ -60,12 +67,22 @@ impl Session {
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
-        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note, subagent_calls, lost_tasks } =
-            std::mem::take(&mut self.undo);
+        let Undo {
+            was_awake,
+            grace_until,
+            cleanups,
+            streamed_reply,
+            idle_due,
+            aside,
+            lost_note,
+            subagent_calls,
+            lost_tasks,
+        } = std::mem::take(&mut self.undo);
         self.outputs.clear();
         self.idle_due = idle_due;
-        self.awake = !clients.is_empty()
-            || (self.awake && (in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches()));
+        let is_at_work = in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches();
+        // A launch or a summary can be under way in a sleeping session, which a lost command must not wake.
+        self.awake = !clients.is_empty() || (was_awake && self.awake && is_at_work);
         let aside_ended = aside.is_some() && self.aside_call() != aside;
         self.aside.take_if(|now| Some(now.id) != aside);
         let fault = Fault { code: error.code, message: error.message.clone() };
@@ -74,7 +91,7 @@ impl Session {
         self.subagent_calls.retain(|call| subagent_calls.contains(call));
         let ended = subagent_calls.into_iter().filter(|call| !self.subagent_calls.contains(call));
         self.lost_tasks = lost_tasks.into_iter().chain(ended.map(|(_, task)| (task, fault.clone()))).collect();
-        self.forget_uncommitted_launches();
+        self.roll_launches_back(grace_until);
         self.chores.clear();
         self.inspected.clear();
         self.replace_clients(clients);
@@ -95,10 +112,10 @@ impl Session {
             }
         } else if self.model.is_none() && (in_flight.is_some() || aside_ended) && run.phase == Phase::AwaitingModel {
             self.doom = Some(Doom { run: run.message_id.clone(), fault, announced: false });
-        } else if self.state.calls.iter().filter_map(Call::request).any(|open| lost.settled.contains_key(open))
+        } else if (!self.lost_tasks.is_empty() || self.state.open_calls().any(|call| is_answered_in(&lost, call)))
             && self.lost_answer_at.replace(self.state.seq) != Some(self.state.seq)
         {
-            // The request stays open, but whoever waits for the run must hear why it does not move.
+            // The call stays open, but whoever waits for the run must hear why it does not move.
             self.announce(self.error_event(&fault, None));
         }
     }
@@ -119,5 +136,12 @@ impl Session {
         } else {
             self.fail_run(doom.fault.clone(), None);
         }
+    }
+}
+
+fn is_answered_in(lost: &State, call: &Call) -> bool {
+    match call.stage {
+        Stage::Launched { .. } => lost.open_call(&call.id).is_none(),
+        _ => call.request().is_some_and(|request| lost.settled.contains_key(request)),
     }
 }

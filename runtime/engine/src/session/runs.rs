@@ -33,11 +33,14 @@ impl Session {
                     self.consider_handoff();
                 }
                 _ if self.model.is_some() || !self.may_call_model() => return,
-                Some(Phase::BeforeTurn) if self.has_lost_its_steering() => self.end_run(Outcome::Completed, None),
+                Some(Phase::BeforeTurn) if self.has_lost_its_steering() => match self.misfit_of_output() {
+                    Some(reason) => self.refuse_output(reason),
+                    None => self.end_run(Outcome::Completed, None),
+                },
                 None | Some(Phase::BeforeTurn) if self.state.handoff.is_some() => return self.ask_for_note(),
                 Some(Phase::BeforeTurn) if self.is_going_in_circles() => {
                     let message = format!(
-                        "For {} turns the model asked only for calls that could not run. Check its tools and approvers.",
+                        "For {} turns no call could run, or a hook refused every reply. Check the tools, approvers and hooks.",
                         limits::FRUITLESS_TURNS
                     );
                     self.fail_run(Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
@@ -59,7 +62,10 @@ impl Session {
                 None => {
                     let next = self.state.queue.front().filter(|_| !self.state.queue_held).map(|it| it.id.clone());
                     let is_next = |queued: &Queued| Some(&queued.id) == next.as_ref();
-                    if self.vet_message(is_next) == Consulted::Wait || !self.deliver_queued(is_next, Delivery::Queued) {
+                    // Those that will steer it are vetted first too, so nothing comes between a message and its turn.
+                    let is_of_run = |queued: &Queued| is_next(queued) || (next.is_some() && queued.is_steering());
+                    if self.vet_message(is_of_run) == Consulted::Wait || !self.deliver_queued(is_next, Delivery::Queued)
+                    {
                         return;
                     }
                 }
@@ -73,7 +79,7 @@ impl Session {
         is_handoff_command(&next.message).then(|| next.id.clone())
     }
 
-    /// The run went on only for a message, which was discarded while a handoff held it.
+    /// The run went on only for a message, which a hook refused, or which was discarded while it had to wait.
     fn has_lost_its_steering(&self) -> bool {
         matches!(self.state.context.history.last(), Some(Entry::Assistant(_)))
             && self.state.context.notices.is_empty()
@@ -156,6 +162,15 @@ impl Session {
         });
         let is_stopped = matches!(outcome, Outcome::Aborted | Outcome::Suspended);
         self.idle_due = Some(if is_stopped { Idle::Stopped } else { Idle::Finished });
+    }
+
+    /// Fails the run at whatever point it is.
+    pub(super) fn cut_run_off(&mut self, fault: Fault) {
+        self.cut_reply_short();
+        for id in self.state.open_call_ids(|call| !call.is_direct()) {
+            self.stop_call(&id, fault.code, None);
+        }
+        self.fail_run(fault, None);
     }
 
     pub(super) fn fail_run(&mut self, fault: Fault, status: Option<u16>) {

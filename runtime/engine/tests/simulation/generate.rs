@@ -1,12 +1,12 @@
 //! Makes up a schedule while running it, so that most commands meet something to act on.
 
 use fastrand::Rng;
-use tenuto_protocol::Event;
+use tenuto_protocol::{Budget, Event};
 
-use crate::checker::{Verdict, guarded};
+use crate::checker::{Kind, Verdict, guarded};
 use crate::coverage::Coverage;
-use crate::offers::{BUILT_IN, Offer, TOOLS};
-use crate::schedule::{Command, Conditions, Fate, Quirk, Response, Schedule, Sending, Step, Utterance};
+use crate::offers::{BUILT_IN, EQUIPMENT, Offer, TOOLS};
+use crate::schedule::{Command, Conditions, Fate, Quirk, Report, Response, Schedule, Sending, Step, Utterance, Word};
 use crate::world::World;
 
 /// The schedule of a seed, as far as it ran, with its log or the promise that it broke.
@@ -18,7 +18,7 @@ pub fn explore(seed: u64, coverage: &mut Coverage) -> (Schedule, Verdict<Vec<Eve
         let mut world = World::new(schedule.conditions, coverage)?;
         // Calm schedules go deep, and rough ones pile mishap on mishap.
         let calm = dice.pick(&[12, 30, 100]);
-        for _ in 0..dice.rng.usize(5..40) {
+        for _ in 0..dice.rng.usize(if dice.conditions.equipped { 10..60 } else { 5..40 }) {
             let step = dice.step(&world, calm);
             world.step(schedule.steps.push_mut(step))?;
         }
@@ -35,8 +35,13 @@ struct Dice {
 impl Dice {
     fn conditions(&mut self) -> Conditions {
         let window = self.weighted(&[(3, None), (1, Some(300)), (1, Some(1_000))]);
+        let equipped = self.one_in(3);
         Conditions {
             window,
+            equipped,
+            hooks: equipped && self.one_in(3),
+            rules: equipped && self.one_in(3),
+            budget: (equipped && self.one_in(3)).then(|| self.budget()),
             percent_full: self.pick(&[0, 10, 82, 90, 99]),
             never_compacts: self.one_in(10),
             hands_off: window.is_some() && self.one_in(3),
@@ -51,8 +56,29 @@ impl Dice {
         }
     }
 
+    fn budget(&mut self) -> Budget {
+        match self.rng.u8(..3) {
+            0 => Budget { max_turns: Some(self.rng.u64(1..4)), ..Budget::default() },
+            1 => Budget { max_tokens: Some(self.pick(&[200, 1_500])), ..Budget::default() },
+            _ => Budget { max_duration_ms: Some(self.pick(&[1_000, 2_500])), ..Budget::default() },
+        }
+    }
+
     fn step(&mut self, world: &World, calm: u32) -> Step {
-        let millis = if self.one_in(6) { self.pick(&[500, 999, 1_000, 1_999, 2_000, 86_400_000]) } else { 0 };
+        // A park's grace is short, so much must happen in it.
+        let is_in_grace = world.ledger().clients.is_empty() && !world.ledger().launches.is_empty();
+        let calm = if is_in_grace {
+            8
+        } else if self.conditions.equipped {
+            2 * calm
+        } else {
+            calm
+        };
+        let millis = if self.one_in(if is_in_grace { 2 } else { 6 }) {
+            self.pick(&[500, 999, 1_000, 1_999, 2_000, 86_400_000])
+        } else {
+            0
+        };
         let count = self.weighted(&[(1, 0), (14, 1), (4, 2), (1, 4)]);
         let fate = self.weighted(&[
             (calm, Fate::Committed),
@@ -79,7 +105,9 @@ impl Dice {
                     if dice.one_in(3) { Command::Wake } else { dice.send() }
                 }),
                 (when(is_attached, 5, 0), |dice, _| dice.execute()),
-                (when(world.is_model_called(), 50, 0), |dice, _| Command::Model(dice.utterance())),
+                (when(world.is_model_called(), when(self.conditions.equipped, 100, 50), 0), |dice, _| {
+                    Command::Model(dice.utterance())
+                }),
                 (when(is_awaited, 28, 1), Self::answer),
                 (when(is_awaited, 4, 1), |dice, _| Command::Cancel {
                     call: dice.rng.usize(..3),
@@ -94,8 +122,29 @@ impl Dice {
                     dice.weighted(&[(14, Command::Mail), (2, Command::TakeSeat), (1, Command::LeaveSeat)])
                 }),
                 (when(world.is_seat_called(), 35, 0), |dice, _| Command::SeatResult { fails: dice.one_in(4) }),
+                (when(ledger.is_kit_due, when(is_attached, 120, 20), self.conditions.equipped.into()), |dice, _| {
+                    Command::Kit { has_server: !dice.one_in(8) }
+                }),
+                (when(!ledger.launches.is_empty(), 25, 0), |dice, world| {
+                    let report = dice.weighted(&[(1, Report::Output), (4, Report::Success), (1, Report::Failure)]);
+                    Command::Launch(dice.rng.usize(..world.ledger().launches.len()), report)
+                }),
+                (when(world.chores() > 0, 200, 0), |dice, world| {
+                    Command::Chore(dice.rng.usize(..world.chores()), dice.word())
+                }),
+                (when(!ledger.subagent_calls.is_empty(), 90, 0), |dice, world| {
+                    Command::Subagent(dice.rng.usize(..world.ledger().subagent_calls.len()), dice.utterance())
+                }),
+                (when(is_attached && !ledger.launches.is_empty(), 8, 0), |_, _| Command::Park),
+                (when(self.conditions.equipped, 2, 0), |_, _| Command::Elicit),
+                (when(self.conditions.rules, when(ledger.is_chore_due, 12, 4), 0), |_, _| Command::ChangeRules),
             ]);
         make(self, world)
+    }
+
+    fn word(&mut self) -> Word {
+        use Word::*;
+        self.weighted(&[(8, Pass), (4, Allow), (3, Ask), (2, Deny), (3, Modify), (1, Fail)])
     }
 
     fn attach(&mut self) -> Command {
@@ -109,6 +158,7 @@ impl Dice {
         Command::Send(self.weighted(&[
             (2 * rare, Sending::Long),
             (rare, Sending::Handoff { steers }),
+            (2 * u32::from(self.conditions.equipped), Sending::Formatted),
             (3, Sending::Plain),
             (2, Sending::Steering),
             (1, Sending::Automatic),
@@ -122,7 +172,7 @@ impl Dice {
     }
 
     fn utterance(&mut self) -> Utterance {
-        if self.one_in(2) {
+        if self.one_in(2) || (self.conditions.equipped && self.one_in(3)) {
             let quirks = [(9, Quirk::Sound), (1, Quirk::EmptyId), (3, Quirk::SharedId), (1, Quirk::TornArguments)];
             return Utterance::Calls(
                 (0..self.rng.usize(1..4)).map(|_| (self.tool(), self.weighted(&quirks))).collect(),
@@ -130,7 +180,16 @@ impl Dice {
         }
         use Utterance::*;
         let overflows = if self.conditions.window.is_some() { 4 } else { 0 };
-        self.weighted(&[(4, Delta), (1, Retry), (1, Failure), (overflows, Overflow), (4, Text), (1, Nothing)])
+        let fits = self.conditions.equipped.into();
+        self.weighted(&[
+            (4, Delta),
+            (1, Retry),
+            (1, Failure),
+            (overflows, Overflow),
+            (4, Text),
+            (fits, Json),
+            (1, Nothing),
+        ])
     }
 
     fn aside(&mut self) -> Utterance {
@@ -150,14 +209,22 @@ impl Dice {
         let is_careless = self.one_in(5);
         let candidates: Vec<_> = (ledger.requests.iter().rev().enumerate())
             .filter(|(_, it)| is_careless || it.is_open() || ledger.windows.iter().any(|open| open.request == it.id))
-            .map(|(age, request)| (age, request.is_permission))
+            .map(|(age, request)| (age, request.kind))
             .collect();
-        let (request, is_permission) = self.rng.choice(candidates).unwrap_or_default();
-        let with = match is_permission != self.one_in(12) {
-            true => {
-                self.weighted(&[(8, Approve), (2, Edit), (1, EditAgainstSchema), (1, Reject), (1, RejectWithFeedback)])
-            }
-            false => self.weighted(&[(6, Result), (1, FailedResult), (1, Throw), (1, CleanedUp)]),
+        let (request, kind) = self.rng.choice(candidates).unwrap_or((0, Kind::Tool));
+        let any = self.pick(&[Kind::Permission, Kind::Tool, Kind::Question, Kind::Form]);
+        let with = match if self.one_in(9) { any } else { kind } {
+            Kind::Question => Words,
+            Kind::Form => self.pick(&[Fill, Fill, FillAgainstSchema]),
+            Kind::Permission => self.weighted(&[
+                (8, Approve),
+                (self.conditions.equipped.into(), ApproveForSession),
+                (2, Edit),
+                (1, EditAgainstSchema),
+                (1, Reject),
+                (1, RejectWithFeedback),
+            ]),
+            Kind::Tool => self.weighted(&[(6, Result), (1, FailedResult), (1, Throw), (1, CleanedUp)]),
         };
         Command::Answer { request, with, from_host: !self.one_in(5) }
     }
@@ -173,6 +240,7 @@ impl Dice {
             0 => "no such tool",
             1..4 => "pay",
             4..12 if self.conditions.seated => self.pick(&BUILT_IN),
+            4..18 if self.conditions.equipped => self.pick(&EQUIPMENT),
             _ => self.pick(&TOOLS),
         }
     }

@@ -4,6 +4,7 @@
 
 mod checker;
 mod coverage;
+mod equipped_scenarios;
 mod generate;
 mod offers;
 mod scenarios;

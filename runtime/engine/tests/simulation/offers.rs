@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
+use tenuto_engine::{Kit, McpOffer, Serves};
 use tenuto_protocol::ToolSpec;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +19,24 @@ pub const TOOLS: [&str; 7] = ["pay", "note", "look", "upsert", "survey", "flash"
 
 /// The runtime's own. Of those that a seat brings, one changes the world and one only reads.
 pub const BUILT_IN: [&str; 4] = ["seats_send", "seats_send", "seats_list", "handoff"];
+
+/// What an equipped session has besides. `fetch` and `post` are an MCP server's.
+pub const EQUIPMENT: [&str; 9] = ["view", "edit", "bash", "bash", "fetch", "post", "ask_user", "task", "task"];
+
+static OF_FILES: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
+    declare(json!([
+        { "name": "view", "skipPermission": true, "metadata": { "tenuto.effect": "read" } },
+        { "name": "edit", "skipPermission": true },
+        { "name": "bash" },
+    ]))
+});
+
+static OF_SERVER: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
+    declare(json!([
+        { "name": "fetch", "skipPermission": true, "metadata": { "tenuto.effect": "read" } },
+        { "name": "post" },
+    ]))
+});
 
 static EVERYTHING: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
     declare(json!([
@@ -40,6 +59,11 @@ static WARY: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
 });
 
 impl Offer {
+    pub fn serves(self) -> Serves {
+        let is_full = self == Self::Everything;
+        Serves { hooks: is_full, questions: self != Self::Nothing, forms: is_full, transforms: false }
+    }
+
     pub fn tools(self) -> Arc<[ToolSpec]> {
         match self {
             Self::Everything => EVERYTHING.clone(),
@@ -47,6 +71,20 @@ impl Offer {
             Self::Nothing => Arc::new([]),
         }
     }
+}
+
+pub fn kit(has_rules: bool, has_server: bool, is_complete: bool) -> Kit {
+    let offer = |spec: &ToolSpec| McpOffer {
+        spec: spec.clone(),
+        server: "server".into(),
+        name: spec.name.clone(),
+        title: spec.name.clone(),
+        read_only: spec.name == "fetch",
+        agent: None,
+    };
+    let mcp_tools = OF_SERVER.iter().filter(|_| has_server).map(offer).collect();
+    let awaited = if is_complete { Vec::new() } else { vec![None] };
+    Kit { tools: &OF_FILES, has_rules, awaited, mcp_tools, ..Kit::default() }
 }
 
 /// For the setting `deferredTools`.

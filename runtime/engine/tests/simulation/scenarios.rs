@@ -7,10 +7,10 @@ use crate::offers::Offer;
 use crate::schedule::{Command, Conditions, Fate, Quirk, Schedule, Sending, Step, Utterance};
 use crate::world;
 
-const SEND: Command = Command::Send(Sending::Plain);
-const REPLY: Command = Command::Model(Utterance::Text);
+pub const SEND: Command = Command::Send(Sending::Plain);
+pub const REPLY: Command = Command::Model(Utterance::Text);
 /// A summary or a note, whichever is asked for.
-const WRITE: Command = Command::Aside(Utterance::Text);
+pub const WRITE: Command = Command::Aside(Utterance::Text);
 
 #[test]
 fn a_roll_back_releases_no_stored_event() {
@@ -133,18 +133,27 @@ fn a_resume_does_not_cut_off_a_summary_that_is_written_with_no_client() {
     assert!(log(alone, &steps).any(|payload| matches!(payload, Payload::CompactionComplete(it) if it.success)));
 }
 
-fn failing(command: Command) -> Step {
+#[test]
+fn a_send_that_is_not_stored_does_not_wake_a_session_that_only_writes_a_summary() {
+    let alone = Conditions { detached: true, credentials: true, ..Conditions::default() };
+    let mut steps = [SEND, REPLY, SEND].map(Step::of).to_vec();
+    steps.extend([Step::default().meeting(Fate::CrashBeforeCommit), Step::of(Command::Compact), failing(SEND)]);
+    steps.push(Step::default());
+    assert_eq!(outcomes(alone, &steps), [Outcome::Completed; 2]);
+}
+
+pub fn failing(command: Command) -> Step {
     Step::of(command).meeting(Fate::CommitFails)
 }
 
 /// The log of these steps, once a client has resumed the session and seen all work to its end.
-fn log(conditions: Conditions, steps: &[Step]) -> impl Iterator<Item = Payload> + use<> {
+pub fn log(conditions: Conditions, steps: &[Step]) -> impl Iterator<Item = Payload> + use<> {
     let schedule = Schedule { conditions, steps: steps.to_vec() };
     let log = world::replay(&schedule, &mut Coverage::default()).unwrap_or_else(|it| panic!("{it}\n\n{schedule}"));
     log.into_iter().map(|event| event.payload)
 }
 
-fn outcomes(conditions: Conditions, steps: &[Step]) -> Vec<Outcome> {
+pub fn outcomes(conditions: Conditions, steps: &[Step]) -> Vec<Outcome> {
     let outcome = |payload| if let Payload::RunEnded(ended) = payload { Some(ended.outcome) } else { None };
     let mut outcomes: Vec<_> = log(conditions, steps).filter_map(outcome).collect();
     // The last is that of the message with which every schedule ends.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use tenuto_protocol::Budget;
+
 use crate::offers::Offer;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +33,12 @@ pub struct Conditions {
     pub never_compacts: bool,
     pub hands_off: bool,
     pub seated: bool,
+    /// It has built-in and MCP tools, which come in a kit, and its clients answer questions and forms.
+    pub equipped: bool,
+    pub hooks: bool,
+    /// The operator has permission rules.
+    pub rules: bool,
+    pub budget: Option<Budget>,
 }
 
 /// One round of the driver: time passes, commands arrive, and one commit covers them all.
@@ -52,7 +60,7 @@ pub enum Fate {
     CrashBeforeRelease,
 }
 
-/// Requests and calls are named by age: 0 is the newest in the log.
+/// Requests, calls, launches, chores and sub-agents are named by age: 0 is the newest.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     Attach {
@@ -103,6 +111,35 @@ pub enum Command {
     },
     TakeSeat,
     LeaveSeat,
+    /// The kit is complete, with the MCP server or without.
+    Kit {
+        has_server: bool,
+    },
+    /// One that was stopped is alive until it reports its end.
+    Launch(usize, Report),
+    /// A hook, an inspection or a question that was put to a client.
+    Chore(usize, Word),
+    Subagent(usize, Utterance),
+    Elicit,
+    ChangeRules,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Report {
+    Output,
+    Success,
+    Failure,
+}
+
+/// Each kind of chore makes of it what it can.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Word {
+    Pass,
+    Allow,
+    Ask,
+    Deny,
+    Modify,
+    Fail,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,6 +150,8 @@ pub enum Sending {
     Automatic,
     /// Enough to make a request that overflows worth cutting.
     Long,
+    /// It asks for structured output.
+    Formatted,
     Handoff {
         steers: bool,
     },
@@ -125,6 +164,7 @@ pub enum Sending {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Response {
     Approve,
+    ApproveForSession,
     Edit,
     EditAgainstSchema,
     Reject,
@@ -133,6 +173,9 @@ pub enum Response {
     FailedResult,
     Throw,
     CleanedUp,
+    Words,
+    Fill,
+    FillAgainstSchema,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -142,6 +185,8 @@ pub enum Utterance {
     Failure,
     Overflow,
     Text,
+    /// It fits the format that a message may ask for.
+    Json,
     Nothing,
     Calls(Vec<(&'static str, Quirk)>),
 }

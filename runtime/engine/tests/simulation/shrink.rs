@@ -29,6 +29,9 @@ fn simplifications(schedule: &Schedule) -> Vec<Schedule> {
     propose(&|it| it.conditions.hands_off = false);
     propose(&|it| it.conditions.seated = false);
     propose(&|it| it.conditions.detached = false);
+    propose(&|it| it.conditions.hooks = false);
+    propose(&|it| it.conditions.rules = false);
+    propose(&|it| it.conditions.budget = None);
     for (index, step) in schedule.steps.iter().enumerate() {
         propose(&|it| it.steps[index].fate = Fate::Committed);
         propose(&|it| it.steps[index].millis = 0);

@@ -4,13 +4,15 @@ use tenuto_protocol::events::{ExternalToolRequested, ToolComplete};
 use tenuto_protocol::{ClientId, ErrorCode, Payload, Status};
 
 use super::Promise::NothingTwice;
-use super::{Act, Ledger, Verdict, ensure};
+use super::{Act, Kind, Ledger, Verdict, ensure};
 
 pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &[ClientId]) -> Verdict {
     match payload {
         Payload::ToolStart(start) => {
             ensure!(ledger.call(&start.call_id).is_none(), NothingTwice, "{start:?} reuses a call id");
-            let overlaps = start.originating_message_id.is_none() && ledger.open_calls().any(|call| call.is_direct);
+            let overlaps = matches!(act, Act::Execute { .. })
+                && start.originating_message_id.is_none()
+                && ledger.open_calls().any(|call| call.is_direct && !call.is_form());
             ensure!(!overlaps, NothingTwice, "two direct calls are open at once");
         }
         Payload::WaitStarted(wait) => {
@@ -91,9 +93,23 @@ fn check_repeat(ledger: &Ledger, sent: &ExternalToolRequested) -> Verdict {
 
 fn check_ending(ledger: &Ledger, act: &Act, complete: &ToolComplete) -> Verdict {
     use ErrorCode::*;
-    let has_started = ledger.call(&complete.call_id).unwrap().starts > 0;
+    let call = ledger.call(&complete.call_id).unwrap();
+    let (has_started, is_task) = (call.starts > 0, call.tool == "task");
+    let question =
+        ledger.requests.iter().rfind(|it| it.call == call.id && matches!(it.kind, Kind::Question | Kind::Form));
+    if let Some(settled) = question.and_then(|question| question.settled.as_ref()) {
+        let code = complete.error.as_ref().map(|error| error.code);
+        let is_right = code == settled.stopped && (code.is_some() || matches!(act, Act::Answer { .. } | Act::Respond));
+        ensure!(is_right, NothingTwice, "{act:?} ends {question:?} as {complete:?}");
+        return Ok(());
+    }
     let Some(error) = &complete.error else {
-        let is_earned = has_started && matches!(act, Act::Answer { .. } | Act::Time | Act::SeatResult);
+        let is_earned = match act {
+            _ if is_task => call.conversation.len() > 1 || ledger.spent.turns > 1,
+            Act::LaunchEnded(id) => *id == call.id,
+            Act::Answer { .. } | Act::Time | Act::SeatResult => has_started && !call.is_launched(),
+            _ => false,
+        };
         ensure!(is_earned, NothingTwice, "{complete:?} is a result that no tool gave");
         return Ok(());
     };
@@ -103,10 +119,12 @@ fn check_ending(ledger: &Ledger, act: &Act, complete: &ToolComplete) -> Verdict 
     let is_truthful = match error.code {
         OutcomeUnknown => has_started && says_started,
         NotStarted => !has_started && says_not,
-        Cancelled | UserAborted | Aborted | Suspended | Timeout => {
+        Cancelled | UserAborted | Aborted | Suspended | Timeout | BudgetExhausted => {
             says_started == has_started && says_not != has_started
         }
         Failure | UnknownTarget => has_started,
+        HookFailed => is_task || !has_started,
+        StoreFull | ModelUnavailable | ModelContextOverflow => is_task && has_started,
         _ => !has_started,
     };
     ensure!(is_truthful, NothingTwice, "a call (started: {has_started}) ends as {} with: {told}", error.code);

@@ -1,7 +1,7 @@
 //! The marker: after an interrupt, the next calls that would change the world are refused, and no others.
 
-use tenuto_protocol::events::{BuiltinStarted, ExternalToolRequested};
-use tenuto_protocol::{ErrorCode, Payload, Status};
+use tenuto_protocol::events::{BuiltinStarted, CallLaunched, ExternalToolRequested};
+use tenuto_protocol::{CallId, ErrorCode, Payload, Status};
 
 use super::Promise::Marker;
 use super::ledger::Call;
@@ -11,11 +11,9 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
     let is_consumed_now = ledger.marker_consumed_in == ledger.exchange;
     match payload {
         Payload::ExternalToolRequested(ExternalToolRequested { call_id, .. })
-        | Payload::BuiltinStarted(BuiltinStarted { call_id }) => {
-            let is_barred = ledger.marker_set_in.is_some() || is_consumed_now;
-            let call = ledger.call(call_id).unwrap();
-            ensure!(!is_barred || !is_gated(ledger, call), Marker, "{} is dispatched past the marker", call.tool);
-        }
+        | Payload::CallLaunched(CallLaunched { call_id, .. })
+        | Payload::BuiltinStarted(BuiltinStarted { call_id }) => check_start(ledger, call_id)?,
+        Payload::SubagentStarted(started) => check_start(ledger, &started.call_id)?,
         Payload::MarkerConsumed(_) => {
             ensure!(ledger.marker_set_in.is_some(), Marker, "a marker that is not set is consumed");
             let is_mails = ledger.open_calls().all(|call| ledger.hops_of(call).is_some());
@@ -55,6 +53,13 @@ pub fn check_reply(ledger: &Ledger) -> Verdict {
 pub fn check_status(ledger: &Ledger, status: &Status) -> Verdict {
     let is_set = ledger.marker_set_in.is_some();
     ensure!(status.interrupted == is_set, Marker, "the status shows {}, where {is_set} is due", status.interrupted);
+    Ok(())
+}
+
+fn check_start(ledger: &Ledger, id: &CallId) -> Verdict {
+    let is_barred = ledger.marker_set_in.is_some() || ledger.marker_consumed_in == ledger.exchange;
+    let call = ledger.call(id).unwrap();
+    ensure!(!is_barred || !is_gated(ledger, call), Marker, "{} starts past the marker", call.tool);
     Ok(())
 }
 

@@ -34,7 +34,14 @@ pub fn check_progress(ledger: &Ledger, alarm: Option<Timestamp>) -> Verdict {
     let of_requests = ledger.requests.iter().filter(|request| request.is_open()).map(|request| request.deadline);
     let of_calls = ledger.open_calls().map(|call| call.deadline);
     let due = of_requests.chain(of_calls).flatten().chain(ledger.windows.iter().map(|window| window.until)).min();
-    ensure!(alarm == due, EndsOnce, "the next deadline is {due:?}, and the alarm is set for {alarm:?}");
+    let has_other_cause = (ledger.budget.max_duration_ms.is_some() && ledger.running().next().is_some())
+        || (ledger.clients.is_empty() && !ledger.launches.is_empty());
+    let is_sooner = alarm.is_some_and(|alarm| ledger.now <= alarm && due.is_none_or(|due| alarm < due));
+    ensure!(
+        alarm == due || (has_other_cause && is_sooner),
+        EndsOnce,
+        "the next deadline is {due:?}, and the alarm is set for {alarm:?}"
+    );
 
     for id in &ledger.callers {
         let is_pending =
@@ -79,6 +86,14 @@ fn check_outcome(ledger: &Ledger, act: &Act, ended: &RunEnded) -> Verdict {
     let error = ended.error.as_ref().map(|error| error.code);
     let is_its_handoff_over = ledger.ended_command.as_ref() == Some(&ended.message_id);
     let due = match act {
+        Act::Hook(None) if error == Some(ErrorCode::HookFailed) => Outcome::Failed,
+        Act::Hook(Some(said)) if said.decision.is_some() && !is_delivered && error == Some(ErrorCode::Denied) => {
+            Outcome::Failed
+        }
+        // The error that comes before it is judged with the budget.
+        _ if is_delivered && matches!(error, Some(ErrorCode::BudgetExhausted | ErrorCode::InvalidOutput)) => {
+            Outcome::Failed
+        }
         Act::Abort | Act::Discard if !is_delivered => Outcome::Discarded,
         _ if is_its_handoff_over && ledger.cleared_in == ledger.exchange => Outcome::Completed,
         _ if is_its_handoff_over && error == Some(ErrorCode::StoreFull) => Outcome::Failed,

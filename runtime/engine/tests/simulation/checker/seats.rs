@@ -26,7 +26,8 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
             ensure!(call.starts == 0, NothingTwice, "{call:?} starts again");
             let is_allowed = ledger.seat.is_some() && call.is_a_seats() && ledger.excluded != Some(&call.tool);
             ensure!(is_allowed, NeverFailOpen, "{call:?} should have been held back");
-            let first = ledger.open_calls().find(|open| open.is_a_seats());
+            let first =
+                ledger.open_calls().find(|open| open.is_a_seats() && ledger.open_request_of(&open.id).is_none());
             ensure!(first.is_some_and(|first| first.id == call.id), Mail, "{call:?} overtakes {first:?}");
         }
         _ => {}
@@ -49,13 +50,16 @@ pub fn check_call(ledger: &Ledger, asked: &SeatCall) -> Verdict {
     };
     ensure!(call.ending.is_none() && !ledger.is_dormant, Stop, "{call:?} is carried out after a stop");
     let hops = ledger.hops_of(call).unwrap_or(0);
-    let is_same = asked.arguments == call.arguments && Some(&asked.seat) == ledger.seat.as_ref() && asked.hops == hops;
+    let is_same = asked.arguments == call.current && Some(&asked.seat) == ledger.seat.as_ref() && asked.hops == hops;
     ensure!(is_same, NothingTwice, "{call:?} of {hops} hops is carried out as {asked:?}");
     Ok(())
 }
 
 pub fn check_progress(ledger: &Ledger, is_carried_out: bool) -> Verdict {
-    let waiting = ledger.open_calls().find(|call| call.is_a_seats()).filter(|_| ledger.must_move());
+    let waiting = ledger
+        .open_calls()
+        .find(|call| call.is_a_seats() && ledger.open_request_of(&call.id).is_none())
+        .filter(|_| ledger.must_move());
     ensure!(waiting.is_none() || is_carried_out, EndsOnce, "{waiting:?} does not move");
     Ok(())
 }

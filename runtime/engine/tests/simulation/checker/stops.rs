@@ -3,6 +3,7 @@
 use tenuto_protocol::{CallId, ClientId, ErrorCode, Payload};
 
 use super::Promise::Stop;
+use super::ledger::Call;
 use super::{Act, Ledger, Verdict, ensure};
 
 pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &[ClientId]) -> Verdict {
@@ -13,6 +14,9 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &
         ExternalToolRequested(sent) => Some(&sent.call_id),
         WaitStarted(wait) => Some(&wait.call_id),
         BuiltinStarted(started) => Some(&started.call_id),
+        CallLaunched(launched) => Some(&launched.call_id),
+        SubagentStarted(started) => Some(&started.call_id),
+        UserInputRequested(asked) => Some(&asked.call_id),
         _ => None,
     };
     if let Some(id) = moved {
@@ -22,7 +26,8 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &
     if moved.is_some() || matches!(payload, UserMessage(_) | TurnStart(_)) {
         ensure!(!ledger.is_dormant, Stop, "{kind} in a parked session, upon {act:?}");
     }
-    if matches!(payload, ExternalToolRequested(_) | WaitStarted(_) | BuiltinStarted(_) | TurnStart(_)) {
+    if matches!(payload, ExternalToolRequested(_) | WaitStarted(_) | BuiltinStarted(_) | CallLaunched(_) | TurnStart(_))
+    {
         ensure!(!ledger.is_cleaning_up(), Stop, "{kind} while a host is cleaning up");
     }
     if matches!(act, Act::Model(_) | Act::StaleReply) {
@@ -59,7 +64,11 @@ pub fn check_reply(ledger: &Ledger, act: &Act) -> Verdict {
         Act::Cancel { id, found } => {
             let named = || ledger.calls_met().filter(|it| it.tool_call_id == *id || it.id.as_str() == id.as_str());
             let is_stopped = |code| matches!(code, Some(ErrorCode::Cancelled | ErrorCode::OutcomeUnknown));
-            let stopped = ledger.calls_met().filter(|call| is_stopped(call.code())).count();
+            let has_own_stop = |parent: &Option<CallId>| {
+                parent.as_ref().and_then(|it| ledger.call(it)).is_none_or(|task| !is_stopped(task.code()))
+            };
+            let stopped =
+                ledger.calls_met().filter(|call| is_stopped(call.code()) && has_own_stop(&call.parent)).count();
             let is_right = match found {
                 true => stopped == 1 && named().any(|call| is_stopped(call.code())),
                 false => named().next().is_none(),
@@ -77,7 +86,9 @@ pub fn check_reply(ledger: &Ledger, act: &Act) -> Verdict {
             ensure!(ledger.running().next().is_none(), Stop, "a suspend leaves its run open");
         }
         Act::Park => {
-            let closed = ledger.calls_met().find(|call| call.ending.is_some() && call.tool != "wait");
+            let may_end =
+                |call: &Call| call.tool == "wait" || call.is_form() || (call.is_launched() && !call.is_handed_over);
+            let closed = ledger.calls_met().find(|call| call.ending.is_some() && !may_end(call));
             ensure!(closed.is_none(), Stop, "a park ends {closed:?}");
         }
         Act::Execute { reply: Ok(_), .. } => {
@@ -102,12 +113,18 @@ fn check_cause(ledger: &Ledger, act: &Act, id: &CallId, word: ErrorCode) -> Verd
     let is_overdue = matches!(act, Act::Time) && of_request.into_iter().chain(call.deadline).any(|it| it <= ledger.now);
     let (is_cancel, is_cold_resume) = (matches!(act, Act::Cancel { .. }), ledger.cold_resume_in == ledger.exchange);
     let (is_wait, is_orphan) = (call.tool == "wait", ledger.has_lost_its_host(id));
+    let is_grace_over = matches!(act, Act::Time) && ledger.clients.is_empty();
+    let is_parked_out = call.is_launched() && if call.is_handed_over { is_grace_over } else { ledger.is_dormant };
+    let is_lost = call.is_launched() && !ledger.launches.contains(id) && matches!(act, Act::Load | Act::Time);
     let has_cause = match word {
+        ErrorCode::Cancelled if is_parked_out || (is_cancel && call.parent.is_some()) => true,
+        ErrorCode::Cancelled if call.is_form() && (ledger.is_dormant || matches!(act, Act::Load)) => true,
+        ErrorCode::OutcomeUnknown if is_lost => true,
         ErrorCode::Cancelled => (is_cancel && !is_orphan) || (is_wait && ledger.is_dormant),
         ErrorCode::Aborted => matches!(act, Act::Abort),
         ErrorCode::Suspended => matches!(act, Act::Suspend),
         ErrorCode::Timeout => is_overdue && !is_orphan,
-        ErrorCode::NotStarted => is_cold_resume,
+        ErrorCode::NotStarted => is_cold_resume || follows_a_rejection(ledger, call),
         ErrorCode::OutcomeUnknown => {
             is_cold_resume || (is_orphan && (is_cancel || is_overdue)) || (is_wait && matches!(act, Act::Load))
         }
@@ -115,4 +132,11 @@ fn check_cause(ledger: &Ledger, act: &Act, id: &CallId, word: ErrorCode) -> Verd
     };
     ensure!(has_cause, Stop, "{act:?} is no cause to end {call:?} as {word}");
     Ok(())
+}
+
+/// It is a tool for files, and waited behind a call of the same reply that a person has rejected.
+fn follows_a_rejection(ledger: &Ledger, call: &Call) -> bool {
+    let mut earlier = ledger.calls.iter().take_while(|other| other.id != call.id);
+    call.is_for_files()
+        && earlier.any(|other| other.made_in == call.made_in && other.code() == Some(ErrorCode::Rejected))
 }

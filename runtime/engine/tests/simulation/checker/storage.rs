@@ -4,7 +4,7 @@ use tenuto_engine::{Answer, Output};
 use tenuto_protocol::{Event, Payload, Status, ToolAnswer};
 
 use super::Promise::Stored;
-use super::{Act, Exchange, Ledger, Verdict, ensure};
+use super::{Act, Exchange, Kind, Ledger, Verdict, ensure};
 
 pub fn check_output(ledger: &Ledger, act: &Act, output: &Output) -> Verdict {
     match output {
@@ -41,6 +41,7 @@ pub fn check_reply(ledger: &Ledger, exchange: &Exchange) -> Verdict {
         Act::Send { reply: Err(_), .. }
         | Act::Answer { reply: Err(_), .. }
         | Act::Execute { reply: Err(_), .. }
+        | Act::Elicit(Err(_))
         | Act::Compact(Err(_) | Ok(false))
         | Act::Cancel { found: false, .. } => exchange.outputs.is_empty(),
         Act::Send { message, reply: Ok(sent) } => {
@@ -86,8 +87,13 @@ fn check_content(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
         (Payload::AssistantMessage(reply), _) if reply.cut_short => {
             ledger.streamed.as_ref().is_none_or(|(_, text)| reply.content.starts_with(text))
         }
-        (Payload::ToolComplete(complete), Act::Answer { answer: Answer::Tool(ToolAnswer::Text(given)), .. }) => {
-            complete.result.as_ref().is_none_or(|result| result.content == *given)
+        (
+            Payload::ToolComplete(complete),
+            Act::Answer { request, answer: Answer::Tool(ToolAnswer::Text(given)), .. },
+        ) => {
+            let is_its_result =
+                ledger.request(request).is_some_and(|it| it.call == complete.call_id && it.kind == Kind::Tool);
+            !is_its_result || complete.result.as_ref().is_none_or(|result| result.content == *given)
         }
         _ => true,
     };
@@ -111,5 +117,7 @@ fn is_passing(payload: &Payload) -> bool {
             | UsageInfo(_)
             | AssistantUsage(_)
             | Parked(_)
+            | PartialOutput(_)
+            | CapabilitiesChanged(_)
     )
 }

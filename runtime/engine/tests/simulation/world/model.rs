@@ -31,6 +31,7 @@ pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> Mo
         Utterance::Failure => failed(ErrorCode::ModelUnavailable, "Down."),
         Utterance::Overflow => failed(ErrorCode::ModelContextOverflow, "Too long."),
         Utterance::Text => finished(format!("reply {serial}"), Vec::new()),
+        Utterance::Json => finished(json!({ "n": serial }).to_string(), Vec::new()),
         Utterance::Nothing => finished(String::new(), Vec::new()),
         Utterance::Calls(calls) => finished(String::new(), calls.iter().enumerate().map(call).collect()),
     }
@@ -52,6 +53,11 @@ pub fn arguments(tool: &str, number: u64) -> Value {
         "seats_send" => json!({ "message": number.to_string() }),
         "seats_list" => json!({ "workspace": number.to_string() }),
         "handoff" => json!({ "note": format!("note {number}") }),
+        "ask_user" => json!({ "question": format!("question {number}") }),
+        "task" => {
+            let agent = if number % 7 == 3 { "explore" } else { "general-purpose" };
+            json!({ "agent_type": agent, "prompt": format!("task {number}") })
+        }
         "wait" => json!({ "n": number, "duration_ms": 1_000 }),
         _ => json!({ "n": number }),
     }

@@ -2,15 +2,17 @@
 
 mod context;
 mod entries;
+mod work;
 
 use serde_json::Value;
 use tenuto_engine::Client;
 use tenuto_protocol::{
-    Actor, Address, CallId, ClientId, Effect, ErrorCode, EventId, MessageId, Outcome, RequestId, Timestamp, ToolCallId,
-    ToolSpec,
+    Actor, Address, Budget, CallId, ClientId, Effect, ErrorCode, EventId, HookPermission, MessageId, Outcome,
+    PermissionRules, RequestId, Timestamp, ToolCallId, ToolSpec,
 };
 
 pub use self::context::{Aside, Part, Renewal, Said};
+pub use self::work::{Inspected, Spent};
 
 /// Fields that end in `_in` hold the number of an exchange.
 #[derive(Default)]
@@ -29,6 +31,26 @@ pub struct Ledger {
     pub compacts: bool,
     pub hands_off: bool,
     pub seat: Option<Address>,
+    pub has_hooks: bool,
+    pub has_rules: bool,
+    own_rules: Option<PermissionRules>,
+    /// How often the rules have changed.
+    pub rules_number: u32,
+    pub budget: Budget,
+
+    /// Handed over and alive.
+    pub launches: Vec<CallId>,
+    /// The tasks whose sub-agents have a model call in flight.
+    pub subagent_calls: Vec<CallId>,
+    pub is_kit_due: bool,
+    /// A hook or an inspection is under way.
+    pub is_chore_due: bool,
+    pub open_hooks: Vec<String>,
+    pub inspections: Vec<Inspected>,
+    /// By the current run.
+    pub spent: Spent,
+    /// When it last became dormant.
+    pub parked_at: Timestamp,
 
     pub messages: Vec<Accepted>,
     pub calls: Vec<Call>,
@@ -71,6 +93,8 @@ pub struct Ledger {
     pub is_queue_held: bool,
     /// It was parked or it crashed, and nothing has woken it since.
     pub is_dormant: bool,
+    /// With no client.
+    pub is_unloaded: bool,
     /// This step has had an input that sets a session to work, with or without a client.
     is_stirred: bool,
     pub is_idle_owed: bool,
@@ -95,6 +119,8 @@ pub struct Accepted {
     pub accepted_in: u64,
     pub is_delivered: bool,
     pub outcome: Option<Outcome>,
+    pub error: Option<ErrorCode>,
+    pub wants_format: bool,
 }
 
 #[derive(Debug)]
@@ -102,12 +128,22 @@ pub struct Call {
     pub id: CallId,
     pub tool_call_id: ToolCallId,
     pub tool: String,
+    /// As it was made.
     pub arguments: Value,
+    /// As hooks and approvers have left them.
+    pub current: Value,
+    /// The arguments that the hook let pass, and what it said of them.
+    pub vetted: Option<(Value, Option<HookPermission>)>,
+    /// The task whose sub-agent made it.
+    pub parent: Option<CallId>,
+    /// For a task, its sub-agent's context.
+    pub conversation: Vec<Said>,
+    pub is_handed_over: bool,
     pub is_direct: bool,
     pub made_in: u64,
     pub deadline: Option<Timestamp>,
     pub approved: Option<Value>,
-    /// Its dispatches, or 1 for a `wait` or a seat's tool that began.
+    /// Its dispatches, or 1 for a tool of the runtime's that began.
     pub starts: u32,
     pub was_safe_to_repeat: bool,
     pub ending: Option<Ending>,
@@ -118,19 +154,29 @@ pub struct Ending {
     pub code: Option<ErrorCode>,
     pub text_for_model: String,
     pub ended_in: u64,
+    /// It is a tool's own, and the session's hook has not let it pass.
+    pub is_withheld: bool,
 }
 
 #[derive(Debug)]
 pub struct Request {
     pub id: RequestId,
     pub call: CallId,
-    pub is_permission: bool,
+    pub kind: Kind,
     pub arguments: Value,
     pub host: Option<ClientId>,
     /// Its host has been detached since, and so has dropped it, even if the same client is back.
     pub is_orphan: bool,
     pub deadline: Option<Timestamp>,
     pub settled: Option<Settled>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Permission,
+    Tool,
+    Question,
+    Form,
 }
 
 #[derive(Debug)]
@@ -218,6 +264,13 @@ impl Ledger {
         if tool.starts_with("seats_") {
             return Some(Declared { skips_permission: true, is_gated: tool == "seats_send", ..Declared::default() });
         }
+        let own = |skips_permission, is_gated| Some(Declared { skips_permission, is_gated, ..Declared::default() });
+        match tool {
+            "view" | "fetch" | "ask_user" => return own(true, false),
+            "edit" | "task" => return own(true, true),
+            "bash" | "post" => return own(false, true),
+            _ => {}
+        }
         let specs = self.offering(tool).last().map_or(&self.stored_tools[..], |host| &host.tools);
         let spec = specs.iter().find(|spec| spec.name == tool)?;
         let metadata = spec.metadata.as_ref();
@@ -232,8 +285,9 @@ impl Ledger {
 
     /// Nothing excuses the session from taking its next step.
     pub fn must_move(&self) -> bool {
-        let goes_on_alone = self.has_credentials && self.is_stirred && !self.is_dormant;
-        (goes_on_alone || !self.clients.is_empty()) && self.windows.is_empty()
+        let goes_on_alone = self.has_credentials && self.is_stirred && !self.is_dormant && !self.has_hooks;
+        let waits = !self.windows.is_empty() || self.is_kit_due || self.is_chore_due || self.dying().is_some();
+        (goes_on_alone || !self.clients.is_empty()) && !waits
     }
 
     /// A host may at this moment be undoing a stopped call.
@@ -247,12 +301,32 @@ impl Call {
         self.tool.starts_with("seats_")
     }
 
+    pub fn is_launched(&self) -> bool {
+        self.starts > 0 && ["view", "edit", "bash", "fetch", "post"].contains(&self.tool.as_str())
+    }
+
+    pub fn is_for_files(&self) -> bool {
+        self.writes_files() || self.tool == "view"
+    }
+
+    pub fn writes_files(&self) -> bool {
+        self.tool == "edit" || self.tool == "bash"
+    }
+
+    pub fn is_form(&self) -> bool {
+        self.tool == "elicitation"
+    }
+
     pub fn code(&self) -> Option<ErrorCode> {
         self.ending.as_ref()?.code
     }
 }
 
 impl Request {
+    pub fn is_permission(&self) -> bool {
+        self.kind == Kind::Permission
+    }
+
     pub fn is_open(&self) -> bool {
         self.settled.is_none()
     }
