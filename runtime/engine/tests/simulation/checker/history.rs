@@ -89,9 +89,16 @@ pub fn check_entries(ledger: &Ledger, conversation: &[Said], history: &[Entry], 
 
                     let ending = ledger.call(call).and_then(|call| call.ending.as_ref());
                     let result = entries.next();
-                    let is_paired = matches!((result, ending), (Some(Entry::ToolResult { id, text, is_error }), Some(ending))
-                        if *id == asked.id && *is_error == ending.code.is_some()
-                            && if ending.is_withheld { text.ends_with("withheld.") || kept(text).is_some() } else { reads(text, &ending.text_for_model) });
+                    let is_paired = match (result, ending) {
+                        (Some(Entry::ToolResult { id, text, is_error }), Some(ending)) => {
+                            let is_faithful = match ending.is_withheld {
+                                true => text.ends_with("withheld.") || kept(text).is_some(),
+                                false => reads(text, &ending.text_for_model),
+                            };
+                            *id == asked.id && *is_error == ending.code.is_some() && is_faithful
+                        }
+                        _ => false,
+                    };
                     ensure!(is_paired, Resumes, "{asked:?} ended as {ending:?}, and the model gets {result:?}");
                 }
             }
