@@ -56,6 +56,8 @@ use crate::{Kit, State};
 pub struct Session {
     id: SessionId,
     state: State,
+    /// The `seq` with which it was loaded.
+    loaded_at: u64,
     now: Timestamp,
     seed: Uuid,
     ids_made: u64,
@@ -120,6 +122,7 @@ impl Session {
     pub fn new(id: SessionId, state: State, seed: Uuid) -> Self {
         Self {
             id,
+            loaded_at: state.seq,
             state,
             now: Timestamp::default(),
             seed,

@@ -35,9 +35,7 @@ impl Session {
     /// The first step after loading: a built-in tool that the log shows running died with its process.
     pub fn recover(&mut self, now: Timestamp) {
         self.now = now;
-        if self.state.run.is_some() && self.state.setup.settings.budget.is_some_and(|it| it.max_duration_ms.is_some()) {
-            self.record(Payload::Loaded(Empty {}));
-        }
+        self.note_loading();
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
         }
@@ -45,6 +43,14 @@ impl Session {
             self.stop_call(&id, ErrorCode::Cancelled, None);
         }
         self.give_up_lost_launches();
+    }
+
+    /// A time budget must hear of it before any other event, also when a failed commit has lost the first telling.
+    pub(super) fn note_loading(&mut self) {
+        let is_timed = self.state.setup.settings.budget.is_some_and(|it| it.max_duration_ms.is_some());
+        if self.state.seq == self.loaded_at && self.state.run.is_some() && is_timed {
+            self.record(Payload::Loaded(Empty {}));
+        }
     }
 
     pub(super) fn begin_step(&mut self) {

@@ -11,6 +11,7 @@ impl Session {
     pub fn set_time(&mut self, now: Timestamp) {
         self.now = now;
         self.begin_step();
+        self.note_loading();
         self.expire_cleanups();
         self.end_grace_if_due();
         self.end_run_if_out_of_time();

@@ -75,8 +75,11 @@ fn the_time_after_a_crash_is_not_taken_from_a_budget() {
     let budget = Some(Budget { max_duration_ms: Some(1_000), ..Budget::default() });
     let crash = Step::default().meeting(Fate::CrashBeforeCommit);
     let wake = Step { millis: 86_400_000, ..Step::of(Command::Wake) };
-    let steps = [Step::of(KIT), Step::of(SEND), crash, wake, Step::of(KIT), Step::of(REPLY)];
-    assert_eq!(outcomes(Conditions { budget, detached: true, ..equipped() }, &steps), [Outcome::Completed]);
+    for waking in [vec![wake.clone()], vec![wake.meeting(Fate::CommitFails), Step::of(Command::Wake)]] {
+        let steps =
+            [&[Step::of(KIT), Step::of(SEND), crash.clone()][..], &waking, &[KIT, REPLY].map(Step::of)].concat();
+        assert_eq!(outcomes(Conditions { budget, detached: true, ..equipped() }, &steps), [Outcome::Completed]);
+    }
 }
 
 fn equipped() -> Conditions {
