@@ -132,8 +132,7 @@ impl Session {
         };
         let is_gated = |tool: &ToolSpec| matches!(tool.effect(), Effect::Transient | Effect::Write);
         // The marker will be used up by the time the kit comes.
-        let meets_marker =
-            marker && found.as_ref().is_some_and(|(_, tool)| is_gated(tool)) && self.passes_filters(call);
+        let meets_marker = marker && found.as_ref().is_some_and(|(_, tool)| is_gated(tool));
         match (&call.stage, found) {
             (Stage::Delegated, _) => self.advance_subagent(&call.id),
             (Stage::Questioning { request, asked: Asked::Question(it), .. }, _) => self.put_to_client(request, it),

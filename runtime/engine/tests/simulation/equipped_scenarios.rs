@@ -53,6 +53,9 @@ fn the_calls_of_a_seat_keep_their_order_when_their_inspections_do_not() {
 fn the_marker_refuses_a_call_that_would_wait_for_the_kit() {
     let steps = [KIT, SEND, Command::Interrupt, RESUME, calls(&["edit", "task", "post"])].map(Step::of);
     assert_eq!(endings(equipped(), &steps), [Some(ErrorCode::UserAborted); 3]);
+
+    let steps = [KIT, SEND, Command::Interrupt, RESUME, Command::Exclude("task"), calls(&["edit", "task"])];
+    assert_eq!(endings(equipped(), &steps.map(Step::of)), [ErrorCode::UserAborted, ErrorCode::UnknownTool].map(Some));
 }
 
 #[test]
