@@ -130,18 +130,21 @@ impl Session {
             Source::Builtin if [SKILL, TASK].contains(&call.name.as_str()) => true,
             _ => call.parent.is_some() || self.state.setup.settings.agent.is_some(),
         };
+        let is_gated = |tool: &ToolSpec| matches!(tool.effect(), Effect::Transient | Effect::Write);
+        // The marker will be used up by the time the kit comes.
+        let meets_marker = marker && found.as_ref().is_some_and(|(_, tool)| is_gated(tool));
         match (&call.stage, found) {
             (Stage::Delegated, _) => self.advance_subagent(&call.id),
             (Stage::Questioning { request, asked: Asked::Question(it), .. }, _) => self.put_to_client(request, it),
             (Stage::Dispatched(_), None) | (Stage::Questioning { .. }, _) => {}
             _ if self.follows_a_rejection(call) => self.stop_call(&call.id, ErrorCode::NotStarted, None),
-            _ if needs_kit && !self.is_equipped() => {}
+            _ if needs_kit && !meets_marker && !self.is_equipped() => {}
             (Stage::Dispatched(first), Some((_, tool))) => self.dispatch_again(call, &tool, first),
             (Stage::New, None) if call.is_direct() && call.name == tools::WAIT => self.start_wait(call),
             // Its tool left with a client, and the call waits for another host. An MCP server comes with a client too.
             (_, None) if self.passes_filters(call) && (call.source == Source::Custom || self.clients.is_empty()) => {}
             (_, Some((source, tool))) if self.passes_filters(call) => {
-                if marker && matches!(tool.effect(), Effect::Transient | Effect::Write) {
+                if meets_marker {
                     // Or a second message would get past what a person has stopped.
                     if self.state.marker && self.hops_of(call) == 0 {
                         self.record(Payload::MarkerConsumed(Empty {}));

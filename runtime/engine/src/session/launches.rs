@@ -154,7 +154,8 @@ impl Session {
 
     pub(super) fn roll_launches_back(&mut self, grace_until: Option<Timestamp>) {
         self.launches.fresh.clear();
-        self.launches.grace_until = self.launches.grace_until.or(grace_until).filter(|_| !self.launches.out.is_empty());
+        let is_in_grace = !self.awake && !self.launches.out.is_empty();
+        self.launches.grace_until = grace_until.or(self.launches.grace_until).filter(|_| is_in_grace);
     }
 
     pub(super) fn begin_grace(&mut self) {

@@ -11,6 +11,7 @@ use crate::state::{Call, Phase, Stage, State};
 /// What a roll-back needs to know of the last commit, and cannot read in the log.
 #[derive(Default)]
 pub(super) struct Undo {
+    was_awake: bool,
     cleanups: Vec<Cleanup>,
     /// The reply of which clients had been sent a part.
     streamed_reply: Option<MessageId>,
@@ -34,9 +35,7 @@ impl Session {
     /// The first step after loading: a built-in tool that the log shows running died with its process.
     pub fn recover(&mut self, now: Timestamp) {
         self.now = now;
-        if self.state.run.is_some() && self.state.setup.settings.budget.is_some_and(|it| it.max_duration_ms.is_some()) {
-            self.record(Payload::Loaded(Empty {}));
-        }
+        self.note_loading();
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
         }
@@ -46,8 +45,17 @@ impl Session {
         self.give_up_lost_launches();
     }
 
+    /// A time budget must hear of it before any other event, also when a failed commit has lost the first telling.
+    pub(super) fn note_loading(&mut self) {
+        let is_timed = self.state.setup.settings.budget.is_some_and(|it| it.max_duration_ms.is_some());
+        if self.state.seq == self.loaded_at && self.state.run.is_some() && is_timed {
+            self.record(Payload::Loaded(Empty {}));
+        }
+    }
+
     pub(super) fn begin_step(&mut self) {
         self.undo = Undo {
+            was_awake: self.awake,
             cleanups: self.cleanups.clone(),
             streamed_reply: self.streamed_reply(),
             idle_due: self.idle_due,
@@ -65,12 +73,22 @@ impl Session {
     /// The outputs that this leaves are all ephemeral.
     pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
         let lost = std::mem::replace(&mut self.state, stored);
-        let Undo { cleanups, streamed_reply, idle_due, aside, lost_note, subagent_calls, lost_tasks, grace_until } =
-            std::mem::take(&mut self.undo);
+        let Undo {
+            was_awake,
+            grace_until,
+            cleanups,
+            streamed_reply,
+            idle_due,
+            aside,
+            lost_note,
+            subagent_calls,
+            lost_tasks,
+        } = std::mem::take(&mut self.undo);
         self.outputs.clear();
         self.idle_due = idle_due;
-        self.awake = !clients.is_empty()
-            || (self.awake && (in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches()));
+        let is_at_work = in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches();
+        // A launch or a summary can be under way in a sleeping session, which a lost command must not wake.
+        self.awake = !clients.is_empty() || (was_awake && self.awake && is_at_work);
         let aside_ended = aside.is_some() && self.aside_call() != aside;
         self.aside.take_if(|now| Some(now.id) != aside);
         let fault = Fault { code: error.code, message: error.message.clone() };

@@ -33,7 +33,10 @@ impl Session {
                     self.consider_handoff();
                 }
                 _ if self.model.is_some() || !self.may_call_model() => return,
-                Some(Phase::BeforeTurn) if self.has_lost_its_steering() => self.end_run(Outcome::Completed, None),
+                Some(Phase::BeforeTurn) if self.has_lost_its_steering() => match self.misfit_of_output() {
+                    Some(reason) => self.refuse_output(reason),
+                    None => self.end_run(Outcome::Completed, None),
+                },
                 None | Some(Phase::BeforeTurn) if self.state.handoff.is_some() => return self.ask_for_note(),
                 Some(Phase::BeforeTurn) if self.is_going_in_circles() => {
                     let message = format!(
@@ -59,7 +62,10 @@ impl Session {
                 None => {
                     let next = self.state.queue.front().filter(|_| !self.state.queue_held).map(|it| it.id.clone());
                     let is_next = |queued: &Queued| Some(&queued.id) == next.as_ref();
-                    if self.vet_message(is_next) == Consulted::Wait || !self.deliver_queued(is_next, Delivery::Queued) {
+                    // Those that will steer it are vetted first too, so nothing comes between a message and its turn.
+                    let is_of_run = |queued: &Queued| is_next(queued) || (next.is_some() && queued.is_steering());
+                    if self.vet_message(is_of_run) == Consulted::Wait || !self.deliver_queued(is_next, Delivery::Queued)
+                    {
                         return;
                     }
                 }
@@ -73,7 +79,7 @@ impl Session {
         is_handoff_command(&next.message).then(|| next.id.clone())
     }
 
-    /// The run went on only for a message, which was discarded while a handoff held it.
+    /// The run went on only for a message, which a hook refused, or which was discarded while it had to wait.
     fn has_lost_its_steering(&self) -> bool {
         matches!(self.state.context.history.last(), Some(Entry::Assistant(_)))
             && self.state.context.notices.is_empty()

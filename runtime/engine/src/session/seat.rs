@@ -8,7 +8,8 @@ use super::Session;
 use super::calls::Ending;
 use crate::builtin::SeatTool;
 use crate::notices;
-use crate::state::Call;
+use crate::state::{Call, Stage};
+use crate::tools::Source;
 
 /// A call that may be carried out again after a crash, so whatever it does must be keyed by its `id`.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,7 +85,11 @@ impl Session {
 
     /// One at a time, so that the messages of one reply are sent in its order.
     pub(super) fn start_builtin(&mut self, call: &Call) {
-        if self.state.running_builtin().is_none() && !self.is_cleaning_up() {
+        let is_being_checked = |it: &Call| {
+            matches!(it.stage, Stage::New | Stage::Approved) && matches!(self.tool_of(it), Some((Source::Seat, _)))
+        };
+        let is_next = !self.state.calls.iter().take_while(|it| it.id != call.id).any(is_being_checked);
+        if is_next && self.state.running_builtin().is_none() && !self.is_cleaning_up() {
             self.record(Payload::BuiltinStarted(BuiltinStarted { call_id: call.id.clone() }));
         }
     }

@@ -222,7 +222,7 @@ impl State {
     fn output_refused(&mut self, refused: &OutputRefused) {
         self.context.notices.push(notices::output_refused(&refused.reason));
         if let Some(run) = &mut self.run {
-            (run.outputs_refused, run.must_go_on) = (run.outputs_refused + 1, true);
+            (run.outputs_refused, run.must_go_on) = (run.outputs_refused + 1, run.phase == Phase::AwaitingCalls);
         }
     }
 

@@ -3,9 +3,12 @@
 use std::fmt;
 
 use tenuto_engine::{Entry, ModelRequest};
-use tenuto_protocol::{CleanupOutcome, CompactionTrigger, Delivery, ErrorCode, HandoffReason, Outcome, Payload};
+use tenuto_protocol::{
+    CleanupOutcome, CompactionTrigger, Delivery, ErrorCode, HandoffReason, HookEnd, HookPermission, HookType, Outcome,
+    Payload, Verdict,
+};
 
-use crate::checker::{Act, Ledger};
+use crate::checker::{Act, Kind, Ledger};
 
 macro_rules! situations {
     ($($name:ident)*) => {
@@ -34,6 +37,15 @@ situations! {
     LoadedFromCheckpoint HandleRecalled
     MailDelivered MailOfferedAgain MailDiscarded MailMeetsMarker MailMeetsHeldQueue MailMeetsHandoff MailMeetsNoSeat
     SeatCallDone SeatCallStopped SeatCallRefusedByMarker SeatCallAskedAgain
+    KitCameLate BuiltinLaunched McpLaunched LaunchDone LaunchDiedLate LaunchOutlastedGrace LaunchDoneInGrace
+    LaunchStoppedBeforeHandover LaunchOutcomeUnknown LaunchWithChangedArguments CrashDuringLaunch
+    FailedCommitDuringLaunch FailedCommitDuringGrace
+    RuleAllowed RuleAsked RuleDenied RulesChangedDuringInspection
+    HookAllowed HookAsked HookDenied HookModified HookFailed HookAbandoned HookLostItsClient HookRefusedMessage
+    HookKeptRunGoing ResultWithheld CrashDuringChore FailedCommitDuringChore
+    QuestionAnswered QuestionStopped FormFilled FormStopped
+    SubagentCalledTool SubagentDone SubagentStopped SubagentReplyLost CrashDuringSubagent FailedCommitDuringSubagent
+    OutOfTurns OutOfTokens OutOfTime BudgetStoppedCall OutputRefused OutputFitted
 }
 use Situation::*;
 
@@ -43,9 +55,25 @@ impl Coverage {
     pub fn event(&mut self, ledger: &Ledger, act: &Act, payload: &Payload) {
         self.context_event(ledger, act, payload);
         self.seat_event(ledger, act, payload);
+        self.work_event(ledger, act, payload);
         match payload {
             Payload::RunEnded(ended) => self.reach(match (ended.outcome, act) {
                 (Outcome::Completed, _) => Completed,
+                (Outcome::Failed, Act::Hook(Some(_)))
+                    if ended.error.as_ref().is_some_and(|it| it.code == ErrorCode::Denied) =>
+                {
+                    HookRefusedMessage
+                }
+                (Outcome::Failed, _)
+                    if ended.error.as_ref().is_some_and(|it| it.code == ErrorCode::BudgetExhausted) =>
+                {
+                    match ledger.budget {
+                        budget if budget.max_turns.is_some() => OutOfTurns,
+                        budget if budget.max_tokens.is_some() => OutOfTokens,
+                        _ => OutOfTime,
+                    }
+                }
+                (Outcome::Failed, Act::Hook(None)) => HookFailed,
                 (Outcome::Failed, Act::Model(_)) => Failed,
                 (Outcome::Failed, Act::Aside(_)) => FailedForOverflow,
                 (Outcome::Failed, _) => FailedByTheStore,
@@ -81,7 +109,9 @@ impl Coverage {
                 self.reach_if(ledger.marker_set_in.is_some(), MarkerPassedByRead);
             }
             Payload::ToolComplete(complete) => match (complete.error.as_ref().map(|error| error.code), act) {
-                (_, Act::Load) => self.reach(WaitCutOff),
+                (_, Act::Load) => {
+                    self.reach_if(ledger.call(&complete.call_id).is_some_and(|it| it.tool == "wait"), WaitCutOff)
+                }
                 (Some(ErrorCode::Cancelled), _) => self.reach(CallCancelled),
                 (Some(ErrorCode::UserAborted), Act::Interrupt) => self.reach(CallInterrupted),
                 (Some(ErrorCode::Timeout), _) => self.reach(CallTimedOut),
@@ -114,6 +144,18 @@ impl Coverage {
             Act::Execute { reply: Err(_), .. } => self.reach(DirectCallBusy),
             Act::StaleReply => self.reach_if(ledger.model_call.is_some(), StaleReplyIgnored),
             Act::StaleAside => self.reach_if(ledger.aside.is_some(), StaleAsideIgnored),
+            Act::LaunchEnded(id) => {
+                let ending = ledger.call(id).and_then(|call| call.ending.as_ref());
+                self.reach_if(ending.is_some_and(|ending| ending.ended_in < ledger.exchange), LaunchDiedLate);
+            }
+            Act::Inspected(it) if it.rules_number != ledger.rules_number => self.reach(RulesChangedDuringInspection),
+            Act::Inspected(it) => match it.verdict {
+                Some(Verdict::Allow) => self.reach(RuleAllowed),
+                Some(Verdict::Ask) => self.reach(RuleAsked),
+                Some(Verdict::Deny { .. }) => self.reach(RuleDenied),
+                None => {}
+            },
+            Act::Kit => self.reach_if(ledger.is_kit_due && ledger.running().next().is_some(), KitCameLate),
             Act::Compact(Err(_)) => self.reach(CompactionRefused),
             Act::Mail { .. } if ledger.seat.is_none() => self.reach(MailMeetsNoSeat),
             Act::Mail { is_repeat, .. } => {
@@ -131,6 +173,9 @@ impl Coverage {
     }
 
     pub fn crash(&mut self, ledger: &Ledger) {
+        self.reach_if(!ledger.launches.is_empty(), CrashDuringLaunch);
+        self.reach_if(ledger.is_chore_due, CrashDuringChore);
+        self.reach_if(!ledger.subagent_calls.is_empty(), CrashDuringSubagent);
         self.reach_if(ledger.compaction.is_some(), CrashDuringSummary);
         self.reach_if(ledger.handoff.is_some(), CrashDuringHandoff);
         self.mishap(ledger, [CrashDuringModelCall, CrashDuringApproval, CrashDuringTool, CrashDuringCleanup]);
@@ -138,6 +183,12 @@ impl Coverage {
     }
 
     pub fn failed_commit(&mut self, ledger: &Ledger) {
+        self.reach_if(
+            !ledger.launches.is_empty(),
+            if ledger.is_dormant { FailedCommitDuringGrace } else { FailedCommitDuringLaunch },
+        );
+        self.reach_if(ledger.is_chore_due, FailedCommitDuringChore);
+        self.reach_if(!ledger.subagent_calls.is_empty(), FailedCommitDuringSubagent);
         self.reach_if(ledger.compaction.is_some(), FailedCommitDuringSummary);
         self.reach_if(ledger.handoff.is_some(), FailedCommitDuringHandoff);
         self.mishap(
@@ -210,11 +261,69 @@ impl Coverage {
         }
     }
 
+    fn work_event(&mut self, ledger: &Ledger, act: &Act, payload: &Payload) {
+        match payload {
+            Payload::CallLaunched(launched) => {
+                let Some(call) = ledger.call(&launched.call_id) else { return };
+                self.reach(if call.is_for_files() { BuiltinLaunched } else { McpLaunched });
+                self.reach_if(call.current != call.arguments, LaunchWithChangedArguments);
+            }
+            Payload::ToolStart(start) => self.reach_if(start.parent_call_id.is_some(), SubagentCalledTool),
+            Payload::ToolComplete(complete) => {
+                let Some(call) = ledger.call(&complete.call_id) else { return };
+                let code = complete.error.as_ref().map(|error| error.code);
+                self.reach_if(code == Some(ErrorCode::BudgetExhausted), BudgetStoppedCall);
+                match (code, act) {
+                    (None, _) if call.tool == "task" => self.reach(SubagentDone),
+                    (Some(ErrorCode::StoreFull), _) => self.reach(SubagentReplyLost),
+                    (_, Act::Abort | Act::Interrupt | Act::Cancel { .. }) if !call.conversation.is_empty() => {
+                        self.reach(SubagentStopped)
+                    }
+                    _ if !call.is_launched() => {}
+                    (None, _) => self.reach(if ledger.is_dormant { LaunchDoneInGrace } else { LaunchDone }),
+                    (Some(ErrorCode::OutcomeUnknown), _) => self.reach(LaunchOutcomeUnknown),
+                    (Some(ErrorCode::Cancelled), Act::Time) => self.reach(LaunchOutlastedGrace),
+                    _ => self.reach_if(!call.is_handed_over, LaunchStoppedBeforeHandover),
+                }
+            }
+            Payload::HookEnd(end) => self.hook_event(act, end),
+            Payload::UserInputCompleted(it) => {
+                self.reach(if it.stopped.is_some() { QuestionStopped } else { QuestionAnswered })
+            }
+            Payload::ElicitationCompleted(it) => {
+                self.reach(if it.stopped.is_some() { FormStopped } else { FormFilled })
+            }
+            Payload::OutputRefused(_) => self.reach(OutputRefused),
+            Payload::RunEnded(ended) if ended.outcome == Outcome::Completed => {
+                self.reach_if(
+                    ledger.spent.final_text.is_some() && ledger.running().any(|it| it.wants_format),
+                    OutputFitted,
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn hook_event(&mut self, act: &Act, end: &HookEnd) {
+        match (&end.output, act) {
+            (None, Act::Leave(_)) => self.reach(HookLostItsClient),
+            (None, Act::Hook(_)) => self.reach_if(end.hook_type == HookType::PostToolUse, ResultWithheld),
+            (None, _) => self.reach(HookAbandoned),
+            (Some(output), _) => {
+                self.reach_if(output.permission_decision == Some(HookPermission::Allow), HookAllowed);
+                self.reach_if(output.permission_decision == Some(HookPermission::Ask), HookAsked);
+                self.reach_if(output.permission_decision == Some(HookPermission::Deny), HookDenied);
+                self.reach_if(output.modified_args.is_some(), HookModified);
+                self.reach_if(output.decision.is_some() && end.hook_type == HookType::AgentStop, HookKeptRunGoing);
+            }
+        }
+    }
+
     fn mishap(&mut self, ledger: &Ledger, [model_call, approval, tool, cleanup]: [Situation; 4]) {
         let open = || ledger.requests.iter().filter(|request| request.is_open());
         self.reach_if(ledger.model_call.is_some(), model_call);
-        self.reach_if(open().any(|request| request.is_permission), approval);
-        self.reach_if(open().any(|request| !request.is_permission), tool);
+        self.reach_if(open().any(|request| request.is_permission()), approval);
+        self.reach_if(open().any(|request| request.kind == Kind::Tool), tool);
         self.reach_if(!ledger.windows.is_empty(), cleanup);
     }
 

@@ -45,7 +45,7 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict {
 
 pub fn part(entry: &Entry) -> Part {
     match entry {
-        Entry::User { text } if text.starts_with("Notice from the runtime") => Part::Notice,
+        Entry::User { text } if text.starts_with("Notice from") || text.starts_with("The reply") => Part::Notice,
         Entry::ToolResult { .. } => Part::Result,
         _ => Part::Said,
     }
@@ -63,6 +63,10 @@ pub fn check_entries(ledger: &Ledger, conversation: &[Said], history: &[Entry], 
             (Said::User(id), Some(Entry::User { text })) => {
                 let message = ledger.message(id).unwrap();
                 let is_faithful = match message.hops {
+                    None if message.wants_format => {
+                        kept(text).is_some()
+                            || text.strip_prefix(&message.prompt).is_some_and(|rest| rest.contains("fit this schema"))
+                    }
                     None => reads(text.as_str(), &message.prompt),
                     Some(_) => kept(text).is_some() || is_quoted(text, &message.prompt),
                 };
@@ -85,8 +89,16 @@ pub fn check_entries(ledger: &Ledger, conversation: &[Said], history: &[Entry], 
 
                     let ending = ledger.call(call).and_then(|call| call.ending.as_ref());
                     let result = entries.next();
-                    let is_paired = matches!((result, ending), (Some(Entry::ToolResult { id, text, is_error }), Some(ending))
-                        if *id == asked.id && reads(text, &ending.text_for_model) && *is_error == ending.code.is_some());
+                    let is_paired = match (result, ending) {
+                        (Some(Entry::ToolResult { id, text, is_error }), Some(ending)) => {
+                            let is_faithful = match ending.is_withheld {
+                                true => text.ends_with("withheld.") || kept(text).is_some(),
+                                false => reads(text, &ending.text_for_model),
+                            };
+                            *id == asked.id && *is_error == ending.code.is_some() && is_faithful
+                        }
+                        _ => false,
+                    };
                     ensure!(is_paired, Resumes, "{asked:?} ended as {ending:?}, and the model gets {result:?}");
                 }
             }

@@ -3,29 +3,34 @@
 
 mod approvals;
 mod asides;
+mod budgets;
 mod compaction;
 mod dispatch;
 mod handoff;
 mod history;
+mod hooks;
+mod launches;
 mod ledger;
 mod marker;
 mod runs;
 mod seats;
 mod stops;
 mod storage;
+mod subagents;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
-use tenuto_engine::{Answer, Client, ModelEvent, ModelRequest, Output, SeatCall};
+use tenuto_engine::{Answer, Client, Launch, ModelEvent, ModelRequest, Output, SeatCall};
 use tenuto_protocol::{
-    Actor, Answered, CallId, ClientId, ErrorCode, Event, Mail, Message, RequestId, Result, Sent, Status, Timestamp,
-    ToolCallId,
+    Actor, Answered, CallId, ClientId, ErrorCode, Event, HookOutput, Mail, Message, RequestId, Result, Sent, Status,
+    Timestamp, ToolCallId,
 };
 
-pub use self::ledger::Ledger;
+pub use self::ledger::{Inspected, Kind, Ledger};
 use crate::coverage::{Coverage, Situation};
+use crate::schedule::Conditions;
 
 pub struct Checker<'a> {
     pub ledger: Ledger,
@@ -43,12 +48,29 @@ pub struct Exchange {
 pub enum Act {
     Load,
     Time,
-    Attach { client: Client, continues: bool },
+    Attach {
+        client: Client,
+        continues: bool,
+    },
     Leave(ClientId),
-    Send { message: Message, reply: Result<Sent> },
-    Answer { request: RequestId, answer: Answer, by: Actor, reply: Result<Answered> },
-    Execute { arguments: Value, reply: Result<CallId> },
-    Cancel { id: ToolCallId, found: bool },
+    Send {
+        message: Message,
+        reply: Result<Sent>,
+    },
+    Answer {
+        request: RequestId,
+        answer: Answer,
+        by: Actor,
+        reply: Result<Answered>,
+    },
+    Execute {
+        arguments: Value,
+        reply: Result<CallId>,
+    },
+    Cancel {
+        id: ToolCallId,
+        found: bool,
+    },
     Interrupt,
     Abort,
     Suspend,
@@ -63,9 +85,24 @@ pub enum Act {
     StaleAside,
     Compact(Result<bool>),
     HandOff,
-    Mail { mail: Box<Mail>, is_repeat: bool },
+    Mail {
+        mail: Box<Mail>,
+        is_repeat: bool,
+    },
     SeatResult,
     TakeSeat,
+    Kit,
+    LaunchSaid,
+    LaunchEnded(CallId),
+    Inspected(Inspected),
+    /// With what it said, unless it failed.
+    Hook(Option<Box<HookOutput>>),
+    /// To a question that was put to a client.
+    Respond,
+    /// From the model call of this task's sub-agent.
+    Subagent(CallId),
+    Elicit(Result<CallId>),
+    ChangeRules,
 }
 
 pub type Verdict<T = ()> = std::result::Result<T, Violation>;
@@ -87,6 +124,7 @@ pub enum Promise {
     Marker,
     Context,
     Mail,
+    Budget,
     NoPanic,
 }
 
@@ -107,9 +145,9 @@ pub fn guarded<T>(run: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(has_credentials: bool, coverage: &'a mut Coverage) -> Self {
+    pub fn new(conditions: Conditions, coverage: &'a mut Coverage) -> Self {
         let mut ledger = Ledger::default();
-        ledger.has_credentials = has_credentials;
+        (ledger.has_credentials, ledger.has_rules) = (conditions.credentials, conditions.rules);
         Self { ledger, coverage }
     }
 
@@ -130,6 +168,10 @@ impl<'a> Checker<'a> {
                 compaction::check_event(ledger, act, &event.payload)?;
                 handoff::check_event(ledger, act, &event.payload)?;
                 seats::check_event(ledger, act, &event.payload)?;
+                launches::check_event(ledger, &event.payload)?;
+                hooks::check_event(ledger, act, &event.payload)?;
+                subagents::check_event(ledger, act, &event.payload)?;
+                budgets::check_event(ledger, &event.payload)?;
                 self.coverage.event(ledger, act, &event.payload);
             }
             ledger.note(act, output);
@@ -150,12 +192,21 @@ impl<'a> Checker<'a> {
     pub fn at_rest(&self, is_seat_called: bool, alarm: Option<Timestamp>) -> Verdict {
         asides::check_progress(&self.ledger)?;
         seats::check_progress(&self.ledger, is_seat_called)?;
+        launches::check_progress(&self.ledger, alarm)?;
+        subagents::check_progress(&self.ledger)?;
+        budgets::check_progress(&self.ledger, alarm)?;
         runs::check_progress(&self.ledger, alarm)
     }
 
-    pub fn rolled_back(&mut self, now: Timestamp, clients: &[Client], outputs: &[Output]) -> Verdict {
+    pub fn rolled_back(
+        &mut self,
+        now: Timestamp,
+        clients: &[Client],
+        launches: &[CallId],
+        outputs: &[Output],
+    ) -> Verdict {
         self.coverage.failed_commit(&self.ledger);
-        self.ledger.rolled_back(now, clients);
+        self.ledger.rolled_back(now, clients, launches);
         storage::check_roll_back(outputs)?;
         outputs.iter().for_each(|output| self.ledger.note(&Act::Time, output));
         Ok(())
@@ -187,8 +238,33 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    pub fn launched(&mut self, launch: &Launch) -> Verdict {
+        launches::check_handover(&self.ledger, launch)?;
+        self.ledger.call_mut(&launch.id).is_handed_over = true;
+        self.ledger.launches.push(launch.id.clone());
+        Ok(())
+    }
+
+    /// This is alive after a step, and the driver stops it unless it `is_wanted`.
+    pub fn launch_followed(&self, id: &CallId, is_wanted: bool) -> Verdict {
+        launches::check_wanted(&self.ledger, id, is_wanted)
+    }
+
+    /// Gives the task that the new model call is for.
+    pub fn subagent_called(&self, request: Option<&ModelRequest>) -> Verdict<CallId> {
+        subagents::check_request(&self.ledger, request)
+    }
+
+    pub fn unloaded(&mut self) -> Verdict {
+        // The next load starts with a kit of its own.
+        self.ledger.is_kit_due = false;
+        self.ledger.is_unloaded = self.ledger.clients.is_empty();
+        launches::check_unload(&self.ledger)
+    }
+
     pub fn status(&self, status: &Status) -> Verdict {
         stops::check_model_call(&self.ledger)?;
+        subagents::check_calls(&self.ledger)?;
         dispatch::check_status(&self.ledger, status)?;
         asides::check_status(&self.ledger, status)?;
         marker::check_status(&self.ledger, status)?;
@@ -230,6 +306,7 @@ impl fmt::Display for Violation {
             Promise::Marker => "the marker's rules",
             Promise::Context => "the rules of compaction and handoff",
             Promise::Mail => "the rules of mail",
+            Promise::Budget => "the rules of budgets and structured output",
             Promise::NoPanic => "no input causes a panic",
         };
         write!(f, "Broken: {promise}: {}", self.how)

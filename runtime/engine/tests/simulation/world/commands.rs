@@ -1,10 +1,11 @@
 //! Turns a schedule's commands into calls of the engine.
 
-use serde_json::json;
-use tenuto_engine::{Answer, Client, Opening, Session};
+use serde_json::{Value, json};
+use tenuto_engine::{Answer, Client, Opening, Serves, Session};
 use tenuto_protocol::{
-    Actor, Address, ClientId, Decision, DecisionKind, Error, ErrorCode, ExecuteParams, Handle, Message, ResultType,
-    Seated, SendMode, Settings, ToolAnswer, ToolResult,
+    Actor, Address, ClientId, Decision, DecisionKind, Error, ErrorCode, ExecuteParams, Form, FormAction, FormAnswer,
+    Handle, Message, OutputSchema, PermissionRules, ResponseFormat, ResultType, Seated, SendMode, Settings, ToolAnswer,
+    ToolResult, UserAnswer,
 };
 
 use super::{World, model};
@@ -152,6 +153,25 @@ impl World<'_> {
                 session.leave_seat(&bystander);
                 Act::Abort
             }
+            Command::Kit { has_server } => self.equip(session, has_server, true)?,
+            Command::Launch(age, report) => self.report_launch(session, age, report, serial)?,
+            Command::Chore(age, word) => self.finish_chore(session, age, word, serial)?,
+            Command::Subagent(age, ref utterance) => {
+                let (id, task) = self.work.subagents.iter().nth_back(age)?.clone();
+                session.handle_model_event(id, model::in_turn(utterance, serial, self.conditions));
+                Act::Subagent(task)
+            }
+            Command::Elicit if self.clients.is_empty() && self.work.launches.is_empty() => return None,
+            Command::Elicit => {
+                let form =
+                    Form { message: format!("form {serial}"), requested_schema: schema(), elicitation_source: None };
+                Act::Elicit(session.elicit(form))
+            }
+            Command::ChangeRules => {
+                let rules = PermissionRules { deny: Some(vec![format!("rule{serial}")]), ..PermissionRules::default() };
+                session.update(Settings { permission_rules: Some(rules), ..Settings::default() });
+                Act::ChangeRules
+            }
         })
     }
 
@@ -162,7 +182,8 @@ impl World<'_> {
     pub(super) fn client(&self, number: u8, offer: Offer, cleans_up: bool, seq: u64) -> Client {
         let (id, answers_permissions) = (self.client_id(number), offer != Offer::Nothing);
         let since = self.clients.iter().find(|attached| attached.id == id).map_or(seq, |attached| attached.since);
-        Client { id, tools: offer.tools(), answers_permissions, cleans_up, since }
+        let serves = if self.conditions.equipped { offer.serves() } else { Serves::default() };
+        Client { id, tools: offer.tools(), answers_permissions, cleans_up, since, serves }
     }
 
     pub(super) fn disconnect(&mut self, number: u8) -> Option<ClientId> {
@@ -179,6 +200,10 @@ pub(super) fn seated() -> Seated {
     Seated { seat: Address::lead_of("simulated"), charter: None, max_workers: None }
 }
 
+fn schema() -> Value {
+    json!({ "type": "object", "properties": {}, "required": ["n"] })
+}
+
 fn message(sending: Sending, serial: u64) -> Message {
     let plain = Message { prompt: format!("prompt {serial};"), ..Message::default() };
     match sending {
@@ -186,6 +211,13 @@ fn message(sending: Sending, serial: u64) -> Message {
         Sending::Steering => Message { mode: Some(SendMode::Immediate), ..plain },
         Sending::Automatic => Message { source: Some("system".into()), ..plain },
         Sending::Long => Message { prompt: plain.prompt + &"é".repeat(300), ..Message::default() },
+        Sending::Formatted => {
+            let json_schema = OutputSchema { name: None, strict: None, schema: schema() };
+            Message {
+                response_format: Some(ResponseFormat { kind: "json_schema".into(), json_schema }.into()),
+                ..plain
+            }
+        }
         Sending::Handoff { steers } => {
             Message { prompt: "/handoff".into(), mode: steers.then_some(SendMode::Immediate), ..plain }
         }
@@ -203,7 +235,13 @@ fn answer(response: Response, serial: u64) -> Answer {
         decision: Decision { kind, feedback: feedback.map(String::from) },
         edited_arguments,
     };
+    let fill =
+        |content: Value| Answer::Form(FormAnswer { action: FormAction::Accept, content: content.as_object().cloned() });
     match response {
+        Response::Words => Answer::Question(UserAnswer { answer: format!("words {serial}"), was_freeform: None }),
+        Response::Fill => fill(json!({ "n": serial })),
+        Response::FillAgainstSchema => fill(json!({ "m": serial })),
+        Response::ApproveForSession => decide(DecisionKind::ApproveForSession, None, None),
         Response::Approve => decide(DecisionKind::ApproveOnce, None, None),
         Response::Edit => decide(DecisionKind::ApproveOnce, None, Some(json!({ "n": serial, "edited": true }))),
         Response::EditAgainstSchema => decide(DecisionKind::ApproveOnce, None, Some(json!({ "m": serial }))),

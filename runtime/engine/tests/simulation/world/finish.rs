@@ -1,11 +1,11 @@
 //! Liveness: whatever a schedule did, a client that resumes and cooperates sees all work end.
 
-use tenuto_protocol::{Event, Outcome};
+use tenuto_protocol::{ErrorCode, Event, Outcome};
 
 use super::World;
-use crate::checker::{Promise, Verdict, ensure};
+use crate::checker::{Kind, Promise, Verdict, ensure};
 use crate::offers::Offer;
-use crate::schedule::{Command, Response, Sending, Step, Utterance};
+use crate::schedule::{Command, Report, Response, Sending, Step, Utterance, Word};
 
 impl World<'_> {
     /// Stops nothing, so a session that is stuck stays stuck.
@@ -18,7 +18,8 @@ impl World<'_> {
         self.step(&Step::of(Command::Send(Sending::Plain)))?;
 
         let ledger = self.ledger();
-        for _ in 0..8 + 4 * ledger.messages.len() + 2 * ledger.open_calls().count() {
+        let chores_each = if self.conditions.equipped { 4 } else { 1 };
+        for _ in 0..chores_each * (8 + 4 * ledger.messages.len() + 2 * ledger.open_calls().count()) {
             let Some(step) = self.cooperate() else { break };
             self.step(&step)?;
         }
@@ -27,16 +28,31 @@ impl World<'_> {
         let stuck = ledger.messages.iter().find(|message| message.outcome.is_none());
         ensure!(stuck.is_none(), Promise::EndsOnce, "{stuck:?} never ends");
         ensure!(self.cooperate().is_none(), Promise::Resumes, "a call, a clean-up, a summary or a note never ends");
-        let last = ledger.messages.last().and_then(|message| message.outcome);
-        ensure!(last == Some(Outcome::Completed), Promise::Resumes, "a message after the last resume ends {last:?}");
+        let last = ledger.messages.last();
+        let is_served = last
+            .is_some_and(|it| it.outcome == Some(Outcome::Completed) || it.error == Some(ErrorCode::BudgetExhausted));
+        ensure!(is_served, Promise::Resumes, "a message after the last resume ends {last:?}");
         Ok(self.store.log)
     }
 
     fn cooperate(&self) -> Option<Step> {
         let ledger = self.ledger();
         if let Some((request, open)) = ledger.requests.iter().rev().enumerate().find(|(_, it)| it.is_open()) {
-            let with = if open.is_permission { Response::Approve } else { Response::Result };
+            let with = match open.kind {
+                Kind::Permission => Response::Approve,
+                Kind::Tool => Response::Result,
+                Kind::Question => Response::Words,
+                Kind::Form => Response::Fill,
+            };
             Some(Step::of(Command::Answer { request, with, from_host: true }))
+        } else if ledger.is_kit_due {
+            Some(Step::of(Command::Kit { has_server: true }))
+        } else if self.chores() > 0 {
+            Some(Step::of(Command::Chore(0, Word::Pass)))
+        } else if !ledger.launches.is_empty() {
+            Some(Step::of(Command::Launch(0, Report::Success)))
+        } else if !ledger.subagent_calls.is_empty() {
+            Some(Step::of(Command::Subagent(0, Utterance::Text)))
         } else if self.is_seat_called() {
             Some(Step::of(Command::SeatResult { fails: false }))
         } else if self.is_aside_called() {

@@ -4,6 +4,7 @@ mod commands;
 mod finish;
 mod model;
 mod store;
+mod work;
 
 use tenuto_engine::{Client, ModelCallId, Opening, Output, Session};
 use tenuto_protocol::{
@@ -13,6 +14,7 @@ use tenuto_protocol::{
 use uuid::Uuid;
 
 use self::store::Store;
+use self::work::Work;
 use crate::checker::{Act, Checker, Exchange, Ledger, Promise, Verdict, ensure, guarded};
 use crate::coverage::{Coverage, Situation};
 use crate::offers::{self, Offer};
@@ -29,6 +31,7 @@ pub struct World<'a> {
     turn: Line,
     aside: Line,
     seat_call: Option<CallId>,
+    work: Work,
     /// No connection outlives its runtime, so client ids count the crashes.
     crashes: u32,
     /// The source of seeds, prompts and arguments that never repeat.
@@ -66,7 +69,7 @@ impl<'a> World<'a> {
     pub fn new(conditions: Conditions, coverage: &'a mut Coverage) -> Verdict<Self> {
         let mut world = Self {
             conditions,
-            checker: Checker::new(conditions.credentials, coverage),
+            checker: Checker::new(conditions, coverage),
             now: Timestamp::from_millis(1_700_000_000_000),
             store: Store::default(),
             loaded: None,
@@ -74,6 +77,7 @@ impl<'a> World<'a> {
             turn: Line::default(),
             aside: Line::default(),
             seat_call: None,
+            work: Work::default(),
             crashes: 0,
             serial: 0,
         };
@@ -86,6 +90,8 @@ impl<'a> World<'a> {
             infinite_sessions: (conditions.never_compacts)
                 .then(|| InfiniteSessions { enabled: Some(false), ..InfiniteSessions::default() }),
             handoff: conditions.hands_off.then(HandoffPolicy::default),
+            hooks: conditions.hooks.then_some(true),
+            budget: conditions.budget,
             ..Settings::default()
         };
         let client = world.client(0, Offer::Everything, true, 0);
@@ -96,6 +102,7 @@ impl<'a> World<'a> {
         }
         world.clients.push(client.clone());
         world.commit(vec![exchange(Act::Attach { client, continues: true }, &mut session)])?;
+        world.follow_work(&mut session)?;
         world.loaded = Some(session);
         Ok(world)
     }
@@ -127,10 +134,18 @@ impl<'a> World<'a> {
         self.store.begin_batch();
         let clients_before = self.clients.clone();
         let mut session = self.loaded.take().unwrap_or_else(|| self.load());
+        let stays_unequipped =
+            self.work.is_kit_due && !step.commands.iter().any(|it| matches!(it, Command::Kit { .. }));
         let mut batch = vec![exchange(Act::Load, &mut session)];
         session.set_time(self.now);
         batch.push(exchange(Act::Time, &mut session));
         for command in &step.commands {
+            if let Command::Attach { .. } = command {
+                // Each client that attaches has the workspace read again.
+                batch.extend(
+                    self.equip(&mut session, self.work.has_server, false).map(|act| exchange(act, &mut session)),
+                );
+            }
             batch.extend(self.perform(command, &mut session).map(|act| exchange(act, &mut session)));
         }
 
@@ -140,10 +155,16 @@ impl<'a> World<'a> {
         } else if step.fate != Fate::CrashBeforeCommit {
             self.commit(batch)?;
             self.store.keep_checkpoint(&session)?;
+            if self.conditions.equipped && step.fate == Fate::CrashBeforeRelease {
+                self.store.read_back(&session)?;
+            }
         }
         if matches!(step.fate, Fate::CrashBeforeCommit | Fate::CrashBeforeRelease) {
             return self.crash();
         }
+        let is_new_call = session.model_call().is_some_and(|id| self.turn.in_flight != Some(id));
+        ensure!(!(is_new_call && stays_unequipped), Promise::Resumes, "the model is called before the kit has come");
+        self.follow_work(&mut session)?;
         self.follow_calls(&session)?;
         if !is_lost {
             self.checker.at_rest(self.is_seat_called(), session.next_deadline())?;
@@ -152,11 +173,14 @@ impl<'a> World<'a> {
         self.checker.status(&status)?;
 
         let is_unloaded = match status.state {
+            // A driver stays to try the store again.
+            _ if is_lost => false,
             SessionState::Parked => true,
-            SessionState::Idle | SessionState::Waiting => step.fate == Fate::Unloaded,
+            SessionState::Idle | SessionState::Waiting => step.fate == Fate::Unloaded && self.work.chores.is_empty(),
             _ => false,
         };
         if is_unloaded {
+            self.checker.unloaded()?;
             (self.turn.dropped, self.aside.dropped) = (None, None);
         } else {
             self.loaded = Some(session);
@@ -170,6 +194,8 @@ impl<'a> World<'a> {
             Session::new("simulated".into(), self.store.fold(), Uuid::from_u64_pair(0, self.next_serial()));
         session.set_credentials(self.conditions.credentials);
         session.recover(self.now);
+        self.work = Work::default();
+        self.equip(&mut session, false, false);
         session.rejoin(self.clients.clone());
         session
     }
@@ -195,12 +221,12 @@ impl<'a> World<'a> {
         self.clients = clients.clone();
         let error = Error::new(ErrorCode::StoreFull, "The disk is full.");
         session.roll_back(self.store.fold(), clients, self.turn.in_flight, &error);
-        self.checker.rolled_back(self.now, &self.clients, &session.take_outputs())
+        self.checker.rolled_back(self.now, &self.clients, &self.work.launches, &session.take_outputs())
     }
 
     fn crash(&mut self) -> Verdict {
         self.clients.clear();
-        (self.turn, self.aside, self.seat_call) = Default::default();
+        (self.turn, self.aside, self.seat_call, self.work) = Default::default();
         self.crashes += 1;
         self.checker.crashed();
         Ok(())

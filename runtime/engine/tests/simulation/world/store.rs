@@ -36,12 +36,17 @@ impl Store {
     /// Belongs to the commit that has just been made.
     pub fn keep_checkpoint(&mut self, session: &Session) -> Verdict {
         if session.context_number() != self.checkpoint.as_ref().map_or(0, |(_, context)| *context) {
-            let (read, folded) = (State::from_checkpoint(&session.checkpoint()), self.fold_onto(State::default()));
-            let is_same = read.as_ref().is_some_and(|read| self.has_recalled || *read == folded);
-            ensure!(is_same, Promise::Resumes, "the checkpoint has {read:?}, and the log {folded:?}");
-            self.checkpoint = read.map(|state| (state, session.context_number()));
+            self.checkpoint = Some((self.read_back(session)?, session.context_number()));
         }
         Ok(())
+    }
+
+    /// A checkpoint made now, which must be the fold of the log.
+    pub fn read_back(&self, session: &Session) -> Verdict<State> {
+        let (read, folded) = (State::from_checkpoint(&session.checkpoint()), self.fold_onto(State::default()));
+        let is_same = read.as_ref().is_some_and(|read| self.has_recalled || *read == folded);
+        ensure!(is_same, Promise::Resumes, "the checkpoint has {read:?}, and the log {folded:?}");
+        Ok(read.unwrap_or_default())
     }
 
     /// Returns whether the session had forgotten it, and the log has it.

@@ -6,7 +6,7 @@ use tenuto_protocol::{
     Actor, CallId, ErrorCode, MessageId, Outcome, Payload, RequestId, RulingKind, SendMode, Setup, Timestamp,
 };
 
-use super::{Accepted, Call, Ending, Ledger, Request, Said, Settled, Window};
+use super::{Accepted, Call, Ending, Kind, Ledger, Request, Said, Settled, Spent, Window};
 use crate::checker::Act;
 
 const CLEANUP_MILLIS: u64 = 2_000;
@@ -14,10 +14,10 @@ const CLEANUP_MILLIS: u64 = 2_000;
 impl Ledger {
     pub fn begin(&mut self, now: Timestamp, act: &Act) {
         self.exchange += 1;
-        self.now = now;
+        self.pass_time(now);
         self.is_stirred = match act {
             Act::Load => false,
-            Act::Wake | Act::HandOff | Act::Model(_) | Act::SeatResult => true,
+            Act::Wake | Act::HandOff | Act::Model(_) | Act::Subagent(_) | Act::SeatResult => true,
             Act::Mail { .. } if self.seat.is_some() => true,
             Act::Aside(_) if self.compaction.is_none() => true,
             _ => self.is_stirred,
@@ -55,7 +55,9 @@ impl Ledger {
                 self.refusals += 1;
             }
             Act::Abort => self.stop_aside(),
-            Act::Execute { reply: Ok(call), .. } => self.callers.push(call.clone()),
+            Act::LaunchEnded(id) => self.launches.retain(|alive| alive != id),
+            Act::Inspected(inspected) => self.inspections.push(inspected.clone()),
+            Act::Execute { reply: Ok(call), .. } | Act::Elicit(Ok(call)) => self.callers.push(call.clone()),
             Act::Answer { request, answer: Answer::Tool(_) | Answer::Thrown(_), by, .. } => {
                 for window in &mut self.windows {
                     window.has_host_answered |= window.request == *request && window.host == by.client;
@@ -79,9 +81,11 @@ impl Ledger {
                 self.event_ids.extend(event.seq.map(|_| event.id));
                 self.note_event(act, &event.payload);
                 self.note_context(act, &event.payload);
+                self.note_work(&event.payload);
             }
             Output::DirectCallEnded { call_id, .. } => self.callers.retain(|waiting| waiting != call_id),
             Output::Parked => self.callers.clear(),
+            Output::Tell(_) => {}
         }
     }
 
@@ -89,8 +93,9 @@ impl Ledger {
         self.model_call = is_called.then_some(self.unanswered_turn);
     }
 
-    pub fn rolled_back(&mut self, now: Timestamp, clients: &[Client]) {
-        self.now = now;
+    pub fn rolled_back(&mut self, now: Timestamp, clients: &[Client], launches: &[CallId]) {
+        self.pass_time(now);
+        self.launches = launches.to_vec();
         self.clients = clients.to_vec();
         self.note_orphans();
         let run = self.running().next().map(|message| message.id.clone());
@@ -99,13 +104,25 @@ impl Ledger {
     }
 
     pub fn crashed(&mut self) {
+        self.is_unloaded = true;
         self.park();
         self.windows.clear();
+        (self.launches, self.subagent_calls, self.is_chore_due, self.is_kit_due) = Default::default();
         self.callers.clear();
         (self.model_call, self.aside, self.streamed) = (None, None, None);
     }
 
+    fn pass_time(&mut self, now: Timestamp) {
+        if !self.is_unloaded {
+            self.spent.millis += now.since(self.now).as_millis() as u64;
+        }
+        (self.now, self.is_unloaded) = (now, false);
+    }
+
     fn park(&mut self) {
+        if !self.is_dormant {
+            self.parked_at = self.now;
+        }
         self.clients.clear();
         self.note_orphans();
         self.model_call = self.model_call.map(|_| None);
@@ -159,7 +176,7 @@ impl Ledger {
             }
             Payload::RunEnded(ended) => {
                 let message = self.messages.iter_mut().rfind(|message| message.id == ended.message_id).unwrap();
-                message.outcome = Some(ended.outcome);
+                (message.outcome, message.error) = (Some(ended.outcome), ended.error.as_ref().map(|it| it.code));
                 let is_quiet = self.cold_resume_in == self.exchange || self.was_idle_sent_early;
                 self.is_idle_owed |= message.is_delivered && !is_quiet;
                 self.is_idle_owed |= message.is_command && ended.outcome != Outcome::Discarded;
@@ -174,6 +191,11 @@ impl Ledger {
                 tool_call_id: start.tool_call_id.clone(),
                 tool: start.tool_name.clone(),
                 arguments: start.arguments.clone(),
+                current: start.arguments.clone(),
+                vetted: None,
+                parent: start.parent_call_id.clone(),
+                conversation: Vec::new(),
+                is_handed_over: false,
                 is_direct: start.originating_message_id.is_none(),
                 made_in: self.exchange,
                 deadline: start.deadline,
@@ -185,7 +207,7 @@ impl Ledger {
             Payload::PermissionRequested(asked) => self.requests.push(Request {
                 id: asked.request_id.clone(),
                 call: asked.call_id.clone(),
-                is_permission: true,
+                kind: Kind::Permission,
                 arguments: asked.permission_request.args.clone(),
                 host: None,
                 is_orphan: false,
@@ -196,7 +218,8 @@ impl Ledger {
                 let shown = &self.settle(&ruled.request_id, &ruled.decided_by, ruled.stopped).arguments;
                 let arguments = ruled.edited_arguments.as_ref().unwrap_or(shown).clone();
                 if ruled.result.kind == RulingKind::Approved {
-                    self.call_mut(&ruled.call_id).approved = Some(arguments);
+                    let call = self.call_mut(&ruled.call_id);
+                    (call.current, call.approved) = (arguments.clone(), Some(arguments));
                     self.is_dormant = false;
                 }
             }
@@ -220,6 +243,10 @@ impl Ledger {
         self.is_detached = setup.settings.detached == Some(true);
         self.compacts = setup.settings.infinite_sessions.is_none();
         self.hands_off = setup.settings.handoff.is_some();
+        self.has_hooks = setup.settings.hooks == Some(true);
+        self.budget = setup.settings.budget.unwrap_or_default();
+        self.rules_number += u32::from(self.own_rules != setup.settings.permission_rules);
+        self.own_rules.clone_from(&setup.settings.permission_rules);
     }
 
     fn accept(&mut self, act: &Act, id: &MessageId) {
@@ -241,6 +268,8 @@ impl Ledger {
             accepted_in: self.exchange,
             is_delivered: false,
             outcome: None,
+            error: None,
+            wants_format: sent.is_some_and(|message| message.response_format.is_some()),
         });
     }
 
@@ -250,6 +279,7 @@ impl Ledger {
         }
         if self.running().next().is_none() {
             (self.run_at_failure, self.was_idle_sent_early, self.has_run_overflowed) = (None, false, false);
+            self.spent = Spent::default();
         }
         let message = self.messages.iter_mut().rfind(|message| message.id == delivered.message_id).unwrap();
         message.is_delivered = true;
@@ -272,7 +302,7 @@ impl Ledger {
         self.requests.push(Request {
             id: sent.request_id.clone(),
             call: sent.call_id.clone(),
-            is_permission: false,
+            kind: Kind::Tool,
             arguments: sent.arguments.clone(),
             host: sent.host.clone(),
             is_orphan: false,
@@ -297,18 +327,24 @@ impl Ledger {
         let (result, error) = (complete.result.as_ref(), complete.error.as_ref());
         let text = complete.text_for_model.as_ref().or(result.map(|it| &it.content)).or(error.map(|it| &it.message));
         let (code, text_for_model) = (error.map(|error| error.code), text.cloned().unwrap_or_default());
-        self.call_mut(&complete.call_id).ending = Some(Ending { code, text_for_model, ended_in: self.exchange });
+        let is_withheld = self.has_hooks && matches!(code, None | Some(ErrorCode::Failure));
+        let ending = Ending { code, text_for_model, ended_in: self.exchange, is_withheld };
+        let call = self.call_mut(&complete.call_id);
+        call.ending = Some(ending);
+        let is_given_up =
+            (call.is_launched() && code != Some(ErrorCode::Timeout)) || code == Some(ErrorCode::StoreFull);
         // What ends a call and lets its run go on also wakes the session.
-        self.is_dormant &= !matches!(act, Act::Time | Act::Answer { .. } | Act::Cancel { .. } | Act::Interrupt);
+        let is_due = matches!(act, Act::Time) && !is_given_up;
+        self.is_dormant &= !is_due && !matches!(act, Act::Answer { .. } | Act::Cancel { .. } | Act::Interrupt);
     }
 
-    fn settle(&mut self, id: &RequestId, by: &Option<Actor>, stopped: Option<ErrorCode>) -> &Request {
+    pub(super) fn settle(&mut self, id: &RequestId, by: &Option<Actor>, stopped: Option<ErrorCode>) -> &Request {
         let request = self.requests.iter_mut().rfind(|request| request.id == *id).unwrap();
         request.settled = Some(Settled { by: by.clone(), stopped, at: self.now, settled_in: self.exchange });
         request
     }
 
-    fn call_mut(&mut self, id: &CallId) -> &mut Call {
+    pub fn call_mut(&mut self, id: &CallId) -> &mut Call {
         self.calls.iter_mut().rfind(|call| call.id == *id).unwrap()
     }
 }
