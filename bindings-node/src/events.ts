@@ -66,5 +66,6 @@ export type {
   HandoffCancelledEvent,
   SeatedEvent,
   UnseatedEvent,
+  LoadedEvent,
   ParkedEvent,
 } from "./wire.js";

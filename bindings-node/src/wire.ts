@@ -1355,6 +1355,8 @@ export interface HookOutput {
   modifiedTransformedPrompt?: string;
   modifiedResult?: ToolAnswer;
   modifiedResponse?: string;
+  /** Becomes the `_meta` of an MCP call. */
+  metaToUse?: unknown;
   additionalContext?: string;
   decision?: HookDecision;
   reason?: string;
@@ -2671,6 +2673,11 @@ export interface UnseatedEvent extends EventBase {
   data: Empty;
 }
 
+export interface LoadedEvent extends EventBase {
+  type: "tenuto.loaded";
+  data: Empty;
+}
+
 export interface ParkedEvent extends EventBase {
   type: "tenuto.parked";
   data: Empty;
@@ -2742,6 +2749,7 @@ export type SessionEvent =
   | HandoffCancelledEvent
   | SeatedEvent
   | UnseatedEvent
+  | LoadedEvent
   | ParkedEvent;
 
 export interface Methods {

@@ -36,6 +36,7 @@ __all__ = [
     "HookEndData",
     "HookStartData",
     "InterruptedData",
+    "LoadedData",
     "MarkerConsumedData",
     "MessageQueuedData",
     "MessageRetractedData",
@@ -149,6 +150,7 @@ class SessionEventType(str, Enum):
     TENUTO_HANDOFF_CANCELLED = "tenuto.handoff_cancelled"
     TENUTO_SEATED = "tenuto.seated"
     TENUTO_UNSEATED = "tenuto.unseated"
+    TENUTO_LOADED = "tenuto.loaded"
     TENUTO_PARKED = "tenuto.parked"
     UNKNOWN = "unknown"
 
@@ -812,6 +814,10 @@ class UnseatedData(Record):
     """`tenuto.unseated`."""
 
 
+class LoadedData(Record):
+    """`tenuto.loaded`."""
+
+
 class ParkedData(Record):
     """`tenuto.parked`."""
 
@@ -885,6 +891,7 @@ SessionEventData: TypeAlias = (
     | HandoffCancelledData
     | SeatedData
     | UnseatedData
+    | LoadedData
     | ParkedData
     | UnknownData
 )
@@ -953,5 +960,6 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "tenuto.handoff_cancelled": HandoffCancelledData,
     "tenuto.seated": SeatedData,
     "tenuto.unseated": UnseatedData,
+    "tenuto.loaded": LoadedData,
     "tenuto.parked": ParkedData,
 }

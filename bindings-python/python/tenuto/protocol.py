@@ -896,6 +896,8 @@ class HookOutput(Record):
     modified_transformed_prompt: str | None = None
     modified_result: ToolAnswer | None = None
     modified_response: str | None = None
+    meta_to_use: Any = None
+    """Becomes the `_meta` of an MCP call."""
     additional_context: str | None = None
     decision: HookDecision | None = None
     reason: str | None = None
