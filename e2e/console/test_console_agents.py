@@ -70,7 +70,7 @@ def test_a_form_is_filled_in_or_declined(web, session, open_console):
     assert asked.result()["content"] == {"name": "Kim", "age": 7, "size": "m", "agrees": False, "days": ["mo"]}
 
     asked = session.start("session.ui.elicitation", **form)
-    console.button("Decline", card.filter(has_text="Needs details")).click()
+    console.button("Decline", card.nth(1)).click()
     assert asked.result() == {"action": "decline"}
 
 

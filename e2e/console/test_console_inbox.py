@@ -78,7 +78,7 @@ def test_a_second_try_shows_the_call_that_may_have_run(server, web, model, open_
     host.resume(session, tools=[tool("mail", asks=True)], continuePendingWork=True)
     card = console.card("mail").filter(has_text="second")
     expect(card.get_by_text("This may have been done already.")).to_be_visible()
-    expect(card.locator(".arguments pre")).to_contain_text(["second", "first"])
+    expect(card.locator(".arguments pre, .earlier pre")).to_contain_text(["second", "first"])
     expect(console.inbox.get_by_role("textbox", name="Result")).to_have_count(0)
 
 
