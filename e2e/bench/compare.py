@@ -27,9 +27,7 @@ def median_of(key: str) -> Callable[[Json], float]:
     return lambda result: result[key]["p50"]
 
 
-def cpu_per_intact_delta(result: Json) -> float:
-    if not all(run["deltas_intact"] and run["final_intact"] for run in result["runs"]):
-        raise ValueError(f"deltas were lost or repeated: {result}")
+def cpu_per_delta(result: Json) -> float:
     return statistics.median(run["cpu_us_per_delta"] for run in result["runs"])
 
 
@@ -46,7 +44,7 @@ FIGURES: dict[str, dict[str, Callable[[Json], float]]] = {
     "turn_10": {"10th turn, ms": median_of("wall_ms"), "10th turn, CPU ms": lambda it: it["cpu_ms_per_turn"]},
     "turn_500": {"500th turn, ms": median_of("wall_ms"), "500th turn, CPU ms": lambda it: it["cpu_ms_per_turn"]},
     "tool_round_trip": {"Model, tool, model, ms": median_of("wall_ms")},
-    "streaming": {"A streamed delta, CPU µs": cpu_per_intact_delta},
+    "streaming": {"A streamed delta, CPU µs": cpu_per_delta},
     "session_memory": {"A live session, MiB": lambda result: [*result.values()][-1]["mib_each"]},
     "suspend": {"Suspend, ms": median_of("wall_ms")},
     "abort": {"Abort, ms": lambda result: result["flowing"]["reply_ms"]["p50"]},
@@ -77,6 +75,8 @@ def main(names: list[str]) -> None:
     rows.append(["---"] * len(rows[0]))
     for case in [case for case in BENCHMARKS if case.__name__ in (names or FIGURES)]:
         ours = measure(case, Path(EXECUTABLE), {})
+        if case.__name__ == "streaming" and not all(it["deltas_intact"] and it["final_intact"] for it in ours["runs"]):
+            sys.exit(f"Tenuto lost or repeated deltas: {ours}")
         theirs = measure(case, Path(peer).resolve(), PEER_ENV) if peer else None
         for label, read in FIGURES[case.__name__].items():
             beside = [f"{read(theirs):.3g}", f"{read(theirs) / read(ours):.1f}"] if theirs else []

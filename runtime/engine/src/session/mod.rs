@@ -189,6 +189,7 @@ impl Session {
         self.awaits_kit = false;
         if self.awake {
             self.launches.grace_until = None;
+            self.end_run_if_out_of_time();
             self.advance_calls();
             self.advance_runs();
         }

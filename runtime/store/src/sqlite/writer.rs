@@ -12,6 +12,9 @@ use super::open::{BUSY_TIMEOUT, Database};
 
 /// SQLite cannot tell one process of another's write, so each looks this often.
 const LOOK_FOR_FOREIGN_WRITES: Duration = Duration::from_millis(25);
+/// A runtime that has seen no write for so long looks less often, so that idling costs next to nothing.
+const QUIET_AFTER: Duration = Duration::from_secs(2);
+const LOOK_WHEN_QUIET: Duration = Duration::from_millis(200);
 const JOBS_IN_A_GROUP: usize = 256;
 /// How long emptying the write-ahead log may hold up other writes, before it is put off.
 const SCRUB_PATIENCE: Duration = Duration::from_millis(250);
@@ -63,16 +66,22 @@ impl Writer {
     }
 
     pub fn run(mut self, jobs: &Receiver<Box<dyn Job>>) {
-        let mut last_look = Instant::now();
+        let (mut last_look, mut last_write) = (Instant::now(), Instant::now());
         loop {
-            match jobs.recv_timeout(LOOK_FOR_FOREIGN_WRITES) {
-                Ok(first) => self.write(std::iter::once(first).chain(jobs.try_iter()).take(JOBS_IN_A_GROUP).collect()),
+            let pause = if last_write.elapsed() < QUIET_AFTER { LOOK_FOR_FOREIGN_WRITES } else { LOOK_WHEN_QUIET };
+            match jobs.recv_timeout(pause) {
+                Ok(first) => {
+                    self.write(std::iter::once(first).chain(jobs.try_iter()).take(JOBS_IN_A_GROUP).collect());
+                    last_write = Instant::now();
+                }
                 Err(RecvTimeoutError::Timeout) => self.scrub(Duration::ZERO),
                 Err(RecvTimeoutError::Disconnected) => return,
             }
             if last_look.elapsed() >= LOOK_FOR_FOREIGN_WRITES {
-                last_look = Instant::now();
+                let before = self.data_version;
                 self.look_for_foreign_writes();
+                last_look = Instant::now();
+                last_write = if self.data_version == before { last_write } else { last_look };
             }
         }
     }
