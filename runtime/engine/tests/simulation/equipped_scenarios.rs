@@ -85,6 +85,15 @@ fn the_time_after_a_crash_is_not_taken_from_a_budget() {
     }
 }
 
+#[test]
+fn a_run_whose_time_ran_out_in_the_grace_of_a_park_ends_when_it_wakes() {
+    let budget = Some(Budget { max_duration_ms: Some(500), ..Budget::default() });
+    let wake = Step { millis: 999, ..Step::of(Command::Wake) };
+    let steps = [&[KIT, SEND, calls(&["view"]), Command::Park].map(Step::of)[..], &[wake]].concat();
+    let conditions = Conditions { budget, detached: true, ..equipped() };
+    assert_eq!(outcomes(conditions, &steps), [Outcome::Failed]);
+}
+
 fn equipped() -> Conditions {
     Conditions { equipped: true, credentials: true, ..Conditions::default() }
 }
