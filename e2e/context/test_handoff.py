@@ -244,3 +244,12 @@ def test_a_thread_finishes_its_handoff_after_a_restart(launch, server, web, mode
     server.kill()
     with launch.serve().web.thread(thread.id).events() as events:
         assert "first" in events.until("session.context_cleared")[-1]["data"]["initialMessage"]
+
+
+def test_one_turn_of_many_calls_does_not_hand_a_fresh_context_off_again(client, model):
+    session = client.create(
+        provider=model.provider(maxPromptTokens=10_000), handoff={}, infiniteSessions={"enabled": False}
+    )
+    model.script("Hello.", note("Fresh."), Reply(calls=calls(*["missing"] * 8).calls, tokens=9_900))
+    session.ask("first"), session.ask("/handoff"), session.ask("second")
+    assert len(session.stored("tenuto.handoff_started")) == 1

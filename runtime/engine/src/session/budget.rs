@@ -16,15 +16,19 @@ impl Session {
 
     pub(super) fn end_run_if_out_of_time(&mut self) {
         let most = self.state.setup.settings.budget.and_then(|budget| budget.max_duration_ms);
-        if let Some(most) = most.filter(|_| self.out_of_time_at().is_some_and(|at| at <= self.now)) {
+        if let Some(most) = most.filter(|_| self.end_of_time().is_some_and(|at| at <= self.now)) {
             self.exhaust(most, "ms");
         }
     }
 
+    /// A session that is about to be unloaded needs no alarm, since its time then stands still.
     pub(super) fn out_of_time_at(&self) -> Option<Timestamp> {
+        self.end_of_time().filter(|_| self.is_at_work() || !self.clients.is_empty())
+    }
+
+    fn end_of_time(&self) -> Option<Timestamp> {
         let most = self.state.setup.settings.budget?.max_duration_ms?;
-        let is_running =
-            self.awake && !self.state.waits_for_person() && (self.is_at_work() || !self.clients.is_empty());
+        let is_running = self.awake && !self.state.waits_for_person();
         let spent = self.state.run.as_ref().filter(|_| is_running)?.spent;
         Some(spent.counted_until.plus_millis(most.saturating_sub(spent.millis)))
     }

@@ -9,7 +9,7 @@ pub(crate) const BYTES_PER_TOKEN: usize = 4;
 /// Taken as the context window when the endpoint does not state one.
 const ASSUMED_WINDOW: u64 = 128_000;
 /// With a threshold that a brief alone passes, or a model that cannot write a note, every turn would hand off.
-const ENTRIES_BETWEEN_HANDOFFS: usize = 6;
+const REPLIES_BETWEEN_HANDOFFS: usize = 3;
 
 /// What the model is given of the conversation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,8 +28,8 @@ pub(crate) struct Context {
     pub compactions: u32,
     /// The length of the history when a compaction last ended, well or badly.
     pub length_when_compacted: Option<usize>,
-    /// How many more entries must come before a handoff may start by itself.
-    entries_until_handoff: usize,
+    /// How many more replies must come before a handoff may start by itself.
+    replies_until_handoff: usize,
     window: Option<u64>,
     /// The provider's last count of tokens, and `bytes` at that time.
     counted: Option<(u64, usize)>,
@@ -44,7 +44,8 @@ impl Context {
             Entry::Assistant(reply) => usize::from(!reply.calls.is_empty()),
             _ => self.unanswered + 1,
         };
-        self.entries_until_handoff = self.entries_until_handoff.saturating_sub(1);
+        self.replies_until_handoff =
+            self.replies_until_handoff.saturating_sub(matches!(entry, Entry::Assistant(_)).into());
         self.history.push(entry);
     }
 
@@ -75,11 +76,11 @@ impl Context {
 
     /// Well or badly.
     pub fn handoff_ended(&mut self) {
-        self.entries_until_handoff = ENTRIES_BETWEEN_HANDOFFS;
+        self.replies_until_handoff = REPLIES_BETWEEN_HANDOFFS;
     }
 
     pub fn has_just_tried_handoff(&self) -> bool {
-        self.entries_until_handoff > 0
+        self.replies_until_handoff > 0
     }
 
     pub fn run_ended(&mut self) {

@@ -94,6 +94,14 @@ fn a_run_whose_time_ran_out_in_the_grace_of_a_park_ends_when_it_wakes() {
     assert_eq!(outcomes(conditions, &steps), [Outcome::Failed]);
 }
 
+#[test]
+fn a_run_that_wakes_past_its_time_starts_nothing() {
+    let budget = Some(Budget { max_duration_ms: Some(1_000), ..Budget::default() });
+    let steps = [Step::of(SEND), failing(Command::Interrupt), Step { millis: 1_500, ..Step::of(Command::Wake) }];
+    let steps = [&[Step::default().meeting(Fate::CrashBeforeCommit)], &steps[..]].concat();
+    assert_eq!(outcomes(Conditions { budget, detached: true, ..equipped() }, &steps), [Outcome::Failed]);
+}
+
 fn equipped() -> Conditions {
     Conditions { equipped: true, credentials: true, ..Conditions::default() }
 }
