@@ -181,7 +181,10 @@ def cold_resume(lab: Lab) -> Json:
 
 
 def install_size(lab: Lab) -> Json:
-    return {"executable_mib": round(lab.executable.stat().st_size / 2**20, 2), "home_mib": size_mib(lab.home)}
+    # The peer's executable is only a launcher for the library beside it.
+    files = [lab.executable, *lab.executable.parent.glob("*.node")]
+    size = sum(file.stat().st_size for file in files)
+    return {"executable_mib": round(size / 2**20, 2), "home_mib": size_mib(lab.home)}
 
 
 Case = Callable[[Lab], Json]
