@@ -2,7 +2,9 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import Launcher, MockModel  # noqa: E402
+from support import Launcher, MockModel, Postgres  # noqa: E402
+
+STORES = {"both_stores": ["sqlite", "postgres"], "sqlite_only": ["sqlite"], "postgres_only": ["postgres"]}
 
 
 @pytest.fixture
@@ -12,9 +14,33 @@ def model():
     assert not model.invalid_requests, "the model was sent a tool call without exactly one result"
 
 
+def pytest_generate_tests(metafunc):
+    closest = next((it.name for it in metafunc.definition.iter_markers() if it.name in STORES), None)
+    if closest and "store" in metafunc.fixturenames:
+        metafunc.parametrize("store", STORES[closest], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def launch(tmp_path, model):
-    with Launcher(tmp_path, model) as launcher:
+def database(postgres):
+    with postgres.database() as database:
+        yield database
+
+
+@pytest.fixture
+def store(request):
+    """The database of a test that runs on PostgreSQL."""
+    return request.getfixturevalue("database") if getattr(request, "param", None) == "postgres" else None
+
+
+@pytest.fixture
+def launch(tmp_path, model, store):
+    with Launcher(tmp_path, model, store) as launcher:
         yield launcher
     logs = "".join(runtime.stderr() for runtime in launcher.runtimes)
     print(logs)

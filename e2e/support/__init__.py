@@ -3,6 +3,7 @@
 from .client import Client, Session, tool
 from .hooks import HELD, Hooks
 from .model import MockModel, Reply, call, calls
+from .postgres import Postgres
 from .rpc import Connection, RpcError, frame, refused
 from .runtime import EXECUTABLE, TOKEN, Launcher, Runtime
 from .waiting import PATIENCE, eventually
@@ -18,6 +19,7 @@ __all__ = [
     "Hooks",
     "Launcher",
     "MockModel",
+    "Postgres",
     "Reply",
     "RpcError",
     "Runtime",

@@ -18,10 +18,15 @@ TOKEN = "connection-token-5b1e"
 
 
 class Launcher:
-    """Starts runtimes that share one state folder and one model, and kills those that are left at its exit."""
+    """Starts runtimes that share one state folder and one model, and kills those that are left at its exit.
 
-    def __init__(self, folder, model):
-        self.folder, self.home = folder, folder / "state"
+    With a `database`, that is their store.
+    """
+
+    def __init__(self, folder, model, database=None):
+        self.folder, self.home, self.database = folder, folder / "state", database
+        # A test that is not about leases need not wait for a killed runtime's to run out.
+        self.skips_leases = database is not None
         self.store = self.home / "tenuto.db"
         self.runtimes = []
         self._env = {
@@ -34,7 +39,8 @@ class Launcher:
 
     def env(self, **changes):
         """The environment for a runtime. `None` takes a variable away."""
-        return {name: str(value) for name, value in (self._env | changes).items() if value is not None}
+        store = {"TENUTO_STORE": self.database.url(name=f"node-{len(self.runtimes)}")} if self.database else {}
+        return {name: str(value) for name, value in (store | self._env | changes).items() if value is not None}
 
     def set_env(self, **changes):
         """For every later runtime."""
@@ -63,8 +69,12 @@ class Launcher:
         return runtime, runtime.clients[0]
 
     def spawn(self, *flags, **env):
-        self.runtimes.append(Runtime(flags, self.env(**env), self.folder))
-        return self.runtimes[-1]
+        runtime = Runtime(flags, self.env(**env), self.folder)
+        runtime.name = f"node-{len(self.runtimes)}"
+        if self.skips_leases:
+            runtime.after_kill = lambda: self.database.end_lease(runtime.name)
+        self.runtimes.append(runtime)
+        return runtime
 
     def run(self, *flags, **env):
         """Runs a command that ends by itself."""
@@ -72,6 +82,8 @@ class Launcher:
         return subprocess.run([EXECUTABLE, *flags], env=self.env(**env), cwd=self.folder, **options)
 
     def sql(self, statement, *values):
+        if self.database:
+            return self.database.sql(statement, *values)
         with contextlib.closing(sqlite3.connect(self.store, isolation_level=None)) as store:
             return store.execute(statement, values).fetchall()
 
@@ -83,6 +95,7 @@ class Launcher:
 
     def __exit__(self, *error):
         for runtime in self.runtimes:
+            runtime.after_kill = None
             runtime.kill()
             for client in runtime.clients:
                 client.close()
@@ -92,7 +105,7 @@ class Runtime:
     def __init__(self, flags, env, folder):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen([EXECUTABLE, *flags], env=env, cwd=folder, **pipes)
-        self.port, self.clients, self._log = None, [], []
+        self.port, self.clients, self._log, self.after_kill = None, [], [], None
         self._log_reader = threading.Thread(target=lambda: self._log.extend(self.process.stderr), daemon=True)
         self._log_reader.start()
 
@@ -118,6 +131,8 @@ class Runtime:
     def kill(self):
         self.process.kill()
         self.exit_code()
+        if self.after_kill:
+            self.after_kill()
 
     def terminate(self):
         self.process.terminate()

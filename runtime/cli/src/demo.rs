@@ -10,7 +10,7 @@ use tenuto_protocol::{
     Decision, DecisionKind, Error, ErrorCode, Payload, ProviderConfig, RequestId, Result, ScriptedCall, ScriptedReply,
     SessionId, ToolAnswer,
 };
-use tenuto_server::Config;
+use tenuto_server::{Config, Sources};
 
 use crate::home;
 
@@ -29,9 +29,9 @@ struct Demo {
     sidecar: Option<Client>,
 }
 
-pub async fn run(config_file: Option<&Path>) -> Result<()> {
+pub async fn run(sources: &Sources) -> Result<()> {
     let own_home = home::state_folder()?;
-    let script = match Config::load(config_file, &own_home, None)?.default_endpoint() {
+    let script = match Config::load(sources, &own_home, None)?.default_endpoint() {
         Ok(endpoint) => {
             say!("Model: {endpoint:?}, as configured.\n");
             None
@@ -43,8 +43,9 @@ pub async fn run(config_file: Option<&Path>) -> Result<()> {
         Err(fault) => return Err(fault),
     };
     let mut launch = Launch::new(std::env::current_exe().map_err(|cause| cannot("find its own executable", cause))?);
-    if let Some(file) = sidecar_config(config_file, &own_home) {
-        launch.args = vec!["--config".into(), file.to_string_lossy().into()];
+    launch.args = vec!["--store=sqlite".into()];
+    if let Some(file) = sidecar_config(sources.file.as_deref(), &own_home) {
+        launch.args.extend(["--config".into(), file.to_string_lossy().into()]);
     }
     let home = temporary_home().map_err(|cause| cannot("make a temporary folder", cause))?;
     launch.home = Some(home.path().into());

@@ -55,6 +55,11 @@ Examples:
   tenuto seats mail shop/tester
   tenuto seats despawn shop/tester";
 
+pub const STORE: &str = "\
+Examples:
+  tenuto store check
+  tenuto store copy postgres://tenuto@db.example.com/tenuto";
+
 pub const COMPLETIONS: &str = "\
 Examples:
   source <(tenuto completions bash)

@@ -15,12 +15,14 @@ mod serve;
 mod sessions;
 mod sidecar;
 mod standing;
+mod store;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use tenuto_protocol::{Error, ErrorCode, Result};
+use tenuto_server::Sources;
 
 use crate::agent::Exit;
 use crate::flags::{Command, Flags};
@@ -33,7 +35,7 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags) -> Result<Exit> {
     let _log = logging::start(flags.log_level);
-    let config = flags.config.as_deref();
+    let config = &Sources { file: flags.config, store: flags.store };
     match flags.command {
         Some(Command::Run(run)) => return block_on(agent::run::run(run, config)),
         Some(Command::Chat(chat)) => return block_on(agent::chat::run(chat, config)),
@@ -46,6 +48,7 @@ fn run(flags: Flags) -> Result<Exit> {
         Some(Command::Seats(command)) => {
             block_on(sidecar::briefly(config, async |client| seats::run(client, command).await))?;
         }
+        Some(Command::Store(command)) => store::run(command, config)?,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Flags::command(), "tenuto", &mut script);

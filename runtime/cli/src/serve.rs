@@ -1,55 +1,55 @@
 //! Running as a sidecar or a server.
 
 use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
+use tenuto_server::Sources;
 
 use tenuto_protocol::{Error, ErrorCode, Result};
-use tenuto_server::{Config, Door, Keys, Options, Runtime, Unattended, serve_stdio, serve_tcp};
+use tenuto_server::{Config, Door, Keys, Node, Options, Unattended, serve_stdio, serve_tcp};
 use tokio::task::JoinHandle;
 
 use crate::flags::{CommonFlags, ServerFlags, SidecarFlags};
 use crate::home;
 
-pub async fn sidecar(flags: SidecarFlags, config_file: Option<&Path>) -> Result<()> {
+pub async fn sidecar(flags: SidecarFlags, sources: &Sources) -> Result<()> {
     let told_to_stop = catch_signals()?;
     if flags.remote {
         tracing::warn!("--remote is ignored: Tenuto has no remote sessions");
     }
     let unattended = if flags.only_attended { Unattended::Never } else { Unattended::WhenWoken };
-    let runtime = Runtime::start(options(&flags.common, config_file, unattended)?);
+    let node = Node::start(options(&flags.common, sources, unattended)?);
     let serving = match flags.stdio {
-        true => tokio::spawn(serve_stdio(runtime.clone())),
-        false => listen_on_tcp(&runtime, &flags.common, keys(&runtime, &flags.common)?).await?,
+        true => tokio::spawn(serve_stdio(node.clone())),
+        false => listen_on_tcp(&node, &flags.common, keys(&node, &flags.common)?).await?,
     };
-    run_to_end(&runtime, serving, told_to_stop, flags.common.exit_with_stdin && !flags.stdio).await
+    run_to_end(&node, serving, told_to_stop, flags.common.exit_with_stdin && !flags.stdio).await
 }
 
-pub async fn server(flags: ServerFlags, config_file: Option<&Path>) -> Result<()> {
+pub async fn server(flags: ServerFlags, sources: &Sources) -> Result<()> {
     let told_to_stop = catch_signals()?;
     // A thread at work takes a descriptor for its model and one for each reader, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let ServerFlags { http: (host, port), read_only, common } = flags;
-    let mut options = options(&common, config_file, Unattended::Always)?;
+    let mut options = options(&common, sources, Unattended::Always)?;
     options.config.read_only |= read_only;
     if let Err(no_model) = options.config.default_endpoint() {
         tracing::warn!("threads cannot run: {no_model}");
     }
     let hosts = options.config.hosts.iter().chain([&host]).cloned().collect();
-    let runtime = Runtime::start(options);
-    let door = Door::bind(&host, port, keys(&runtime, &common)?).await?;
+    let node = Node::start(options);
+    let door = Door::bind(&host, port, keys(&node, &common)?).await?;
     if common.port.is_some() || common.host.is_some() {
-        listen_on_tcp(&runtime, &common, door.keys.clone()).await?;
+        listen_on_tcp(&node, &common, door.keys.clone()).await?;
     }
     let _ = writeln!(std::io::stdout(), "Threads and console at http://{}/", door.address);
-    let serving = tokio::spawn(tenuto_http::serve(runtime.clone(), door, hosts));
-    run_to_end(&runtime, serving, told_to_stop, common.exit_with_stdin).await
+    let serving = tokio::spawn(tenuto_http::serve(node.clone(), door, hosts));
+    run_to_end(&node, serving, told_to_stop, common.exit_with_stdin).await
 }
 
-fn options(flags: &CommonFlags, config_file: Option<&Path>, unattended: Unattended) -> Result<Options> {
+fn options(flags: &CommonFlags, sources: &Sources, unattended: Unattended) -> Result<Options> {
     let home = home::state_folder()?;
-    let mut config = Config::load(config_file, &home, flags.auth_token_env.as_deref())?;
+    let mut config = Config::load(sources, &home, flags.auth_token_env.as_deref())?;
     if flags.allow_all {
         config.allow_all();
     }
@@ -57,20 +57,20 @@ fn options(flags: &CommonFlags, config_file: Option<&Path>, unattended: Unattend
     Ok(Options { home, config, idle_timeout, unattended })
 }
 
-fn keys(runtime: &Runtime, flags: &CommonFlags) -> Result<Keys> {
-    if flags.no_auth { Ok(Keys::default()) } else { Keys::load(runtime) }
+fn keys(node: &Node, flags: &CommonFlags) -> Result<Keys> {
+    if flags.no_auth { Ok(Keys::default()) } else { Keys::load(node) }
 }
 
-async fn listen_on_tcp(runtime: &Arc<Runtime>, flags: &CommonFlags, keys: Keys) -> Result<JoinHandle<()>> {
+async fn listen_on_tcp(node: &Arc<Node>, flags: &CommonFlags, keys: Keys) -> Result<JoinHandle<()>> {
     let door = Door::bind(flags.host.as_deref().unwrap_or("127.0.0.1"), flags.port.unwrap_or(0), keys).await?;
     // Stock SDKs read the port from this line.
     let _ = writeln!(std::io::stdout(), "CLI server listening on port {}", door.address.port());
-    Ok(tokio::spawn(serve_tcp(runtime.clone(), door)))
+    Ok(tokio::spawn(serve_tcp(node.clone(), door)))
 }
 
 /// Serving is a task of its own, so that clients still hear of the parking after a signal.
 async fn run_to_end(
-    runtime: &Runtime,
+    node: &Node,
     serving: JoinHandle<()>,
     told_to_stop: impl Future<Output = ()>,
     ends_with_stdin: bool,
@@ -81,7 +81,7 @@ async fn run_to_end(
         () = told_to_stop => {}
         _ = stdin_closed, if ends_with_stdin => {}
     }
-    runtime.stop().await;
+    node.stop().await;
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! The commands are clients like any other: each launches this same executable on the state folder.
 
-use std::path::Path;
 use std::time::Duration;
+use tenuto_server::Sources;
 
 use tenuto_client::{Client, Launch};
 use tenuto_protocol::{Error, ErrorCode, Result};
@@ -18,20 +18,22 @@ pub struct Sidecar {
 
 impl Sidecar {
     /// The variable `secret` reaches no tool and no MCP server.
-    pub async fn launch(config_file: Option<&Path>, flags: &[&str], secret: Option<&str>) -> Result<Self> {
+    pub async fn launch(sources: &Sources, flags: &[&str], secret: Option<&str>) -> Result<Self> {
         let home = home::state_folder()?;
         // The sidecar would refuse a faulty file too, but its words would come wrapped in a failed launch.
-        let config = Config::load(config_file, &home, None)?;
+        let config = Config::load(sources, &home, None)?;
         let default_endpoint = config.default_endpoint().map(drop);
         // The runtime may need a secret that it knows of, and withholds that one itself.
         let withheld = secret.map(String::from).filter(|name| !config.secret_variables().contains(name));
         let executable = std::env::current_exe().map_err(|cause| {
             Error::new(ErrorCode::LaunchFailed, format!("Cannot find its own executable: {cause}. Install it again."))
         })?;
-        let config_flag = config_file.map(|file| format!("--config={}", file.display()));
+        let config_flag = sources.file.as_ref().map(|file| format!("--config={}", file.display()));
+        let store = sources.store.clone().map(|url| ("TENUTO_STORE".into(), Some(url)));
         let launch = Launch {
             args: flags.iter().map(ToString::to_string).chain(config_flag).collect(),
-            env: withheld.map(|name| (name, None)).into_iter().collect(),
+            // Anyone on the machine can read a flag, and the URL may hold a password.
+            env: withheld.map(|name| (name, None)).into_iter().chain(store).collect(),
             home: Some(home),
             name: Some(std::env::var("USER").unwrap_or_else(|_| "command line".into())),
             ..Launch::new(executable)
@@ -46,8 +48,8 @@ impl Sidecar {
 }
 
 /// For a command that ends at once. Its sidecar starts no model call, which it would only cut off.
-pub async fn briefly(config_file: Option<&Path>, work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
-    let sidecar = Sidecar::launch(config_file, &["--only-attended"], None).await?;
+pub async fn briefly(sources: &Sources, work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+    let sidecar = Sidecar::launch(sources, &["--only-attended"], None).await?;
     let result = notes::waiting_for("the store, or the runtime that has the session", work(&sidecar.client)).await;
     sidecar.stop().await;
     result

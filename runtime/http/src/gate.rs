@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::Response;
 use tenuto_protocol::{Error, ErrorCode, Result, Secret};
-use tenuto_server::{Keys, Runtime, Visitor};
+use tenuto_server::{Keys, Node, Visitor};
 
 use crate::reply;
 
@@ -27,7 +27,7 @@ const ON_EVERY_REPLY: [(HeaderName, &str); 4] = [
 ];
 
 pub struct Gate {
-    pub runtime: Arc<Runtime>,
+    pub node: Arc<Node>,
     pub keys: Keys,
     pub hosts: Vec<String>,
 }
@@ -54,7 +54,7 @@ impl Gate {
             let message = "This route needs a token. Send the header `Authorization: Bearer TOKEN`.";
             return Err(Error::new(ErrorCode::AuthenticationRequired, message));
         }
-        Visitor::admit(&self.runtime, &self.keys, token.as_ref())
+        Visitor::admit(&self.node, &self.keys, token.as_ref())
     }
 
     /// Any page in a browser can send requests to a loopback address, and can give that address a name of its own.

@@ -19,14 +19,14 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tenuto_protocol::{Error, ErrorCode, Success, json, limits};
-use tenuto_server::{Door, Runtime};
+use tenuto_server::{Door, Node};
 use tower_layer::Layer;
 
 use self::gate::{Gate, Reached};
 
 /// `hosts` are the names by which clients may reach the door, besides its own address. Never returns.
-pub async fn serve(runtime: Arc<Runtime>, door: Door, hosts: Vec<String>) {
-    let router = router(Arc::new(Gate { runtime, keys: door.keys.clone(), hosts }));
+pub async fn serve(node: Arc<Node>, door: Door, hosts: Vec<String>) {
+    let router = router(Arc::new(Gate { node, keys: door.keys.clone(), hosts }));
     loop {
         let socket = door.accept().await;
         let reached = Reached(socket.local_addr().unwrap_or(door.address).ip());
@@ -42,7 +42,7 @@ pub async fn serve(runtime: Arc<Runtime>, door: Door, hosts: Vec<String>) {
 }
 
 async fn health(gate: State<Arc<Gate>>) -> Response {
-    gate.runtime.check_open().map_or_else(reply::refusal, |()| reply::json(json::encode(&Success::YES)))
+    gate.node.check_open().map_or_else(reply::refusal, |()| reply::json(json::encode(&Success::YES)))
 }
 
 fn router(gate: Arc<Gate>) -> Router {

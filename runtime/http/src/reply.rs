@@ -1,5 +1,5 @@
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,7 +35,14 @@ pub fn json(body: Box<RawValue>) -> Response {
 pub fn refusal(error: Error) -> Response {
     let status = status(error.code);
     let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-    (status, challenge, json(tenuto_protocol::json::encode(&Refusal::from(error)))).into_response()
+    let is_passing = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+    (
+        status,
+        challenge,
+        is_passing.then_some([(RETRY_AFTER, "1")]),
+        json(tenuto_protocol::json::encode(&Refusal::from(error))),
+    )
+        .into_response()
 }
 
 fn status(code: ErrorCode) -> StatusCode {
@@ -52,7 +59,7 @@ fn status(code: ErrorCode) -> StatusCode {
         | TooManyWorkers | DispatchFailed => StatusCode::CONFLICT,
         BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-        QueueFull => StatusCode::TOO_MANY_REQUESTS,
+        QueueFull | QuotaExceeded => StatusCode::TOO_MANY_REQUESTS,
         ShuttingDown | StoreUnavailable => StatusCode::SERVICE_UNAVAILABLE,
         StoreFull => StatusCode::INSUFFICIENT_STORAGE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,

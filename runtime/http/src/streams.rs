@@ -13,8 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tenuto_protocol::methods::{Method, Watch};
-use tenuto_protocol::{Error, ErrorCode, Result, SessionId, WatchPage, WatchParams, json};
+use tenuto_protocol::{Error, Result, SessionId, json};
 use tenuto_server::Visitor;
 
 use crate::reply::Refusal;
@@ -62,7 +61,7 @@ pub async fn log(visitor: Visitor, params: Value) -> Result<Response> {
 pub async fn feed(visitor: Visitor, params: Value) -> Result<Response> {
     let FeedParams { cursor, last_event_id, changes } = parse(params)?;
     let mut listener = changes.unwrap_or_default().then(|| visitor.listen());
-    let mut page = watch(&visitor, last_event_id.or(cursor), Some(0)).await?;
+    let mut page = visitor.open_feed(last_event_id.or(cursor)).await?;
     let entries = try_stream! {
         // An id with no data is no event. It gives a reader that started at `now` its place to come back to.
         if page.entries.is_empty() {
@@ -72,7 +71,7 @@ pub async fn feed(visitor: Visitor, params: Value) -> Result<Response> {
             for entry in &page.entries {
                 yield frame(None, Some(&entry.cursor), json::encode(entry).get());
             }
-            page = watch(&visitor, Some(page.cursor), None).await?;
+            page = visitor.follow_feed(page.cursor).await?;
         }
     };
     let changes = stream! {
@@ -82,12 +81,6 @@ pub async fn feed(visitor: Visitor, params: Value) -> Result<Response> {
         }
     };
     Ok(respond(stream::select(entries, changes)))
-}
-
-async fn watch(visitor: &Visitor, cursor: Option<String>, wait_ms: Option<u64>) -> Result<WatchPage> {
-    let page = visitor.call(Watch::NAME, json::encode(&WatchParams { cursor, wait_ms, limit: None }).get()).await?;
-    serde_json::from_str(page.get())
-        .map_err(|cause| Error::new(ErrorCode::Internal, format!("The feed is unreadable: {cause}. Report this.")))
 }
 
 fn parse<T: DeserializeOwned>(params: Value) -> Result<T> {

@@ -16,6 +16,8 @@ pub enum Scope {
 #[apply(object)]
 pub struct Grant {
     pub scope: Scope,
+    /// Whose sessions it sees. The operator's tenant is `default`.
+    pub tenant: String,
     /// The token's name in `tenuto.toml`.
     pub name: Option<String>,
     /// The runtime refuses every write, whatever the scope.

@@ -35,6 +35,7 @@ pub enum ErrorCode {
     AuthenticationNotConfigured,
     Forbidden,
     ReadOnly,
+    QuotaExceeded,
     WorkspaceNotFound,
     WorkspaceUnauthorized,
     VersionTooOld,

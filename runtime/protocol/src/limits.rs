@@ -50,6 +50,7 @@ pub const ATTACHED_TEXT_BYTES: usize = 256 * KIB;
 pub const VALIDATION_STEPS: usize = 200_000;
 pub const LABELS: usize = 64;
 pub const LABEL_BYTES: usize = 256;
+pub const EVENT_TYPES_IN_A_FILTER: usize = 1_000;
 pub const PAGE_DEFAULT: usize = 100;
 pub const PAGE_ITEMS: usize = 1_000;
 /// A page ends after the item that takes it past this size.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use subtle::ConstantTimeEq;
 use tenuto_protocol::{Error, ErrorCode, Grant, Result, Scope, Secret, json};
 
-use crate::Runtime;
+use crate::Node;
 use crate::config::Token;
 use crate::transport::owner_token;
 
@@ -15,8 +15,9 @@ pub struct Keys(Arc<[Token]>);
 
 impl Keys {
     /// The owner's token, made if there is none, and those of `tenuto.toml`.
-    pub fn load(runtime: &Runtime) -> Result<Self> {
-        let owner = Token { secret: owner_token(&runtime.options.home)?, scope: Scope::Owner, name: None };
+    pub fn load(node: &Node) -> Result<Self> {
+        let (runtime, tenant) = (&node.operator, node.operator.tenant().name.clone());
+        let owner = Token { secret: owner_token(&runtime.options.home)?, scope: Scope::Owner, name: None, tenant };
         let named = runtime.options.config.tokens()?;
         if let Some(twin) = named.iter().find(|token| token.secret.expose() == owner.secret.expose()) {
             let name = twin.name.as_deref().unwrap_or_default();
@@ -31,18 +32,23 @@ impl Keys {
     }
 
     /// Stock SDKs match on the words in capitals.
-    pub(crate) fn open(&self, runtime: &Runtime, given: Option<&Secret>) -> Result<Grant> {
-        let grant = |scope, name| Grant { scope, name, read_only: runtime.is_read_only() };
+    pub(crate) fn open(&self, node: &Node, given: Option<&Secret>) -> Result<Grant> {
+        let grant = |scope, name, tenant: &str| Grant {
+            scope,
+            name,
+            tenant: tenant.into(),
+            read_only: node.operator.is_read_only(),
+        };
         let fits = |token: &&Token| {
             given.is_some_and(|given| token.secret.expose().as_bytes().ct_eq(given.expose().as_bytes()).into())
         };
         match self.0.iter().find(fits) {
-            Some(token) => Ok(grant(token.scope, token.name.clone())),
+            Some(token) => Ok(grant(token.scope, token.name.clone(), &token.tenant)),
             None if self.are_needed() => Err(Error::new(
                 ErrorCode::AuthenticationFailed,
                 "AUTHENTICATION_FAILED: the token is wrong or missing. Send one of the runtime's tokens.",
             )),
-            None if given.is_none() => Ok(grant(Scope::Owner, None)),
+            None if given.is_none() => Ok(grant(Scope::Owner, None, &node.operator.tenant().name)),
             None => Err(Error::new(
                 ErrorCode::AuthenticationNotConfigured,
                 "AUTHENTICATION_NOT_CONFIGURED: this runtime has no token. Send none, or start it with one.",

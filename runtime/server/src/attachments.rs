@@ -43,8 +43,12 @@ pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result
     Ok(Attached { attachments, text: parts.join("\n\n"), images })
 }
 
-pub(crate) fn reads_the_disk(attachment: &Attachment) -> bool {
-    matches!(attachment, Attachment::File { .. } | Attachment::Directory { .. })
+/// What it would read from the disk.
+pub(crate) fn path_of(attachment: &Attachment) -> Option<&str> {
+    match attachment {
+        Attachment::File { path, .. } | Attachment::Directory { path, .. } => Some(path),
+        Attachment::Selection { .. } | Attachment::Blob { .. } => None,
+    }
 }
 
 /// Takes a blob's data out of it, so that the log does not hold that twice.

@@ -4,6 +4,8 @@ mod document;
 mod endpoints;
 mod policy;
 mod provider;
+mod store;
+mod tenants;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -17,11 +19,25 @@ use tenuto_protocol::{Error, Result};
 use document::{Document, Shape};
 use endpoints::Endpoints;
 use policy::Policy;
+pub use store::StoreConfig;
+pub(crate) use tenants::{Right, Tenant};
 pub(crate) use tokens::Token;
 use workspaces::Workspaces;
 
-#[derive(Debug)]
+/// What a command line says of where the settings are.
+#[derive(Clone, Default)]
+pub struct Sources {
+    pub file: Option<PathBuf>,
+    /// A store's URL, in place of any other.
+    pub store: Option<String>,
+}
+
+/// As one tenant sees it, which at first is the operator.
+#[derive(Clone, Debug)]
 pub struct Config {
+    pub(crate) tenant: Tenant,
+    tenants: Vec<Tenant>,
+    pub store: StoreConfig,
     file: Option<PathBuf>,
     endpoints: Endpoints,
     secret_variables: Vec<String>,
@@ -44,6 +60,8 @@ const FILE: Shape = Shape::Table(&[
     ("workspaces", Shape::Named(&workspaces::SHAPE)),
     ("roots", Shape::Texts),
     ("tokens", Shape::Named(&tokens::SHAPE)),
+    ("tenants", Shape::Named(&tenants::SHAPE)),
+    ("store", store::SHAPE),
     ("permissions", policy::PERMISSIONS),
     ("sandbox", policy::SANDBOX),
     ("read_only", Shape::Flag),
@@ -61,24 +79,24 @@ const WELL_KNOWN_SECRETS: [&str; 7] = [
 ];
 
 impl Config {
-    /// Reads `explicit_file`, else the file that `TENUTO_CONFIG` names, else `tenuto.toml` in `home` if it is there.
+    /// Reads the file that is given, else the file that `TENUTO_CONFIG` names, else `tenuto.toml` in `home` if it is there.
     ///
     /// `auth_token_env` names the variable that holds the token for `COPILOT_API_URL`.
-    pub fn load(explicit_file: Option<&Path>, home: &Path, auth_token_env: Option<&str>) -> Result<Self> {
+    pub fn load(sources: &Sources, home: &Path, auth_token_env: Option<&str>) -> Result<Self> {
         let variable = |name: &str| {
             Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
         };
-        Self::load_with(explicit_file, home, auth_token_env, &variable)
+        Self::load_with(sources, home, auth_token_env, &variable)
     }
 
     fn load_with(
-        explicit_file: Option<&Path>,
+        sources: &Sources,
         home: &Path,
         auth_token_env: Option<&str>,
         variable: Variables<'_>,
     ) -> Result<Self> {
         let in_home = home.join("tenuto.toml");
-        let named = explicit_file.map(Path::to_owned).or_else(|| variable("TENUTO_CONFIG").map(PathBuf::from));
+        let named = sources.file.clone().or_else(|| variable("TENUTO_CONFIG").map(PathBuf::from));
         // A link that leads nowhere is a fault to report, not an absent file.
         let path = named.or_else(|| in_home.symlink_metadata().is_ok().then(|| in_home.clone()));
         let document = path.as_deref().map(|path| Document::read(path, &FILE)).transpose()?.unwrap_or_default();
@@ -88,15 +106,38 @@ impl Config {
             let complaint = "`hosts` takes bare names, such as \"agents.example.com\": no scheme, port or wildcard.";
             return Err(document.refuse(&["hosts"], complaint));
         }
+        let store = StoreConfig::read(&document, sources.store.as_deref(), home, variable)?;
+        let mut secret_variables = secret_variables(&document, auth_token_env, variable);
+        secret_variables.extend(store.location.is_postgres().then(|| store::PASSWORD_VARIABLE.into()));
+        let tenants = tenants::read(&document)?;
         Ok(Self {
+            tenant: tenants[0].clone(),
+            tenants,
+            store,
             file: path.map(|path| std::path::absolute(&path).unwrap_or(path)),
             endpoints,
-            secret_variables: secret_variables(&document, auth_token_env, variable),
+            secret_variables,
             tokens: tokens::read(&document, variable)?,
             workspaces: Workspaces::read(&document)?,
             policy: Policy::read(&document)?,
             read_only: document.root["read_only"] == true,
             hosts: document.texts("hosts").map(String::from).collect(),
+        })
+    }
+
+    pub(crate) fn of_each_tenant(&self) -> impl Iterator<Item = Self> {
+        self.tenants.iter().map(|tenant| Self {
+            workspaces: self.workspaces.of(tenant),
+            policy: self.policy.of(tenant),
+            tenant: tenant.clone(),
+            tenants: Vec::new(),
+            tokens: if tenant.is_operator() { self.tokens.clone() } else { Ok(Vec::new()) },
+            endpoints: self.endpoints.clone(),
+            file: self.file.clone(),
+            store: self.store.clone(),
+            secret_variables: self.secret_variables.clone(),
+            hosts: Vec::new(),
+            read_only: self.read_only,
         })
     }
 
@@ -131,7 +172,7 @@ impl Config {
 
 fn secret_variables(document: &Document, auth_token_env: Option<&str>, variable: Variables<'_>) -> Vec<String> {
     let mut names = std::collections::BTreeSet::from(WELL_KNOWN_SECRETS);
-    names.extend(auth_token_env);
+    names.extend(auth_token_env.into_iter().chain([store::VARIABLE]));
     names.extend(document.tables("providers").flat_map(|(_, table)| provider::secret_variables(table)));
     names.extend(document.tables("tokens").filter_map(|(_, table)| table["token_env"].as_str()));
     // A URL may hold a password, or a key in its query.

@@ -1,5 +1,5 @@
 use std::collections::{HashSet, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use crate::{Keys, Runtime};
+use crate::{Keys, Node, Runtime};
 
 const DETACHMENTS_REMEMBERED: usize = 64;
 
@@ -19,7 +19,9 @@ const DETACHMENTS_REMEMBERED: usize = 64;
 pub(crate) struct Connection {
     pub id: ClientId,
     pub peer: Peer,
-    pub runtime: Arc<Runtime>,
+    pub node: Arc<Node>,
+    /// That of its first token. It never changes, since its sessions and its requests in flight belong there.
+    tenant: OnceLock<Arc<Runtime>>,
     pub keys: Keys,
     /// What it may do, and what it calls itself.
     admission: Mutex<Option<(Grant, Option<String>)>>,
@@ -35,21 +37,18 @@ struct Sessions {
 }
 
 impl Connection {
-    pub fn new(runtime: Arc<Runtime>, keys: Keys) -> Arc<Self> {
-        let admission = Mutex::new(keys.open(&runtime, None).ok().map(|grant| (grant, None)));
-        let (peer, sessions, ended) = Default::default();
-        Arc::new(Self { id: Uuid::new_v4().into(), peer, runtime, keys, admission, sessions, ended })
+    pub fn new(node: Arc<Node>, keys: Keys) -> Arc<Self> {
+        let (peer, tenant, admission, sessions, ended) = Default::default();
+        let connection = Self { id: Uuid::new_v4().into(), peer, node, tenant, keys, admission, sessions, ended };
+        // This succeeds only where no token is needed.
+        let _ = connection.keys.open(&connection.node, None).and_then(|grant| connection.admit(grant, None));
+        Arc::new(connection)
     }
 
     /// Serves one client until it has gone. If there are keys, it must `connect` first.
-    pub async fn serve(
-        runtime: Arc<Runtime>,
-        keys: Keys,
-        input: impl AsyncRead + Unpin,
-        output: impl AsyncWrite + Unpin,
-    ) {
-        let connection = Self::new(runtime, keys);
-        connection.runtime.connections.lock().insert(connection.id.clone(), connection.clone());
+    pub async fn serve(node: Arc<Node>, keys: Keys, input: impl AsyncRead + Unpin, output: impl AsyncWrite + Unpin) {
+        let connection = Self::new(node, keys);
+        connection.node.connections.lock().insert(connection.id.clone(), connection.clone());
         let close_if_anonymous = async {
             tokio::time::sleep(limits::TIME_TO_AUTHENTICATE).await;
             if !connection.is_authenticated() {
@@ -62,15 +61,30 @@ impl Connection {
             () = connection.peer.run(input, output, &front) => {}
             () = close_if_anonymous => {}
         }
-        connection.runtime.connections.lock().remove(&connection.id);
+        connection.node.connections.lock().remove(&connection.id);
     }
 
     pub fn is_authenticated(&self) -> bool {
         self.admission.lock().is_some()
     }
 
-    pub fn admit(&self, grant: Grant, name: Option<String>) {
+    pub fn admit(&self, grant: Grant, name: Option<String>) -> Result<()> {
+        let refusal =
+            || Error::new(ErrorCode::Forbidden, "A connection serves one tenant. Open another for this token.");
+        let asked = self.node.tenant(&grant.tenant).ok_or_else(refusal)?;
+        if !Arc::ptr_eq(self.tenant.get_or_init(|| asked.clone()), asked) {
+            return Err(refusal());
+        }
         *self.admission.lock() = Some((grant, name));
+        Ok(())
+    }
+
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        self.tenant.get().expect("only `connect` is routed before admission")
+    }
+
+    pub fn belongs_to(&self, runtime: &Runtime) -> bool {
+        self.tenant.get().is_some_and(|own| std::ptr::eq(&**own, runtime))
     }
 
     /// Stock SDKs match on the words in capitals.
@@ -98,10 +112,14 @@ impl Connection {
         self.sessions.lock().joined.contains(id)
     }
 
+    pub fn has_joined_any(&self) -> bool {
+        !self.sessions.lock().joined.is_empty()
+    }
+
     pub fn note_joined(&self, id: &SessionId) {
         // It hung up while its request to attach was queued.
         if *self.ended.borrow() {
-            return drop(self.runtime.leave(id, self.id.clone()));
+            return drop(self.runtime().leave(id, self.id.clone()));
         }
         let mut sessions = self.sessions.lock();
         sessions.detached.retain(|detached| detached != id);
@@ -131,7 +149,7 @@ struct Front(Arc<Connection>);
 
 impl Handler for Front {
     fn request(&self, method: &str, params: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
-        self.0.runtime.routes.call(self.0.clone(), method, params)
+        self.0.node.routes.call(self.0.clone(), method, params)
     }
 
     fn notification(&self, method: &str, params: &str) -> Option<BoxFuture<'static, ()>> {
@@ -150,7 +168,7 @@ impl Handler for Front {
         self.0.ended.send_replace(true);
         let joined = std::mem::take(&mut self.0.sessions.lock().joined);
         for session in joined {
-            drop(self.0.runtime.leave(&session, self.0.id.clone()));
+            drop(self.0.runtime().leave(&session, self.0.id.clone()));
         }
     }
 }

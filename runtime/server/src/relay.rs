@@ -7,20 +7,27 @@ use futures_util::FutureExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{Error, ErrorCode, Message, Result, SendParams, SessionId, json, limits};
-use tenuto_store::{Relay, Tracking};
+use tenuto_store::{Relay, Tracking, in_doubt, is_outage};
 use tokio::time::Instant;
 
 use crate::Runtime;
 use crate::errand::Errand;
+use crate::methods::context::compact_here;
 use crate::methods::messages::send_here;
 
 /// A recipient's death writes nothing, so the sender has to look.
-const LOOK_FOR_VERDICT: Duration = Duration::from_millis(10);
+const LOOK_SOONEST: Duration = Duration::from_millis(10);
+const LOOK_LATEST: Duration = Duration::from_millis(100);
+const RETRY_STORE: Duration = Duration::from_millis(250);
+/// A compaction's verdict comes after a model call.
+const COMPACTION: Duration = Duration::from_mins(10);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Relayed {
     Errand(Errand),
     Message(Message),
+    Compact(Option<String>),
+    Delete,
 }
 
 /// Leaves work for the session's owner, and waits for its verdict. `None` means that the session has changed
@@ -32,16 +39,17 @@ pub(crate) async fn send<T: DeserializeOwned>(
 ) -> Result<Option<T>> {
     let store = &runtime.store;
     let Some(relay) = store.relay(id, json::encode(relayed).get().into()).await? else { return Ok(None) };
-    let give_up = Instant::now() + limits::OWNER_VERDICT;
+    let started = Instant::now();
+    let patience = if let Relayed::Compact(_) = relayed { COMPACTION } else { limits::OWNER_VERDICT };
     let tracking = loop {
-        tokio::time::sleep(LOOK_FOR_VERDICT).await;
+        tokio::time::sleep((started.elapsed() / 10).clamp(LOOK_SOONEST, LOOK_LATEST)).await;
         match store.track(relay).await {
-            Ok(Tracking::Waiting) if Instant::now() < give_up => {}
+            Ok(Tracking::Waiting) if started.elapsed() < patience + store.lease() => {}
             tracking => break tracking,
         }
     };
     let was_taken = store.withdraw(relay).await.unwrap_or(true);
-    match tracking? {
+    match tracking.map_err(|error| if was_taken && is_outage(&error) { in_doubt() } else { error })? {
         Tracking::Lost => Ok(None),
         Tracking::Answered(verdict) => match serde_json::from_str::<Result<_>>(&verdict).map_err(unreadable)? {
             Err(refusal) if matches!(refusal.code, ErrorCode::SessionInUse | ErrorCode::ShuttingDown) => Ok(None),
@@ -57,9 +65,17 @@ pub(crate) async fn send<T: DeserializeOwned>(
     }
 }
 
-pub(crate) async fn receive(runtime: &Arc<Runtime>) -> Result<()> {
-    runtime.store.take_relays().await?.into_iter().for_each(|relay| deliver(runtime, relay));
-    Ok(())
+pub(crate) async fn keep_receiving(runtime: Arc<Runtime>) {
+    loop {
+        runtime.signals.relay_left.notified().await;
+        loop {
+            match runtime.store.take_relays().await {
+                Ok(relays) => break relays.into_iter().for_each(|relay| deliver(&runtime, relay)),
+                Err(error) if is_outage(&error) => tokio::time::sleep(RETRY_STORE).await,
+                Err(error) => break tracing::debug!("cannot read what another runtime left: {error}"),
+            }
+        }
+    }
 }
 
 fn deliver(runtime: &Arc<Runtime>, relay: Relay) {
@@ -68,12 +84,20 @@ fn deliver(runtime: &Arc<Runtime>, relay: Relay) {
         Ok(Relayed::Message(message)) => {
             send_here(runtime, SendParams::new(relay.session, message)).map(|it| json::encode(&it)).boxed()
         }
+        Ok(Relayed::Compact(instructions)) => {
+            compact_here(runtime, &relay.session, instructions).map(|it| json::encode(&it)).boxed()
+        }
+        Ok(Relayed::Delete) => runtime.delete(&relay.session).map(|it| json::encode(&it)).boxed(),
         Err(cause) => std::future::ready(json::encode(&Result::<()>::Err(unreadable(cause)))).boxed(),
     };
     let runtime = runtime.clone();
     tokio::spawn(async move {
-        if let Err(error) = runtime.store.reply(relay.id, verdict.await.get().into()).await {
-            tracing::warn!("cannot answer another runtime: {error}");
+        let verdict = verdict.await;
+        while let Err(error) = runtime.store.reply(relay.id, verdict.get().into()).await {
+            if !is_outage(&error) {
+                return tracing::warn!("cannot answer another runtime: {error}");
+            }
+            tokio::time::sleep(RETRY_STORE).await;
         }
     });
 }

@@ -21,6 +21,21 @@ use crate::methods::{
     settings, stops, threads,
 };
 
+/// No stop is refused, and no answer: stock SDKs send theirs once.
+const UNMETERED: [&str; 11] = [
+    Cancel::NAME,
+    Interrupt::NAME,
+    Abort::NAME,
+    Suspend::NAME,
+    Park::NAME,
+    Detach::NAME,
+    Destroy::NAME,
+    AnswerTool::NAME,
+    AnswerPermission::NAME,
+    AnswerForm::NAME,
+    AnswerRequest::NAME,
+];
+
 pub(crate) struct Routes {
     module: RpcModule<()>,
     scopes: HashMap<&'static str, Scope>,
@@ -137,8 +152,11 @@ impl Routes {
     pub fn check(&self, caller: &Connection, method: &str) -> Result<()> {
         if method != Connect::NAME {
             access::check(&caller.grant()?, self.scopes.get(method).copied().unwrap_or(Viewer), method)?;
+            if !UNMETERED.contains(&method) {
+                caller.runtime().quotas.admit_request()?;
+            }
         }
-        caller.runtime.sessions.check_open()
+        caller.node.check_open()
     }
 
     fn route<M: Method, Reply>(self, scope: Scope, serve: fn(Arc<Connection>, M::Params) -> Reply) -> Self

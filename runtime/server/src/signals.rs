@@ -17,6 +17,7 @@ pub(crate) struct Signals {
     /// A session may have been unloaded with a deadline, or with work to go on with.
     pub work_parked: Notify,
     pub mail_posted: Notify,
+    pub relay_left: Notify,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -50,14 +51,19 @@ impl Signals {
         self.topics.lock().get(&Topic::AnySession).inspect(|signal| signal.send_replace(()));
     }
 
+    pub fn feed_grew(&self) {
+        self.topics.lock().get(&Topic::Feed).inspect(|signal| signal.send_replace(()));
+    }
+
     pub fn anything_changed(&self) {
+        [&self.work_parked, &self.mail_posted, &self.relay_left].into_iter().for_each(Notify::notify_one);
         self.topics.lock().values().for_each(|signal| signal.send_replace(()));
     }
 }
 
 impl Listener {
     pub(crate) fn new(caller: &Arc<Connection>, topic: Topic, patience_ms: Option<u64>) -> Self {
-        let signal = caller.runtime.signals.topics.lock().entry(topic.clone()).or_default().subscribe();
+        let signal = caller.runtime().signals.topics.lock().entry(topic.clone()).or_default().subscribe();
         let until = patience_ms.and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
         Self { caller: caller.clone(), topic, signal, until }
     }
@@ -82,7 +88,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut topics = self.caller.runtime.signals.topics.lock();
+        let mut topics = self.caller.runtime().signals.topics.lock();
         if topics.get(&self.topic).is_some_and(|signal| signal.receiver_count() == 1) {
             topics.remove(&self.topic);
         }

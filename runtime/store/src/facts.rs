@@ -2,9 +2,12 @@
 
 use tenuto_protocol::{Event, MessageId, OpenRequest, Payload, SessionId, WatchEntry, WatchKind};
 
+use uuid::Uuid;
+
 use crate::RunEnd;
 
 const SUMMARY_CHARS: usize = 200;
+const INDEXED_BYTES: usize = 256;
 
 pub fn is_in_feed(payload: &Payload) -> bool {
     match payload {
@@ -26,6 +29,14 @@ pub(crate) fn message_of(payload: &Payload) -> Option<&MessageId> {
 
 pub(crate) fn summary(prompt: &str) -> String {
     prompt.chars().take(SUMMARY_CHARS).collect()
+}
+
+/// A name that a client or a provider chose may be longer than an index can hold.
+pub(crate) fn indexable(name: &str) -> String {
+    match name.len() > INDEXED_BYTES {
+        true => format!("#{}", Uuid::new_v5(&Uuid::nil(), name.as_bytes())),
+        false => name.into(),
+    }
 }
 
 /// `run_end` is given for an event that ended a run.

@@ -1,8 +1,8 @@
 //! `tenuto chat`.
 
 use std::io::{IsTerminal, stdin};
-use std::path::Path;
 use std::pin::pin;
+use tenuto_server::Sources;
 
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
@@ -25,9 +25,9 @@ struct Chat {
     is_typed: bool,
 }
 
-pub async fn run(flags: AgentFlags, config_file: Option<&Path>) -> Result<Exit> {
+pub async fn run(flags: AgentFlags, sources: &Sources) -> Result<Exit> {
     let signals = Signals::catch()?;
-    let conversation = Conversation::open(flags, config_file).await?;
+    let conversation = Conversation::open(flags, sources).await?;
     let mut chat = Chat { conversation, signals, output: Output::new(false), is_typed: stdin().is_terminal() };
     let exit = chat.converse().await;
     chat.conversation.close().await;

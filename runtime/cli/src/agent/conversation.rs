@@ -3,7 +3,7 @@
 //! Attaching takes a session from other runtimes and replaces its hosted tools. So an existing session is joined only
 //! when nothing else will do, and never while it has work that needs an application's tools.
 
-use std::path::Path;
+use tenuto_server::Sources;
 
 use tenuto_client::{Client, SessionConfig, Verdict};
 use tenuto_protocol::methods::{Delete, SendMessage};
@@ -40,10 +40,10 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    pub async fn open(flags: AgentFlags, config_file: Option<&Path>) -> Result<Self> {
+    pub async fn open(flags: AgentFlags, sources: &Sources) -> Result<Self> {
         let provider = endpoint::provider(&flags)?;
         let attachments = flags.attach.iter().map(|path| prompt::attachment(path)).collect::<Result<_>>()?;
-        let sidecar = Sidecar::launch(config_file, &[], flags.api_key_env.as_deref()).await?;
+        let sidecar = Sidecar::launch(sources, &[], flags.api_key_env.as_deref()).await?;
         let AgentFlags { model, policy, on_ask, .. } = flags;
         let (id, format, is_elsewhere) = Default::default();
         let mut conversation = Self { sidecar, id, model, provider, policy, attachments, format, on_ask, is_elsewhere };

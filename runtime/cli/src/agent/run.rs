@@ -1,7 +1,7 @@
 //! `tenuto run`.
 
 use std::io::{IsTerminal, stderr};
-use std::path::Path;
+use tenuto_server::Sources;
 
 use serde_json::Value;
 use tenuto_protocol::{Result, SessionId, WaitOutcome};
@@ -17,10 +17,10 @@ use crate::lookup;
 use crate::terminal::signals::Signals;
 use crate::terminal::{Style, cannot_write, notes};
 
-pub async fn run(flags: RunFlags, config_file: Option<&Path>) -> Result<Exit> {
+pub async fn run(flags: RunFlags, sources: &Sources) -> Result<Exit> {
     let (mut signals, mut output, is_json) = (Signals::catch()?, Output::new(flags.json), flags.json);
     let has_schema = flags.schema.is_some();
-    let attempt = attempt(flags, config_file, &mut output, &mut signals).await;
+    let attempt = attempt(flags, sources, &mut output, &mut signals).await;
     let (mut report, session) = attempt.unwrap_or_else(|error| (Report::failed(error), None));
     if has_schema && report.outcome != WaitOutcome::Completed {
         report.output = Value::Null;
@@ -47,7 +47,7 @@ pub async fn run(flags: RunFlags, config_file: Option<&Path>) -> Result<Exit> {
 
 async fn attempt(
     flags: RunFlags,
-    config_file: Option<&Path>,
+    sources: &Sources,
     output: &mut Output,
     signals: &mut Signals,
 ) -> Result<(Report, Option<SessionId>)> {
@@ -58,7 +58,7 @@ async fn attempt(
             return Ok((Report { outcome: WaitOutcome::Aborted, exit: signal.into(), ..Report::unfinished() }, None));
         }
     };
-    let mut conversation = Conversation::open(flags.agent, config_file).await?;
+    let mut conversation = Conversation::open(flags.agent, sources).await?;
     conversation.format = format;
     let report = conversation.take_turn(prompt, output, signals).await;
     conversation.close().await;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 pub use agent::{AgentFlags, Api, OnAsk, PolicyFlags, RunFlags};
 use clap::{Parser, Subcommand, ValueEnum};
-pub use records::{RequestsCommand, SeatsCommand, SessionsCommand};
+pub use records::{RequestsCommand, SeatsCommand, SessionsCommand, StoreCommand};
 pub use serving::{CommonFlags, ServerFlags, SidecarFlags};
 
 use crate::help;
@@ -23,6 +23,9 @@ pub struct Flags {
     /// The configuration file [default: TENUTO_CONFIG, else tenuto.toml in the state folder]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// A postgres:// URL, or `sqlite` for the state folder [default: TENUTO_STORE, else the configuration]
+    #[arg(long, global = true, value_name = "URL")]
+    pub store: Option<String>,
     /// How much to log on stderr
     #[arg(long, global = true, value_name = "LEVEL", default_value = "info", ignore_case = true)]
     pub log_level: LogLevel,
@@ -49,6 +52,9 @@ pub enum Command {
     /// List seats, send them mail, and manage workers
     #[command(subcommand, after_help = help::SEATS)]
     Seats(SeatsCommand),
+    /// Check the store, or copy it to PostgreSQL
+    #[command(subcommand, after_help = help::STORE)]
+    Store(StoreCommand),
     /// Serve threads and the console over HTTP
     #[command(after_help = "Examples:\n  tenuto serve\n  tenuto serve --http 0.0.0.0:8787 --port 4870")]
     Serve(ServerFlags),

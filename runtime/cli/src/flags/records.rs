@@ -1,6 +1,8 @@
 //! The commands that read and change what is stored, and call no model.
 
 use clap::Subcommand;
+
+use crate::help;
 use serde_json::Value;
 use tenuto_protocol::{Address, LEAD};
 
@@ -140,4 +142,18 @@ fn address(text: &str) -> Result<Address, &'static str> {
 
 fn json_object(text: &str) -> Result<Value, String> {
     serde_json::from_str(text).map(Value::Object).map_err(|cause| format!("give a JSON object ({cause})"))
+}
+
+#[derive(Subcommand)]
+pub enum StoreCommand {
+    /// Read the whole store, and explain any damage
+    #[command(after_help = help::STORE)]
+    Check,
+    /// Copy everything from the state folder into an empty PostgreSQL database, and verify it
+    #[command(after_help = help::STORE)]
+    Copy {
+        /// The target [default: the configured store]
+        #[arg(value_name = "URL")]
+        to: Option<String>,
+    },
 }

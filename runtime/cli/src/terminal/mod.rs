@@ -33,7 +33,7 @@ impl Style {
     }
 }
 
-fn takes_controls(destination: &impl IsTerminal) -> bool {
+pub fn takes_controls(destination: &impl IsTerminal) -> bool {
     destination.is_terminal() && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb")
 }
 

@@ -10,7 +10,7 @@ use super::document::Document;
 use super::{Variables, provider};
 
 /// A fault of the environment, unlike one of the file, fails only what needs the endpoint in question.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Endpoints {
     pub default: Result<Endpoint>,
     named: Named,

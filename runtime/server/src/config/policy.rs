@@ -3,13 +3,14 @@
 use tenuto_protocol::{PermissionRules, Result, Sandbox, Settings};
 use tenuto_tools::Rules;
 
+use super::Tenant;
 use super::document::Document;
 use super::document::Shape::{self, Flag, Table, Texts};
 
 pub(super) const PERMISSIONS: Shape = Table(&[("allow", Texts), ("ask", Texts), ("deny", Texts)]);
 pub(super) const SANDBOX: Shape = Table(&[("enabled", Flag), ("network", Flag), ("writable", Texts)]);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Policy {
     pub rules: PermissionRules,
     sandbox: Sandbox,
@@ -23,7 +24,10 @@ impl Policy {
             Rules::parse(&[&alone], &[]).map_err(|error| document.refuse(&["permissions", key], error.message))?;
         }
         // A collaborator can approve a command, and one that ran unconfined could read the owner's token.
-        let has_collaborators = document.tables("tokens").any(|(_, token)| token["scope"] == "collaborator");
+        let has_collaborators = document.tables("tokens").any(|(_, token)| {
+            token["scope"] == "collaborator"
+                && token["tenant"].as_str().is_none_or(|name| name == super::tenants::OPERATOR)
+        });
         let table = &document.root["sandbox"];
         let writable = table["writable"].as_array().map(|paths| paths.iter().filter_map(|path| path.as_str()));
         let sandbox = Sandbox {
@@ -32,6 +36,12 @@ impl Policy {
             writable: writable.map(|paths| paths.map(|path| document.resolve(path)).collect()),
         };
         Ok(Self { rules, sandbox })
+    }
+
+    /// Other tenants are always in the sandbox, and the folders that it opens to the operator stay shut to them.
+    pub(super) fn of(&self, tenant: &Tenant) -> Self {
+        let confined = Sandbox { enabled: true, network: self.sandbox.network, writable: None };
+        Self { rules: self.rules.clone(), sandbox: if tenant.is_operator() { self.sandbox.clone() } else { confined } }
     }
 
     pub fn has_rules(&self) -> bool {

@@ -19,7 +19,7 @@ fn home_with(file: impl AsRef<[u8]>) -> TempDir {
 
 fn load(home: &TempDir, variables: &[(&str, &str)]) -> Result<Config> {
     let variable = |name: &str| variables.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
-    Config::load_with(None, home.path(), Some("SDK_TOKEN"), &variable)
+    Config::load_with(&Sources::default(), home.path(), Some("SDK_TOKEN"), &variable)
 }
 
 async fn ask(endpoint: Result<Endpoint>) -> Option<ModelEvent> {
@@ -179,7 +179,13 @@ async fn a_script_is_found_beside_the_file_that_names_it() {
 fn a_named_file_outranks_the_variable_and_must_exist() {
     let home = home_with(LOCAL);
     let variable = |_: &str| Some(home.path().join("tenuto.toml").to_string_lossy().into());
-    let error = Config::load_with(Some(&home.path().join("absent.toml")), home.path(), None, &variable).unwrap_err();
+    let error = Config::load_with(
+        &Sources { file: Some(home.path().join("absent.toml")), store: None },
+        home.path(),
+        None,
+        &variable,
+    )
+    .unwrap_err();
     assert!(error.code == ErrorCode::InvalidConfig && error.message.contains("absent.toml"), "{error}");
 }
 

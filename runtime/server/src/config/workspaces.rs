@@ -9,23 +9,28 @@ use tenuto_protocol::{Address, Error, ErrorCode, HandoffPolicy, Result, Scope, W
 
 use super::document::Document;
 use super::document::Shape::{self, Count, Flag, Table, Text};
+use super::{Tenant, tenants};
 
-pub(super) const SHAPE: Shape = Table(&[("path", Text), ("org", Text), ("max_workers", Count), ("handoff", HANDOFF)]);
+pub(super) const SHAPE: Shape =
+    Table(&[("path", Text), ("tenant", Text), ("org", Text), ("max_workers", Count), ("handoff", HANDOFF)]);
 const HANDOFF: Shape = Table(&[("enabled", Flag), ("at_percent", Count), ("after_compactions", Count)]);
 const MAX_WORKERS: u32 = 2;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Workspaces {
-    /// In the order of the file, and never empty.
+    /// In the order of the file. The operator always has one.
     declared: Vec<(String, PathBuf)>,
     /// One for each workspace of the file.
     teams: Vec<Team>,
     roots: Vec<PathBuf>,
+    /// For any tenant but the operator: the folders of all the others.
+    foreign: Option<Vec<PathBuf>>,
 }
 
 /// What a workspace says of its seats.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Team {
+    tenant: String,
     pub name: String,
     pub org: String,
     pub max_workers: u32,
@@ -40,13 +45,40 @@ impl Workspaces {
             declared.push((name.into(), document.resolve(table["path"].as_str().ok_or_else(no_path)?).into()));
             teams.push(read_team(document, name, table)?);
         }
-        if declared.is_empty() {
-            declared.push(("default".into(), ".".into()));
-        }
         if document.root["roots"].as_array().is_some_and(Vec::is_empty) {
             return Err(document.refuse(&["roots"], "`roots` is empty. Name a folder, or leave the key out."));
         }
-        Ok(Self { declared, teams, roots: document.texts("roots").map(|root| document.resolve(root).into()).collect() })
+        check_apart(document, &declared, &teams)?;
+        let roots = document.texts("roots").map(|root| document.resolve(root).into()).collect();
+        Ok(Self { declared, teams, roots, foreign: None })
+    }
+
+    pub(super) fn of(&self, tenant: &Tenant) -> Self {
+        let all = self.declared.iter().cloned().zip(self.teams.iter().cloned());
+        let (own, others): (Vec<_>, Vec<_>) = all.partition(|(_, team)| team.tenant == tenant.name);
+        let (mut declared, teams): (Vec<_>, _) = own.into_iter().unzip();
+        if declared.is_empty() && tenant.is_operator() {
+            declared.push(("default".into(), ".".into()));
+        }
+        let foreign = (!tenant.is_operator()).then(|| others.into_iter().map(|((_, path), _)| path).collect());
+        Self { declared, teams, roots: self.roots.clone(), foreign }
+    }
+
+    pub fn foreign(&self) -> impl Iterator<Item = &Path> {
+        self.foreign.iter().flatten().map(PathBuf::as_path)
+    }
+
+    /// For a session that names none. A tenant with no workspace has no directory at all.
+    pub fn usual_directory(&self) -> Result<Option<String>> {
+        match (&self.foreign, self.declared.first()) {
+            (None, _) => Ok(std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned())),
+            (Some(_), first) => first.map(|(name, _)| Ok(self.find(Some(name))?.directory)).transpose(),
+        }
+    }
+
+    /// For a thread.
+    pub fn directory(&self, name: Option<&str>) -> Result<Option<String>> {
+        if name.is_none() && self.declared.is_empty() { Ok(None) } else { Ok(Some(self.find(name)?.directory)) }
     }
 
     pub fn teams(&self) -> impl Iterator<Item = &Team> {
@@ -77,11 +109,14 @@ impl Workspaces {
         Ok(Workspace { name: name.clone(), directory: directory.to_string_lossy().into() })
     }
 
-    /// Where no roots are set, an owner may work anywhere, and anyone else in the workspaces.
+    /// Where no roots are set, an owner may work anywhere, and anyone else in the workspaces. Other tenants than the
+    /// operator may work only in their own.
     pub fn authorise(&self, directory: &Path, scope: Scope) -> Result<()> {
         let (allowed, cure): (Vec<_>, _) = match scope {
-            _ if !self.roots.is_empty() => (self.roots.iter().collect(), "Use one under `roots` in tenuto.toml"),
-            Scope::Owner => return Ok(()),
+            _ if self.foreign.is_none() && !self.roots.is_empty() => {
+                (self.roots.iter().collect(), "Use one under `roots` in tenuto.toml")
+            }
+            Scope::Owner if self.foreign.is_none() => return Ok(()),
             _ => (self.declared.iter().map(|(_, path)| path).collect(), "Use one in a workspace"),
         };
         // A directory that is missing gets the same answer, so that nobody learns what exists outside.
@@ -104,6 +139,7 @@ fn read_team(document: &Document, name: &str, table: &Value) -> Result<Team> {
         given => Ok(given),
     };
     Ok(Team {
+        tenant: tenants::named_in(document, ["workspaces", name])?.into(),
         name: name.into(),
         org: table["org"].as_str().unwrap_or("default").into(),
         max_workers: count(&table["max_workers"]).unwrap_or(MAX_WORKERS),
@@ -113,6 +149,21 @@ fn read_team(document: &Document, name: &str, table: &Value) -> Result<Team> {
             after_compactions: within("after_compactions", u32::MAX)?,
         },
     })
+}
+
+/// A workspace within another tenant's would be open to that one.
+fn check_apart(document: &Document, declared: &[(String, PathBuf)], teams: &[Team]) -> Result<()> {
+    let real = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
+    let all: Vec<_> = declared.iter().map(|(_, path)| real(path)).zip(teams).collect();
+    for (path, team) in &all {
+        if let Some((_, outer)) =
+            all.iter().find(|(outer, other)| other.tenant != team.tenant && path.starts_with(outer))
+        {
+            let complaint = format!("This lies within `{}`, a workspace of another tenant. Move it out.", outer.name);
+            return Err(document.refuse(&["workspaces", &team.name, "path"], complaint));
+        }
+    }
+    Ok(())
 }
 
 fn real_directory(path: &Path) -> Result<PathBuf> {

@@ -26,7 +26,7 @@ pub async fn select(caller: Caller, NameRef { session_id, name }: NameRef) -> Re
     let agent =
         agents(&caller, &settings(&caller, &session_id).await?).await.into_iter().find(|agent| agent.name == name);
     let agent = agent.ok_or_else(|| not_found("custom agent", &name, "session.agent.list"))?;
-    let selected = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
+    let selected = caller.runtime().ask(&session_id, Needs::Attached, move |live| {
         live.engine.update(Settings { agent: Some(name), ..Settings::default() });
         Ok(CurrentAgent { agent: Some(agent) })
     });
@@ -34,7 +34,7 @@ pub async fn select(caller: Caller, NameRef { session_id, name }: NameRef) -> Re
 }
 
 pub async fn deselect(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<()> {
-    let deselected = caller.runtime.ask(&session_id, Needs::Attached, |live| {
+    let deselected = caller.runtime().ask(&session_id, Needs::Attached, |live| {
         live.engine.deselect_agent();
         Ok(())
     });
@@ -52,13 +52,13 @@ pub async fn list_skills(caller: Caller, SessionRef { session_id }: SessionRef) 
         path,
     };
     Ok(SkillList {
-        skills: read_workspace(&caller.runtime, &settings).await.skills.into_iter().map(describe).collect(),
+        skills: read_workspace(caller.runtime(), &settings).await.skills.into_iter().map(describe).collect(),
     })
 }
 
 pub async fn reload_skills(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<SkillsReloaded> {
     read_again(&caller, &session_id).await?;
-    let warnings = read_workspace(&caller.runtime, &settings(&caller, &session_id).await?).await.warnings;
+    let warnings = read_workspace(caller.runtime(), &settings(&caller, &session_id).await?).await.warnings;
     Ok(SkillsReloaded { warnings, errors: Vec::new() })
 }
 
@@ -71,7 +71,7 @@ pub async fn disable_skill(caller: Caller, skill: NameRef) -> Result<()> {
 }
 
 async fn switch_skill(caller: Caller, NameRef { session_id, name }: NameRef, is_enabled: bool) -> Result<()> {
-    if read_workspace(&caller.runtime, &settings(&caller, &session_id).await?)
+    if read_workspace(caller.runtime(), &settings(&caller, &session_id).await?)
         .await
         .skills
         .iter()
@@ -79,7 +79,7 @@ async fn switch_skill(caller: Caller, NameRef { session_id, name }: NameRef, is_
     {
         return Err(not_found("skill", &name, "session.skills.list"));
     }
-    let switched = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
+    let switched = caller.runtime().ask(&session_id, Needs::Attached, move |live| {
         let mut disabled = live.engine.setup().settings.disabled_skills.clone().unwrap_or_default();
         disabled.retain(|skill| *skill != name);
         disabled.extend((!is_enabled).then_some(name));
@@ -91,7 +91,7 @@ async fn switch_skill(caller: Caller, NameRef { session_id, name }: NameRef, is_
 
 async fn agents(caller: &Caller, settings: &Settings) -> Vec<AgentInfo> {
     let mut agents = settings.custom_agents.clone().unwrap_or_default();
-    let mut found = read_workspace(&caller.runtime, settings).await.agents;
+    let mut found = read_workspace(caller.runtime(), settings).await.agents;
     found.retain(|found| agents.iter().all(|own| own.name != found.name));
     agents.append(&mut found);
     let describe = |agent: CustomAgent| AgentInfo {
@@ -107,11 +107,11 @@ async fn agents(caller: &Caller, settings: &Settings) -> Vec<AgentInfo> {
 }
 
 async fn settings(caller: &Caller, id: &SessionId) -> Result<Settings> {
-    inspect(&caller.runtime, id, |session| session.setup().settings.clone()).await
+    inspect(caller.runtime(), id, |session| session.setup().settings.clone()).await
 }
 
 async fn read_again(caller: &Caller, id: &SessionId) -> Result<()> {
-    let invalidated = caller.runtime.ask(id, Needs::Attached, |live| {
+    let invalidated = caller.runtime().ask(id, Needs::Attached, |live| {
         live.read_workspace_again();
         Ok(())
     });

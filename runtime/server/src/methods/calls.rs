@@ -8,9 +8,11 @@ use crate::errand::{Action, Errand};
 use crate::sessions::Needs;
 
 pub async fn execute(caller: Caller, params: ExecuteParams) -> Result<ToolResult> {
-    let (runtime, id) = (&caller.runtime, params.session_id.clone());
+    let (runtime, id) = (caller.runtime(), params.session_id.clone());
     let _findable = params.tool_call_id.clone().map(|call| Findable::new(runtime, (call, id.clone())));
-    let started = runtime.ask(&id, Needs::Attached, |live| {
+    let shared = runtime.clone();
+    let started = runtime.ask(&id, Needs::Attached, move |live| {
+        shared.quotas.admit_work(live.id())?;
         let call = live.engine.execute(params)?;
         Ok(live.waiters.for_call(call))
     });
@@ -20,7 +22,7 @@ pub async fn execute(caller: Caller, params: ExecuteParams) -> Result<ToolResult
 }
 
 pub async fn cancel(caller: Caller, CancelParams { tool_call_id, session_id }: CancelParams) -> Result<CancelResult> {
-    let runtime = &caller.runtime;
+    let runtime = caller.runtime();
     let session = match session_id {
         Some(id) => Some(id),
         None => find_session(runtime, &tool_call_id).await?,

@@ -10,7 +10,7 @@ use crate::sessions::Needs;
 
 pub async fn elicit(caller: Caller, FormParams { session_id, form }: FormParams) -> Result<FormAnswer> {
     // A client cannot pass for an MCP server.
-    put(caller.runtime.clone(), session_id, Form { elicitation_source: None, ..form }).await
+    put(caller.runtime().clone(), session_id, Form { elicitation_source: None, ..form }).await
 }
 
 /// A form that a stop or its deadline ends is answered `cancel`. Dropping the future withdraws the form.

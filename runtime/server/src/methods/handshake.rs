@@ -3,11 +3,12 @@
 use tenuto_protocol::*;
 
 use super::Caller;
+use crate::sessions::builtin_tools;
 
 pub async fn connect(caller: Caller, params: ConnectParams) -> Result<Connected> {
-    let grant = caller.keys.open(&caller.runtime, params.token.as_ref())?;
+    let grant = caller.keys.open(&caller.node, params.token.as_ref())?;
     let skew = params.tenuto.as_ref().map_or(Ok(false), check_version)?;
-    caller.admit(grant, params.tenuto.and_then(|hello| hello.name));
+    caller.admit(grant, params.tenuto.and_then(|hello| hello.name))?;
     let features = methods::NAMES.iter().filter(|name| name.starts_with("tenuto.")).map(|name| name.to_string());
     Ok(Connected {
         ok: true,
@@ -60,7 +61,7 @@ pub async fn runtime_status(_: Caller, _: Empty) -> Result<RuntimeStatus> {
 }
 
 pub async fn auth_status(caller: Caller, _: Empty) -> Result<AuthStatus> {
-    Ok(match caller.runtime.options.config.default_endpoint() {
+    Ok(match caller.runtime().options.config.default_endpoint() {
         Ok(_) => AuthStatus {
             is_authenticated: true,
             auth_type: Some("api-key".into()),
@@ -71,9 +72,11 @@ pub async fn auth_status(caller: Caller, _: Empty) -> Result<AuthStatus> {
 }
 
 pub async fn list_models(caller: Caller, _: Empty) -> Result<ModelList> {
-    Ok(ModelList { models: caller.runtime.options.config.default_endpoint()?.list_models().await? })
+    Ok(ModelList { models: caller.runtime().options.config.default_endpoint()?.list_models().await? })
 }
 
-pub async fn list_tools(_: Caller, _: Empty) -> Result<ToolList> {
-    Ok(ToolList { tools: tenuto_tools::specs().iter().chain(tenuto_engine::agent_tools()).cloned().collect() })
+pub async fn list_tools(caller: Caller, _: Empty) -> Result<ToolList> {
+    Ok(ToolList {
+        tools: builtin_tools(caller.runtime()).iter().chain(tenuto_engine::agent_tools()).cloned().collect(),
+    })
 }

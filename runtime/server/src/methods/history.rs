@@ -10,7 +10,7 @@ use super::settings::check_options;
 use crate::sessions::{Needs, fold_until};
 
 pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, name }: ForkParams) -> Result<Forked> {
-    let runtime = &caller.runtime;
+    let runtime = caller.runtime();
     let setup =
         inspect(runtime, &source, |session| session.setup().clone()).await.map_err(|error| match error.code {
             // Stock SDKs match on these words.
@@ -27,7 +27,7 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
     let end = to_event_id
         .map_or(Ok(outline.open_run.unwrap_or(outline.last_seq + 1)), |id| outline.find(&id).map(|it| it.run))?;
     let (mut kept, mut events) = (outline.events.iter().peekable(), Vec::new());
-    replay(&*runtime.store, &source, 0, |event| {
+    replay(&runtime.store, &source, 0, |event| {
         if kept.next_if(|place| place.seq < end && Some(place.seq) == event.seq).is_some() {
             events.push(event.payload);
         }
@@ -45,14 +45,14 @@ pub async fn truncate(
     caller: Caller,
     TruncateParams { session_id: id, event_id }: TruncateParams,
 ) -> Result<EventsRemoved> {
-    let runtime = &caller.runtime;
+    let runtime = caller.runtime();
     let _turn = runtime.whole_reads.acquire().await;
     let outline = Outline::read(&caller, &id).await?;
     let Place { id: event, run: from, .. } = *outline.find(&event_id)?;
     // The first event holds the session's set-up.
     let from = from.max(2);
     let events_removed = outline.events.iter().filter(|event| event.seq >= from).count() as u64;
-    let before = fold_until(&*runtime.store, &id, &outline.cuts, from).await?;
+    let before = fold_until(&runtime.store, &id, &outline.cuts, from).await?;
     let truncated = runtime.ask(&id, Needs::Stored, move |live| {
         if live.engine.seq() != outline.last_seq {
             return Err(Error::new(
@@ -86,7 +86,7 @@ struct Place {
 impl Outline {
     async fn read(caller: &Caller, id: &SessionId) -> Result<Self> {
         let (mut outline, mut running) = (Self::default(), None);
-        replay(&*caller.runtime.store, id, 0, |event| {
+        replay(&caller.runtime().store, id, 0, |event| {
             outline.last_seq += 1;
             let seq = outline.last_seq;
             if let Payload::UserMessage(message) = &event.payload

@@ -55,12 +55,12 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
 }
 
 async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestId, answer: Answer) -> Result<Answered> {
-    Errand { by, action: Action::Answer { request, answer } }.run(&caller.runtime, session).await
+    Errand { by, action: Action::Answer { request, answer } }.run(caller.runtime(), session).await
 }
 
 pub async fn list(caller: Caller, params: ListRequestsParams) -> Result<RequestPage> {
     let page = page(params.cursor.as_deref(), params.limit)?;
-    let mut found = caller.runtime.store.open_requests(params.session_id, page).await?;
+    let mut found = caller.runtime().store.open_requests(params.session_id, page).await?;
     // One whose deadline passed while no runtime ran is about to be closed, and can no longer be answered.
     let now = Timestamp::now();
     found.items.retain(|request| request.deadline.is_none_or(|deadline| deadline > now));
@@ -68,7 +68,7 @@ pub async fn list(caller: Caller, params: ListRequestsParams) -> Result<RequestP
 }
 
 pub async fn watch(caller: Caller, params: WatchParams) -> Result<WatchPage> {
-    let store = &caller.runtime.store;
+    let store = &caller.runtime().store;
     let mut listener = Listener::new(&caller, Topic::Feed, params.wait_ms.or(Some(WATCH_WAIT_MS)));
     let end = store.feed_end().await?;
     let page = match params.cursor.as_deref() {

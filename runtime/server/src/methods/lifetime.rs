@@ -1,5 +1,7 @@
 //! Creating, resuming, leaving and deleting sessions.
 
+use std::sync::Arc;
+
 use serde_json::json;
 use tenuto_engine::{Client, Opening, Serves, ignored_options, is_transformed, merge};
 use tenuto_model::{Endpoint, Registry};
@@ -10,15 +12,16 @@ use super::Caller;
 use super::settings::{
     check_detached, check_guards, check_options, check_stored_directory, required_id, warn_of_ignored,
 };
+use crate::Runtime;
+use crate::relay::{self, Relayed};
 use crate::seats::plan_seating;
 use crate::sessions::{Access, Live, Needs, OfferedServers};
 
 pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
     let id = options.session_id.take().unwrap_or_else(|| Uuid::new_v4().into());
     check_id(&id)?;
-    let cwd = || std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned());
-    if options.seat.is_none() {
-        options.settings.working_directory = options.settings.working_directory.or_else(cwd);
+    if options.seat.is_none() && options.settings.working_directory.is_none() {
+        options.settings.working_directory = caller.runtime().options.config.workspaces.usual_directory()?;
     }
     attach(caller, id, Needs::New, options).await
 }
@@ -29,17 +32,35 @@ pub async fn resume(caller: Caller, options: SessionOptions) -> Result<SessionOp
 
 pub async fn detach(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Success> {
     caller.note_detached(&session_id);
-    caller.runtime.leave(&session_id, caller.id.clone()).await.map(|()| Success::YES)
+    caller.runtime().leave(&session_id, caller.id.clone()).await.map(|()| Success::YES)
 }
 
 pub async fn delete(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Success> {
-    Ok(match caller.runtime.delete(&session_id).await? {
+    Ok(match delete_anywhere(caller.runtime(), &session_id).await? {
         true => Success::YES,
         false => Success {
             success: false,
             error: Some(format!("Session file not found for {session_id}. Check the id against session.list.")),
         },
     })
+}
+
+/// A thread is any node's to delete. A session that a client has open elsewhere is not.
+async fn delete_anywhere(runtime: &Arc<Runtime>, id: &SessionId) -> Result<bool> {
+    let mut was_relayed = false;
+    loop {
+        match runtime.delete(id).await {
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse => {
+                if runtime.store.session(id).await?.is_some_and(|it| it.is_loaded_elsewhere && !it.is_detached) {
+                    return Err(refusal);
+                }
+                // A deletion takes its own relay with it, so only a refusal comes back.
+                relay::send::<bool>(runtime, id, &Relayed::Delete).await?;
+                was_relayed = true;
+            }
+            deleted => return Ok(deleted? || was_relayed),
+        }
+    }
 }
 
 async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: SessionOptions) -> Result<SessionOpened> {
@@ -51,7 +72,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
         OfferedServers::new(options.mcp_servers, options.settings.custom_agents.as_deref_mut().unwrap_or_default());
     tenuto_tools::mcp::check(&servers.configs)?;
     let access = Access { provider, models, client_name: options.client_name, servers };
-    let seating = options.seat.map(|seat| plan_seating(&caller.runtime, seat, None)).transpose()?;
+    let seating = options.seat.map(|seat| plan_seating(caller.runtime(), seat, None)).transpose()?;
     let client = Client {
         id: caller.id.clone(),
         tools: options.tools.unwrap_or_default().into(),
@@ -73,16 +94,17 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
         continue_pending_work: continues == Some(true),
     };
     let connection = caller.clone();
-    let attached = caller.runtime.ask(&id, needs, move |live| {
+    let attached = caller.runtime().ask(&id, needs, move |live| {
         check_guards(&connection.grant()?, live, &opening.settings)?;
         check_detached(seating.is_some() || live.engine.seat().is_some(), &opening.settings)?;
         let seated = seating.map(|seating| settle_in(live, &mut opening.settings, seating)).transpose()?.flatten();
         if opening.settings.working_directory.is_none() {
-            check_stored_directory(&connection.runtime, live)?;
+            check_stored_directory(connection.runtime(), live)?;
         }
         // A detached run has not been left behind, though it is unloaded while it waits.
         opening.continue_pending_work |=
             continues.is_none() && live.engine.setup().settings.detached == Some(true) && live.engine.has_work();
+        connection.runtime().quotas.sessions.take(live.id())?;
         let seq = live.attach(connection, access, opening);
         seated.into_iter().for_each(|seated| live.engine.take_seat(seated));
         warn_of_ignored(live, &ignored);

@@ -8,23 +8,23 @@ pub async fn list(caller: Caller, params: ListParams) -> Result<SessionList> {
     let ListFilter { cwd, git_root, repository, branch } = params.filter.unwrap_or_default();
     let sessions = match git_root.or(repository).or(branch) {
         Some(_) => Vec::new(),
-        None => caller.runtime.store.recent_sessions(cwd, None).await?,
+        None => caller.runtime().store.recent_sessions(cwd, None).await?,
     };
     Ok(SessionList { sessions, cursor: None })
 }
 
 pub async fn page(caller: Caller, params: PageSessionsParams) -> Result<SessionList> {
     let page = super::page(params.cursor.as_deref(), params.limit)?;
-    let found = caller.runtime.store.page_sessions(params.labels.unwrap_or_default(), params.state, page).await?;
+    let found = caller.runtime().store.page_sessions(params.labels.unwrap_or_default(), params.state, page).await?;
     Ok(SessionList { sessions: found.items, cursor: found.next.map(|next| next.to_string()) })
 }
 
 pub async fn metadata(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<FoundSession> {
-    Ok(FoundSession { session: caller.runtime.store.session(&session_id).await?.map(|record| record.metadata) })
+    Ok(FoundSession { session: caller.runtime().store.session(&session_id).await?.map(|record| record.metadata) })
 }
 
 pub async fn last_id(caller: Caller, _: Empty) -> Result<FoundSessionId> {
-    let last = caller.runtime.store.recent_sessions(None, Some(1)).await?.pop();
+    let last = caller.runtime().store.recent_sessions(None, Some(1)).await?.pop();
     Ok(FoundSessionId { session_id: last.map(|session| session.session_id) })
 }
 

@@ -12,7 +12,7 @@ use crate::signals::{Listener, Topic};
 
 pub async fn add_note(caller: Caller, params: LogParams) -> Result<Logged> {
     let LogParams { session_id, message, level, ephemeral } = params;
-    let noted = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
+    let noted = caller.runtime().ask(&session_id, Needs::Attached, move |live| {
         Ok(Logged { event_id: live.engine.log(level.unwrap_or(LogLevel::Info), message, ephemeral == Some(true)) })
     });
     noted.await
@@ -26,11 +26,11 @@ pub async fn read_all(caller: Caller, SessionRef { session_id: id }: SessionRef)
             "This client has detached. Resume it, or use session.eventLog.read.",
         ));
     }
-    let _turn = caller.runtime.whole_reads.acquire().await;
+    let _turn = caller.runtime().whole_reads.acquire().await;
     let (mut events, mut bytes, mut from) = (Vec::new(), 0, Some(0));
     while from.is_some() {
         let query = LogQuery { page: Page { from, limit: limits::PAGE_ITEMS }, backward: false, kinds: None };
-        let page = caller.runtime.store.read(&id, query).await?;
+        let page = caller.runtime().store.read(&id, query).await?;
         bytes += page.items.iter().map(|(_, event)| event.as_str().len()).sum::<usize>();
         if bytes > limits::FRAME_BYTES_TO_CLIENT {
             return Err(too_large());
@@ -60,6 +60,10 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
         EventTypes::Some(kinds) => kinds,
     });
     let kinds = kinds.filter(|kinds| !kinds.iter().any(|kind| kind == "*"));
+    if kinds.as_ref().is_some_and(|kinds| kinds.len() > limits::EVENT_TYPES_IN_A_FILTER) {
+        let most = limits::EVENT_TYPES_IN_A_FILTER;
+        return Err(Error::invalid_params(format!("`types` takes {most} names. Give fewer, or `*`.")));
+    }
     let mut listener = Listener::new(&caller, Topic::Session(id.clone()), params.wait_ms.or(Some(0)));
     let last_seq = record(&caller, id).await?.seq;
     let mut from = params.cursor.as_deref().and_then(Position::parse).filter(|from| from.seq <= last_seq + 1);
@@ -68,7 +72,7 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
 
     if params.direction == Some(Direction::Backward) {
         let query = LogQuery { page: Page { from: from.map(|from| from.seq), limit }, backward: true, kinds };
-        let page = caller.runtime.store.read(id, query).await?;
+        let page = caller.runtime().store.read(id, query).await?;
         let cursor = page.items.last().map_or(1, |(seq, _)| *seq).to_string();
         let events = page.items.into_iter().rev().map(|(_, event)| event).collect();
         return Ok(LogPage { events, cursor, has_more: page.next.is_some(), cursor_status });
@@ -78,7 +82,7 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
         let start = from.unwrap_or_default();
         let (mut found, mut end) = ephemeral_events(&caller, id, start, ephemeral_kinds.clone()).await?;
         let query = LogQuery { page: Page { from: Some(start.seq), limit }, backward: false, kinds: kinds.clone() };
-        let stored = caller.runtime.store.read(id, query).await?;
+        let stored = caller.runtime().store.read(id, query).await?;
         found.extend(stored.items.into_iter().map(|(seq, event)| (Position::of(seq), event)));
         found.sort_by_key(|(position, _)| *position);
 
@@ -95,7 +99,7 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
 }
 
 pub async fn observe(caller: Caller, ObserveParams { session_id, observer_id, after }: ObserveParams) -> Result<()> {
-    let mut observer = Observer::start(caller.runtime.clone(), session_id, after).await?;
+    let mut observer = Observer::start(caller.runtime().clone(), session_id, after).await?;
     let name = json::encode(&observer_id);
     loop {
         let event = tokio::select! {
@@ -115,7 +119,7 @@ async fn ephemeral_events(
     kinds: Option<Vec<String>>,
 ) -> Result<(Vec<(Position, EventJson)>, Position)> {
     let wanted = move |kind: &str| kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|wanted| wanted == kind));
-    match caller.runtime.peek(id, move |live| live.recent.read(from, live.engine.seq(), wanted)).await {
+    match caller.runtime().peek(id, move |live| live.recent.read(from, live.engine.seq(), wanted)).await {
         Some(found) => Ok(found),
         None => Ok((Vec::new(), Position::of(record(caller, id).await?.seq))),
     }

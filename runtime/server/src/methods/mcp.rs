@@ -31,6 +31,6 @@ async fn servers_with(caller: &Caller, McpServerRef { session_id, server_name }:
 }
 
 async fn servers(caller: &Caller, id: &SessionId) -> Result<Option<Servers>> {
-    let started = caller.runtime.ask(id, Needs::Attached, |live| Ok(live.waiters.for_servers()));
+    let started = caller.runtime().ask(id, Needs::Attached, |live| Ok(live.waiters.for_servers()));
     started.await?.await.map_err(|_| Error::session_parked(id))
 }

@@ -9,13 +9,14 @@ use uuid::Uuid;
 use super::Caller;
 use super::reports::{inspect, run_not_found};
 use super::settings::check_stored_directory;
+use crate::config::Right;
 use crate::relay::{self, Relayed};
 use crate::sessions::{Live, Needs, bug, directory_of, run_reply};
 use crate::{Runtime, access, attachments};
 
 pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
     prepare(&caller, &mut params).await?;
-    let (runtime, id) = (&caller.runtime, params.session_id.clone());
+    let (runtime, id) = (caller.runtime(), params.session_id.clone());
     let is_keyed = params.message.idempotency_key.is_some();
     // Headers may be credentials, and a relay is stored. A client that is attached here would wait for events in vain.
     let may_relay = params.request_headers.is_none() && !caller.has_joined(&id);
@@ -44,8 +45,8 @@ pub(crate) fn send_here(runtime: &Arc<Runtime>, params: SendParams) -> impl Futu
 
 pub async fn send_and_wait(caller: Caller, mut params: SendParams) -> Result<SentAndEnded> {
     prepare(&caller, &mut params).await?;
-    let (id, client, runtime) = (params.session_id.clone(), caller.id.clone(), caller.runtime.clone());
-    let accepted = caller.runtime.ask_about(&id, Needs::Attached, handle(&params), move |live| {
+    let (id, client, runtime) = (params.session_id.clone(), caller.id.clone(), caller.runtime().clone());
+    let accepted = caller.runtime().ask_about(&id, Needs::Attached, handle(&params), move |live| {
         let Sent { message_id, already_present, .. } = accept(&runtime, live, params)?;
         let has_ended = already_present && !live.engine.is_pending(&message_id);
         let gets_events = live.is_attached(&client);
@@ -57,7 +58,7 @@ pub async fn send_and_wait(caller: Caller, mut params: SendParams) -> Result<Sen
     {
         return reply;
     }
-    match caller.runtime.store.run(&id, &message_id).await? {
+    match caller.runtime().store.run(&id, &message_id).await? {
         Some(RunRecord::Ended(end)) => run_reply(message_id, end.outcome, end.error, end.response, None),
         Some(RunRecord::Pending) => Err(Error::session_parked(&id).with("messageId", message_id)),
         None => Err(run_not_found(&message_id)),
@@ -65,18 +66,18 @@ pub async fn send_and_wait(caller: Caller, mut params: SendParams) -> Result<Sen
 }
 
 pub async fn list_queue(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<QueueItems> {
-    inspect(&caller.runtime, &session_id, |session| session.queue_items()).await
+    inspect(caller.runtime(), &session_id, |session| session.queue_items()).await
 }
 
 pub async fn remove_last_queued(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Removed> {
     caller
-        .runtime
+        .runtime()
         .ask(&session_id, Needs::Attached, |live| Ok(Removed { removed: live.engine.discard_last_queued() }))
         .await
 }
 
 pub async fn clear_queue(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<()> {
-    let cleared = caller.runtime.ask(&session_id, Needs::Attached, |live| {
+    let cleared = caller.runtime().ask(&session_id, Needs::Attached, |live| {
         live.engine.discard_queue();
         Ok(())
     });
@@ -88,10 +89,14 @@ async fn prepare(caller: &Caller, params: &mut SendParams) -> Result<()> {
     params.message.attached = None;
     check(params)?;
     let Some(given) = params.attachments.take().filter(|given| !given.is_empty()) else { return Ok(()) };
-    if given.iter().any(attachments::reads_the_disk) {
-        access::check(&caller.grant()?, Scope::Owner, "Attaching a file by its path")?;
+    let directory = inspect(caller.runtime(), &params.session_id, |it| directory_of(&it.setup().settings)).await?;
+    for path in given.iter().filter_map(attachments::path_of) {
+        let (what, config) = ("Attaching a file by its path", &caller.runtime().options.config);
+        access::check(&caller.grant()?, Scope::Owner, what).and(config.tenant.check(Right::Attachments, what))?;
+        if !config.tenant.is_operator() {
+            config.workspaces.authorise(&directory.join(path), Scope::Owner)?;
+        }
     }
-    let directory = inspect(&caller.runtime, &params.session_id, |it| directory_of(&it.setup().settings)).await?;
     let read = tokio::task::spawn_blocking(move || attachments::read(given, &directory)).await;
     params.message.attached = Some(Box::new(read.map_err(|_| bug())??));
     Ok(())
@@ -124,6 +129,7 @@ fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent
     if !live.has_clients() && !live.engine.setup().own_provider {
         runtime.options.config.default_endpoint()?;
     }
+    runtime.quotas.admit_work(live.id())?;
     let sent = live.engine.send(params.message)?;
     if let Some(headers) = params.request_headers.filter(|_| live.engine.is_pending(&sent.message_id)) {
         live.request_headers.insert(sent.message_id.clone(), headers);

@@ -11,10 +11,10 @@ use crate::sessions::fold;
 use crate::signals::{Listener, Topic};
 
 pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Status> {
-    if let Some(status) = caller.runtime.peek(&session_id, |live| live.engine.status()).await {
+    if let Some(status) = caller.runtime().peek(&session_id, |live| live.engine.status()).await {
         return Ok(status);
     }
-    let mut status = inspect(&caller.runtime, &session_id, Session::status).await?;
+    let mut status = inspect(caller.runtime(), &session_id, Session::status).await?;
     let record = record(&caller, &session_id).await?;
     if record.is_loaded_elsewhere {
         // Only the owner knows its clients.
@@ -28,24 +28,24 @@ pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 }
 
 pub async fn activity(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Activity> {
-    let has_work = inspect(&caller.runtime, &session_id, Session::has_work).await?;
+    let has_work = inspect(caller.runtime(), &session_id, Session::has_work).await?;
     Ok(Activity { has_active_work: has_work, abortable: has_work })
 }
 
 pub async fn pending_permissions(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<PendingPermissions> {
-    Ok(PendingPermissions { items: inspect(&caller.runtime, &session_id, Session::pending_permissions).await? })
+    Ok(PendingPermissions { items: inspect(caller.runtime(), &session_id, Session::pending_permissions).await? })
 }
 
 pub async fn transcript(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Transcript> {
-    let _turn = caller.runtime.whole_reads.acquire().await;
+    let _turn = caller.runtime().whole_reads.acquire().await;
     let mut transcript = TranscriptBuilder::default();
-    replay(&*caller.runtime.store, &session_id, 0, |event| transcript.apply(event)).await?;
+    replay(&caller.runtime().store, &session_id, 0, |event| transcript.apply(event)).await?;
     Ok(transcript.finish())
 }
 
 pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunReport> {
     let RunWaitParams { session_id: id, message_id, timeout_ms, until_ended } = params;
-    let store = &caller.runtime.store;
+    let store = &caller.runtime().store;
     let mut listener = Listener::new(&caller, Topic::Session(id.clone()), timeout_ms);
     loop {
         if let RunRecord::Ended(end) = store.run(&id, &message_id).await?.ok_or_else(|| run_not_found(&message_id))? {
@@ -80,13 +80,13 @@ pub(crate) async fn inspect<T: Send + 'static>(
         Some(seen) => Ok(seen),
         None => {
             let _turn = runtime.whole_reads.acquire().await;
-            Ok(look(&Session::new(id.clone(), fold(&*runtime.store, id).await?, Uuid::nil())))
+            Ok(look(&Session::new(id.clone(), fold(&runtime.store, id).await?, Uuid::nil())))
         }
     }
 }
 
 pub(super) async fn record(caller: &Caller, id: &SessionId) -> Result<SessionRecord> {
-    caller.runtime.store.session(id).await?.ok_or_else(|| Error::no_such_session(id))
+    caller.runtime().store.session(id).await?.ok_or_else(|| Error::no_such_session(id))
 }
 
 pub(super) fn run_not_found(id: &MessageId) -> Error {

@@ -6,6 +6,7 @@ use tenuto_tools::Rules;
 
 use super::Caller;
 use super::reports::inspect;
+use crate::config::{Right, Tenant};
 use crate::sessions::{Live, Needs};
 use crate::{Runtime, access};
 
@@ -19,7 +20,7 @@ pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> 
         return Err(Error::new(ErrorCode::Unsupported, message));
     }
     let (ignored, grant) = (ignored_options(&options), caller.grant()?);
-    let updated = caller.runtime.ask(&id, Needs::Attached, move |live| {
+    let updated = caller.runtime().ask(&id, Needs::Attached, move |live| {
         check_detached(live.engine.seat().is_some(), &options.settings)?;
         check_guards(&grant, live, &options.settings)?;
         live.read_workspace_again();
@@ -38,7 +39,7 @@ pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNam
 }
 
 pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<ModelSwitched> {
-    let switched = caller.runtime.ask(&params.session_id.clone(), Needs::Attached, move |live| {
+    let switched = caller.runtime().ask(&params.session_id.clone(), Needs::Attached, move |live| {
         let model_id = params.model_id.clone();
         live.engine.switch_model(params);
         Ok(ModelSwitched { model_id, deferred: false })
@@ -47,7 +48,7 @@ pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<M
 }
 
 pub async fn current_model(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<CurrentModel> {
-    let settings = inspect(&caller.runtime, &session_id, |session| session.setup().settings.clone()).await?;
+    let settings = inspect(caller.runtime(), &session_id, |session| session.setup().settings.clone()).await?;
     Ok(CurrentModel { model_id: settings.model, reasoning_effort: settings.reasoning_effort })
 }
 
@@ -55,7 +56,7 @@ pub async fn set_approve_all(
     caller: Caller,
     ApproveAllParams { session_id, enabled }: ApproveAllParams,
 ) -> Result<Success> {
-    let set = caller.runtime.ask(&session_id, Needs::Attached, move |live| {
+    let set = caller.runtime().ask(&session_id, Needs::Attached, move |live| {
         live.engine.set_approve_all(enabled);
         Ok(Success::YES)
     });
@@ -95,11 +96,34 @@ pub(super) fn check_options(caller: &Caller, options: &SessionOptions) -> Result
     if let Some(name) = unstored(options).or(reaching) {
         access::check(&grant, Scope::Owner, &format!("A session's own `{name}`"))?;
     }
+    check_rights(caller.runtime().tenant(), options)?;
     Rules::parse(&settings.permission_rules.iter().collect::<Vec<_>>(), &[])?;
     if let Some(directory) = &options.settings.working_directory {
-        caller.runtime.options.config.workspaces.authorise(directory.as_ref(), grant.scope)?;
+        caller.runtime().options.config.workspaces.authorise(directory.as_ref(), grant.scope)?;
     }
     tenuto_engine::check_options(options)
+}
+
+fn check_rights(tenant: &Tenant, options: &SessionOptions) -> Result<()> {
+    let settings = &options.settings;
+    let named = options.providers.iter().flatten().map(|named| &named.config);
+    for provider in options.provider.iter().chain(named) {
+        tenant.check(Right::Endpoints, "A session's own provider")?;
+        if provider.ca_file.is_some() || provider.record.is_some() || provider.kind.as_deref() == Some("scripted") {
+            tenant.check_is_operator("A provider that is scripted or has a `caFile`")?;
+        }
+    }
+    let of_agents = settings.custom_agents.iter().flatten().flat_map(|agent| &agent.mcp_servers);
+    for (_, server) in options.mcp_servers.iter().chain(of_agents).flatten() {
+        server.command.iter().try_for_each(|_| tenant.check(Right::McpCommands, "An MCP server with a `command`"))?;
+        server.url.iter().try_for_each(|_| tenant.check(Right::Endpoints, "An MCP server with a `url`"))?;
+    }
+    let folders = first_given([
+        ("`skillDirectories`", settings.skill_directories.as_ref().is_some_and(|given| !given.is_empty())),
+        ("`instructionDirectories`", settings.instruction_directories.as_ref().is_some_and(|given| !given.is_empty())),
+    ]);
+    folders.map_or(Ok(()), |name| tenant.check(Right::Tools, name))?;
+    settings.sandbox.iter().try_for_each(|_| tenant.check_is_operator("Choosing a `sandbox`"))
 }
 
 /// Hooks and rules may be an owner's guards, so nobody else can change them once they are stored.

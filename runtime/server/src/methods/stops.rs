@@ -22,13 +22,15 @@ pub async fn park(caller: Caller, session: SessionRef) -> Result<Success> {
 }
 
 pub async fn shut_down(caller: Caller, _: Empty) -> Result<()> {
-    caller.runtime.sessions.park_all().await;
+    caller.runtime().tenant().check_is_operator("runtime.shutdown")?;
+    caller.node.park_all().await;
     Ok(())
 }
 
 async fn stop(caller: Caller, SessionRef { session_id }: SessionRef, action: Action) -> Result<Success> {
-    Errand { by: caller.actor(), action }.run(&caller.runtime, &session_id).await?;
-    let stopping = caller.runtime.peek(&session_id, |live| live.engine.is_stopping().then(|| live.waiters.for_stop()));
+    Errand { by: caller.actor(), action }.run(caller.runtime(), &session_id).await?;
+    let stopping =
+        caller.runtime().peek(&session_id, |live| live.engine.is_stopping().then(|| live.waiters.for_stop()));
     if let Some(Some(stopped)) = stopping.await {
         let _ = stopped.await;
     }

@@ -14,8 +14,11 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
     let key = params.idempotency_key.clone();
     let (settings, first) = plan(&caller, params)?;
     let id = key.as_ref().map_or_else(Uuid::new_v4, |key| Uuid::new_v5(&KEYED_THREADS, key.as_bytes())).into();
-    let (to_store, to_send) = (settings.clone(), first.clone());
-    let created = caller.runtime.ask(&id, Needs::New, move |live| {
+    let (to_store, to_send, runtime) = (settings.clone(), first.clone(), caller.runtime().clone());
+    let created = caller.runtime().ask(&id, Needs::New, move |live| {
+        if to_send.is_some() {
+            runtime.quotas.admit_work(live.id())?;
+        }
         live.engine.create_unattended(to_store);
         Ok(to_send.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
     });
@@ -35,18 +38,18 @@ pub async fn get(caller: Caller, session: SessionRef) -> Result<ThreadDetail> {
 }
 
 pub async fn list(caller: Caller, ListThreadsParams { limit, cursor }: ListThreadsParams) -> Result<ThreadPage> {
-    let workspaces = caller.runtime.options.config.workspaces.list();
+    let workspaces = caller.runtime().options.config.workspaces.list();
     let page = super::listing::page(caller, PageSessionsParams { limit, cursor, ..Default::default() }).await?;
     let threads = page.sessions.into_iter().map(|session| describe(session, &workspaces)).collect();
     Ok(ThreadPage { threads, cursor: page.cursor })
 }
 
 pub async fn workspaces(caller: Caller, _: Empty) -> Result<WorkspaceList> {
-    Ok(WorkspaceList { workspaces: caller.runtime.options.config.workspaces.list() })
+    Ok(WorkspaceList { workspaces: caller.runtime().options.config.workspaces.list() })
 }
 
 fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option<Message>)> {
-    let config = &caller.runtime.options.config;
+    let config = &caller.runtime().options.config;
     let title = params.title.trim();
     if !(1..=limits::TITLE_CHARS).contains(&title.chars().count()) {
         let limit = limits::TITLE_CHARS;
@@ -57,7 +60,7 @@ fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option
     }
     let settings = Settings {
         name: Some(title.into()),
-        working_directory: Some(config.workspaces.find(params.workspace.as_deref())?.directory),
+        working_directory: config.workspaces.directory(params.workspace.as_deref())?,
         model: params.model,
         system_message: params.instructions.map(|text| SystemMessage { content: Some(text), ..Default::default() }),
         deferred_tools: params.tools,
@@ -84,7 +87,7 @@ async fn check_repeat(
     settings: Settings,
     first: Option<Message>,
 ) -> Result<Option<MessageId>> {
-    let mut log = caller.runtime.store.events_after(id, 0).await?.items.into_iter().map(|event| event.payload);
+    let mut log = caller.runtime().store.events_after(id, 0).await?.items.into_iter().map(|event| event.payload);
     let same_settings = matches!(log.next(), Some(Payload::SessionStart(start)) if start.setup.settings == settings);
     let stored = match log.next() {
         Some(Payload::UserMessage(it)) => {
@@ -106,7 +109,7 @@ async fn check_repeat(
 }
 
 async fn find(caller: &Caller, id: &SessionId) -> Result<Thread> {
-    Ok(describe(reports::record(caller, id).await?.metadata, &caller.runtime.options.config.workspaces.list()))
+    Ok(describe(reports::record(caller, id).await?.metadata, &caller.runtime().options.config.workspaces.list()))
 }
 
 fn describe(session: SessionMetadata, workspaces: &[Workspace]) -> Thread {

@@ -23,10 +23,11 @@ const LOOK_AGAIN: Duration = Duration::from_secs(1);
 type Overdue = HashMap<Address, (MessageId, Instant)>;
 
 pub async fn keep(runtime: Arc<Runtime>) {
-    if runtime.options.unattended == Unattended::Always
+    while runtime.options.unattended == Unattended::Always
         && let Err(error) = runtime.store.announce_server().await
     {
         tracing::debug!("cannot tell other runtimes to leave mail to this one: {error}");
+        tokio::time::sleep(LOOK_AGAIN).await;
     }
     let mut overdue = Overdue::new();
     loop {
@@ -77,7 +78,9 @@ async fn visit(
             Some(session) => session.clone(),
             None => wake_lead(runtime, seat).await?,
         };
-        let received = runtime.ask(&session, Needs::StoredAlone, |live| {
+        let shared = runtime.clone();
+        let received = runtime.ask(&session, Needs::StoredAlone, move |live| {
+            shared.quotas.admit_work(live.id())?;
             mail.into_iter().for_each(|mail| live.engine.receive(mail));
             Ok(())
         });
@@ -87,7 +90,7 @@ async fn visit(
     let cause = match error.code {
         ErrorCode::SessionInUse => {
             let since = overdue.filter(|(id, _)| id == oldest).map_or_else(Instant::now, |(_, since)| *since);
-            if since.elapsed() < limits::OWNER_VERDICT {
+            if since.elapsed() < limits::OWNER_VERDICT + runtime.store.lease() {
                 return Ok(Some((seat.clone(), (oldest.clone(), since))));
             }
             "The runtime that has its session does not answer."
@@ -96,6 +99,7 @@ async fn visit(
         ErrorCode::SeatTaken | ErrorCode::SessionBusy | ErrorCode::SessionNotFound | ErrorCode::ShuttingDown => {
             return Ok(None);
         }
+        ErrorCode::QuotaExceeded => return Ok(None),
         _ if is_passing(&error) => return Ok(None),
         _ => &error.message,
     };

@@ -30,6 +30,7 @@ pub async fn send(runtime: &Runtime, id: MessageId, from: Sender, to: Address, t
     };
     let already_present = runtime.store.post(mail).await.map_err(|error| match error.code {
         ErrorCode::UnknownTarget | ErrorCode::DispatchFailed | ErrorCode::IdempotencyConflict => error,
+        _ if tenuto_store::is_outage(&error) => error,
         cause => Error::dispatch_failed(&to, &error.message).with("cause", cause),
     })?;
     runtime.signals.mail_changed();
@@ -63,7 +64,7 @@ pub async fn confirm(caller: &Arc<Connection>, sent: &MailSent) -> Result<()> {
     let patience = 2 * limits::OWNER_VERDICT;
     let mut listener = Listener::new(caller, Topic::AnySession, Some(patience.as_millis() as u64));
     let failure = loop {
-        match caller.runtime.store.mail(&sent.message_id).await? {
+        match caller.runtime().store.mail(&sent.message_id).await? {
             Some(Mail { error: Some(fault), .. }) => break Error::new(fault.code, fault.message),
             Some(Mail { state: MailState::Sent, .. }) if listener.changed().await => {}
             Some(Mail { state: MailState::Sent, .. }) => {

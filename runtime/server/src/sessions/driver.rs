@@ -1,42 +1,42 @@
 //! A session's task while the session is loaded: gather inputs, commit, release, and again.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_channel::Receiver;
-use tenuto_protocol::{Error, ErrorCode, Handle, LogLevel, Result, SessionState, Timestamp};
-use tenuto_store::{Commit, Standing};
+use tenuto_protocol::{Error, ErrorCode, Handle, Result, SessionState, Timestamp};
+use tenuto_store::Standing;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use super::Live;
 use super::audience::Audience;
 use super::job::{Command, Job, Needs, command};
 use super::outgoing::Outgoing;
 use super::task::not_attached;
 use super::work::{Progress, Work};
-use super::{Live, fold};
 use crate::{Runtime, Unattended, seats};
 
 const INPUTS_IN_A_COMMIT: usize = 256;
-const RETRY_STORE: Duration = Duration::from_secs(1);
 /// Deadlines are wall-clock times, and the wall clock can jump.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub(super) struct Driver<'a> {
-    runtime: &'a Arc<Runtime>,
-    jobs: &'a Receiver<Job>,
-    /// A job that was taken from the mailbox but belongs to the next batch.
-    held: Option<Job>,
-    live: Live,
-    work: Work,
+    pub runtime: &'a Arc<Runtime>,
+    pub jobs: &'a Receiver<Job>,
+    /// Jobs that were taken from the mailbox but belong to a later batch.
+    pub held: VecDeque<Job>,
+    pub live: Live,
+    pub work: Work,
     /// The context that the stored checkpoint is of.
-    checkpointed: u64,
+    pub checkpointed: u64,
     /// What the store says of the session, once this driver has told it.
-    stored: Option<Standing>,
+    pub stored: Option<Standing>,
     last_input: Instant,
     /// Set after a failed commit.
-    retry_at: Option<Instant>,
+    pub retry_at: Option<Instant>,
 }
 
 enum Input {
@@ -48,27 +48,33 @@ enum Input {
 
 /// The commands behind one commit.
 #[derive(Default)]
-struct Batch {
-    commands: Vec<(Needs, Box<dyn Command>)>,
+pub(super) struct Batch {
+    pub commands: Vec<(Needs, Box<dyn Command>)>,
     /// Who was attached before a command that changes that.
-    audience_before: Option<Audience>,
+    pub audience_before: Option<Audience>,
     /// The runtime is ending, which cuts work off but does not stop it.
-    is_last: bool,
+    pub is_last: bool,
 }
 
-enum Step {
+impl Batch {
+    pub fn fail(&mut self, error: &Error) {
+        self.commands.drain(..).for_each(|(_, command)| command.finish(Err(error)));
+    }
+}
+
+pub(super) enum Step {
     Again,
     Unload,
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(runtime: &'a Arc<Runtime>, live: Live, jobs: &'a Receiver<Job>) -> Self {
+    pub fn new(runtime: &'a Arc<Runtime>, live: Live, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
         let (work, checkpointed, last_input) = (Work::default(), live.engine.context_number(), Instant::now());
-        Self { runtime, jobs, held: None, live, work, checkpointed, stored: None, last_input, retry_at: None }
+        Self { runtime, jobs, held, live, work, checkpointed, stored: None, last_input, retry_at: None }
     }
 
-    /// Runs until the session is unloaded. Returns the job, if any, that it took and did not do.
-    pub async fn run(mut self, first: Job) -> Option<Job> {
+    /// Runs until the session is unloaded. Returns the jobs that it took and did not do.
+    pub async fn run(mut self, first: Job) -> VecDeque<Job> {
         let mut input = Input::Job(first);
         while let Step::Again = self.step(input).await {
             input = self.next_input().await;
@@ -81,7 +87,7 @@ impl<'a> Driver<'a> {
     }
 
     async fn next_input(&mut self) -> Input {
-        if let Some(job) = self.held.take() {
+        if let Some(job) = self.held.pop_front() {
             return Input::Job(job);
         }
         tokio::task::coop::consume_budget().await;
@@ -113,6 +119,7 @@ impl<'a> Driver<'a> {
                 look(&mut self.live);
                 return Step::Again;
             }
+            Input::Job(Job::LetGo) => return Step::Again,
             Input::Job(Job::Delete(reply)) => return self.stop_for_deletion(reply).await,
             input => self.prepare(input).await,
         };
@@ -122,7 +129,7 @@ impl<'a> Driver<'a> {
         let is_resting = outgoing.is_empty() && self.rests_at().is_some_and(|at| at <= Instant::now());
         let state = if is_resting { SessionState::Parked } else { self.live.engine.session_state() };
         let committed = match gathered {
-            Ok(()) => self.commit(&outgoing, state, outgoing.parked && !batch.is_last).await,
+            Ok(()) => self.commit(&outgoing, state, outgoing.parked && !batch.is_last, &mut batch).await,
             Err(bug) => Err(bug),
         };
         if let Err(error) = committed {
@@ -130,6 +137,8 @@ impl<'a> Driver<'a> {
         }
 
         self.retry_at = None;
+        self.runtime.quotas.runs.note(self.live.id(), state == SessionState::Running);
+        self.runtime.quotas.sessions.note(self.live.id(), true);
         self.work.follow(&mut self.live, self.runtime);
         if state != SessionState::Parked {
             self.live.toolbox.start_if_due(self.runtime, &self.live.engine.setup().settings);
@@ -195,7 +204,7 @@ impl<'a> Driver<'a> {
                     progress.tell(&mut self.live.engine);
                 }
                 Input::Job(job) if taken > 1 && (job.is_alone() || self.forgotten(&job).is_some()) => {
-                    return self.held = Some(job);
+                    return self.held.push_front(job);
                 }
                 Input::Job(job) if job.is_alone() => return self.do_job(job, batch),
                 Input::Job(job) => self.do_job(job, batch),
@@ -211,7 +220,7 @@ impl<'a> Driver<'a> {
         if taken >= INPUTS_IN_A_COMMIT {
             return None;
         }
-        if let Ok(job) = self.jobs.try_recv() {
+        if let Some(job) = self.held.pop_front().or_else(|| self.jobs.try_recv().ok()) {
             return Some(Input::Job(job));
         }
         self.work.model_call().filter(|id| self.live.engine.model_call() == Some(*id))?;
@@ -246,70 +255,9 @@ impl<'a> Driver<'a> {
                 batch.is_last = true;
                 batch.audience_before = Some(Audience::new(&live.audience.session));
             }
-            Job::Peek(_) | Job::Delete(_) => self.held = Some(job),
+            Job::ConfirmClaim => self.stored = None,
+            Job::Peek(_) | Job::Delete(_) | Job::LetGo => self.held.push_front(job),
         }
-    }
-
-    async fn commit(&mut self, outgoing: &Outgoing, state: SessionState, is_stopped: bool) -> Result<()> {
-        let (events, Live { engine, goes_on, .. }) = (outgoing.stored_events(), &self.live);
-        let standing = Standing {
-            state,
-            // Clients that rest here are still attached, so no other runtime may have their session.
-            keeps_claim: state != SessionState::Parked || (self.live.has_clients() && !outgoing.parked),
-            deadline: engine.next_deadline(),
-            has_work: engine.has_work(),
-            goes_on: (engine.is_awake() || (*goes_on && !is_stopped)) && engine.could_go_on_alone(),
-        };
-        if events.is_empty() && self.stored == Some(standing) {
-            return Ok(());
-        }
-        let checkpoint = (engine.context_number() != self.checkpointed).then(|| engine.checkpoint());
-        let (session, after) = (self.live.audience.session.clone(), self.live.committed);
-        self.runtime.store.commit(Commit { session, after, events, standing, checkpoint }).await?;
-        self.checkpointed = self.live.engine.context_number();
-        (self.stored, self.live.goes_on) = (Some(standing), standing.goes_on);
-        self.runtime.signals.session_changed(&self.live.audience.session, false);
-        Ok(())
-    }
-
-    /// Nothing of a batch that was not committed gets out: its callers get the error, and the engine goes back to the log.
-    async fn roll_back(&mut self, batch: Batch, error: Error) -> Step {
-        let Self { runtime, live, .. } = self;
-        let id = live.audience.session.clone();
-        if let Some(before) = batch.audience_before {
-            live.audience.restore(before);
-        }
-        let is_still_ours =
-            live.committed > 0 && !matches!(error.code, ErrorCode::SessionInUse | ErrorCode::SessionNotFound);
-        let stored = if is_still_ours { fold(&*runtime.store, &id).await.ok() } else { None };
-        let step = match stored {
-            Some(state) => {
-                live.engine.roll_back(state, live.audience.clients(), self.work.model_call(), &error);
-                live.committed = live.engine.seq();
-                // A full disk passes, and until it does nothing can be stored that would have the session woken.
-                let is_hopeless = !is_passing(&error) && !live.has_clients() && self.retry_at.is_some();
-                if batch.is_last || is_hopeless { Step::Unload } else { Step::Again }
-            }
-            None => {
-                live.engine.log(LogLevel::Error, error.message.clone(), true);
-                Step::Unload
-            }
-        };
-        Outgoing::take_from(&mut live.engine).release(runtime, live);
-        if let Step::Unload = step {
-            live.waiters.fail_all(&error);
-            if is_still_ours {
-                let store = &runtime.store;
-                let _ = if is_passing(&error) { store.release(&id) } else { store.abandon(&id) }.await;
-            }
-        } else {
-            self.work.follow(live, runtime);
-            live.toolbox.start_if_due(runtime, &live.engine.setup().settings);
-        }
-        batch.commands.into_iter().for_each(|(_, command)| command.finish(Err(&error)));
-        self.stored = None;
-        self.retry_at = Some(Instant::now() + self.retry_at.map_or(Duration::ZERO, |_| RETRY_STORE));
-        step
     }
 
     /// Stops the hosts' handlers and ends the run, as far as that can be stored, before the session is erased.
@@ -319,17 +267,13 @@ impl<'a> Driver<'a> {
         self.live.engine.abort(&by);
         self.live.engine.park();
         let outgoing = Outgoing::take_from(&mut self.live.engine);
-        match self.commit(&outgoing, SessionState::Parked, true).await {
+        match self.commit(&outgoing, SessionState::Parked, true, &mut Batch::default()).await {
             Ok(()) => outgoing.release(self.runtime, &mut self.live),
             Err(error) => self.live.waiters.fail_all(&error),
         }
-        self.held = Some(Job::Delete(reply));
+        self.held.push_front(Job::Delete(reply));
         Step::Unload
     }
-}
-
-pub(crate) fn is_passing(error: &Error) -> bool {
-    matches!(error.code, ErrorCode::StoreFull | ErrorCode::StoreUnavailable)
 }
 
 pub(crate) fn bug() -> Error {

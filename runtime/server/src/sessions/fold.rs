@@ -6,7 +6,7 @@ use tenuto_engine::{Conversation, State};
 use tenuto_protocol::{Payload, Result, SessionId};
 use tenuto_store::{Store, replay};
 
-pub(crate) async fn fold(store: &dyn Store, id: &SessionId) -> Result<State> {
+pub(crate) async fn fold(store: &Store, id: &SessionId) -> Result<State> {
     let mut state = store.checkpoint(id).await?.as_deref().and_then(State::from_checkpoint).unwrap_or_default();
     let mut cuts = Vec::new();
     replay(store, id, state.seq(), |event| {
@@ -21,7 +21,7 @@ pub(crate) async fn fold(store: &dyn Store, id: &SessionId) -> Result<State> {
 }
 
 /// Folds the events before the one with the `seq` `end`. `cuts` has the `fromSeq` of each truncation among them.
-pub(crate) async fn fold_until(store: &dyn Store, id: &SessionId, cuts: &[u64], end: u64) -> Result<State> {
+pub(crate) async fn fold_until(store: &Store, id: &SessionId, cuts: &[u64], end: u64) -> Result<State> {
     let (mut state, mut before) = (State::default(), HashMap::new());
     replay(store, id, 0, |event| {
         let seq = state.seq() + 1;

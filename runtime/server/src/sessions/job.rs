@@ -11,6 +11,10 @@ pub(super) enum Job {
     Leave(ClientId, oneshot::Sender<Result<()>>),
     Delete(oneshot::Sender<Result<bool>>),
     ParkIfLoaded,
+    /// Has a loaded session commit, and so find out whether it is still this runtime's.
+    ConfirmClaim,
+    /// Gives up the claim on a session that is not loaded.
+    LetGo,
 }
 
 /// What must hold for a command to run.

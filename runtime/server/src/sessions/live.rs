@@ -2,7 +2,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tenuto_engine::{Opening, Session, State};
-use tenuto_protocol::{ClientId, Headers, MessageId, Result, Scope, Timestamp};
+use tenuto_protocol::{ClientId, Headers, MessageId, Result, Scope, SessionId, Timestamp};
+use tenuto_store::SessionKey;
 use tenuto_tools::{Place, Rules};
 use uuid::Uuid;
 
@@ -12,6 +13,7 @@ use super::recent::Recent;
 use super::toolbox::{Toolbox, directory_of};
 use super::waiters::Waiters;
 use crate::Runtime;
+use crate::config::Right;
 use crate::connection::Connection;
 
 /// A loaded session, as a command sees it.
@@ -22,8 +24,8 @@ pub(crate) struct Live {
     /// By the message whose run they are for. They may be credentials, so they are not stored.
     pub request_headers: HashMap<MessageId, Headers>,
     pub(super) toolbox: Toolbox,
-    /// The operator has permission rules.
-    has_rules: bool,
+    /// None until it is stored.
+    pub(super) key: Option<SessionKey>,
     pub(super) audience: Audience,
     pub(super) started: Timestamp,
     /// The `seq` of the last event that is known to be committed.
@@ -33,20 +35,27 @@ pub(crate) struct Live {
 }
 
 impl Live {
-    pub(super) fn new(runtime: &Runtime, state: State, audience: Audience, started: Timestamp, goes_on: bool) -> Self {
+    pub(super) fn new(
+        runtime: &Runtime,
+        state: State,
+        audience: Audience,
+        key: Option<SessionKey>,
+        started: Timestamp,
+        goes_on: bool,
+    ) -> Self {
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
-        let (committed, has_rules) = (engine.seq(), runtime.options.config.policy.has_rules());
-        let (waiters, recent, request_headers, toolbox): (_, _, _, Toolbox) = Default::default();
+        let (committed, toolbox) = (engine.seq(), Toolbox::new(runtime));
+        let (waiters, recent, request_headers) = Default::default();
         engine.recover(Timestamp::now());
-        engine.equip(toolbox.kit(has_rules));
+        engine.equip(toolbox.kit());
         engine.rejoin(audience.clients());
-        Self { engine, waiters, recent, request_headers, toolbox, has_rules, audience, started, committed, goes_on }
+        Self { engine, waiters, recent, request_headers, toolbox, key, audience, started, committed, goes_on }
     }
 
     /// It must come before the command that makes it necessary, or that could start a turn with the old files.
     pub fn read_workspace_again(&mut self) {
         self.toolbox.invalidate();
-        self.engine.equip(self.toolbox.kit(self.has_rules));
+        self.engine.equip(self.toolbox.kit());
     }
 
     pub(super) fn take_toolbox_change(&mut self, runtime: &Arc<Runtime>) {
@@ -54,7 +63,7 @@ impl Live {
         for warning in self.toolbox.connect(runtime, session, &self.engine.setup().settings, &access.servers) {
             self.engine.warn("workspace", warning);
         }
-        self.engine.equip(self.toolbox.kit(self.has_rules));
+        self.engine.equip(self.toolbox.kit());
     }
 
     pub(super) fn place(&self, runtime: &Runtime) -> Result<Place> {
@@ -62,7 +71,9 @@ impl Live {
         let (own_rules, session_rules) = self.engine.rules();
         let rule_sets: Vec<_> = std::iter::once(&config.policy.rules).chain(own_rules).collect();
         let directory = directory_of(settings);
-        config.workspaces.authorise(&directory, Scope::Owner)?;
+        if config.tenant.has(Right::Tools) {
+            config.workspaces.authorise(&directory, Scope::Owner)?;
+        }
         Ok(Place {
             directory,
             sandbox: config.policy.sandbox_for(settings),
@@ -78,6 +89,10 @@ impl Live {
         if self.goes_on {
             self.engine.wake();
         }
+    }
+
+    pub fn id(&self) -> &SessionId {
+        &self.audience.session
     }
 
     pub fn has_clients(&self) -> bool {

@@ -3,6 +3,7 @@
 
 mod audience;
 mod chores;
+mod committing;
 mod driver;
 mod fold;
 mod job;
@@ -19,11 +20,12 @@ mod waiters;
 mod work;
 
 pub(crate) use self::audience::Access;
-pub(crate) use self::driver::{bug, is_passing};
+pub(crate) use self::committing::is_passing;
+pub(crate) use self::driver::bug;
 pub(crate) use self::fold::{fold, fold_until};
 pub(crate) use self::job::Needs;
 pub(crate) use self::live::Live;
 pub(crate) use self::recent::Position;
 pub(crate) use self::registry::Registry;
-pub(crate) use self::toolbox::{OfferedServers, directory_of, read_workspace};
+pub(crate) use self::toolbox::{OfferedServers, builtin_tools, directory_of, read_workspace};
 pub(crate) use self::waiters::run_reply;

@@ -1,17 +1,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use async_channel::{Receiver, Sender};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tenuto_protocol::{ClientId, Error, ErrorCode, Handle, Result, SessionId};
+use tenuto_store::is_outage;
 use tokio::sync::oneshot;
 
 use super::audience::Audience;
 use super::job::{Job, Needs, command};
-use super::{Live, task};
+use super::{Live, is_passing, task};
 use crate::Runtime;
+
+const RETRY_RELEASE: Duration = Duration::from_millis(500);
 
 /// Finds a session's task, and starts one where there is none. A parked session has no entry here.
 #[derive(Default)]
@@ -88,6 +92,26 @@ impl Runtime {
         reply_from(replied)
     }
 
+    /// Gives up the claim on a session that `cause` keeps from being loaded.
+    pub(super) async fn give_up(self: &Arc<Self>, id: &SessionId, cause: &Error) {
+        if is_passing(cause) { self.release(id).await } else { drop(self.store.abandon(id).await) }
+    }
+
+    /// A claim that outlasted an outage would keep every node from waking the session.
+    pub(super) async fn release(self: &Arc<Self>, id: &SessionId) {
+        if self.store.release(id).await.is_err_and(|error| is_outage(&error)) {
+            self.release_later(id);
+        }
+    }
+
+    pub(super) fn release_later(self: &Arc<Self>, id: &SessionId) {
+        let (runtime, id) = (self.clone(), id.clone());
+        tokio::spawn(async move {
+            tokio::time::sleep(RETRY_RELEASE).await;
+            runtime.queue(&id, Job::LetGo);
+        });
+    }
+
     fn queue(self: &Arc<Self>, id: &SessionId, job: Job) {
         let mut mailboxes = self.sessions.mailboxes.lock();
         let mailbox = mailboxes.entry(id.clone()).or_insert_with(|| {
@@ -114,6 +138,10 @@ impl Registry {
     /// Whether the session is loaded here, or has clients here.
     pub fn has(&self, id: &SessionId) -> bool {
         self.mailboxes.lock().contains_key(id) || self.resting.lock().contains_key(id)
+    }
+
+    pub fn confirm_claims(&self) {
+        self.mailboxes.lock().values().for_each(|mailbox| drop(mailbox.try_send(Job::ConfirmClaim)));
     }
 
     /// Refuses further commands, and returns when those before it are done and every session is parked.

@@ -3,16 +3,16 @@
 use tenuto_protocol::{ErrorCode, LogLevel, Result, SessionId, Settings};
 
 use super::Needs;
-use crate::{Config, Options, Runtime, Unattended};
+use crate::{Config, Node, Options, Sources, Unattended};
 
 #[tokio::test]
 async fn a_panic_is_a_typed_error_and_the_session_goes_on_from_its_last_commit() {
     let (home, id) = (tempfile::tempdir().unwrap(), SessionId::from("panics"));
     let file = home.path().join("tenuto.toml");
     std::fs::write(&file, "").unwrap();
-    let config = Config::load(Some(&file), home.path(), None).unwrap();
+    let config = Config::load(&Sources { file: Some(file), store: Some("sqlite".into()) }, home.path(), None).unwrap();
     let options = Options { home: home.path().into(), config, idle_timeout: None, unattended: Unattended::Never };
-    let runtime = Runtime::start(options);
+    let runtime = Node::start(options).operator.clone();
     let created = runtime.ask(&id, Needs::New, |live| {
         live.engine.create_unattended(Settings::default());
         Ok(live.engine.seq())

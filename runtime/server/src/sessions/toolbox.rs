@@ -8,15 +8,19 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Value, json};
 use tenuto_engine::{Kit, McpOffer};
-use tenuto_protocol::{CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings};
+use tenuto_protocol::{CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings, ToolSpec};
 use tenuto_tools::mcp::{Elicit, Servers};
 use tenuto_tools::workspace::{self, Found, Search};
 
 use crate::Runtime;
+use crate::config::Right;
 use crate::methods::forms;
 
 #[derive(Default)]
 pub(crate) struct Toolbox {
+    builtin: &'static [ToolSpec],
+    /// The operator has permission rules.
+    has_rules: bool,
     step: Step,
     found: Found,
     /// What `servers` were started with.
@@ -68,6 +72,14 @@ impl OfferedServers {
 }
 
 impl Toolbox {
+    pub(super) fn new(runtime: &Runtime) -> Self {
+        Self {
+            builtin: builtin_tools(runtime),
+            has_rules: runtime.options.config.policy.has_rules(),
+            ..Self::default()
+        }
+    }
+
     /// Has everything read again. Servers whose configuration stays the same go on running.
     pub fn invalidate(&mut self) {
         self.step = Step::Due;
@@ -160,7 +172,7 @@ impl Toolbox {
         warnings
     }
 
-    pub(super) fn kit(&self, has_rules: bool) -> Kit {
+    pub(super) fn kit(&self) -> Kit {
         let statuses = self.servers.iter().flat_map(Servers::statuses);
         let pending = statuses.filter(|server| server.status == McpStatus::Pending).map(|server| Some(server.name));
         let offers = self.servers.iter().flat_map(Servers::tools).map(|tool| McpOffer {
@@ -172,8 +184,8 @@ impl Toolbox {
             read_only: tool.read_only,
         });
         Kit {
-            tools: tenuto_tools::specs(),
-            has_rules,
+            tools: self.builtin,
+            has_rules: self.has_rules,
             awaited: match self.step {
                 Step::Ready => Vec::new(),
                 Step::Connecting => pending.collect(),
@@ -185,6 +197,11 @@ impl Toolbox {
             agents: self.found.agents.clone(),
         }
     }
+}
+
+/// Those that work on files and processes.
+pub(crate) fn builtin_tools(runtime: &Runtime) -> &'static [ToolSpec] {
+    if runtime.tenant().has(Right::Tools) { tenuto_tools::specs() } else { &[] }
 }
 
 pub(crate) fn directory_of(settings: &Settings) -> PathBuf {
@@ -208,7 +225,10 @@ pub(crate) fn read_workspace(runtime: &Runtime, settings: &Settings) -> BoxFutur
             .map_or(Vec::new(), |_| runtime.secret_paths()),
     };
     let has_directories = !search.instruction_directories.is_empty() || !search.skill_directories.is_empty();
-    if !(search.reads_instructions || search.discovers || has_directories) {
+    let is_out_of_bounds = !runtime.tenant().is_operator()
+        && (settings.working_directory.is_none()
+            || runtime.options.config.workspaces.authorise(&search.directory, tenuto_protocol::Scope::Owner).is_err());
+    if is_out_of_bounds || !(search.reads_instructions || search.discovers || has_directories) {
         return ready(Found::default()).boxed();
     }
     let has_skills = settings.enable_skills != Some(false);

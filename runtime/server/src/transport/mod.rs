@@ -8,12 +8,12 @@ use std::sync::Arc;
 pub use self::door::Door;
 pub(crate) use self::token::owner_token;
 use crate::connection::Connection;
-use crate::{Keys, Runtime};
+use crate::{Keys, Node};
 
 /// Serves the process that launched this one, until it closes stdin.
-pub async fn serve_stdio(runtime: Arc<Runtime>) {
+pub async fn serve_stdio(node: Arc<Node>) {
     match unbuffered_stdout() {
-        Ok(output) => Connection::serve(runtime, Keys::default(), tokio::io::stdin(), output).await,
+        Ok(output) => Connection::serve(node, Keys::default(), tokio::io::stdin(), output).await,
         Err(cause) => tracing::error!("cannot use stdout: {cause}"),
     }
 }
@@ -29,9 +29,9 @@ fn unbuffered_stdout() -> std::io::Result<tokio::fs::File> {
 }
 
 /// Never returns.
-pub async fn serve_tcp(runtime: Arc<Runtime>, door: Door) {
+pub async fn serve_tcp(node: Arc<Node>, door: Door) {
     loop {
         let (input, output) = door.accept().await.into_split();
-        tokio::spawn(Connection::serve(runtime.clone(), door.keys.clone(), input, output));
+        tokio::spawn(Connection::serve(node.clone(), door.keys.clone(), input, output));
     }
 }

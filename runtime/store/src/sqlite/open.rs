@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
-use tenuto_protocol::{Error, ErrorCode};
 
-use super::failure::{Attempt, Failure};
 use super::files;
 use super::presence::Presence;
+use crate::failure::{Attempt, Failure, too_new};
 
 /// The nth script turns format n - 1 into format n.
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
@@ -18,9 +17,9 @@ const APPLICATION_ID: i32 = 0x546e_746f;
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// One connection to one incarnation of the file.
-pub(super) struct Database {
+pub(crate) struct Database {
     pub sql: Connection,
-    pub opened: Arc<Opened>,
+    pub(super) opened: Arc<Opened>,
 }
 
 /// What the connections to one incarnation of the file share.
@@ -65,10 +64,20 @@ impl Database {
         Ok(Self { sql, opened: Arc::new(opened) })
     }
 
-    pub fn for_reading(file: &Path, opened: Arc<Opened>) -> Attempt<Self> {
+    pub(super) fn for_reading(file: &Path, opened: Arc<Opened>) -> Attempt<Self> {
         let sql = connect(file)?;
         sql.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -256;")?;
         Ok(Self { sql, opened })
+    }
+
+    /// For a command that looks at a store, and must not make one.
+    pub fn existing(file: &Path) -> Attempt<Self> {
+        std::fs::metadata(file)?;
+        Self::for_writing(file)
+    }
+
+    pub fn is_in_use_elsewhere(&self) -> Attempt<bool> {
+        Ok(self.opened.presence.has_company()?)
     }
 }
 
@@ -87,7 +96,7 @@ fn take_turn(lock: &std::fs::File) -> std::io::Result<()> {
 fn connect(file: &Path) -> Attempt<Connection> {
     let sql = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     sql.busy_timeout(BUSY_TIMEOUT)?;
-    sql.set_prepared_statement_cache_capacity(48);
+    sql.set_prepared_statement_cache_capacity(64);
     sql.execute_batch("PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY;")?;
     Ok(sql)
 }
@@ -98,12 +107,7 @@ fn check_format(sql: &Connection, file: &Path) -> Attempt<usize> {
     let format: u32 = sql.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let (format, known) = (format as usize, MIGRATIONS.len());
     if format > known {
-        let message = format!(
-            "The store {} has format {format}, and this Tenuto reads up to format {known}. Upgrade Tenuto, or set \
-             TENUTO_HOME to another folder. The file was not changed.",
-            file.display()
-        );
-        return Err(Error::new(ErrorCode::StoreTooNew, message).into());
+        return Err(too_new(&file.to_string_lossy(), format, known));
     }
     let is_empty = !sql.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
     match application == APPLICATION_ID || (is_empty && format == 0) {

@@ -51,7 +51,8 @@ impl Presence {
         Ok(marked.any(|entry| entry.file_name().to_str().is_some_and(|name| self.is_alive(name))))
     }
 
-    pub fn is_another_live_runtime(&self, owner: Option<&str>) -> bool {
-        owner.is_some_and(|owner| owner != self.id && self.is_alive(owner))
+    pub fn has_company(&self) -> io::Result<bool> {
+        let mut entries = fs::read_dir(&self.folder)?.flatten();
+        Ok(entries.any(|entry| entry.file_name().to_str().is_some_and(|name| name != self.id && self.is_alive(name))))
     }
 }

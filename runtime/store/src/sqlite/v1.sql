@@ -1,13 +1,15 @@
 -- Format 1. A released format is never edited: a change is a further file, listed in `open.rs`.
+-- `../postgres/v1.sql` has the same tables.
 
 CREATE TABLE sessions (
     key      INTEGER PRIMARY KEY,
-    id       TEXT NOT NULL UNIQUE,
-    owner    TEXT,                      -- the one runtime that may append; NULL while parked
+    tenant   TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    owner    TEXT,                       -- the one runtime that may append; NULL while parked
     state    TEXT NOT NULL,
     last_seq INTEGER NOT NULL DEFAULT 0,
-    touched  INTEGER NOT NULL DEFAULT 0, -- the position of the last event, which orders what a clock cannot
-    started  INTEGER NOT NULL,          -- times are milliseconds since 1970
+    touched  INTEGER NOT NULL DEFAULT 0, -- orders the changes within a millisecond
+    started  INTEGER NOT NULL,           -- times are milliseconds since 1970
     modified INTEGER NOT NULL,
     deadline INTEGER,
     detached INTEGER NOT NULL DEFAULT 0,
@@ -16,35 +18,51 @@ CREATE TABLE sessions (
     name     TEXT,
     summary  TEXT,
     cwd      TEXT,
-    labels   TEXT NOT NULL DEFAULT '{}'
+    labels   TEXT NOT NULL DEFAULT '{}',
+    UNIQUE (tenant, id)
 ) STRICT;
-CREATE INDEX sessions_by_state ON sessions (state);
+CREATE INDEX sessions_by_age ON sessions (tenant);
+CREATE INDEX sessions_by_state ON sessions (tenant, state);
 CREATE INDEX sessions_by_owner ON sessions (owner) WHERE owner IS NOT NULL;
-CREATE INDEX sessions_by_deadline ON sessions (deadline) WHERE deadline IS NOT NULL AND owner IS NULL;
-CREATE INDEX sessions_that_go_on ON sessions (key) WHERE goes_on AND owner IS NULL;
+CREATE INDEX sessions_by_deadline ON sessions (tenant, deadline) WHERE deadline IS NOT NULL AND owner IS NULL;
+CREATE INDEX sessions_that_go_on ON sessions (tenant, touched) WHERE goes_on = 1 AND owner IS NULL;
 
 CREATE TABLE labels (
+    tenant  TEXT NOT NULL,
     name    TEXT NOT NULL,
     value   TEXT NOT NULL,
     session INTEGER NOT NULL,
-    PRIMARY KEY (name, value, session)
+    PRIMARY KEY (tenant, name, value, session)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX labels_by_session ON labels (session);
 
 CREATE TABLE events (
-    position INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so a feed's cursor outlives a deletion
-    session  INTEGER NOT NULL,
-    seq      INTEGER NOT NULL,
-    kind     TEXT NOT NULL,
-    message  TEXT,
-    handle   TEXT,
-    in_feed  INTEGER NOT NULL DEFAULT 0,
-    json     TEXT NOT NULL
+    arrival INTEGER PRIMARY KEY, -- tells one runtime what another has added
+    session INTEGER NOT NULL,
+    seq     INTEGER NOT NULL,
+    kind    TEXT NOT NULL,
+    message TEXT,
+    handle  TEXT,
+    json    TEXT NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX log ON events (session, seq);
 CREATE INDEX runs ON events (session, message) WHERE message IS NOT NULL;
 CREATE INDEX handles ON events (session, handle) WHERE handle IS NOT NULL;
-CREATE INDEX feed ON events (position) WHERE in_feed;
+
+-- The events that `tenuto.watch` gives. A position is never reused, so a cursor outlives a deletion.
+CREATE TABLE feed (
+    tenant   TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    session  INTEGER NOT NULL,
+    seq      INTEGER NOT NULL,
+    PRIMARY KEY (tenant, position)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX feed_by_session ON feed (session);
+
+CREATE TABLE feed_ends (
+    tenant   TEXT PRIMARY KEY,
+    position INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 -- A cache of the fold up to a session's last compaction or handoff.
 CREATE TABLE checkpoints (
@@ -54,50 +72,61 @@ CREATE TABLE checkpoints (
 
 CREATE TABLE seats (
     session   INTEGER PRIMARY KEY,
+    tenant    TEXT NOT NULL,
     workspace TEXT NOT NULL,
     label     TEXT NOT NULL,
     is_held   INTEGER NOT NULL DEFAULT 1,
     seated    INTEGER NOT NULL,
     charter   TEXT
 ) STRICT;
-CREATE UNIQUE INDEX held_seats ON seats (workspace, label) WHERE is_held;
+CREATE UNIQUE INDEX held_seats ON seats (tenant, workspace, label) WHERE is_held = 1;
 
 CREATE TABLE mail (
     position  INTEGER PRIMARY KEY,
-    id        TEXT NOT NULL UNIQUE,
+    tenant    TEXT NOT NULL,
+    id        TEXT NOT NULL,
     workspace TEXT NOT NULL,
     label     TEXT NOT NULL,
     state     TEXT NOT NULL DEFAULT 'sent',
-    session   INTEGER,                  -- the one that took it
-    sender    INTEGER,                  -- the one that sent it
+    session   INTEGER,                   -- the one that took it
+    sender    INTEGER,                   -- the one that sent it
     sent      INTEGER NOT NULL,
     envelope  TEXT NOT NULL,
     error     TEXT,
-    text      TEXT NOT NULL
+    text      TEXT NOT NULL,
+    UNIQUE (tenant, id)
 ) STRICT;
-CREATE INDEX mail_by_state ON mail (state, workspace, label);
+CREATE INDEX mail_by_age ON mail (tenant);
+CREATE INDEX mail_by_state ON mail (tenant, state, workspace, label);
 CREATE INDEX mail_by_session ON mail (session) WHERE session IS NOT NULL;
 CREATE INDEX mail_by_sender ON mail (sender) WHERE sender IS NOT NULL;
 
--- Open requests and open calls only.
+-- Open requests only.
 CREATE TABLE requests (
-    position INTEGER PRIMARY KEY, -- of the event that opened it
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant   TEXT NOT NULL,
     session  INTEGER NOT NULL,
     id       TEXT NOT NULL,
+    seq      INTEGER NOT NULL,           -- of the event that opened it
     UNIQUE (session, id)
 ) STRICT;
+CREATE INDEX requests_by_age ON requests (tenant);
 
+-- Open calls only. Each is here under its callId and under its toolCallId.
 CREATE TABLE calls (
-    id           TEXT PRIMARY KEY,
-    tool_call_id TEXT NOT NULL,
-    session      INTEGER NOT NULL
+    session INTEGER NOT NULL,
+    id      TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    tenant  TEXT NOT NULL,
+    PRIMARY KEY (session, id, name)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX calls_by_tool_call_id ON calls (tool_call_id);
+CREATE INDEX calls_by_name ON calls (tenant, name, session);
 
 -- Commands that one runtime leaves for another.
 CREATE TABLE relays (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,
-    session   TEXT NOT NULL,
+    tenant    TEXT NOT NULL,
+    session   INTEGER NOT NULL,
     recipient TEXT NOT NULL,
     taken     INTEGER NOT NULL DEFAULT 0,
     verdict   TEXT,

@@ -1,0 +1,134 @@
+//! A driver's commits, and what it does when one fails or the store is away.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenuto_protocol::{Error, ErrorCode, LogLevel, Result, SessionState};
+use tenuto_store::{Commit, Standing, is_in_doubt, is_outage};
+use tokio::time::Instant;
+
+use super::driver::{Batch, Driver, Step};
+use super::fold;
+use super::job::Job;
+use super::outgoing::Outgoing;
+
+const RETRY_STORE: Duration = Duration::from_secs(1);
+const RETRY_IN_OUTAGE: Duration = Duration::from_millis(200);
+
+impl Driver<'_> {
+    /// It outlasts an outage, so that a model's reply or a tool's result is not lost to it. But callers are not kept
+    /// waiting: what they asked for is given up, unless it may be stored already.
+    pub(super) async fn commit(
+        &mut self,
+        outgoing: &Outgoing,
+        state: SessionState,
+        is_stopped: bool,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let (events, live) = (outgoing.stored_events(), &self.live);
+        let engine = &live.engine;
+        let standing = Standing {
+            state,
+            // Clients that rest here are still attached, so no other runtime may have their session.
+            keeps_claim: state != SessionState::Parked || (live.has_clients() && !outgoing.parked),
+            deadline: engine.next_deadline(),
+            has_work: engine.has_work(),
+            goes_on: (engine.is_awake() || (live.goes_on && !is_stopped)) && engine.could_go_on_alone(),
+        };
+        if events.is_empty() && (self.stored == Some(standing) || live.key.is_none()) {
+            return Ok(());
+        }
+        let checkpoint = (engine.context_number() != self.checkpointed).then(|| engine.checkpoint());
+        let (session, key, after) = (live.audience.session.clone(), live.key, live.committed);
+        let commit = Arc::new(Commit { session, key, after, events, standing, checkpoint });
+        self.live.key = loop {
+            match self.runtime.store.commit(&commit).await {
+                Ok(key) => break Some(key),
+                Err(error) if is_in_doubt(&error) || (is_outage(&error) && batch.commands.is_empty()) => {
+                    batch.fail(&error);
+                    Box::pin(self.wait_for_store(error)).await?;
+                }
+                Err(error) => return Err(error),
+            }
+        };
+        self.checkpointed = self.live.engine.context_number();
+        (self.stored, self.live.goes_on) = (Some(standing), standing.goes_on);
+        self.runtime.signals.session_changed(&commit.session, false);
+        Ok(())
+    }
+
+    /// Nothing of a batch that was not committed gets out: its callers get the error, and the engine goes back to the log.
+    pub(super) async fn roll_back(&mut self, mut batch: Batch, error: Error) -> Step {
+        let (runtime, id) = (self.runtime, self.live.audience.session.clone());
+        if let Some(before) = batch.audience_before.take() {
+            self.live.audience.restore(before);
+        }
+        let is_still_ours =
+            self.live.key.is_some() && !matches!(error.code, ErrorCode::SessionInUse | ErrorCode::SessionNotFound);
+        if is_outage(&error) {
+            batch.fail(&error);
+        }
+        let mut stored = None;
+        while is_still_ours && stored.is_none() {
+            match fold(&runtime.store, &id).await {
+                Ok(state) => stored = Some(state),
+                Err(away) if is_outage(&away) && self.wait_for_store(away.clone()).await.is_ok() => {}
+                Err(_) => break,
+            }
+        }
+        let live = &mut self.live;
+        let step = match stored {
+            Some(state) => {
+                live.engine.roll_back(state, live.audience.clients(), self.work.model_call(), &error);
+                live.committed = live.engine.seq();
+                // A full disk passes, and until it does nothing can be stored that would have the session woken.
+                let is_hopeless = !is_passing(&error) && !live.has_clients() && self.retry_at.is_some();
+                if batch.is_last || is_hopeless { Step::Unload } else { Step::Again }
+            }
+            None => {
+                Outgoing::take_from(&mut live.engine);
+                live.engine.log(LogLevel::Error, error.message.clone(), true);
+                Step::Unload
+            }
+        };
+        Outgoing::take_from(&mut live.engine).release(runtime, live);
+        if let Step::Unload = step {
+            live.waiters.fail_all(&error);
+            if is_still_ours {
+                runtime.give_up(&id, &error).await;
+            }
+        } else {
+            self.work.follow(live, runtime);
+            live.toolbox.start_if_due(runtime, &live.engine.setup().settings);
+        }
+        batch.fail(&error);
+        self.stored = None;
+        self.retry_at = Some(Instant::now() + self.retry_at.map_or(Duration::ZERO, |_| RETRY_STORE));
+        step
+    }
+
+    /// Refuses commands for a moment. Fails if the runtime is shutting down, and so cannot wait.
+    async fn wait_for_store(&mut self, outage: Error) -> Result<()> {
+        let (until, refusal) = (Instant::now() + RETRY_IN_OUTAGE, tenuto_store::without_doubt(&outage));
+        self.runtime.sessions.check_open().map_err(|_| outage)?;
+        let mut waiting = std::mem::take(&mut self.held);
+        loop {
+            for job in waiting.drain(..) {
+                match job {
+                    Job::Command(_, command) => command.finish(Err(&refusal)),
+                    Job::Delete(reply) => drop(reply.send(Err(refusal.clone()))),
+                    Job::Peek(_) => {}
+                    Job::Leave(..) | Job::ParkIfLoaded | Job::ConfirmClaim | Job::LetGo => self.held.push_back(job),
+                }
+            }
+            match tokio::time::timeout_at(until, self.jobs.recv()).await {
+                Ok(Ok(job)) => waiting.push_back(job),
+                _ => return Ok(()),
+            }
+        }
+    }
+}
+
+pub(crate) fn is_passing(error: &Error) -> bool {
+    matches!(error.code, ErrorCode::StoreFull | ErrorCode::StoreUnavailable)
+}

@@ -1,0 +1,78 @@
+//! What a database must do for a [`Store`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tenuto_protocol::Result;
+use tokio::sync::watch;
+
+use crate::failure::Attempt;
+use crate::location::Place;
+use crate::news::Newsroom;
+use crate::postgres::Postgres;
+use crate::sql::Sql;
+use crate::sqlite::Sqlite;
+use crate::{Location, Store};
+
+/// Connections for reading. They are the reader's own, so a long read holds up no commit.
+pub(crate) const READERS: usize = 4;
+pub(crate) const JOBS_IN_A_GROUP: usize = 256;
+
+#[async_trait]
+pub(crate) trait Backend: Send + Sync {
+    /// Jobs that arrive during one commit share the next, and so its sync.
+    fn write(&self, job: Box<dyn Job>);
+    /// Runs the job on one snapshot.
+    async fn read(&self, job: Box<dyn Job>);
+    /// False while asking anything would create it.
+    fn exists(&self) -> bool;
+    /// How long a dead runtime keeps its claims. Zero where they lapse with its process.
+    fn lease(&self) -> Duration;
+    /// Whether no other runtime can yet have taken this one for dead, since it wrote as `me`.
+    fn is_leased(&self, me: &str) -> bool;
+    /// Gives up every claim.
+    async fn close(&self);
+}
+
+pub(crate) trait Job: Send {
+    /// It is run again if its transaction is.
+    fn run(&mut self, sql: &dyn Sql) -> Attempt<()>;
+    /// What `run` found may be told only if `committed` is `Ok`.
+    fn finish(self: Box<Self>, committed: Result<()>);
+    fn tenant(&self) -> &str;
+    fn erases(&self) -> bool;
+}
+
+/// One database, for all of its tenants. It is opened when it is first used.
+pub struct Storage {
+    backend: Arc<dyn Backend>,
+    newsroom: Newsroom,
+    lease_lost: watch::Sender<()>,
+}
+
+impl Storage {
+    /// `lease` applies to PostgreSQL only.
+    pub fn new(location: &Location, lease: Duration) -> Self {
+        let (newsroom, lease_lost) = (Newsroom::default(), watch::Sender::default());
+        let backend: Arc<dyn Backend> = match location.0.clone() {
+            Place::File(file) => Arc::new(Sqlite::new(file, newsroom.clone())),
+            Place::Postgres(address) => Arc::new(Postgres::new(*address, lease, newsroom.clone(), lease_lost.clone())),
+        };
+        Self { backend, newsroom, lease_lost }
+    }
+
+    pub fn of_tenant(&self, tenant: &str) -> Store {
+        Store::new(self.backend.clone(), tenant.into(), self.newsroom.clone())
+    }
+
+    /// Changes when this runtime finds that another took it for dead. It has then lost every claim that it had.
+    pub fn lease_lost(&self) -> watch::Receiver<()> {
+        self.lease_lost.subscribe()
+    }
+
+    /// Lets other runtimes have this one's sessions at once.
+    pub async fn close(&self) {
+        self.backend.close().await;
+    }
+}

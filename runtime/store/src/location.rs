@@ -1,0 +1,37 @@
+use std::path::{Path, PathBuf};
+
+use tenuto_protocol::{Error, ErrorCode, Result};
+
+use crate::postgres::Address;
+
+/// Where a store is.
+#[derive(Clone, Debug)]
+pub struct Location(pub(crate) Place);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    File(PathBuf),
+    Postgres(Box<Address>),
+}
+
+impl Location {
+    /// The SQLite file of a state folder.
+    pub fn in_folder(home: &Path) -> Self {
+        Self(Place::File(home.join("tenuto.db")))
+    }
+
+    /// No error quotes `url`, which may hold a password. `password` is for one that holds none.
+    pub fn parse(url: &str, password: Option<&str>) -> Result<Self> {
+        let refuse = |fault: &str| Error::new(ErrorCode::InvalidConfig, format!("The store's URL {fault}."));
+        match url.trim().split_once("://") {
+            Some((scheme, rest)) if ["postgres", "postgresql"].iter().any(|it| it.eq_ignore_ascii_case(scheme)) => {
+                Ok(Self(Place::Postgres(Box::new(Address::parse(rest, password).map_err(|fault| refuse(&fault))?))))
+            }
+            _ => Err(refuse("must be like postgres://USER@HOST/DATABASE. For SQLite, leave it out")),
+        }
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        matches!(self.0, Place::Postgres(_))
+    }
+}

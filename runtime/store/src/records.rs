@@ -1,0 +1,111 @@
+//! What goes into the store, and what comes out.
+
+use std::sync::Arc;
+
+use tenuto_protocol::{Address, Event, EventJson, Fault, Outcome, SessionId, SessionMetadata, SessionState, Timestamp};
+
+/// A session's row. With it, a commit need ask the database nothing before it writes.
+#[derive(Clone, Copy)]
+pub struct SessionKey(pub(crate) i64);
+
+pub enum Claim {
+    Granted { key: SessionKey, started: Timestamp, goes_on: bool },
+    InUse,
+}
+
+/// What one transaction adds to one session.
+pub struct Commit {
+    pub session: SessionId,
+    /// Without one, the session is created and claimed, and must not exist.
+    pub key: Option<SessionKey>,
+    /// The `seq` that the log must end at.
+    pub after: u64,
+    pub events: Vec<(Arc<Event>, EventJson)>,
+    pub standing: Standing,
+    /// Takes the place of the last one.
+    pub checkpoint: Option<String>,
+}
+
+/// What the store should know of a session, and cannot tell from its events.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Standing {
+    pub state: SessionState,
+    pub keeps_claim: bool,
+    pub deadline: Option<Timestamp>,
+    pub has_work: bool,
+    /// If it is unloaded from here on, any server should wake it.
+    pub goes_on: bool,
+}
+
+pub struct SessionRecord {
+    pub metadata: SessionMetadata,
+    pub seq: u64,
+    pub is_loaded_elsewhere: bool,
+    pub is_detached: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Page {
+    /// The position of the last item of the page before.
+    pub from: Option<u64>,
+    pub limit: usize,
+}
+
+pub struct Paged<T> {
+    pub items: Vec<T>,
+    /// Where the next page starts, if there is more.
+    pub next: Option<u64>,
+}
+
+pub struct LogQuery {
+    pub page: Page,
+    /// From the newest to the oldest.
+    pub backward: bool,
+    pub kinds: Option<Vec<String>>,
+}
+
+pub enum RunRecord {
+    Pending,
+    Ended(RunEnd),
+}
+
+pub struct RunEnd {
+    pub outcome: Outcome,
+    pub error: Option<Fault>,
+    pub final_text: Option<String>,
+    /// The `assistant.message` that holds `final_text`.
+    pub response: Option<EventJson>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RelayId(pub(crate) i64);
+
+pub struct Relay {
+    pub id: RelayId,
+    pub session: SessionId,
+    pub command: String,
+}
+
+pub enum Tracking {
+    Waiting,
+    Answered(String),
+    /// The recipient died, or the session was deleted, before there was a verdict.
+    Lost,
+}
+
+pub struct Occupant {
+    pub seat: Address,
+    pub session: SessionId,
+    pub state: SessionState,
+    pub charter: Option<String>,
+    pub seated_at: Timestamp,
+    pub active_at: Timestamp,
+    /// In its session's queue.
+    pub mail_queued: u64,
+}
+
+pub struct Unopened {
+    pub seat: Address,
+    pub session: Option<SessionId>,
+    pub count: u64,
+}

@@ -1,0 +1,101 @@
+//! Running the shared queries on SQLite. It has one writer at a time, so nothing is put off or locked.
+
+use rusqlite::params_from_iter;
+use rusqlite::types::ValueRef;
+use tenuto_protocol::limits;
+
+use super::Database;
+use crate::News;
+use crate::failure::{Attempt, Failure};
+use crate::sql::{Cell, Param, Params, Row, Sql};
+
+impl Database {
+    pub fn on_snapshot<T>(&self, read: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
+        let _snapshot = self.sql.unchecked_transaction()?;
+        read()
+    }
+
+    fn rows(&self, statement: &str, params: Params, most_rows: usize, most_bytes: usize) -> Attempt<(Vec<Row>, bool)> {
+        let mut statement = self.sql.prepare_cached(statement)?;
+        let columns = statement.column_count();
+        let (mut source, mut rows, mut bytes) = (statement.query(bind(params))?, Vec::new(), 0);
+        while let Some(row) = source.next()? {
+            if rows.len() >= most_rows || bytes >= most_bytes {
+                return Ok((rows, true));
+            }
+            let row = Row((0..columns).map(|column| row.get_ref(column).map(cell)).collect::<Result<_, _>>()?);
+            bytes += row.body_bytes();
+            rows.push(row);
+        }
+        Ok((rows, false))
+    }
+
+    fn changes(&self, statement: &str, params: Params) -> Attempt<usize> {
+        Ok(self.sql.prepare_cached(statement)?.execute(bind(params))?)
+    }
+}
+
+impl Sql for Database {
+    fn query(&self, statement: &str, params: Params) -> Attempt<Vec<Row>> {
+        Ok(self.rows(statement, params, usize::MAX, usize::MAX)?.0)
+    }
+
+    fn page(&self, statement: &str, params: Params, limit: usize) -> Attempt<(Vec<Row>, bool)> {
+        self.rows(statement, params, limit, limits::PAGE_BYTES)
+    }
+
+    fn execute(&self, statement: &str, params: Params) -> Attempt<()> {
+        self.changes(statement, params).map(drop)
+    }
+
+    fn execute_fence(&self, statement: &str, params: Params) -> Attempt<()> {
+        if self.changes(statement, params)? == 0 { Err(Failure::Fenced) } else { Ok(()) }
+    }
+
+    fn execute_last(&self, statement: &str, params: Params) -> Attempt<()> {
+        self.execute(statement, params)
+    }
+
+    fn lock_seats(&self, _: &str) -> Attempt<()> {
+        Ok(())
+    }
+
+    /// Each runtime's [`Lookout`](super::lookout::Lookout) finds out for itself.
+    fn tell(&self, _: &str, _: News) {}
+
+    fn me(&self) -> String {
+        self.opened.presence.id.clone()
+    }
+
+    fn has_claims(&self, owner: &str) -> bool {
+        self.opened.presence.is_alive(owner)
+    }
+
+    fn is_alive(&self, runtime: &str) -> Attempt<bool> {
+        Ok(self.has_claims(runtime))
+    }
+
+    fn mark_as_server(&self) -> Attempt<()> {
+        Ok(self.opened.presence.mark_as_server()?)
+    }
+
+    fn has_server(&self) -> Attempt<bool> {
+        Ok(self.opened.presence.has_server()?)
+    }
+}
+
+fn bind<'a>(params: Params<'a>) -> impl rusqlite::Params + 'a {
+    params_from_iter(params.iter().map(|param| match param.to_param() {
+        Param::Number(Some(number)) => ValueRef::Integer(number),
+        Param::Text(Some(text)) => ValueRef::Text(text.as_bytes()),
+        Param::Number(None) | Param::Text(None) => ValueRef::Null,
+    }))
+}
+
+fn cell(value: ValueRef) -> Cell {
+    match value {
+        ValueRef::Integer(number) => Cell::Number(number),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Cell::Text(bytes.into()),
+        ValueRef::Null | ValueRef::Real(_) => Cell::Null,
+    }
+}

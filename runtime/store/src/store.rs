@@ -1,0 +1,341 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenuto_protocol::{
+    Address, ErrorCode, Event, EventJson, Fault, Handle, Labels, Mail, MessageId, OpenRequest, Result, SessionId,
+    SessionMetadata, SessionState, Timestamp, ToolCallId, WatchEntry,
+};
+use tokio::sync::{broadcast, oneshot};
+
+use crate::News;
+use crate::backend::{Backend, Job};
+use crate::failure::{Attempt, in_doubt, thread_lost};
+use crate::news::Newsroom;
+use crate::records::*;
+use crate::sql::Sql;
+use crate::tables::Tables;
+
+/// One tenant's part of a database. Nothing here can name another's.
+///
+/// A write that returns `Ok` is durable. Reads never claim a session.
+pub struct Store {
+    backend: Arc<dyn Backend>,
+    tenant: Arc<str>,
+    newsroom: Newsroom,
+}
+
+/// Writing a log.
+impl Store {
+    /// Makes this runtime the session's one writer, unless a live runtime is.
+    pub async fn claim(&self, id: &SessionId) -> Result<Claim> {
+        let id = id.clone();
+        self.write(move |tables| tables.claim(&id)).await
+    }
+
+    /// Fails with `session_in_use` if this runtime has lost its claim. A commit that is in doubt may be given again:
+    /// it is stored once.
+    pub async fn commit(&self, commit: &Arc<Commit>) -> Result<SessionKey> {
+        let (first, again) = (commit.clone(), commit.clone());
+        let committed = match self.write(move |tables| Ok((tables.commit(&first)?, tables.sql.me()))).await {
+            Err(fenced) if fenced.code == ErrorCode::SessionInUse => {
+                self.write(move |tables| Ok((tables.find_committed(&again)?, tables.sql.me()))).await?
+            }
+            committed => committed?,
+        };
+        self.unless_lapsed(committed)
+    }
+
+    /// Gives up a claim without a commit.
+    pub async fn release(&self, id: &SessionId) -> Result<()> {
+        let id = id.clone();
+        self.write(move |tables| tables.release(&id, true)).await
+    }
+
+    /// As `release`, for a session that cannot be loaded. Nothing wakes it again, or it would be tried without end.
+    pub async fn abandon(&self, id: &SessionId) -> Result<()> {
+        let id = id.clone();
+        self.write(move |tables| tables.release(&id, false)).await
+    }
+
+    /// Erases a session. Returns whether it existed.
+    pub async fn delete(&self, id: &SessionId) -> Result<bool> {
+        let id = id.clone();
+        self.submit(true, move |tables| tables.delete(&id)).await
+    }
+
+    /// Erases some of the sessions that have been finished and untouched since before `cutoff`, and names them.
+    pub async fn expire(&self, cutoff: Timestamp) -> Result<Vec<SessionId>> {
+        self.submit(true, move |tables| tables.expire(cutoff)).await
+    }
+}
+
+/// Reading.
+impl Store {
+    pub async fn session(&self, id: &SessionId) -> Result<Option<SessionRecord>> {
+        let id = id.clone();
+        self.query(move |tables| tables.session(&id)).await
+    }
+
+    /// The last changed first.
+    pub async fn recent_sessions(&self, cwd: Option<String>, limit: Option<usize>) -> Result<Vec<SessionMetadata>> {
+        self.query(move |tables| tables.recent_sessions(&cwd, limit)).await
+    }
+
+    /// The newest first.
+    pub async fn page_sessions(
+        &self,
+        labels: Labels,
+        state: Option<SessionState>,
+        page: Page,
+    ) -> Result<Paged<SessionMetadata>> {
+        if state.is_some() {
+            self.park_orphans().await?;
+        }
+        self.query(move |tables| tables.page_sessions(&labels, state, page)).await
+    }
+
+    /// A stretch of the log as it was stored. Positions are `seq`s.
+    pub async fn read(&self, id: &SessionId, query: LogQuery) -> Result<Paged<(u64, EventJson)>> {
+        let id = id.clone();
+        self.query(move |tables| tables.read(&id, &query)).await
+    }
+
+    /// The next events after `seq`, decoded and checked for gaps.
+    pub async fn events_after(&self, id: &SessionId, seq: u64) -> Result<Paged<Event>> {
+        let id = id.clone();
+        self.query(move |tables| tables.events_after(&id, seq)).await
+    }
+
+    pub async fn checkpoint(&self, id: &SessionId) -> Result<Option<String>> {
+        let id = id.clone();
+        self.query(move |tables| tables.checkpoint(&id)).await
+    }
+
+    pub async fn find(&self, id: &SessionId, handle: &Handle) -> Result<Option<Event>> {
+        let (id, handle) = (id.clone(), handle.to_string());
+        self.query(move |tables| tables.find(&id, &handle)).await
+    }
+
+    pub async fn run(&self, id: &SessionId, message: &MessageId) -> Result<Option<RunRecord>> {
+        let (id, message) = (id.clone(), message.clone());
+        self.query(move |tables| tables.run(&id, &message)).await
+    }
+
+    /// The oldest first.
+    pub async fn open_requests(&self, session: Option<SessionId>, page: Page) -> Result<Paged<OpenRequest>> {
+        self.query(move |tables| tables.open_requests(session.as_ref(), page)).await
+    }
+
+    /// At most two of the sessions that have an open call with this `toolCallId` or `callId`.
+    pub async fn sessions_with_call(&self, id: &ToolCallId) -> Result<Vec<SessionId>> {
+        let id = id.clone();
+        self.query(move |tables| tables.sessions_with_call(&id)).await
+    }
+
+    /// Requests opened and settled and runs ended, in the order of their commits.
+    pub async fn feed(&self, page: Page) -> Result<Vec<WatchEntry>> {
+        self.query(move |tables| tables.feed(page)).await
+    }
+
+    pub async fn feed_end(&self) -> Result<u64> {
+        self.query(|tables| tables.feed_end()).await
+    }
+
+    /// The unloaded sessions whose deadlines come first.
+    pub async fn deadlines(&self) -> Result<Vec<(SessionId, Timestamp)>> {
+        self.park_orphans().await?;
+        self.find_if_present(|tables| tables.deadlines()).await
+    }
+
+    /// Some of the unloaded sessions that should go on by themselves.
+    pub async fn unfinished(&self) -> Result<Vec<SessionId>> {
+        self.park_orphans().await?;
+        self.find_if_present(|tables| tables.unfinished()).await
+    }
+}
+
+/// Between runtimes.
+impl Store {
+    /// Leaves a command for the session's owner. Returns `None` if it has no live owner but this runtime.
+    pub async fn relay(&self, id: &SessionId, command: String) -> Result<Option<RelayId>> {
+        let id = id.clone();
+        self.write(move |tables| tables.relay(&id, &command)).await
+    }
+
+    pub async fn track(&self, relay: RelayId) -> Result<Tracking> {
+        self.query(move |tables| tables.track(relay)).await
+    }
+
+    /// Returns whether the recipient had taken it.
+    pub async fn withdraw(&self, relay: RelayId) -> Result<bool> {
+        self.write(move |tables| tables.withdraw(relay)).await
+    }
+
+    /// Takes the commands that were left for this runtime. Each is taken once.
+    pub async fn take_relays(&self) -> Result<Vec<Relay>> {
+        if !self.backend.exists() || !self.query(|tables| tables.has_relays()).await? {
+            return Ok(Vec::new());
+        }
+        self.unless_lapsed(self.write(|tables| Ok((tables.take_relays()?, tables.sql.me()))).await?)
+    }
+
+    pub async fn reply(&self, relay: RelayId, verdict: String) -> Result<()> {
+        self.write(move |tables| tables.reply(relay, &verdict)).await
+    }
+
+    /// Makes `has_server` true for every runtime on the store, for as long as this one lives.
+    pub async fn announce_server(&self) -> Result<()> {
+        self.write(|tables| tables.sql.mark_as_server()).await
+    }
+
+    pub async fn has_server(&self) -> Result<bool> {
+        self.query(|tables| tables.sql.has_server()).await
+    }
+
+    /// How long a dead runtime keeps its claims.
+    pub fn lease(&self) -> Duration {
+        self.backend.lease()
+    }
+
+    pub fn news(&self) -> broadcast::Receiver<News> {
+        self.newsroom.subscribe(&self.tenant)
+    }
+}
+
+/// Who sits where, and their mail.
+///
+/// A seat changes hands, and mail moves into a session, only in the commit that logs it there. That commit fails if
+/// the seat is taken or the mail has moved, which is what makes each happen once.
+impl Store {
+    /// The oldest first.
+    pub async fn occupants(&self) -> Result<Vec<Occupant>> {
+        self.query(|tables| tables.occupants()).await
+    }
+
+    /// The seat that a session took last, whether or not it still has it.
+    pub async fn last_seat(&self, id: &SessionId) -> Result<Option<Address>> {
+        let id = id.clone();
+        self.query(move |tables| tables.last_seat(&id)).await
+    }
+
+    /// Returns whether it was there already. Refuses a full mailbox, and a worker that does not exist.
+    pub async fn post(&self, mail: Mail) -> Result<bool> {
+        self.write(move |tables| tables.post(&mail)).await
+    }
+
+    pub async fn mail(&self, id: &MessageId) -> Result<Option<Mail>> {
+        let id = id.clone();
+        self.query(move |tables| tables.mail(&id)).await
+    }
+
+    /// The newest first.
+    pub async fn list_mail(&self, workspace: Option<String>, label: Option<String>, page: Page) -> Result<Paged<Mail>> {
+        self.query(move |tables| tables.list_mail(&workspace, &label, page)).await
+    }
+
+    /// Each seat that has mail which no session has taken.
+    pub async fn unopened(&self) -> Result<Vec<Unopened>> {
+        self.find_if_present(|tables| tables.unopened()).await
+    }
+
+    /// The oldest first.
+    pub async fn unopened_at(&self, seat: &Address) -> Result<Vec<Mail>> {
+        let seat = seat.clone();
+        self.query(move |tables| tables.unopened_at(&seat)).await
+    }
+
+    /// Gives up on those of these that no session has taken, and leaves a notice for the sender of each.
+    pub async fn return_mail(&self, ids: Vec<MessageId>, fault: Fault) -> Result<()> {
+        self.write(move |tables| ids.iter().try_for_each(|id| tables.return_mail(id, "sent", &fault))).await
+    }
+}
+
+impl Store {
+    pub(crate) fn new(backend: Arc<dyn Backend>, tenant: Arc<str>, newsroom: Newsroom) -> Self {
+        Self { backend, tenant, newsroom }
+    }
+
+    async fn write<T: Send + 'static>(&self, work: impl Fn(&Tables) -> Attempt<T> + Send + 'static) -> Result<T> {
+        self.submit(false, work).await
+    }
+
+    async fn submit<T: Send + 'static>(
+        &self,
+        erases: bool,
+        work: impl Fn(&Tables) -> Attempt<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, replied) = oneshot::channel();
+        self.backend.write(Box::new(Work { tenant: self.tenant.clone(), work, found: None, erases, reply }));
+        replied.await.map_err(thread_lost)?
+    }
+
+    async fn query<T: Send + 'static>(&self, work: impl Fn(&Tables) -> Attempt<T> + Send + 'static) -> Result<T> {
+        let (reply, replied) = oneshot::channel();
+        self.backend
+            .read(Box::new(Work { tenant: self.tenant.clone(), work, found: None, erases: false, reply }))
+            .await;
+        replied.await.map_err(thread_lost)?
+    }
+
+    /// For a write that leads to effects. The process may have been frozen since, for so long that they are now
+    /// another's to start.
+    fn unless_lapsed<T>(&self, (written, me): (T, String)) -> Result<T> {
+        if self.backend.is_leased(&me) { Ok(written) } else { Err(in_doubt()) }
+    }
+
+    async fn find_if_present<T: Send + 'static>(&self, find: fn(&Tables) -> Attempt<Vec<T>>) -> Result<Vec<T>> {
+        if self.backend.exists() { self.query(find).await } else { Ok(Vec::new()) }
+    }
+
+    /// Where there are leases, whoever ends one does this.
+    async fn park_orphans(&self) -> Result<()> {
+        if !self.lease().is_zero() {
+            return Ok(());
+        }
+        match self.find_if_present(|tables| tables.dead_owners()).await? {
+            dead if dead.is_empty() => Ok(()),
+            dead => self.write(move |tables| dead.iter().try_for_each(|owner| tables.park_sessions_of(owner))).await,
+        }
+    }
+}
+
+struct Work<T, F> {
+    tenant: Arc<str>,
+    work: F,
+    found: Option<T>,
+    erases: bool,
+    reply: oneshot::Sender<Result<T>>,
+}
+
+impl<T: Send, F: Fn(&Tables) -> Attempt<T> + Send> Job for Work<T, F> {
+    fn run(&mut self, sql: &dyn Sql) -> Attempt<()> {
+        self.found = Some((self.work)(&Tables { sql, tenant: &self.tenant })?);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, committed: Result<()>) {
+        let Self { found, reply, .. } = *self;
+        if let Some(result) = committed.map(|()| found).transpose() {
+            let _ = reply.send(result);
+        }
+    }
+
+    fn tenant(&self) -> &str {
+        &self.tenant
+    }
+
+    fn erases(&self) -> bool {
+        self.erases
+    }
+}
+
+/// Visits a session's events a page at a time, so memory follows what `visit` keeps and not the log's size.
+pub async fn replay(store: &Store, id: &SessionId, after: u64, mut visit: impl FnMut(Event)) -> Result<()> {
+    let mut seq = Some(after);
+    while let Some(after) = seq {
+        let page = store.events_after(id, after).await?;
+        page.items.into_iter().for_each(&mut visit);
+        seq = page.next;
+    }
+    Ok(())
+}

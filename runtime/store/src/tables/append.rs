@@ -1,0 +1,175 @@
+//! Adding to a log and its indexes.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tenuto_protocol::{Error, ErrorCode, Event, EventJson, Handle, Outcome, Payload, Settings, Timestamp, json};
+
+use super::Tables;
+use super::listing::state_name;
+use crate::failure::{Attempt, Failure};
+use crate::{Commit, News, SessionKey, Standing, facts};
+
+impl Tables<'_> {
+    pub fn commit(&self, commit: &Commit) -> Attempt<SessionKey> {
+        let key = commit.key.map_or_else(|| self.create(commit), |key| Ok(key.0))?;
+        self.pass_fence(key, commit)?;
+        for (event, json) in &commit.events {
+            self.append(key, event, json)?;
+        }
+        if let Some(state) = &commit.checkpoint {
+            self.sql.execute(
+                "INSERT INTO checkpoints (session, state) VALUES (?1, ?2)
+                 ON CONFLICT (session) DO UPDATE SET state = excluded.state",
+                &[&key, state],
+            )?;
+        }
+        let Standing { keeps_claim, deadline, goes_on, .. } = commit.standing;
+        if !keeps_claim && (deadline.is_some() || goes_on) {
+            self.tell(News::Unloaded);
+        }
+        self.tell(News::Session(commit.session.clone()));
+        Ok(SessionKey(key))
+    }
+
+    /// For a commit that was fenced out: it may be there already, if the reply to an earlier try was lost.
+    pub fn find_committed(&self, commit: &Commit) -> Attempt<SessionKey> {
+        let id = &commit.session;
+        let deleted = || Error::session_not_found(id, "It was deleted, or its store was. Create the session again.");
+        let session = self.ownership(id)?.ok_or_else(deleted)?;
+        let end = commit.after + commit.events.len() as u64;
+        let has_events = match commit.events.last() {
+            Some((_, last)) => {
+                self.event_row(session.key, end)?.is_some_and(|row| row.text(2).ok() == Some(last.as_str()))
+            }
+            None => true,
+        };
+        if has_events
+            && (!commit.standing.keeps_claim || (session.owner, session.last_seq) == (Some(self.sql.me()), end))
+        {
+            return Ok(SessionKey(session.key));
+        }
+        if commit.key.is_none() {
+            return Err(Error::session_exists(id).into());
+        }
+        let message = format!("This runtime no longer holds the session {id}. Resume it again.");
+        Err(Error::new(ErrorCode::SessionInUse, message).into())
+    }
+
+    fn create(&self, commit: &Commit) -> Attempt<i64> {
+        let now = commit.events.first().map(|(event, _)| event.timestamp).unwrap_or_default();
+        let created = self.value(
+            "INSERT INTO sessions (tenant, id, owner, state, started, modified) VALUES (?1, ?2, ?3, 'idle', ?4, ?4)
+             ON CONFLICT (tenant, id) DO NOTHING RETURNING key",
+            &[&self.tenant, &commit.session, &self.sql.me(), &now],
+        );
+        created?.ok_or(Failure::Fenced)
+    }
+
+    /// Only the owner may append, and only to the log that it has read.
+    fn pass_fence(&self, key: i64, Commit { session, after, events, standing, .. }: &Commit) -> Attempt<()> {
+        let Standing { state, keeps_claim, deadline, has_work, goes_on } = standing;
+        let (me, modified) = (self.sql.me(), events.last().map(|(event, _)| event.timestamp));
+        self.sql.execute_fence(
+            "UPDATE sessions SET last_seq = last_seq + ?1, owner = ?2, state = ?3, deadline = ?4, has_work = ?5,
+                goes_on = ?6, touched = coalesce(?7, touched), modified = coalesce(?8, modified)
+             WHERE key = ?9 AND (id = ?10 AND owner = ?11 AND last_seq = ?12) IS TRUE",
+            &[
+                &events.len(),
+                &keeps_claim.then_some(me.as_str()),
+                &state_name(*state),
+                deadline,
+                has_work,
+                goes_on,
+                &modified.map(tick),
+                &modified,
+                &key,
+                session,
+                &me,
+                after,
+            ],
+        )
+    }
+
+    fn append(&self, key: i64, event: &Event, json: &EventJson) -> Attempt<()> {
+        let payload = &event.payload;
+        let message = facts::message_of(payload).map(|id| id.as_str());
+        let handle = Handle::of(payload).map(|handle| facts::indexable(&handle.to_string()));
+        self.sql.execute(
+            "INSERT INTO events (session, seq, kind, message, handle, json) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            &[&key, &event.seq, &payload.kind(), &message, &handle, &json.as_str()],
+        )?;
+        if facts::is_in_feed(payload) {
+            self.add_to_feed(key, event)?;
+        }
+        self.index(key, event)
+    }
+
+    /// The counter stays locked until the commit, so positions become visible in order and a cursor passes none by.
+    fn add_to_feed(&self, key: i64, event: &Event) -> Attempt<()> {
+        self.tell(News::Feed);
+        self.sql.execute_last(
+            "INSERT INTO feed_ends (tenant, position) VALUES (?1, 1)
+             ON CONFLICT (tenant) DO UPDATE SET position = feed_ends.position + 1",
+            &[&self.tenant],
+        )?;
+        self.sql.execute_last(
+            "INSERT INTO feed (tenant, position, session, seq) SELECT tenant, position, ?2, ?3 FROM feed_ends WHERE tenant = ?1",
+            &[&self.tenant, &key, &event.seq],
+        )
+    }
+
+    fn index(&self, key: i64, event: &Event) -> Attempt<()> {
+        let sql = self.sql;
+        match &event.payload {
+            it if let Some(request) = it.opened_request() => sql.execute(
+                "INSERT INTO requests (tenant, session, id, seq) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING",
+                &[&self.tenant, &key, request, &event.seq],
+            ),
+            it if let Some(settled) = it.settlement() => {
+                sql.execute("DELETE FROM requests WHERE session = ?1 AND id = ?2", &[&key, settled.request])
+            }
+            Payload::RunEnded(ended) if ended.inherited => Ok(()),
+            Payload::ToolStart(call) => sql.execute(
+                "INSERT INTO calls (tenant, session, id, name) VALUES (?1, ?2, ?3, ?3), (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING",
+                &[&self.tenant, &key, &call.call_id, &facts::indexable(call.tool_call_id.as_str())],
+            ),
+            Payload::ToolComplete(call) => {
+                sql.execute("DELETE FROM calls WHERE session = ?1 AND id = ?2", &[&key, &call.call_id])
+            }
+            Payload::Seated(seated) => self.seat(key, seated, event.timestamp),
+            Payload::Unseated(_) => self.unseat(key),
+            Payload::MessageQueued(queued) if queued.mail.is_some() => self.mail_queued(key, &queued.message_id),
+            Payload::UserMessage(message) if message.mail.is_some() => self.mail_delivered(&message.message_id),
+            Payload::RunEnded(ended) if ended.outcome == Outcome::Discarded => {
+                self.mail_discarded(&ended.message_id, "Its session's queue was discarded.")
+            }
+            Payload::RunEnded(ended) if matches!(ended.outcome, Outcome::Failed | Outcome::Aborted) => {
+                self.mail_unanswered(&ended.message_id, ended.error.as_ref())
+            }
+            Payload::UserMessage(message) => sql.execute(
+                "UPDATE sessions SET summary = ?1 WHERE key = ?2 AND summary IS NULL",
+                &[&facts::summary(&message.content), &key],
+            ),
+            payload => payload.setup().map_or(Ok(()), |setup| self.index_settings(key, &setup.settings)),
+        }
+    }
+
+    fn index_settings(&self, key: i64, settings: &Settings) -> Attempt<()> {
+        let labels = settings.labels.clone().unwrap_or_default();
+        let is_detached = settings.detached == Some(true);
+        self.sql.execute(
+            "UPDATE sessions SET name = ?1, cwd = ?2, labels = ?3, detached = ?4 WHERE key = ?5",
+            &[&settings.name, &settings.working_directory, &json::encode(&labels).get(), &is_detached, &key],
+        )?;
+        self.sql.execute("DELETE FROM labels WHERE session = ?1", &[&key])?;
+        let add = "INSERT INTO labels (tenant, name, value, session) VALUES (?1, ?2, ?3, ?4)";
+        labels.iter().try_for_each(|(name, value)| self.sql.execute(add, &[&self.tenant, name, value, &key]))
+    }
+}
+
+/// Microseconds that never repeat or go back in one process, to order the changes that a clock cannot.
+fn tick(now: Timestamp) -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_max(now.millis() * 1000, Ordering::Relaxed);
+    LAST.fetch_add(1, Ordering::Relaxed)
+}

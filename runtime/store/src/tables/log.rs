@@ -1,0 +1,169 @@
+//! Questions about events.
+
+use serde_json::value::RawValue;
+use tenuto_protocol::events::RunEnded;
+use tenuto_protocol::{Event, EventJson, MessageId, OpenRequest, Payload, SessionId, WatchEntry, limits};
+
+use super::Tables;
+use crate::failure::{Attempt, Failure};
+use crate::sql::{Row, ToParam};
+use crate::{LogQuery, Page, Paged, RunEnd, RunRecord, facts};
+
+/// An event in a row that has a position, a `seq` and the event's JSON, in that order or with more before the last.
+struct Stored<'a> {
+    session: &'a SessionId,
+    row: &'a Row,
+}
+
+impl Tables<'_> {
+    pub fn read(&self, id: &SessionId, query: &LogQuery) -> Attempt<Paged<(u64, EventJson)>> {
+        self.scan(id, self.existing(id)?.key, query, |stored| Ok((stored.seq()?, stored.verbatim()?)))
+    }
+
+    pub fn events_after(&self, id: &SessionId, seq: u64) -> Attempt<Paged<Event>> {
+        let query =
+            LogQuery { page: Page { from: Some(seq), limit: limits::PAGE_ITEMS }, backward: false, kinds: None };
+        let missing = |seq| Failure::Damaged(format!("event {seq} of session {id} is missing"));
+        let (session, mut expected) = (self.existing(id)?, seq);
+        let read = |stored: Stored| {
+            expected += 1;
+            if stored.seq()? == expected { stored.decode() } else { Err(missing(expected)) }
+        };
+        let page = self.scan(id, session.key, &query, read)?;
+        if page.next.is_none() && expected < session.last_seq { Err(missing(expected + 1)) } else { Ok(page) }
+    }
+
+    pub fn checkpoint(&self, id: &SessionId) -> Attempt<Option<String>> {
+        self.value(
+            "SELECT state FROM checkpoints WHERE session = (SELECT key FROM sessions WHERE tenant = ?1 AND id = ?2)",
+            &[&self.tenant, id],
+        )
+    }
+
+    pub fn find(&self, id: &SessionId, handle: &str) -> Attempt<Option<Event>> {
+        let rows = self.sql.query(
+            "SELECT seq, seq, json FROM events
+             WHERE session = (SELECT key FROM sessions WHERE tenant = ?1 AND id = ?2) AND handle = ?3",
+            &[&self.tenant, id, &facts::indexable(handle)],
+        )?;
+        rows.first().map(|row| Stored { session: id, row }.decode()).transpose()
+    }
+
+    pub fn run(&self, id: &SessionId, message: &MessageId) -> Attempt<Option<RunRecord>> {
+        let key = self.existing(id)?.key;
+        let last =
+            "SELECT seq, seq, json FROM events WHERE session = ?1 AND message = ?2 ORDER BY seq + 0 DESC LIMIT 1";
+        let Some(row) = self.row(last, &[&key, message])? else { return Ok(None) };
+        Ok(Some(match (Stored { session: id, row: &row }).decode()?.payload {
+            Payload::RunEnded(ended) => RunRecord::Ended(self.run_end(id, key, &ended)?),
+            _ => RunRecord::Pending,
+        }))
+    }
+
+    pub fn open_requests(&self, session: Option<&SessionId>, page: Page) -> Attempt<Paged<OpenRequest>> {
+        let key = session.map(|id| self.existing(id)).transpose()?.map(|session| session.key);
+        let (scope, name): (_, &dyn ToParam) = match &key {
+            Some(key) => ("session", key),
+            None => ("tenant", &self.tenant),
+        };
+        self.paged(&entries_of("requests", scope), &[name, &page.above()], page, |row| {
+            let stored = Stored { session: &row.get(3)?, row };
+            let event = stored.decode()?;
+            let request = OpenRequest::opened_by(stored.session, event.timestamp, event.payload);
+            Ok((request.ok_or_else(|| stored.damaged("it is not a request"))?, 0))
+        })
+    }
+
+    pub fn feed(&self, page: Page) -> Attempt<Vec<WatchEntry>> {
+        let entries = self.paged(&entries_of("feed", "tenant"), &[&self.tenant, &page.above()], page, |row| {
+            let session = row.get(3)?;
+            let event = Stored { session: &session, row }.decode()?;
+            let run_end = match &event.payload {
+                Payload::RunEnded(ended) => Some(self.run_end(&session, row.get(2)?, ended)?),
+                _ => None,
+            };
+            let entry = facts::watch_entry(row.get(0)?, session, event, run_end);
+            let added = entry.final_text.as_ref().map_or(0, String::len);
+            Ok((entry, added))
+        })?;
+        Ok(entries.items)
+    }
+
+    pub fn feed_end(&self) -> Attempt<u64> {
+        Ok(self.value("SELECT position FROM feed_ends WHERE tenant = ?1", &[&self.tenant])?.unwrap_or(0))
+    }
+
+    pub(super) fn event_row(&self, key: i64, seq: u64) -> Attempt<Option<Row>> {
+        self.row("SELECT seq, seq, json FROM events WHERE session = ?1 AND seq = ?2", &[&key, &seq])
+    }
+
+    fn scan<T>(
+        &self,
+        session: &SessionId,
+        key: i64,
+        query: &LogQuery,
+        mut read: impl FnMut(Stored) -> Attempt<T>,
+    ) -> Attempt<Paged<T>> {
+        let (from, beyond, order) = match query.backward {
+            true => (query.page.below(), "<", "DESC"),
+            false => (query.page.above(), ">", "ASC"),
+        };
+        let (mut params, mut filter): (Vec<&dyn ToParam>, _) = (vec![&key, &from], String::new());
+        if let Some(kinds) = &query.kinds {
+            // The list is padded, so that there are only a few statements to prepare.
+            let length = kinds.len().next_power_of_two();
+            params.extend((0..length).map(|index| kinds.get(index).map_or(&"" as &dyn ToParam, |kind| kind)));
+            let places: Vec<_> = (3..3 + length).map(|place| format!("?{place}")).collect();
+            filter = format!("AND kind IN ({})", places.join(", "));
+        }
+        let statement = format!(
+            "SELECT seq AS position, seq, json AS body FROM events WHERE session = ?1 AND seq {beyond} ?2 {filter}
+             ORDER BY seq {order}"
+        );
+        self.paged(&statement, &params, query.page, |row| Ok((read(Stored { session, row })?, 0)))
+    }
+
+    fn run_end(&self, session: &SessionId, key: i64, ended: &RunEnded) -> Attempt<RunEnd> {
+        let mut end = RunEnd { outcome: ended.outcome, error: ended.error.clone(), final_text: None, response: None };
+        if let Some(row) = ended.final_text_seq.map(|seq| self.event_row(key, seq)).transpose()?.flatten() {
+            let stored = Stored { session, row: &row };
+            if let Payload::AssistantMessage(reply) = stored.decode()?.payload {
+                (end.final_text, end.response) = (Some(reply.content), Some(stored.verbatim()?));
+            }
+        }
+        Ok(end)
+    }
+}
+
+/// The events that an index points to. Subqueries, unlike joins, leave a planner no choice but to walk the index.
+fn entries_of(index: &str, scope: &str) -> String {
+    format!(
+        "SELECT position, seq, session, (SELECT id FROM sessions WHERE key = i.session),
+            (SELECT json FROM events WHERE session = i.session AND seq = i.seq) AS body
+         FROM {index} i WHERE {scope} = ?1 AND position > ?2
+            AND (SELECT count(*) FROM events WHERE session = i.session AND seq = i.seq) > 0 ORDER BY position"
+    )
+}
+
+impl Stored<'_> {
+    fn seq(&self) -> Attempt<u64> {
+        self.row.get(1)
+    }
+
+    fn json(&self) -> Attempt<&str> {
+        self.row.0.last().and_then(|json| json.as_text()).ok_or_else(|| self.damaged("it is not UTF-8 text"))
+    }
+
+    fn decode(&self) -> Attempt<Event> {
+        Event::decode(self.json()?).map_err(|cause| self.damaged(cause))
+    }
+
+    fn verbatim(&self) -> Attempt<EventJson> {
+        serde_json::from_str::<Box<RawValue>>(self.json()?).map(EventJson::from).map_err(|cause| self.damaged(cause))
+    }
+
+    fn damaged(&self, cause: impl std::fmt::Display) -> Failure {
+        let seq = self.seq().unwrap_or_default();
+        Failure::Damaged(format!("event {seq} of session {} is unreadable ({cause})", self.session))
+    }
+}
