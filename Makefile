@@ -6,7 +6,7 @@ export PYTHON := $(VENV)/bin/python
 export TENUTO_BIN := $(TARGET)/debug/tenuto
 RELEASE := $(TARGET)/release/tenuto
 
-.PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test test-real-model bench dist debug release browser
+.PHONY: postgres postgres-server fault-test test test-rust test-e2e test-python test-node lint simulate crash-test test-real-model bench dist debug release browser
 .NOTPARALLEL:
 
 test: test-rust test-e2e test-python test-node
@@ -14,7 +14,7 @@ test: test-rust test-e2e test-python test-node
 test-rust:
 	cargo test --workspace --locked
 
-test-e2e: debug browser $(VENV)/installed e2e/node/node_modules/.package-lock.json
+test-e2e: debug browser postgres-server $(VENV)/installed e2e/node/node_modules/.package-lock.json
 	$(PYTHON) -m pytest --quiet --numprocesses 4 e2e
 	npm --prefix e2e/node test
 
@@ -38,6 +38,13 @@ simulate:
 
 crash-test: release $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 TENUTO_MAIL=10000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
+
+fault-test: release postgres-server $(VENV)/installed
+	TENUTO_BIN=$(RELEASE) TENUTO_FAULTS=200 $(PYTHON) -m pytest --capture=no e2e/cluster/test_faults.py
+
+# A throwaway server, until Ctrl-C.
+postgres: postgres-server $(VENV)/installed
+	PYTHONPATH=e2e $(PYTHON) -m support.local_postgres
 
 test-real-model: debug $(VENV)/installed
 	e2e/real_model/run
@@ -66,6 +73,16 @@ browser: $(VENV)/installed
 	elif [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null; \
 	else $(PYTHON) -m playwright install chromium; fi
+
+# Debian's package would also make and start a server of its own, unless it is told not to.
+postgres-server:
+	@if command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then :; \
+	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		export DEBIAN_FRONTEND=noninteractive && apt-get update -qq && \
+		apt-get install -qq --no-install-recommends postgresql-common >/dev/null && \
+		echo 'create_main_cluster = false' >> /etc/postgresql-common/createcluster.conf && \
+		apt-get install -qq --no-install-recommends postgresql >/dev/null; \
+	else echo "The tests need PostgreSQL's server programs. On Debian: sudo apt-get install postgresql" >&2; exit 1; fi
 
 $(VENV)/installed: requirements-dev.txt
 	python3 -m venv $(VENV)

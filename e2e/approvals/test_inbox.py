@@ -4,6 +4,8 @@ import pytest
 
 from support import call, calls, tool
 
+pytestmark = pytest.mark.both_stores
+
 TOOLS = [tool("pay", asks=True), tool("look"), tool("survey", deferred=True), tool("sign", asks=True, deferred=True)]
 APPROVE = {"kind": "approve-once"}
 

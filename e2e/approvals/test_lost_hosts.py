@@ -4,6 +4,8 @@ import pytest
 
 from support import call, calls, eventually, tool
 
+pytestmark = pytest.mark.both_stores
+
 TOOLS = [tool("send_mail")]
 
 

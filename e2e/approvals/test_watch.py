@@ -1,6 +1,10 @@
 """`tenuto.watch`: one durable feed across sessions."""
 
+import pytest
+
 from support import calls, tool
+
+pytestmark = pytest.mark.both_stores
 
 
 def awaiting_approval(client, model):

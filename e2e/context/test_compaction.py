@@ -7,6 +7,8 @@ import pytest
 
 from support import Reply, call, calls, refused, tool
 
+pytestmark = pytest.mark.both_stores
+
 TOO_LONG = "This model's maximum context length is exceeded."
 
 

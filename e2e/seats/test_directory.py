@@ -7,6 +7,8 @@ import pytest
 from support import call, calls, eventually, refused, tool
 from support.team import Team, address
 
+pytestmark = pytest.mark.both_stores
+
 
 def seat_tools(request):
     return [name for name in request.tools if name.startswith("seats_")]

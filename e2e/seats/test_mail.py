@@ -8,6 +8,8 @@ import pytest
 from support import MockModel, Reply, call, calls, eventually, refused, tool
 from support.team import address
 
+pytestmark = pytest.mark.both_stores
+
 
 def notices(team, seat):
     return [mail for mail in team.mail(seat) if "noticeOf" in mail]
@@ -39,6 +41,7 @@ def test_an_unknown_target_is_named(team, launch):
     assert team.mail() == []
 
 
+@pytest.mark.sqlite_only
 def test_a_fault_of_the_store_reaches_the_sender_as_a_failed_dispatch(team):
     team.sit("beta")
     resource.prlimit(team.server.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
@@ -47,6 +50,7 @@ def test_a_fault_of_the_store_reaches_the_sender_as_a_failed_dispatch(team):
     assert (error.value.data["cause"], team.mail()) == ("store_full", [])
 
 
+@pytest.mark.sqlite_only
 def test_an_owner_that_never_answers_is_a_failed_dispatch_and_gets_nothing_later(team, launch):
     frozen = launch.tcp()
     lead = frozen.connect().create(seat=address("beta"))

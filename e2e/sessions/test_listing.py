@@ -1,6 +1,10 @@
 """Finding sessions, and deleting them."""
 
+import pytest
+
 from support import calls, refused, tool
+
+pytestmark = pytest.mark.both_stores
 
 
 def ids(listing):
@@ -75,6 +79,7 @@ def test_clients_hear_of_sessions_coming_and_going(client, other):
         assert (heard["method"], heard["params"]["sessionId"]) == ("session.lifecycle", session.id)
 
 
+@pytest.mark.sqlite_only
 def test_a_deleted_session_is_gone_from_every_file(client, launch, model):
     kept = client.create()
     kept.ask("keep-this-text")

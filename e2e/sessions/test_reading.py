@@ -1,6 +1,10 @@
 """The event log, status, transcripts and waiting for a run."""
 
+import pytest
+
 from support import Reply, call, calls, refused, tool
+
+pytestmark = pytest.mark.both_stores
 
 
 def test_pages_of_the_log_join_without_gap_or_repeat(client):

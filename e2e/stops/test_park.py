@@ -4,6 +4,8 @@ import pytest
 
 from support import calls, eventually, refused, tool
 
+pytestmark = pytest.mark.both_stores
+
 OPTIONS = {"tools": [tool("pay", asks=True)], "requestPermission": True, "streaming": True}
 
 

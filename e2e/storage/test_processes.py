@@ -6,6 +6,8 @@ import pytest
 
 from support import calls, eventually, refused, tool
 
+pytestmark = pytest.mark.both_stores
+
 OPTIONS = {"tools": [tool("pay", asks=True), tool("click")], "permissions": "inbox"}
 
 
@@ -153,6 +155,7 @@ def test_a_session_that_is_unloaded_for_being_idle_stays_with_its_clients(launch
     assert neighbour.resume(session).ask("mine") == "echo: mine"
 
 
+@pytest.mark.sqlite_only
 def test_a_store_deleted_under_two_runtimes_is_made_again(client, neighbour, launch):
     client.create(), neighbour.create()
     launch.store.unlink()

@@ -1,7 +1,4 @@
-"""A throwaway PostgreSQL server, with its data and its socket in a temporary folder.
-
-Run this file to have one until Ctrl-C.
-"""
+"""A throwaway PostgreSQL server, with its data and its socket in a temporary folder."""
 
 import contextlib
 import itertools
@@ -109,9 +106,3 @@ class Database:
                 release = "UPDATE sessions SET owner = NULL, state = 'parked' WHERE owner = ANY(%s)"
                 connection.execute(release, [[epoch for (epoch,) in ended]])
             connection.execute("NOTIFY tenuto")
-
-
-if __name__ == "__main__":
-    with Postgres() as server, server.database() as database, contextlib.suppress(KeyboardInterrupt):
-        print(f"export TENUTO_STORE='{database.url()}'\n# Ctrl-C stops the server and erases it.", flush=True)
-        signal.pause()

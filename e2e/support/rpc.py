@@ -121,7 +121,7 @@ class Incoming:
     """A request from the runtime."""
 
     def __init__(self, connection, request):
-        self._connection, self.id, self.params = connection, request["id"], request["params"]
+        self._connection, self.id, self.params = connection, request.get("id"), request["params"]
 
     def reply(self, result):
         self._connection.write(frame({"jsonrpc": "2.0", "id": self.id, "result": result}))

@@ -77,7 +77,7 @@ def test_a_viewer_reads_and_follows(web):
     with viewer.thread(thread.id).events() as events:
         events.until("tenuto.run_ended")
     assert viewer.thread(thread.id).texts() == ["hi", "echo: hi"]
-    assert viewer.get("/v1/access") == {"scope": "viewer", "name": "dashboard", "readOnly": False}
+    assert viewer.get("/v1/access") == {"scope": "viewer", "tenant": "default", "name": "dashboard", "readOnly": False}
 
 
 def test_a_collaborator_answers_under_its_tokens_name_and_may_not_do_what_owners_do(server, web, model, launch):

@@ -1,6 +1,10 @@
 """Following threads without attaching to them."""
 
+import pytest
+
 from support import Reply, calls, refused, tool
+
+pytestmark = pytest.mark.both_stores
 
 MIB = 1024 * 1024
 

@@ -7,6 +7,8 @@ import pytest
 
 from support import Reply, call, calls, eventually, refused, tool
 
+pytestmark = pytest.mark.both_stores
+
 APPROVE = {"kind": "approve-once"}
 
 
@@ -244,6 +246,7 @@ def test_a_model_that_goes_in_circles_fails_its_run(web, model):
     assert len(model.requests) == 26
 
 
+@pytest.mark.sqlite_only
 def test_a_thread_that_meets_a_full_disk_ends_once_there_is_room(server, web, model):
     reply, thread = model.hold("Lost."), web.create(prompt="first")
     queued = thread.send("second")

@@ -44,7 +44,10 @@ impl Driver<'_> {
         self.live.key = loop {
             match self.runtime.store.commit(&commit).await {
                 Ok(key) => break Some(key),
-                Err(error) if is_in_doubt(&error) || (is_outage(&error) && batch.commands.is_empty()) => {
+                Err(error)
+                    if is_in_doubt(&error)
+                        || (is_outage(&error) && (batch.commands.is_empty() || batch.is_leaving)) =>
+                {
                     batch.fail(&error);
                     Box::pin(self.wait_for_store(error)).await?;
                 }

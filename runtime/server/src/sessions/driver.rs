@@ -54,6 +54,8 @@ pub(super) struct Batch {
     pub audience_before: Option<Audience>,
     /// The runtime is ending, which cuts work off but does not stop it.
     pub is_last: bool,
+    /// A client has gone, which no refusal can undo.
+    pub is_leaving: bool,
 }
 
 impl Batch {
@@ -194,7 +196,7 @@ impl<'a> Driver<'a> {
         self.live.engine.set_credentials(has_credentials);
         self.live.engine.set_time(Timestamp::now());
 
-        let mut input = first;
+        let (is_of_jobs, mut input) = (matches!(first, Input::Job(_)), first);
         for taken in 1.. {
             match input {
                 Input::Time => {}
@@ -209,21 +211,26 @@ impl<'a> Driver<'a> {
                 Input::Job(job) if job.is_alone() => return self.do_job(job, batch),
                 Input::Job(job) => self.do_job(job, batch),
             }
-            match self.ready_input(taken) {
+            match self.ready_input(taken, is_of_jobs) {
                 Some(next) => input = next,
                 None => return,
             }
         }
     }
 
-    fn ready_input(&mut self, taken: usize) -> Option<Input> {
+    /// Where the store can be away, jobs and progress do not share a commit: an outage refuses the one, and must not
+    /// take the other with it.
+    fn ready_input(&mut self, taken: usize, is_of_jobs: bool) -> Option<Input> {
         if taken >= INPUTS_IN_A_COMMIT {
             return None;
         }
-        if let Some(job) = self.held.pop_front().or_else(|| self.jobs.try_recv().ok()) {
+        let may_mix = !self.runtime.options.config.store.location.is_postgres();
+        if (may_mix || is_of_jobs)
+            && let Some(job) = self.held.pop_front().or_else(|| self.jobs.try_recv().ok())
+        {
             return Some(Input::Job(job));
         }
-        self.work.model_call().filter(|id| self.live.engine.model_call() == Some(*id))?;
+        self.work.model_call().filter(|id| (may_mix || !is_of_jobs) && self.live.engine.model_call() == Some(*id))?;
         self.work.next_of_turn_if_ready().map(Input::Progress)
     }
 
@@ -246,6 +253,7 @@ impl<'a> Driver<'a> {
             Job::Leave(client, reply) => {
                 live.audience.remove(&client);
                 live.engine.leave(&client);
+                batch.is_leaving = true;
                 let mut confirm = command(None, |_| Ok(()), reply);
                 confirm.run(live);
                 batch.commands.push((Needs::StoredAlone, confirm));

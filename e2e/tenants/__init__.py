@@ -1,0 +1,1 @@
+"""Several tenants on one node."""
