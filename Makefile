@@ -1,4 +1,4 @@
-# Needs Rust, a C compiler, Python 3.11 or later and Node 20 or later. Everything else goes under .cache/ and node_modules/.
+# Needs Rust, a C compiler, openssl, Python 3.11 or later and Node 20 or later. Everything else goes under .cache/ and node_modules/.
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 VENV := $(CURDIR)/.cache/venv

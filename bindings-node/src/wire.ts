@@ -576,6 +576,9 @@ export interface SendParams {
   /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
   idempotencyKey?: string;
   responseFormat?: ResponseFormat;
+  /** W3C Trace Context, which the run's spans continue. A faulty one is ignored. */
+  traceparent?: string;
+  tracestate?: string;
   /** Sent with this run's model requests, and never stored. */
   requestHeaders?: Record<string, string>;
   attachments?: Attachment[];
@@ -942,6 +945,9 @@ export interface UserMessage {
   responseFormat?: ResponseFormat;
   /** With an idempotency key, if it was not queued first. */
   messagesBefore?: number;
+  /** The sender's W3C Trace Context. */
+  traceparent?: string;
+  tracestate?: string;
 }
 
 export type Delivery = "idle" | "steering" | "queued";
@@ -1448,6 +1454,9 @@ export interface Message {
   /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
   idempotencyKey?: string;
   responseFormat?: ResponseFormat;
+  /** W3C Trace Context, which the run's spans continue. A faulty one is ignored. */
+  traceparent?: string;
+  tracestate?: string;
 }
 
 export interface RunEnded {
@@ -2084,6 +2093,9 @@ export interface CreateThreadParams {
   permissionTimeoutMs?: number;
   /** A repeat with the same key adds nothing, and returns the first thread. */
   idempotencyKey?: string;
+  /** W3C Trace Context, which the first run's spans continue. A faulty one is ignored. */
+  traceparent?: string;
+  tracestate?: string;
 }
 
 export interface ThreadCreated {

@@ -24,6 +24,7 @@ def test_callers_are_told_to_try_again_and_nothing_of_theirs_is_stored(cluster, 
             assert error.value.data["retryable"] and "inDoubt" not in error.value.data
         response = node.web.request("GET", "/v1/threads")
         assert (response.status, response.headers["Retry-After"]) == (503, "1")
+        assert [node.web.request("GET", path).status for path in ["/health", "/ready"]] == [200, 503]
 
     assert session.reply_to(once_back(lambda: session.send("Back."))) == "echo: Back."
     assert (session.prompts(), thread.texts(), len(model.requests)) == (["Back."], [], 1)

@@ -161,3 +161,7 @@ def test_a_faulty_table_is_refused_with_its_line(launch, config, naming):
     launch.configure(config)
     result = launch.run("serve", "--http", "0")
     assert result.returncode == 1 and naming in result.stderr
+
+
+def test_metrics_are_the_operators(house):
+    assert house.open().web("ash").request("GET", "/metrics").status == 403

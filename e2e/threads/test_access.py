@@ -153,7 +153,7 @@ def test_no_workspace_leaves_the_roots_even_by_a_link(launch):
     ],
 )
 def test_a_foreign_site_is_refused_on_every_path(web, headers, code):
-    for path in ["/", "/health", "/v1/threads", "/nowhere"]:
+    for path in ["/", "/openapi.json", "/v1/threads", "/nowhere"]:
         with refused(code):
             web.request("GET", path, headers=headers).result()
 

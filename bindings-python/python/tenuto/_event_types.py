@@ -311,6 +311,9 @@ class UserMessageData(Record):
     response_format: protocol.ResponseFormat | None = None
     messages_before: int | None = None
     """With an idempotency key, if it was not queued first."""
+    traceparent: str | None = None
+    """The sender's W3C Trace Context."""
+    tracestate: str | None = None
 
 
 class AssistantTurnStartData(Record):

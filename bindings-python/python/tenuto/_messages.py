@@ -30,6 +30,9 @@ class SendOptions(TypedDict, total=False):
     """Files, directories, selections and blobs. A relative path starts at the session's working directory."""
     response_schema: Mapping[str, Any] | type | None
     """The final reply must be JSON that fits this JSON Schema, or this type's."""
+    traceparent: str | None
+    """W3C Trace Context, which the run's spans continue."""
+    tracestate: str | None
 
 
 class MessageId(str):

@@ -555,6 +555,9 @@ class SendParams(Record):
     idempotency_key: str | None = None
     """A second send with the same key and prompt adds nothing, and returns the first one's id."""
     response_format: ResponseFormat | None = None
+    traceparent: str | None = None
+    """W3C Trace Context, which the run's spans continue. A faulty one is ignored."""
+    tracestate: str | None = None
     request_headers: dict[str, str] | None = None
     """Sent with this run's model requests, and never stored."""
     attachments: list[Attachment] | None = None
@@ -929,6 +932,9 @@ class Message(Record):
     idempotency_key: str | None = None
     """A second send with the same key and prompt adds nothing, and returns the first one's id."""
     response_format: ResponseFormat | None = None
+    traceparent: str | None = None
+    """W3C Trace Context, which the run's spans continue. A faulty one is ignored."""
+    tracestate: str | None = None
 
 
 class QueueItems(Record):
@@ -1438,6 +1444,9 @@ class CreateThreadParams(Record):
     """A permission request that is still open after this long is denied."""
     idempotency_key: str | None = None
     """A repeat with the same key adds nothing, and returns the first thread."""
+    traceparent: str | None = None
+    """W3C Trace Context, which the first run's spans continue. A faulty one is ignored."""
+    tracestate: str | None = None
 
 
 class ThreadCreated(Record):

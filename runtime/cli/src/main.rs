@@ -29,12 +29,12 @@ use crate::flags::{Command, Flags};
 
 fn main() -> ExitCode {
     tenuto_tools::process::supervise_if_asked();
-    let exit = run(Flags::parse()).inspect_err(terminal::notes::error).unwrap_or(Exit::Failure);
+    let exit = run(Flags::parse()).inspect_err(logging::report_failure).unwrap_or(Exit::Failure);
     ExitCode::from(exit as u8)
 }
 
 fn run(flags: Flags) -> Result<Exit> {
-    let _log = logging::start(flags.log_level);
+    let _log = logging::start(flags.log_level, flags.log_format)?;
     let config = &Sources { file: flags.config, store: flags.store };
     match flags.command {
         Some(Command::Run(run)) => return block_on(agent::run::run(run, config)),

@@ -3,10 +3,9 @@
 use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
-use tenuto_server::Sources;
 
 use tenuto_protocol::{Error, ErrorCode, Result};
-use tenuto_server::{Config, Door, Keys, Node, Options, Unattended, serve_stdio, serve_tcp};
+use tenuto_server::{Config, Door, Keys, Node, Options, Sources, Tls, Traces, Unattended, serve_stdio, serve_tcp};
 use tokio::task::JoinHandle;
 
 use crate::flags::{CommonFlags, ServerFlags, SidecarFlags};
@@ -18,12 +17,13 @@ pub async fn sidecar(flags: SidecarFlags, sources: &Sources) -> Result<()> {
         tracing::warn!("--remote is ignored: Tenuto has no remote sessions");
     }
     let unattended = if flags.only_attended { Unattended::Never } else { Unattended::WhenWoken };
+    let (tls, traces) = (tls(&flags.common)?, Traces::start());
     let node = Node::start(options(&flags.common, sources, unattended)?);
     let serving = match flags.stdio {
         true => tokio::spawn(serve_stdio(node.clone())),
-        false => listen_on_tcp(&node, &flags.common, keys(&node, &flags.common)?).await?,
+        false => listen_on_tcp(&node, &flags.common, keys(&node, &flags.common)?, tls).await?,
     };
-    run_to_end(&node, serving, told_to_stop, flags.common.exit_with_stdin && !flags.stdio).await
+    run_to_end(&node, traces, serving, told_to_stop, flags.common.exit_with_stdin && !flags.stdio).await
 }
 
 pub async fn server(flags: ServerFlags, sources: &Sources) -> Result<()> {
@@ -37,14 +37,16 @@ pub async fn server(flags: ServerFlags, sources: &Sources) -> Result<()> {
         tracing::warn!("threads cannot run: {no_model}");
     }
     let hosts = options.config.hosts.iter().chain([&host]).cloned().collect();
+    let (tls, traces) = (tls(&common)?, Traces::start());
     let node = Node::start(options);
-    let door = Door::bind(&host, port, keys(&node, &common)?).await?;
+    let door = Door::bind(&host, port, keys(&node, &common)?, tls).await?;
     if common.port.is_some() || common.host.is_some() {
-        listen_on_tcp(&node, &common, door.keys.clone()).await?;
+        listen_on_tcp(&node, &common, door.keys.clone(), door.tls.clone()).await?;
     }
-    let _ = writeln!(std::io::stdout(), "Threads and console at http://{}/", door.address);
+    let scheme = if door.tls.is_some() { "https" } else { "http" };
+    let _ = writeln!(std::io::stdout(), "Threads and console at {scheme}://{}/", door.address);
     let serving = tokio::spawn(tenuto_http::serve(node.clone(), door, hosts));
-    run_to_end(&node, serving, told_to_stop, common.exit_with_stdin).await
+    run_to_end(&node, traces, serving, told_to_stop, common.exit_with_stdin).await
 }
 
 fn options(flags: &CommonFlags, sources: &Sources, unattended: Unattended) -> Result<Options> {
@@ -53,6 +55,7 @@ fn options(flags: &CommonFlags, sources: &Sources, unattended: Unattended) -> Re
     if flags.allow_all {
         config.allow_all();
     }
+    config.tls_key = flags.tls_key.as_ref().and_then(|key| std::path::absolute(key).ok());
     let idle_timeout = Some(Duration::from_secs(flags.session_idle_timeout)).filter(|timeout| !timeout.is_zero());
     Ok(Options { home, config, idle_timeout, unattended })
 }
@@ -61,8 +64,17 @@ fn keys(node: &Node, flags: &CommonFlags) -> Result<Keys> {
     if flags.no_auth { Ok(Keys::default()) } else { Keys::load(node) }
 }
 
-async fn listen_on_tcp(node: &Arc<Node>, flags: &CommonFlags, keys: Keys) -> Result<JoinHandle<()>> {
-    let door = Door::bind(flags.host.as_deref().unwrap_or("127.0.0.1"), flags.port.unwrap_or(0), keys).await?;
+fn tls(flags: &CommonFlags) -> Result<Option<Tls>> {
+    flags
+        .tls_cert
+        .as_ref()
+        .zip(flags.tls_key.as_ref())
+        .map(|(certificate, key)| Tls::load(certificate, key))
+        .transpose()
+}
+
+async fn listen_on_tcp(node: &Arc<Node>, flags: &CommonFlags, keys: Keys, tls: Option<Tls>) -> Result<JoinHandle<()>> {
+    let door = Door::bind(flags.host.as_deref().unwrap_or("127.0.0.1"), flags.port.unwrap_or(0), keys, tls).await?;
     // Stock SDKs read the port from this line.
     let _ = writeln!(std::io::stdout(), "CLI server listening on port {}", door.address.port());
     Ok(tokio::spawn(serve_tcp(node.clone(), door)))
@@ -71,6 +83,7 @@ async fn listen_on_tcp(node: &Arc<Node>, flags: &CommonFlags, keys: Keys) -> Res
 /// Serving is a task of its own, so that clients still hear of the parking after a signal.
 async fn run_to_end(
     node: &Node,
+    traces: Traces,
     serving: JoinHandle<()>,
     told_to_stop: impl Future<Output = ()>,
     ends_with_stdin: bool,
@@ -82,6 +95,7 @@ async fn run_to_end(
         _ = stdin_closed, if ends_with_stdin => {}
     }
     node.stop().await;
+    traces.finish().await;
     Ok(())
 }
 

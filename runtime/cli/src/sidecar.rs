@@ -1,11 +1,10 @@
 //! The commands are clients like any other: each launches this same executable on the state folder.
 
 use std::time::Duration;
-use tenuto_server::Sources;
 
 use tenuto_client::{Client, Launch};
 use tenuto_protocol::{Error, ErrorCode, Result};
-use tenuto_server::Config;
+use tenuto_server::{Config, Sources};
 
 use crate::home;
 use crate::terminal::notes;

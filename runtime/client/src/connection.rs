@@ -19,13 +19,14 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::fanout::Entry;
 use crate::link::Link;
-use crate::{callback, pending};
+use crate::{callback, pending, tls};
 
 /// A runtime that listens on TCP.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Remote {
-    /// `host:port`, which may follow `tcp://` or `http://`, or a port alone for loopback.
+    /// `host:port`, which may follow `tcp://` or `http://`, or a port alone for loopback. After `tls://`, it is
+    /// reached with TLS.
     pub address: String,
     pub token: Option<Secret>,
     /// How long to keep trying after the connection drops. With 0, the client closes at once.
@@ -48,6 +49,7 @@ struct Inbound {
 }
 
 pub(crate) const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
+const TLS_SCHEME: &str = "tls://";
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
@@ -69,6 +71,16 @@ impl Remote {
         let stream = timeout(TIME_TO_CONNECT, TcpStream::connect(&*address)).await;
         let stream = stream.unwrap_or_else(|late| Err(late.into())).map_err(unreachable)?;
         stream.set_nodelay(true).map_err(unreachable)?;
+        if self.address.trim().starts_with(TLS_SCHEME) {
+            let stream = timeout(TIME_TO_CONNECT, tls::shake_hands(&address, stream)).await;
+            let stream = stream.unwrap_or_else(|late| Err(late.into())).map_err(|cause| {
+                let cure = "Check that the runtime has --tls-cert for this name, and that the system or SSL_CERT_FILE \
+                            trusts its issuer.";
+                Error::new(ErrorCode::ConnectionLost, format!("TLS with {address} failed: {cause}. {cure}"))
+            })?;
+            let (input, output) = tokio::io::split(stream);
+            return Connection::open(link, input, output, self.token.clone(), self.name.clone()).await;
+        }
         let (input, output) = stream.into_split();
         Connection::open(link, input, output, self.token.clone(), self.name.clone()).await
     }
@@ -109,7 +121,8 @@ impl Remote {
 
     fn socket_address(&self) -> Cow<'_, str> {
         let address = self.address.trim();
-        let address = ["tcp://", "http://"].iter().find_map(|scheme| address.strip_prefix(scheme)).unwrap_or(address);
+        let address =
+            ["tcp://", "http://", TLS_SCHEME].iter().find_map(|scheme| address.strip_prefix(scheme)).unwrap_or(address);
         let address = address.trim_end_matches('/');
         match address.trim_start_matches(':').parse::<u16>() {
             Ok(port) => format!("127.0.0.1:{port}").into(),

@@ -22,6 +22,7 @@ mod pending;
 mod run;
 mod session;
 mod text;
+mod tls;
 
 pub use client::Client;
 pub use config::{Opening, SessionConfig};

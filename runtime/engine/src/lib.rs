@@ -25,5 +25,5 @@ pub use session::{
     Answer, Callback, Chore, ChoreId, Client, Finding, Launch, ModelCallId, Opening, Output, SeatCall, Serves, Session,
     merge,
 };
-pub use state::{Conversation, State};
+pub use state::{BegunCall, BegunRun, Conversation, Finished, State, Trail};
 pub use transcript::TranscriptBuilder;

@@ -13,6 +13,7 @@ use axum::response::Response;
 use tenuto_protocol::{Error, ErrorCode, Result, Secret};
 use tenuto_server::{Keys, Node, Visitor};
 
+use crate::operations::{HEALTH, METRICS, READY};
 use crate::reply;
 
 const ON_EVERY_REPLY: [(HeaderName, &str); 4] = [
@@ -37,7 +38,8 @@ pub struct Gate {
 pub struct Reached(pub IpAddr);
 
 pub async fn guard(gate: State<Arc<Gate>>, reached: Extension<Reached>, request: Request, next: Next) -> Response {
-    let mut response = match gate.check_site(request.headers(), reached.0) {
+    let checked = if gate.is_probe(&request) { Ok(()) } else { gate.check_site(request.headers(), reached.0) };
+    let mut response = match checked {
         Ok(()) => next.run(request).await,
         Err(refusal) => reply::refusal(refusal),
     };
@@ -55,6 +57,14 @@ impl Gate {
             return Err(Error::new(ErrorCode::AuthenticationRequired, message));
         }
         Visitor::admit(&self.node, &self.keys, token.as_ref())
+    }
+
+    /// Probes and scrapers send any Host, or none. A page that poses as one learns only that the server is up, since
+    /// it has no token.
+    fn is_probe(&self, request: &Request) -> bool {
+        let path = request.uri().path();
+        let is_harmless = path == HEALTH || path == READY || (path == METRICS && self.keys.are_needed());
+        is_harmless && !request.headers().contains_key(ORIGIN)
     }
 
     /// Any page in a browser can send requests to a loopback address, and can give that address a name of its own.

@@ -31,6 +31,8 @@ pub enum Place {
 }
 
 const HEADERS: [(&str, &str); 2] = [("idempotencyKey", "Idempotency-Key"), ("lastEventId", "Last-Event-ID")];
+/// A proxy may add these without the caller knowing, so no fault in them fails a request.
+const TRACE_HEADERS: [&str; 2] = ["traceparent", "tracestate"];
 /// These params are for a client that is attached to the session.
 const LEFT_OUT: [&str; 4] = ["agentMode", "displayPrompt", "requestHeaders", "source"];
 
@@ -40,6 +42,7 @@ pub fn fields(params: &Schema, verb: &Verb, path: &str) -> Vec<Field> {
         let in_path = if param == "sessionId" { "id" } else { param };
         let (place, name) = match HEADERS.iter().find(|(carried, _)| carried == param) {
             Some((_, header)) => (Place::Header, *header),
+            None if TRACE_HEADERS.contains(&param.as_str()) => (Place::Header, param.as_str()),
             None if path.contains(&format!("{{{in_path}}}")) => (Place::Path, in_path),
             None => (if verb == Verb::POST { Place::Body } else { Place::Query }, param.as_str()),
         };
@@ -72,6 +75,11 @@ pub async fn gather(route: &Route, path: &RawPathParams, request: Request) -> Re
         put(find(route, Place::Query, &name)?, &text)?;
     }
     for field in route.fields_in(Place::Header) {
+        if TRACE_HEADERS.contains(&field.name.as_str()) {
+            let values: Vec<_> = head.headers.get_all(&field.name).iter().flat_map(|value| value.to_str()).collect();
+            put(field, &values.join(","))?;
+            continue;
+        }
         // A client whose variable was unset sends an empty key, which would make all its requests one.
         for value in head.headers.get_all(&field.name).iter().filter(|value| !value.is_empty()) {
             let not_ascii = |_| Error::invalid_params(format!("`{}` is not ASCII. Encode it.", field.name));

@@ -5,6 +5,7 @@ mod console;
 mod gate;
 mod input;
 mod openapi;
+mod operations;
 mod reply;
 mod routes;
 mod streams;
@@ -12,13 +13,13 @@ mod streams;
 use std::sync::Arc;
 
 use axum::extract::{RawPathParams, Request, State};
-use axum::response::Response;
 use axum::routing::{get, on};
 use axum::{Extension, Router, middleware};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tenuto_protocol::{Error, ErrorCode, Success, json, limits};
+use tenuto_protocol::{Error, ErrorCode, json, limits};
+use tenuto_server::metrics::{self, Front};
 use tenuto_server::{Door, Node};
 use tower_layer::Layer;
 
@@ -28,34 +29,33 @@ use self::gate::{Gate, Reached};
 pub async fn serve(node: Arc<Node>, door: Door, hosts: Vec<String>) {
     let router = router(Arc::new(Gate { node, keys: door.keys.clone(), hosts }));
     loop {
-        let socket = door.accept().await;
-        let reached = Reached(socket.local_addr().unwrap_or(door.address).ip());
-        let service = TowerToHyperService::new(Extension(reached).layer(router.clone()));
-        tokio::spawn(
-            http1::Builder::new()
+        let arrival = door.accept().await;
+        let service = TowerToHyperService::new(Extension(Reached(arrival.reached)).layer(router.clone()));
+        tokio::spawn(async move {
+            let _counted = metrics::count_connection(Front::Http);
+            let Some(stream) = arrival.open().await else { return };
+            let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(limits::HTTP_SENDING)
                 .max_buf_size(limits::HTTP_HEAD_BYTES)
-                .serve_connection(TokioIo::new(socket), service),
-        );
+                .serve_connection(TokioIo::new(stream), service);
+            let _ = connection.await;
+        });
     }
-}
-
-async fn health(gate: State<Arc<Gate>>) -> Response {
-    gate.node.check_open().map_or_else(reply::refusal, |()| reply::json(json::encode(&Success::YES)))
 }
 
 fn router(gate: Arc<Gate>) -> Router {
     let routes = routes::all();
     let document = json::encode(&openapi::document(&routes));
-    let mut router = console::routes()
-        .route("/health", get(health))
-        .route("/openapi.json", get(async move || reply::json(document)));
+    let mut router =
+        console::routes().merge(operations::routes()).route("/openapi.json", get(async move || reply::json(document)));
     for route in routes {
         let (path, verb) = (route.path, route.verb.clone().try_into().expect("the table has only usual verbs"));
         let route = Arc::new(route);
         let handler = async move |State(gate): State<Arc<Gate>>, path: Result<RawPathParams, _>, request: Request| {
-            route.serve(&gate, path, request).await.unwrap_or_else(reply::refusal)
+            let served = route.serve(&gate, path, request).await;
+            metrics::count_request(route.action.method(), &served);
+            served.unwrap_or_else(reply::refusal)
         };
         router = router.route(path, on(verb, handler));
     }

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 use tenuto_protocol::{RUNTIME_VERSION, Success};
 
 use crate::input::{Field, Place};
+use crate::operations::{HEALTH, METRICS, READY};
 use crate::reply::Refusal;
 use crate::routes::{Action, Route};
 
@@ -11,12 +12,21 @@ use crate::routes::{Action, Route};
 pub fn document(routes: &[Route]) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
     let mut generator = settings.into_generator();
-    let mut paths = json!({ "/health": { "get": {
-        "operationId": "getHealth",
-        "summary": "Says that the server is up.",
-        "security": [],
-        "responses": responses(200, "application/json", json!(generator.subschema_for::<Success>()), &mut generator),
-    }}});
+    let success = json!(generator.subschema_for::<Success>());
+    let probed = responses(200, "application/json", success, &mut generator);
+    let probe = |name, summary| {
+        let operation = json!({ "operationId": name, "summary": summary, "security": [], "responses": probed });
+        json!({ "get": operation })
+    };
+    let mut paths = json!({
+        HEALTH: probe("getHealth", "Says that the server is up."),
+        READY: probe("getReadiness", "Says that the server is up, and that its store answers."),
+        METRICS: { "get": {
+            "operationId": "getMetrics",
+            "summary": "The process's metrics, in Prometheus's text format.",
+            "responses": responses(200, "text/plain", json!({ "type": "string" }), &mut generator),
+        }},
+    });
     for route in routes {
         paths[route.path][route.verb.as_str().to_lowercase()] = operation(route, &mut generator);
     }

@@ -35,6 +35,16 @@ pub enum Action {
     StreamFeed,
 }
 
+impl Action {
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Call(method) => method,
+            Self::StreamLog => Observe::NAME,
+            Self::StreamFeed => Watch::NAME,
+        }
+    }
+}
+
 #[rustfmt::skip]
 pub fn all() -> Vec<Route> {
     let (get, post, delete) = (&Verb::GET, &Verb::POST, &Verb::DELETE);

@@ -110,6 +110,17 @@ impl Endpoint {
         }
     }
 
+    /// The provider as OpenTelemetry's conventions name it, and the model to ask for, if that is known beforehand.
+    pub fn provider_and_model<'a>(&'a self, of_session: Option<&'a str>) -> (&'static str, Option<&'a str>) {
+        let (endpoint, model) = self.choose(of_session);
+        let Provider::Remote(service) = &endpoint.provider else { return ("scripted", model) };
+        match service.remote.kind {
+            Kind::OpenAi => ("openai", model),
+            Kind::Azure => ("azure.ai.openai", model),
+            Kind::Anthropic => ("anthropic", model),
+        }
+    }
+
     /// Where a request goes, and the name to send: none, if the first model that the endpoint lists is to be used.
     pub(crate) fn choose<'a>(&'a self, of_session: Option<&'a str>) -> (&'a Self, Option<&'a str>) {
         match (self.fixed_model.as_deref().or(named(of_session)).or(self.own_model.as_deref()), &self.default_route) {

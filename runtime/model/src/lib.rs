@@ -22,7 +22,7 @@ mod scripted;
 
 pub use conversation::{CallOptions, Conversation};
 pub use endpoint::Endpoint;
-pub use http::check_headers;
+pub use http::{check_headers, root_cause, shared_client};
 pub use registry::Registry;
 
 use tenuto_protocol::Error;

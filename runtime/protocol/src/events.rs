@@ -112,6 +112,9 @@ pub struct UserMessage {
     pub response_format: Option<Box<ResponseFormat>>,
     /// With an idempotency key, if it was not queued first.
     pub messages_before: Option<u64>,
+    /// The sender's W3C Trace Context.
+    pub traceparent: Option<String>,
+    pub tracestate: Option<String>,
 }
 
 #[apply(object)]

@@ -54,6 +54,7 @@ mod status;
 mod threads;
 mod timestamp;
 mod tool;
+mod trace;
 
 pub use access::*;
 pub use agents::*;
@@ -82,6 +83,7 @@ pub use status::*;
 pub use threads::*;
 pub use timestamp::*;
 pub use tool::*;
+pub use trace::*;
 
 use macro_rules_attribute::apply;
 

@@ -14,6 +14,9 @@ pub const JSON_DEPTH: usize = 128;
 /// Arguments, schemas and telemetry are stored inside events, which must themselves fit [`JSON_DEPTH`].
 pub const STORED_JSON_DEPTH: usize = 100;
 pub const TIME_TO_AUTHENTICATE: Duration = Duration::from_secs(30);
+pub const TLS_HANDSHAKE: Duration = Duration::from_secs(10);
+/// How long a probe of readiness waits for the store.
+pub const READINESS: Duration = Duration::from_secs(2);
 
 pub const REQUESTS_IN_FLIGHT: usize = 16_384;
 /// Unsent bytes above which a connection gets no more deltas.

@@ -33,6 +33,9 @@ pub struct Message {
     /// A second send with the same key and prompt adds nothing, and returns the first one's id.
     pub idempotency_key: Option<String>,
     pub response_format: Option<Box<ResponseFormat>>,
+    /// W3C Trace Context, which the run's spans continue. A faulty one is ignored.
+    pub traceparent: Option<String>,
+    pub tracestate: Option<String>,
     /// The runtime fills this in, from `attachments`.
     #[schemars(skip)]
     pub attached: Option<Box<Attached>>,

@@ -24,6 +24,9 @@ pub struct CreateThreadParams {
     pub permission_timeout_ms: Option<u64>,
     /// A repeat with the same key adds nothing, and returns the first thread.
     pub idempotency_key: Option<String>,
+    /// W3C Trace Context, which the first run's spans continue. A faulty one is ignored.
+    pub traceparent: Option<String>,
+    pub tracestate: Option<String>,
 }
 
 #[apply(object)]

@@ -12,6 +12,7 @@ mod tokens;
 mod workspaces;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tenuto_model::Endpoint;
 use tenuto_protocol::{Error, Result};
@@ -36,18 +37,20 @@ pub struct Sources {
 #[derive(Clone, Debug)]
 pub struct Config {
     pub(crate) tenant: Tenant,
-    tenants: Vec<Tenant>,
+    tenants: Arc<[Tenant]>,
     pub store: StoreConfig,
     file: Option<PathBuf>,
     endpoints: Endpoints,
     secret_variables: Vec<String>,
     /// A fault of the environment, unlike one of the file, fails only what listens.
-    tokens: Result<Vec<Token>>,
+    tokens: Result<Arc<[Token]>>,
     pub(crate) workspaces: Workspaces,
     pub(crate) policy: Policy,
     pub read_only: bool,
     /// The names by which HTTP clients may reach this machine, besides its own address.
     pub hosts: Vec<String>,
+    /// As an absolute path. A sandbox hides it.
+    pub tls_key: Option<PathBuf>,
 }
 
 /// Looks up an environment variable. One that is blank counts as unset.
@@ -112,16 +115,17 @@ impl Config {
         let tenants = tenants::read(&document)?;
         Ok(Self {
             tenant: tenants[0].clone(),
-            tenants,
+            tenants: tenants.into(),
             store,
             file: path.map(|path| std::path::absolute(&path).unwrap_or(path)),
             endpoints,
             secret_variables,
-            tokens: tokens::read(&document, variable)?,
+            tokens: tokens::read(&document, variable)?.map(Arc::from),
             workspaces: Workspaces::read(&document)?,
             policy: Policy::read(&document)?,
             read_only: document.root["read_only"] == true,
             hosts: document.texts("hosts").map(String::from).collect(),
+            tls_key: None,
         })
     }
 
@@ -130,14 +134,7 @@ impl Config {
             workspaces: self.workspaces.of(tenant),
             policy: self.policy.of(tenant),
             tenant: tenant.clone(),
-            tenants: Vec::new(),
-            tokens: if tenant.is_operator() { self.tokens.clone() } else { Ok(Vec::new()) },
-            endpoints: self.endpoints.clone(),
-            file: self.file.clone(),
-            store: self.store.clone(),
-            secret_variables: self.secret_variables.clone(),
-            hosts: Vec::new(),
-            read_only: self.read_only,
+            ..self.clone()
         })
     }
 
@@ -173,6 +170,7 @@ impl Config {
 fn secret_variables(document: &Document, auth_token_env: Option<&str>, variable: Variables<'_>) -> Vec<String> {
     let mut names = std::collections::BTreeSet::from(WELL_KNOWN_SECRETS);
     names.extend(auth_token_env.into_iter().chain([store::VARIABLE]));
+    names.extend(crate::telemetry::secret_variables(variable));
     names.extend(document.tables("providers").flat_map(|(_, table)| provider::secret_variables(table)));
     names.extend(document.tables("tokens").filter_map(|(_, table)| table["token_env"].as_str()));
     // A URL may hold a password, or a key in its query.

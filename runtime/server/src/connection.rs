@@ -149,7 +149,7 @@ struct Front(Arc<Connection>);
 
 impl Handler for Front {
     fn request(&self, method: &str, params: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
-        self.0.node.routes.call(self.0.clone(), method, params)
+        crate::metrics::count_when_answered(method, self.0.node.routes.call(self.0.clone(), method, params))
     }
 
     fn notification(&self, method: &str, params: &str) -> Option<BoxFuture<'static, ()>> {

@@ -83,6 +83,7 @@ impl Runtime {
         let Options { home, config, .. } = &self.options;
         std::iter::once(home.as_path())
             .chain(config.file())
+            .chain(config.tls_key.as_deref())
             .chain(config.workspaces.foreign())
             .map(Into::into)
             .collect()

@@ -8,7 +8,7 @@ use tenuto_protocol::{Result, Secret, SessionId, WatchPage, WatchParams};
 use crate::connection::Connection;
 use crate::methods::inbox;
 use crate::signals::{Listener, Topic};
-use crate::{Keys, Node, Observer};
+use crate::{Keys, Node, Observer, metrics};
 
 /// A caller that has no connection of its own, such as one HTTP request. It goes through the same routing table, and
 /// so the same checks, as any client.
@@ -42,6 +42,11 @@ impl Visitor {
     pub async fn follow_feed(&self, cursor: String) -> Result<WatchPage> {
         self.0.node.check_open()?;
         inbox::watch(self.0.clone(), WatchParams { cursor: Some(cursor), wait_ms: None, limit: None }).await
+    }
+
+    /// The whole process's metrics, in Prometheus's text format.
+    pub fn metrics(&self) -> Result<String> {
+        self.0.runtime().tenant().check_is_operator("Reading the metrics").map(|()| metrics::render())
     }
 
     /// Tells when any session has changed.

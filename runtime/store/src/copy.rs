@@ -83,16 +83,17 @@ pub fn copy(from: &Location, to: &Location, mut report: impl FnMut(Progress)) ->
     let mut note = |is_verifying: bool, page: &[Row]| {
         done[usize::from(is_verifying)] += page.len() as u64;
         report(Progress { is_verifying, rows_done: done[usize::from(is_verifying)], rows });
+        Attempt::Ok(())
     };
     let mut digests = Vec::new();
     for table in TABLES {
-        let insert = |page: &[Row]| table.insert(&target, page).map(|()| note(false, page));
+        let insert = |page: &[Row]| table.insert(&target, page).and_then(|()| note(false, page));
         let name_culprit =
             |failure| if let Failure::Damaged(_) = failure { of_source(failure) } else { of_target(failure) };
         digests.push(table.walk(&source, insert).map_err(name_culprit)?);
     }
     for (table, digest) in TABLES.iter().zip(digests) {
-        let read_back = table.walk(&target, |page| Ok(note(true, page))).map_err(of_target)?;
+        let read_back = table.walk(&target, |page| note(true, page)).map_err(of_target)?;
         if read_back != digest {
             let message =
                 format!("The copy of the table `{}` differs from it. Nothing was stored. Report this.", table.name);

@@ -2,11 +2,11 @@
 
 use std::io::{IsTerminal, stdin};
 use std::pin::pin;
-use tenuto_server::Sources;
 
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 use tenuto_protocol::{Error, ErrorCode, Result};
+use tenuto_server::Sources;
 use tokio::task::spawn_blocking;
 
 use super::conversation::Conversation;

@@ -3,14 +3,13 @@
 //! Attaching takes a session from other runtimes and replaces its hosted tools. So an existing session is joined only
 //! when nothing else will do, and never while it has work that needs an application's tools.
 
-use tenuto_server::Sources;
-
 use tenuto_client::{Client, SessionConfig, Verdict};
 use tenuto_protocol::methods::{Delete, SendMessage};
 use tenuto_protocol::{
     Attachment, Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, ResponseFormat, Result,
     SendParams, SessionId, SessionRef, Settings,
 };
+use tenuto_server::Sources;
 
 use super::follow::{Follower, Target};
 use super::output::Output;

@@ -1,10 +1,10 @@
 //! `tenuto run`.
 
 use std::io::{IsTerminal, stderr};
-use tenuto_server::Sources;
 
 use serde_json::Value;
 use tenuto_protocol::{Result, SessionId, WaitOutcome};
+use tenuto_server::Sources;
 use tokio::time::sleep;
 
 use super::conversation::Conversation;

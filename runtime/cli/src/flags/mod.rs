@@ -29,6 +29,9 @@ pub struct Flags {
     /// How much to log on stderr
     #[arg(long, global = true, value_name = "LEVEL", default_value = "info", ignore_case = true)]
     pub log_level: LogLevel,
+    /// The form of the log [default: TENUTO_LOG_FORMAT, else text]
+    #[arg(long, global = true, value_name = "FORMAT", ignore_case = true)]
+    pub log_format: Option<crate::logging::LogFormat>,
     #[command(flatten)]
     pub sidecar: SidecarFlags,
 }

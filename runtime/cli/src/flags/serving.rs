@@ -1,5 +1,7 @@
 //! The flags of a runtime: a server, or a sidecar.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 #[derive(Args)]
@@ -17,7 +19,7 @@ pub struct ServerFlags {
 #[derive(Args)]
 pub struct SidecarFlags {
     /// Serve one client on stdin and stdout
-    #[arg(long, conflicts_with_all = ["port", "host", "no_auth"])]
+    #[arg(long, conflicts_with_all = ["port", "host", "no_auth", "tls_cert", "tls_key"])]
     pub stdio: bool,
     /// Serve clients on TCP, unless --stdio is given too
     #[arg(long, visible_alias = "server")]
@@ -47,6 +49,12 @@ pub struct CommonFlags {
     /// The address for JSON-RPC on TCP [default: 127.0.0.1]
     #[arg(long, value_name = "ADDRESS")]
     pub host: Option<String>,
+    /// Serve only TLS, with the certificates in this PEM file, the server's own first
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The PEM file with the private key for --tls-cert
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
     /// Let clients in without a token; only on a loopback address
     #[arg(long)]
     pub no_auth: bool,

@@ -10,7 +10,8 @@ use super::Session;
 use crate::state::{Queued, digest, is_handoff_command};
 
 impl Session {
-    pub fn send(&mut self, message: Message) -> Result<Sent> {
+    pub fn send(&mut self, mut message: Message) -> Result<Sent> {
+        message.keep_valid_trace_context();
         if let Some(first) = message.idempotency_key.as_ref().and_then(|key| self.state.idempotency_keys.get(key)) {
             if first.prompt_digest != digest(&message.for_model()) {
                 let cure = "This idempotencyKey was used for another prompt. Give each message its own key.";
@@ -129,6 +130,8 @@ impl Session {
             images,
             response_format,
             messages_before: is_first_of_key.then_some(self.state.messages),
+            traceparent: message.traceparent,
+            tracestate: message.tracestate,
         }));
     }
 

@@ -43,7 +43,7 @@ pub use self::seat::SeatCall;
 pub use self::settings::merge;
 use self::turns::ModelCall;
 pub use self::turns::ModelCallId;
-use crate::{Kit, State};
+use crate::{Kit, State, Trail};
 
 /// A loaded session. Its driver repeats four steps:
 ///
@@ -155,6 +155,10 @@ impl Session {
 
     pub fn take_outputs(&mut self) -> Vec<Output> {
         std::mem::take(&mut self.outputs)
+    }
+
+    pub fn trail(&self) -> &Trail {
+        self.state.trail()
     }
 
     /// What [`State::from_checkpoint`] reads. It is worth saving when `context_number` has changed.

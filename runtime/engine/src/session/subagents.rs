@@ -22,8 +22,12 @@ impl Session {
     }
 
     pub fn subagent_request(&self, id: ModelCallId) -> Option<ModelRequest<'_>> {
-        let (_, task) = self.subagent_calls.iter().find(|(call, _)| *call == id)?;
-        self.subagent(Some(task)).map(|agent| self.request_of(Some(agent)))
+        self.subagent(Some(self.task_of(id)?)).map(|agent| self.request_of(Some(agent)))
+    }
+
+    /// The call of `task` whose sub-agent makes this model call.
+    pub fn task_of(&self, id: ModelCallId) -> Option<&CallId> {
+        self.subagent_calls.iter().find(|(call, _)| *call == id).map(|(_, task)| task)
     }
 
     pub(super) fn delegate(&mut self, call: &Call) {

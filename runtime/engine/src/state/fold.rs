@@ -26,6 +26,7 @@ impl State {
         }
         self.note_handle(event);
         self.count_time(event);
+        self.trail.apply(event);
         match &event.payload {
             Payload::SessionStart(start) => self.setup = start.setup.clone(),
             Payload::SessionResume(resume) => self.resumed(resume),

@@ -6,6 +6,7 @@ mod handles;
 mod hooks;
 mod spending;
 mod subagent;
+mod trail;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -20,6 +21,7 @@ pub(crate) use self::call::{Asked, Call, Dispatch, Stage, Vetting};
 pub(crate) use self::context::{BYTES_PER_TOKEN, Context, bytes};
 use self::spending::Spent;
 pub(crate) use self::subagent::Subagent;
+pub use self::trail::{BegunCall, BegunRun, Finished, Trail};
 use crate::builtin;
 use crate::facts::Facts;
 
@@ -46,6 +48,7 @@ pub struct State {
     /// The current turn's calls, ended or not, and the open direct call.
     pub(crate) calls: Vec<Call>,
     pub(crate) subagents: Vec<Subagent>,
+    pub(crate) trail: Trail,
     pub(crate) marker: bool,
     /// The allow rules that approvals for the session have added.
     pub(crate) session_rules: Vec<String>,

@@ -66,6 +66,11 @@ impl LazyClient {
     }
 }
 
+/// The pool that endpoints like `url` share, for the process's other requests. `None` if TLS cannot be set up.
+pub async fn shared_client(url: &Url) -> Option<Client> {
+    LazyClient::new(url, None).ok()?.get().await.ok().cloned()
+}
+
 fn read_authorities(path: &str) -> Result<Vec<Certificate>> {
     let authorities = Certificate::from_pem_bundle(&read_named_file("caFile", path)?).unwrap_or_default();
     if authorities.is_empty() {

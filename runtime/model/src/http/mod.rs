@@ -21,6 +21,7 @@ use tokio::time::timeout;
 use url::{Position, Url};
 
 pub(crate) use body::{REPLY_BYTES, events, is_event_stream, no_progress, read_whole};
+pub use client::shared_client;
 pub use headers::check_headers;
 pub(crate) use retry::Attempt;
 pub(crate) use secrets::Secrets;
@@ -40,7 +41,7 @@ pub(crate) struct Remote {
     product: Option<String>,
     secrets: Secrets,
     max_retries: u32,
-    kind: Kind,
+    pub kind: Kind,
     /// Absent until the endpoint has been asked.
     models: Mutex<Option<Vec<models::Listed>>>,
 }
@@ -207,7 +208,8 @@ fn take_basic_credentials(url: &mut Url, secrets: &mut Secrets) -> Option<String
     Some(basic)
 }
 
-fn root_cause(error: reqwest::Error) -> String {
+/// Without the URL, which may hold a secret.
+pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let mut cause: &dyn std::error::Error = &error;
     while let Some(deeper) = cause.source() {

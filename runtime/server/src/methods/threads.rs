@@ -77,7 +77,8 @@ fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option
         config.default_endpoint()?;
     }
     let (context, idempotency_key) = (params.context, params.idempotency_key.map(|key| format!("thread:{key}")));
-    Ok((settings, params.prompt.map(|prompt| Message { prompt, context, idempotency_key, ..Message::default() })))
+    let traced = Message { traceparent: params.traceparent, tracestate: params.tracestate, ..Message::default() };
+    Ok((settings, params.prompt.map(|prompt| Message { prompt, context, idempotency_key, ..traced })))
 }
 
 /// The first two events of a thread say what it was created with. Returns the id of its first message.

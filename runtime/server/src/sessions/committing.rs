@@ -11,6 +11,7 @@ use super::driver::{Batch, Driver, Step};
 use super::fold;
 use super::job::Job;
 use super::outgoing::Outgoing;
+use crate::metrics;
 
 const RETRY_STORE: Duration = Duration::from_secs(1);
 const RETRY_IN_OUTAGE: Duration = Duration::from_millis(200);
@@ -42,7 +43,7 @@ impl Driver<'_> {
         let (session, key, after) = (live.audience.session.clone(), live.key, live.committed);
         let commit = Arc::new(Commit { session, key, after, events, standing, checkpoint });
         self.live.key = loop {
-            match self.runtime.store.commit(&commit).await {
+            match metrics::time_commit(self.runtime.store.commit(&commit)).await {
                 Ok(key) => break Some(key),
                 Err(error)
                     if is_in_doubt(&error)

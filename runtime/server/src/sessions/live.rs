@@ -15,6 +15,7 @@ use super::waiters::Waiters;
 use crate::Runtime;
 use crate::config::Right;
 use crate::connection::Connection;
+use crate::telemetry::SessionMeter;
 
 /// A loaded session, as a command sees it.
 pub(crate) struct Live {
@@ -24,6 +25,7 @@ pub(crate) struct Live {
     /// By the message whose run they are for. They may be credentials, so they are not stored.
     pub request_headers: HashMap<MessageId, Headers>,
     pub(super) toolbox: Toolbox,
+    pub(super) meter: SessionMeter,
     /// None until it is stored.
     pub(super) key: Option<SessionKey>,
     pub(super) audience: Audience,
@@ -43,13 +45,14 @@ impl Live {
         started: Timestamp,
         goes_on: bool,
     ) -> Self {
+        let meter = SessionMeter::new(&audience.session, &state);
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
         let (committed, toolbox) = (engine.seq(), Toolbox::new(runtime));
         let (waiters, recent, request_headers) = Default::default();
         engine.recover(Timestamp::now());
         engine.equip(toolbox.kit());
         engine.rejoin(audience.clients());
-        Self { engine, waiters, recent, request_headers, toolbox, key, audience, started, committed, goes_on }
+        Self { engine, waiters, recent, request_headers, toolbox, meter, key, audience, started, committed, goes_on }
     }
 
     /// It must come before the command that makes it necessary, or that could start a turn with the old files.

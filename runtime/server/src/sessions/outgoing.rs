@@ -57,6 +57,7 @@ impl Outgoing {
         if !self.is_empty() && live.committed > 0 {
             runtime.taps.publish(&id, observed);
         }
+        live.meter.observe(&live.engine.setup().settings, self.events.iter().map(|(event, ..)| &**event));
         let (mut modified, mut feed_grew) = (None, false);
         for (event, json, _) in &self.events {
             match event.seq {

@@ -16,6 +16,7 @@ use super::Live;
 use super::chores::Chores;
 use super::driver::bug;
 use super::launches::Launches;
+use crate::telemetry::ModelCallMeter;
 use crate::{Config, Runtime, seats};
 
 #[derive(Default)]
@@ -70,17 +71,18 @@ impl Work {
             self.conversation = (Conversation::default(), engine.context_number());
         }
         if engine.model_call() != self.turn.id() {
-            let start = |id| (id, start(&mut self.conversation.0, engine.model_request(), live, config));
+            let start = |id| (id, start(&mut self.conversation.0, engine.model_request(), None, live, config));
             self.turn.0 = engine.model_call().map(start);
         }
         if engine.aside_call() != self.aside.id() {
-            let start = |request| start(&mut Conversation::default(), request, live, config);
+            let start = |request| start(&mut Conversation::default(), request, None, live, config);
             self.aside.0 = engine.aside_call().zip(engine.aside_request().map(start));
         }
         self.subagents.retain(|call| engine.subagent_calls().any(|wanted| call.id() == Some(wanted)));
         for id in engine.subagent_calls() {
             if self.subagents.iter().all(|call| call.id() != Some(id)) {
-                let start = |request| (id, start(&mut Conversation::default(), request, live, config));
+                let task = engine.task_of(id);
+                let start = |request| (id, start(&mut Conversation::default(), request, task, live, config));
                 self.subagents.push(ModelCall(engine.subagent_request(id).map(start)));
             }
         }
@@ -137,6 +139,7 @@ impl ModelCall {
 fn start(
     conversation: &mut Conversation,
     request: ModelRequest<'_>,
+    task: Option<&CallId>,
     live: &Live,
     config: &Config,
 ) -> BoxStream<'static, ModelEvent> {
@@ -152,8 +155,10 @@ fn start(
         client_name: access.client_name.as_deref(),
         headers: live.engine.messages_in_run().filter_map(|message| live.request_headers.get(message)).last(),
     };
+    let mut meter = ModelCallMeter::start(&live.audience.session, live.engine.trail(), task, &endpoint, &request);
     let events = conversation.call(&endpoint, request, options);
-    AssertUnwindSafe(events).catch_unwind().map(|event| event.unwrap_or_else(|_| failure(bug()))).boxed()
+    let events = AssertUnwindSafe(events).catch_unwind().map(|event| event.unwrap_or_else(|_| failure(bug())));
+    events.inspect(move |event| meter.observe(event)).boxed()
 }
 
 fn failure(error: Error) -> ModelEvent {

@@ -1,0 +1,1 @@
+"""Running Tenuto as a service: TLS, probes, metrics, traces and logs."""
