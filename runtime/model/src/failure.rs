@@ -37,6 +37,7 @@ const SPENT_QUOTA: &[&str] = &[
     "quota exhausted",
     "exceeded your current quota",
     "billing_hard_limit",
+    "billing_error",
     "insufficient balance",
     "insufficient credits",
     "credit balance",
@@ -66,6 +67,11 @@ const IMPLIED_STATUS: &[(&str, u16)] = &[
     ("authentication_error", 401),
     ("invalid_request", 400),
     ("content_filter", 400),
+    ("bio_policy", 400),
+    ("data_residency_mismatch", 400),
+    // Responses has over a dozen codes for an image that it cannot use.
+    ("_image", 400),
+    ("\"image_", 400),
 ];
 
 impl Failure {

@@ -11,6 +11,9 @@ mod chat;
 mod conversation;
 mod endpoint;
 mod failure;
+// Under `test` too, so that an ordinary build notices when it falls behind.
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod http;
 mod layout;
 mod refused_tool;

@@ -123,17 +123,17 @@ impl Reply {
         let Self { reader, mut draft, .. } = self;
         let (mut calls, data) = reader.finish(&mut draft)?;
         calls.iter_mut().for_each(|call| aliases.resolve(&mut call.name));
-        // Arguments that the token limit cut off before they began must not pass for an empty object.
+        // Arguments that a limit or a filter cut off before they began must not pass for an empty object.
         if let Some(last) = calls.last_mut().filter(|last| last.arguments.trim().is_empty())
-            && draft.finish_reason.as_deref() == Some("length")
+            && matches!(draft.finish_reason.as_deref(), Some("length" | "content_filter"))
         {
             last.arguments = "{".into();
         }
-        let warning = match draft.finish_reason.as_deref() {
+        let warning = draft.warning.or(match draft.finish_reason.as_deref() {
             Some("length") => Some(CUT_OFF),
             Some("content_filter") => Some(FILTERED),
-            _ => draft.warning,
-        };
+            _ => None,
+        });
         let reply = ModelReply {
             model: if draft.model.is_empty() { asked.into() } else { draft.model },
             text: draft.text,

@@ -34,6 +34,12 @@ pub(crate) struct MethodSchema {
     pub result: Schema,
 }
 
+/// Lets `fuzz/` reach every method without a list of its own.
+#[cfg(fuzzing)]
+pub trait ParamsVisitor {
+    fn visit<P: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug + 'static>(&mut self, method: &str);
+}
+
 macro_rules! methods {
     ($(#[doc = $doc:literal] $marker:ident = $name:literal ($params:ty) -> $result:ty;)*) => {
         $(
@@ -49,6 +55,11 @@ macro_rules! methods {
         )*
 
         pub const NAMES: &[&str] = &[$($name),*];
+
+        #[cfg(fuzzing)]
+        pub fn visit_params(visitor: &mut impl ParamsVisitor) {
+            $(visitor.visit::<$params>($name);)*
+        }
 
         pub(crate) fn schemas(generator: &mut SchemaGenerator) -> Vec<MethodSchema> {
             vec![$(MethodSchema {

@@ -14,7 +14,9 @@ pub(super) struct MessagesReader {
     blocks: Vec<(Option<u64>, Block)>,
     calls: usize,
     /// In the order of [`COUNTS`].
-    counts: [Option<u64>; 4],
+    counts: [Option<u64>; 5],
+    /// Why the model declined, if it did and the API says.
+    refusal: String,
 }
 
 enum Block {
@@ -28,7 +30,16 @@ enum Block {
     Unknown,
 }
 
-const COUNTS: [&str; 4] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+const COUNTS: [&str; 5] = [
+    "/input_tokens",
+    "/cache_creation_input_tokens",
+    "/cache_read_input_tokens",
+    "/output_tokens",
+    "/output_tokens_details/thinking_tokens",
+];
+const WINDOW_FULL: &str = "The model's reply was cut off because its context window is full. Compact the session, or \
+                           start a new one.";
+/// Only the API's own loop over server tools pauses, and Tenuto declares none, so it has nothing to continue.
 const PAUSED: &str = "The model paused its turn before it had finished. Send a message to let it go on.";
 
 impl Reader for MessagesReader {
@@ -41,7 +52,7 @@ impl Reader for MessagesReader {
             "content_block_delta" => self.extend(index, &event["delta"], draft),
             "message_delta" => {
                 self.absorb_usage(&event["usage"], draft);
-                absorb_stop_reason(&event["delta"], draft);
+                self.absorb_stop_reason(&event["delta"], draft);
             }
             "message_stop" => draft.ended = true,
             _ if event["content"].is_array() => {
@@ -62,7 +73,8 @@ impl Reader for MessagesReader {
         match draft.finish_reason.as_deref() {
             Some("refusal") => {
                 let cure = "Reword the message, or use another model.";
-                return Err(Failure::new(ErrorCode::ModelRejected, "declined to answer (stop reason `refusal`)", cure));
+                let cause = "declined to answer (stop reason `refusal`)";
+                return Err(Failure::new(ErrorCode::ModelRejected, cause, cure).quoting(self.refusal));
             }
             Some("pause_turn") if self.calls == 0 => draft.warning = Some(PAUSED),
             None if !draft.ended => return Err(Failure::cut_short()),
@@ -99,7 +111,7 @@ impl MessagesReader {
             self.open(None, block.clone(), draft);
         }
         self.absorb_usage(&message["usage"], draft);
-        absorb_stop_reason(message, draft);
+        self.absorb_stop_reason(message, draft);
     }
 
     fn open(&mut self, index: Option<u64>, block: Value, draft: &mut Draft) {
@@ -151,22 +163,27 @@ impl MessagesReader {
 
     /// Counts are running totals. The API's input tokens leave out those read from the cache or written to it.
     fn absorb_usage(&mut self, usage: &Value, draft: &mut Draft) {
-        for (count, name) in self.counts.iter_mut().zip(COUNTS) {
-            *count = usage[name].as_u64().or(*count);
+        for (count, pointer) in self.counts.iter_mut().zip(COUNTS) {
+            *count = usage.pointer(pointer).and_then(Value::as_u64).or(*count);
         }
-        let [fresh, written, cache_read_tokens, output_tokens] = self.counts;
+        let [fresh, written, cache_read_tokens, output_tokens, reasoning_tokens] = self.counts;
         let input_tokens = [fresh, written, cache_read_tokens].into_iter().flatten().reduce(u64::saturating_add);
-        draft.usage = Some(Usage { input_tokens, output_tokens, cache_read_tokens, ..Usage::default() });
+        draft.usage = Some(Usage { input_tokens, output_tokens, cache_read_tokens, reasoning_tokens });
     }
-}
 
-fn absorb_stop_reason(holder: &Value, draft: &mut Draft) {
-    let reason = match text_of(&holder["stop_reason"]) {
-        "" => return,
-        "end_turn" | "stop_sequence" => "stop",
-        "tool_use" => "tool_calls",
-        "max_tokens" | "model_context_window_exceeded" => "length",
-        other => other,
-    };
-    draft.finish_reason = Some(reason.into());
+    fn absorb_stop_reason(&mut self, holder: &Value, draft: &mut Draft) {
+        let reason = match text_of(&holder["stop_reason"]) {
+            "" => return,
+            "end_turn" | "stop_sequence" => "stop",
+            "tool_use" => "tool_calls",
+            "max_tokens" => "length",
+            "model_context_window_exceeded" => {
+                draft.warning = Some(WINDOW_FULL);
+                "length"
+            }
+            other => other,
+        };
+        draft.finish_reason = Some(reason.into());
+        self.refusal = text_of(&holder["stop_details"]["explanation"]).into();
+    }
 }

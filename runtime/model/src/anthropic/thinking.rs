@@ -27,7 +27,8 @@ pub(super) fn settings<'a>(
         None => return Ok((Value::Null, None)),
         Some("none") => return Ok((json!({ "type": "disabled" }), None)),
         Some(effort) if !prompt.style.profile.thinking_budget => {
-            return Ok((json!({ "type": "adaptive" }), Some(effort)));
+            // The API's scale starts at `low`.
+            return Ok((json!({ "type": "adaptive" }), Some(if effort == "minimal" { "low" } else { effort })));
         }
         Some(effort) => effort,
     };

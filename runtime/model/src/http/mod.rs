@@ -158,12 +158,13 @@ impl Remote {
         if status.is_success() {
             return Ok(response);
         }
-        let retry_after = retry::asked_wait(response.headers());
+        let (retry_after, advice) = (retry::asked_wait(response.headers()), retry::advice(response.headers()));
         let patience = self.deadlines.error_body;
         let deadlines = Deadlines { silence: patience, progress: patience, ..self.deadlines };
         let mut failure =
             Failure::from_status(status.as_u16(), read_whole(response, deadlines, ERROR_BODY_BYTES).await.ok());
         failure.retry_after = retry_after;
+        failure.transient = advice.unwrap_or(failure.transient);
         Err(failure)
     }
 

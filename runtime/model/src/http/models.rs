@@ -69,8 +69,13 @@ impl Remote {
     }
 
     async fn fetch_models(&self, headers: &HeaderMap) -> Result<Vec<ModelInfo>, Failure> {
+        let mut url = self.url("models", "");
+        if self.kind == Kind::Anthropic {
+            // It lists twenty unless asked, and takes no larger limit.
+            url.query_pairs_mut().append_pair("limit", "1000");
+        }
         let fetch = async {
-            let response = self.send(request(Method::GET, self.url("models", ""), headers)).await?;
+            let response = self.send(request(Method::GET, url, headers)).await?;
             read_whole(self.successful(response).await?, self.deadlines, REPLY_BYTES).await
         };
         let deadline = LISTING_DEADLINE.min(self.deadlines.silence);

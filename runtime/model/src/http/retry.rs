@@ -55,6 +55,11 @@ fn backoff(retries: u32) -> Duration {
     (FIRST_WAIT * 3u32.saturating_pow(retries)).mul_f64(1.0 - fastrand::f64() / 4.0)
 }
 
+/// Whether a response says that another attempt is worth making. OpenAI's and Anthropic's may, whatever the status.
+pub(super) fn advice(headers: &HeaderMap) -> Option<bool> {
+    headers.get("x-should-retry")?.to_str().ok()?.parse().ok()
+}
+
 /// The wait that a response asks for, in milliseconds, in seconds or as a date.
 pub(super) fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| headers.get(name)?.to_str().ok();

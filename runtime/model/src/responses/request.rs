@@ -100,6 +100,10 @@ fn push_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String])
                 history.opaque_bytes += text_of(&item["encrypted_content"]).len();
                 (item, Map::new())
             }
+            // The form in which a message came needs its id. Without one, only the plain form is valid.
+            Part::Text(text, labels) if !(keep_ids && labels.contains_key("id")) => {
+                (json!({ "type": "message", "role": "assistant", "content": text }), labels)
+            }
             Part::Text(text, labels) => {
                 let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
                 (json!({ "type": "message", "role": "assistant", "status": "completed", "content": content }), labels)

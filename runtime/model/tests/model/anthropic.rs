@@ -161,6 +161,7 @@ async fn an_effort_becomes_what_the_model_takes() {
             json!({"effort": "galactic"}),
         ),
         (json!({"compat": {"thinkingBudget": false}}), "low", json!({"type": "adaptive"}), json!({"effort": "low"})),
+        (json!({"wireModel": "claude-opus-5"}), "minimal", json!({"type": "adaptive"}), json!({"effort": "low"})),
         (json!({"wireModel": "claude-sonnet-4.5"}), "high", budget(16_384), Value::Null),
         (json!({"wireModel": "claude-sonnet-4-20250514", "maxOutputTokens": 4_000}), "max", budget(3_000), Value::Null),
         (json!({"extraBody": {"thinking": budget(5_000)}}), "none", json!({"type": "disabled"}), Value::Null),
@@ -220,6 +221,26 @@ async fn each_stop_reason_has_its_own_outcome() {
     let cut = outcome_of(whole(&[tool_use("a", "f"), tool_use("b", "f")], "max_tokens")).await.reply();
     assert_eq!([&*cut.calls[0].arguments, &*cut.calls[1].arguments], [r#"{"a":1}"#, r#"{"a":1"#]);
     assert_eq!(cut.finish_reason.as_deref(), Some("length"));
+    let full = outcome_of(streamed(&[text("so far")], "model_context_window_exceeded")).await;
+    assert!(matches!(full.warnings()[..], [warning] if warning.contains("context window is full")), "{full:?}");
+}
+
+#[tokio::test]
+async fn the_last_delta_tells_the_tokens_of_thinking_and_the_reason_for_a_refusal() {
+    let ending =
+        |delta: Value, usage: Value| typed_stream(&[json!({"type": "message_delta", "delta": delta, "usage": usage})]);
+    let usage = json!({"output_tokens": 7, "output_tokens_details": {"thinking_tokens": 4}});
+    let reply = outcome_of(ending(json!({"stop_reason": "end_turn"}), usage)).await.reply();
+    assert_eq!(json!(reply.usage), json!({"outputTokens": 7, "reasoningTokens": 4}));
+    let refusal = json!({"stop_reason": "refusal", "stop_details": {"type": "refusal", "explanation": "Too risky"}});
+    assert!(outcome_of(ending(refusal, json!({}))).await.failure().message.contains("Too risky"));
+}
+
+#[tokio::test]
+async fn a_billing_error_inside_a_stream_is_not_retried() {
+    let error = json!({"type": "error", "error": {"type": "billing_error", "message": "Pay"}});
+    let outcome = outcome_of(typed_stream(&[error])).await;
+    assert_eq!((outcome.failure().code, outcome.retries().len()), (ModelQuotaExhausted, 0));
 }
 
 #[tokio::test]
@@ -236,6 +257,9 @@ async fn with_no_model_named_the_first_listed_one_shapes_the_request() {
     let server = Server::start([Response::whole(200, "", listed), Messages.ok()]).await;
     let request = ModelRequest { model: None, ..request(&[]) };
     let reply = call(&Messages.endpoint(&server, json!({})), request).await.reply();
-    assert_eq!((&*server.requests()[0].line, reply.context_window), ("GET /v1/models HTTP/1.1", Some(200_000)));
+    assert_eq!(
+        (&*server.requests()[0].line, reply.context_window),
+        ("GET /v1/models?limit=1000 HTTP/1.1", Some(200_000))
+    );
     assert_eq!(server.last().body["max_tokens"], 32_000);
 }

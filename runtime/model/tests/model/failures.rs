@@ -72,6 +72,14 @@ async fn a_retry_sends_the_same_request_and_keeps_nothing_of_the_failed_attempt(
 }
 
 #[tokio::test]
+async fn the_endpoints_advice_on_retrying_outranks_its_status() {
+    for (status, advice, retries) in [(500, "false", 0), (400, "true", 1), (500, "perhaps", 1)] {
+        let outcome = outcome_of(Response::whole(status, &format!("x-should-retry: {advice}\r\n"), "{}")).await;
+        assert_eq!(outcome.retries().len(), retries, "{status} {advice}");
+    }
+}
+
+#[tokio::test]
 async fn retries_are_bounded() {
     let server = Server::start([Response::whole(500, "retry-after: 0\r\n", "")]).await;
     assert_eq!(greet(&server.endpoint(json!({}))).await.failure().code, ModelUnavailable);

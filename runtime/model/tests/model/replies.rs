@@ -148,3 +148,9 @@ async fn a_server_that_drops_most_of_the_prompt_draws_a_warning() {
         assert_eq!(outcome.warnings().len(), warnings, "{prompt_tokens}");
     }
 }
+
+#[tokio::test]
+async fn arguments_that_a_filter_cut_off_do_not_pass_for_an_empty_object() {
+    let begun = delta(json!({"tool_calls": [{"id": "a", "function": {"name": "f", "arguments": ""}}]}));
+    assert_eq!(outcome_of(chunks([begun, finish("content_filter")])).await.reply().calls[0].arguments, "{");
+}

@@ -77,7 +77,7 @@ async fn a_request_is_stateless_asks_for_encrypted_reasoning_and_has_plain_funct
             {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "a"}]},
             {"type": "function_call", "call_id": "c1", "name": "f", "arguments": "{\"a\":1}"},
             {"type": "function_call_output", "call_id": "c1", "output": "r"},
-            message("b"),
+            {"type": "message", "role": "assistant", "content": "b"},
         ],
         "tools": [{"type": "function", "name": "f", "strict": false, "parameters": {"type": "object",
             "properties": {}}}],
@@ -120,9 +120,19 @@ async fn reasoning_goes_back_verbatim_with_the_item_that_followed_it_or_not_at_a
     assert_eq!(replayed(&items[..1], json!({})).await.len(), 0);
 
     let mut without = items[1..].to_vec();
-    without.iter_mut().for_each(|item| drop(item.as_object_mut().unwrap().remove("id")));
+    without[0] = json!({"type": "message", "role": "assistant", "content": "looking", "phase": "commentary"});
+    without[1].as_object_mut().unwrap().remove("id");
     assert_eq!(replayed(&items, json!({"compat": {"encryptedReasoning": false}})).await, without);
     assert_eq!(replayed(&[&[reasoning("")], &items[1..]].concat(), json!({})).await, without);
+}
+
+#[tokio::test]
+async fn a_response_that_failed_over_its_input_is_not_worth_retrying() {
+    for code in ["bio_policy", "data_residency_mismatch", "invalid_base64_image", "image_too_large", "empty_image_file"]
+    {
+        let failed = json!({"type": "response.failed", "response": {"error": {"code": code, "message": "No."}}});
+        assert_eq!(outcome_of(typed_stream(&[failed])).await.failure().code, ModelRejected, "{code}");
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rmcp::model::ProtocolVersion;
+use rmcp::service::ClientLifecycleMode;
 use tenuto_protocol::McpServerConfig;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -9,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::config::Endpoint;
 use super::handler::Handler;
 use super::http;
-use super::link::{CLOSED, Link};
+use super::link::{CLOSED, Link, Unopened};
 use super::secrets::Secrets;
 use super::server::Surroundings;
 use super::stdio::Child;
@@ -32,13 +34,35 @@ impl Connection {
         surroundings: &Surroundings,
         handler: Handler,
     ) -> Result<Arc<Link>, String> {
+        let handler = Arc::new(handler);
+        // Probing for the stateless revision first would cost a wait on every older server that ignores the probe.
+        match self.attempt(config, surroundings, handler.clone(), ClientLifecycleMode::Initialize).await {
+            Err(Unopened { cause, was_refused: true }) => {
+                std::mem::take(self).close().await;
+                let stateless =
+                    ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+                self.attempt(config, surroundings, handler, stateless).await.map_err(|_| cause)
+            }
+            opened => opened.map_err(|unopened| unopened.cause),
+        }
+    }
+
+    async fn attempt(
+        &mut self,
+        config: &McpServerConfig,
+        surroundings: &Surroundings,
+        handler: Arc<Handler>,
+        handshake: ClientLifecycleMode,
+    ) -> Result<Arc<Link>, Unopened> {
         let (link, service) = match Endpoint::of(config).map_err(|complaint| format!("it {complaint}"))? {
             Endpoint::Stdio { command } => {
                 let (child, transport) = Child::spawn(command, config, surroundings)?;
                 self.child = Some(child);
-                Link::open(transport, handler).await?
+                Link::open(transport, handler, handshake).await?
             }
-            Endpoint::Http { url, headers } => Link::open(http::transport(url, headers).await?, handler).await?,
+            Endpoint::Http { url, headers } => {
+                Link::open(http::transport(url, headers).await?, handler, handshake).await?
+            }
         };
         self.service = Some(service);
         Ok(self.link.insert(Arc::new(link)).clone())

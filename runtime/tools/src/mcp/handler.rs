@@ -27,6 +27,19 @@ impl Handler {
     pub fn new(server: String, elicit: Elicit) -> Self {
         Self { server, elicit, tools_changed: Notify::new(), questions: Gauge::default(), abandoned: Notify::new() }
     }
+
+    /// Dropping the future withdraws the question.
+    pub async fn ask(&self, request: ElicitRequestParams) -> Result<ElicitResult, ErrorData> {
+        let ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } = request else {
+            return Err(ErrorData::invalid_params("Only form elicitation is supported.", None));
+        };
+        if self.questions.count() >= OPEN_QUESTIONS {
+            return Err(ErrorData::invalid_request("Too many questions are open. Wait for an answer.", None));
+        }
+        let _open = self.questions.enter();
+        let answer = (self.elicit)(self.server.clone(), message, json!(requested_schema)).await;
+        Ok(serde_json::from_value(answer).unwrap_or_else(|_| ElicitResult::new(ElicitationAction::Cancel)))
+    }
 }
 
 impl ClientHandler for Handler {
@@ -47,21 +60,12 @@ impl ClientHandler for Handler {
         request: ElicitRequestParams,
         context: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } = request else {
-            return Err(ErrorData::invalid_params("Only form elicitation is supported.", None));
-        };
-        if self.questions.count() >= OPEN_QUESTIONS {
-            return Err(ErrorData::invalid_request("Too many questions are open. Wait for an answer.", None));
-        }
-        let _open = self.questions.enter();
-        let answer = tokio::select! {
+        tokio::select! {
             biased;
-            () = context.ct.cancelled() => None,
-            () = self.abandoned.notified() => None,
-            answer = (self.elicit)(self.server.clone(), message, json!(requested_schema)) => Some(answer),
-        };
-        let answer = answer.and_then(|answer| serde_json::from_value(answer).ok());
-        Ok(answer.unwrap_or_else(|| ElicitResult::new(ElicitationAction::Cancel)))
+            () = context.ct.cancelled() => Ok(ElicitResult::new(ElicitationAction::Cancel)),
+            () = self.abandoned.notified() => Ok(ElicitResult::new(ElicitationAction::Cancel)),
+            answer = self.ask(request) => answer,
+        }
     }
 }
 

@@ -1,17 +1,18 @@
+use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, Tool};
-use rmcp::service::ClientInitializeError;
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, serve_client_with_lifecycle_and_ct};
 use rmcp::transport::IntoTransport;
-use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::content;
 use super::handler::{Gauge, Handler};
 use super::http::Trouble;
 use super::secrets::Secrets;
+use super::{content, stateless};
 use crate::Outcome;
 
 /// One initialised connection, which closes when the last call lets go of it.
@@ -31,21 +32,40 @@ pub(super) enum Failure {
     Unknown(String),
 }
 
+/// Why there is no link.
+pub(super) struct Unopened {
+    pub cause: String,
+    /// The server is there, and answered the handshake with an error.
+    pub was_refused: bool,
+}
+
+impl From<String> for Unopened {
+    fn from(cause: String) -> Self {
+        Self { cause, was_refused: false }
+    }
+}
+
 pub(super) const CLOSED: &str = "it closed the connection";
 const TOOL_PAGES: usize = 100;
 
 impl Link {
     /// Also gives the task that serves the connection, which ends with it.
-    pub async fn open<T, E, A>(transport: T, handler: Handler) -> Result<(Self, JoinHandle<()>), String>
+    pub async fn open<T, E, A>(
+        transport: T,
+        handler: Arc<Handler>,
+        handshake: ClientLifecycleMode,
+    ) -> Result<(Self, JoinHandle<()>), Unopened>
     where
         T: IntoTransport<RoleClient, E, A>,
         E: std::error::Error + Send + Sync + 'static,
     {
-        let (handler, closed) = (Arc::new(handler), CancellationToken::new());
-        let service = handler.clone().serve_with_ct(transport, closed.clone()).await.map_err(|error| match error {
-            ClientInitializeError::TransportError { error, .. } => Trouble::from(&error).cause,
-            ClientInitializeError::ConnectionClosed(_) => CLOSED.into(),
-            other => other.to_string(),
+        let closed = CancellationToken::new();
+        let service = serve_client_with_lifecycle_and_ct(handler.clone(), transport, handshake, closed.clone()).await;
+        let service = service.map_err(|error| match error {
+            ClientInitializeError::TransportError { error, .. } => Trouble::from(&error).cause.into(),
+            ClientInitializeError::ConnectionClosed(_) => CLOSED.to_owned().into(),
+            ClientInitializeError::JsonRpcError(_) => Unopened { cause: error.to_string(), was_refused: true },
+            other => other.to_string().into(),
         })?;
         let (peer, lost) = (service.peer().clone(), closed.child_token());
         let link = Self { peer, handler, calls: Gauge::default(), lost, cause: OnceLock::new(), closed };
@@ -74,7 +94,7 @@ impl Link {
         let mut unanswered = Unanswered(Some(self));
         let result = tokio::select! {
             biased;
-            result = self.peer.call_tool(params) => result,
+            result = stateless::call(&self.peer, &self.handler, params) => result,
             () = self.closed.cancelled() => Err(ServiceError::TransportClosed),
             () = self.expiry(timeout) => {
                 return Err(Failure::Unknown(format!("it reached its `timeout` of {} ms", timeout.as_millis())));
@@ -83,6 +103,11 @@ impl Link {
         let result = result.map_err(|error| self.judge(error))?;
         unanswered.0 = None;
         Ok(content::outcome(result, secrets))
+    }
+
+    /// Has the handler told of changes to the tools, for as long as it is polled.
+    pub async fn listen(&self) -> Infallible {
+        stateless::listen(&self.peer, &self.handler).await
     }
 
     pub fn is_usable(&self) -> bool {

@@ -10,6 +10,7 @@ mod http_client;
 mod link;
 mod secrets;
 mod server;
+mod stateless;
 mod stdio;
 
 use std::collections::{BTreeMap, HashSet};

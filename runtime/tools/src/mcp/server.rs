@@ -206,6 +206,7 @@ impl Server {
         let cause = tokio::select! {
             cause = connection.ended(&link) => cause,
             never = following => never,
+            never = link.listen() => match never {},
         };
         format!("was lost: {cause}")
     }

@@ -4,6 +4,7 @@ mod calls;
 mod faults;
 mod lifetime;
 mod mock;
+mod stateless;
 mod support;
 
 use std::time::Duration;
@@ -24,6 +25,7 @@ fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.first().map(String::as_str) {
         Some("--mock") => return mock::serve_stdio(&arguments[1..]),
+        Some("--stateless") => return stateless::serve_stdio(),
         Some("--runtime") => return run(lifetime::be_a_runtime()),
         _ => {}
     }
@@ -48,6 +50,10 @@ fn main() {
         lifetime::a_killed_runtime_leaves_no_process,
         lifetime::a_stopped_server_stays_stopped,
         lifetime::a_server_that_never_started_ends_too,
+        stateless::a_server_without_initialize_is_called_and_followed,
+        stateless::a_form_is_answered_in_a_second_round,
+        stateless::rounds_are_bounded_and_an_older_server_gets_only_one,
+        stateless::over_http_a_request_names_itself_in_headers,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -10,6 +10,8 @@ use std::{env, process, thread};
 
 use serde_json::{Value, json};
 
+use crate::stateless;
+
 pub const PIXEL: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const TOOLS: [&str; 8] = ["ask", "crash", "echo", "env", "grow", "hang", "reply", "withdraw"];
@@ -103,6 +105,7 @@ pub struct HttpState {
     pub forgets_at_every_call: bool,
     /// Calls that arrived, whether or not they were taken.
     pub calls: usize,
+    pub is_stateless: bool,
 }
 
 pub const AUTHORIZATION: &str = "Bearer right-token";
@@ -137,6 +140,11 @@ fn exchange(mut stream: &TcpStream, state: &Mutex<HttpState>) -> std::io::Result
     }
     let (status, body) = if header("authorization") != AUTHORIZATION {
         (401, format!("unknown token {}", header("authorization").trim_start_matches("Bearer ")))
+    } else if state.is_stateless {
+        let is_named =
+            message["method"] == header("mcp-method") && header("mcp-protocol-version") == stateless::REVISION;
+        let reply = stateless::reply(&message, &TOOLS);
+        (if is_named && reply["error"].is_null() { 200 } else { 400 }, reply.to_string())
     } else if !header("last-event-id").is_empty() {
         return Ok(());
     } else if message.is_null() {
