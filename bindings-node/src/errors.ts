@@ -35,6 +35,11 @@ export class AccessError extends TenutoError {
   override name = "AccessError";
 }
 
+/** The tenant has reached one of its quotas. */
+export class QuotaExceededError extends TenutoError {
+  override name = "QuotaExceededError";
+}
+
 /** The request is wrong as it stands. */
 export class InvalidRequestError extends TenutoError {
   override name = "InvalidRequestError";
@@ -140,6 +145,7 @@ const CLASSES: [RegExp, typeof TenutoError][] = [
   [/^(connection_lost|shutting_down)$/, ConnectionLostError],
   [/^authentication_/, AuthenticationError],
   [/^(forbidden|read_only|workspace_unauthorized)$/, AccessError],
+  [/^quota_exceeded$/, QuotaExceededError],
   [/^(unsupported|method_not_found)$/, UnsupportedError],
   [/^idempotency_conflict$/, IdempotencyConflictError],
   [/^hook_failed$/, HookFailedError],

@@ -3,7 +3,7 @@ import type { ToolResult, ToolResultObject } from "./tool.js";
 import type * as wire from "./wire.js";
 
 /** The second argument of a hook, and of the handlers of questions, forms and sections. */
-export interface CallbackInvocation {
+export interface HookInvocation {
   sessionId: string;
   /** Aborts when the reply is no longer wanted, as after any stop. Its reason is a `StoppedError`. */
   signal: AbortSignal;
@@ -11,7 +11,7 @@ export interface CallbackInvocation {
 
 export type HookHandler<Input, Output = never> = (
   input: Input,
-  invocation: CallbackInvocation,
+  invocation: HookInvocation,
 ) => Output | void | Promise<Output | void>;
 
 export interface BaseHookInput {

@@ -21,6 +21,7 @@ export {
   InvalidRequestError,
   LaunchError,
   ModelError,
+  QuotaExceededError,
   SeatError,
   SeatTakenError,
   SessionBusyError,
@@ -48,8 +49,13 @@ export type {
 } from "./listing.js";
 export type { MessageOptions, StructuredMessage, StructuredResult } from "./message.js";
 export { copyRuntime, runtimePath } from "./native.js";
-export { approveAll, PermissionHandler } from "./permission.js";
-export type { PermissionDecision, PermissionInvocation, PermissionRequestResult } from "./permission.js";
+export { approveAll } from "./permission.js";
+export type {
+  PermissionDecision,
+  PermissionHandler,
+  PermissionInvocation,
+  PermissionRequestResult,
+} from "./permission.js";
 export type {
   ElicitationContext,
   ElicitationFieldValue,

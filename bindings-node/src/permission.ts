@@ -24,8 +24,6 @@ export type PermissionHandler = (
 
 export const approveAll: PermissionHandler = () => ({ kind: "approve-once" });
 
-export const PermissionHandler = { approveAll } as const;
-
 /** @internal */
 export async function decide(
   handler: PermissionHandler,

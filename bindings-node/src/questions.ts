@@ -1,6 +1,6 @@
 import type { Channel } from "./channel.js";
 import type { CallOptions } from "./handle.js";
-import type { CallbackInvocation } from "./hooks.js";
+import type { HookInvocation } from "./hooks.js";
 import type * as wire from "./wire.js";
 
 /** What the model asks with `ask_user`. */
@@ -10,7 +10,7 @@ export type UserInputResponse = wire.UserAnswer;
 /** If it throws, or strays from choices that are binding, the model is told that there is no answer. */
 export type UserInputHandler = (
   request: UserInputRequest,
-  invocation: CallbackInvocation,
+  invocation: HookInvocation,
 ) => string | UserInputResponse | Promise<string | UserInputResponse>;
 
 export type ElicitationFieldValue = string | number | boolean | string[];
@@ -66,7 +66,7 @@ export interface ElicitationResult {
 /** If it throws, or gives fields that do not fit, the form is cancelled. */
 export type ElicitationHandler = (
   context: ElicitationContext,
-  invocation: CallbackInvocation,
+  invocation: HookInvocation,
 ) => ElicitationResult | Promise<ElicitationResult>;
 
 /** Puts forms to whoever fills in the session's: a client with `onElicitationRequest`, or the inbox. */

@@ -1,8 +1,8 @@
-import type { CallbackInvocation } from "./hooks.js";
+import type { HookInvocation } from "./hooks.js";
 import type * as wire from "./wire.js";
 
 /** Gives a section's new text. If it throws, the run fails as `hook_failed`. */
-export type SectionTransformFn = (content: string, invocation: CallbackInvocation) => string | Promise<string>;
+export type SectionTransformFn = (content: string, invocation: HookInvocation) => string | Promise<string>;
 
 export interface SectionOverride {
   action: Exclude<wire.SectionAction, "transform"> | SectionTransformFn;

@@ -786,6 +786,7 @@ export type ErrorCode =
   | "authentication_not_configured"
   | "forbidden"
   | "read_only"
+  | "quota_exceeded"
   | "workspace_not_found"
   | "workspace_unauthorized"
   | "version_too_old"
@@ -2183,6 +2184,8 @@ export interface Workspace {
 /** What the caller may do. */
 export interface Grant {
   scope: Scope;
+  /** Whose sessions it sees. The operator's tenant is `default`. */
+  tenant: string;
   /** The token's name in `tenuto.toml`. */
   name?: string;
   /** The runtime refuses every write, whatever the scope. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { PermissionHandler } from "tenuto";
+import { approveAll } from "tenuto";
 import { call } from "tenuto/testing";
 
 import { collect, nextWarning, quickTool, readUntil, serve, stopped, undecided } from "./support.mjs";
@@ -14,7 +14,7 @@ async function paying(t, config) {
 }
 
 const handlers = {
-  "approves all": [PermissionHandler.approveAll, [100]],
+  "approves all": [approveAll, [100]],
   "edits the arguments": [({ args }) => ({ kind: "approve-once", arguments: { amount: args.amount / 2 } }), [50]],
   rejects: [async () => ({ kind: "reject" }), []],
   "gives an unknown decision": [() => ({ kind: "sure" }), []],

@@ -7,6 +7,7 @@ from ._event_types import SessionEventType
 from .blocking import BlockingClient, BlockingSession, BlockingThread
 from .client import ClientOptions, SessionListFilter, TenutoClient
 from .connection import (
+    ChildProcessRuntimeConnection,
     RuntimeConnection,
     StdioRuntimeConnection,
     TcpRuntimeConnection,
@@ -26,6 +27,7 @@ from .errors import (
     InvalidRequestError,
     LaunchError,
     ModelError,
+    QuotaExceededError,
     SeatError,
     SeatTakenError,
     SessionBusyError,
@@ -53,8 +55,17 @@ from .permissions import (
     PermissionNoResult,
     PermissionRequestResult,
 )
-from .protocol import OpenRequest, PermissionRequest
-from .questions import ElicitationContext, ElicitationResult, UserInputRequest, UserInputResponse
+from .protocol import ModelInfo, OpenRequest, PermissionRequest, SessionMetadata
+from .questions import (
+    ElicitationContext,
+    ElicitationHandler,
+    ElicitationParams,
+    ElicitationResult,
+    InputOptions,
+    UserInputHandler,
+    UserInputRequest,
+    UserInputResponse,
+)
 from .session import (
     CustomAgentConfig,
     InfiniteSessionConfig,
@@ -79,11 +90,14 @@ __all__ = [
     "BlockingSession",
     "BlockingThread",
     "BudgetExhaustedError",
+    "ChildProcessRuntimeConnection",
     "ClientOptions",
     "ConnectionLostError",
     "CustomAgentConfig",
     "DispatchFailedError",
     "ElicitationContext",
+    "ElicitationHandler",
+    "ElicitationParams",
     "ElicitationResult",
     "ForkedError",
     "FunctionTool",
@@ -91,11 +105,13 @@ __all__ = [
     "HookInvocation",
     "IdempotencyConflictError",
     "InfiniteSessionConfig",
+    "InputOptions",
     "InvalidOutputError",
     "InvalidRequestError",
     "LaunchError",
     "MCPServerConfig",
     "ModelError",
+    "ModelInfo",
     "NamedProviderConfig",
     "OpenRequest",
     "PermissionDecisionApproveForSession",
@@ -109,6 +125,7 @@ __all__ = [
     "PermissionRequestResult",
     "ProviderConfig",
     "ProviderModelConfig",
+    "QuotaExceededError",
     "RunResult",
     "RuntimeConnection",
     "SeatError",
@@ -123,6 +140,7 @@ __all__ = [
     "SessionHooks",
     "SessionInUseError",
     "SessionListFilter",
+    "SessionMetadata",
     "SessionNotFoundError",
     "SessionOptions",
     "SessionParkedError",
@@ -146,6 +164,7 @@ __all__ = [
     "UnknownTargetError",
     "UnsupportedError",
     "UriRuntimeConnection",
+    "UserInputHandler",
     "UserInputRequest",
     "UserInputResponse",
     "define_tool",

@@ -320,6 +320,10 @@ class BlockingClient(_Facade[TenutoClient]):
         return self._inner.token
 
     @property
+    def runtime_port(self) -> int | None:
+        return self._inner.runtime_port
+
+    @property
     def threads(self) -> BlockingThreads:
         return BlockingThreads(self._portal, self._inner.threads)
 

@@ -13,9 +13,10 @@ from ._client_options import ClientOptions, check_options, target
 from ._link import Callback, Json, Link, milliseconds, present
 from ._listeners import Listeners
 from ._methods import ServerRpc
+from ._pages import all_pages, open_requests
 from ._session_options import SessionOptions
 from .errors import InvalidRequestError
-from .handle import SessionHandle, all_pages
+from .handle import SessionHandle
 from .protocol import (
     Answered,
     AuthStatus,
@@ -157,8 +158,7 @@ class TenutoClient:
 
     async def list_requests(self) -> list[OpenRequest]:
         """The inbox: the open requests of every session, loaded or not, oldest first."""
-        requests = await all_pages(self._current(), "tenuto.requests.list", {}, "requests")
-        return [OpenRequest.from_dict(request) for request in requests]
+        return await open_requests(self._current())
 
     async def answer(self, request: OpenRequest, answer: object, *, by: str | None = None) -> Answered:
         """Answers as the request's handler would. The first answer wins: a later one is told why not."""

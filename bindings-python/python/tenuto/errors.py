@@ -18,6 +18,7 @@ __all__ = [
     "InvalidRequestError",
     "LaunchError",
     "ModelError",
+    "QuotaExceededError",
     "SeatError",
     "SeatTakenError",
     "SessionBusyError",
@@ -64,6 +65,10 @@ class AuthenticationError(TenutoError):
 
 class AccessError(TenutoError):
     """The token's scope, read-only mode or the roots do not allow this."""
+
+
+class QuotaExceededError(TenutoError):
+    """The tenant has reached one of its quotas."""
 
 
 class InvalidRequestError(TenutoError, ValueError):
@@ -153,6 +158,7 @@ _BY_CODE: dict[str, type[TenutoError]] = {
     "forbidden": AccessError,
     "read_only": AccessError,
     "workspace_unauthorized": AccessError,
+    "quota_exceeded": QuotaExceededError,
     "workspace_not_found": InvalidRequestError,
     "ambiguous_call": InvalidRequestError,
     "too_deep": InvalidRequestError,

@@ -9,8 +9,8 @@ from uuid import UUID
 from ._event import SessionEvent
 from ._link import Link, milliseconds, present
 from ._methods import SessionRpc
+from ._pages import open_requests
 from ._results import tool_answer
-from .errors import InvalidRequestError
 from .permissions import PermissionNoResult, _permission_answer
 from .protocol import Answered, CompactionComplete, Decision, OpenRequest, RunReport, Status, Transcript
 from .questions import _form_answer, _user_answer
@@ -48,10 +48,7 @@ class SessionHandle:
 
     async def list_requests(self) -> list[OpenRequest]:
         """The open requests, oldest first."""
-        params = {"sessionId": self.session_id}
-        return [
-            OpenRequest.from_dict(it) for it in await all_pages(self._link, "tenuto.requests.list", params, "requests")
-        ]
+        return await open_requests(self._link, self.session_id)
 
     async def answer(self, request_id: str, answer: object, *, by: str | None = None) -> Answered:
         """Answers as the request's handler would. The first answer wins: a later one is told why not."""
@@ -117,16 +114,3 @@ class SessionHandle:
 
     async def _invoke(self, method: str, params: Mapping[str, Any], timeout: float | None) -> Any:
         return await self._link.call(method, {**params, "sessionId": self.session_id}, timeout)
-
-
-async def all_pages(
-    link: Link, method: str, params: Mapping[str, Any], field: str, limit: int | None = None
-) -> list[Any]:
-    if limit is not None and limit < 1:
-        raise InvalidRequestError(f"`limit` is {limit}. Give 1 or more, or leave it out.", "invalid_params")
-    page = await link.call(method, params)
-    items = list(page[field])
-    while (cursor := page.get("cursor")) and (limit is None or len(items) < limit):
-        page = await link.call(method, {**params, "cursor": cursor})
-        items += page[field]
-    return items[:limit]

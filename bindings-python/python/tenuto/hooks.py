@@ -8,6 +8,35 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from .tools import Stop, ToolResult
 
+__all__ = [
+    "AgentStopHookInput",
+    "AgentStopHookOutput",
+    "BaseHookInput",
+    "ErrorOccurredHookInput",
+    "HookHandler",
+    "HookInvocation",
+    "PostToolUseFailureHookInput",
+    "PostToolUseFailureHookOutput",
+    "PostToolUseHookInput",
+    "PostToolUseHookOutput",
+    "PreMcpToolCallHookInput",
+    "PreMcpToolCallHookOutput",
+    "PreToolUseHookInput",
+    "PreToolUseHookOutput",
+    "SessionEndHookInput",
+    "SessionHooks",
+    "SessionStartHookInput",
+    "SessionStartHookOutput",
+    "SubagentStartHookInput",
+    "SubagentStartHookOutput",
+    "SubagentStopHookInput",
+    "SubagentStopHookOutput",
+    "UserPromptSubmittedHookInput",
+    "UserPromptSubmittedHookOutput",
+    "UserPromptTransformedHookInput",
+    "UserPromptTransformedHookOutput",
+]
+
 _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
 
@@ -19,10 +48,10 @@ class HookInvocation(TypedDict):
     stop: Stop
 
 
-Hook: TypeAlias = Callable[[_Input, HookInvocation], _Output | Awaitable[_Output | None] | None]
+HookHandler: TypeAlias = Callable[[_Input, HookInvocation], _Output | Awaitable[_Output | None] | None]
 
 
-class HookInput(TypedDict):
+class BaseHookInput(TypedDict):
     """What every hook is given."""
 
     sessionId: str
@@ -48,7 +77,7 @@ class _MayHaveError(TypedDict, total=False):
     error: str
 
 
-class UserPromptSubmittedHookInput(HookInput):
+class UserPromptSubmittedHookInput(BaseHookInput):
     prompt: str
 
 
@@ -64,7 +93,7 @@ class UserPromptTransformedHookOutput(_MayBlock, total=False):
     modifiedTransformedPrompt: str
 
 
-class SessionStartHookInput(HookInput):
+class SessionStartHookInput(BaseHookInput):
     source: Literal["startup", "resume", "new"]
     initialPrompt: str
 
@@ -73,7 +102,7 @@ class SessionStartHookOutput(_AddsContext, _MayBlock):
     pass
 
 
-class PreToolUseHookInput(HookInput, _FromSubagent):
+class PreToolUseHookInput(BaseHookInput, _FromSubagent):
     toolName: str
     toolArgs: str
     """As JSON text."""
@@ -86,7 +115,7 @@ class PreToolUseHookOutput(_AddsContext, _MayBlock, total=False):
     modifiedArgs: Any
 
 
-class PreMcpToolCallHookInput(HookInput):
+class PreMcpToolCallHookInput(BaseHookInput):
     serverName: str
     toolName: str
     arguments: Any
@@ -115,7 +144,7 @@ class PostToolUseFailureHookOutput(PostToolUseHookOutput):
     pass
 
 
-class SubagentStartHookInput(HookInput):
+class SubagentStartHookInput(BaseHookInput):
     agentId: str
     agentName: str
     agentType: str
@@ -134,7 +163,7 @@ class SubagentStopHookOutput(_MayBlock, total=False):
     modifiedResponse: str
 
 
-class AgentStopHookInput(HookInput):
+class AgentStopHookInput(BaseHookInput):
     stopReason: str
     stopHookActive: bool
     """This hook has already kept the run going."""
@@ -144,11 +173,11 @@ class AgentStopHookOutput(_MayBlock):
     """`block` keeps the run going, and the model is told the `reason`."""
 
 
-class SessionEndHookInput(HookInput, _MayHaveError):
+class SessionEndHookInput(BaseHookInput, _MayHaveError):
     reason: Literal["complete", "error", "abort"]
 
 
-class ErrorOccurredHookInput(HookInput):
+class ErrorOccurredHookInput(BaseHookInput):
     error: str
     errorContext: Literal["model_call", "system"]
     recoverable: bool
@@ -157,15 +186,15 @@ class ErrorOccurredHookInput(HookInput):
 class SessionHooks(TypedDict, total=False):
     """A hook that raises, or returns a key that is not its own, fails closed."""
 
-    on_user_prompt_submitted: Hook[UserPromptSubmittedHookInput, UserPromptSubmittedHookOutput] | None
-    on_user_prompt_transformed: Hook[UserPromptTransformedHookInput, UserPromptTransformedHookOutput] | None
-    on_session_start: Hook[SessionStartHookInput, SessionStartHookOutput] | None
-    on_pre_tool_use: Hook[PreToolUseHookInput, PreToolUseHookOutput] | None
-    on_pre_mcp_tool_call: Hook[PreMcpToolCallHookInput, PreMcpToolCallHookOutput] | None
-    on_post_tool_use: Hook[PostToolUseHookInput, PostToolUseHookOutput] | None
-    on_post_tool_use_failure: Hook[PostToolUseFailureHookInput, PostToolUseFailureHookOutput] | None
-    on_subagent_start: Hook[SubagentStartHookInput, SubagentStartHookOutput] | None
-    on_subagent_stop: Hook[SubagentStopHookInput, SubagentStopHookOutput] | None
-    on_agent_stop: Hook[AgentStopHookInput, AgentStopHookOutput] | None
-    on_session_end: Hook[SessionEndHookInput, object] | None
-    on_error_occurred: Hook[ErrorOccurredHookInput, object] | None
+    on_user_prompt_submitted: HookHandler[UserPromptSubmittedHookInput, UserPromptSubmittedHookOutput] | None
+    on_user_prompt_transformed: HookHandler[UserPromptTransformedHookInput, UserPromptTransformedHookOutput] | None
+    on_session_start: HookHandler[SessionStartHookInput, SessionStartHookOutput] | None
+    on_pre_tool_use: HookHandler[PreToolUseHookInput, PreToolUseHookOutput] | None
+    on_pre_mcp_tool_call: HookHandler[PreMcpToolCallHookInput, PreMcpToolCallHookOutput] | None
+    on_post_tool_use: HookHandler[PostToolUseHookInput, PostToolUseHookOutput] | None
+    on_post_tool_use_failure: HookHandler[PostToolUseFailureHookInput, PostToolUseFailureHookOutput] | None
+    on_subagent_start: HookHandler[SubagentStartHookInput, SubagentStartHookOutput] | None
+    on_subagent_stop: HookHandler[SubagentStopHookInput, SubagentStopHookOutput] | None
+    on_agent_stop: HookHandler[AgentStopHookInput, AgentStopHookOutput] | None
+    on_session_end: HookHandler[SessionEndHookInput, object] | None
+    on_error_occurred: HookHandler[ErrorOccurredHookInput, object] | None

@@ -1534,6 +1534,8 @@ class Grant(Record):
     """What the caller may do."""
 
     scope: Scope
+    tenant: str
+    """Whose sessions it sees. The operator's tenant is `default`."""
     name: str | None = None
     """The token's name in `tenuto.toml`."""
     read_only: bool
@@ -1686,6 +1688,7 @@ ErrorCode: TypeAlias = Literal[
     "authentication_not_configured",
     "forbidden",
     "read_only",
+    "quota_exceeded",
     "workspace_not_found",
     "workspace_unauthorized",
     "version_too_old",

@@ -8,7 +8,7 @@ from typing import Any
 
 from ._keyed_call import call_once
 from ._link import Link, present
-from .handle import all_pages
+from ._pages import all_pages
 from .protocol import Identity, Mail, MailSent, Seat, SeatList
 
 __all__ = ["Seats"]

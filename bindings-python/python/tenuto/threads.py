@@ -11,9 +11,10 @@ from ._keyed_call import call_once
 from ._link import Json, Link, Receiver, present
 from ._messages import MessageId, SendOptions, id_of, send_params
 from ._observed_run import ObservedRun
+from ._pages import all_pages
 from ._session_options import tool_spec
 from .errors import InvalidRequestError, SessionError
-from .handle import SessionHandle, all_pages
+from .handle import SessionHandle
 from .protocol import RunReport
 from .streams import EventStream, RunStream
 from .tools import Tool
