@@ -6,7 +6,8 @@ export PYTHON := $(VENV)/bin/python
 export TENUTO_BIN := $(TARGET)/debug/tenuto
 RELEASE := $(TARGET)/release/tenuto
 
-.PHONY: postgres postgres-server fault-test test test-rust test-e2e test-python test-node lint simulate crash-test test-real-model bench dist debug release browser
+.PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test fault-test fuzz test-real-model
+.PHONY: bench bench-cluster dist debug release browser postgres postgres-server
 .NOTPARALLEL:
 
 test: test-rust test-e2e test-python test-node
@@ -42,6 +43,15 @@ crash-test: release $(VENV)/installed
 fault-test: release postgres-server $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) TENUTO_FAULTS=200 $(PYTHON) -m pytest --capture=no e2e/cluster/test_faults.py
 
+# The parsers are safe Rust, so they need no sanitizer, and so no nightly toolchain.
+FUZZ_SECONDS ?= 600
+fuzz:
+	set -e; for target in $$(cargo fuzz list); do \
+		mkdir -p fuzz/corpus/$$target; \
+		cargo fuzz run --sanitizer none $$target fuzz/corpus/$$target fuzz/seeds/$$target -- \
+			-dict=fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -timeout=10; \
+	done
+
 # A throwaway server, until Ctrl-C.
 postgres: postgres-server $(VENV)/installed
 	PYTHONPATH=e2e $(PYTHON) -m support.local_postgres
@@ -55,6 +65,11 @@ bench: release $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.threads
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.long_session
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.growth
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.load
+
+bench-cluster: release postgres-server $(VENV)/installed
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.cluster
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.takeover
 
 dist: $(VENV)/installed
 	$(MAKE) -C bindings-python dist
@@ -65,7 +80,7 @@ debug:
 	cargo build --workspace --locked
 
 release:
-	cargo build --release --locked
+	cargo build --release --locked -p tenuto -p tenuto-load
 
 # The system's Chromium where there is one, or where root can have it for the asking. Otherwise Playwright's own.
 browser: $(VENV)/installed
@@ -76,13 +91,14 @@ browser: $(VENV)/installed
 
 # Debian's package would also make and start a server of its own, unless it is told not to.
 postgres-server:
-	@if command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then :; \
+	@PATH="$$PATH:/usr/sbin:$$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | head -1)"; \
+	if command -v initdb >/dev/null && command -v pgbouncer >/dev/null; then :; \
 	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
 		export DEBIAN_FRONTEND=noninteractive && apt-get update -qq && \
 		apt-get install -qq --no-install-recommends postgresql-common >/dev/null && \
 		echo 'create_main_cluster = false' >> /etc/postgresql-common/createcluster.conf && \
-		apt-get install -qq --no-install-recommends postgresql >/dev/null; \
-	else echo "The tests need PostgreSQL's server programs. On Debian: sudo apt-get install postgresql" >&2; exit 1; fi
+		apt-get install -qq --no-install-recommends postgresql pgbouncer >/dev/null; \
+	else echo "The tests need PostgreSQL's server and PgBouncer. On Debian: sudo apt-get install postgresql pgbouncer" >&2; exit 1; fi
 
 $(VENV)/installed: requirements-dev.txt
 	python3 -m venv $(VENV)

@@ -9,7 +9,7 @@ x-node: &node
     postgres:
       condition: service_healthy
   environment:
-    TENUTO_STORE: postgres://tenuto:${POSTGRES_PASSWORD:?choose a password of letters and digits}@postgres/tenuto
+    TENUTO_STORE: postgres://tenuto:${POSTGRES_PASSWORD:?choose a password of letters and digits}@postgres/tenuto?sslmode=disable
     TENUTO_TOKEN: ${TENUTO_TOKEN:?choose the owner token}
     # These are passed on if they are set.
     TENUTO_MODEL:

@@ -55,6 +55,20 @@ def test_a_session_that_is_loaded_elsewhere_is_compacted(nodes):
     assert len(session.stored("session.compaction_complete")) == 1
 
 
+def test_a_compaction_whose_owner_dies_is_not_asked_for_again(cluster, model):
+    cluster.configure(lease=2)
+    first, second = cluster.node(), cluster.node()
+    session = first.connect().create(detached=True)
+    session.ask("One."), session.ask("Two.")
+    summary = model.hold()
+    compacting = second.connect().start("session.history.compact", sessionId=session.id)
+    summary.wait_until_asked()
+    first.kill()
+    with refused("outcome_unknown", naming="may have done this"):
+        compacting.result()
+    assert len(model.requests) == 3
+
+
 def test_of_two_answers_at_two_nodes_the_first_wins(nodes, model):
     model.script(calls(bash("true")))
     thread = nodes[0].web.create(prompt="Go.")

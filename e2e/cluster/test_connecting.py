@@ -64,6 +64,7 @@ def test_a_server_that_cannot_be_trusted_or_entered_is_named_without_the_passwor
         (f"postgres://app:{PASSWORD}@localhost:port/db", "is not valid"),
         (f"postgres://app:{PASSWORD}@localhost/db?sslmode=maybe", "unknown sslmode"),
         (f"postgres://app:{PASSWORD}@localhost/db?sslrootcert=/absent.pem", "/absent.pem"),
+        (f"postgres://app:x@{PASSWORD}@localhost/db", "Percent-encode"),
         ("postgres:///db", "names no host"),
     ],
 )

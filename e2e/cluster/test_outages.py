@@ -3,7 +3,7 @@
 import pytest
 from agent.steps import GATED, bash, runs, started, wait_until_gone
 
-from support import PATIENCE, calls, refused, tool
+from support import PATIENCE, Postgres, calls, eventually, refused, tool
 
 from .nodes import ALLOW_BASH, once_back
 
@@ -102,6 +102,22 @@ def test_a_commit_that_cannot_be_resolved_yet_is_in_doubt_and_ends_up_stored_onc
     again = once_back(lambda: session.call("session.send", prompt="In doubt.", idempotencyKey="once"))
     assert again["alreadyPresent"] and session.reply_to(again["messageId"]) == "echo: In doubt."
     assert [it["content"] for it in session.seen("user.message")] == session.prompts() == ["First.", "In doubt."]
+
+
+def test_a_commit_that_no_standby_has_is_not_acknowledged(launch):
+    settings = {"synchronous_standby_names": "absent", "synchronous_commit": "local"}
+    with Postgres(**settings) as server, server.database() as database:
+        session = launch.serve(TENUTO_STORE=database.url()).connect().create()
+        # From here on, a commit waits for the standby if it has an event, or comes over a new connection.
+        wait = "BEGIN SET LOCAL synchronous_commit = on; RETURN NEW; END"
+        database.sql(f"CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS $$ {wait} $$")
+        database.sql("CREATE TRIGGER wait BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION wait()")
+        database.sql(f"ALTER DATABASE {database.name} SET synchronous_commit = on")
+        sending = session.client.start("session.send", sessionId=session.id, prompt="Unreplicated.")
+        cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+        eventually(lambda: database.sql(cut))
+        with refused("store_unavailable", naming="may or may not"):
+            sending.result()
 
 
 def test_a_node_that_starts_while_the_database_is_away_comes_round(cluster):

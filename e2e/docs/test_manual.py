@@ -54,6 +54,15 @@ def test_each_configuration_starts_a_server(launch, config):
     assert server.connect().call("auth.getStatus")["isAuthenticated"]
 
 
+def test_the_tenants_example_keeps_its_tenant_apart(launch):
+    [config] = blocks("docs/tenants.md", "toml")
+    launch.configure(config)
+    (launch.home / "projects/shop").mkdir(parents=True)
+    server = launch.serve(BACKEND_TOKEN="backend-token")
+    assert server.connect(token="backend-token").call("tenuto.threads.create", title="Ours")["workspace"] == "shop"
+    assert server.connect().call("session.list")["sessions"] == []
+
+
 def test_the_seats_example_runs(launch, model):
     [config], [script] = blocks("docs/seats.md", "toml"), blocks("docs/seats.md", "sh")
     launch.configure(config)

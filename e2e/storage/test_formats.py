@@ -2,14 +2,13 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
-from storage.formats.write import TOOLS
+from storage.formats.write import FOLDER, TOOLS, version_of
 
 from support import Session, refused
 
-FIXTURES = sorted((Path(__file__).parent / "formats").glob("*.db"))
+FIXTURES = [(path.parent.name, path) for path in sorted(FOLDER.glob("*/*")) if path.suffix in (".db", ".sql")]
 
 
 def holds(found, stored):
@@ -21,16 +20,21 @@ def holds(found, stored):
     return found == stored
 
 
+@pytest.mark.both_stores
 def test_the_current_format_has_a_fixture(client, launch):
     client.create()
-    [(version,)] = launch.sql("PRAGMA user_version")
-    assert sorted(int(fixture.stem) for fixture in FIXTURES) == list(range(1, version + 1))
+    kept = [int(path.stem) for store, path in FIXTURES if store == ("postgres" if launch.database else "sqlite")]
+    assert sorted(kept) == list(range(1, version_of(launch) + 1))
 
 
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.stem)
-def test_a_released_store_opens_whole_and_goes_on(launch, model, fixture):
-    launch.home.mkdir()
-    shutil.copy(fixture, launch.store)
+@pytest.mark.parametrize(("store", "fixture"), FIXTURES, indirect=["store"], ids=lambda it: getattr(it, "stem", it))
+def test_a_released_store_opens_whole_and_goes_on(launch, model, store, fixture):
+    if store:
+        with store.server.connect(store.name) as connection:
+            connection.execute(fixture.read_text())
+    else:
+        launch.home.mkdir()
+        shutil.copy(fixture, launch.store)
     client = launch.tcp().connect()
     transcripts = json.loads(fixture.with_suffix(".json").read_text())
     finished, waiting, running = (Session(client, name) for name in transcripts)

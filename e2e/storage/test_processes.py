@@ -155,6 +155,20 @@ def test_a_session_that_is_unloaded_for_being_idle_stays_with_its_clients(launch
     assert neighbour.resume(session).ask("mine") == "echo: mine"
 
 
+def test_idle_sessions_that_hold_too_much_are_unloaded_oldest_first(launch, model):
+    client, reply = launch.tcp("--session-idle-memory", "1").connect(), model.hold()
+    busy, *idle = (client.create() for _ in range(4))
+    busy.send("x" * 140_000)
+    reply.wait_until_asked()
+    model.script(*["Read."] * 3)
+    for session in idle:
+        session.ask("x" * 140_000)
+    idle[0].wait_until_parked()
+    assert [it.status()["state"] for it in [busy, *idle]] == ["running", "parked", "idle", "idle"]
+    assert idle[0].ask("again") == "echo: again"
+    assert len(model.requests[-1].texts("user")) == 2
+
+
 @pytest.mark.sqlite_only
 def test_a_store_deleted_under_two_runtimes_is_made_again(client, neighbour, launch):
     client.create(), neighbour.create()

@@ -43,7 +43,7 @@ def test_a_sound_store_passes_and_each_damaged_session_is_explained(client, laun
 @pytest.mark.parametrize("offset", [0, 3 * 4096])
 def test_a_damaged_file_is_explained_and_left_as_it_is(launch, offset):
     launch.home.mkdir()
-    shutil.copy(Path(__file__).parent / "formats/1.db", launch.store)
+    shutil.copy(Path(__file__).parent / "formats/sqlite/1.db", launch.store)
     launch.run("sessions", "list")
     with launch.store.open("r+b") as file:
         file.seek(offset)

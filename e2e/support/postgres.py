@@ -29,28 +29,28 @@ class Postgres:
         self.folder, self.port, self._names = Path(tempfile.mkdtemp(prefix="tenuto-pg-")), port, itertools.count()
         # Tests kill the server and not the machine, so they need no sync.
         self._settings = {"listen_addresses": "", "fsync": "off", "shared_buffers": "32MB"} | settings
-        self._options = {"cwd": self.folder}
+        self.as_owner = {"cwd": self.folder}
         # The server refuses to run as root.
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
-            self._options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            self.as_owner |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         self.give(self.folder)
         flags = ["--username=tenuto", "--auth-local=trust", "--auth-host=scram-sha-256", "--no-sync", "--no-locale"]
         initdb = [program("initdb"), "--pgdata=data", "--encoding=UTF8", *flags]
-        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self._options)
+        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self.as_owner)
 
     @property
     def socket(self):
         return self.folder / f".s.PGSQL.{self.port}"
 
     def give(self, path):
-        os.chown(path, self._options.get("user", -1), -1)
+        os.chown(path, self.as_owner.get("user", -1), -1)
 
     def start(self):
         settings = [f"--{name}={value}" for name, value in self._settings.items()]
         command = [program("postgres"), "-D", "data", "-k", str(self.folder), "-p", str(self.port), *settings]
         with (self.folder / "log").open("ab") as log:
-            self._process = subprocess.Popen(command, stderr=log, **self._options)
+            self._process = subprocess.Popen(command, stderr=log, **self.as_owner)
         eventually(self._answers)
 
     def stop(self, crash=False):

@@ -95,6 +95,65 @@ def test_granted_tools_work_in_a_sandbox_that_hides_other_tenants(house, model, 
     assert (launch.folder / "ash/own").exists() and "Birch's." not in told and "token-of" not in told
 
 
+def test_granted_tools_see_only_the_system_and_their_own_folders(house, model, launch):
+    loose = put(launch.folder / "loose", "The operator's.")
+    house.open(ash='grants = ["tools"]', birch='grants = ["tools", "endpoints"]')
+    port, pid = house.server.port, house.server.process.pid
+    birch, ash = (house.client(name).create(permissionRules=ALLOW_ALL) for name in ["birch", "ash"])
+    connect = bash(f": <>/dev/tcp/127.0.0.1/{port} && echo connected")
+    kept, connected = results(birch, model, bash("echo Kept. > $TMPDIR/kept; echo $TMPDIR/kept"), connect)
+    reads = [bash(f"cat {path}") for path in [loose, kept.split()[0], f"/proc/{pid}/cmdline"]]
+    *refusals, hosts = results(ash, model, connect, *reads, bash("cat <(cat /etc/passwd)"))
+    assert "connected" in connected and "root" in hosts
+    assert [told for told in refusals if "Permission denied" not in told] == []
+    assert "The operator's." not in results(ash, model, call("view", path=str(loose)))[0]
+
+
+def test_no_instructions_are_read_outside_the_workspace(house, model, launch):
+    (launch.folder / ".git").mkdir()
+    put(launch.folder / "AGENTS.md", "The operator's own notes.")
+    put(launch.folder / "ash/AGENTS.md", "Ash's notes.")
+    house.open(ash='grants = ["tools"]').client("ash").create(instructionDirectories=[".."]).ask("hi")
+    [system] = model.requests[0].texts("system")
+    assert "Ash's notes." in system and "own notes" not in system
+
+
+def test_the_runtimes_own_files_cannot_be_attached(launch):
+    launch.configure(
+        '[tenants.ash]\ngrants = ["attachments"]\n[workspaces.all]\npath = ".."\ntenant = "ash"\n'
+        '[tokens.ash]\nscope = "owner"\ntenant = "ash"\ntoken = "token-of-ash"'
+    )
+    session = launch.serve().connect(token="token-of-ash").create()
+    with refused("forbidden", naming="own files"):
+        session.send("Read.", attachments=[{"type": "file", "path": "state/tenuto.toml"}])
+
+
+def test_headers_for_the_model_need_the_grant(house):
+    house.open(birch='grants = ["endpoints"]')
+    with refused("forbidden", naming="`endpoints`"):
+        house.client("ash").create().send("hi", requestHeaders={"X-Route": "elsewhere"})
+    assert house.client("birch").create().ask("hi", requestHeaders={"X-Route": "elsewhere"}) == "echo: hi"
+
+
+def test_the_quota_of_running_work_covers_resumes_and_handoffs_but_no_repeat(house, model):
+    client = house.open(ash="max_runs = 1").client("ash")
+    idle, parked, busy = (client.create() for _ in range(3))
+    idle.ask("Once.", idempotencyKey="once")
+    thread = {"title": "Keyed", "prompt": "Once.", "idempotencyKey": "thread"}
+    created = client.call("tenuto.threads.create", **thread)
+    client.call("tenuto.run.wait", sessionId=created["id"], messageId=created["messageId"])
+    for session in [parked, busy]:
+        reply = model.hold()
+        session.send("Think.")
+        reply.wait_until_asked()
+        parked.call("tenuto.park")
+    for attempt in [lambda: client.resume(parked, continuePendingWork=True), lambda: idle.call("tenuto.handoff")]:
+        with refused("quota_exceeded", naming="max_runs"):
+            attempt()
+    assert idle.call("session.send", prompt="Once.", idempotencyKey="once")["alreadyPresent"]
+    assert client.call("tenuto.threads.create", **thread)["alreadyPresent"]
+
+
 def test_the_quota_of_live_sessions(house):
     client = house.open(ash="max_sessions = 2").client("ash")
     asked = [client.start("session.create", sessionId=name) for name in "abc"]

@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenuto_protocol::methods::{Create, CreateThread, Delete, Resume, SendAndWait, SendMessage, WaitForRun};
+use tenuto_protocol::methods::{Create, CreateThread, Delete, Log, Resume, SendAndWait, SendMessage, WaitForRun};
 
 use crate::Fallible;
 use crate::client::{Client, prose};
@@ -31,6 +31,8 @@ enum Act {
     Open { tools: usize, onlookers: usize },
     /// Has the next open session call a tool and answer: two turns.
     Run { prompt_bytes: usize },
+    /// Adds a line to the next open session's log.
+    Log,
     /// Creates a session, has a run in it and deletes it.
     Cycle,
     /// Stores a thread with one turn.
@@ -93,6 +95,10 @@ impl Load {
             Act::Run { prompt_bytes } => {
                 let (client, session) = pick(&self.open, number);
                 run(&client, &session, *prompt_bytes).await?;
+            }
+            Act::Log => {
+                let (client, session) = pick(&self.open, number);
+                client.call::<Log>(json!({ "sessionId": session, "message": prose(1000) })).await?;
             }
             Act::Cycle => {
                 let (client, session) = self.create(number, 1).await?;

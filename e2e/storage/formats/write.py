@@ -1,11 +1,16 @@
-"""Writes a store of the current format, once, when that format is new. Usage: python -m storage.formats.write"""
+"""Writes a store of the current format, once, when that is new. Usage: python -m storage.formats.write sqlite|postgres"""
 
 import json
+import re
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from support import Launcher, MockModel, Reply, call, calls, tool
+from support import Launcher, MockModel, Postgres, Reply, call, calls, tool
+from support.postgres import program
 
+FOLDER = Path(__file__).parent
 TOOLS = [tool("pay", asks=True), tool("look", effect="read")]
 
 
@@ -34,13 +39,36 @@ def fill(client, model):
     return {session.id: session.call("tenuto.transcript") for session in [finished, waiting, running]}
 
 
+def version_of(launch):
+    [(version,)] = launch.sql("SELECT version FROM format" if launch.database else "PRAGMA user_version")
+    return version
+
+
+def dump(database):
+    """As SQL alone, without comments or psql's own commands."""
+    command = [program("pg_dump"), "--inserts", "--no-owner", database.url()]
+    return re.sub(r"^(--.*|\\.*|)\n", "", subprocess.check_output(command, text=True), flags=re.M)
+
+
+def write(name, database=None):
+    """Refuses to replace a fixture."""
+    with tempfile.TemporaryDirectory() as folder, MockModel() as model:
+        with Launcher(Path(folder), model, database) as launch:
+            runtime = launch.tcp()
+            transcripts = fill(runtime.connect(), model)
+            runtime.kill()
+            fixture = FOLDER / name.format(version_of(launch))
+            if database:
+                with fixture.open("x") as file:
+                    file.write(dump(database))
+            else:
+                launch.sql("VACUUM INTO ?", str(fixture))
+    fixture.with_suffix(".json").write_text(json.dumps(transcripts, indent=1) + "\n")
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, MockModel() as model, Launcher(Path(folder), model) as launch:
-        runtime = launch.tcp()
-        transcripts = fill(runtime.connect(), model)
-        runtime.kill()
-        [(version,)] = launch.sql("PRAGMA user_version")
-        fixture = Path(__file__).with_name(f"{version}.db")
-        # This refuses to replace a fixture.
-        launch.sql("VACUUM INTO ?", str(fixture))
-        fixture.with_suffix(".json").write_text(json.dumps(transcripts, indent=1) + "\n")
+    if sys.argv[1] == "sqlite":
+        write("sqlite/{}.db")
+    else:
+        with Postgres() as server, server.database() as database:
+            write("postgres/{}.sql", database)

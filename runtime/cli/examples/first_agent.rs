@@ -22,7 +22,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             print!("{}", delta.delta_content);
         }
     }
-    let result = run.finish().await?;
+    let result = run.result().await?;
     client.stop(Duration::ZERO).await;
     result.error.map_or(Ok(()), |fault| Err(fault.message.into()))
 }

@@ -57,7 +57,8 @@ fn options(flags: &CommonFlags, sources: &Sources, unattended: Unattended) -> Re
     }
     config.tls_key = flags.tls_key.as_ref().and_then(|key| std::path::absolute(key).ok());
     let idle_timeout = Some(Duration::from_secs(flags.session_idle_timeout)).filter(|timeout| !timeout.is_zero());
-    Ok(Options { home, config, idle_timeout, unattended })
+    let idle_bytes = flags.session_idle_memory.get().saturating_mul(1024 * 1024);
+    Ok(Options { home, config, idle_timeout, idle_bytes, unattended })
 }
 
 fn keys(node: &Node, flags: &CommonFlags) -> Result<Keys> {

@@ -9,6 +9,7 @@ use crate::{Events, Session};
 
 /// A session as it stood after the stored event `transcript.seq`.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Snapshot {
     pub transcript: Transcript,
     pub requests: Vec<OpenRequest>,
@@ -21,7 +22,7 @@ impl Session {
     pub async fn follow(&self) -> Result<(Snapshot, Events)> {
         let mut events = self.events();
         let before = self.seq();
-        let mut requests = self.requests().await?;
+        let mut requests = self.list_requests().await?;
         let transcript = self.transcript().await?;
         let status = self.status().await?;
 
@@ -44,7 +45,7 @@ impl Session {
     }
 
     /// Every open request, oldest first.
-    pub async fn requests(&self) -> Result<Vec<OpenRequest>> {
+    pub async fn list_requests(&self) -> Result<Vec<OpenRequest>> {
         let mut params = ListRequestsParams { session_id: Some(self.id().clone()), ..ListRequestsParams::default() };
         let mut requests = Vec::new();
         loop {

@@ -21,6 +21,7 @@ pub struct Tool {
 /// One call of a tool.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Invocation {
     pub session_id: SessionId,
     pub request_id: RequestId,
@@ -38,6 +39,7 @@ pub struct Invocation {
 /// One permission request.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct PermissionAsk {
     pub session_id: SessionId,
     pub request_id: RequestId,

@@ -18,6 +18,7 @@ pub struct Run {
 /// How a run ended. A failed or stopped run is a result too.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct RunResult {
     pub message_id: MessageId,
     pub outcome: Outcome,
@@ -78,7 +79,7 @@ impl Run {
     }
 
     /// Passes over the remaining events.
-    pub async fn finish(mut self) -> Result<RunResult> {
+    pub async fn result(mut self) -> Result<RunResult> {
         self.events.skip_deltas();
         loop {
             if let Some(RunEnded { message_id, outcome, error, .. }) = self.ended {

@@ -79,8 +79,8 @@ impl Session {
     }
 
     /// Sends a message and waits for its run to end, through approvals and dropped connections.
-    pub async fn send_and_wait(&self, prompt: impl Into<String>) -> Result<RunResult> {
-        self.stream(prompt).await?.finish().await
+    pub async fn run(&self, prompt: impl Into<String>) -> Result<RunResult> {
+        self.stream(prompt).await?.result().await
     }
 
     /// Sends a message and gives its run's events.

@@ -86,10 +86,7 @@ impl Config {
     ///
     /// `auth_token_env` names the variable that holds the token for `COPILOT_API_URL`.
     pub fn load(sources: &Sources, home: &Path, auth_token_env: Option<&str>) -> Result<Self> {
-        let variable = |name: &str| {
-            Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
-        };
-        Self::load_with(sources, home, auth_token_env, &variable)
+        Self::load_with(sources, home, auth_token_env, &crate::environment::variable)
     }
 
     fn load_with(

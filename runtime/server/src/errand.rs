@@ -58,7 +58,13 @@ impl Errand {
             Action::Answer { request, .. } => Some(Handle::Request(request.clone())),
             _ => None,
         };
-        runtime.ask_about(id, needs, handle, move |live| self.apply(&mut live.engine))
+        let shared = runtime.clone();
+        runtime.ask_about(id, needs, handle, move |live| {
+            if let Action::HandOff = self.action {
+                shared.quotas.admit_work(live.id())?;
+            }
+            self.apply(&mut live.engine)
+        })
     }
 
     fn apply(self, session: &mut Session) -> Result<Answered> {

@@ -11,7 +11,7 @@ use tenuto_store::{Relay, Tracking, in_doubt, is_outage};
 use tokio::time::Instant;
 
 use crate::Runtime;
-use crate::errand::Errand;
+use crate::errand::{Action, Errand};
 use crate::methods::context::compact_here;
 use crate::methods::messages::send_here;
 
@@ -28,6 +28,13 @@ pub(crate) enum Relayed {
     Message(Message),
     Compact(Option<String>),
     Delete,
+}
+
+impl Relayed {
+    /// A message has a key, an answer finds its request settled, and a stop was not acknowledged the first time.
+    fn is_safe_to_repeat(&self) -> bool {
+        !matches!(self, Self::Compact(_) | Self::Errand(Errand { action: Action::HandOff, .. }))
+    }
 }
 
 /// Leaves work for the session's owner, and waits for its verdict. `None` means that the session has changed
@@ -50,6 +57,13 @@ pub(crate) async fn send<T: DeserializeOwned>(
     };
     let was_taken = store.withdraw(relay).await.unwrap_or(true);
     match tracking.map_err(|error| if was_taken && is_outage(&error) { in_doubt() } else { error })? {
+        Tracking::Lost if was_taken && !relayed.is_safe_to_repeat() => {
+            let message = format!(
+                "The runtime that had the session {id} ended before it answered, and may have done this. Read the \
+                 session's log, and ask again if need be."
+            );
+            Err(Error::new(ErrorCode::OutcomeUnknown, message))
+        }
         Tracking::Lost => Ok(None),
         Tracking::Answered(verdict) => match serde_json::from_str::<Result<_>>(&verdict).map_err(unreadable)? {
             Err(refusal) if matches!(refusal.code, ErrorCode::SessionInUse | ErrorCode::ShuttingDown) => Ok(None),

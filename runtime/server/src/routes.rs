@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
+use futures_util::{FutureExt, TryFutureExt};
 use jsonrpsee::types::{ErrorObjectOwned, Id, Params};
 use jsonrpsee::{ConnectionId, Extensions, MethodCallback, RpcModule};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tenuto_protocol::Scope::{self, Collaborator, Owner, Viewer};
 use tenuto_protocol::methods::*;
-use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, limits};
+use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, json, limits};
 
 use crate::access;
 use crate::connection::Connection;
@@ -167,21 +167,30 @@ impl Routes {
     }
 
     /// `P` may ask for more than the method's params do.
-    fn route_strictly<M: Method, P, Reply>(mut self, scope: Scope, serve: fn(Arc<Connection>, P) -> Reply) -> Self
+    fn route_strictly<M: Method, P, Reply>(self, scope: Scope, serve: fn(Arc<Connection>, P) -> Reply) -> Self
     where
         P: DeserializeOwned + Send + 'static,
         Reply: Future<Output = Result<M::Result>> + Send + 'static,
     {
-        let callback = move |params: Params<'static>, _, mut extensions: Extensions| async move {
-            let caller = extensions.remove().expect("`call` puts the caller in");
-            let params = parse(M::NAME, params.as_str().unwrap_or_default()).map_err(error_object)?;
-            serve(caller, params).await.map_err(error_object)
+        let serve = move |caller, params: &str| {
+            Ok(serve(caller, parse(M::NAME, params)?).map(|reply| Ok(json::encode(&reply?))).boxed())
         };
-        self.module.register_async_method(M::NAME, callback).expect("each method is routed once");
-        self.scopes.insert(M::NAME, scope);
+        self.register(M::NAME, scope, Arc::new(serve))
+    }
+
+    /// It has no type parameters, so that the executable holds jsonrpsee's code once and not for each method.
+    fn register(mut self, name: &'static str, scope: Scope, serve: Arc<Serve>) -> Self {
+        let callback = move |params: Params<'static>, _, mut extensions: Extensions| {
+            let (serve, caller) = (serve.clone(), extensions.remove().expect("`call` puts the caller in"));
+            async move { serve(caller, params.as_str().unwrap_or_default())?.await }.map_err(error_object)
+        };
+        self.module.register_async_method(name, callback).expect("each method is routed once");
+        self.scopes.insert(name, scope);
         self
     }
 }
+
+type Serve = dyn Fn(Arc<Connection>, &str) -> Result<BoxFuture<'static, Result<Box<RawValue>>>> + Send + Sync;
 
 fn error_object(Error { code, message, mut details }: Error) -> ErrorObjectOwned {
     details.insert("code".into(), code.to_string().into());

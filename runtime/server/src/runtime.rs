@@ -41,6 +41,8 @@ pub struct Options {
     pub config: Config,
     /// How long a session with nothing running stays loaded. For ever, if `None`.
     pub idle_timeout: Option<Duration>,
+    /// How much memory such sessions may hold, before some are unloaded sooner.
+    pub idle_bytes: usize,
     pub unattended: Unattended,
 }
 
@@ -76,17 +78,6 @@ impl Runtime {
 
     pub fn tenant(&self) -> &Tenant {
         &self.options.config.tenant
-    }
-
-    /// What a sandbox hides.
-    pub fn secret_paths(&self) -> Vec<PathBuf> {
-        let Options { home, config, .. } = &self.options;
-        std::iter::once(home.as_path())
-            .chain(config.file())
-            .chain(config.tls_key.as_deref())
-            .chain(config.workspaces.foreign())
-            .map(Into::into)
-            .collect()
     }
 
     /// For a session's long outputs. It is outside the state folder, which a sandbox hides.

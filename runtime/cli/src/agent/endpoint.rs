@@ -9,8 +9,12 @@ pub fn provider(flags: &AgentFlags) -> Result<Option<ProviderConfig>> {
     let Some(base_url) = flags.base_url.clone() else { return Ok(None) };
     // The name is not quoted, in case it is the key itself.
     let unset = || Error::invalid_params("The variable that --api-key-env names is not set. Give its name, without $.");
-    let key = |name| std::env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-    let api_key = flags.api_key_env.as_ref().map(|name| key(name).ok_or_else(unset)).transpose()?.map(Into::into);
+    let api_key = flags
+        .api_key_env
+        .as_ref()
+        .map(|name| tenuto_server::environment::variable(name).ok_or_else(unset))
+        .transpose()?
+        .map(Into::into);
     let (kind, wire_api) = match flags.api {
         None | Some(Api::Completions) => (None, None),
         Some(Api::Responses) => (None, Some("responses".into())),

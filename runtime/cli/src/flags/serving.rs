@@ -1,5 +1,6 @@
 //! The flags of a runtime: a server, or a sidecar.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -67,6 +68,9 @@ pub struct CommonFlags {
     /// Unload a session that has been idle for this long; 0 for never
     #[arg(long, value_name = "SECONDS", default_value_t = 900)]
     pub session_idle_timeout: u64,
+    /// Unload idle sessions sooner, oldest first, when they hold about this much
+    #[arg(long, value_name = "MIB", default_value = "512")]
+    pub session_idle_memory: NonZeroUsize,
     /// The environment variable that holds the token for COPILOT_API_URL
     #[arg(long, value_name = "NAME")]
     pub auth_token_env: Option<String>,

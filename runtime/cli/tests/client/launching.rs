@@ -86,7 +86,7 @@ async fn a_runtime_that_dies_fails_every_waiter_with_its_last_words(world: World
     assert_eq!(error.code, ErrorCode::ConnectionLost);
     assert!(error.message.contains("SIGKILL") && error.message.ends_with("Last words"), "{error}");
     assert_eq!(direct.unwrap_err(), error);
-    assert_eq!(run.finish().await.unwrap_err(), error);
+    assert_eq!(run.result().await.unwrap_err(), error);
     assert_eq!(session.send("More.").await.unwrap_err(), error);
     assert_eq!(client.create_session(SessionConfig::default()).await.err().unwrap(), error);
     assert_eq!(call.stop.reason(), Some(ErrorCode::ConnectionLost));
@@ -97,7 +97,7 @@ async fn a_runtime_that_is_told_to_stop_parks_its_sessions(world: World) {
     let session = world.session(scripted(json!([{ "hang": true }]))).await;
     let run = session.stream("Go.").await.unwrap();
     signal(session.client().pid().unwrap(), "TERM");
-    assert_eq!(run.finish().await.unwrap_err().code, ErrorCode::SessionParked);
+    assert_eq!(run.result().await.unwrap_err().code, ErrorCode::SessionParked);
     assert!(session.client().closed().await.message.contains("exit status: 0"));
 }
 
@@ -117,7 +117,7 @@ async fn dropping_the_last_handle_ends_the_runtime(world: World) {
     let session = world.session(scripted(json!([{ "text": "Here." }]))).await;
     let (pid, run) = (session.client().pid().unwrap(), session.stream("Go.").await.unwrap());
     drop(session);
-    assert_eq!(run.finish().await.unwrap().final_text, "Here.");
+    assert_eq!(run.result().await.unwrap().final_text, "Here.");
     eventually(|| !exists(pid)).await;
 }
 

@@ -33,7 +33,7 @@ mod on_a_network {
         for _ in 0..2 {
             guest.call::<GetStatus>(&this(&session)).await.unwrap();
             proxy.cut().await;
-            session.send_and_wait("Count.").await.unwrap();
+            session.run("Count.").await.unwrap();
             proxy.set(Network::Up);
             read.extend(stored(through(&mut events, "tenuto.run_ended").await));
         }
@@ -71,7 +71,7 @@ async fn an_observer_gets_every_event_of_a_message_that_is_sent_next(world: Worl
 
 async fn an_observer_starts_from_a_seq_and_outlasts_a_park(world: World) {
     let session = world.session(scripted(json!([{ "text": "Here." }]))).await;
-    session.send_and_wait("Hello?").await.unwrap();
+    session.run("Hello?").await.unwrap();
     let mut events = session.client().observe(session.id().clone(), Some(2));
     session.park().await.unwrap();
     assert_eq!(session.status().await.unwrap().state, SessionState::Parked);

@@ -44,7 +44,7 @@ async fn whatever_is_not_a_usable_approval_denies(world: World) {
         config,
     ] {
         let session = client.create_session(config).await.unwrap();
-        assert_eq!(session.send_and_wait("Go.").await.unwrap().final_text, "Done.");
+        assert_eq!(session.run("Go.").await.unwrap().final_text, "Done.");
         assert_eq!(fault_of_only_call(&session).await, ErrorCode::Denied);
     }
     assert!(calls.is_empty());
@@ -59,7 +59,7 @@ async fn a_request_that_is_left_open_can_be_answered_later(world: World) {
     verdict.give(Verdict::LeaveOpen);
 
     session.status().await.unwrap();
-    assert_eq!(session.requests().await.unwrap()[0].request_id, ask.request_id);
+    assert_eq!(session.list_requests().await.unwrap()[0].request_id, ask.request_id);
     assert!(session.answer(&ask.request_id, json!({ "kind": "approve-once" })).await.unwrap().success);
     assert_eq!(calls.next().await.0.call_id, ask.call_id);
 }
@@ -74,7 +74,7 @@ async fn an_answer_from_elsewhere_stops_the_handler_and_wins(world: World) {
     assert_eq!(ask.stop.stopped().await.0, ErrorCode::Cancelled);
     verdict.give(Verdict::approve());
 
-    run.finish().await.unwrap();
+    run.result().await.unwrap();
     assert_eq!(fault_of_only_call(&session).await, ErrorCode::Denied);
     assert!(calls.is_empty());
 }

@@ -63,7 +63,7 @@ async fn a_run_survives_a_break_at_any_of_its_events(world: World) {
         let session = proxy.client().await.create_session(config).await.unwrap();
         let mut events = session.events_after(0);
         proxy.set(Network::BreaksAt(text));
-        let (result, ()) = tokio::join!(session.send_and_wait("Go."), async {
+        let (result, ()) = tokio::join!(session.run("Go."), async {
             asks.next().await.1.give(Verdict::approve());
             calls.next().await.1.say("Once.");
         });
@@ -92,7 +92,7 @@ async fn a_call_runs_once_wherever_catching_up_is_cut_off(world: World) {
         proxy.set(Network::BreaksTwice("external_tool.requested", frames));
         verdict.give(Verdict::approve());
         calls.next().await.1.say("Once.");
-        assert_eq!(run.finish().await.unwrap().final_text, "Done.", "{frames}");
+        assert_eq!(run.result().await.unwrap().final_text, "Done.", "{frames}");
         assert!(asks.is_empty() && calls.is_empty(), "{frames}");
         let read = stored(through(&mut events, "tenuto.run_ended").await);
         assert!(log(&session).await.starts_with(&read), "{frames}");
@@ -113,7 +113,7 @@ async fn a_handler_works_on_through_an_outage(world: World) {
         scene.cut().await;
         ending.say("Once.");
         scene.proxy.set(Network::Up);
-        assert_eq!(run.finish().await.unwrap().outcome, Outcome::Completed);
+        assert_eq!(run.result().await.unwrap().outcome, Outcome::Completed);
         assert_eq!(only_call(&scene.session).await.result.unwrap(), "Once.");
         assert!(calls.is_empty());
     }
@@ -128,7 +128,7 @@ async fn a_stop_during_an_outage_reaches_the_handler(world: World) {
     scene.direct.call::<Abort>(&this(&scene.session)).await.unwrap();
     scene.proxy.set(Network::Up);
     assert_eq!(call.stop.stopped().await.0, ErrorCode::Aborted);
-    assert_eq!(run.finish().await.unwrap().outcome, Outcome::Aborted);
+    assert_eq!(run.result().await.unwrap().outcome, Outcome::Aborted);
 }
 
 async fn a_request_that_was_left_open_is_not_offered_twice(world: World) {
@@ -138,7 +138,7 @@ async fn a_request_that_was_left_open_is_not_offered_twice(world: World) {
     asks.next().await.1.give(Verdict::LeaveOpen);
     scene.cut().await;
     scene.proxy.set(Network::Up);
-    assert_eq!(scene.session.requests().await.unwrap().len(), 1);
+    assert_eq!(scene.session.list_requests().await.unwrap().len(), 1);
     assert!(asks.is_empty());
 }
 
@@ -191,7 +191,7 @@ async fn a_session_that_was_deleted_meanwhile_ends_alone(world: World) {
     let mut events = scene.session.events();
     scene.proxy.set(Network::Up);
     assert_eq!(events.next().await.unwrap_err().code, ErrorCode::SessionNotFound);
-    assert_eq!(other.send_and_wait("Hello?").await.unwrap().final_text, "Here.");
+    assert_eq!(other.run("Hello?").await.unwrap().final_text, "Here.");
 }
 
 async fn a_runtime_that_is_restarted_takes_the_run_up(world: World) {
@@ -207,7 +207,7 @@ async fn a_runtime_that_is_restarted_takes_the_run_up(world: World) {
     let successor = Client::launch(Launch { transport, ..world.launch() }).await.unwrap();
     scene.proxy.lead_to(&successor);
     scene.proxy.set(Network::Up);
-    assert_eq!(run.finish().await.unwrap().final_text, "Done.");
+    assert_eq!(run.result().await.unwrap().final_text, "Done.");
     assert_eq!(only_call(&scene.session).await.result.unwrap(), "Once.");
 }
 
@@ -218,7 +218,7 @@ async fn a_client_gives_up_after_its_time(world: World) {
     let session = client.create_session(scripted(json!([{ "hang": true }]))).await.unwrap();
     let run = session.stream("Go.").await.unwrap();
     proxy.cut().await;
-    let error = run.finish().await.unwrap_err();
+    let error = run.result().await.unwrap_err();
     assert!(error.code == ErrorCode::ConnectionLost && error.message.contains("within 50 ms"), "{error}");
     assert_eq!(session.status().await.unwrap_err(), error);
 }
@@ -233,5 +233,5 @@ async fn unknown_events_and_fields_break_nothing(world: World) {
     calls.next().await.1.say("Once.");
     session.follow().await.unwrap();
     while !matches!(run.next().await.unwrap().unwrap().payload, Payload::Unknown { .. }) {}
-    assert_eq!(run.finish().await.unwrap().final_text, "Done.");
+    assert_eq!(run.result().await.unwrap().final_text, "Done.");
 }

@@ -52,7 +52,7 @@ async fn open_creates_and_then_resumes(world: World) {
     for reply in ["One.", "Two."] {
         let client = world.client().await;
         let session = client.open_session("s", scripted(json!([{ "text": "One." }, { "text": "Two." }]))).await;
-        assert_eq!(session.unwrap().send_and_wait("Count.").await.unwrap().final_text, reply);
+        assert_eq!(session.unwrap().run("Count.").await.unwrap().final_text, reply);
         client.stop(Duration::ZERO).await;
     }
 }
@@ -60,7 +60,7 @@ async fn open_creates_and_then_resumes(world: World) {
 async fn two_opens_at_once_make_one_session(world: World) {
     let (client, config) = (world.client().await, scripted(json!([{ "text": "One." }])));
     let (one, other) = tokio::join!(client.open_session("s", config.clone()), client.open_session("s", config));
-    assert_eq!(one.unwrap().send_and_wait("Count.").await.unwrap().final_text, "One.");
+    assert_eq!(one.unwrap().run("Count.").await.unwrap().final_text, "One.");
     assert_eq!(first_outcome(&other.unwrap()).await, "completed");
 }
 
@@ -100,7 +100,7 @@ async fn deleting_a_session_ends_its_streams_and_handlers(world: World) {
     let (call, _) = calls.next().await;
     session.client().call::<Delete>(&this(&session)).await.unwrap();
     assert_eq!(call.stop.reason(), Some(ErrorCode::Aborted));
-    assert_eq!(run.finish().await.unwrap().outcome, Outcome::Aborted);
+    assert_eq!(run.result().await.unwrap().outcome, Outcome::Aborted);
     assert!(session.events().next().await.is_err());
 
     let anew = session.client().open_session(session.id().clone(), SessionConfig::default()).await.unwrap();
@@ -113,7 +113,7 @@ async fn two_hundred_sessions_share_one_client(world: World) {
     let config = calls_work().tool(Tool::new("work", "", parameters(), own_id)).approve_all();
     join_all((0..200).map(async |_| {
         let session = client.create_session(config.clone()).await.unwrap();
-        assert_eq!(session.send_and_wait("Go.").await.unwrap().final_text, "Done.");
+        assert_eq!(session.run("Go.").await.unwrap().final_text, "Done.");
         assert_eq!(only_call(&session).await.result.unwrap(), session.id().as_str());
     }))
     .await;

@@ -49,7 +49,7 @@ async fn every_stop_reaches_a_tools_handler(world: World) {
         stop(&session, verb, &call.call_id).await;
         assert_eq!(call.stop.reason(), Some(reason), "{verb}");
         ending.fail(call.stop.stopped().await);
-        assert_eq!(run.finish().await.map(|it| it.outcome).map_err(|it| it.code), outcome, "{verb}");
+        assert_eq!(run.result().await.map(|it| it.outcome).map_err(|it| it.code), outcome, "{verb}");
     }
 }
 
@@ -62,7 +62,7 @@ async fn every_stop_reaches_a_permission_handler(world: World) {
         let (ask, _) = asks.next().await;
         stop(&session, verb, &ask.call_id).await;
         assert_eq!(ask.stop.reason(), Some(reason), "{verb}");
-        assert_eq!(run.finish().await.map(|it| it.outcome).map_err(|it| it.code), outcome, "{verb}");
+        assert_eq!(run.result().await.map(|it| it.outcome).map_err(|it| it.code), outcome, "{verb}");
     }
     assert!(calls.is_empty());
 }
@@ -135,5 +135,5 @@ async fn a_handler_that_outlasts_the_grace_is_stopped_and_its_call_stays_open(wo
 
     config.keep_lost_calls = true;
     let session = world.client().await.resume_session(first.id().clone(), config).await.unwrap();
-    assert_eq!(session.requests().await.unwrap()[0].request_id, call.request_id);
+    assert_eq!(session.list_requests().await.unwrap()[0].request_id, call.request_id);
 }

@@ -48,13 +48,13 @@ async fn failed_steering_and_discarded_messages_each_get_their_result(world: Wor
     let (_, ending) = calls.next().await;
     let discarded = session.stream("Never mind.").await.unwrap();
     session.client().call::<ClearQueue>(&this(&session)).await.unwrap();
-    assert_eq!(discarded.finish().await.unwrap().outcome, Outcome::Discarded);
+    assert_eq!(discarded.result().await.unwrap().outcome, Outcome::Discarded);
 
     let steering = Message { prompt: "Left.".into(), mode: Some(SendMode::Immediate), ..Message::default() };
     let steering = session.stream_message(steering).await.unwrap();
     ending.say("");
     for run in [first, steering] {
-        assert_eq!(run.finish().await.unwrap().outcome, Outcome::Failed);
+        assert_eq!(run.result().await.unwrap().outcome, Outcome::Failed);
     }
 }
 
@@ -65,7 +65,7 @@ async fn a_known_key_gives_the_first_run_again(world: World) {
         let session = client.open_session("s", scripted(json!([{ "text": "Once." }]))).await.unwrap();
         let run = session.stream_message(message.clone()).await.unwrap();
         assert_eq!(run.sent().already_present, is_repeat);
-        assert_eq!(run.finish().await.unwrap().final_text, "Once.");
+        assert_eq!(run.result().await.unwrap().final_text, "Once.");
         let other = Message { prompt: "Stay.".into(), ..message.clone() };
         assert_eq!(session.stream_message(other).await.err().unwrap().code, ErrorCode::IdempotencyConflict);
         client.force_stop().await;

@@ -25,7 +25,7 @@ async fn a_handler_gets_the_call_and_its_result_is_stored(world: World) {
     assert_eq!((&call.session_id, &call.arguments, call.attempt), (session.id(), &json!({ "amount": 1 }), 1));
     ending.say("nul \0 and \u{2028}");
 
-    let result = run.finish().await.unwrap();
+    let result = run.result().await.unwrap();
     assert_eq!((result.outcome, &*result.final_text), (Outcome::Completed, "Done."));
     let stored = only_call(&session).await;
     assert_eq!((stored.call_id, stored.result.as_deref()), (call.call_id, Some("nul \0 and \u{2028}")));
@@ -39,7 +39,7 @@ async fn the_calls_of_one_turn_run_side_by_side(world: World) {
     for (call, ending) in [calls.next().await, calls.next().await].into_iter().rev() {
         ending.say(call.call_id.as_str());
     }
-    run.finish().await.unwrap();
+    run.result().await.unwrap();
     let stored = session.transcript().await.unwrap().calls;
     assert_eq!(stored.iter().filter(|call| call.result.as_deref() == Some(call.call_id.as_str())).count(), 2);
 }
@@ -49,7 +49,7 @@ async fn a_handler_that_fails_or_panics_fails_its_call_and_the_run_goes_on(world
     let panics = Tool::new("work", "", parameters(), |_| async { panic!("expected") });
     for tool in [fails, panics] {
         let session = world.session(calls_work().tool(tool.skip_permission())).await;
-        assert_eq!(session.send_and_wait("Go.").await.unwrap().final_text, "Done.");
+        assert_eq!(session.run("Go.").await.unwrap().final_text, "Done.");
         assert_eq!(fault_of_only_call(&session).await, ErrorCode::Failure);
     }
 }
@@ -67,7 +67,7 @@ async fn a_result_that_the_runtime_refuses_does_not_hang_the_run(world: World) {
         let session = client.create_session(scripted(script).tool(tool.clone())).await.unwrap();
         let run = session.stream("Go.").await.unwrap();
         calls.next().await.1.give(ToolAnswer::Full(result));
-        assert_eq!(run.finish().await.unwrap().final_text, "I will check.");
+        assert_eq!(run.result().await.unwrap().final_text, "I will check.");
     }
 }
 
@@ -77,9 +77,9 @@ async fn a_store_that_cannot_take_a_result_fails_the_waiter_and_gets_the_result_
     let session = client.create_session(calls_work().tool(tool)).await.unwrap();
     let run = session.stream("Go.").await.unwrap();
     calls.next().await.1.say(&"x".repeat(3_000_000));
-    let refusal = run.finish().await.unwrap_err();
+    let refusal = run.result().await.unwrap_err();
     assert!(refusal.code.to_string().starts_with("store_"), "{refusal:?}");
-    assert_eq!(session.requests().await.unwrap().len(), 1);
+    assert_eq!(session.list_requests().await.unwrap().len(), 1);
 
     let pid = client.pid().unwrap().to_string();
     assert!(Command::new("prlimit").args(["--pid", &pid, "--fsize=unlimited:"]).status().unwrap().success());
@@ -104,7 +104,7 @@ async fn a_deferred_tool_is_answered_from_another_process(world: World) {
     first.client().force_stop().await;
 
     let session = world.client().await.resume_session(first.id().clone(), config).await.unwrap();
-    let [request] = session.requests().await.unwrap().try_into().unwrap();
+    let [request] = session.list_requests().await.unwrap().try_into().unwrap();
     assert!(request.kind == RequestKind::Tool && request.needs_person);
     assert!(session.answer(&request.request_id, json!("Later.")).await.unwrap().success);
     assert_eq!(first_outcome(&session).await, "completed");

@@ -140,7 +140,7 @@ impl Worker {
                 Ok(encode(&()))
             }
             Op::Send => Ok(encode(self.start_run(&command).await?.sent())),
-            Op::SendAndWait => Ok(encode(&self.start_run(&command).await?.finish().await?)),
+            Op::SendAndWait => Ok(encode(&self.start_run(&command).await?.result().await?)),
             Op::Stream => {
                 let mut run = self.start_run(&command).await?;
                 self.outbox.add_source(&run.events);
@@ -148,7 +148,7 @@ impl Worker {
                 while let Some(event) = run.next_json().await? {
                     self.outbox.event(id, event.as_str()).await;
                 }
-                Ok(encode(&run.finish().await?))
+                Ok(encode(&run.result().await?))
             }
             Op::Subscribe => {
                 let session = self.session(&command)?;

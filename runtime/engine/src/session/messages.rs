@@ -43,6 +43,11 @@ impl Session {
         Ok(Sent { message_id, already_present: false, message_count_before })
     }
 
+    /// Whether sending it would only repeat an earlier message.
+    pub fn has_key_of(&self, message: &Message) -> bool {
+        message.idempotency_key.as_ref().is_some_and(|key| self.state.idempotency_keys.contains_key(key))
+    }
+
     /// Whether the message is still queued or running.
     pub fn is_pending(&self, id: &MessageId) -> bool {
         self.state.queue.iter().any(|queued| queued.id == *id) || self.messages_in_run().any(|running| running == id)

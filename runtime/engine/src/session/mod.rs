@@ -171,6 +171,11 @@ impl Session {
         self.state.context.changed_at
     }
 
+    /// The size of the history's text.
+    pub fn context_bytes(&self) -> usize {
+        self.state.context.bytes()
+    }
+
     /// If so, a command that names it must be preceded by [`Session::recall`] of its event, if the log has one.
     pub fn may_have_forgotten(&self, handle: &Handle) -> bool {
         self.state.may_have_forgotten(handle)

@@ -107,6 +107,10 @@ impl Context {
         (self.started_at, self.changed_at, self.counted, self.is_replaced_in_turn) = (seq, seq, None, true);
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn window(&self) -> u64 {
         self.window.unwrap_or(ASSUMED_WINDOW)
     }

@@ -3,9 +3,9 @@
 use tenuto_protocol::{PermissionRules, Result, Sandbox, Settings};
 use tenuto_tools::Rules;
 
-use super::Tenant;
 use super::document::Document;
 use super::document::Shape::{self, Flag, Table, Texts};
+use super::{Right, Tenant};
 
 pub(super) const PERMISSIONS: Shape = Table(&[("allow", Texts), ("ask", Texts), ("deny", Texts)]);
 pub(super) const SANDBOX: Shape = Table(&[("enabled", Flag), ("network", Flag), ("writable", Texts)]);
@@ -38,9 +38,11 @@ impl Policy {
         Ok(Self { rules, sandbox })
     }
 
-    /// Other tenants are always in the sandbox, and the folders that it opens to the operator stay shut to them.
+    /// Other tenants are always in the sandbox, and the folders that it opens to the operator stay shut to them. A command
+    /// with a network could reach any endpoint, the database included.
     pub(super) fn of(&self, tenant: &Tenant) -> Self {
-        let confined = Sandbox { enabled: true, network: self.sandbox.network, writable: None };
+        let network = if tenant.has(Right::Endpoints) { self.sandbox.network } else { Some(false) };
+        let confined = Sandbox { enabled: true, network, writable: None };
         Self { rules: self.rules.clone(), sandbox: if tenant.is_operator() { self.sandbox.clone() } else { confined } }
     }
 

@@ -68,6 +68,11 @@ impl Workspaces {
         self.foreign.iter().flatten().map(PathBuf::as_path)
     }
 
+    /// The real paths of the folders that a tenant is kept to. The operator is kept to none.
+    pub fn bounds(&self) -> Option<Vec<PathBuf>> {
+        self.foreign.as_ref().map(|_| self.declared.iter().flat_map(|(_, path)| path.canonicalize()).collect())
+    }
+
     /// For a session that names none. A tenant with no workspace has no directory at all.
     pub fn usual_directory(&self) -> Result<Option<String>> {
         match (&self.foreign, self.declared.first()) {

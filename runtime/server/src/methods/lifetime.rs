@@ -104,7 +104,10 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
         // A detached run has not been left behind, though it is unloaded while it waits.
         opening.continue_pending_work |=
             continues.is_none() && live.engine.setup().settings.detached == Some(true) && live.engine.has_work();
-        connection.runtime().quotas.sessions.take(live.id())?;
+        match opening.continue_pending_work && live.engine.has_work() {
+            true => connection.runtime().quotas.admit_work(live.id())?,
+            false => connection.runtime().quotas.sessions.take(live.id())?,
+        }
         let seq = live.attach(connection, access, opening);
         seated.into_iter().for_each(|seated| live.engine.take_seat(seated));
         warn_of_ignored(live, &ignored);

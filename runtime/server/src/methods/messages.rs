@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tenuto_protocol::*;
-use tenuto_store::RunRecord;
+use tenuto_store::{RunRecord, is_in_doubt};
 use uuid::Uuid;
 
 use super::Caller;
@@ -24,8 +24,9 @@ pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
         let sent = match send_here(runtime, params.clone()).await {
             Err(refusal) if refusal.code == ErrorCode::SessionInUse && may_relay => {
                 // The owner may store the message, and die before it can say so.
-                params.message.idempotency_key.get_or_insert_with(|| Uuid::new_v4().to_string());
-                relay::send(runtime, &id, &Relayed::Message(params.message.clone())).await?
+                let key = params.message.idempotency_key.get_or_insert_with(|| Uuid::new_v4().to_string()).clone();
+                let name_key = |error| if is_in_doubt(&error) { error.with("idempotencyKey", key) } else { error };
+                relay::send(runtime, &id, &Relayed::Message(params.message.clone())).await.map_err(name_key)?
             }
             sent => Some(sent?),
         };
@@ -88,6 +89,10 @@ pub async fn clear_queue(caller: Caller, SessionRef { session_id }: SessionRef) 
 async fn prepare(caller: &Caller, params: &mut SendParams) -> Result<()> {
     params.message.attached = None;
     check(params)?;
+    // They could steer a gateway that is called with the operator's key.
+    if params.request_headers.as_ref().is_some_and(|headers| !headers.is_empty()) {
+        caller.runtime().tenant().check(Right::Endpoints, "`requestHeaders`")?;
+    }
     let Some(given) = params.attachments.take().filter(|given| !given.is_empty()) else { return Ok(()) };
     let directory = inspect(caller.runtime(), &params.session_id, |it| directory_of(&it.setup().settings)).await?;
     for path in given.iter().filter_map(attachments::path_of) {
@@ -95,6 +100,9 @@ async fn prepare(caller: &Caller, params: &mut SendParams) -> Result<()> {
         access::check(&caller.grant()?, Scope::Owner, what).and(config.tenant.check(Right::Attachments, what))?;
         if !config.tenant.is_operator() {
             config.workspaces.authorise(&directory.join(path), Scope::Owner)?;
+            if caller.runtime().is_secret(&directory.join(path)) {
+                config.tenant.check_is_operator("Attaching one of the runtime's own files")?;
+            }
         }
     }
     let read = tokio::task::spawn_blocking(move || attachments::read(given, &directory)).await;
@@ -129,7 +137,9 @@ fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent
     if !live.has_clients() && !live.engine.setup().own_provider {
         runtime.options.config.default_endpoint()?;
     }
-    runtime.quotas.admit_work(live.id())?;
+    if !live.engine.has_key_of(&params.message) {
+        runtime.quotas.admit_work(live.id())?;
+    }
     let sent = live.engine.send(params.message)?;
     if let Some(headers) = params.request_headers.filter(|_| live.engine.is_pending(&sent.message_id)) {
         live.request_headers.insert(sent.message_id.clone(), headers);

@@ -23,7 +23,7 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
         Ok(to_send.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
     });
     let (message_id, already_present) = match created.await {
-        Err(taken) if taken.code == ErrorCode::SessionExists => {
+        Err(refusal) if is_repeat(&caller, &id, &refusal).await? => {
             (check_repeat(&caller, &id, settings, first).await?, true)
         }
         created => (created?, false),
@@ -46,6 +46,14 @@ pub async fn list(caller: Caller, ListThreadsParams { limit, cursor }: ListThrea
 
 pub async fn workspaces(caller: Caller, _: Empty) -> Result<WorkspaceList> {
     Ok(WorkspaceList { workspaces: caller.runtime().options.config.workspaces.list() })
+}
+
+/// The quota is asked before the store is.
+async fn is_repeat(caller: &Caller, id: &SessionId, refusal: &Error) -> Result<bool> {
+    Ok(match refusal.code {
+        ErrorCode::QuotaExceeded => caller.runtime().store.session(id).await?.is_some(),
+        code => code == ErrorCode::SessionExists,
+    })
 }
 
 fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option<Message>)> {

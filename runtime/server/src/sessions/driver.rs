@@ -15,6 +15,7 @@ use super::Live;
 use super::audience::Audience;
 use super::job::{Command, Job, Needs, command};
 use super::outgoing::Outgoing;
+use super::shelf::Place;
 use super::task::not_attached;
 use super::work::{Progress, Work};
 use crate::{Runtime, Unattended, seats};
@@ -34,7 +35,8 @@ pub(super) struct Driver<'a> {
     pub checkpointed: u64,
     /// What the store says of the session, once this driver has told it.
     pub stored: Option<Standing>,
-    last_input: Instant,
+    /// When it is unloaded, if it has nothing to do by then.
+    rest_due: Option<Instant>,
     /// Set after a failed commit.
     pub retry_at: Option<Instant>,
 }
@@ -71,8 +73,8 @@ pub(super) enum Step {
 
 impl<'a> Driver<'a> {
     pub fn new(runtime: &'a Arc<Runtime>, live: Live, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
-        let (work, checkpointed, last_input) = (Work::default(), live.engine.context_number(), Instant::now());
-        Self { runtime, jobs, held, live, work, checkpointed, stored: None, last_input, retry_at: None }
+        let (work, checkpointed, rest_due) = (Work::default(), live.engine.context_number(), rest_due(runtime));
+        Self { runtime, jobs, held, live, work, checkpointed, stored: None, rest_due, retry_at: None }
     }
 
     /// Runs until the session is unloaded. Returns the jobs that it took and did not do.
@@ -95,13 +97,21 @@ impl<'a> Driver<'a> {
         tokio::task::coop::consume_budget().await;
         let until_deadline = self.live.engine.next_deadline().map(|due| due.since(Timestamp::now()).min(LONGEST_SLEEP));
         let deadline = until_deadline.map(|pause| Instant::now() + pause);
-        let alarm = self.retry_at.or(deadline.into_iter().chain(self.rests_at()).min());
+        let rests_at = self.rests_at();
+        let alarm = self.retry_at.or(deadline.into_iter().chain(rests_at).min());
+        // An MCP server may hold state that no log has, and a store that fails would refuse the unloading too.
+        let can_make_room = rests_at.is_some() && self.live.toolbox.servers.is_none() && self.retry_at.is_none();
+        let (context_bytes, room) = (self.live.engine.context_bytes(), self.runtime.options.idle_bytes);
         tokio::select! {
             biased;
             Ok(job) = self.jobs.recv() => Input::Job(job),
             progress = self.work.next() => Input::Progress(progress),
             () = self.live.toolbox.changed() => Input::Toolbox,
             () = async { tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => Input::Time,
+            () = async { Place::take(context_bytes, room).crowded_out().await }, if can_make_room => {
+                self.rest_due = Some(Instant::now());
+                Input::Time
+            }
         }
     }
 
@@ -112,7 +122,7 @@ impl<'a> Driver<'a> {
             || engine.next_deadline().is_some()
             || engine.chores().next().is_some();
         let may_rest = !is_needed && waiters.are_none() && request_headers.is_empty();
-        self.last_input.checked_add(self.runtime.options.idle_timeout.filter(|_| may_rest)?)
+        self.rest_due.filter(|_| may_rest)
     }
 
     async fn step(&mut self, input: Input) -> Step {
@@ -202,7 +212,7 @@ impl<'a> Driver<'a> {
                 Input::Time => {}
                 Input::Toolbox => self.live.take_toolbox_change(self.runtime),
                 Input::Progress(progress) => {
-                    self.last_input = Instant::now();
+                    self.rest_due = rest_due(self.runtime);
                     progress.tell(&mut self.live.engine);
                 }
                 Input::Job(job) if taken > 1 && (job.is_alone() || self.forgotten(&job).is_some()) => {
@@ -235,7 +245,7 @@ impl<'a> Driver<'a> {
     }
 
     fn do_job(&mut self, job: Job, batch: &mut Batch) {
-        self.last_input = Instant::now();
+        self.rest_due = rest_due(self.runtime);
         let live = &mut self.live;
         match job {
             Job::Command(Needs::New, command) if live.committed > 0 => {
@@ -282,6 +292,10 @@ impl<'a> Driver<'a> {
         self.held.push_front(Job::Delete(reply));
         Step::Unload
     }
+}
+
+fn rest_due(runtime: &Runtime) -> Option<Instant> {
+    Instant::now().checked_add(runtime.options.idle_timeout?)
 }
 
 pub(crate) fn bug() -> Error {

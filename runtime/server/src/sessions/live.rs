@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tenuto_engine::{Opening, Session, State};
-use tenuto_protocol::{ClientId, Headers, MessageId, Result, Scope, SessionId, Timestamp};
+use tenuto_protocol::{ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Timestamp};
 use tenuto_store::SessionKey;
 use tenuto_tools::{Place, Rules};
 use uuid::Uuid;
@@ -77,10 +77,14 @@ impl Live {
         if config.tenant.has(Right::Tools) {
             config.workspaces.authorise(&directory, Scope::Owner)?;
         }
+        let secret_paths = runtime.hidden_from_tools_in(&directory).map_err(|cause| {
+            let message = format!("The sandbox cannot be set up: {cause}. Let the runtime's user list `/`.");
+            Error::new(ErrorCode::Internal, message)
+        })?;
         Ok(Place {
             directory,
             sandbox: config.policy.sandbox_for(settings),
-            secret_paths: runtime.secret_paths(),
+            secret_paths,
             secret_variables: config.secret_variables(),
             scratch: runtime.scratch_of(&self.audience.session),
             rules: Rules::parse(&rule_sets, session_rules)?,

@@ -12,6 +12,7 @@ mod live;
 mod outgoing;
 mod recent;
 mod registry;
+mod shelf;
 mod task;
 #[cfg(test)]
 mod tests;

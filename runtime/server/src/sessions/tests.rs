@@ -11,7 +11,13 @@ async fn a_panic_is_a_typed_error_and_the_session_goes_on_from_its_last_commit()
     let file = home.path().join("tenuto.toml");
     std::fs::write(&file, "").unwrap();
     let config = Config::load(&Sources { file: Some(file), store: Some("sqlite".into()) }, home.path(), None).unwrap();
-    let options = Options { home: home.path().into(), config, idle_timeout: None, unattended: Unattended::Never };
+    let options = Options {
+        home: home.path().into(),
+        config,
+        idle_timeout: None,
+        idle_bytes: usize::MAX,
+        unattended: Unattended::Never,
+    };
     let runtime = Node::start(options).operator.clone();
     let created = runtime.ask(&id, Needs::New, |live| {
         live.engine.create_unattended(Settings::default());

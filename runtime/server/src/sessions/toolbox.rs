@@ -223,6 +223,7 @@ pub(crate) fn read_workspace(runtime: &Runtime, settings: &Settings) -> BoxFutur
             .policy
             .sandbox_for(settings)
             .map_or(Vec::new(), |_| runtime.secret_paths()),
+        only_within: runtime.options.config.workspaces.bounds(),
     };
     let has_directories = !search.instruction_directories.is_empty() || !search.skill_directories.is_empty();
     let is_out_of_bounds = !runtime.tenant().is_operator()

@@ -8,6 +8,8 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use tenuto_protocol::RUNTIME_VERSION;
 use uuid::Uuid;
 
+use crate::environment::variable;
+
 /// In each pair, the variable for traces comes before the one that it overrides.
 const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"];
 const HEADERS: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_HEADERS", "OTEL_EXPORTER_OTLP_HEADERS"];
@@ -96,8 +98,4 @@ fn first_set(names: [&'static str; 2]) -> Option<(&'static str, String)> {
 
 fn is(name: &str, word: &str) -> bool {
     variable(name).is_some_and(|value| value.eq_ignore_ascii_case(word))
-}
-
-fn variable(name: &str) -> Option<String> {
-    Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }

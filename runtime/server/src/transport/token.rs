@@ -8,7 +8,7 @@ const VARIABLES: [&str; 2] = ["COPILOT_CONNECTION_TOKEN", "TENUTO_TOKEN"];
 
 /// The owner's token: from the environment, else from a file that only this user can read.
 pub(crate) fn owner_token(home: &Path) -> Result<Secret> {
-    if let Some(token) = VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).find(|token| !token.is_empty()) {
+    if let Some(token) = VARIABLES.into_iter().find_map(crate::environment::variable) {
         return Ok(token.into());
     }
     let file = home.join("token");

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -24,6 +25,8 @@ const KEEPALIVE: Duration = Duration::from_secs(15);
 pub(crate) struct Address {
     pub(super) config: Config,
     pub(super) tls: MakeRustlsConnect,
+    /// It has turned out to lead to a pooler, which gives each transaction whatever backend is free.
+    pub(super) is_pooled: Arc<AtomicBool>,
 }
 
 impl Address {
@@ -40,6 +43,10 @@ impl Address {
             }
         }
         let faulty = "is not valid. Percent-encode its password, and check its options against docs/deployment.md";
+        // The rest of such a password would be taken for the host, and shown in errors.
+        if base.matches('@').count() > 1 {
+            return Err(faulty.into());
+        }
         let mut config: Config = format!("postgres://{base}?{}", others.join("&")).parse().map_err(|_| faulty)?;
         if config.get_hosts().is_empty() {
             return Err("names no host. Write it like postgres://USER@HOST/DATABASE".into());
@@ -61,7 +68,8 @@ impl Address {
         if config.get_application_name().is_none() {
             config.application_name("tenuto");
         }
-        Ok(Self { config, tls: MakeRustlsConnect::new(trust(uses_tls, authorities.as_deref())?) })
+        let tls = MakeRustlsConnect::new(trust(uses_tls, authorities.as_deref())?);
+        Ok(Self { config, tls, is_pooled: Arc::default() })
     }
 
     pub fn explain(&self, failure: Failure) -> Error {

@@ -1,16 +1,22 @@
 //! One connection, used from a thread that may block. Statements are sent in batches, each in one round trip.
+//!
+//! A prepared statement lives on one backend, under a name that other nodes use too. So a connection marks its backend,
+//! and each transaction checks for that mark before it names a statement. Once it is missed, none is named again.
 
 use std::collections::HashMap;
 use std::error::Error as _;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::stream::{self, FuturesOrdered};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc;
-use tokio_postgres::error::{DbError, Severity};
+use tokio_postgres::error::{DbError, Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Statement};
+use uuid::Uuid;
 
 use super::Address;
 use super::text::{escape, unescape};
@@ -25,6 +31,8 @@ pub(crate) const LONG_PATIENCE: Duration = Duration::from_secs(600);
 pub(crate) struct Connection {
     client: Client,
     prepared: HashMap<String, Statement>,
+    mark: String,
+    is_pooled: Arc<AtomicBool>,
     pub patience: Duration,
     notifications: mpsc::UnboundedReceiver<String>,
     executor: Executor,
@@ -34,6 +42,8 @@ pub(crate) struct Connection {
 pub(super) struct Pending {
     text: String,
     params: Vec<(Box<dyn ToSql + Sync>, Type)>,
+    /// It follows the check of the mark, so it may be prepared.
+    is_checked: bool,
     /// What it means if the statement touches no row.
     pub if_no_row: Option<fn() -> Failure>,
 }
@@ -55,7 +65,16 @@ impl Connection {
             std::future::ready(Ok(()))
         });
         executor.wait(async { drop(tokio::spawn(messages)) });
-        Ok(Self { client, prepared: HashMap::new(), patience: PATIENCE, notifications, executor })
+        let (mark, is_pooled) = (Uuid::new_v4().to_string(), address.is_pooled.clone());
+        let opened =
+            Self { client, prepared: HashMap::new(), mark, is_pooled, patience: PATIENCE, notifications, executor };
+        opened.script(&format!("SET tenuto.mark = '{}'", opened.mark)).map(|()| opened)
+    }
+
+    /// Fails its transaction on a backend that is not this connection's own. SQL has no plainer way to fail.
+    pub(super) fn check_of_mark(&self) -> Option<Pending> {
+        let check = "SELECT 1::bigint / (current_setting('tenuto.mark', true) IS NOT DISTINCT FROM ?1)::int";
+        (!self.is_pooled.load(Ordering::Relaxed)).then(|| Pending::new(check, &[&self.mark]))
     }
 
     /// Several statements, with no parameters.
@@ -69,7 +88,10 @@ impl Connection {
         while let Some(first) = batch.first() {
             // How a statement is prepared depends on those before it, which set the search path.
             self.prepare(first)?;
-            let ready = batch.iter().map_while(|pending| Some((pending, self.prepared.get(&pending.text)?)));
+            let ready = batch.iter().map_while(|pending| match pending.is_checked {
+                true => Some((pending, Some(self.prepared.get(&pending.text)?))),
+                false => Some((pending, None)),
+            });
             let mut replies: FuturesOrdered<_> =
                 ready.map(|(pending, statement)| self.run(pending, statement)).collect();
             batch = &batch[replies.len()..];
@@ -96,21 +118,37 @@ impl Connection {
         })
     }
 
-    fn prepare(&mut self, Pending { text, params, .. }: &Pending) -> Attempt<()> {
-        if !self.prepared.contains_key(text) {
-            let types: Vec<_> = params.iter().map(|(_, kind)| kind.clone()).collect();
-            let native = text.replace('?', "$").replace("/*+", "").replace("+*/", "");
-            let prepare = async { Ok(self.client.prepare_typed(&native, &types).await?) };
-            self.prepared.insert(text.clone(), self.executor.wait(within(self.patience, prepare))?);
+    fn prepare(&mut self, pending: &Pending) -> Attempt<()> {
+        if pending.is_checked && !self.prepared.contains_key(&pending.text) {
+            let types: Vec<_> = pending.params.iter().map(|(_, kind)| kind.clone()).collect();
+            let prepare =
+                async { self.client.prepare_typed(&pending.native(), &types).await.map_err(|it| self.fail(it)) };
+            self.prepared.insert(pending.text.clone(), self.executor.wait(within(self.patience, prepare))?);
         }
         Ok(())
     }
 
-    async fn run(&self, pending: &Pending, statement: &Statement) -> Attempt<Vec<tokio_postgres::Row>> {
-        let params = pending.params.iter().map(|(value, _)| &**value as &dyn ToSql);
-        let mut reply = std::pin::pin!(self.client.query_raw(statement, params).await?);
-        let rows = reply.as_mut().try_collect().await?;
+    async fn run(&self, pending: &Pending, prepared: Option<&Statement>) -> Attempt<Vec<tokio_postgres::Row>> {
+        let params = pending.params.iter().map(|(value, kind)| (&**value as &dyn ToSql, kind.clone()));
+        let reply = match prepared {
+            Some(statement) => self.client.query_raw(statement, params.map(|(value, _)| value)).await,
+            None => self.client.query_typed_raw(&pending.native(), params).await,
+        };
+        let mut reply = std::pin::pin!(reply.map_err(|it| self.fail(it))?);
+        let rows = reply.as_mut().try_collect().await.map_err(|it| self.fail(it))?;
         pending.if_no_row.filter(|_| reply.rows_affected() == Some(0)).map_or(Ok(rows), |failure| Err(failure()))
+    }
+
+    fn fail(&self, cause: tokio_postgres::Error) -> Failure {
+        let signs_of_a_pooler =
+            [SqlState::DIVISION_BY_ZERO, SqlState::DUPLICATE_PSTATEMENT, SqlState::INVALID_SQL_STATEMENT_NAME];
+        if !cause.code().is_some_and(|code| signs_of_a_pooler.contains(code)) {
+            return cause.into();
+        }
+        if !self.is_pooled.swap(true, Ordering::Relaxed) {
+            tracing::info!("the store is behind a transaction pooler, so statements are not prepared");
+        }
+        Failure::Contended("a pooler changed the connection".into())
     }
 }
 
@@ -122,7 +160,16 @@ impl Pending {
                 Param::Text(text) => (Box::new(text.map(escape)), Type::TEXT),
             }
         };
-        Self { text: text.into(), params: params.iter().map(|param| own(param.to_param())).collect(), if_no_row: None }
+        let params = params.iter().map(|param| own(param.to_param())).collect();
+        Self { text: text.into(), params, is_checked: false, if_no_row: None }
+    }
+
+    pub fn checked(self, is_checked: bool) -> Self {
+        Self { is_checked, ..self }
+    }
+
+    fn native(&self) -> String {
+        self.text.replace('?', "$").replace("/*+", "").replace("+*/", "")
     }
 }
 
@@ -168,8 +215,8 @@ impl From<tokio_postgres::Error> for Failure {
             Some("40001" | "40P01" | "55P03") => Self::Contended,
             Some("53100") => Self::Full,
             Some("XX001" | "XX002" | "42P01" | "42703" | "23505") => Self::Damaged,
-            // A primary that has become a standby, or a pooler that has lost the server.
-            Some("25006" | "26000") | None => Self::Away,
+            // A primary that has become a standby.
+            Some("25006") | None => Self::Away,
             Some(code) if ["08", "53", "57", "58"].iter().any(|class| code.starts_with(class)) => Self::Away,
             Some(_) => Self::Unusable,
         };

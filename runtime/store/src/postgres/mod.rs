@@ -82,7 +82,11 @@ impl Shared {
     }
 
     fn read_with(&self, mut connection: Connection, job: &mut dyn Job) -> Attempt<()> {
-        let read = job.run(&Transaction::for_reading(&mut connection, &self.lease));
+        let mut read = job.run(&Transaction::for_reading(&mut connection, &self.lease));
+        if let Err(Failure::Contended(_)) = read {
+            connection.script("ROLLBACK")?;
+            read = job.run(&Transaction::for_reading(&mut connection, &self.lease));
+        }
         if !matches!(read, Err(Failure::Away(_))) && connection.script("ROLLBACK").is_ok() {
             self.idle_readers.lock().push(connection);
         }

@@ -27,6 +27,8 @@ pub(crate) struct Transaction<'a> {
     connection: RefCell<&'a mut Connection>,
     lease: &'a Lease,
     epoch: String,
+    /// It has begun with the check of its connection's mark.
+    is_checked: bool,
     pending: RefCell<Vec<Pending>>,
     last: RefCell<Vec<Pending>>,
     /// How many statements may have changed a row.
@@ -46,8 +48,11 @@ impl<'a> Transaction<'a> {
     fn begin(connection: &'a mut Connection, lease: &'a Lease, begin: &str, most_idle: Duration) -> Self {
         let epoch = lease.epoch();
         let settings = Pending::new(SETTINGS, &[&most_idle.as_millis().to_string(), &format!("tenuto {epoch}")]);
-        let (pending, (last, writes, hints)) = (vec![Pending::new(begin, &[]), settings].into(), Default::default());
-        Self { connection: connection.into(), lease, epoch, pending, last, writes, hints }
+        let check = connection.check_of_mark();
+        let (is_checked, (last, writes, hints)) = (check.is_some(), Default::default());
+        let opening = [Some(Pending::new(begin, &[])), check, Some(settings.checked(is_checked))];
+        let pending = RefCell::new(opening.into_iter().flatten().collect());
+        Self { connection: connection.into(), lease, epoch, is_checked, pending, last, writes, hints }
     }
 
     /// Sends what waits.
@@ -63,9 +68,13 @@ impl<'a> Transaction<'a> {
 
     /// Fails with `failure` unless the statement touches a row.
     pub(super) fn require_row(&self, statement: &str, params: Params, failure: fn() -> Failure) {
-        let mut pending = Pending::new(statement, params);
+        let mut pending = self.statement(statement, params);
         pending.if_no_row = Some(failure);
         self.pending.borrow_mut().push(pending);
+    }
+
+    fn statement(&self, text: &str, params: Params) -> Pending {
+        Pending::new(text, params).checked(self.is_checked)
     }
 
     fn note_write(&self) {
@@ -75,7 +84,7 @@ impl<'a> Transaction<'a> {
 
 impl Sql for Transaction<'_> {
     fn query(&self, statement: &str, params: Params) -> Attempt<Vec<Row>> {
-        self.pending.borrow_mut().push(Pending::new(statement, params));
+        self.pending.borrow_mut().push(self.statement(statement, params));
         let rows = self.flush()?;
         if !rows.is_empty() && !statement.starts_with("SELECT") {
             self.note_write();
@@ -104,7 +113,7 @@ impl Sql for Transaction<'_> {
 
     fn execute(&self, statement: &str, params: Params) -> Attempt<()> {
         self.note_write();
-        self.pending.borrow_mut().push(Pending::new(statement, params));
+        self.pending.borrow_mut().push(self.statement(statement, params));
         Ok(())
     }
 
@@ -116,13 +125,13 @@ impl Sql for Transaction<'_> {
 
     fn execute_last(&self, statement: &str, params: Params) -> Attempt<()> {
         self.note_write();
-        self.last.borrow_mut().push(Pending::new(statement, params));
+        self.last.borrow_mut().push(self.statement(statement, params));
         Ok(())
     }
 
     fn lock_seats(&self, tenant: &str) -> Attempt<()> {
         let lock = "SELECT pg_advisory_xact_lock(hashtext('tenuto seats'), hashtext(?1))::text";
-        self.pending.borrow_mut().push(Pending::new(lock, &[&tenant]));
+        self.pending.borrow_mut().push(self.statement(lock, &[&tenant]));
         Ok(())
     }
 

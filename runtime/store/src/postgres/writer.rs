@@ -196,7 +196,10 @@ impl Writer {
             let asked = open(&shared.address).and_then(|mut connection| {
                 let was_committed =
                     lease::has_receipt(&Transaction::for_writing(&mut connection, &shared.lease), self.number)?;
-                connection.script("ROLLBACK").map(|()| (connection, was_committed))
+                // A commit that was cut off shows before a standby has it. A later one waits until it has both.
+                connection.patience = TIME_TO_RESOLVE;
+                connection.script(if was_committed { "COMMIT" } else { "ROLLBACK" })?;
+                Ok((connection, was_committed))
             });
             if let Ok((connection, was_committed)) = asked {
                 self.connection = Some(connection);

@@ -3,6 +3,7 @@
 use rmcp::model::Tool;
 use serde_json::{Value, json};
 use tenuto_protocol::ToolSpec;
+use tenuto_protocol::json::depth;
 
 use super::content::cut;
 
@@ -80,12 +81,4 @@ fn is_valid(c: char) -> bool {
 /// Names are stored, and the standard library's hash may change between releases.
 fn fnv1a(bytes: impl Iterator<Item = u8>) -> u32 {
     bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }

@@ -1,13 +1,8 @@
-use std::cmp::Reverse;
-
 use tenuto_protocol::McpServerConfig;
 use url::Url;
 
 /// What a server's config holds that no error may repeat.
 pub(super) struct Secrets(Vec<String>);
-
-/// A shorter value, such as `1`, is no credential, and to hide it would garble every message.
-const SHORTEST: usize = 4;
 
 impl Secrets {
     pub fn of(config: &McpServerConfig) -> Self {
@@ -24,26 +19,10 @@ impl Secrets {
             let query = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
             values.extend(query.map(|(_, value)| value).chain(url.password()).chain([url.as_str()]));
         }
-        values.retain(|value| value.len() >= SHORTEST);
-        values.sort_by_key(|value| Reverse(value.len()));
         Self(values.into_iter().map(String::from).collect())
     }
 
     pub fn hide(&self, text: &str) -> String {
-        let mut hidden = String::with_capacity(text.len());
-        let mut rest = text;
-        while let Some(next) = rest.chars().next() {
-            match self.0.iter().find(|secret| rest.starts_with(secret.as_str())) {
-                Some(secret) => {
-                    hidden.push_str("[redacted]");
-                    rest = &rest[secret.len()..];
-                }
-                None => {
-                    hidden.push(next);
-                    rest = &rest[next.len_utf8()..];
-                }
-            }
-        }
-        hidden
+        tenuto_protocol::redact(text, &self.0)
     }
 }

@@ -13,7 +13,9 @@ const TOPIC_SUFFIX: &str = ".instructions.md";
 pub(super) fn read(reader: &mut Reader, search: &Search) -> Vec<Instructions> {
     let mut found = Vec::new();
     if search.reads_instructions {
-        for directory in from_root(&search.directory) {
+        let mut chain = from_root(&search.directory);
+        chain.retain(|directory| reader.may_enter(directory));
+        for directory in chain {
             for path in general_files(&directory) {
                 add(&mut found, reader, &path, Bounds::Within(&directory));
             }

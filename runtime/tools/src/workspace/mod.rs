@@ -27,6 +27,8 @@ pub struct Search {
     pub skill_directories: Vec<PathBuf>,
     /// Nothing under these is read, whatever link leads there.
     pub secret_paths: Vec<PathBuf>,
+    /// If given, nothing outside these real paths is read.
+    pub only_within: Option<Vec<PathBuf>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +44,7 @@ pub struct Found {
 }
 
 pub fn read(search: &Search) -> Found {
-    let mut reader = Reader::hiding(&search.secret_paths);
+    let mut reader = Reader::new(search);
     let mut found = Found {
         instructions: instructions::read(&mut reader, search),
         skills: skills::read(&mut reader, search),

@@ -4,11 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use super::Search;
+
 /// Reads files within limits, each at most once, and keeps a warning for whatever it skips.
 #[derive(Default)]
 pub(super) struct Reader {
     seen: HashSet<PathBuf>,
     hidden: Vec<PathBuf>,
+    only_within: Option<Vec<PathBuf>>,
     bytes: usize,
     warnings: Vec<String>,
 }
@@ -29,8 +32,13 @@ const DIRECTORY_ENTRIES: usize = 1_000;
 const WARNINGS: usize = 50;
 
 impl Reader {
-    pub fn hiding(paths: &[PathBuf]) -> Self {
-        Self { hidden: paths.iter().flat_map(|path| path.canonicalize()).collect(), ..Self::default() }
+    pub fn new(search: &Search) -> Self {
+        let hidden = search.secret_paths.iter().flat_map(|path| path.canonicalize()).collect();
+        Self { hidden, only_within: search.only_within.clone(), ..Self::default() }
+    }
+
+    pub fn may_enter(&self, real: &Path) -> bool {
+        self.only_within.as_ref().is_none_or(|folders| folders.iter().any(|folder| real.starts_with(folder)))
     }
 
     /// Gives a file's text, with `\n` for line ends and no blank lines around it, to `parse`.
@@ -85,6 +93,9 @@ impl Reader {
         }
         if self.hidden.iter().any(|hidden| real.starts_with(hidden)) {
             return Err("it is one of the runtime's own files, which the sandbox hides. Move it elsewhere.".into());
+        }
+        if !self.may_enter(&real) {
+            return Err("it is outside the tenant's workspaces. Move it into one.".into());
         }
         // Opening a pipe could block for ever.
         if !real.is_file() {
