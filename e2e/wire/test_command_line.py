@@ -1,10 +1,11 @@
 """The flags and variables with which SDKs and operators start the runtime."""
 
 import socket
+import subprocess
 
 import pytest
 
-from support import TOKEN
+from support import EXECUTABLE, PATIENCE, TOKEN, frame
 
 
 @pytest.mark.parametrize("mode", ["--headless", "--server"])
@@ -21,6 +22,29 @@ def test_no_log_level_writes_to_stdout(launch, level):
     client.close()
     assert runtime.exit_code() == 0
     assert level != "none" or runtime.stderr() == ""
+
+
+PING = frame({"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"message": "there?"}})
+
+
+def test_stdin_and_stdout_may_be_files(launch, tmp_path):
+    (tmp_path / "in").write_bytes(PING)
+    with (tmp_path / "in").open() as stdin, (tmp_path / "out").open("w") as stdout:
+        subprocess.run(
+            [EXECUTABLE, "--stdio"], env=launch.env(), stdin=stdin, stdout=stdout, timeout=PATIENCE, check=True
+        )
+    assert "pong: there?" in (tmp_path / "out").read_text()
+
+
+def test_stdin_and_stdout_may_be_one_socket(launch):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(PING)
+        ours.shutdown(socket.SHUT_WR)
+        subprocess.run(
+            [EXECUTABLE, "--stdio"], env=launch.env(), stdin=theirs, stdout=theirs, timeout=PATIENCE, check=True
+        )
+        assert b"pong: there?" in ours.recv(1000, socket.MSG_DONTWAIT)
 
 
 def test_an_unknown_flag_is_named(launch):

@@ -1,6 +1,7 @@
 //! The ways in which a client reaches the runtime.
 
 mod door;
+mod stdio;
 mod tls;
 mod token;
 
@@ -16,20 +17,10 @@ use crate::{Keys, Node};
 /// Serves the process that launched this one, until it closes stdin.
 pub async fn serve_stdio(node: Arc<Node>) {
     let _counted = metrics::count_connection(Front::Stdio);
-    match unbuffered_stdout() {
-        Ok(output) => Connection::serve(node, Keys::default(), tokio::io::stdin(), output).await,
-        Err(cause) => tracing::error!("cannot use stdout: {cause}"),
+    match stdio::open() {
+        Ok((input, output)) => Connection::serve(node, Keys::default(), input, output).await,
+        Err(cause) => tracing::error!("cannot use stdin and stdout: {cause}"),
     }
-}
-
-/// The usual handle flushes at each newline, and so would wake the client for a frame's header alone.
-fn unbuffered_stdout() -> std::io::Result<tokio::fs::File> {
-    let stdout = std::io::stdout();
-    let borrowed = std::cfg_select! {
-        unix => std::os::fd::AsFd::as_fd(&stdout),
-        _ => std::os::windows::io::AsHandle::as_handle(&stdout),
-    };
-    Ok(std::fs::File::from(borrowed.try_clone_to_owned()?).into())
 }
 
 /// Never returns.
