@@ -331,11 +331,12 @@ impl<T: Send, F: Fn(&Tables) -> Attempt<T> + Send> Job for Work<T, F> {
 
 /// Visits a session's events a page at a time, so memory follows what `visit` keeps and not the log's size.
 pub async fn replay(store: &Store, id: &SessionId, after: u64, mut visit: impl FnMut(Event)) -> Result<()> {
-    let mut seq = Some(after);
-    while let Some(after) = seq {
-        let page = store.events_after(id, after).await?;
-        page.items.into_iter().for_each(&mut visit);
-        seq = page.next;
+    let mut page = store.events_after(id, after).await?;
+    while let Some(after) = page.next {
+        // Another thread reads and decodes the next page meanwhile.
+        let visited = async { page.items.into_iter().for_each(&mut visit) };
+        page = tokio::join!(biased; store.events_after(id, after), visited).0?;
     }
+    page.items.into_iter().for_each(visit);
     Ok(())
 }
