@@ -28,7 +28,9 @@ def counters(database: Database, nodes: list[Runtime]) -> list[float]:
     commits = sum(map(float, re.findall(r"^tenuto_commit_duration_seconds_count (\S+)", metrics, re.M)))
     [(transactions, wal)] = database.sql("SELECT sum(last_commit), pg_current_wal_lsn() - '0/0' FROM nodes")
     stats = [Path(f"/proc/{pid}/stat") for (pid,) in database.sql("SELECT pid FROM pg_stat_activity")]
-    ticks = sum(int(it) for stat in stats if stat.exists() for it in stat.read_text().rpartition(") ")[2].split()[11:13])
+    ticks = sum(
+        int(it) for stat in stats if stat.exists() for it in stat.read_text().rpartition(") ")[2].split()[11:13]
+    )
     server_ms = ticks * 1e3 / os.sysconf("SC_CLK_TCK")
     return [commits, float(transactions), float(wal), sum(cpu_ms(node.process.pid) for node in nodes), server_ms]
 
@@ -38,7 +40,9 @@ def measure(name: str, database: Database, nodes: list[Runtime], work: Callable[
     commits, transactions, wal, node_ms, server_ms = (
         (after - first) / report.turns for first, after in zip(before, counters(database, nodes), strict=True)
     )
-    figures = f"{report.rate:,.0f} | {commits:.1f} | {transactions:.2f} | {wal / 1024:.1f} | {node_ms:.2f} | {server_ms:.2f}"
+    figures = (
+        f"{report.rate:,.0f} | {commits:.1f} | {transactions:.2f} | {wal / 1024:.1f} | {node_ms:.2f} | {server_ms:.2f}"
+    )
     print(f"| {name} | {len(nodes)} | {figures} |", flush=True)
 
 
@@ -74,7 +78,11 @@ def compare(load: Generator, database: Database, nodes: list[Runtime]) -> None:
 
 
 def main() -> None:
-    with Postgres(fsync="on", shared_buffers="1GB") as server, server.database() as database, rig(database) as (load, launch):
+    with (
+        Postgres(fsync="on", shared_buffers="1GB") as server,
+        server.database() as database,
+        rig(database) as (load, launch),
+    ):
         nodes = [launch.serve()]
         load.connect(nodes)
         load.do("store", STORED, AT_ONCE)

@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from support import EXECUTABLE
 
@@ -31,28 +32,39 @@ def cpu_per_delta(result: Json) -> float:
     return statistics.median(run["cpu_us_per_delta"] for run in result["runs"])
 
 
-FIGURES: dict[str, dict[str, Callable[[Json], float]]] = {
-    "cold_start": {
-        "Spawn to handshake, ms": median_of("connect_ms"),
-        "Spawn to the end of the first turn, ms": median_of("first_turn_ms"),
-    },
-    "idle_memory": {
-        "Memory when connected, MiB": lambda result: result["connected"]["pss_mib"],
-        "Memory after one turn, MiB": lambda result: result["after_one_turn"]["pss_mib"],
-    },
-    "session_create": {"Create a session, ms": median_of("wall_ms")},
-    "turn_10": {"10th turn, ms": median_of("wall_ms"), "10th turn, CPU ms": lambda it: it["cpu_ms_per_turn"]},
-    "turn_500": {"500th turn, ms": median_of("wall_ms"), "500th turn, CPU ms": lambda it: it["cpu_ms_per_turn"]},
-    "tool_round_trip": {"Model, tool, model, ms": median_of("wall_ms")},
-    "streaming": {"A streamed delta, CPU µs": cpu_per_delta},
-    "session_memory": {"A live session, MiB": lambda result: [*result.values()][-1]["mib_each"]},
-    "suspend": {"Suspend, ms": median_of("wall_ms")},
-    "abort": {"Abort, ms": lambda result: result["flowing"]["reply_ms"]["p50"]},
-    "cold_resume": {
-        "Resume 500 turns in a new process, ms": median_of("resume_ms"),
-        "The turn after that, ms": median_of("next_turn_ms"),
-    },
-    "install_size": {"Executable, MiB": lambda result: result["executable_mib"]},
+def cpu_per_turn(result: Json) -> float:
+    return result["cpu_ms_per_turn"]
+
+
+class Figure(NamedTuple):
+    label: str
+    target: int
+    """The peer's figure should be at least this many times Tenuto's."""
+    read: Callable[[Json], float]
+
+
+FIGURES: dict[str, list[Figure]] = {
+    "cold_start": [
+        Figure("Spawn to handshake, ms", 3, median_of("connect_ms")),
+        Figure("Spawn to the end of the first turn, ms", 15, median_of("first_turn_ms")),
+    ],
+    "idle_memory": [
+        Figure("Memory when connected, MiB", 4, lambda result: result["connected"]["pss_mib"]),
+        Figure("Memory after one turn, MiB", 8, lambda result: result["after_one_turn"]["pss_mib"]),
+    ],
+    "session_create": [Figure("Create a session, ms", 8, median_of("wall_ms"))],
+    "turn_10": [Figure("10th turn, ms", 8, median_of("wall_ms")), Figure("10th turn, CPU ms", 15, cpu_per_turn)],
+    "turn_500": [Figure("500th turn, ms", 15, median_of("wall_ms")), Figure("500th turn, CPU ms", 50, cpu_per_turn)],
+    "tool_round_trip": [Figure("Model, tool, model, ms", 6, median_of("wall_ms"))],
+    "streaming": [Figure("A streamed delta, CPU µs", 30, cpu_per_delta)],
+    "session_memory": [Figure("A live session, MiB", 40, lambda result: [*result.values()][-1]["mib_each"])],
+    "suspend": [Figure("Suspend, ms", 2, median_of("wall_ms"))],
+    "abort": [Figure("Abort, ms", 2, lambda result: result["flowing"]["reply_ms"]["p50"])],
+    "cold_resume": [
+        Figure("Resume 500 turns in a new process, ms", 4, median_of("resume_ms")),
+        Figure("The turn after that, ms", 15, median_of("next_turn_ms")),
+    ],
+    "install_size": [Figure("Executable, MiB", 5, lambda result: result["executable_mib"])],
 }
 
 
@@ -71,16 +83,18 @@ def main(names: list[str]) -> None:
         sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(FIGURES)}.")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     peer = os.environ.get("TENUTO_PEER")
-    rows = [["Figure", "Tenuto", "Peer", "Peer / Tenuto"] if peer else ["Figure", "Tenuto"]]
+    rows = [["Figure", "Tenuto", "Peer", "Peer / Tenuto", "Target"] if peer else ["Figure", "Tenuto"]]
     rows.append(["---"] * len(rows[0]))
     for case in [case for case in BENCHMARKS if case.__name__ in (names or FIGURES)]:
         ours = measure(case, Path(EXECUTABLE), {})
         if case.__name__ == "streaming" and not all(it["deltas_intact"] and it["final_intact"] for it in ours["runs"]):
             sys.exit(f"Tenuto lost or repeated deltas: {ours}")
         theirs = measure(case, Path(peer).resolve(), PEER_ENV) if peer else None
-        for label, read in FIGURES[case.__name__].items():
-            beside = [f"{read(theirs):.3g}", f"{read(theirs) / read(ours):.1f}"] if theirs else []
-            rows.append([label, f"{read(ours):.3g}", *beside])
+        for label, target, read in FIGURES[case.__name__]:
+            rows.append([label, f"{read(ours):.3g}"])
+            if theirs:
+                ratio = read(theirs) / read(ours)
+                rows[-1] += [f"{read(theirs):.3g}", f"{ratio:.1f}", f"{target}{'' if ratio >= target else ', missed'}"]
     print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
 
 

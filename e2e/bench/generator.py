@@ -41,7 +41,9 @@ class Generator:
         return self.do("run", count, at_once, prompt_bytes=prompt_bytes)
 
     def do(self, act: str, count: int = 1, at_once: int = 1, **fields: Any) -> Report:
-        print(json.dumps({"act": act, "count": count, "at_once": at_once, **fields}), file=self.process.stdin, flush=True)
+        print(
+            json.dumps({"act": act, "count": count, "at_once": at_once, **fields}), file=self.process.stdin, flush=True
+        )
         return Report(**json.loads(self._read()))
 
     def close(self) -> None:
@@ -49,7 +51,8 @@ class Generator:
         self.process.wait()
 
     def _read(self) -> str:
-        assert self.process.stdout and (line := self.process.stdout.readline()), "the load generator has failed"
+        line = self.process.stdout and self.process.stdout.readline()
+        assert line, "the load generator has failed"
         return line.strip()
 
 

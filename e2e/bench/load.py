@@ -35,7 +35,10 @@ def crowd(load: Generator, launch: Launcher, sessions: int = 10_000) -> Targets:
     for _ in range(4):
         report = load.run(sessions, 50)
     peak = runtime.measure("VmHWM") / 1024
-    yield f"{sessions:,} attached sessions of 200 KB peak at {peak:.0f} MiB, and make {report.rate:,.0f} turns a second", peak < 1024
+    yield (
+        f"{sessions:,} attached sessions of 200 KB peak at {peak:.0f} MiB, and make {report.rate:,.0f} turns a second",
+        peak < 1024,
+    )
 
 
 # By what grows: the work at `times` its usual size.

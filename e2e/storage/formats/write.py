@@ -1,4 +1,4 @@
-"""Writes a store of the current format, once, when that is new. Usage: python -m storage.formats.write sqlite|postgres"""
+"""Writes a fixture of a format that is new. Usage: python -m storage.formats.write sqlite|postgres"""
 
 import json
 import re
@@ -52,17 +52,20 @@ def dump(database):
 
 def write(name, database=None):
     """Refuses to replace a fixture."""
-    with tempfile.TemporaryDirectory() as folder, MockModel() as model:
-        with Launcher(Path(folder), model, database) as launch:
-            runtime = launch.tcp()
-            transcripts = fill(runtime.connect(), model)
-            runtime.kill()
-            fixture = FOLDER / name.format(version_of(launch))
-            if database:
-                with fixture.open("x") as file:
-                    file.write(dump(database))
-            else:
-                launch.sql("VACUUM INTO ?", str(fixture))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        MockModel() as model,
+        Launcher(Path(folder), model, database) as launch,
+    ):
+        runtime = launch.tcp()
+        transcripts = fill(runtime.connect(), model)
+        runtime.kill()
+        fixture = FOLDER / name.format(version_of(launch))
+        if database:
+            with fixture.open("x") as file:
+                file.write(dump(database))
+        else:
+            launch.sql("VACUUM INTO ?", str(fixture))
     fixture.with_suffix(".json").write_text(json.dumps(transcripts, indent=1) + "\n")
 
 
