@@ -15,6 +15,7 @@ macro_rules! tests_over {
 }
 
 mod bridge;
+mod callbacks;
 mod handlers;
 mod launching;
 mod manual;
