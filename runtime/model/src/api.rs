@@ -2,7 +2,7 @@ use serde_json::{Map, Value};
 use tenuto_protocol::Result;
 
 use crate::reply::Reader;
-use crate::request::{History, Item, Prompt, Tool};
+use crate::request::{History, Item, Profile, Prompt, Tool};
 
 /// A wire format: all that Chat Completions, Responses and Messages do not have in common.
 pub(crate) trait Api: Sync {
@@ -11,8 +11,8 @@ pub(crate) trait Api: Sync {
     /// Encodes one more item of a history.
     fn push(&self, history: &mut History, item: Item<'_>);
 
-    /// Writes the first fields of a request: the system prompt and the history.
-    fn write_prompt(&self, body: &mut Vec<u8>, system: &str, history: &History);
+    /// Writes the first fields of a request, with the system prompt, up to where the history goes in an open list.
+    fn open_prompt(&self, body: &mut Vec<u8>, system: &str, profile: Profile);
 
     /// Writes one element of `tools`, all but its closing brace.
     fn open_tool(&self, body: &mut Vec<u8>, tool: &Tool<'_>);

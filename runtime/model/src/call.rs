@@ -145,7 +145,7 @@ impl Call {
             let api = format.api.facts();
             let response = loop {
                 let url = remote.url(api.path, &sent.model);
-                let failure = match remote.post(url, &self.headers, sent.body.json.clone(), self.stream).await {
+                let failure = match remote.post(url, &self.headers, sent.body.pieces.clone(), self.stream).await {
                     Ok(response) => break response,
                     Err(failure) => failure,
                 };

@@ -52,6 +52,6 @@ impl Codec {
     }
 
     pub fn encode(&self, request: &ModelRequest<'_>) -> Vec<u8> {
-        Memory::default().encode(&self.format, request, MODEL).unwrap().json.into()
+        Memory::default().encode(&self.format, request, MODEL).unwrap().pieces.concat()
     }
 }

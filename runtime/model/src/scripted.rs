@@ -61,7 +61,7 @@ impl Script {
 
     pub fn call(&self, request: &ModelRequest<'_>, memory: &mut Memory) -> Result<BoxStream<'static, ModelEvent>> {
         let body = memory.encode(&self.format, request, request.model.unwrap_or(MODEL))?;
-        let record = self.record.clone().map(|path| (path, body.json));
+        let record = self.record.clone().map(|path| (path, body.pieces.concat()));
         let reply = self.choose(request.history).cloned();
         let (streamed, place) = (request.stream, request.history.len());
         let context_window = self.format.max_prompt_tokens;

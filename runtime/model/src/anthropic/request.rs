@@ -7,7 +7,7 @@ use crate::api::{Api, Facts};
 use crate::layout::{Layout, Part};
 use crate::reply::Reader;
 use crate::request::json::{stated, write, write_field};
-use crate::request::{CACHE_MARKER, History, Item, Prompt, Role, Tool, names};
+use crate::request::{CACHE_MARKER, History, Item, Profile, Prompt, Role, Tool, names};
 
 pub(crate) struct Messages;
 
@@ -71,9 +71,8 @@ impl Api for Messages {
         }
     }
 
-    /// A marker reads the cache only if an entry lies within 20 blocks of it, so the previous request's is kept too.
-    fn write_prompt(&self, body: &mut Vec<u8>, system: &str, history: &History) {
-        let marker = if history.style.profile.cache_markers { CACHE_MARKER } else { b"" };
+    fn open_prompt(&self, body: &mut Vec<u8>, system: &str, profile: Profile) {
+        let marker = if profile.cache_markers { CACHE_MARKER } else { b"" };
         if !system.trim().is_empty() {
             body.extend_from_slice(br#""system":[{"type":"text""#);
             write_field(body, "text", system);
@@ -81,13 +80,6 @@ impl Api for Messages {
             body.extend_from_slice(b"}],");
         }
         body.extend_from_slice(br#""messages":["#);
-        let mut copied = history.json.len() - history.elements().len();
-        for at in history.markers.into_iter().flatten() {
-            body.extend_from_slice(&history.json[std::mem::replace(&mut copied, at)..at]);
-            body.extend_from_slice(marker);
-        }
-        body.extend_from_slice(&history.json[copied..]);
-        body.push(b']');
     }
 
     fn open_tool(&self, body: &mut Vec<u8>, tool: &Tool<'_>) {
@@ -119,9 +111,11 @@ fn push_blocks(history: &mut History, role: Role, blocks: Vec<Value>) {
         json.truncate(json.len() - END_OF_MESSAGE.len());
         json.push(b',');
     } else {
+        history.last_start = json.len();
         json.extend_from_slice(br#",{"role":"#);
         write(json, if from_user { "user" } else { "assistant" });
         json.extend_from_slice(br#","content":["#);
+        // A marker reads the cache only if an entry lies within 20 blocks of it, so the previous request's is kept too.
         if from_user {
             history.markers[0] = history.markers[1];
         }

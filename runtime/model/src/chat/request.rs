@@ -6,7 +6,7 @@ use super::reply::{ChatReader, Echo};
 use crate::api::{Api, Facts};
 use crate::reply::Reader;
 use crate::request::json::{stated, write, write_field};
-use crate::request::{History, Item, Prompt, Role, Tool, data_url, names};
+use crate::request::{History, Item, Profile, Prompt, Role, Tool, data_url, names};
 
 pub(crate) struct ChatCompletions;
 
@@ -46,17 +46,13 @@ impl Api for ChatCompletions {
         history.json.push(b'}');
     }
 
-    fn write_prompt(&self, body: &mut Vec<u8>, system: &str, history: &History) {
+    fn open_prompt(&self, body: &mut Vec<u8>, system: &str, _: Profile) {
         body.extend_from_slice(br#""messages":["#);
-        if system.is_empty() {
-            body.extend_from_slice(history.elements());
-        } else {
+        if !system.is_empty() {
             body.extend_from_slice(br#"{"role":"system""#);
             write_field(body, "content", system);
             body.push(b'}');
-            body.extend_from_slice(&history.json);
         }
-        body.push(b']');
     }
 
     fn open_tool(&self, body: &mut Vec<u8>, tool: &Tool<'_>) {

@@ -8,14 +8,16 @@ mod models;
 mod retry;
 mod secrets;
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use futures_util::stream;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
-use reqwest::{Method, Request, Response};
+use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use reqwest::{Body, Method, Request, Response};
 use tenuto_protocol::{ErrorCode, ProviderConfig, Result, Timeouts};
 use tokio::time::timeout;
 use url::{Position, Url};
@@ -126,11 +128,18 @@ impl Remote {
         Ok(headers)
     }
 
-    /// Posts JSON and waits for the head of a successful response.
-    pub async fn post(&self, url: Url, headers: &HeaderMap, json: Bytes, stream: bool) -> Result<Response, Failure> {
+    /// Posts the pieces of a JSON text, and waits for the head of a successful response.
+    pub async fn post(
+        &self,
+        url: Url,
+        headers: &HeaderMap,
+        json: Vec<Bytes>,
+        stream: bool,
+    ) -> Result<Response, Failure> {
         let mut request = request(Method::POST, url, headers);
         request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-        *request.body_mut() = Some(json.into());
+        request.headers_mut().insert(CONTENT_LENGTH, json.iter().map(Bytes::len).sum::<usize>().into());
+        *request.body_mut() = Some(Body::wrap_stream(stream::iter(json.into_iter().map(Ok::<_, Infallible>))));
         let Deadlines { silence, progress, .. } = self.deadlines;
         // An endpoint is rightly silent for as long as it works on a reply that is not streamed.
         let response = if stream && silence < progress {

@@ -8,7 +8,8 @@ use crate::reply::{list_of, text_of};
 /// An encoded request.
 #[derive(Clone)]
 pub(crate) struct Body {
-    pub json: Bytes,
+    /// JSON, once they are joined.
+    pub pieces: Vec<Bytes>,
     /// An estimate.
     pub tokens: u64,
     /// How many of its images came after the model's last reply.
@@ -39,7 +40,7 @@ pub(crate) struct Cutoffs {
 impl Body {
     /// The same request without `extra`, if it has any.
     pub fn without(&self, extra: Extra, api: &Facts) -> Option<Self> {
-        let mut request: Value = serde_json::from_slice(&self.json).ok()?;
+        let mut request: Value = serde_json::from_slice(&self.pieces.concat()).ok()?;
         let removed = match extra {
             Extra::EarlierImages => replace_images(request[api.history_field].as_array_mut()?, api, self.latest_images),
             Extra::Images => replace_images(request[api.history_field].as_array_mut()?, api, 0),
@@ -52,12 +53,12 @@ impl Body {
         }
         let images = if matches!(extra, Extra::EarlierImages | Extra::Images) { removed } else { 0 };
         let tokens = self.tokens.saturating_sub((images * super::TOKENS_IN_AN_IMAGE) as u64);
-        (removed > 0).then(|| Self { json: request.to_string().into(), tokens, ..*self })
+        (removed > 0).then(|| Self { pieces: vec![request.to_string().into()], tokens, ..*self })
     }
 
     /// The names of the tools, as they were sent and in that order.
     pub fn tool_names(&self) -> Vec<String> {
-        let request: Value = serde_json::from_slice(&self.json).unwrap_or_default();
+        let request: Value = serde_json::from_slice(&self.pieces.concat()).unwrap_or_default();
         list_of(&request["tools"])
             .iter()
             .map(|tool| text_of(&tool.get("function").unwrap_or(tool)["name"]).into())

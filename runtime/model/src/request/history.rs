@@ -1,26 +1,29 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use bytes::{Buf, Bytes};
 use serde::de::DeserializeOwned;
 use tenuto_engine::{AssistantEntry, Entry};
 use tenuto_protocol::{Image, ToolCallId};
 
 use super::names::{self, CallIds};
-use super::{Cutoffs, Profile};
+use super::{CACHE_MARKER, Cutoffs, Profile};
 use crate::api::Api;
 
 /// A history in one API's format. It is kept from call to call, so that a turn encodes only what is new.
 #[derive(Default)]
 pub(crate) struct History {
-    /// The elements of a list, each preceded by a comma.
+    /// The elements of a list, each preceded by a comma. Those that can no longer change are in `settled`, which
+    /// requests share instead of copying it, and the rest are in `json`.
+    settled: Vec<Bytes>,
     pub json: Vec<u8>,
     pub style: Style,
     pub last_role: Option<Role>,
-    /// Where the last message starts in `json`, for an API that rewrites it.
+    /// Where the last message starts in `json`. An API may rewrite that one.
     pub last_start: usize,
     /// Where in `json` the previous request's cache marker belongs, and where this one's does.
     pub markers: [Option<usize>; 2],
-    /// How much of `json` is images and ciphertext, whose length says nothing of their tokens.
+    /// How much of the list is images and ciphertext, whose length says nothing of their tokens.
     pub opaque_bytes: usize,
     pub images: usize,
     entries: usize,
@@ -66,6 +69,7 @@ pub(crate) enum Item<'a> {
 pub(crate) const IMAGE_STAND_IN: &str = "[An image was left out here, because this model cannot be shown it.]";
 /// Chat Completions forbids an image in a tool's result, so it comes in a message after all of them.
 const IMAGES_OF_RESULTS: &str = "The tool results above came with these images.";
+const SETTLED_AT_ONCE: usize = 16 * 1024;
 
 impl History {
     pub(super) fn update(&mut self, api: &dyn Api, entries: &[Entry], style: Style) {
@@ -77,18 +81,38 @@ impl History {
         for group in entries[self.entries..].chunk_by(|_, next| matches!(next, Entry::Image(_))) {
             self.push(api, group);
             self.entries += group.len();
+            self.settle();
         }
         self.fingerprint = fingerprint(entries);
     }
 
-    /// The elements of the list, with no comma before the first.
-    pub fn elements(&self) -> &[u8] {
-        self.json.get(1..).unwrap_or_default()
+    /// `head`, which leaves a list open, and then these elements with their cache markers.
+    pub(super) fn after(&self, head: Vec<u8>) -> Vec<Bytes> {
+        let (mut latest, mut copied) = (Vec::with_capacity(self.json.len() + 2 * CACHE_MARKER.len()), 0);
+        for at in self.markers.into_iter().flatten().filter(|_| self.style.profile.cache_markers) {
+            latest.extend_from_slice(&self.json[std::mem::replace(&mut copied, at)..at]);
+            latest.extend_from_slice(CACHE_MARKER);
+        }
+        latest.extend_from_slice(&self.json[copied..]);
+        let mut pieces = [&[head.into()], &self.settled[..], &[latest.into()]].concat();
+        if pieces[0].ends_with(b"[") && pieces[1].starts_with(b",") {
+            pieces[1].advance(1);
+        }
+        pieces
     }
 
     /// What the provider left with the entry that is being pushed.
     pub fn own_data<T: DeserializeOwned + Default>(&self, entry: &AssistantEntry) -> T {
         self.style.own_data(entry, self.entries)
+    }
+
+    fn settle(&mut self) {
+        let end = self.markers.into_iter().flatten().fold(self.last_start, usize::min);
+        if end >= SETTLED_AT_ONCE {
+            self.settled.push(Bytes::copy_from_slice(&self.json[..end]));
+            self.json = self.json[end..].to_vec();
+            self.markers.iter_mut().flatten().chain([&mut self.last_start]).for_each(|at| *at -= end);
+        }
     }
 
     /// `group` is an entry, and the images that follow it.

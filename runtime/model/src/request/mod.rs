@@ -8,6 +8,7 @@ pub(crate) mod names;
 mod profile;
 mod tools;
 
+use bytes::Bytes;
 use serde_json::{Map, Value, json};
 use tenuto_engine::{Entry, ModelRequest};
 use tenuto_protocol::{Compat, Error, ErrorCode, OutputSchema, ProviderConfig, Result};
@@ -94,7 +95,7 @@ impl Format {
         }
         history.update(self.api, request.history, Style { origin: self.origin(model), profile, cutoffs });
 
-        let mut tail = Vec::new();
+        let mut tail = vec![b']'];
         let has_tools = self.write_tools(&mut tail, request, profile, warnings)?;
         let output = request.output.filter(|output| {
             profile.structured_output
@@ -109,15 +110,15 @@ impl Format {
         for (name, value) in options {
             write_field(&mut tail, &name, &value);
         }
+        tail.push(b'}');
 
-        // The slack is for the system prompt's escapes and the cache markers, so that the history is copied once.
-        let mut json = Vec::with_capacity(2 * request.system.len() + history.json.len() + tail.len() + 256);
-        json.push(b'{');
-        self.api.write_prompt(&mut json, &request.system, history);
-        json.extend_from_slice(&tail);
-        json.push(b'}');
+        let mut head = vec![b'{'];
+        self.api.open_prompt(&mut head, &request.system, profile);
+        let mut pieces = history.after(head);
+        pieces.push(tail.into());
 
-        let tokens = (json.len().saturating_sub(history.opaque_bytes) / 4 + history.images * TOKENS_IN_AN_IMAGE) as u64;
+        let text_bytes = pieces.iter().map(Bytes::len).sum::<usize>().saturating_sub(history.opaque_bytes);
+        let tokens = (text_bytes / 4 + history.images * TOKENS_IN_AN_IMAGE) as u64;
         if let Some(most) = self.max_prompt_tokens.filter(|most| tokens > *most) {
             let message = format!(
                 "The prompt is about {tokens} tokens, and the provider's maxPromptTokens is {most}. Start a new \
@@ -127,7 +128,7 @@ impl Format {
         }
         let latest = &request.history[latest_turn(request.history)..];
         let latest_images = latest.iter().filter(|it| matches!(it, Entry::Image(_))).count();
-        Ok(Body { json: json.into(), tokens, latest_images, has_schema: output.is_some() })
+        Ok(Body { pieces, tokens, latest_images, has_schema: output.is_some() })
     }
 
     /// Returns whether there are any. Some servers refuse an empty list.

@@ -7,7 +7,7 @@ use crate::api::{Api, Facts};
 use crate::layout::{Layout, Part, Slot};
 use crate::reply::{Reader, list_of, text_of};
 use crate::request::json::{stated, write, write_field};
-use crate::request::{History, Item, Prompt, Tool, data_url, names};
+use crate::request::{History, Item, Profile, Prompt, Tool, data_url, names};
 
 pub(crate) struct Responses;
 
@@ -44,14 +44,12 @@ impl Api for Responses {
         }
     }
 
-    fn write_prompt(&self, body: &mut Vec<u8>, system: &str, history: &History) {
+    fn open_prompt(&self, body: &mut Vec<u8>, system: &str, _: Profile) {
         body.extend_from_slice(br#""store":false"#);
         if !system.is_empty() {
             write_field(body, "instructions", system);
         }
         body.extend_from_slice(br#","input":["#);
-        body.extend_from_slice(history.elements());
-        body.push(b']');
     }
 
     /// Left to itself the API makes a tool strict, and so every optional parameter required.
@@ -121,6 +119,7 @@ fn push_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String])
 }
 
 fn push(history: &mut History, item: &Value) {
+    history.last_start = history.json.len();
     history.json.push(b',');
     write(&mut history.json, item);
 }

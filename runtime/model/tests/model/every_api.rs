@@ -172,6 +172,34 @@ async fn the_cached_history_is_always_what_a_fresh_encoding_would_be() {
 }
 
 #[tokio::test]
+async fn a_history_of_long_messages_is_laid_out_as_one_of_short_ones() {
+    let merging = json!({"compat": {"mergeUserMessages": true}});
+    for (api, options) in APIS.map(|api| (api, json!({}))).into_iter().chain([(APIS[0], merging)]) {
+        let mut requests = Vec::new();
+        for filler in [String::new(), "~".repeat(10_000)] {
+            let server = Server::start([api.ok()]).await;
+            let endpoint = api.endpoint(&server, options.clone());
+            let (mut conversation, mut history) = (Conversation::default(), Vec::new());
+            let mut random = fastrand::Rng::with_seed(2);
+            for step in 0..30 {
+                let text = format!("text {step}{filler}");
+                history.extend(match random.u8(..3) {
+                    0 => vec![user(&text), called("c", "f"), result("c", &text)],
+                    1 => vec![user(&text), said(&text), user(&text)],
+                    _ => vec![user(&text)],
+                });
+                let request = ModelRequest { system: "s".repeat(step % 2), ..request(&history) };
+                call_in(&mut conversation, &endpoint, request).await.reply();
+            }
+            // A long prompt also has the models listed, in a request with no body.
+            let bodies = server.requests().into_iter().filter(|it| !it.text.is_empty());
+            requests.push(bodies.map(|it| it.text.replace('~', "")).collect::<Vec<_>>());
+        }
+        assert!(requests[0].len() == 30 && requests[0] == requests[1], "{api:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_typed_stream_reads_the_same_wherever_it_is_split_and_fails_if_it_is_cut() {
     let messages =
         anthropic::events(&[json!({"type": "text", "text": "é😀"}), anthropic::tool_use("a", "f")], "tool_use");
