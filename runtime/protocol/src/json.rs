@@ -6,21 +6,33 @@ use serde_json::value::RawValue;
 
 /// Replaces each lone surrogate escape in JSON text with `\ufffd`, and returns the text's depth of nesting.
 pub fn repair(text: &mut [u8]) -> usize {
-    let (mut at, mut depth, mut deepest, mut in_string) = (0, 0usize, 0, false);
+    let (mut at, mut depth, mut deepest) = (0, 0usize, 0);
     while let Some(&byte) = text.get(at) {
-        match (in_string, byte) {
-            (_, b'"') => in_string = !in_string,
-            (true, b'\\') => at += repair_escape(&mut text[at..]) - 1,
-            (false, b'[' | b'{') => {
+        match byte {
+            b'"' => at = repair_string(text, at + 1),
+            b'[' | b'{' => {
                 depth += 1;
                 deepest = deepest.max(depth);
             }
-            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
         at += 1;
     }
     deepest
+}
+
+/// Returns where the string that goes on at `at` has its closing quote.
+fn repair_string(text: &mut [u8], mut at: usize) -> usize {
+    while let Some(plain) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += plain;
+        match text[at..] {
+            [b'"', ..] => return at,
+            [_, b'u', ..] => at += repair_escape(&mut text[at..]),
+            _ => at += 2,
+        }
+    }
+    text.len()
 }
 
 /// Returns the length of the escape at the start of `text`.
