@@ -116,7 +116,11 @@ def fairness(load: Generator, launch: Launcher) -> Targets:
     with closing(Generator()) as flooder:
         flooder.connect([runtime])
         flooder.open(1)
-        others = {"floods": lambda: flooder.do("log", 2000, 500), "resumes a log of 40 MB again and again": resume}
+        others = {
+            "floods its log": lambda: flooder.do("log", 2000, 500),
+            "is flooded by its model": lambda: flooder.do("stream"),
+            "resumes a log of 40 MB again and again": resume,
+        }
         for name, disturb in others.items():
             median = beside(load, runtime, disturb).median_ms
             yield f"Beside a session that {name}, a run takes {median:.2f} ms against {calm:.2f}", median <= 2 * calm

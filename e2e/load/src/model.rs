@@ -9,11 +9,14 @@ use tokio::net::{TcpListener, TcpStream};
 
 /// A prompt that starts with this gets a call of `tool_0`.
 pub const CALL_A_TOOL: &str = "Use the tool.";
+/// A prompt that starts with this gets a long reply, a word at a time and all at once.
+pub const RAMBLE: &str = "Ramble on.";
 
 pub static TURNS: AtomicU64 = AtomicU64::new(0);
 pub static REQUEST_BYTES: AtomicU64 = AtomicU64::new(0);
 
 const TEXT: &str = r#"{"content":"It is done, and here is a sentence about it."},"finish_reason":"stop""#;
+const WORD: &str = "data: {\"choices\":[{\"delta\":{\"content\":\"on \"}}]}\n\n";
 const CALL: &str = r#"{"tool_calls":[{"index":0,"id":"call","function":{"name":"tool_0","arguments":"{}"}}]},"finish_reason":"tool_calls""#;
 
 pub async fn serve(listener: TcpListener) {
@@ -51,6 +54,7 @@ fn reply_to(request: &[u8]) -> (&'static str, String) {
     REQUEST_BYTES.fetch_add(request.len() as u64, Ordering::Relaxed);
     let opening = &request[last..request.len().min(last + 64)];
     let delta = if memmem::find(opening, CALL_A_TOOL.as_bytes()).is_some() { CALL } else { TEXT };
+    let words = if memmem::find(opening, RAMBLE.as_bytes()).is_some() { WORD.repeat(20_000) } else { String::new() };
     let usage = r#""usage":{"prompt_tokens":10,"completion_tokens":10}"#;
-    ("text/event-stream", format!("data: {{\"choices\":[{{\"delta\":{delta}}}],{usage}}}\n\ndata: [DONE]\n\n"))
+    ("text/event-stream", format!("{words}data: {{\"choices\":[{{\"delta\":{delta}}}],{usage}}}\n\ndata: [DONE]\n\n"))
 }

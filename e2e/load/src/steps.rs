@@ -11,7 +11,7 @@ use tenuto_protocol::methods::{Create, CreateThread, Delete, Log, Resume, SendAn
 
 use crate::Fallible;
 use crate::client::{Client, prose};
-use crate::model::{CALL_A_TOOL, REQUEST_BYTES, TURNS};
+use crate::model::{CALL_A_TOOL, RAMBLE, REQUEST_BYTES, TURNS};
 
 #[derive(Deserialize)]
 pub struct Step {
@@ -33,6 +33,8 @@ enum Act {
     Run { prompt_bytes: usize },
     /// Adds a line to the next open session's log.
     Log,
+    /// Has the next open session's model stream a long reply.
+    Stream,
     /// Creates a session, has a run in it and deletes it.
     Cycle,
     /// Stores a thread with one turn.
@@ -99,6 +101,10 @@ impl Load {
             Act::Log => {
                 let (client, session) = pick(&self.open, number);
                 client.call::<Log>(json!({ "sessionId": session, "message": prose(1000) })).await?;
+            }
+            Act::Stream => {
+                let (client, session) = pick(&self.open, number);
+                check(&client.call::<SendAndWait>(json!({ "sessionId": session, "prompt": RAMBLE })).await?)?;
             }
             Act::Cycle => {
                 let (client, session) = self.create(number, 1).await?;

@@ -15,12 +15,12 @@ use super::Live;
 use super::audience::Audience;
 use super::job::{Command, Job, Needs, command};
 use super::outgoing::Outgoing;
+use super::pace::Pace;
 use super::shelf::Place;
 use super::task::not_attached;
 use super::work::{Progress, Work};
 use crate::{Runtime, Unattended, seats};
 
-const INPUTS_IN_A_COMMIT: usize = 256;
 /// Deadlines are wall-clock times, and the wall clock can jump.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
@@ -31,6 +31,7 @@ pub(super) struct Driver<'a> {
     pub held: VecDeque<Job>,
     pub live: Live,
     pub work: Work,
+    pace: Pace,
     /// The context that the stored checkpoint is of.
     pub checkpointed: u64,
     /// What the store says of the session, once this driver has told it.
@@ -74,7 +75,18 @@ pub(super) enum Step {
 impl<'a> Driver<'a> {
     pub fn new(runtime: &'a Arc<Runtime>, live: Live, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
         let (work, checkpointed, rest_due) = (Work::default(), live.engine.context_number(), rest_due(runtime));
-        Self { runtime, jobs, held, live, work, checkpointed, stored: None, rest_due, retry_at: None }
+        Self {
+            runtime,
+            jobs,
+            held,
+            live,
+            work,
+            pace: Pace::default(),
+            checkpointed,
+            stored: None,
+            rest_due,
+            retry_at: None,
+        }
     }
 
     /// Runs until the session is unloaded. Returns the jobs that it took and did not do.
@@ -94,7 +106,7 @@ impl<'a> Driver<'a> {
         if let Some(job) = self.held.pop_front() {
             return Input::Job(job);
         }
-        tokio::task::coop::consume_budget().await;
+        self.pace.give_way().await;
         let until_deadline = self.live.engine.next_deadline().map(|due| due.since(Timestamp::now()).min(LONGEST_SLEEP));
         let deadline = until_deadline.map(|pause| Instant::now() + pause);
         let rests_at = self.rests_at();
@@ -206,6 +218,7 @@ impl<'a> Driver<'a> {
         self.live.engine.set_credentials(has_credentials);
         self.live.engine.set_time(Timestamp::now());
 
+        self.pace.begin_step();
         let (is_of_jobs, mut input) = (matches!(first, Input::Job(_)), first);
         for taken in 1.. {
             match input {
@@ -231,7 +244,7 @@ impl<'a> Driver<'a> {
     /// Where the store can be away, jobs and progress do not share a commit: an outage refuses the one, and must not
     /// take the other with it.
     fn ready_input(&mut self, taken: usize, is_of_jobs: bool) -> Option<Input> {
-        if taken >= INPUTS_IN_A_COMMIT {
+        if !self.pace.has_room(taken) {
             return None;
         }
         let may_mix = !self.runtime.options.config.store.location.is_postgres();

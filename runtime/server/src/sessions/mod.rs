@@ -10,6 +10,7 @@ mod job;
 mod launches;
 mod live;
 mod outgoing;
+mod pace;
 mod recent;
 mod registry;
 mod shelf;

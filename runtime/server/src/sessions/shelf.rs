@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 
 /// What a loaded session holds besides its context.
 const SESSION_BYTES: usize = 32 * 1024;
-/// A context is kept as entries, and again as encoded for the provider, in a buffer with room to grow.
+/// A context is kept as entries, and again as encoded for the provider. The rest allows for escapes and the heap's gaps.
 const COPIES_OF_A_CONTEXT: usize = 3;
 
 /// Memory is the process's, so all tenants share this.
