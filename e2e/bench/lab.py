@@ -86,7 +86,10 @@ class Lab:
     def start(self) -> tuple[Client, int]:
         """Start a runtime on stdio and shake hands."""
         child = self.spawn(*SDK_FLAGS, "--stdio")
+        return self.greet(child), child.pid
+
+    def greet(self, child: subprocess.Popen[bytes]) -> Client:
         assert child.stdin and child.stdout
         client = Client(child.stdout.fileno(), child.stdin.fileno(), self.config())
         client.call("connect")
-        return client, child.pid
+        return client
