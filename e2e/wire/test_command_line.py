@@ -1,5 +1,6 @@
 """The flags and variables with which SDKs and operators start the runtime."""
 
+import os
 import socket
 import subprocess
 
@@ -45,6 +46,19 @@ def test_stdin_and_stdout_may_be_one_socket(launch):
             [EXECUTABLE, "--stdio"], env=launch.env(), stdin=theirs, stdout=theirs, timeout=PATIENCE, check=True
         )
         assert b"pong: there?" in ours.recv(1000, socket.MSG_DONTWAIT)
+
+
+@pytest.mark.parametrize("was_blocking", [True, False])
+@pytest.mark.parametrize("ending", ["stdin", "SIGTERM"])
+def test_stdin_and_stdout_are_left_in_the_mode_that_they_had(launch, was_blocking, ending):
+    ours, theirs = socket.socketpair()
+    theirs.setblocking(was_blocking)
+    with ours, theirs, subprocess.Popen([EXECUTABLE, "--stdio"], env=launch.env(), stdin=theirs, stdout=theirs) as run:
+        ours.sendall(PING)
+        assert ours.recv(1000)
+        run.terminate() if ending == "SIGTERM" else ours.shutdown(socket.SHUT_WR)
+        assert run.wait(PATIENCE) == 0
+        assert os.get_blocking(theirs.fileno()) == was_blocking
 
 
 def test_an_unknown_flag_is_named(launch):

@@ -18,7 +18,7 @@ use crate::{Keys, Node};
 pub async fn serve_stdio(node: Arc<Node>) {
     let _counted = metrics::count_connection(Front::Stdio);
     match stdio::open() {
-        Ok((input, output)) => Connection::serve(node, Keys::default(), input, output).await,
+        Ok((input, output, _unblocked)) => Connection::serve(node, Keys::default(), input, output).await,
         Err(cause) => tracing::error!("cannot use stdin and stdout: {cause}"),
     }
 }

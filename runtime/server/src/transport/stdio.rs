@@ -5,7 +5,20 @@ use std::io;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-type Halves = (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>);
+type Halves = (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>, Unblocked);
+
+/// What is to block again after the halves' last use: the mode is shared with whichever program has the pipe next.
+#[derive(Default)]
+pub(super) struct Unblocked(#[cfg(unix)] Vec<socket2::Socket>);
+
+#[cfg(unix)]
+impl Drop for Unblocked {
+    fn drop(&mut self) {
+        for descriptor in &self.0 {
+            let _ = descriptor.set_nonblocking(false);
+        }
+    }
+}
 
 /// Pipes, and the sockets that Node gives in their place, are polled. That spares two threads and a hop each way.
 #[cfg(unix)]
@@ -21,10 +34,14 @@ pub(super) fn open() -> io::Result<Halves> {
     if !kinds.iter().all(|kind| kind.is_fifo() || kind.is_socket()) {
         return Ok(through_threads(output));
     }
-    for file in [&input, &output] {
-        socket2::SockRef::from(file).set_nonblocking(true)?;
+    let mut unblocked = Unblocked::default();
+    for descriptor in [&input, &output].map(socket2::SockRef::from) {
+        if !descriptor.nonblocking()? {
+            unblocked.0.push(descriptor.try_clone()?);
+            descriptor.set_nonblocking(true)?;
+        }
     }
-    Ok((Box::new(Receiver::from_file_unchecked(input)?), Box::new(Sender::from_file_unchecked(output)?)))
+    Ok((Box::new(Receiver::from_file_unchecked(input)?), Box::new(Sender::from_file_unchecked(output)?), unblocked))
 }
 
 #[cfg(not(unix))]
@@ -36,5 +53,5 @@ pub(super) fn open() -> io::Result<Halves> {
 
 /// The usual stdout flushes at each newline, and so would wake the client for a frame's header alone.
 fn through_threads(output: File) -> Halves {
-    (Box::new(tokio::io::stdin()), Box::new(tokio::fs::File::from(output)))
+    (Box::new(tokio::io::stdin()), Box::new(tokio::fs::File::from(output)), Unblocked::default())
 }
