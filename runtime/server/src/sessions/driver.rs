@@ -244,7 +244,7 @@ impl<'a> Driver<'a> {
     /// Where the store can be away, jobs and progress do not share a commit: an outage refuses the one, and must not
     /// take the other with it.
     fn ready_input(&mut self, taken: usize, is_of_jobs: bool) -> Option<Input> {
-        if !self.pace.has_room(taken) {
+        if !self.pace.has_room(taken, self.jobs.len()) {
             return None;
         }
         let may_mix = !self.runtime.options.config.store.location.is_postgres();

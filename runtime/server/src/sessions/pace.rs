@@ -7,6 +7,8 @@ use tokio::time::Instant;
 
 const INPUTS_ALONE: usize = 256;
 const INPUTS_IN_COMPANY: usize = 16;
+/// A stop waits behind the session's backlog, so a long one is still taken in shares of this fraction.
+const SHARES_OF_BACKLOG: usize = 32;
 /// How long another session counts as being at work after its last step.
 const COMPANY_LASTS: Duration = Duration::from_millis(20);
 const PAUSE: Duration = Duration::from_millis(1);
@@ -29,9 +31,10 @@ impl Pace {
         self.company_until.take_if(|until| *until <= now);
     }
 
-    /// Whether a step that has `taken` inputs may take another.
-    pub fn has_room(&mut self, taken: usize) -> bool {
-        self.is_flooding = taken >= if self.company_until.is_some() { INPUTS_IN_COMPANY } else { INPUTS_ALONE };
+    /// Whether a step that has `taken` inputs may take another of those `waiting`.
+    pub fn has_room(&mut self, taken: usize, waiting: usize) -> bool {
+        let least = if self.company_until.is_some() { INPUTS_IN_COMPANY } else { INPUTS_ALONE };
+        self.is_flooding = taken >= (waiting / SHARES_OF_BACKLOG).clamp(least, INPUTS_ALONE);
         !self.is_flooding
     }
 
@@ -49,12 +52,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_step_is_short_after_another_sessions() {
+    fn a_step_is_short_after_another_sessions_unless_much_is_waiting() {
         let (mut flooded, mut other) = (Pace::default(), Pace::default());
         flooded.begin_step();
-        assert!(flooded.has_room(INPUTS_ALONE - 1) && !flooded.has_room(INPUTS_ALONE));
+        assert!(flooded.has_room(INPUTS_ALONE - 1, 0) && !flooded.has_room(INPUTS_ALONE, 0));
         other.begin_step();
         flooded.begin_step();
-        assert!(flooded.has_room(INPUTS_IN_COMPANY - 1) && !flooded.has_room(INPUTS_IN_COMPANY));
+        assert!(flooded.has_room(INPUTS_IN_COMPANY - 1, 500) && !flooded.has_room(INPUTS_IN_COMPANY, 500));
+        assert!(flooded.has_room(INPUTS_ALONE - 1, 16_000) && !flooded.has_room(INPUTS_ALONE, 16_000));
     }
 }
