@@ -3,12 +3,18 @@
 
 use std::env::var;
 
-fn main() {
+fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=hot_code.ld");
+    println!("cargo::rerun-if-env-changed=MOLD_PATH");
     let value = |name| var(name).unwrap_or_default();
     // GNU ld and LLD read the script. A linker of the user's choice, such as mold, may not.
-    let has_usual_linker = var("RUSTC_LINKER").is_err() && !value("CARGO_ENCODED_RUSTFLAGS").contains("link");
-    if value("CARGO_CFG_TARGET_OS") == "linux" && value("PROFILE") == "release" && has_usual_linker {
-        println!("cargo::rustc-link-arg-bins=-T{}/hot_code.ld", value("CARGO_MANIFEST_DIR"));
+    let has_own_linker = ["RUSTC_LINKER", "MOLD_PATH"].iter().any(|name| var(name).is_ok())
+        || value("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if value("TARGET") == "x86_64-unknown-linux-gnu" && value("PROFILE") == "release" && !has_own_linker {
+        // Cargo corrects a path in OUT_DIR when the checkout has moved, and no other.
+        let script = format!("{}/hot_code.ld", value("OUT_DIR"));
+        std::fs::copy("hot_code.ld", &script)?;
+        println!("cargo::rustc-link-arg-bins=-T{script}");
     }
+    Ok(())
 }
