@@ -1,6 +1,6 @@
 """One and three nodes on PostgreSQL, with 100,000 stored sessions. Usage: python -m bench.cluster [SESSIONS]
 
-It fails if any query scans a table. The server, the nodes and the load share this machine.
+It fails if any query scans a table or an index. The server, the nodes and the load share this machine.
 """
 
 import os
@@ -17,7 +17,9 @@ from .generator import Generator, Report, rig
 from .measuring import cpu_ms
 
 STORED = int(sys.argv[1]) if sys.argv[1:] else 100_000
-AT_ONCE, RUNS = 192, 192 * 50
+AT_ONCE, RUNS, ROUNDS = 192, 192 * 50, 20
+# A round of lookups takes several pages of up to 1,000 items.
+MOST_ENTRIES = 10_000
 # A backend reports its statistics this late at most.
 STATISTICS_LAG = 11
 
@@ -57,7 +59,7 @@ def reads(database: Database) -> dict[str, tuple[int, int]]:
 def look_around(node: Runtime) -> None:
     """What a backend asks between turns."""
     client = node.connect()
-    for _ in range(20):
+    for _ in range(ROUNDS):
         [session, *_] = client.call("tenuto.sessions.list")["sessions"]
         client.call("tenuto.sessions.list", state="running")
         client.call("tenuto.sessions.list", labels={"team": "none"})
@@ -99,8 +101,9 @@ def main() -> None:
         after = reads(database)
     assert [name for name in after if after[name][0] > before[name][0]] == [], "a query scanned a table"
     per_turn = sum(loaded[name][1] - before[name][1] for name in before) / (4 * RUNS)
-    looking = sum(after[name][1] - loaded[name][1] for name in before)
-    print(f"\nNo table was scanned. A turn read {per_turn:.0f} index entries, and 20 rounds of lookups {looking:,}.")
+    looking = sum(after[name][1] - loaded[name][1] for name in before) / ROUNDS
+    print(f"\nNo table was scanned. A turn read {per_turn:.0f} index entries, and a round of lookups {looking:,.0f}.")
+    assert max(per_turn, looking) < MOST_ENTRIES, "a query read through an index"
 
 
 if __name__ == "__main__":

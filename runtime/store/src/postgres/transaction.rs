@@ -16,10 +16,11 @@ use crate::sql::{Params, Row, Sql};
 
 /// Settings last for one transaction, since a pooler may give the next another connection.
 ///
-/// Every query has an index, and a plan that was made while a table was empty would scan it. A frozen node's locks
-/// go with its idle transaction.
+/// Every query has an index to walk. A planner that takes a table for small would scan it, or gather a whole range
+/// in a bitmap for the sake of one page. A frozen node's locks go with its idle transaction.
 const SETTINGS: &str = "SELECT set_config('search_path', 'tenuto', true), set_config('enable_seqscan', 'off', true),
-    set_config('jit', 'off', true), set_config('idle_in_transaction_session_timeout', ?1, true),
+    set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true),
+    set_config('idle_in_transaction_session_timeout', ?1, true),
     set_config('application_name', ?2, true), set_config('synchronous_commit',
         replace(current_setting('synchronous_commit'), 'off', 'on'), true)";
 
