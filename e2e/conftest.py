@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -5,6 +7,13 @@ pytest.register_assert_rewrite("support")
 from support import Launcher, MockModel, Postgres  # noqa: E402
 
 STORES = {"both_stores": ["sqlite", "postgres"], "sqlite_only": ["sqlite"], "postgres_only": ["postgres"]}
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these are ignored, which the programs under test would inherit. They inherit no handler."""
+    for cause in [signal.SIGHUP, signal.SIGINT]:
+        if signal.getsignal(cause) == signal.SIG_IGN:
+            signal.signal(cause, lambda *_: None)
 
 
 @pytest.fixture
