@@ -28,7 +28,8 @@ def bar(y: int, label: str, ratio: float, target: int, is_missed: bool) -> list[
 
 
 def main() -> None:
-    rows = ROW.findall((DOCS / "performance.md").read_text())
+    [table] = [it for it in (DOCS / "performance.md").read_text().split("\n\n") if "| Peer / Tenuto |" in it]
+    rows = ROW.findall(table)
     height = TOP + LINE * len(rows) + 6
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" style="font: 13px sans-serif">',
