@@ -77,7 +77,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn read(&mut self, node: Node, parent: &str, children: &[Node]) {
-        self.script.is_legible &= self.is_as_bash_reads_it(node, children);
+        self.script.is_legible &= self.is_as_bash_reads_it(node, children) && !self.is_glued_keyword(node, parent);
         self.script.is_plain &= self.is_plain(node);
         match node.kind() {
             "command" | "declaration_command" | "unset_command" | "test_command" => {
@@ -154,6 +154,18 @@ impl<'a> Reader<'a> {
             "heredoc_body" => true,
             _ => gaps.all(is_blank),
         }
+    }
+
+    /// To bash, `!'a'` or `if'a'` is one word, and names another program.
+    fn is_glued_keyword(&self, node: Node, parent: &str) -> bool {
+        let is_keyword = match node.kind() {
+            "!" => parent == "negated_command",
+            "{" | "}" => parent == "compound_statement",
+            "[" | "[[" => parent == "test_command",
+            kind => !node.is_named() && parent != "expansion" && kind.chars().all(|c| c.is_ascii_lowercase()),
+        };
+        let next = self.text.get(node.end_byte()..).and_then(|rest| rest.chars().next());
+        is_keyword && next.is_some_and(|next| !" \t\n;&|()<>".contains(next))
     }
 
     /// It must end where bash ends it, and hold no substitution unless its delimiter is quoted.

@@ -106,6 +106,7 @@ fn a_compound_command_is_allowed_only_if_every_part_is() {
         "(echo a; echo b) && { echo \"$HOME ${USER}\" || echo *.rs; } >/dev/null # done",
         "echo $(cargo test) `echo a` <(echo b) '$(touch x)' a\\;b \"\\$(x)\"",
         "echo a > out/log",
+        "! echo a; if(echo b);then echo c;fi",
         "echo \"$(cat <<'EOF'\nA `quoted` $(text)\nEOF\n)\"",
         "if cargo test; then echo ok; fi\n\necho \"two\nlines\"",
     ];
@@ -153,6 +154,12 @@ fn a_compound_command_is_allowed_only_if_every_part_is() {
         "echo a\n\\touch x",
         "echo a\\ #; touch x",
         "echo 'open",
+        "!'echo' a",
+        "!echo a",
+        "{'echo' a; }",
+        "if'echo' a; then echo b; fi",
+        "if echo a; then'echo' b; fi",
+        "while echo a; do\"echo\" b; done",
         "",
     ];
     expect(&bench, "bash", "none", &not_allowed);
