@@ -1,5 +1,7 @@
 """Sub-agents and custom agents, and the limits that they share with their session."""
 
+import json
+
 import pytest
 
 from support import Reply, call, calls, refused, tool
@@ -96,3 +98,14 @@ def test_an_agents_own_server_is_for_it_alone_and_is_not_stored(launch, create, 
     model.script(calls(task("ops")), calls("m-ping"))
     assert (session.ask("go"), session.verdicts()[0]) == ("echo: echo: pong", "unknown_tool")
     assert launch.files_holding("ops-key-77aa") == []
+
+
+@pytest.mark.parametrize("is_update", [False, True])
+def test_what_tenuto_does_not_know_of_an_agent_is_not_stored(launch, create, restart, is_update):
+    as_deep_as_a_request_may_be = json.loads("[" * 124 + "]" * 124)
+    agents = [READER | {"token": "key-31fe", "nested": as_deep_as_a_request_may_be}]
+    session = create(customAgents=[] if is_update else agents)
+    if is_update:
+        session.call("session.options.update", customAgents=agents)
+    assert restart().resume(session).ask("go") == "echo: go"
+    assert launch.files_holding("key-31fe") == []

@@ -9,10 +9,10 @@ use std::sync::LazyLock;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tenuto_engine::{check_message, check_options, ignored_options};
+use tenuto_engine::{check_message, check_options, ignored_options, merge};
 use tenuto_fuzz::mutate;
 use tenuto_protocol::methods::{ParamsVisitor, visit_params};
-use tenuto_protocol::{SendParams, SessionOptions, json, limits};
+use tenuto_protocol::{SendParams, SessionOptions, Settings, json, limits};
 
 /// Every name and word in the protocol's schema, so that a new field is fuzzed without being listed.
 static WORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
@@ -67,7 +67,9 @@ fn check_session_options(options: &SessionOptions) {
     if check_options(options).is_err() {
         return;
     }
-    check_storable(&options.settings);
+    let mut stored = Settings::default();
+    merge(&mut stored, options.settings.clone());
+    check_storable(&stored);
     check_storable(&options.tools);
     let ignored = ignored_options(options);
     for narrowing in ["managedSettings", "sandboxConfig", "sessionLimits"] {

@@ -19,7 +19,7 @@ mod validation;
 pub use builtin::{SeatTool, agent_tools};
 pub use kit::{Kit, McpOffer};
 pub use model::*;
-pub use options::{check_message, check_options, check_settings, ignored_options};
+pub use options::{check_message, check_options, check_settings, ignored_options, strip_agent};
 pub use prompt::is_transformed;
 pub use session::{
     Answer, Callback, Chore, ChoreId, Client, Finding, Launch, ModelCallId, Opening, Output, SeatCall, Serves, Session,

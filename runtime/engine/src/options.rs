@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use tenuto_protocol::{Error, Message, Result, SessionOptions, Settings, ToolSpec, limits};
+use tenuto_protocol::{CustomAgent, Error, McpServers, Message, Result, SessionOptions, Settings, ToolSpec, limits};
 
 use crate::tools;
 
@@ -47,6 +47,12 @@ pub fn ignored_options(options: &SessionOptions) -> Vec<String> {
     let of_servers = servers.flat_map(|(_, server)| server.other.keys()).map(|name| format!("mcpServers.{name}"));
     let own = options_in_use(options).filter(|name| !SATISFIED.contains(name)).map(String::from);
     own.chain(of_agents).chain(of_servers).collect()
+}
+
+/// Leaves what may be stored of an agent, and returns its servers. The rest may hold credentials, at any depth.
+pub fn strip_agent(agent: &mut CustomAgent) -> Option<McpServers> {
+    agent.other.clear();
+    agent.mcp_servers.take()
 }
 
 fn options_in_use(options: &SessionOptions) -> impl Iterator<Item = &str> {

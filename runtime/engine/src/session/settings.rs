@@ -87,6 +87,7 @@ pub fn merge(stored: &mut Settings, mut given: Settings) {
     macro_rules! merged {
         ($($field:ident),*) => { Settings { $($field: given.$field.or(stored.$field.take())),* } };
     }
+    given.custom_agents.iter_mut().flatten().for_each(|agent| drop(crate::strip_agent(agent)));
     given.default_agent.take_if(|agent| agent.excluded_tools.is_none());
     *stored = merged! {
         model, reasoning_effort, model_capabilities, system_message, working_directory, streaming, available_tools,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Value, json};
-use tenuto_engine::{Kit, McpOffer};
+use tenuto_engine::{Kit, McpOffer, strip_agent};
 use tenuto_protocol::{CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings, ToolSpec};
 use tenuto_tools::mcp::{Elicit, Servers};
 use tenuto_tools::workspace::{self, Found, Search};
@@ -59,8 +59,7 @@ impl OfferedServers {
     pub fn new(configs: Option<McpServers>, agents: &mut [CustomAgent]) -> Self {
         let mut offered = Self { configs: configs.unwrap_or_default(), agents: BTreeMap::new() };
         for agent in agents {
-            agent.other.clear();
-            for (name, config) in agent.mcp_servers.take().into_iter().flatten() {
+            for (name, config) in strip_agent(agent).into_iter().flatten() {
                 let is_taken = offered.configs.contains_key(&name);
                 let name = if is_taken { format!("{}-{name}", agent.name) } else { name };
                 offered.agents.insert(name.clone(), agent.name.clone());
