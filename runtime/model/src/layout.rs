@@ -41,11 +41,21 @@ impl Layout {
         (self.has_reasoning() || self.0.iter().any(labelled)).then(|| serde_json::to_value(self).ok())?
     }
 
+    /// Whether the slots hold all of `text` once and in order, but for blanks between them.
+    fn covers(&self, text: &str) -> bool {
+        let end = self.0.iter().try_fold(0, |end, slot| match slot {
+            Slot::Text(range, _) => {
+                text.get(range.clone())?;
+                text.get(end..range.start)?.trim().is_empty().then_some(range.end)
+            }
+            _ => Some(end),
+        });
+        end == Some(text.len())
+    }
+
     /// All of `entry`, in this order as far as the two still agree. Blank text, which providers refuse, is left out.
     pub fn arrange<'a>(self, entry: &'a AssistantEntry, ids: &'a [String]) -> Vec<Part<'a>> {
-        let ranges = self.0.iter().filter_map(|slot| if let Slot::Text(range, _) = slot { Some(range) } else { None });
-        let text_is_intact = ranges.clone().all(|range| entry.text.get(range.clone()).is_some())
-            && ranges.map(|range| range.end).max() == Some(entry.text.len());
+        let text_is_intact = self.covers(&entry.text);
         let mut whole_text = (!text_is_intact).then_some(entry.text.as_str());
         let mut calls = entry.calls.iter().zip(ids);
         let mut parts = Vec::new();
@@ -66,5 +76,27 @@ impl Layout {
         // A reply may be cut off in its reasoning, and reasoning that leads to nothing is refused.
         while parts.pop_if(|part| matches!(part, Part::Reasoning(_))).is_some() {}
         parts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sent(text: &str, ranges: [Range<usize>; 2]) -> Vec<String> {
+        let entry = AssistantEntry { text: text.into(), reasoning: None, calls: Vec::new(), provider_data: None };
+        let parts = Layout(ranges.map(|range| Slot::Text(range, Labels::new())).into()).arrange(&entry, &[]);
+        parts
+            .iter()
+            .filter_map(|part| if let Part::Text(text, _) = part { Some((*text).into()) } else { None })
+            .collect()
+    }
+
+    #[test]
+    fn text_goes_back_whole_if_its_slots_leave_some_out_or_overlap() {
+        assert_eq!(sent("ab\n\ncd", [0..2, 4..6]), ["ab", "cd"]);
+        for ranges in [[0..1, 3..4], [2..2, 4..4], [0..4, 2..3], [0..3, 2..4]] {
+            assert_eq!(sent("abcd", ranges), ["abcd"]);
+        }
     }
 }
