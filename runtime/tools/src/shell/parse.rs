@@ -165,7 +165,10 @@ impl<'a> Reader<'a> {
             kind => !node.is_named() && parent != "expansion" && kind.chars().all(|c| c.is_ascii_lowercase()),
         };
         let next = self.text.get(node.end_byte()..).and_then(|rest| rest.chars().next());
-        is_keyword && next.is_some_and(|next| !" \t\n;&|()<>".contains(next))
+        let ends_next = |outer: Node| outer.kind() == "command_substitution" && outer.end_byte() == node.end_byte() + 1;
+        is_keyword
+            && next.is_some_and(|next| !" \t\n;&|()<>".contains(next))
+            && !(next == Some('`') && std::iter::successors(node.parent(), Node::parent).any(ends_next))
     }
 
     /// It must end where bash ends it, and hold no substitution unless its delimiter is quoted.
