@@ -40,13 +40,19 @@ def test_a_sound_store_passes_and_each_damaged_session_is_explained(client, laun
     assert result.returncode == 1 and "delete it" in torn
 
 
-@pytest.mark.parametrize("offset", [0, 3 * 4096])
-def test_a_damaged_file_is_explained_and_left_as_it_is(launch, offset):
+@pytest.mark.parametrize("has_log", [False, True])
+@pytest.mark.parametrize("page", ["header", "labels"])
+def test_a_damaged_file_is_explained_and_left_as_it_is(launch, page, has_log):
     launch.home.mkdir()
     shutil.copy(Path(__file__).parent / "formats/sqlite/1.db", launch.store)
-    launch.run("sessions", "list")
+    [(labels,)] = launch.sql("SELECT rootpage FROM sqlite_schema WHERE name = 'labels'")
+    if has_log:
+        launch.run("sessions", "list")
+        runtime, client = launch.stdio()
+        client.create()
+        runtime.kill()
     with launch.store.open("r+b") as file:
-        file.seek(offset)
+        file.seek(0 if page == "header" else (labels - 1) * 4096)
         file.write(b"\xff" * 4096)
     damaged, result = launch.store.read_bytes(), launch.run("store", "check")
     assert result.returncode == 1 and "backup" in result.stdout and launch.store.read_bytes() == damaged

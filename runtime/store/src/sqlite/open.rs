@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::files;
@@ -37,6 +38,14 @@ impl Opened {
 
 impl Database {
     pub fn for_writing(file: &Path) -> Attempt<Self> {
+        Self::open(file, |sql| {
+            sql.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+            sql.execute_batch("PRAGMA journal_mode = WAL")
+        })
+    }
+
+    /// `adopt` runs once the file is known to be a store.
+    fn open(file: &Path, adopt: fn(&Connection) -> rusqlite::Result<()>) -> Attempt<Self> {
         let runtimes = file.with_file_name("runtimes");
         files::create_private_folder(&runtimes)?;
         // SQLite does not wait its turn to enter WAL mode, so runtimes that start together take turns here.
@@ -51,7 +60,8 @@ impl Database {
         }
         let mut sql = connect(file)?;
         let format = check_format(&sql, file)?;
-        sql.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
+        adopt(&sql)?;
+        sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
         sql.execute_batch("PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;")?;
         if format < MIGRATIONS.len() {
             let migration = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -66,14 +76,15 @@ impl Database {
 
     pub(super) fn for_reading(file: &Path, opened: Arc<Opened>) -> Attempt<Self> {
         let sql = connect(file)?;
+        sql.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         sql.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -256;")?;
         Ok(Self { sql, opened })
     }
 
-    /// For a command that looks at a store, and must not make one.
+    /// For a command that looks at a store, and must neither make one nor change it.
     pub fn existing(file: &Path) -> Attempt<Self> {
         std::fs::metadata(file)?;
-        Self::for_writing(file)
+        Self::open(file, |_| Ok(()))
     }
 
     pub fn is_in_use_elsewhere(&self) -> Attempt<bool> {
@@ -95,6 +106,8 @@ fn take_turn(lock: &std::fs::File) -> std::io::Result<()> {
 
 fn connect(file: &Path) -> Attempt<Connection> {
     let sql = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    // Closing moves a leftover log into the file, which must not befall a file that is refused.
+    sql.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     sql.busy_timeout(BUSY_TIMEOUT)?;
     sql.set_prepared_statement_cache_capacity(64);
     sql.execute_batch("PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY;")?;
