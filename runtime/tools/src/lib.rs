@@ -2,10 +2,10 @@
 //! a workspace offers. Nothing here knows of sessions or the log.
 
 mod builtin;
+mod context;
 pub mod mcp;
 mod outcome;
 mod paths;
-mod place;
 pub mod process;
 mod rules;
 mod sandbox;
@@ -13,6 +13,6 @@ mod shell;
 pub mod workspace;
 
 pub use builtin::{image_in, inspect, run, specs, text_in, without_bom};
+pub use context::ToolContext;
 pub use outcome::Outcome;
-pub use place::Place;
 pub use rules::Rules;

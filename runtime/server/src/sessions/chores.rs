@@ -50,12 +50,12 @@ fn start(chore: Chore, live: &Live, runtime: &Runtime) -> BoxFuture<'static, Fin
                 }
             })
         }
-        Chore::Inspect { name, arguments, is_builtin } => match live.place(runtime) {
-            Ok(place) => {
-                let rules = place.rules.clone();
+        Chore::Inspect { name, arguments, is_builtin } => match live.tool_context(runtime) {
+            Ok(context) => {
+                let rules = context.rules.clone();
                 let renamed = live.engine.plain_name(&name);
                 Box::pin(async move {
-                    let mut found = tenuto_tools::inspect(place, rules.clone(), name, arguments, is_builtin).await;
+                    let mut found = tenuto_tools::inspect(context, rules.clone(), name, arguments, is_builtin).await;
                     if let Some((plain, is_shared)) = renamed {
                         found.verdict = rules.judge_renamed(found.verdict, &plain, is_shared);
                     }

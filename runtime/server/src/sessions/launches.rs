@@ -63,10 +63,10 @@ fn carry_out(
     stop: CancellationToken,
 ) -> BoxFuture<'static, Outcome> {
     let Some(server) = mcp_server else {
-        let place = live.place(runtime);
+        let context = live.tool_context(runtime);
         return Box::pin(async move {
-            match place {
-                Ok(place) => tenuto_tools::run(place, &name, arguments, said, stop).await,
+            match context {
+                Ok(context) => tenuto_tools::run(context, &name, arguments, said, stop).await,
                 Err(refusal) => failure(refusal.message),
             }
         });

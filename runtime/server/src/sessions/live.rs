@@ -4,7 +4,7 @@ use std::sync::Arc;
 use tenuto_engine::{Opening, Session, State};
 use tenuto_protocol::{ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Timestamp};
 use tenuto_store::SessionKey;
-use tenuto_tools::{Place, Rules};
+use tenuto_tools::{Rules, ToolContext};
 use uuid::Uuid;
 
 use super::audience::{Access, Audience, Guest};
@@ -69,7 +69,7 @@ impl Live {
         self.engine.equip(self.toolbox.kit());
     }
 
-    pub(super) fn place(&self, runtime: &Runtime) -> Result<Place> {
+    pub(super) fn tool_context(&self, runtime: &Runtime) -> Result<ToolContext> {
         let (config, settings) = (&runtime.options.config, &self.engine.setup().settings);
         let (own_rules, session_rules) = self.engine.rules();
         let rule_sets: Vec<_> = std::iter::once(&config.policy.rules).chain(own_rules).collect();
@@ -81,7 +81,7 @@ impl Live {
             let message = format!("The sandbox cannot be set up: {cause}. Let the runtime's user list `/`.");
             Error::new(ErrorCode::Internal, message)
         })?;
-        Ok(Place {
+        Ok(ToolContext {
             directory,
             sandbox: config.policy.sandbox_for(settings),
             secret_paths,

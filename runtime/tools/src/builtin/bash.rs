@@ -13,19 +13,19 @@ use super::call::Bash;
 use super::capture::Capture;
 use super::{Result, STOPPED, blocking};
 use crate::process::{self, Launch};
-use crate::{Outcome, Place};
+use crate::{Outcome, ToolContext};
 
 /// A longer command goes through a file, since the system limits the size of an argument.
 const MAX_INLINE_BYTES: usize = 16 << 10;
 /// How long a pipe may stay open after the last process. Only one that was handed to a stranger does.
 const DRAIN: Duration = Duration::from_secs(2);
 
-pub async fn run(place: Place, call: Bash, output: Sender<String>, stop: CancellationToken) -> Result<Outcome> {
+pub async fn run(context: ToolContext, call: Bash, output: Sender<String>, stop: CancellationToken) -> Result<Outcome> {
     if call.command.trim().is_empty() || call.command.contains('\0') {
         return Err("`command` is empty, or holds a NUL character. Give the command as plain text.".into());
     }
-    let capture = Capture::new(&place);
-    let (launch, _script) = blocking(move || prepare(&place, &call.command)).await??;
+    let capture = Capture::new(&context);
+    let (launch, _script) = blocking(move || prepare(&context, &call.command)).await??;
     if stop.is_cancelled() {
         return Err(STOPPED.into());
     }
@@ -59,35 +59,36 @@ pub async fn run(place: Place, call: Bash, output: Sender<String>, stop: Cancell
     Ok(Outcome { text, images: Vec::new(), is_error: code.is_none() })
 }
 
-fn prepare(place: &Place, command: &str) -> Result<(Launch, Option<TempPath>)> {
-    if !place.directory.is_dir() {
+fn prepare(context: &ToolContext, command: &str) -> Result<(Launch, Option<TempPath>)> {
+    if !context.directory.is_dir() {
         return Err(format!(
             "The working directory {} is gone. Ask the user to restore it.",
-            place.directory.display()
+            context.directory.display()
         ));
     }
     let no_scratch = |cause| format!("Cannot write to the session's scratch folder: {cause}. Check the free space.");
-    let confinement = place.confinement().map_err(|cause| cause.to_string())?;
-    let mut variables = vec![("PWD".into(), place.directory.display().to_string())];
+    let confinement = context.confinement().map_err(|cause| cause.to_string())?;
+    let mut variables = vec![("PWD".into(), context.directory.display().to_string())];
     if confinement.is_some() {
-        variables.push(("TMPDIR".into(), place.make_scratch().map_err(no_scratch)?.display().to_string()));
+        variables.push(("TMPDIR".into(), context.make_scratch().map_err(no_scratch)?.display().to_string()));
     }
     // One pipe keeps the two streams in order. On the same line, it leaves the line numbers in errors as they were.
     let text = format!("exec 2>&1; {command}");
-    let script = (text.len() > MAX_INLINE_BYTES).then(|| write_script(place, &text)).transpose().map_err(no_scratch)?;
+    let script =
+        (text.len() > MAX_INLINE_BYTES).then(|| write_script(context, &text)).transpose().map_err(no_scratch)?;
     let launch = Launch {
         program: "bash".into(),
         arguments: script.as_ref().map_or_else(|| vec!["-c".into(), text], |path| vec![path.display().to_string()]),
-        directory: place.directory.clone(),
-        secret_variables: place.secret_variables.clone(),
+        directory: context.directory.clone(),
+        secret_variables: context.secret_variables.clone(),
         variables,
         confinement,
     };
     Ok((launch, script))
 }
 
-fn write_script(place: &Place, text: &str) -> io::Result<TempPath> {
-    let mut file = tempfile::Builder::new().prefix("command-").tempfile_in(place.make_scratch()?)?;
+fn write_script(context: &ToolContext, text: &str) -> io::Result<TempPath> {
+    let mut file = tempfile::Builder::new().prefix("command-").tempfile_in(context.make_scratch()?)?;
     file.write_all(text.as_bytes())?;
     Ok(file.into_temp_path())
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Place, paths};
+use crate::{ToolContext, paths};
 
 const MAX_SHOWN_BYTES: usize = 32 << 10;
 const HALF: usize = MAX_SHOWN_BYTES / 2;
@@ -13,7 +13,7 @@ const MAX_KEPT_FILES: usize = 32;
 const PREFIX: &str = "tenuto-output-";
 
 pub struct Capture {
-    place: Place,
+    context: ToolContext,
     total: usize,
     /// Everything, until it is too much.
     start: String,
@@ -28,8 +28,8 @@ struct Spill {
 }
 
 impl Capture {
-    pub fn new(place: &Place) -> Self {
-        Self { place: place.clone(), total: 0, start: String::new(), end: String::new(), spill: None }
+    pub fn new(context: &ToolContext) -> Self {
+        Self { context: context.clone(), total: 0, start: String::new(), end: String::new(), spill: None }
     }
 
     pub fn would_block(&self, text: &str) -> bool {
@@ -47,7 +47,7 @@ impl Capture {
         if self.spill.is_none() {
             self.start.push_str(text);
             if self.total > MAX_SHOWN_BYTES {
-                self.spill = Some(Spill::create(&self.place).and_then(|spill| spill.add(&self.start)));
+                self.spill = Some(Spill::create(&self.context).and_then(|spill| spill.add(&self.start)));
                 self.end = self.start.split_off(self.start.floor_char_boundary(HALF));
             }
             return;
@@ -90,8 +90,8 @@ impl Capture {
 }
 
 impl Spill {
-    fn create(place: &Place) -> io::Result<Self> {
-        let scratch = place.make_scratch()?;
+    fn create(context: &ToolContext) -> io::Result<Self> {
+        let scratch = context.make_scratch()?;
         remove_oldest(scratch)?;
         let (file, path) = tempfile::Builder::new().prefix(PREFIX).suffix(".txt").tempfile_in(scratch)?.keep()?;
         Ok(Self { file: BufWriter::new(file), path, size: 0 })
@@ -106,10 +106,10 @@ impl Spill {
 }
 
 /// Whether `real` is one of the files that hold this session's output.
-pub fn is_kept(place: &Place, real: &Path) -> bool {
+pub fn is_kept(context: &ToolContext, real: &Path) -> bool {
     real.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
         && real.is_file()
-        && paths::resolve(&place.scratch).is_ok_and(|scratch| real.parent() == Some(&scratch))
+        && paths::resolve(&context.scratch).is_ok_and(|scratch| real.parent() == Some(&scratch))
 }
 
 fn remove_oldest(scratch: &Path) -> io::Result<()> {

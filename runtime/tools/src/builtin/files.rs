@@ -9,10 +9,10 @@ use tokio_util::sync::CancellationToken;
 use super::{Result, STOPPED};
 use crate::rules::{PathJudge, Target};
 use crate::sandbox::{Confinement, Directory};
-use crate::{Place, paths};
+use crate::{ToolContext, paths};
 
 pub struct Files {
-    pub place: Place,
+    pub context: ToolContext,
     tool: &'static str,
     confinement: Option<Confinement>,
     stop: CancellationToken,
@@ -31,9 +31,9 @@ pub struct Reader {
 }
 
 impl Files {
-    pub fn new(place: Place, tool: &'static str, stop: CancellationToken) -> Result<Self> {
-        let confinement = place.confinement().map_err(|cause| cause.to_string())?;
-        Ok(Self { place, tool, confinement, stop })
+    pub fn new(context: ToolContext, tool: &'static str, stop: CancellationToken) -> Result<Self> {
+        let confinement = context.confinement().map_err(|cause| cause.to_string())?;
+        Ok(Self { context, tool, confinement, stop })
     }
 
     pub fn check_stop(&self) -> Result<()> {
@@ -41,7 +41,7 @@ impl Files {
     }
 
     pub fn judge(&self) -> PathJudge<'_> {
-        self.place.rules.for_paths(self.tool, &self.place.directory)
+        self.context.rules.for_paths(self.tool, &self.context.directory)
     }
 
     /// The rules are consulted again, because a symlink may have changed while the call waited for approval.
@@ -50,7 +50,7 @@ impl Files {
         if given.is_empty() {
             return Err("`path` is empty. Name a file, or give `.` for the working directory.".into());
         }
-        let target = Target::new(&self.place.directory, given).map_err(|cause| failure(given, &cause))?;
+        let target = Target::new(&self.context.directory, given).map_err(|cause| failure(given, &cause))?;
         if let Some(rule) = self.judge().denial(&target) {
             return Err(format!("The rule `{rule}` denies access to {given}. Do without it, or ask the user."));
         }
@@ -63,11 +63,11 @@ impl Files {
     pub fn writable(&self, given: &str) -> Result<PathBuf> {
         let real = self.readable(given)?.real;
         if self.confinement.as_ref().is_some_and(|confinement| !confinement.may_write(&real)) {
-            let directory = self.place.directory.display();
+            let directory = self.context.directory.display();
             return Err(format!("The sandbox does not allow writing to {given}. Write inside {directory}."));
         }
-        if paths::resolve(&self.place.scratch).is_ok_and(|scratch| real.starts_with(scratch)) {
-            self.place.make_scratch().map_err(|cause| failure(given, &cause))?;
+        if paths::resolve(&self.context.scratch).is_ok_and(|scratch| real.starts_with(scratch)) {
+            self.context.make_scratch().map_err(|cause| failure(given, &cause))?;
         }
         Ok(real)
     }

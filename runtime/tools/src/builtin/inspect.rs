@@ -12,18 +12,24 @@ use super::files::Files;
 use super::{blocking, capture, change, text};
 use crate::rules::{self, Target};
 use crate::shell::Script;
-use crate::{Place, Rules};
+use crate::{Rules, ToolContext};
 
 const MAX_DIFF_BYTES: usize = 256 << 10;
 /// After this the diff is still right, though maybe not the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(500);
 
 /// Changes nothing. A tool that is not built in is judged by its name alone.
-pub async fn inspect(place: Place, rules: Rules, name: String, arguments: Value, is_builtin: bool) -> Inspection {
+pub async fn inspect(
+    context: ToolContext,
+    rules: Rules,
+    name: String,
+    arguments: Value,
+    is_builtin: bool,
+) -> Inspection {
     let mut inspection = if is_builtin {
-        let place = Place { rules, ..place };
+        let context = ToolContext { rules, ..context };
         let undecided = Inspection { verdict: Some(Verdict::Ask), ..Inspection::default() };
-        blocking(move || builtin(place, &name, arguments)).await.unwrap_or(undecided)
+        blocking(move || builtin(context, &name, arguments)).await.unwrap_or(undecided)
     } else {
         let session_rules = rules::naming(&name).into_iter().collect();
         Inspection { subject: Subject::CustomTool, verdict: rules.judge_name(&name, false), session_rules }
@@ -35,24 +41,24 @@ pub async fn inspect(place: Place, rules: Rules, name: String, arguments: Value,
     inspection
 }
 
-fn builtin(place: Place, name: &str, arguments: Value) -> Inspection {
+fn builtin(context: ToolContext, name: &str, arguments: Value) -> Inspection {
     let read = |intention: String, given: &[&str]| {
-        on_paths(&place, name, given, |paths| Subject::Read { intention, path: paths.join(", ") })
+        on_paths(&context, name, given, |paths| Subject::Read { intention, path: paths.join(", ") })
     };
     match Call::parse(name, arguments) {
-        Err(_) => Inspection { verdict: place.rules.judge_name(name, true), ..Inspection::default() },
-        Ok(Call::Bash(call)) => shell(&place, call),
+        Err(_) => Inspection { verdict: context.rules.judge_name(name, true), ..Inspection::default() },
+        Ok(Call::Bash(call)) => shell(&context, call),
         Ok(Call::View(call)) => read(format!("Read {}", call.path), &[&call.path]),
         Ok(Call::Grep(call)) => read(format!("Search for {}", call.pattern), &call.roots.list()),
         Ok(Call::Glob(call)) => read(format!("Find files like {}", call.pattern), &call.roots.list()),
-        Ok(Call::Create(call)) => on_paths(&place, name, &[&call.path], |paths| {
+        Ok(Call::Create(call)) => on_paths(&context, name, &[&call.path], |paths| {
             let file_name = paths.concat();
             let diff = diff("/dev/null", &file_name, "", &call.file_text);
             Subject::Write { intention: format!("Create {}", call.path), file_name, diff }
         }),
-        Ok(Call::Edit(call)) => on_paths(&place, name, &[&call.path], |paths| {
+        Ok(Call::Edit(call)) => on_paths(&context, name, &[&call.path], |paths| {
             let file_name = paths.concat();
-            let files = Files::new(place.clone(), "edit", CancellationToken::new());
+            let files = Files::new(context.clone(), "edit", CancellationToken::new());
             // An edit that cannot be made now may be possible once approved, so the approver sees what it asks for.
             let (before, after) = match files.and_then(|files| change::revise(&files, &call)) {
                 Ok(revision) => (text::decode_file(&revision.before), text::decode_file(&revision.after)),
@@ -65,20 +71,25 @@ fn builtin(place: Place, name: &str, arguments: Value) -> Inspection {
 }
 
 /// The subject gets the real paths, so that an approver sees where a symlink leads.
-fn on_paths(place: &Place, tool: &str, given: &[&str], subject: impl FnOnce(&[String]) -> Subject) -> Inspection {
-    let Ok(targets) = given.iter().map(|path| Target::new(&place.directory, path)).collect::<Result<Vec<_>, _>>()
+fn on_paths(
+    context: &ToolContext,
+    tool: &str,
+    given: &[&str],
+    subject: impl FnOnce(&[String]) -> Subject,
+) -> Inspection {
+    let Ok(targets) = given.iter().map(|path| Target::new(&context.directory, path)).collect::<Result<Vec<_>, _>>()
     else {
         let given: Vec<String> = given.iter().map(|&path| path.into()).collect();
         return Inspection {
             subject: subject(&given),
-            verdict: place.rules.judge_name(tool, true),
+            verdict: context.rules.judge_name(tool, true),
             session_rules: vec![],
         };
     };
-    let judge = place.rules.for_paths(tool, &place.directory);
+    let judge = context.rules.for_paths(tool, &context.directory);
     let real: Vec<String> = targets.iter().map(|target| target.real.display().to_string()).collect();
     let session_rules: Option<_> = targets.iter().map(|target| rules::covering_path(tool, &target.real)).collect();
-    let is_own_output = |target: &Target| matches!(tool, "view" | "grep") && capture::is_kept(place, &target.real);
+    let is_own_output = |target: &Target| matches!(tool, "view" | "grep") && capture::is_kept(context, &target.real);
     let verdict = |target| judge.verdict(target).or_else(|| is_own_output(target).then_some(Verdict::Allow));
     Inspection {
         subject: subject(&real),
@@ -87,7 +98,7 @@ fn on_paths(place: &Place, tool: &str, given: &[&str], subject: impl FnOnce(&[St
     }
 }
 
-fn shell(place: &Place, Bash { command, description }: Bash) -> Inspection {
+fn shell(context: &ToolContext, Bash { command, description }: Bash) -> Inspection {
     let script = Script::parse(&command);
     let literals = || script.commands.iter().flat_map(|part| part.arguments()).filter_map(|word| word.literal.clone());
     let is_url = |word: &String| word.starts_with("http://") || word.starts_with("https://");
@@ -96,7 +107,7 @@ fn shell(place: &Place, Bash { command, description }: Bash) -> Inspection {
     let commands = (script.commands.iter())
         .filter_map(|part| Some(ShellCommand { identifier: part.name()?.text().into(), read_only: part.only_reads() }));
     Inspection {
-        verdict: place.rules.judge_script(&command, &script, &place.directory),
+        verdict: context.rules.judge_script(&command, &script, &context.directory),
         session_rules: rules::covering_script(&command, &script),
         subject: Subject::Shell {
             intention: description.unwrap_or_else(|| "Run a command".into()),

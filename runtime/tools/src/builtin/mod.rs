@@ -22,7 +22,7 @@ pub use self::image::image_in;
 pub use self::inspect::inspect;
 pub use self::specs::specs;
 pub use self::text::{text_in, without_bom};
-use crate::{Outcome, Place};
+use crate::{Outcome, ToolContext};
 
 /// The error is for the model: a cause and a cure.
 type Result<T> = std::result::Result<T, String>;
@@ -31,7 +31,7 @@ const STOPPED: &str = "The call was stopped.";
 
 /// Runs a built-in tool. After `stop` it returns once no process of the call is left, and no write is under way.
 pub async fn run(
-    place: Place,
+    context: ToolContext,
     name: &str,
     arguments: Value,
     output: Sender<String>,
@@ -39,34 +39,34 @@ pub async fn run(
 ) -> Outcome {
     let result = match Call::parse(name, arguments) {
         Err(cause) => Err(cause),
-        Ok(Call::Bash(call)) => bash::run(place, call, output, stop).await,
-        Ok(Call::View(call)) => reading(place, "view", stop, |files| view::run(files, call)).await,
-        Ok(Call::Grep(call)) => reading(place, "grep", stop, |files| search::grep(files, call)).await,
-        Ok(Call::Glob(call)) => reading(place, "glob", stop, |files| search::glob(files, call)).await,
-        Ok(Call::Create(call)) => with_files(place, "create", stop, |files| change::create(files, call)).await,
-        Ok(Call::Edit(call)) => with_files(place, "edit", stop, |files| change::edit(files, call)).await,
+        Ok(Call::Bash(call)) => bash::run(context, call, output, stop).await,
+        Ok(Call::View(call)) => reading(context, "view", stop, |files| view::run(files, call)).await,
+        Ok(Call::Grep(call)) => reading(context, "grep", stop, |files| search::grep(files, call)).await,
+        Ok(Call::Glob(call)) => reading(context, "glob", stop, |files| search::glob(files, call)).await,
+        Ok(Call::Create(call)) => with_files(context, "create", stop, |files| change::create(files, call)).await,
+        Ok(Call::Edit(call)) => with_files(context, "edit", stop, |files| change::edit(files, call)).await,
     };
     result.unwrap_or_else(|text| Outcome { text, images: Vec::new(), is_error: true })
 }
 
 /// A stop need not wait for a read, which a dead network drive could hold for ever.
 async fn reading(
-    place: Place,
+    context: ToolContext,
     tool: &'static str,
     stop: CancellationToken,
     work: impl FnOnce(&Files) -> Result<Outcome> + Send + 'static,
 ) -> Result<Outcome> {
-    let result = stop.run_until_cancelled(with_files(place, tool, stop.clone(), work)).await;
+    let result = stop.run_until_cancelled(with_files(context, tool, stop.clone(), work)).await;
     result.unwrap_or_else(|| Err(STOPPED.into()))
 }
 
 async fn with_files(
-    place: Place,
+    context: ToolContext,
     tool: &'static str,
     stop: CancellationToken,
     work: impl FnOnce(&Files) -> Result<Outcome> + Send + 'static,
 ) -> Result<Outcome> {
-    blocking(move || work(&Files::new(place, tool, stop)?)).await?
+    blocking(move || work(&Files::new(context, tool, stop)?)).await?
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {

@@ -166,7 +166,7 @@ struct Results {
 impl Results {
     fn new(files: &Files, limit: Option<usize>) -> Self {
         Self {
-            capture: Capture::new(&files.place),
+            capture: Capture::new(&files.context),
             lines_left: limit.unwrap_or(usize::MAX),
             is_cut: false,
             unread: None,

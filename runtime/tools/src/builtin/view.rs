@@ -94,7 +94,7 @@ fn list(files: &Files, path: &str, directory: &Target) -> Result<String> {
         }
     }
     names.sort();
-    let mut capture = Capture::new(&files.place);
+    let mut capture = Capture::new(&files.context);
     names.iter().for_each(|name| capture.push(name));
     Ok(capture.finish_or(&format!("The directory {path} is empty.")))
 }

@@ -12,13 +12,19 @@ fn parse(rules: Value) -> tenuto_protocol::Result<Rules> {
 
 fn ruled(rules: Value) -> Bench {
     let mut bench = Bench::new();
-    bench.place.rules = parse(rules).unwrap();
+    bench.context.rules = parse(rules).unwrap();
     bench
 }
 
 fn inspect(bench: &Bench, tool: &str, arguments: Value) -> Inspection {
     let is_builtin = tenuto_tools::specs().iter().any(|spec| spec.name == tool);
-    block_on(tenuto_tools::inspect(bench.place.clone(), bench.place.rules.clone(), tool.into(), arguments, is_builtin))
+    block_on(tenuto_tools::inspect(
+        bench.context.clone(),
+        bench.context.rules.clone(),
+        tool.into(),
+        arguments,
+        is_builtin,
+    ))
 }
 
 fn arguments(text: &str) -> Value {
@@ -275,7 +281,7 @@ fn an_approval_for_the_session_covers_only_what_was_approved() {
         ("view", ".", &["a", ".."]),
     ] {
         let mut bench = Bench::new();
-        bench.place.rules = Rules::parse(&[], &inspect(&bench, tool, arguments(approved)).session_rules).unwrap();
+        bench.context.rules = Rules::parse(&[], &inspect(&bench, tool, arguments(approved)).session_rules).unwrap();
         expect(&bench, tool, "allow", &[approved]);
         expect(&bench, tool, "none", others);
         expect(&bench, "grep", "none", &["."]);
@@ -329,10 +335,10 @@ fn what_a_pattern_allows_runs_nothing_else_in_bash() {
         if inspect(&bench, "bash", json!({"command": script})).verdict == Some(Verdict::Allow) {
             allowed += 1;
             let mut bash = Command::new("bash");
-            bash.args(["-c", &format!("PATH=none; {script}")]).env("LC_ALL", "C").current_dir(&bench.place.directory);
+            bash.args(["-c", &format!("PATH=none; {script}")]).env("LC_ALL", "C").current_dir(&bench.context.directory);
             let complaint = String::from_utf8_lossy(&bash.output().unwrap().stderr).into_owned();
             let written =
-                bench.place.directory.read_dir().unwrap().map(|file| std::fs::remove_file(file.unwrap().path()));
+                bench.context.directory.read_dir().unwrap().map(|file| std::fs::remove_file(file.unwrap().path()));
             if written.count() > 0 || complaint.contains("not found") {
                 escapes.push(script);
             }

@@ -16,9 +16,9 @@ fn file_tools_write_only_where_they_may() {
     bench.text("create", json!({"path": "a/b/f", "file_text": "inside"}));
     assert_eq!(bench.read("a/b/f"), b"inside");
 
-    bench.place.sandbox.as_mut().unwrap().writable = Some(vec!["door".into()]);
+    bench.context.sandbox.as_mut().unwrap().writable = Some(vec!["door".into()]);
     bench.refuses("edit", edit.clone(), "real path");
-    bench.place.sandbox.as_mut().unwrap().writable = Some(vec!["../outside".into()]);
+    bench.context.sandbox.as_mut().unwrap().writable = Some(vec!["../outside".into()]);
     bench.text("edit", edit);
     assert_eq!(bench.read("../outside/f"), b"new");
 }
@@ -27,7 +27,7 @@ fn file_tools_write_only_where_they_may() {
 fn file_tools_cannot_read_secrets() {
     let mut bench = Bench::sandboxed();
     bench.write("conf/tenuto.toml", "hush");
-    bench.place.secret_paths.push(bench.path("conf/tenuto.toml"));
+    bench.context.secret_paths.push(bench.path("conf/tenuto.toml"));
     bench.link("door", "../state");
     for path in ["../state/token", "door/token", "conf/tenuto.toml", "/proc/self/environ", "/proc/self/mem"] {
         bench.refuses("view", json!({"path": path}), "sandbox hides");
@@ -40,6 +40,6 @@ fn file_tools_cannot_read_secrets() {
 fn a_secret_named_through_a_symlink_in_the_workspace_refuses_the_call() {
     let mut bench = Bench::sandboxed();
     bench.link("door", "../state");
-    bench.place.secret_paths = vec![bench.path("door")];
+    bench.context.secret_paths = vec![bench.path("door")];
     bench.refuses("view", json!({"path": "."}), "real path");
 }

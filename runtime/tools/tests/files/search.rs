@@ -55,5 +55,5 @@ fn long_results_are_kept_in_a_bounded_number_of_files() {
         (0..34).map(|_| bench.text("grep", json!({"pattern": "row", "output_mode": "content"}))).collect();
     let kept = json!({"path": kept_file(&results[33]), "view_range": [1500, 1500]});
     assert_eq!(bench.text("view", kept), "1500. ./f:1500:row 1500");
-    assert_eq!(bench.place.scratch.read_dir().unwrap().count(), 32);
+    assert_eq!(bench.context.scratch.read_dir().unwrap().count(), 32);
 }

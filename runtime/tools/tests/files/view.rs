@@ -52,7 +52,7 @@ fn a_stop_ends_the_reading_of_a_huge_file() {
     let arguments = json!({"path": "f", "view_range": [30_000, -1]});
     // The executor's end waits for the reading thread.
     let outcome = block_on(async {
-        let mut call = Box::pin(tenuto_tools::run(bench.place.clone(), "view", arguments, output, stop.clone()));
+        let mut call = Box::pin(tenuto_tools::run(bench.context.clone(), "view", arguments, output, stop.clone()));
         assert!(tokio::time::timeout(Duration::from_millis(50), &mut call).await.is_err());
         stop.cancel();
         call.await
@@ -106,5 +106,5 @@ fn bad_arguments_are_named() {
         bench.refuses(&spec.name, json!({required: 7}), &format!("{required}: invalid type"));
         bench.refuses(&spec.name, json!(["x"]), "not a JSON object");
     }
-    assert!(!bench.place.scratch.exists());
+    assert!(!bench.context.scratch.exists());
 }

@@ -46,7 +46,7 @@ fn eventually(condition: impl Fn() -> bool) {
 /// Stops the command at its first output.
 fn stop_when_ready(bench: &Bench, command: &str) -> String {
     let (stop, (output, mut pieces)) = (CancellationToken::new(), tokio::sync::mpsc::channel(8));
-    let call = tenuto_tools::run(bench.place.clone(), "bash", json!({"command": command}), output, stop.clone());
+    let call = tenuto_tools::run(bench.context.clone(), "bash", json!({"command": command}), output, stop.clone());
     let stopping = async {
         assert_eq!(pieces.recv().await.unwrap(), "ready\n");
         stop.cancel();
@@ -59,10 +59,10 @@ fn stop_when_ready(bench: &Bench, command: &str) -> String {
 
 pub fn act_as_runtime(tool: &str, json: &str) {
     let directory = std::env::current_dir().unwrap();
-    let place = tenuto_tools::Place { scratch: directory.join("scratch"), directory, ..Default::default() };
+    let context = tenuto_tools::ToolContext { scratch: directory.join("scratch"), directory, ..Default::default() };
     let (output, _) = tokio::sync::mpsc::channel(1);
     let arguments = serde_json::from_str(json).unwrap();
-    println!("{}", block_on(tenuto_tools::run(place, tool, arguments, output, CancellationToken::new())).text);
+    println!("{}", block_on(tenuto_tools::run(context, tool, arguments, output, CancellationToken::new())).text);
 }
 
 fn a_stop_returns_when_every_process_is_gone() {
@@ -87,7 +87,7 @@ fn processes_end_when_the_runtime_is_killed() {
     let bench = Bench::new();
     let mut runtime = Command::new(std::env::current_exe().unwrap())
         .args(["--call", "bash", &json!({"command": format!("{BROOD} wait")}).to_string()])
-        .current_dir(&bench.place.directory)
+        .current_dir(&bench.context.directory)
         .spawn()
         .unwrap();
     eventually(|| bench.path("ready").exists());
@@ -99,7 +99,7 @@ fn processes_end_when_the_runtime_is_killed() {
 
 fn launch(bench: &Bench, program: &str, arguments: &[&str]) -> Launch {
     let arguments = arguments.iter().map(|&argument| argument.into()).collect();
-    Launch { program: program.into(), arguments, directory: bench.place.directory.clone(), ..Launch::default() }
+    Launch { program: program.into(), arguments, directory: bench.context.directory.clone(), ..Launch::default() }
 }
 
 fn a_dropped_process_is_stopped() {

@@ -24,8 +24,8 @@ fn both_streams_come_in_order_with_the_exit_code() {
     assert_eq!(bash(&bench, "kill -KILL $$"), "[exit code 137]");
     assert!(bash(&bench, "echo (").contains("syntax error"));
     assert!(bash(&bench, "no-such-program").ends_with("command not found\n[exit code 127]"));
-    assert!(!bench.place.scratch.exists());
-    fs::remove_dir(&bench.place.directory).unwrap();
+    assert!(!bench.context.scratch.exists());
+    fs::remove_dir(&bench.context.directory).unwrap();
     bench.refuses("bash", json!({"command": "true"}), "is gone");
 }
 
@@ -46,7 +46,7 @@ fn long_output_is_cut_between_characters_and_kept() {
         let search = json!({"pattern": "needle", "path": kept_file(&text), "output_mode": "content"});
         assert!(bench.text("grep", search).ends_with(":2:needle"));
     }
-    assert_eq!(fs::metadata(&bench.place.scratch).unwrap().permissions().mode() & 0o777, 0o700);
+    assert_eq!(fs::metadata(&bench.context.scratch).unwrap().permissions().mode() & 0o777, 0o700);
 }
 
 fn the_kept_file_is_bounded() {
@@ -65,6 +65,6 @@ fn secret_variables_stay_out() {
     let mut bench = Bench::new();
     let command = "printenv HOME; grep -az ^HOME= /proc/$PPID/environ";
     assert!(bash(&bench, command).contains("HOME="));
-    bench.place.secret_variables = vec!["HOME".into()];
+    bench.context.secret_variables = vec!["HOME".into()];
     assert_eq!(bash(&bench, command), "[exit code 1]");
 }

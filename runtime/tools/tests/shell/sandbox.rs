@@ -37,7 +37,7 @@ fn writes_are_confined() {
     expect(&bench, true, &["echo x > /dev/stderr", "cat <(echo x)"]);
     expect(&bench, false, &["touch ../new", "echo x > door/f", "truncate -s0 door/f", "rm door/f", "ln door/f hard"]);
     assert_eq!(bench.read("door/f"), b"old");
-    bench.place.sandbox.as_mut().unwrap().writable = Some(vec!["../outside".into()]);
+    bench.context.sandbox.as_mut().unwrap().writable = Some(vec!["../outside".into()]);
     expect(&bench, true, &["echo x > door/f"]);
 }
 
@@ -51,7 +51,7 @@ fn secrets_inside_the_workspace_are_hidden() {
     let mut bench = Bench::sandboxed();
     bench.write("deep/state/token", "hush");
     bench.write("tenuto.toml", "hush");
-    bench.place.secret_paths.extend(["deep/state", "deep/state/token", "tenuto.toml"].map(|name| bench.path(name)));
+    bench.context.secret_paths.extend(["deep/state", "deep/state/token", "tenuto.toml"].map(|name| bench.path(name)));
     expect(&bench, true, &["echo x > new && cat new", "echo x > deep/new", "cat tenuto.toml; echo x > tenuto.toml"]);
     expect(&bench, false, &["cat deep/state/token", "touch deep/state/new", "mv deep moved", "rm tenuto.toml"]);
     expect(&bench, false, &["cat /proc/$PPID/cwd/tenuto.toml", "umount deep/state", "grep -r 'h.sh' ."]);
@@ -61,11 +61,11 @@ fn secrets_inside_the_workspace_are_hidden() {
 fn a_workspace_inside_the_state_folder_is_usable() {
     let mut bench = Bench::sandboxed();
     bench.write("../state/work/f", "open");
-    bench.place.directory = bench.path("../state/work");
+    bench.context.directory = bench.path("../state/work");
     expect(&bench, true, &["cat f && touch new"]);
     expect(&bench, false, &["cat ../token"]);
     assert_eq!(bench.text("view", json!({"path": "f"})), "1. open");
-    bench.place.directory.pop();
+    bench.context.directory.pop();
     bench.refuses("bash", json!({"command": "true"}), "runtime's state");
 }
 
@@ -80,7 +80,7 @@ fn the_network_can_be_denied() {
     let over_udp = format!("echo x > /dev/udp/127.0.0.1/{}", udp.local_addr().unwrap().port());
     let mut bench = Bench::sandboxed();
     expect(&bench, true, &[&over_tcp, &over_udp]);
-    bench.place.sandbox.as_mut().unwrap().network = Some(false);
+    bench.context.sandbox.as_mut().unwrap().network = Some(false);
     expect(&bench, false, &[&over_tcp, &over_udp]);
     expect(&bench, true, &["ls"]);
 }
@@ -88,7 +88,7 @@ fn the_network_can_be_denied() {
 fn a_sandbox_that_cannot_be_enforced_refuses() {
     let mut bench = Bench::sandboxed();
     bench.write("tenuto.toml", "hush");
-    bench.place.secret_paths.push(bench.path("tenuto.toml"));
+    bench.context.secret_paths.push(bench.path("tenuto.toml"));
     for (missing, words) in [(libc::SYS_landlock_create_ruleset, "Landlock"), (libc::SYS_unshare, "cannot be hidden")] {
         // The filter binds only this thread and what it starts, to which the kernel then seems to lack the call.
         let on_an_older_kernel = || {

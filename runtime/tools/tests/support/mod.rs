@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tempfile::TempDir;
 use tenuto_protocol::Sandbox;
-use tenuto_tools::{Outcome, Place};
+use tenuto_tools::{Outcome, ToolContext};
 use tokio_util::sync::CancellationToken;
 
 pub struct Bench {
-    pub place: Place,
+    pub context: ToolContext,
     _root: TempDir,
 }
 
@@ -18,26 +18,26 @@ impl Bench {
     pub fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         let at = |name| root.path().canonicalize().unwrap().join(name);
-        let place = Place {
+        let context = ToolContext {
             directory: at("work"),
             scratch: at("scratch"),
             secret_paths: vec![at("state")],
-            ..Place::default()
+            ..ToolContext::default()
         };
-        fs::create_dir(&place.directory).unwrap();
-        let bench = Self { place, _root: root };
+        fs::create_dir(&context.directory).unwrap();
+        let bench = Self { context, _root: root };
         bench.write("../state/token", "hush");
         bench
     }
 
     pub fn sandboxed() -> Self {
         let mut bench = Self::new();
-        bench.place.sandbox = Some(Sandbox { enabled: true, ..Sandbox::default() });
+        bench.context.sandbox = Some(Sandbox { enabled: true, ..Sandbox::default() });
         bench
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.place.directory.join(name)
+        self.context.directory.join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -55,7 +55,7 @@ impl Bench {
 
     pub fn call(&self, tool: &str, arguments: Value) -> Outcome {
         let (output, _) = tokio::sync::mpsc::channel(1);
-        block_on(tenuto_tools::run(self.place.clone(), tool, arguments, output, CancellationToken::new()))
+        block_on(tenuto_tools::run(self.context.clone(), tool, arguments, output, CancellationToken::new()))
     }
 
     #[track_caller]

@@ -8,7 +8,7 @@ use crate::{Rules, paths};
 
 /// Where a session's tools work, and what is kept from them.
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct ToolContext {
     pub directory: PathBuf,
     /// Present only if it is enabled.
     pub sandbox: Option<Sandbox>,
@@ -22,7 +22,7 @@ pub struct Place {
     pub rules: Rules,
 }
 
-impl Place {
+impl ToolContext {
     /// The sandbox in real paths, or an error if it cannot be enforced. It blocks.
     pub fn confinement(&self) -> io::Result<Option<Confinement>> {
         let Some(sandbox) = &self.sandbox else { return Ok(None) };
