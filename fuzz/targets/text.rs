@@ -15,6 +15,22 @@ mod rules;
 #[path = "../../runtime/tools/src/shell/mod.rs"]
 mod shell;
 
+/// One tool of each kind, for the rules to be about. The real table would bring in the tools themselves.
+mod builtin {
+    use crate::rules::Access;
+
+    pub fn access_of(name: &str) -> Option<Access> {
+        match name {
+            "view" => Some(Access::Read),
+            "grep" => Some(Access::Search),
+            "create" => Some(Access::Create),
+            "edit" => Some(Access::Edit),
+            "bash" => Some(Access::Command),
+            _ => None,
+        }
+    }
+}
+
 use std::path::Path;
 
 use recent::Position;
@@ -72,7 +88,7 @@ fn check_rule(text: &str) {
 /// Approving a script for the session allows that script, and no further command.
 fn check_approval(text: &str, script: &Script) {
     let approved = Rules::parse(&[], &covering_script(text, script)).unwrap();
-    assert_eq!(approved.judge_script(text, script, Path::new(DIRECTORY)), Some(Verdict::Allow));
+    assert_eq!(approved.judge_script(text, script, Path::new(DIRECTORY), Path::new(DIRECTORY)), Some(Verdict::Allow));
     if !text.contains(FORBIDDEN) {
         assert_ne!(judge(&approved, &format!("{FORBIDDEN}\n{text}")), Some(Verdict::Allow));
     }
@@ -101,5 +117,5 @@ fn denying(rule: &str) -> Rules {
 }
 
 fn judge(rules: &Rules, text: &str) -> Option<Verdict> {
-    rules.judge_script(text, &Script::parse(text), Path::new(DIRECTORY))
+    rules.judge_script(text, &Script::parse(text), Path::new(DIRECTORY), Path::new(DIRECTORY))
 }

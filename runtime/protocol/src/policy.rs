@@ -87,6 +87,9 @@ pub struct Inspection {
     pub verdict: Option<Verdict>,
     /// The allow rules that an approval for the session would add. Empty if none could cover the call.
     pub session_rules: Vec<String>,
+    /// Why the call cannot work, for the model. Nobody is asked to approve such a call. It tells nothing that the model
+    /// could not learn without an approval.
+    pub failure: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -66,7 +66,7 @@ fn carry_out(
         let context = live.tool_context(runtime);
         return Box::pin(async move {
             match context {
-                Ok(context) => tenuto_tools::run(context, &name, arguments, said, stop).await,
+                Ok(context) => tenuto_tools::run(context, &name, arguments, None, said, stop).await,
                 Err(refusal) => failure(refusal.message),
             }
         });

@@ -32,7 +32,12 @@ pub async fn inspect(
         blocking(move || builtin(context, &name, arguments)).await.unwrap_or(undecided)
     } else {
         let session_rules = rules::naming(&name).into_iter().collect();
-        Inspection { subject: Subject::CustomTool, verdict: rules.judge_name(&name, false), session_rules }
+        Inspection {
+            subject: Subject::CustomTool,
+            verdict: rules.judge_name(&name, false),
+            session_rules,
+            failure: None,
+        }
     };
     // No allow rule would beat these.
     if matches!(inspection.verdict, Some(Verdict::Ask | Verdict::Deny { .. })) {
@@ -84,6 +89,7 @@ fn on_paths(
             subject: subject(&given),
             verdict: context.rules.judge_name(tool, true),
             session_rules: vec![],
+            failure: None,
         };
     };
     let judge = context.rules.for_paths(tool, &context.directory);
@@ -95,6 +101,7 @@ fn on_paths(
         subject: subject(&real),
         verdict: rules::strictest(targets.iter().map(verdict)),
         session_rules: session_rules.unwrap_or_default(),
+        failure: None,
     }
 }
 
@@ -107,8 +114,9 @@ fn shell(context: &ToolContext, Bash { command, description }: Bash) -> Inspecti
     let commands = (script.commands.iter())
         .filter_map(|part| Some(ShellCommand { identifier: part.name()?.text().into(), read_only: part.only_reads() }));
     Inspection {
-        verdict: context.rules.judge_script(&command, &script, &context.directory),
+        verdict: context.rules.judge_script(&command, &script, &context.directory, &context.directory),
         session_rules: rules::covering_script(&command, &script),
+        failure: None,
         subject: Subject::Shell {
             intention: description.unwrap_or_else(|| "Run a command".into()),
             commands: commands.collect(),

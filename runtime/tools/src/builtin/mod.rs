@@ -13,6 +13,7 @@ mod text;
 mod view;
 
 use serde_json::Value;
+use tenuto_protocol::PermissionRequest;
 use tokio::sync::mpsc::Sender;
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +23,7 @@ pub use self::image::image_in;
 pub use self::inspect::inspect;
 pub use self::specs::specs;
 pub use self::text::{text_in, without_bom};
+use crate::rules::Access;
 use crate::{Outcome, ToolContext};
 
 /// The error is for the model: a cause and a cure.
@@ -29,11 +31,24 @@ type Result<T> = std::result::Result<T, String>;
 
 const STOPPED: &str = "The call was stopped.";
 
+/// `None` unless `name` is a built-in tool.
+pub fn access_of(name: &str) -> Option<Access> {
+    match name {
+        "view" => Some(Access::Read),
+        "grep" | "glob" => Some(Access::Search),
+        "create" => Some(Access::Create),
+        "edit" => Some(Access::Edit),
+        "bash" => Some(Access::Command),
+        _ => None,
+    }
+}
+
 /// Runs a built-in tool. After `stop` it returns once no process of the call is left, and no write is under way.
 pub async fn run(
     context: ToolContext,
     name: &str,
     arguments: Value,
+    _shown: Option<PermissionRequest>,
     output: Sender<String>,
     stop: CancellationToken,
 ) -> Outcome {

@@ -34,7 +34,8 @@ impl CommandPattern {
 }
 
 impl Rules {
-    pub(crate) fn judge_script(&self, text: &str, script: &Script, directory: &Path) -> Option<Verdict> {
+    /// The rules' paths are relative to `directory`, and the script begins in `start`.
+    pub(crate) fn judge_script(&self, text: &str, script: &Script, directory: &Path, start: &Path) -> Option<Verdict> {
         let (mut whole, mut allowed, mut restricted) = (Vec::new(), Vec::new(), Vec::new());
         for rule in self.about("bash", true) {
             match &rule.pattern {
@@ -49,7 +50,7 @@ impl Rules {
         let redirections: Vec<_> = script
             .redirections
             .iter()
-            .map(|redirection| self.judge_redirection(redirection, script, directory))
+            .map(|redirection| self.judge_redirection(redirection, script, directory, start))
             .collect();
         let is_allowed =
             |command: &Command| allowed.iter().any(|pattern| matches(pattern, &command.words, Unknown::MatchesNothing));
@@ -64,14 +65,20 @@ impl Rules {
         strictest(verdicts.filter(Option::is_some))
     }
 
-    fn judge_redirection(&self, redirection: &Redirection, script: &Script, directory: &Path) -> Option<Verdict> {
+    fn judge_redirection(
+        &self,
+        redirection: &Redirection,
+        script: &Script,
+        directory: &Path,
+        start: &Path,
+    ) -> Option<Verdict> {
         let kind = if redirection.writes { "write" } else { "read" };
         let judge = self.for_paths(kind, directory).for_redirection(kind);
         if let denial @ Some(Verdict::Deny { .. }) = judge.verdict_on_any_path() {
             return denial;
         }
         let path = redirection.path.as_deref();
-        let verdict = path.and_then(|path| Target::new(directory, path).ok()).map(|target| judge.verdict(&target));
+        let verdict = path.and_then(|path| Target::new(start, path).ok()).map(|target| judge.verdict(&target));
         let is_certain = path.is_some_and(|path| Path::new(path).is_absolute() || !script.changes_directory());
         match verdict {
             Some(verdict) if is_certain || matches!(verdict, Some(Verdict::Deny { .. })) => verdict,

@@ -1,5 +1,6 @@
 //! Permission rules. An allow rule is read narrowly, and a deny or ask rule widely.
 
+mod access;
 mod commands;
 mod paths;
 
@@ -7,10 +8,12 @@ use std::sync::Arc;
 
 use tenuto_protocol::{Error, PermissionRules, Result, Verdict};
 
+pub use self::access::Access;
 use self::commands::CommandPattern;
 pub use self::commands::covering_script;
 use self::paths::PathPattern;
 pub use self::paths::{PathJudge, Target, covering_path};
+use crate::builtin::access_of;
 
 /// Cheap to clone.
 #[derive(Clone, Default)]
@@ -138,9 +141,9 @@ fn decide<'a>(matching: impl Iterator<Item = &'a Rule>) -> Option<Verdict> {
 
 fn kind_of(tool: &str) -> Option<&'static str> {
     match tool {
-        "read" | "view" | "grep" | "glob" => Some("read"),
-        "write" | "create" | "edit" => Some("write"),
-        _ => None,
+        "read" => Some("read"),
+        "write" => Some("write"),
+        _ => access_of(tool)?.path_rule(),
     }
 }
 

@@ -6,7 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use tenuto_protocol::Verdict;
 
-use super::{Action, Pattern, Rule, Rules, decide, kind_of};
+use super::{Access, Action, Pattern, Rule, Rules, decide, kind_of};
+use crate::builtin::access_of;
 use crate::paths;
 
 /// What is written there is later run, outside any sandbox: by git, or as an MCP server.
@@ -113,13 +114,13 @@ impl Rules {
             rule.action == Action::Deny && (rule.tool == "read" || (rule.tool == "view" && rule.pattern.is_some()))
         };
         let rules = (self.0.as_deref().unwrap_or_default().iter())
-            .filter(|rule| rule.is_about(tool, true) || (tool == "edit" && hides(rule)));
+            .filter(|rule| rule.is_about(tool, true) || (access_of(tool) == Some(Access::Edit) && hides(rule)));
         let placed = rules.map(|rule| match &rule.pattern {
             Some(Pattern::Path(pattern)) => (rule, pattern.bases(&directory, rule.action)),
             _ => (rule, Vec::new()),
         });
         PathJudge {
-            searches: matches!(tool, "grep" | "glob"),
+            searches: access_of(tool) == Some(Access::Search),
             writes: kind_of(tool) == Some("write"),
             rules: placed.collect(),
         }

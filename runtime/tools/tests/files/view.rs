@@ -52,7 +52,8 @@ fn a_stop_ends_the_reading_of_a_huge_file() {
     let arguments = json!({"path": "f", "view_range": [30_000, -1]});
     // The executor's end waits for the reading thread.
     let outcome = block_on(async {
-        let mut call = Box::pin(tenuto_tools::run(bench.context.clone(), "view", arguments, output, stop.clone()));
+        let mut call =
+            Box::pin(tenuto_tools::run(bench.context.clone(), "view", arguments, None, output, stop.clone()));
         assert!(tokio::time::timeout(Duration::from_millis(50), &mut call).await.is_err());
         stop.cancel();
         call.await

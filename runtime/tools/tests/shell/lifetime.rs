@@ -46,7 +46,8 @@ fn eventually(condition: impl Fn() -> bool) {
 /// Stops the command at its first output.
 fn stop_when_ready(bench: &Bench, command: &str) -> String {
     let (stop, (output, mut pieces)) = (CancellationToken::new(), tokio::sync::mpsc::channel(8));
-    let call = tenuto_tools::run(bench.context.clone(), "bash", json!({"command": command}), output, stop.clone());
+    let call =
+        tenuto_tools::run(bench.context.clone(), "bash", json!({"command": command}), None, output, stop.clone());
     let stopping = async {
         assert_eq!(pieces.recv().await.unwrap(), "ready\n");
         stop.cancel();
@@ -62,7 +63,7 @@ pub fn act_as_runtime(tool: &str, json: &str) {
     let context = tenuto_tools::ToolContext { scratch: directory.join("scratch"), directory, ..Default::default() };
     let (output, _) = tokio::sync::mpsc::channel(1);
     let arguments = serde_json::from_str(json).unwrap();
-    println!("{}", block_on(tenuto_tools::run(context, tool, arguments, output, CancellationToken::new())).text);
+    println!("{}", block_on(tenuto_tools::run(context, tool, arguments, None, output, CancellationToken::new())).text);
 }
 
 fn a_stop_returns_when_every_process_is_gone() {

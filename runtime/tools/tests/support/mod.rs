@@ -55,7 +55,7 @@ impl Bench {
 
     pub fn call(&self, tool: &str, arguments: Value) -> Outcome {
         let (output, _) = tokio::sync::mpsc::channel(1);
-        block_on(tenuto_tools::run(self.context.clone(), tool, arguments, output, CancellationToken::new()))
+        block_on(tenuto_tools::run(self.context.clone(), tool, arguments, None, output, CancellationToken::new()))
     }
 
     #[track_caller]
