@@ -141,6 +141,7 @@ impl Reply {
             calls,
             provider_data: data.map(|data| ProviderData { origin, data }),
             usage: draft.usage.filter(|usage| *usage != Usage::default()),
+            is_cut_off: draft.finish_reason.as_deref() == Some("length"),
             finish_reason: draft.finish_reason,
             context_window: None,
         };

@@ -134,6 +134,8 @@ pub struct Skill {
     pub content: String,
     /// It was found in the working directory, and not in a directory that the session named.
     pub is_discovered: bool,
+    /// Only a person may start it, so it is never listed to the model or loaded by it.
+    pub manual_only: bool,
 }
 
 /// A file such as `AGENTS.md`.

@@ -5,13 +5,13 @@ use tenuto_protocol::CustomAgent;
 use super::document::Document;
 use super::reader::{Bounds, Reader, stem};
 
-const PLACES: [&str; 2] = [".github/agents", ".agents/agents"];
+const FOLDERS: [&str; 2] = [".github/agents", ".agents/agents"];
 
 pub(super) fn read(reader: &mut Reader, directory: &Path) -> Vec<CustomAgent> {
     let bounds = Bounds::Within(directory);
     let mut agents: Vec<CustomAgent> = Vec::new();
-    for place in PLACES {
-        for path in reader.list(&directory.join(place), bounds) {
+    for folder in FOLDERS {
+        for path in reader.list(&directory.join(folder), bounds) {
             let Some(stem) = stem(&path, ".agent.md") else { continue };
             let agent = reader.parse(&path, bounds, |text| {
                 let agent = parse(stem, text)?;
@@ -38,14 +38,13 @@ fn parse(stem: &str, text: &str) -> Result<CustomAgent, String> {
     if document.has("hooks") {
         return Err("`hooks` is not supported. Give the session hooks, or permission rules.".into());
     }
-    let is_withheld = document.flag("disable-model-invocation")? == Some(true);
     Ok(CustomAgent {
         name: document.name(stem)?,
         display_name: document.text("displayName")?,
         description: document.text("description")?,
         prompt: document.body.into(),
         tools: document.list("tools")?,
-        infer: if is_withheld { Some(false) } else { document.flag("infer")? },
+        infer: if document.is_manual_only()? { Some(false) } else { document.flag("infer")? },
         skills: document.list("skills")?,
         model: document.text("model")?,
         reasoning_effort: document.text("reasoningEffort")?,

@@ -2,7 +2,7 @@ use serde_json::{Map, Value};
 
 use super::reader::trim_lines;
 
-/// Markdown, with optional front matter in YAML. Keys match in any letter case.
+/// Markdown, with optional front matter in YAML. Keys match in any letter case, with or without `-` and `_`.
 pub(super) struct Document<'a> {
     fields: Map<String, Value>,
     pub body: &'a str,
@@ -44,7 +44,16 @@ impl<'a> Document<'a> {
     }
 
     pub fn flag(&self, key: &str) -> Result<Option<bool>, String> {
-        self.typed(key, "true or false", |value| scalar(value)?.to_ascii_lowercase().parse().ok())
+        self.typed(key, "true or false", |value| match scalar(value)?.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" => Some(true),
+            "false" | "no" | "off" | "0" => Some(false),
+            _ => None,
+        })
+    }
+
+    /// Whether the author keeps the model from starting this skill or agent.
+    pub fn is_manual_only(&self) -> Result<bool, String> {
+        Ok(self.flag("disable-model-invocation")? == Some(true))
     }
 
     /// A sequence, or one line with commas.
@@ -64,9 +73,13 @@ impl<'a> Document<'a> {
     }
 
     fn get(&self, key: &str) -> Option<&Value> {
-        let (_, value) = self.fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+        let (_, value) = self.fields.iter().find(|(name, _)| letters(name).eq(letters(key)))?;
         (!value.is_null()).then_some(value)
     }
+}
+
+fn letters(key: &str) -> impl Iterator<Item = char> {
+    key.chars().filter(|it| !matches!(it, '-' | '_' | ' ')).map(|it| it.to_ascii_lowercase())
 }
 
 fn fields(yaml: &str) -> Result<Map<String, Value>, String> {

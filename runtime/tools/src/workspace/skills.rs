@@ -6,7 +6,7 @@ use super::Search;
 use super::document::Document;
 use super::reader::{Bounds, Reader, find};
 
-const PLACES: [&str; 3] = [".github/skills", ".agents/skills", ".claude/skills"];
+const FOLDERS: [&str; 3] = [".github/skills", ".agents/skills", ".claude/skills"];
 const FILE: &str = "SKILL.md";
 /// Every request lists every description.
 const DESCRIPTION_CHARS: usize = 1_024;
@@ -20,8 +20,8 @@ pub(super) fn read(reader: &mut Reader, search: &Search) -> Vec<Skill> {
         }
     }
     if search.discovers {
-        for place in PLACES {
-            add_all(&mut skills, reader, &search.directory.join(place), Bounds::Within(&search.directory));
+        for folder in FOLDERS {
+            add_all(&mut skills, reader, &search.directory.join(folder), Bounds::Within(&search.directory));
         }
     }
     skills
@@ -54,6 +54,7 @@ fn add_all(skills: &mut Vec<Skill>, reader: &mut Reader, directory: &Path, bound
                 path: path.display().to_string(),
                 content: document.body.into(),
                 is_discovered: matches!(bounds, Bounds::Within(_)),
+                manual_only: document.is_manual_only()?,
             })
         });
         skills.extend(skill);
