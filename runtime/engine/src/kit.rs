@@ -1,11 +1,14 @@
 //! What the runtime brings to a loaded session. None of it is stored.
 
+use serde_json::Value;
 use tenuto_protocol::{CustomAgent, Instructions, Skill, ToolSpec};
 
 #[derive(Clone, Debug, Default)]
 pub struct Kit {
     /// The tools that work on files and processes.
     pub tools: &'static [ToolSpec],
+    /// Gives the parameters of a call of one of `tools` their documented names, which hooks and approvers look for.
+    pub respell: Option<fn(&str, Value) -> Value>,
     /// The operator has permission rules, so every call must be inspected.
     pub has_rules: bool,
     /// What is still being read or started: an MCP server's name, or nothing for the workspace's files. While there

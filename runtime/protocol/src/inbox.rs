@@ -21,6 +21,10 @@ pub struct OpenRequest {
     pub earlier_call: Option<EarlierCall>,
     /// What the call would change in a file, in the unified format.
     pub diff: Option<String>,
+    /// The script that the call would run.
+    pub command: Option<String>,
+    /// The real path of the directory in which that script starts.
+    pub cwd: Option<String>,
     /// The allow rules that `approve-for-session` would add.
     pub session_rules: Option<Vec<String>>,
 }
@@ -51,17 +55,25 @@ impl OpenRequest {
             needs_person: true,
             earlier_call: None,
             diff: None,
+            command: None,
+            cwd: None,
             session_rules: None,
         };
         Some(match payload {
             Payload::PermissionRequested(it) => {
                 let PermissionRequest { subject, tool_call_id, tool_name, args, .. } = it.permission_request;
                 let run = it.originating_message_id;
-                Self {
+                let request = Self {
                     earlier_call: it.permission_request.earlier_call,
-                    diff: if let Subject::Write { diff, .. } = subject { Some(diff) } else { None },
                     session_rules: Some(it.permission_request.session_rules).filter(|rules| !rules.is_empty()),
                     ..open(RequestKind::Permission, it.call_id, tool_call_id, tool_name, args, run, it.deadline)
+                };
+                match subject {
+                    Subject::Write { diff, .. } => Self { diff: Some(diff), ..request },
+                    Subject::Shell { full_command_text, cwd, .. } => {
+                        Self { command: Some(full_command_text), cwd, ..request }
+                    }
+                    Subject::CustomTool | Subject::Read { .. } | Subject::Mcp { .. } => request,
                 }
             }
             Payload::ExternalToolRequested(it) => {

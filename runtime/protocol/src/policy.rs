@@ -53,6 +53,9 @@ pub enum Subject {
         file_name: String,
         /// In the unified format.
         diff: String,
+        /// Stands for the file's text from its start to the end of the change. The approval lapses if that changes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fingerprint: Option<String>,
     },
     Shell {
         intention: String,
@@ -61,6 +64,9 @@ pub enum Subject {
         possible_paths: Vec<String>,
         possible_urls: Vec<PossibleUrl>,
         has_write_file_redirection: bool,
+        /// The real path of the directory in which the command starts.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cwd: Option<String>,
     },
     Mcp {
         server_name: String,
@@ -90,6 +96,8 @@ pub struct Inspection {
     /// Why the call cannot work, for the model. Nobody is asked to approve such a call. It tells nothing that the model
     /// could not learn without an approval.
     pub failure: Option<String>,
+    /// The `failure` is that the working directory is gone. Only a person can mend that, so the run fails too.
+    pub directory_is_gone: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

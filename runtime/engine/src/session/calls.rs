@@ -94,7 +94,12 @@ impl Session {
         };
         let source = found.map(|(source, _)| source);
         let server = self.kit.mcp_tool(name).filter(|_| source == Some(Source::Mcp)).map(|tool| tool.server.clone());
+        let arguments = match self.kit.respell {
+            Some(respell) if source == Some(Source::Builtin) => respell(name, start.arguments),
+            _ => start.arguments,
+        };
         self.record(Payload::ToolStart(ToolStart {
+            arguments,
             builtin: source == Some(Source::Builtin),
             mcp_server_name: server,
             ..start

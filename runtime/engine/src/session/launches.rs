@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 use tenuto_protocol::events::{CallLaunched, PartialOutput};
-use tenuto_protocol::{CallId, Effect, ErrorCode, HookType, Image, Payload, Timestamp, ToolResult, ToolSpec, limits};
+use tenuto_protocol::{
+    CallId, Effect, ErrorCode, Fault, HookType, Image, Payload, PermissionRequest, Timestamp, ToolResult, ToolSpec,
+    limits,
+};
 
 use super::Session;
 use super::calls::Ending;
@@ -19,6 +22,8 @@ pub struct Launch {
     pub mcp_server: Option<String>,
     /// To be asked first. Its `metaToUse` goes with the MCP call.
     pub hook: Option<Callback>,
+    /// The request that an approver allowed. A built-in tool refuses the call if it would now do something else.
+    pub shown: Option<PermissionRequest>,
 }
 
 #[derive(Default)]
@@ -75,6 +80,21 @@ impl Session {
         };
         self.end_call(id, ending);
         self.advance();
+    }
+
+    /// The launch found that the working directory is gone.
+    pub fn finish_launch_without_directory(&mut self, id: &CallId, text: String) {
+        self.end_without_directory(id, text.clone());
+        self.finish_launch(id, text, Vec::new(), true);
+    }
+
+    /// The run fails with its call, since only a person can say where the project is now.
+    pub(super) fn end_without_directory(&mut self, id: &CallId, message: String) {
+        let is_in_run = self.state.open_call(id).is_some_and(|call| !call.is_direct());
+        self.end_call(id, Ending::refusal(ErrorCode::WorkspaceNotFound, message.clone()));
+        if is_in_run {
+            self.cut_run_off(Fault { code: ErrorCode::WorkspaceNotFound, message });
+        }
     }
 
     /// Whether a process may still be at work that a stop or a park has covered.
@@ -139,6 +159,7 @@ impl Session {
             arguments: call.arguments.clone(),
             mcp_server: offer.map(|offer| offer.server.clone()),
             hook,
+            shown: call.shown.as_deref().cloned(),
         });
         self.record(Payload::CallLaunched(CallLaunched { call_id: call.id.clone(), effect }));
     }

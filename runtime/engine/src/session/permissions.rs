@@ -27,6 +27,12 @@ impl Session {
             self.end_call(&call.id, Ending::refusal(ErrorCode::Denied, notices::denied_by_rule(rule)));
         } else if call.stage == Stage::Approved || (!must_ask && (is_allowed || !self.needs_permission(tool))) {
             return true;
+        } else if let Some(failure) = inspection.failure {
+            if inspection.directory_is_gone {
+                self.end_without_directory(&call.id, failure);
+            } else {
+                self.end_call(&call.id, Ending::refusal(ErrorCode::Failure, failure));
+            }
         } else {
             let session_rules = if must_ask { Vec::new() } else { inspection.session_rules };
             self.ask_permission(call, tool, inspection.subject, session_rules);

@@ -17,6 +17,8 @@ pub(crate) struct Call {
     pub edited: bool,
     /// An approver allowed it, by itself or in advance. A host's `skipPermission` speaks only for that host.
     pub approved: bool,
+    /// The request that an approver allowed.
+    pub shown: Option<Box<PermissionRequest>>,
     /// `None` for a direct call.
     pub run: Option<MessageId>,
     pub deadline: Option<Timestamp>,

@@ -270,6 +270,7 @@ impl State {
             arguments: start.arguments.clone(),
             edited: false,
             approved: false,
+            shown: None,
             run: start.originating_message_id.clone(),
             deadline: start.deadline,
             stage: Stage::New,
@@ -288,7 +289,10 @@ impl State {
         if ruled.result.kind == RulingKind::Approved
             && let Some(call) = self.calls.iter_mut().find(|call| call.id == ruled.call_id)
         {
-            (call.stage, call.approved) = (Stage::Approved, true);
+            if let Stage::Asking { asked, .. } = std::mem::replace(&mut call.stage, Stage::Approved) {
+                call.shown = Some(asked);
+            }
+            call.approved = true;
             if let Some(arguments) = &ruled.edited_arguments {
                 (call.arguments, call.edited, call.vetting) = (arguments.clone(), true, None);
             }

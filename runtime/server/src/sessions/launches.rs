@@ -56,7 +56,7 @@ impl Launches {
 }
 
 fn carry_out(
-    Launch { name, arguments, mcp_server, hook, .. }: Launch,
+    Launch { name, arguments, mcp_server, hook, shown, .. }: Launch,
     live: &Live,
     runtime: &Runtime,
     said: mpsc::Sender<String>,
@@ -66,7 +66,7 @@ fn carry_out(
         let context = live.tool_context(runtime);
         return Box::pin(async move {
             match context {
-                Ok(context) => tenuto_tools::run(context, &name, arguments, None, said, stop).await,
+                Ok(context) => tenuto_tools::run(context, &name, arguments, shown, said, stop).await,
                 Err(refusal) => failure(refusal.message),
             }
         });
@@ -104,5 +104,5 @@ async fn report(
 }
 
 fn failure(text: String) -> Outcome {
-    Outcome { text, images: Vec::new(), is_error: true }
+    Outcome::failure(text)
 }

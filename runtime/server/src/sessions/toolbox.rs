@@ -184,6 +184,7 @@ impl Toolbox {
         });
         Kit {
             tools: self.builtin,
+            respell: Some(tenuto_tools::respell),
             has_rules: self.has_rules,
             awaited: match self.step {
                 Step::Ready => Vec::new(),

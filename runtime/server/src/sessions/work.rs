@@ -47,7 +47,10 @@ impl Progress {
             Self::SeatCall(call, result) => engine.finish_seat_call(&call, result),
             Self::Chore(chore, finding) => engine.finish_chore(chore, finding),
             Self::Said(call, piece) => engine.launch_said(&call, piece),
-            Self::Launch(call, Outcome { text, images, is_error }) => {
+            Self::Launch(call, Outcome { text, directory_is_gone: true, .. }) => {
+                engine.finish_launch_without_directory(&call, text)
+            }
+            Self::Launch(call, Outcome { text, images, is_error, .. }) => {
                 engine.finish_launch(&call, text, images, is_error)
             }
         }

@@ -56,7 +56,7 @@ pub async fn run(context: ToolContext, call: Bash, output: Sender<String>, stop:
     });
     let (shown, ending) = (shown.await?, code.map_or(STOPPED.into(), |code| format!("[exit code {code}]")));
     let text = if shown.is_empty() { ending } else { format!("{shown}\n{ending}") };
-    Ok(Outcome { text, images: Vec::new(), is_error: code.is_none() })
+    Ok(Outcome { text, is_error: code.is_none(), ..Outcome::default() })
 }
 
 fn prepare(context: &ToolContext, command: &str) -> Result<(Launch, Option<TempPath>)> {

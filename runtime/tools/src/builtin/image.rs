@@ -81,7 +81,7 @@ pub fn view(path: &str, format: Format, reader: impl Read) -> Result<Outcome> {
     Ok(Outcome {
         text: format!("{path} is an image of {width} by {height} pixels."),
         images: vec![image],
-        is_error: false,
+        ..Outcome::default()
     })
 }
 

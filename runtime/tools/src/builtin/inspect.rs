@@ -37,6 +37,7 @@ pub async fn inspect(
             verdict: rules.judge_name(&name, false),
             session_rules,
             failure: None,
+            directory_is_gone: false,
         }
     };
     // No allow rule would beat these.
@@ -59,7 +60,7 @@ fn builtin(context: ToolContext, name: &str, arguments: Value) -> Inspection {
         Ok(Call::Create(call)) => on_paths(&context, name, &[&call.path], |paths| {
             let file_name = paths.concat();
             let diff = diff("/dev/null", &file_name, "", &call.file_text);
-            Subject::Write { intention: format!("Create {}", call.path), file_name, diff }
+            Subject::Write { intention: format!("Create {}", call.path), file_name, diff, fingerprint: None }
         }),
         Ok(Call::Edit(call)) => on_paths(&context, name, &[&call.path], |paths| {
             let file_name = paths.concat();
@@ -70,7 +71,7 @@ fn builtin(context: ToolContext, name: &str, arguments: Value) -> Inspection {
                 Err(_) => (format!("{}\n", call.old_str), format!("{}\n", call.new_str)),
             };
             let diff = diff(&file_name, &file_name, &before, &after);
-            Subject::Write { intention: format!("Edit {}", call.path), file_name, diff }
+            Subject::Write { intention: format!("Edit {}", call.path), file_name, diff, fingerprint: None }
         }),
     }
 }
@@ -90,6 +91,7 @@ fn on_paths(
             verdict: context.rules.judge_name(tool, true),
             session_rules: vec![],
             failure: None,
+            directory_is_gone: false,
         };
     };
     let judge = context.rules.for_paths(tool, &context.directory);
@@ -102,6 +104,7 @@ fn on_paths(
         verdict: rules::strictest(targets.iter().map(verdict)),
         session_rules: session_rules.unwrap_or_default(),
         failure: None,
+        directory_is_gone: false,
     }
 }
 
@@ -117,6 +120,7 @@ fn shell(context: &ToolContext, Bash { command, description }: Bash) -> Inspecti
         verdict: context.rules.judge_script(&command, &script, &context.directory, &context.directory),
         session_rules: rules::covering_script(&command, &script),
         failure: None,
+        directory_is_gone: false,
         subject: Subject::Shell {
             intention: description.unwrap_or_else(|| "Run a command".into()),
             commands: commands.collect(),
@@ -124,6 +128,7 @@ fn shell(context: &ToolContext, Bash { command, description }: Bash) -> Inspecti
             possible_urls: literals().filter(is_url).map(|url| PossibleUrl { url }).collect(),
             has_write_file_redirection: script.redirections.iter().any(|redirection| redirection.writes),
             full_command_text: command,
+            cwd: None,
         },
     }
 }

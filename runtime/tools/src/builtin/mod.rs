@@ -43,6 +43,11 @@ pub fn access_of(name: &str) -> Option<Access> {
     }
 }
 
+/// Gives a call's parameters their documented names.
+pub fn respell(_name: &str, arguments: Value) -> Value {
+    arguments
+}
+
 /// Runs a built-in tool. After `stop` it returns once no process of the call is left, and no write is under way.
 pub async fn run(
     context: ToolContext,
@@ -61,7 +66,7 @@ pub async fn run(
         Ok(Call::Create(call)) => with_files(context, "create", stop, |files| change::create(files, call)).await,
         Ok(Call::Edit(call)) => with_files(context, "edit", stop, |files| change::edit(files, call)).await,
     };
-    result.unwrap_or_else(|text| Outcome { text, images: Vec::new(), is_error: true })
+    result.unwrap_or_else(Outcome::failure)
 }
 
 /// A stop need not wait for a read, which a dead network drive could hold for ever.

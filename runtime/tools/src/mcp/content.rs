@@ -24,7 +24,7 @@ pub(super) fn outcome(result: CallToolResult, secrets: &Secrets) -> Outcome {
     let is_error = result.is_error == Some(true);
     let text = parts.join("\n");
     let text = if is_error { secrets.hide(&text) } else { text };
-    Outcome { text: cut(text, TEXT_BYTES), images, is_error }
+    Outcome { text: cut(text, TEXT_BYTES), images, is_error, ..Outcome::default() }
 }
 
 pub(super) fn cut(mut text: String, most: usize) -> String {

@@ -123,7 +123,7 @@ impl Servers {
             () = stop.cancelled() => Err("The call was stopped. It may have had some effect by then.".into()),
             result = call => result,
         };
-        result.unwrap_or_else(|text| Outcome { text, images: Vec::new(), is_error: true })
+        result.unwrap_or_else(Outcome::failure)
     }
 
     fn all(&self) -> impl Iterator<Item = &Server> {
