@@ -18,7 +18,9 @@ pub async fn sidecar(flags: SidecarFlags, sources: &Sources) -> Result<()> {
     }
     let unattended = if flags.only_attended { Unattended::Never } else { Unattended::WhenWoken };
     let (tls, traces) = (tls(&flags.common)?, Traces::start());
-    let node = Node::start(options(&flags.common, sources, unattended)?);
+    let mut options = options(&flags.common, sources, unattended)?;
+    options.requires_workspace_trust = flags.require_workspace_trust;
+    let node = Node::start(options);
     let serving = match flags.stdio {
         true => tokio::spawn(serve_stdio(node.clone())),
         false => listen_on_tcp(&node, &flags.common, keys(&node, &flags.common)?, tls).await?,
@@ -58,7 +60,7 @@ fn options(flags: &CommonFlags, sources: &Sources, unattended: Unattended) -> Re
     config.tls_key = flags.tls_key.as_ref().and_then(|key| std::path::absolute(key).ok());
     let idle_timeout = Some(Duration::from_secs(flags.session_idle_timeout)).filter(|timeout| !timeout.is_zero());
     let idle_bytes = flags.session_idle_memory.get().saturating_mul(1024 * 1024);
-    Ok(Options { home, config, idle_timeout, idle_bytes, unattended })
+    Ok(Options { home, config, idle_timeout, idle_bytes, unattended, requires_workspace_trust: false })
 }
 
 fn keys(node: &Node, flags: &CommonFlags) -> Result<Keys> {

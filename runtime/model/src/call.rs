@@ -14,11 +14,11 @@ use crate::api::Api;
 use crate::conversation::{Extent, Memory};
 use crate::endpoint::Kind;
 use crate::failure::Failure;
-use crate::http::{Attempt, Remote};
+use crate::http::{Attempt, ListedChoice, Remote};
 use crate::reply::Reply;
 use crate::request::names::Aliases;
 use crate::request::{Body, Extra, Format};
-use crate::{CallOptions, bad_option};
+use crate::{CallOptions, Endpoint, bad_option};
 
 /// A prompt of more tokens than this is worth a request to learn the model's context window.
 const LARGE_PROMPT: u64 = 50_000;
@@ -38,6 +38,7 @@ struct Call {
     extent: Extent,
     aliases: Aliases,
     context_window: Option<u64>,
+    listed_choice: ListedChoice,
     stage: Mutex<Stage>,
 }
 
@@ -81,11 +82,11 @@ impl Service {
         self: &Arc<Self>,
         request: ModelRequest<'_>,
         options: CallOptions<'_>,
-        context_window: Option<u64>,
+        endpoint: &Endpoint,
         memory: &Arc<Mutex<Memory>>,
     ) -> Result<BoxStream<'static, ModelEvent>> {
         let (stream, extent, aliases) = (request.stream, Extent::of(&request), Aliases::of(&request.tools));
-        let model = request.model.map(String::from).or_else(|| self.remote.first_listed());
+        let model = request.model.map(String::from).or_else(|| self.remote.chosen_model(endpoint.listed_choice));
         let stage = match model.filter(|_| !self.must_ask_about_vision(&request)) {
             Some(model) => Stage::Encoded(self.encode(request, model, &mut memory.lock())?),
             None => Stage::Waiting(Arc::new(OwnedRequest::from(request))),
@@ -97,7 +98,8 @@ impl Service {
             stream,
             extent,
             aliases,
-            context_window: self.format.max_prompt_tokens.or(context_window),
+            context_window: self.format.max_prompt_tokens.or(endpoint.traits.context_window),
+            listed_choice: endpoint.listed_choice,
             stage: Mutex::new(stage),
         });
         Ok(self.remote.clone().with_retries(options.headers, move || call.clone().attempt()))
@@ -192,7 +194,7 @@ impl Call {
                 self.service.remote.try_listing(&self.headers).await;
                 model.clone()
             }
-            None => self.service.remote.first_model(&self.headers).await?,
+            None => self.service.remote.choose_model(self.listed_choice, &self.headers).await?,
         };
         let encoded = self.service.encode(request.borrowed(self.stream), model, &mut self.memory.lock());
         Ok(encoded.inspect(|encoded| *self.stage.lock() = Stage::Encoded(encoded.clone())))

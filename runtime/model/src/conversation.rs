@@ -65,7 +65,7 @@ impl Conversation {
         let request = ModelRequest { model, vision: request.vision.or(endpoint.traits.vision), ..request };
         self.memory.lock().warnings.extend(endpoint.warning.as_deref().map(String::from));
         let events = match &endpoint.provider {
-            Provider::Remote(service) => service.call(request, options, endpoint.traits.context_window, &self.memory),
+            Provider::Remote(service) => service.call(request, options, endpoint, &self.memory),
             Provider::Scripted(script) => script.call(&request, &mut self.memory.lock()),
         };
         let events = events.unwrap_or_else(refused);

@@ -8,6 +8,7 @@ use crate::api::Api;
 use crate::bad_option;
 use crate::call::Service;
 use crate::chat::ChatCompletions;
+use crate::http::ListedChoice;
 use crate::responses::Responses;
 use crate::scripted::Script;
 
@@ -17,6 +18,7 @@ pub struct Endpoint {
     pub(crate) provider: Provider,
     pub(crate) warning: Option<Arc<str>>,
     pub(crate) traits: Traits,
+    pub(crate) listed_choice: ListedChoice,
     fixed_model: Option<Arc<str>>,
     /// The provider's `modelId`. It yields to the session's model, or a switch of model would change nothing.
     own_model: Option<Arc<str>>,
@@ -79,6 +81,7 @@ impl Endpoint {
                 None => Provider::Scripted(Arc::new(Script::new(config)?)),
             },
             traits: Traits::default(),
+            listed_choice: ListedChoice::Only,
             warning: (!unknown.is_empty()).then(|| warning().into()),
             fixed_model: named(config.wire_model.as_deref()).map(Arc::from),
             own_model: named(config.model_id.as_deref()).map(Arc::from),
@@ -90,6 +93,11 @@ impl Endpoint {
     /// Sets the model for sessions that name none.
     pub fn with_default_model(self, model: Option<&str>) -> Self {
         Self { default_model: named(model).map(Arc::from), ..self }
+    }
+
+    /// Says that the endpoint lists its default model first, so that a session need not name one of several.
+    pub fn with_default_listed_first(self) -> Self {
+        Self { listed_choice: ListedChoice::First, ..self }
     }
 
     /// Sends sessions that name no model to another endpoint.
@@ -121,7 +129,7 @@ impl Endpoint {
         }
     }
 
-    /// Where a request goes, and the name to send: none, if the first model that the endpoint lists is to be used.
+    /// Where a request goes, and the name to send: none, if the endpoint's list of models is to decide.
     pub(crate) fn choose<'a>(&'a self, of_session: Option<&'a str>) -> (&'a Self, Option<&'a str>) {
         match (self.fixed_model.as_deref().or(named(of_session)).or(self.own_model.as_deref()), &self.default_route) {
             (None, Some(route)) => route.choose(None),

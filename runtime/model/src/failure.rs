@@ -21,6 +21,8 @@ pub(crate) struct Failure {
     quote: String,
     cure: Cow<'static, str>,
     pub transient: bool,
+    /// The provider's policy forbids the request, so no header can ask for another attempt.
+    pub is_blocked: bool,
     /// The same request might pass without one of these. They are tried in order.
     pub blames: &'static [Extra],
     tool: Option<Box<RefusedTool>>,
@@ -55,6 +57,10 @@ const OVERFLOW: &[&str] = &[
 const BAD_SEAL: &[&str] = &["invalid_encrypted_content", "`signature` in `thinking`", "message cannot be modified"];
 const SCHEMA_FIELDS: &[&str] = &["response_format", "output_config.format", "text.format"];
 const ROLE_ORDER: &[&str] = &["roles must alternate", "after role 'tool'"];
+/// Codes with which a provider blocks a request or its reply. To send it again would be to work against that block.
+const POLICY_CODES: &[&str] =
+    &[MISALIGNMENT, "bio_policy", "cyber_policy", "content_filter", "content_policy_violation"];
+const MISALIGNMENT: &str = "misalignment_policy_violation";
 /// Stand-ins for the status, for an error that arrives inside a 200.
 const IMPLIED_STATUS: &[(&str, u16)] = &[
     ("rate_limit", 429),
@@ -67,7 +73,6 @@ const IMPLIED_STATUS: &[(&str, u16)] = &[
     ("authentication_error", 401),
     ("invalid_request", 400),
     ("content_filter", 400),
-    ("bio_policy", 400),
     ("data_residency_mismatch", 400),
     // Responses has over a dozen codes for an image that it cannot use.
     ("_image", 400),
@@ -83,6 +88,7 @@ impl Failure {
             quote: String::new(),
             cure: cure.into(),
             transient: false,
+            is_blocked: false,
             blames: &[],
             tool: None,
             retry_after: None,
@@ -136,6 +142,9 @@ impl Failure {
     /// What the error says outranks its status: a full context may come as a 500, and a spent quota as a 429.
     fn classify(status: u16, cause: String, error: &Value) -> Self {
         use ErrorCode::*;
+        if let Some(blocked) = Self::blocked(&cause, error) {
+            return blocked;
+        }
         let text = error.to_string().to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         // A quota that is counted by the minute is a rate limit by another name.
@@ -177,6 +186,25 @@ impl Failure {
             _ => &[],
         };
         Self { transient, blames, tool, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+    }
+
+    /// Only the error's code decides, since its explanation may quote anything from the conversation.
+    fn blocked(cause: &str, error: &Value) -> Option<Self> {
+        let candidates = [error, &error["error"], &error[0]["error"]];
+        let (error, code) = candidates.into_iter().find_map(|error| {
+            let code = POLICY_CODES.iter().find(|code| error["code"] == **code || error["type"] == **code)?;
+            Some((error, *code))
+        })?;
+        let mut quote = explanation(error);
+        if let Some(details) = error["misalignment"]["detailed_explanation"].as_str() {
+            quote = format!("{quote} {details}");
+        }
+        // An image that a filter objects to would fail every later turn too, unless it is left out.
+        let is_about_image = code != MISALIGNMENT && quote.to_lowercase().contains("image");
+        let blames: &[Extra] = if is_about_image { &[Extra::EarlierImages, Extra::Images] } else { &[] };
+        let cure = "The provider's policy blocked this. Review what the agent was doing before you send another message.";
+        let failure = Self::new(ErrorCode::ModelRejected, format!("{cause} (`{code}`)"), cure);
+        Some(Self { is_blocked: true, blames, ..failure.quoting(quote) })
     }
 
     /// If the endpoint refused the schema of a tool in `sent`, the cure gives the name that the session knows it by.

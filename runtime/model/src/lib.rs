@@ -9,6 +9,7 @@ mod api;
 mod call;
 mod chat;
 mod conversation;
+mod ending;
 mod endpoint;
 mod failure;
 // Under `test` too, so that an ordinary build notices when it falls behind.

@@ -11,6 +11,7 @@ use tenuto_protocol::limits::{CALLS_IN_A_TURN, STORED_JSON_DEPTH};
 use tenuto_protocol::{ProviderData, Usage, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::http::{self, Deadlines, REPLY_BYTES};
 use crate::request::names::Aliases;
@@ -40,7 +41,34 @@ pub(crate) struct Draft {
     pub ended: bool,
     /// The size of all else that was kept, such as calls and signatures.
     pub other_bytes: usize,
-    pub warning: Option<&'static str>,
+    /// What the model or the provider said in declining to answer.
+    pub refusal: String,
+    /// The worst that the provider has said of the reply, and its word for that.
+    ending: Ending,
+    ending_reason: String,
+}
+
+impl Draft {
+    /// Takes a reason that the provider gave for the reply's end, in its own spelling.
+    pub fn note_ending(&mut self, reason: &str) {
+        let ending = Ending::of(reason);
+        if ending > self.ending {
+            self.ending = ending;
+            self.ending_reason = reason.into();
+        }
+    }
+
+    pub fn ending(&self) -> Ending {
+        self.ending
+    }
+
+    /// Fails if the provider has refused, filtered or disowned the reply.
+    fn check_usable(&self) -> Result<(), Failure> {
+        if self.refusal.trim().is_empty() {
+            return self.ending.check(&self.ending_reason);
+        }
+        Ending::Refused.check(&self.refusal)
+    }
 }
 
 /// A reply so far.
@@ -55,11 +83,6 @@ pub(crate) struct Reply {
 const WAIT_AFTER_FINISH: Duration = Duration::from_secs(5);
 /// How long the end of the response may lag behind its last event. Only one read to its end frees its connection.
 const WAIT_AFTER_END: Duration = Duration::from_millis(100);
-
-const CUT_OFF: &str = "The model's reply was cut off at its token limit. Raise the provider's maxOutputTokens, or \
-                       ask for less at a time.";
-const FILTERED: &str = "The model's reply was cut off by the provider's content filter, and not by maxOutputTokens. \
-                        Reword the message, or use another model.";
 
 impl Reply {
     pub fn new(reader: Box<dyn Reader>) -> Self {
@@ -87,7 +110,8 @@ impl Reply {
                 let next = timeout_at(deadline, events.next()).await;
                 let event = match next.unwrap_or_else(|_| Some(Err(http::no_progress(deadlines.progress)))) {
                     Some(Ok(event)) => event,
-                    _ if self.has_finished() => return,
+                    // A refusal stands even if its stream breaks off, so that it is not asked for again.
+                    _ if self.has_finished() || !self.draft.refusal.trim().is_empty() => return,
                     Some(Err(failure)) => Err(failure)?,
                     None => Err(Failure::cut_short())?,
                 };
@@ -121,19 +145,19 @@ impl Reply {
         aliases: &Aliases,
     ) -> Result<(ModelReply, Option<&'static str>), Failure> {
         let Self { reader, mut draft, .. } = self;
+        draft.check_usable()?;
         let (mut calls, data) = reader.finish(&mut draft)?;
         calls.iter_mut().for_each(|call| aliases.resolve(&mut call.name));
-        // Arguments that a limit or a filter cut off before they began must not pass for an empty object.
-        if let Some(last) = calls.last_mut().filter(|last| last.arguments.trim().is_empty())
-            && matches!(draft.finish_reason.as_deref(), Some("length" | "content_filter"))
+        // Arguments that a limit cut off before they began must not pass for an empty object.
+        if let Some(last) = calls.last_mut()
+            && last.arguments.trim().is_empty()
+            && draft.ending.is_at_limit()
         {
             last.arguments = "{".into();
         }
-        let warning = draft.warning.or(match draft.finish_reason.as_deref() {
-            Some("length") => Some(CUT_OFF),
-            Some("content_filter") => Some(FILTERED),
-            _ => None,
-        });
+        // The results of its calls carry a paused turn on.
+        let goes_on = draft.ending == Ending::Paused && !calls.is_empty();
+        let ending = if goes_on { Ending::Complete } else { draft.ending };
         let reply = ModelReply {
             model: if draft.model.is_empty() { asked.into() } else { draft.model },
             text: draft.text,
@@ -141,11 +165,11 @@ impl Reply {
             calls,
             provider_data: data.map(|data| ProviderData { origin, data }),
             usage: draft.usage.filter(|usage| *usage != Usage::default()),
-            is_cut_off: draft.finish_reason.as_deref() == Some("length"),
             finish_reason: draft.finish_reason,
+            is_cut_off: ending != Ending::Complete,
             context_window: None,
         };
-        Ok((reply, warning))
+        Ok((reply, ending.warning()))
     }
 
     fn has_finished(&self) -> bool {
@@ -153,7 +177,7 @@ impl Reply {
     }
 
     fn bytes(&self) -> usize {
-        self.draft.text.len() + self.draft.reasoning.len() + self.draft.other_bytes
+        self.draft.text.len() + self.draft.reasoning.len() + self.draft.refusal.len() + self.draft.other_bytes
     }
 
     fn absorb_whole(&mut self, body: Vec<u8>) -> Result<(), Failure> {

@@ -82,6 +82,8 @@ pub struct Settings {
     pub instruction_directories: Option<Vec<String>>,
     /// Load skills, agents and MCP servers from the working directory.
     pub enable_config_discovery: Option<bool>,
+    /// Start the working directory's MCP servers only if a person has trusted them, as `tenuto run --trust` does.
+    pub require_workspace_trust: Option<bool>,
     pub enable_skills: Option<bool>,
     pub skill_directories: Option<Vec<String>>,
     pub disabled_skills: Option<Vec<String>>,

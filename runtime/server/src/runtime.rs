@@ -44,6 +44,8 @@ pub struct Options {
     /// How much memory such sessions may hold, before some are unloaded sooner.
     pub idle_bytes: usize,
     pub unattended: Unattended,
+    /// Every session is treated as if it had `requireWorkspaceTrust`.
+    pub requires_workspace_trust: bool,
 }
 
 /// When this runtime calls its own model endpoint for a session that has no client.

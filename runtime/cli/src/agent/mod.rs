@@ -13,5 +13,6 @@ mod prompt;
 mod question;
 mod report;
 pub mod run;
+mod trust;
 
 pub use report::Exit;

@@ -21,6 +21,7 @@ pub fn of_new_session(flags: &PolicyFlags) -> Settings {
     Settings {
         available_tools: Some(["builtin:*", "custom:*", "seat:*", "mcp:*"].map(String::from).into()),
         enable_config_discovery: Some(!flags.untrusted),
+        require_workspace_trust: Some(true),
         skip_custom_instructions: Some(flags.untrusted),
         ..changes(flags, &Settings::default())
     }

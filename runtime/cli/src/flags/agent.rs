@@ -30,7 +30,7 @@ pub struct AgentFlags {
     /// Go on with this session
     #[arg(short, long, value_name = "ID")]
     pub resume: Option<String>,
-    /// The model [default: the session's, else the configured one, else the endpoint's first]
+    /// The model [default: the session's, else the configured one, else the endpoint's only one]
     #[arg(short, long, value_name = "NAME")]
     pub model: Option<String>,
     /// An endpoint to use in place of the configured one, whose key it does not get
@@ -48,6 +48,9 @@ pub struct AgentFlags {
     /// What to do when a call waits for approval, an answer or a result
     #[arg(long, value_name = "ACTION", default_value = "ask")]
     pub on_ask: OnAsk,
+    /// Start the MCP servers in the workspace's .mcp.json, now and until that file changes
+    #[arg(long, conflicts_with = "untrusted")]
+    pub trust: bool,
     #[command(flatten)]
     pub policy: PolicyFlags,
 }

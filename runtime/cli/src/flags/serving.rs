@@ -30,6 +30,9 @@ pub struct SidecarFlags {
     /// For a runtime that will not last: leave the model calls of sessions with no client to a server
     #[arg(long, hide = true)]
     pub only_attended: bool,
+    /// For the runtime of `run` and `chat`: start only trusted workspaces' MCP servers, whoever made the session
+    #[arg(long, hide = true)]
+    pub require_workspace_trust: bool,
 
     // Stock SDKs pass these. Tenuto never updates itself, stores no login and has no remote sessions.
     #[arg(long, hide = true)]

@@ -2,8 +2,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 use tenuto_engine::ReplyCall;
-use tenuto_protocol::{ErrorCode, Usage};
+use tenuto_protocol::Usage;
 
+use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::layout::{Labels, Layout, Slot};
 use crate::reply::{Draft, Reader, arguments_of, list_of, parse_object, text_of};
@@ -15,8 +16,6 @@ pub(super) struct MessagesReader {
     calls: usize,
     /// In the order of [`COUNTS`].
     counts: [Option<u64>; 5],
-    /// Why the model declined, if it did and the API says.
-    refusal: String,
 }
 
 enum Block {
@@ -37,10 +36,6 @@ const COUNTS: [&str; 5] = [
     "/output_tokens",
     "/output_tokens_details/thinking_tokens",
 ];
-const WINDOW_FULL: &str = "The model's reply was cut off because its context window is full. Compact the session, or \
-                           start a new one.";
-/// Only the API's own loop over server tools pauses, and Tenuto declares none, so it has nothing to continue.
-const PAUSED: &str = "The model paused its turn before it had finished. Send a message to let it go on.";
 
 impl Reader for MessagesReader {
     fn absorb(&mut self, payload: &str, draft: &mut Draft) -> Result<(), Failure> {
@@ -52,7 +47,7 @@ impl Reader for MessagesReader {
             "content_block_delta" => self.extend(index, &event["delta"], draft),
             "message_delta" => {
                 self.absorb_usage(&event["usage"], draft);
-                self.absorb_stop_reason(&event["delta"], draft);
+                absorb_stop_reason(&event["delta"], draft);
             }
             "message_stop" => draft.ended = true,
             _ if event["content"].is_array() => {
@@ -70,17 +65,10 @@ impl Reader for MessagesReader {
     }
 
     fn finish(self: Box<Self>, draft: &mut Draft) -> Result<(Vec<ReplyCall>, Option<Value>), Failure> {
-        match draft.finish_reason.as_deref() {
-            Some("refusal") => {
-                let cure = "Reword the message, or use another model.";
-                let cause = "declined to answer (stop reason `refusal`)";
-                return Err(Failure::new(ErrorCode::ModelRejected, cause, cure).quoting(self.refusal));
-            }
-            Some("pause_turn") if self.calls == 0 => draft.warning = Some(PAUSED),
-            None if !draft.ended => return Err(Failure::cut_short()),
-            _ => {}
+        if draft.finish_reason.is_none() && !draft.ended {
+            return Err(Failure::cut_short());
         }
-        let cut_off = (draft.finish_reason.as_deref() == Some("length")).then_some(self.blocks.len());
+        let cut_off = draft.ending().is_at_limit().then_some(self.blocks.len());
         let (mut calls, mut layout) = (Vec::new(), Layout::default());
         for ((_, block), number) in self.blocks.into_iter().zip(1..) {
             match block {
@@ -111,7 +99,7 @@ impl MessagesReader {
             self.open(None, block.clone(), draft);
         }
         self.absorb_usage(&message["usage"], draft);
-        self.absorb_stop_reason(message, draft);
+        absorb_stop_reason(message, draft);
     }
 
     fn open(&mut self, index: Option<u64>, block: Value, draft: &mut Draft) {
@@ -170,20 +158,20 @@ impl MessagesReader {
         let input_tokens = [fresh, written, cache_read_tokens].into_iter().flatten().reduce(u64::saturating_add);
         draft.usage = Some(Usage { input_tokens, output_tokens, cache_read_tokens, reasoning_tokens });
     }
+}
 
-    fn absorb_stop_reason(&mut self, holder: &Value, draft: &mut Draft) {
-        let reason = match text_of(&holder["stop_reason"]) {
-            "" => return,
-            "end_turn" | "stop_sequence" => "stop",
-            "tool_use" => "tool_calls",
-            "max_tokens" => "length",
-            "model_context_window_exceeded" => {
-                draft.warning = Some(WINDOW_FULL);
-                "length"
-            }
-            other => other,
-        };
-        draft.finish_reason = Some(reason.into());
-        self.refusal = text_of(&holder["stop_details"]["explanation"]).into();
+fn absorb_stop_reason(holder: &Value, draft: &mut Draft) {
+    let stop_reason = text_of(&holder["stop_reason"]);
+    let finish_reason = match stop_reason {
+        "" => return,
+        "end_turn" | "stop_sequence" => "stop",
+        "tool_use" => "tool_calls",
+        "max_tokens" | "model_context_window_exceeded" => "length",
+        other => other,
+    };
+    draft.finish_reason = Some(finish_reason.into());
+    draft.note_ending(stop_reason);
+    if Ending::of(stop_reason) == Ending::Refused {
+        draft.refusal += text_of(&holder["stop_details"]["explanation"]);
     }
 }

@@ -51,6 +51,7 @@ pub(super) struct Message<'a> {
 #[derive(Deserialize)]
 pub(super) struct Part {
     pub text: Option<String>,
+    pub refusal: Option<String>,
     pub thinking: Option<Vec<Part>>,
 }
 

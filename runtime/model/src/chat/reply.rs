@@ -7,6 +7,7 @@ use tenuto_protocol::limits::CALLS_IN_A_TURN;
 
 use super::calls::Calls;
 use super::chunk::{self, Choice, Chunk, Message, Part};
+use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::reply::{Draft, Reader, check_error, malformed};
 
@@ -74,12 +75,19 @@ impl Reader for ChatReader {
 impl ChatReader {
     fn absorb_choice(&mut self, choice: Choice<'_>, draft: &mut Draft) -> Result<(), Failure> {
         check_error(choice.error.as_deref())?;
+        // A gateway may report an ordinary end, and keep what really happened in the provider's own words.
+        if let Some(native) = choice.native_finish_reason.as_deref().and_then(Value::as_str) {
+            draft.note_ending(native);
+        }
         match choice.finish_reason {
-            Some(reason) if reason == "error" => {
+            Some(reason) if reason == "error" && draft.ending() < Ending::Filtered => {
                 let cause = choice.native_finish_reason.map_or_else(|| "it gave no reason".into(), |cause| *cause);
                 return Err(Failure::from_payload(&cause));
             }
-            Some(reason) if !reason.is_empty() => draft.finish_reason = Some(reason),
+            Some(reason) if !reason.is_empty() => {
+                draft.note_ending(&reason);
+                draft.finish_reason = Some(reason);
+            }
             _ => {}
         }
         match (choice.delta, choice.message) {
@@ -99,7 +107,7 @@ impl ChatReader {
         if let Some(content) = message.content {
             add_content(draft, content).map_err(|_| malformed(content.get()))?;
         }
-        draft.text.extend(message.refusal);
+        draft.refusal.extend(message.refusal);
         // An empty field still has to go back, but must not hide a full one under the other name.
         let fields = [
             (ReasoningField::ReasoningContent, message.reasoning_content),
@@ -136,6 +144,7 @@ fn add_content(draft: &mut Draft, content: &RawValue) -> serde_json::Result<()> 
     }
     for part in serde_json::from_str::<Vec<Part>>(content.get())? {
         draft.text.extend(part.text);
+        draft.refusal.extend(part.refusal);
         draft.reasoning.extend(part.thinking.into_iter().flatten().filter_map(|thought| thought.text));
     }
     Ok(())

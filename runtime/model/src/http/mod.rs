@@ -25,6 +25,7 @@ use url::{Position, Url};
 pub(crate) use body::{REPLY_BYTES, events, is_event_stream, no_progress, read_whole};
 pub use client::shared_client;
 pub use headers::check_headers;
+pub(crate) use models::ListedChoice;
 pub(crate) use retry::Attempt;
 pub(crate) use secrets::Secrets;
 
@@ -173,7 +174,7 @@ impl Remote {
         let mut failure =
             Failure::from_status(status.as_u16(), read_whole(response, deadlines, ERROR_BODY_BYTES).await.ok());
         failure.retry_after = retry_after;
-        failure.transient = advice.unwrap_or(failure.transient);
+        failure.transient = !failure.is_blocked && advice.unwrap_or(failure.transient);
         Err(failure)
     }
 

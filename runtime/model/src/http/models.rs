@@ -21,7 +21,19 @@ pub(super) struct Listed {
 
 /// No model is at work on a listing, so it gets less patience than a reply.
 const LISTING_DEADLINE: Duration = Duration::from_secs(30);
-const NAME_A_MODEL: &str = "Name a model: in the session, as `model` in tenuto.toml, or in TENUTO_MODEL.";
+const NAME_A_MODEL: &str =
+    "Name a model: in the session, with --model, as `model` in tenuto.toml, or in TENUTO_MODEL.";
+/// A failure names this many of the models, which is about what its message has room for.
+const MODELS_NAMED: usize = 30;
+
+/// Which of the listed models serves a request that names none.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ListedChoice {
+    /// A list says nothing of what a model is for or what it costs, so there is a choice only in a list of one.
+    Only,
+    /// The endpoint is known to list its default first.
+    First,
+}
 
 impl Remote {
     pub async fn list_models(&self) -> Result<Vec<ModelInfo>> {
@@ -31,25 +43,44 @@ impl Remote {
         })
     }
 
-    /// The first model listed. The endpoint is asked only until it has given one.
-    pub async fn first_model(&self, headers: &HeaderMap) -> Result<String, Failure> {
+    /// The model for a request that names none. The endpoint is asked only until its list has given one.
+    pub async fn choose_model(&self, choice: ListedChoice, headers: &HeaderMap) -> Result<String, Failure> {
+        let not_configured = |cause: &str| Failure::new(ErrorCode::ModelNotConfigured, cause, NAME_A_MODEL);
         if self.kind == Kind::Azure {
-            return Err(Failure::new(ErrorCode::ModelNotConfigured, "needs the name of a deployment", NAME_A_MODEL));
+            return Err(not_configured("needs the name of a deployment"));
         }
-        if let Some(first) = self.first_listed() {
-            return Ok(first);
+        if let Some(model) = self.chosen_model(choice) {
+            return Ok(model);
         }
-        let unlisted = || Failure::new(ErrorCode::ModelNotConfigured, "lists no models to choose from", NAME_A_MODEL);
-        match self.fetch_models(headers).await {
-            Ok(models) => models.into_iter().next().map(|model| model.id).ok_or_else(unlisted),
-            Err(failure) if matches!(failure.status, Some(404 | 405 | 501)) => Err(unlisted()),
-            Err(failure) => Err(failure),
+        let models = match self.fetch_models(headers).await {
+            Ok(models) => models,
+            Err(failure) if matches!(failure.status, Some(404 | 405 | 501)) => Vec::new(),
+            Err(failure) => return Err(failure),
+        };
+        if models.is_empty() {
+            return Err(not_configured("lists no models to choose from"));
         }
+        self.chosen_model(choice).ok_or_else(|| {
+            let mut names: Vec<&str> = models.iter().take(MODELS_NAMED).map(|model| model.id.as_str()).collect();
+            if models.len() > MODELS_NAMED {
+                names.push("and more");
+            }
+            not_configured(&format!("lists {} models, and none was named", models.len())).quoting(names.join(", "))
+        })
     }
 
-    /// Azure lists the models that could be deployed, and not its deployments.
-    pub fn first_listed(&self) -> Option<String> {
-        Some(self.models.lock().as_ref().filter(|_| self.kind != Kind::Azure)?.first()?.id.clone())
+    /// The choice, if it can be made from a list that has been fetched already.
+    pub fn chosen_model(&self, choice: ListedChoice) -> Option<String> {
+        // Azure lists the models that could be deployed, and not its deployments.
+        if self.kind == Kind::Azure {
+            return None;
+        }
+        let models = self.models.lock();
+        let (first, others) = models.as_ref()?.split_first()?;
+        if choice == ListedChoice::Only && others.iter().any(|other| other.id != first.id) {
+            return None;
+        }
+        Some(first.id.clone())
     }
 
     pub fn has_listed(&self) -> bool {

@@ -2,6 +2,7 @@ use serde_json::Value;
 use tenuto_engine::ReplyCall;
 use tenuto_protocol::{ErrorCode, Usage};
 
+use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::layout::{Labels, Layout, Slot};
 use crate::reply::{Draft, Reader, arguments_of, check_error, list_of, parse_object, text_of};
@@ -28,7 +29,8 @@ impl Reader for ResponsesReader {
         let mut event = parse_object(payload)?;
         let delta = text_of(&event["delta"]);
         match text_of(&event["type"]).strip_prefix("response.") {
-            Some("output_text.delta" | "refusal.delta") => append(&mut draft.text, delta, &mut self.new_text),
+            Some("output_text.delta") => append(&mut draft.text, delta, &mut self.new_text),
+            Some("refusal.delta") => draft.refusal += delta,
             Some("reasoning_summary_text.delta" | "reasoning_text.delta") => {
                 append(&mut draft.reasoning, delta, &mut self.new_reasoning);
             }
@@ -76,10 +78,13 @@ impl Reader for ResponsesReader {
 impl ResponsesReader {
     fn conclude(&mut self, response: &Value, implied_status: &str, draft: &mut Draft) -> Result<(), Failure> {
         check_error(response.get("error"))?;
-        let reason = match (response["status"].as_str().unwrap_or(implied_status), &response["incomplete_details"]) {
+        let stated_reason = text_of(&response["incomplete_details"]["reason"]);
+        // The API's reasons for a limit all start alike, and their list grows.
+        draft.note_ending(if stated_reason.starts_with("max_") { "length" } else { stated_reason });
+        let reason = match (response["status"].as_str().unwrap_or(implied_status), draft.ending()) {
+            ("completed" | "incomplete", ending) if ending.is_at_limit() => "length",
             ("completed", _) => "stop",
-            ("incomplete", details) if details["reason"] == "content_filter" => "content_filter",
-            ("incomplete", details) if text_of(&details["reason"]).starts_with("max_") => "length",
+            ("incomplete", ending) if ending != Ending::Complete => stated_reason,
             // Azure sends the cause in an event of its own, after this one.
             (FAILED, _) => {
                 draft.finish_reason = Some(FAILED.into());
@@ -92,12 +97,17 @@ impl ResponsesReader {
                     "Send the message again.",
                 ));
             }
-            (_, details) => return Err(Failure::cut_short().quoting(text_of(&details["reason"]))),
+            _ => return Err(Failure::cut_short().quoting(stated_reason)),
         };
         let (streamed, listed) = (std::mem::take(&mut self.items), list_of(&response["output"]));
         let mut reasoning = String::new();
-        for item in if listed.len() >= streamed.len() { listed } else { &streamed } {
+        let items = if listed.len() >= streamed.len() { listed } else { &streamed };
+        for item in items {
             self.absorb_item(item, &mut reasoning);
+        }
+        if draft.refusal.is_empty() {
+            let parts = items.iter().flat_map(|item| list_of(&item["content"]));
+            draft.refusal = parts.map(|part| text_of(&part["refusal"])).collect();
         }
         if let Some(rest) = self.text.strip_prefix(&draft.text) {
             draft.text += rest;
@@ -123,8 +133,7 @@ impl ResponsesReader {
         let labels = || -> Labels { stated(["id", "phase"].map(|name| (name, item[name].clone()))) };
         match text_of(&item["type"]) {
             "message" => {
-                let parts = list_of(&item["content"]).iter();
-                let text: String = parts.flat_map(|part| [text_of(&part["text"]), text_of(&part["refusal"])]).collect();
+                let text: String = list_of(&item["content"]).iter().map(|part| text_of(&part["text"])).collect();
                 append(&mut self.text, &text, &mut true);
                 self.layout.0.push(Slot::Text(self.text.len() - text.len()..self.text.len(), labels()));
             }

@@ -97,7 +97,12 @@ fn from_environment(auth_token_env: Option<&str>, variable: Variables<'_>) -> Op
             });
             Error::new(ErrorCode::InvalidConfig, message)
         };
-        selected.then(|| Endpoint::from_provider(&provider).map_err(in_terms_of_variables))
+        if !selected {
+            return None;
+        }
+        let endpoint = Endpoint::from_provider(&provider).map_err(in_terms_of_variables);
+        // Programs for the stock SDKs name no model, and count on their endpoint's default.
+        Some(if url == copilot { endpoint.map(Endpoint::with_default_listed_first) } else { endpoint })
     })
 }
 

@@ -91,6 +91,7 @@ pub(super) fn check_options(caller: &Caller, options: &SessionOptions) -> Result
         ("sandbox", settings.sandbox.is_some()),
         ("skillDirectories", settings.skill_directories.is_some()),
         ("instructionDirectories", settings.instruction_directories.is_some()),
+        ("requireWorkspaceTrust", settings.require_workspace_trust == Some(false)),
         ("enableConfigDiscovery", settings.enable_config_discovery == Some(true)),
     ]);
     if let Some(name) = unstored(options).or(reaching) {

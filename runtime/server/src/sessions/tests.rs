@@ -12,6 +12,7 @@ async fn a_panic_is_a_typed_error_and_the_session_goes_on_from_its_last_commit()
     std::fs::write(&file, "").unwrap();
     let config = Config::load(&Sources { file: Some(file), store: Some("sqlite".into()) }, home.path(), None).unwrap();
     let options = Options {
+        requires_workspace_trust: false,
         home: home.path().into(),
         config,
         idle_timeout: None,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tenuto_engine::{Kit, McpOffer, strip_agent};
 use tenuto_protocol::{CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings, ToolSpec};
 use tenuto_tools::mcp::{Elicit, Servers};
-use tenuto_tools::workspace::{self, Found, Search};
+use tenuto_tools::workspace::{self, Found, Search, TrustStore};
 
 use crate::Runtime;
 use crate::config::Right;
@@ -211,7 +211,11 @@ pub(crate) fn directory_of(settings: &Settings) -> PathBuf {
 
 pub(crate) fn read_workspace(runtime: &Runtime, settings: &Settings) -> BoxFuture<'static, Found> {
     let paths = |given: &Option<Vec<String>>| given.iter().flatten().map(PathBuf::from).collect::<Vec<_>>();
+    let needs_trust = runtime.options.requires_workspace_trust || settings.require_workspace_trust == Some(true);
+    // A sandbox starts none of the servers whether or not they are trusted, and has a warning of its own.
+    let asks_trust = needs_trust && runtime.options.config.policy.sandbox_for(settings).is_none();
     let search = Search {
+        trust: asks_trust.then(|| TrustStore::in_state_folder(&runtime.options.home)),
         directory: directory_of(settings),
         reads_instructions: settings.skip_custom_instructions != Some(true),
         discovers: settings.enable_config_discovery == Some(true),

@@ -8,12 +8,15 @@ mod instructions;
 mod reader;
 mod servers;
 mod skills;
+mod trust;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tenuto_protocol::{CustomAgent, Instructions, McpServers, Skill};
 
 use reader::Reader;
+pub use servers::ServerFile;
+pub use trust::{Trust, TrustStore};
 
 /// Where to look. The directories that it names are read whatever its flags say, and are relative to `directory`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +26,8 @@ pub struct Search {
     pub reads_instructions: bool,
     /// Reads the skills, custom agents and MCP servers of `directory`.
     pub discovers: bool,
+    /// If given, MCP servers are found only in a file that is trusted there.
+    pub trust: Option<TrustStore>,
     pub instruction_directories: Vec<PathBuf>,
     pub skill_directories: Vec<PathBuf>,
     /// Nothing under these is read, whatever link leads there.
@@ -52,8 +57,19 @@ pub fn read(search: &Search) -> Found {
     };
     if search.discovers {
         found.agents = agents::read(&mut reader, &search.directory);
-        found.mcp_servers = servers::read(&mut reader, &search.directory);
+        if let Some(file) = servers::read(&mut reader, &search.directory) {
+            if search.trust.as_ref().is_none_or(|store| store.answer(&file) == Some(Trust::Granted)) {
+                found.mcp_servers = file.servers;
+            } else {
+                reader.warn(file.untrusted_warning());
+            }
+        }
     }
     found.warnings = reader.into_warnings();
     found
+}
+
+/// The servers that `directory` names, to show to a person. There is no file if it names none that could start.
+pub fn read_server_file(directory: &Path) -> Option<ServerFile> {
+    servers::read(&mut Reader::default(), directory)
 }

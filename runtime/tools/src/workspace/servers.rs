@@ -1,16 +1,41 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenuto_protocol::{McpServerConfig, McpServers};
 
 use super::reader::{Bounds, Reader, find};
+use super::trust;
 use crate::mcp;
 
-pub(super) fn read(reader: &mut Reader, directory: &Path) -> McpServers {
+/// A workspace's `.mcp.json`, as it was at one reading.
+pub struct ServerFile {
+    pub path: PathBuf,
+    /// There is at least one, and each has passed [`mcp::check`].
+    pub servers: McpServers,
+    /// Stands for the workspace, and for the text that `servers` came from.
+    pub(super) digest: String,
+}
+
+impl ServerFile {
+    pub fn untrusted_warning(&self) -> String {
+        let names: Vec<&str> = self.servers.keys().map(String::as_str).collect();
+        format!(
+            "Skipped the MCP servers in {} ({}): the file is not trusted as it now stands. To start them, read it, \
+             and give --trust to `tenuto run` or `tenuto chat`.",
+            self.path.display(),
+            names.join(", ")
+        )
+    }
+}
+
+pub(super) fn read(reader: &mut Reader, directory: &Path) -> Option<ServerFile> {
+    let directory = directory.canonicalize().ok()?;
+    let path = find(&directory, ".mcp.json")?;
+    let parse = |text: &str| Ok((entries(text)?, trust::digest(&directory, text)));
+    let (entries, digest) = reader.parse(&path, Bounds::Within(&directory), parse)?;
     let mut servers = McpServers::new();
-    let Some(path) = find(directory, ".mcp.json") else { return servers };
-    for (name, entry) in reader.parse(&path, Bounds::Within(directory), entries).unwrap_or_default() {
+    for (name, entry) in entries {
         if entry["disabled"] == true {
             continue;
         }
@@ -23,7 +48,10 @@ pub(super) fn read(reader: &mut Reader, directory: &Path) -> McpServers {
             Err(cause) => reader.warn(format!("Skipped a server in {}. {cause}", path.display())),
         }
     }
-    servers
+    if servers.is_empty() {
+        return None;
+    }
+    Some(ServerFile { path, servers, digest })
 }
 
 fn entries(text: &str) -> Result<Map<String, Value>, String> {
