@@ -1,6 +1,5 @@
 //! What a person must see of a request before answering it, with nothing hidden.
 
-use serde::Deserialize;
 use serde_json::Value;
 use tenuto_protocol::{Form, OpenRequest, Question, RequestKind};
 
@@ -18,11 +17,11 @@ pub fn earlier_call_warning(request: &OpenRequest) -> Option<String> {
 }
 
 pub fn question(request: &OpenRequest) -> Option<Question> {
-    Question::deserialize(&request.arguments).ok().filter(|_| request.kind == RequestKind::Question)
+    tenuto_protocol::json::decode(&request.arguments).ok().filter(|_| request.kind == RequestKind::Question)
 }
 
 pub fn form(request: &OpenRequest) -> Option<Form> {
-    Form::deserialize(&request.arguments).ok().filter(|_| request.kind == RequestKind::Form)
+    tenuto_protocol::json::decode(&request.arguments).ok().filter(|_| request.kind == RequestKind::Form)
 }
 
 /// What JSON makes hard to read: a diff, a command or a question. Foreign text has a margin, so that none of it can

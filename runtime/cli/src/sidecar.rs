@@ -13,6 +13,7 @@ pub struct Sidecar {
     pub client: Client,
     /// Whether it can call a model for a session that brings no provider.
     pub default_endpoint: Result<()>,
+    pub config: Config,
 }
 
 impl Sidecar {
@@ -37,7 +38,7 @@ impl Sidecar {
             name: Some(std::env::var("USER").unwrap_or_else(|_| "command line".into())),
             ..Launch::new(executable)
         };
-        Ok(Self { client: Client::launch(launch).await?, default_endpoint })
+        Ok(Self { client: Client::launch(launch).await?, default_endpoint, config })
     }
 
     /// Parks what it has loaded, and nothing that another runtime has.

@@ -28,7 +28,7 @@ where
     F: Future<Output = Result<Out, HandlerError>> + Send + 'static,
 {
     Arc::new(move |params, stop| {
-        let started = serde_json::from_value(params).map(|params| handler(params, stop));
+        let started = tenuto_protocol::json::decode(&params).map(|params| handler(params, stop));
         Box::pin(async move { Ok(serde_json::to_value(started?.await?)?) })
     })
 }

@@ -121,7 +121,8 @@ impl Host {
                 return;
             }
             let cancel = FormAnswer { action: FormAction::Cancel, content: None };
-            let result = given.ok().and_then(|given| serde_json::from_value(given).ok()).unwrap_or(cancel.clone());
+            let result =
+                given.ok().and_then(|given| tenuto_protocol::json::decode(&given).ok()).unwrap_or(cancel.clone());
             let answer = FormAnswerParams { session_id, request_id, result };
             if job.deliver::<AnswerForm>(&link, &answer).await.is_err() {
                 let _ = job.deliver::<AnswerForm>(&link, &FormAnswerParams { result: cancel, ..answer }).await;

@@ -28,7 +28,7 @@ pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Revi
     session.end_review(review, |handled| {
         for open in requests.into_iter().filter(|it| it.kind == RequestKind::Form && !handled.contains(&it.request_id))
         {
-            if let Ok(form) = serde_json::from_value(open.arguments) {
+            if let Ok(form) = tenuto_protocol::json::decode(&open.arguments) {
                 session.fill_in(link, open.request_id, form);
             }
         }

@@ -18,6 +18,11 @@ pub const NO_HOOK_HOST: &str = "Permission denied: this session has hooks, and n
 pub const HOOK_FAILED: &str = "The application's check of this call failed, so the call went no further.";
 pub const RESULT_WITHHELD: &str = "The tool ran, but the application could not check its result, so that is withheld.";
 pub const GO_ON: &str = "You are not done yet. Go on with the task.";
+pub const EMPTY_REPLY: &str =
+    "Notice from the runtime: your reply was empty. Go on with the task, or if it is done, say what came of it.";
+pub const PLANNING: &str = "The user asked for a plan, so nothing may be changed before they answer. Only tools that \
+    just read will run, and bash is not one of them. Find out what you need, and reply with your plan.";
+pub const MANUAL_SKILL: &str = "Only the user may start that skill. Go on without it, or suggest it to them.";
 pub const NO_ANSWER: &str =
     "The user could not be asked. Go on without an answer if you can, and say what you assumed.";
 pub const SUBAGENT_ENDED: &str = "One of the sub-agent's calls was rejected, or ended the run. Its task is unfinished.";
@@ -71,6 +76,10 @@ pub fn denied_by_hook(reason: Option<&str>) -> String {
 
 pub fn denied_by_rule(rule: &str) -> String {
     format!("Permission denied by the rule `{rule}`, so the call did not run. Do not look for a way round it.")
+}
+
+pub fn refused_while_planning(tool: &str) -> String {
+    format!("'{tool}' can change something, so the call did not run. {PLANNING}")
 }
 
 pub fn unanswered(reason: ErrorCode) -> String {

@@ -17,6 +17,42 @@ const REFUSED: &[&str] = &[
     "sessionLimits",
 ];
 
+/// A session that ran without one of these, because it was misspelt, would do more than it was meant to.
+const GUARDS: &[&str] = &[
+    "availableTools",
+    "budget",
+    "defaultAgent",
+    "disabledMcpServers",
+    "disabledSkills",
+    "excludedBuiltinAgents",
+    "excludedTools",
+    "hooks",
+    "permissionRules",
+    "permissionTimeoutMs",
+    "permissions",
+    "provider",
+    "providers",
+    "requireWorkspaceTrust",
+    "sandbox",
+    "skipCustomInstructions",
+    "workingDirectory",
+];
+
+/// Other runtimes' names for a guard, and parts of one that were left outside it, each with the option that is meant.
+const MISPLACED_GUARDS: &[(&str, &str)] = &[
+    ("allowedTools", "availableTools"),
+    ("cwd", "workingDirectory"),
+    ("deniedTools", "excludedTools"),
+    ("deny", "permissionRules"),
+    ("disabledTools", "excludedTools"),
+    ("disallowedTools", "excludedTools"),
+    ("maxDurationMs", "budget"),
+    ("maxTokens", "budget"),
+    ("maxTurns", "budget"),
+    ("rules", "permissionRules"),
+    ("sandboxMode", "sandbox"),
+];
+
 /// Stock SDKs send these unasked, and what they ask for already holds.
 const SATISFIED: &[&str] = &[
     "customAgentsLocalOnly",
@@ -35,8 +71,38 @@ pub fn check_options(options: &SessionOptions) -> Result<()> {
     if let Some(name) = options_in_use(options).find(|name| REFUSED.contains(name)) {
         return Err(Error::unsupported(name));
     }
+    for (name, _) in options.other.iter().filter(|(_, value)| !value.is_null()) {
+        check_spelling(name)?;
+    }
     check_settings(&options.settings)?;
     check_tools(options.tools.as_deref().unwrap_or_default())
+}
+
+fn check_spelling(name: &str) -> Result<()> {
+    if REFUSED.contains(&name) {
+        return Ok(());
+    }
+    let guards = GUARDS.iter().chain(REFUSED).map(|guard| (*guard, *guard));
+    let known = guards.chain(MISPLACED_GUARDS.iter().copied());
+    let nearest = known.filter_map(|(spelling, meant)| Some((slips_between(name, spelling)?, meant))).min();
+    let Some((_, meant)) = nearest else { return Ok(()) };
+    let message =
+        format!("There is no option `{name}`, and the session would run unguarded without it. Write `{meant}`.");
+    Err(Error::invalid_params(message).with("option", name))
+}
+
+/// How many letters are wrong, if so few that `given` must be meant as `known`. Case and separators do not count.
+fn slips_between(given: &str, known: &str) -> Option<usize> {
+    if given.len() > 2 * known.len() {
+        return None;
+    }
+    let slips = strsim::osa_distance(&given.replace(['_', '-', ' '], "").to_lowercase(), &known.to_lowercase());
+    let most = match known.len() {
+        ..5 => 0,
+        5..7 => 1,
+        _ => 2,
+    };
+    (slips <= most).then_some(slips)
 }
 
 /// The options that ask for something which Tenuto does not do.
@@ -108,6 +174,10 @@ fn check_agents(settings: &Settings) -> Result<()> {
     for agent in settings.custom_agents.iter().flatten() {
         if let Some(name) = ["hooks", "disallowedTools"].into_iter().find(|name| agent.other.contains_key(*name)) {
             return Err(Error::unsupported(&format!("customAgents.{name}")));
+        }
+        let misspelt = |name: &&String| ["tools", "allowedTools"].iter().any(|it| slips_between(name, it).is_some());
+        if let Some(name) = agent.other.keys().find(misspelt) {
+            return Err(Error::invalid_params(format!("A custom agent has no `{name}`. Write `tools`.")));
         }
         if agent.name.trim().is_empty() || !names.insert(&agent.name) {
             return Err(Error::invalid_params("Give each custom agent a name of its own."));

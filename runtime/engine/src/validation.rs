@@ -12,6 +12,15 @@ pub(crate) fn check_fit(tool: &ToolSpec, arguments: &Value) -> Result<(), String
 }
 
 pub(crate) fn check_against(schema: &Value, arguments: &Value) -> Result<(), String> {
+    check(jsonschema::options(), schema, arguments)
+}
+
+/// JSON Schema takes `format` as a mere remark. In a form it is a demand, such as for an email address.
+pub(crate) fn check_form(schema: &Value, content: &Value) -> Result<(), String> {
+    check(jsonschema::options().should_validate_formats(true), schema, content)
+}
+
+fn check(options: jsonschema::ValidationOptions, schema: &Value, arguments: &Value) -> Result<(), String> {
     let too_intricate = || {
         let limit = limits::VALIDATION_STEPS;
         format!(
@@ -21,8 +30,8 @@ pub(crate) fn check_against(schema: &Value, arguments: &Value) -> Result<(), Str
     Rehearsal { root: schema, steps_left: limits::VALIDATION_STEPS }
         .apply(schema, arguments, 0)
         .ok_or_else(too_intricate)?;
-    let validator = jsonschema::validator_for(schema)
-        .map_err(|cause| format!("cannot be checked, as the schema is invalid: {cause}"))?;
+    let validator =
+        options.build(schema).map_err(|cause| format!("cannot be checked, as the schema is invalid: {cause}"))?;
     let misfit = |cause: jsonschema::ValidationError| {
         format!("do not fit its schema at `{}`: {:.500}", cause.instance_path(), cause.to_string())
     };

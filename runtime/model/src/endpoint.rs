@@ -118,6 +118,22 @@ impl Endpoint {
         }
     }
 
+    /// Whether the model is the endpoint's configured default, or is in its list.
+    pub async fn offers(&self, model: &str) -> bool {
+        if self.default_model.as_deref() == Some(model) || self.own_model.as_deref() == Some(model) {
+            return true;
+        }
+        self.list_models().await.is_ok_and(|models| models.iter().any(|listed| listed.id == model))
+    }
+
+    /// The scheme, host and port to which a session with this model would be sent.
+    pub fn origin(&self, of_session: Option<&str>) -> String {
+        match &self.choose(of_session).0.provider {
+            Provider::Remote(service) => service.remote.origin.clone(),
+            Provider::Scripted(_) => "scripted".into(),
+        }
+    }
+
     /// The provider as OpenTelemetry's conventions name it, and the model to ask for, if that is known beforehand.
     pub fn provider_and_model<'a>(&'a self, of_session: Option<&'a str>) -> (&'static str, Option<&'a str>) {
         let (endpoint, model) = self.choose(of_session);

@@ -202,7 +202,8 @@ impl Failure {
         // An image that a filter objects to would fail every later turn too, unless it is left out.
         let is_about_image = code != MISALIGNMENT && quote.to_lowercase().contains("image");
         let blames: &[Extra] = if is_about_image { &[Extra::EarlierImages, Extra::Images] } else { &[] };
-        let cure = "The provider's policy blocked this. Review what the agent was doing before you send another message.";
+        let cure =
+            "The provider's policy blocked this. Review what the agent was doing before you send another message.";
         let failure = Self::new(ErrorCode::ModelRejected, format!("{cause} (`{code}`)"), cure);
         Some(Self { is_blocked: true, blames, ..failure.quoting(quote) })
     }

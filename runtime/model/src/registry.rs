@@ -53,6 +53,14 @@ impl Registry {
         self.0.is_none()
     }
 
+    pub fn ids(&self) -> Vec<String> {
+        self.0.iter().flat_map(|routes| routes.keys()).cloned().collect()
+    }
+
+    pub fn has_provider(&self, name: &str) -> bool {
+        self.0.iter().flat_map(|routes| routes.keys()).any(|id| id.split('/').next() == Some(name))
+    }
+
     /// The endpoint of the model with this id. It sends that model's wire name, whatever a request names.
     pub fn route(&self, model: &str) -> Option<Endpoint> {
         self.0.as_ref()?.get(model).cloned()

@@ -53,6 +53,8 @@ pub struct AgentList {
 
 #[apply(object)]
 pub struct CurrentAgent {
+    /// It is `null` if no agent is selected.
+    #[serialize_always]
     pub agent: Option<AgentInfo>,
 }
 

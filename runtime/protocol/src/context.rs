@@ -9,8 +9,10 @@ pub struct InfiniteSessions {
     /// True if absent.
     pub enabled: Option<bool>,
     /// From here on, a summary is written while the session goes on. 0.8 if absent.
+    #[serde(default, deserialize_with = "crate::json::fraction")]
     pub background_compaction_threshold: Option<f64>,
     /// From here on, the next turn waits for it. 0.95 if absent.
+    #[serde(default, deserialize_with = "crate::json::fraction")]
     pub buffer_exhaustion_threshold: Option<f64>,
 }
 

@@ -325,6 +325,7 @@ pub struct RunEnded {
     /// The `seq` of the run's last `assistant.message` that has text.
     pub final_text_seq: Option<u64>,
     pub error: Option<Fault>,
+    pub refusal: Option<Refusal>,
     /// It ran in the session that this one is a fork of.
     #[serde(default, skip_serializing_if = "is_false")]
     pub inherited: bool,
@@ -332,14 +333,17 @@ pub struct RunEnded {
 
 impl RunEnded {
     pub fn new(message_id: MessageId, outcome: Outcome) -> Self {
-        Self { message_id, outcome, final_text_seq: None, error: None, inherited: false }
+        Self { message_id, outcome, final_text_seq: None, error: None, refusal: None, inherited: false }
     }
 }
 
-/// The reply did not fit the message's `responseFormat`, and the model is asked again.
+/// The reply was empty, or did not fit the message's `responseFormat`, and the model is asked again.
 #[apply(object)]
 pub struct OutputRefused {
     pub reason: String,
+    /// The reply had no text and no call, in a run without a `responseFormat`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_empty: bool,
 }
 
 #[apply(object)]

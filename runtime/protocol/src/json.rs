@@ -1,8 +1,9 @@
 //! JSON as other programs write it: too deep at times, and with halves of surrogate pairs.
 
-use serde::Serialize;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Number, Value};
 
 /// Replaces each lone surrogate escape in JSON text with `\ufffd`, and returns the text's depth of nesting.
 pub fn repair(text: &mut [u8]) -> usize {
@@ -63,6 +64,19 @@ pub fn depth(value: &Value) -> usize {
 /// Encodes one of Tenuto's own types.
 pub fn encode(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("wire types have string keys and infallible fields")
+}
+
+/// Reads a value as one of Tenuto's own types. It goes by way of text, because serde cannot hold an integer of over 64
+/// bits while it tries the cases of an untagged or flattened type.
+pub fn decode<T: DeserializeOwned>(value: &Value) -> serde_json::Result<T> {
+    serde_json::from_str(encode(value).get())
+}
+
+/// Reads a field that is an `Option<f64>`. Numbers keep their digits, so in a flattened or tagged type they reach a
+/// field in a form that only [`Number`] can read.
+pub fn fraction<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    let Some(number) = Option::<Number>::deserialize(deserializer)? else { return Ok(None) };
+    number.as_f64().map(Some).ok_or_else(|| serde::de::Error::custom("the number is too large"))
 }
 
 #[cfg(test)]

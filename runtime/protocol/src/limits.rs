@@ -71,3 +71,5 @@ pub const PARK_GRACE: Duration = Duration::from_secs(2);
 pub const WAIT_TOOL: Duration = Duration::from_secs(5 * 60);
 /// How long a command left for another process waits for that process's verdict.
 pub const OWNER_VERDICT: Duration = Duration::from_secs(10);
+/// How often in a row a model is asked again after an empty reply.
+pub const EMPTY_REPLY_RETRIES: u32 = 2;

@@ -3,7 +3,8 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::{
-    Attached, Attachment, EventId, EventJson, Fault, Headers, MessageId, OpenRequest, ResponseFormat, SessionId, apply,
+    Attached, Attachment, CallId, EventId, EventJson, Fault, Headers, MessageId, OpenRequest, ResponseFormat,
+    SessionId, apply,
 };
 
 #[apply(object)]
@@ -124,8 +125,16 @@ pub struct RunReport {
     pub outcome: WaitOutcome,
     pub final_text: Option<String>,
     pub error: Option<Fault>,
+    pub refusal: Option<Refusal>,
     /// What the run waits on, if it has not ended.
     pub requests: Vec<OpenRequest>,
+}
+
+/// The call whose rejection ended a run. The run's outcome is `completed`, but its task is not done.
+#[apply(object)]
+pub struct Refusal {
+    pub call_id: CallId,
+    pub tool_name: String,
 }
 
 /// How a run ended, or why a wait returned before it did.

@@ -175,9 +175,23 @@ pub struct Setup {
     /// The session uses a client's provider, whose credentials a resume must bring again.
     #[serde(default, skip_serializing_if = "is_false")]
     pub own_provider: bool,
+    /// Where the conversation last went, or is about to go.
+    pub endpoint: Option<EndpointRef>,
     /// A client has approved every call in advance. A cold resume withdraws that.
     #[serde(default, skip_serializing_if = "is_false")]
     pub approve_all: bool,
+}
+
+/// Says which model endpoint is meant, and holds no credential.
+#[apply(object)]
+pub struct EndpointRef {
+    /// The provider's name in `tenuto.toml` or in the session's `providers`, if it has one.
+    pub name: Option<String>,
+    /// The scheme, host and port of its URL.
+    pub origin: String,
+    /// A client brought it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_own: bool,
 }
 
 #[apply(object)]

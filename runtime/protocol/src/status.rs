@@ -47,6 +47,8 @@ pub enum WaitKind {
     Model,
     /// The next model call, which a resume will start.
     Resume,
+    /// The session was held with a provider of its own, and no client has brought it.
+    Provider,
     Permission,
     /// A client that offers the call's tool.
     Host,

@@ -37,7 +37,10 @@ pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result
                 .ok_or_else(|| refusal(&title, "is neither text nor a PNG, JPEG, GIF or WebP image. Convert it"))?;
             let shown = &text[..text.floor_char_boundary(ATTACHED_TEXT_BYTES)];
             let cut = if shown.len() < text.len() { "\n[cut: the rest is left out]" } else { "" };
-            parts.push(format!("Attached: {title}\n<attachment>\n{shown}{cut}\n</attachment>"));
+            let is_damaged = shown.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err();
+            let warning =
+                if is_damaged { ", which is not valid UTF-8: each \u{fffd} stands for unread bytes" } else { "" };
+            parts.push(format!("Attached: {title}{warning}\n<attachment>\n{shown}{cut}\n</attachment>"));
         }
     }
     Ok(Attached { attachments, text: parts.join("\n\n"), images })

@@ -153,6 +153,15 @@ impl Config {
         self.endpoints.route(model)
     }
 
+    /// Where a session without a provider of its own is sent with this model, and what it stores of that.
+    pub fn endpoint_for(&self, model: Option<&str>) -> Result<(Endpoint, tenuto_protocol::EndpointRef)> {
+        self.endpoints.for_model(model)
+    }
+
+    pub(crate) fn has_several_providers(&self) -> bool {
+        self.endpoints.are_several()
+    }
+
     /// The environment variables that hold the runtime's credentials and tokens, whether or not they are set.
     pub fn secret_variables(&self) -> Vec<String> {
         self.secret_variables.clone()

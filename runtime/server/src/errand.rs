@@ -1,14 +1,14 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tenuto_engine::{Answer, Session};
+use tenuto_engine::Answer;
 use tenuto_protocol::{
-    Actor, Address, Answered, ErrorCode, Handle, RequestId, Result, Seated, SessionId, Timestamp, ToolCallId,
+    Actor, Address, Answered, ErrorCode, Handle, RequestId, Result, Seated, SessionId, Settings, Timestamp, ToolCallId,
 };
 
 use crate::Runtime;
 use crate::relay::{self, Relayed};
-use crate::sessions::Needs;
+use crate::sessions::{Live, Needs};
 
 /// A stop, an answer or the like. It works from any connection, whichever runtime has the session, if any has.
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,7 +19,10 @@ pub(crate) struct Errand {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Action {
-    Answer { request: RequestId, answer: Answer },
+    Answer {
+        request: RequestId,
+        answer: Answer,
+    },
     Cancel(ToolCallId),
     Interrupt,
     Abort,
@@ -28,6 +31,8 @@ pub(crate) enum Action {
     HandOff,
     Recharter(Address, String),
     Unseat(Address),
+    /// Holds a worker to what its lead may now do.
+    Limit(Box<Settings>),
 }
 
 impl Errand {
@@ -63,12 +68,13 @@ impl Errand {
             if let Action::HandOff = self.action {
                 shared.quotas.admit_work(live.id())?;
             }
-            self.apply(&mut live.engine)
+            self.apply(live)
         })
     }
 
-    fn apply(self, session: &mut Session) -> Result<Answered> {
+    fn apply(self, live: &mut Live) -> Result<Answered> {
         let by = &self.by;
+        let session = &mut live.engine;
         match self.action {
             Action::Answer { request, answer } => return session.answer(&request, answer, by),
             Action::Cancel(call) => return Ok(Answered { success: session.cancel(&call, by), ..Answered::default() }),
@@ -82,6 +88,7 @@ impl Errand {
             }
             Action::Recharter(seat, text) => session.take_seat(Seated { seat, charter: Some(text), max_workers: None }),
             Action::Unseat(_) => session.leave_seat(by),
+            Action::Limit(limits) => live.hold_to(&limits),
         }
         Ok(done())
     }

@@ -17,6 +17,7 @@ mod quotas;
 mod readiness;
 mod relay;
 mod retention;
+mod rights;
 mod routes;
 mod runtime;
 mod seats;

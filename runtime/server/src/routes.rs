@@ -18,7 +18,7 @@ use crate::access;
 use crate::connection::Connection;
 use crate::methods::{
     agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, reports, seats,
-    settings, stops, threads,
+    settings, stops, threads, unconfined,
 };
 
 /// No stop is refused, and no answer: stock SDKs send theirs once.
@@ -35,6 +35,10 @@ const UNMETERED: [&str; 11] = [
     AnswerForm::NAME,
     AnswerRequest::NAME,
 ];
+
+/// These only take work away, so a collaborator may use them on any session.
+const STOPS: [&str; 7] =
+    [Cancel::NAME, Interrupt::NAME, Abort::NAME, Suspend::NAME, Park::NAME, ClearQueue::NAME, RemoveLastQueued::NAME];
 
 pub(crate) struct Routes {
     module: RpcModule<()>,
@@ -181,8 +185,17 @@ impl Routes {
     /// It has no type parameters, so that the executable holds jsonrpsee's code once and not for each method.
     fn register(mut self, name: &'static str, scope: Scope, serve: Arc<Serve>) -> Self {
         let callback = move |params: Params<'static>, _, mut extensions: Extensions| {
-            let (serve, caller) = (serve.clone(), extensions.remove().expect("`call` puts the caller in"));
-            async move { serve(caller, params.as_str().unwrap_or_default())?.await }.map_err(error_object)
+            let serve = serve.clone();
+            let caller: Arc<Connection> = extensions.remove().expect("`call` puts the caller in");
+            let reply = async move {
+                let params = params.as_str().unwrap_or_default();
+                let serving = serve(caller.clone(), params)?;
+                if scope == Collaborator && !STOPS.contains(&name) && caller.grant()?.scope == Collaborator {
+                    unconfined::check_request(&caller, name, params).await?;
+                }
+                serving.await
+            };
+            reply.map_err(error_object)
         };
         self.module.register_async_method(name, callback).expect("each method is routed once");
         self.scopes.insert(name, scope);
@@ -214,6 +227,8 @@ fn open_envelope(response: &RawValue) -> Result<Box<RawValue>> {
 
 fn parse<T: DeserializeOwned>(method: &str, params: &str) -> Result<T> {
     let refuse = |fault| Error::invalid_params(format!("Invalid params for {method}: {fault}. See `tenuto schema`."));
+    // A stock SDK sends `null` for params that its caller left out.
+    let params = if params == "null" { "{}" } else { params };
     if !params.starts_with('{') {
         return Err(refuse("they are not an object".into()));
     }

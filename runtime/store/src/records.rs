@@ -72,6 +72,7 @@ pub enum RunRecord {
 pub struct RunEnd {
     pub outcome: Outcome,
     pub error: Option<Fault>,
+    pub refusal: Option<tenuto_protocol::Refusal>,
     pub final_text: Option<String>,
     /// The `assistant.message` that holds `final_text`.
     pub response: Option<EventJson>,

@@ -18,6 +18,8 @@ pub struct ToolContext {
     pub secret_variables: Vec<String>,
     /// The session's own folder, outside the secret paths. It is made when first needed; the caller deletes it.
     pub scratch: PathBuf,
+    /// A folder among the secret paths, in which the sandbox keeps its copies of the files that it protects.
+    pub baselines: PathBuf,
     /// Holds a search to the rules for each file that it comes upon.
     pub rules: Rules,
 }
@@ -44,7 +46,28 @@ impl ToolContext {
             let both = both.display();
             return Err(sandbox::refusal(format!("{both} holds the runtime's state. Work in another directory.")));
         }
-        Ok(Some(Confinement { writable, hidden, network: sandbox.network.unwrap_or(true) }))
+        let mut confinement = Confinement {
+            project: paths::resolve(&self.directory)?,
+            writable,
+            hidden,
+            protected: Vec::new(),
+            network: sandbox.network.unwrap_or(true),
+            baselines: self.baselines.clone(),
+        };
+        confinement.add_defaults();
+        Ok(Some(confinement))
+    }
+
+    /// Fails if the working directory is gone. To make it again would leave the work in a folder that nobody looks at.
+    pub(crate) fn check_directory(&self) -> Result<(), String> {
+        if self.directory.is_dir() {
+            return Ok(());
+        }
+        Err(format!(
+            "The working directory {} is gone, so nothing was done. If the project has moved, resume the session with \
+             its new place as `workingDirectory`.",
+            self.directory.display()
+        ))
     }
 
     pub(crate) fn make_scratch(&self) -> io::Result<&Path> {

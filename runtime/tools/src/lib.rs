@@ -3,6 +3,7 @@
 
 mod builtin;
 mod context;
+mod digest;
 pub mod mcp;
 mod outcome;
 mod paths;

@@ -50,3 +50,15 @@ fn step(path: &mut PathBuf, component: Component) {
         name => path.push(name),
     }
 }
+
+/// The glob that takes square brackets as text, and not as a class of characters.
+pub fn escape_brackets(glob: &str) -> String {
+    let mut escaped = String::new();
+    for character in glob.chars() {
+        if matches!(character, '[' | ']') && !escaped.ends_with('\\') {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}

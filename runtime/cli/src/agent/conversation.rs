@@ -14,6 +14,7 @@ use tenuto_server::Sources;
 use super::follow::{Follower, Target};
 use super::output::Output;
 use super::report::{Exit, Report};
+use super::trust::{self, Consent};
 use super::{endpoint, policy, prompt};
 use crate::flags::{AgentFlags, OnAsk, PolicyFlags};
 use crate::lookup;
@@ -30,6 +31,9 @@ pub struct Conversation {
     model: Option<String>,
     provider: Option<ProviderConfig>,
     policy: PolicyFlags,
+    consent: Consent,
+    /// Where a stored session is to work from now on, until it has stored that.
+    new_directory: Option<String>,
     /// Until a message has taken them.
     attachments: Vec<Attachment>,
     pub format: Option<Box<ResponseFormat>>,
@@ -42,21 +46,62 @@ impl Conversation {
     pub async fn open(flags: AgentFlags, sources: &Sources) -> Result<Self> {
         let provider = endpoint::provider(&flags)?;
         let attachments = flags.attach.iter().map(|path| prompt::attachment(path)).collect::<Result<_>>()?;
-        let sidecar = Sidecar::launch(sources, &[], flags.api_key_env.as_deref()).await?;
-        let AgentFlags { model, policy, on_ask, .. } = flags;
-        let (id, format, is_elsewhere) = Default::default();
-        let mut conversation = Self { sidecar, id, model, provider, policy, attachments, format, on_ask, is_elsewhere };
+        let sidecar = Sidecar::launch(sources, &["--require-workspace-trust"], flags.api_key_env.as_deref()).await?;
+        let consent = match flags.on_ask {
+            _ if flags.trust => Consent::Given,
+            OnAsk::Ask => Consent::AskAtTerminal,
+            _ => Consent::NeverAsk,
+        };
+        let here = std::env::current_dir().ok().map(|directory| directory.display().to_string());
+        let mut conversation = Self {
+            sidecar,
+            id: None,
+            model: flags.model,
+            provider,
+            policy: flags.policy,
+            consent,
+            new_directory: if flags.move_here { here } else { None },
+            attachments,
+            format: None,
+            on_ask: flags.on_ask,
+            is_elsewhere: false,
+        };
         let checked = match &flags.resume {
             Some(given) => {
                 notes::waiting_for("the store", lookup::session(conversation.client(), given)).await.map(Some)
             }
             None => conversation.check_endpoint().map(|()| None),
         };
+        let checked = match checked {
+            Ok(id) => conversation.check_workspace(id.as_ref()).await.map(|()| id),
+            refusal => refusal,
+        };
         if checked.is_err() {
             conversation.close().await;
         }
         conversation.id = checked?;
         Ok(conversation)
+    }
+
+    /// Stops if a stored session's directory is gone, and settles whether the workspace's MCP servers may start.
+    async fn check_workspace(&self, id: Option<&SessionId>) -> Result<()> {
+        let stored = match id {
+            Some(id) => Standing::read(self.client(), id).await?.setup.settings,
+            None => policy::of_new_session(&self.policy),
+        };
+        let directory = self.new_directory.clone().or(stored.working_directory).unwrap_or_else(|| ".".into());
+        let directory = std::path::Path::new(&directory);
+        if !directory.is_dir() {
+            let message = format!(
+                "The session's working directory {} is gone. If the project has moved, go there and add --move-here.",
+                directory.display()
+            );
+            return Err(Error::new(ErrorCode::WorkspaceNotFound, message));
+        }
+        if stored.enable_config_discovery == Some(true) && !self.policy.untrusted {
+            trust::settle(directory, self.consent).await?;
+        }
+        Ok(())
     }
 
     pub async fn close(&self) {
@@ -146,7 +191,11 @@ impl Conversation {
             return self.leave_with_owner(id, &standing);
         }
         self.check_model_for(&standing)?;
-        if self.changes_model() || self.changes_policy(&standing) || !standing.is_detached() {
+        if self.changes_model()
+            || self.changes_policy(&standing)
+            || self.changes_endpoint(&standing)
+            || !standing.is_detached()
+        {
             self.join(id, &standing).await?;
         }
         Ok(())
@@ -211,6 +260,7 @@ impl Conversation {
             joined => joined?,
         };
         self.model = None;
+        self.new_directory = None;
         if standing.has_hosted_tools() {
             notes::say(Style::Yellow, "The session goes on without its application's tools, until that resumes it.");
         }
@@ -262,12 +312,19 @@ impl Conversation {
         let mut config = SessionConfig::default().on_permission(|_| async { Ok(Verdict::LeaveOpen) });
         config.keep_lost_calls = true;
         config.options.provider = self.provider.clone();
-        config.options.settings = Settings { model: self.model.clone(), ..settings };
+        config.options.settings =
+            Settings { model: self.model.clone(), working_directory: self.new_directory.clone(), ..settings };
         config
     }
 
     fn changes_policy(&self, standing: &Standing) -> bool {
-        policy::changes(&self.policy, &standing.setup.settings) != Settings::default()
+        self.new_directory.is_some() || policy::changes(&self.policy, &standing.setup.settings) != Settings::default()
+    }
+
+    /// A sidecar sends a session to another endpoint than its last only once a client has resumed it.
+    fn changes_endpoint(&self, standing: &Standing) -> bool {
+        let now = self.sidecar.config.endpoint_for(standing.setup.settings.model.as_deref());
+        now.ok().map(|(_, reference)| reference) != standing.setup.endpoint
     }
 
     fn changes_model(&self) -> bool {

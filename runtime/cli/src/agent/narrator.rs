@@ -62,12 +62,15 @@ impl<'a> Narrator<'a> {
     /// A value is printed only now, since only a run that has completed vouches for it.
     pub async fn conclude(&mut self, ended: &RunEnded) {
         self.report.end(ended.outcome, ended.error.clone());
+        if let Some(refusal) = &ended.refusal {
+            return self.report.end_at(refusal.clone());
+        }
         if ended.outcome != Outcome::Completed || !self.wants_value() {
             return;
         }
         let complaint = match self.candidate.take() {
             _ if !self.is_checked => "That run was started without --schema. Give a prompt, to start one with it.",
-            None => "The run ended before the model gave a value, as it does after a refusal. Send another message.",
+            None => "The run ended before the model gave a value. Send another message.",
             Some(value) => {
                 self.output.message(&json_line(&value)).await;
                 self.report.output = value;

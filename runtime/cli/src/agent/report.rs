@@ -1,14 +1,15 @@
 use serde_json::{Value, json};
-use tenuto_protocol::{Error, ErrorCode, Fault, Outcome, SessionId, Usage, WaitOutcome};
+use tenuto_protocol::{Error, ErrorCode, Fault, Outcome, Refusal, SessionId, Usage, WaitOutcome};
 
 use crate::terminal::signals::Signal;
-use crate::terminal::{Style, notes, word};
+use crate::terminal::{Style, escape, notes, word};
 
 /// How a run went, as far as this command followed it.
 pub struct Report {
     pub outcome: WaitOutcome,
     pub exit: Exit,
     pub error: Option<Fault>,
+    pub refusal: Option<Refusal>,
     /// The model's last text that was not empty. With a schema, the value that fitted it, or else null.
     pub output: Value,
     pub usage: Usage,
@@ -23,6 +24,7 @@ pub enum Exit {
     Waiting = 3,
     Stopped = 4,
     BudgetSpent = 5,
+    Refused = 6,
     Interrupted = 130,
     StdoutClosed = 141,
     Terminated = 143,
@@ -31,7 +33,7 @@ pub enum Exit {
 impl Report {
     pub fn unfinished() -> Self {
         let (error, output, usage) = (None, "".into(), Usage::default());
-        Self { outcome: WaitOutcome::Waiting, exit: Exit::Waiting, error, output, usage }
+        Self { outcome: WaitOutcome::Waiting, exit: Exit::Waiting, error, refusal: None, output, usage }
     }
 
     pub fn failed(error: Error) -> Self {
@@ -59,6 +61,12 @@ impl Report {
         };
     }
 
+    /// The run completed only because one of its calls was rejected.
+    pub fn end_at(&mut self, refusal: Refusal) {
+        self.exit = Exit::Refused;
+        self.refusal = Some(refusal);
+    }
+
     pub fn count(&mut self, more: Usage) {
         let Usage { input_tokens, output_tokens, cache_read_tokens, reasoning_tokens } = &mut self.usage;
         for (sum, count) in [
@@ -77,14 +85,17 @@ impl Report {
             matches!(self.outcome, WaitOutcome::Aborted | WaitOutcome::Suspended | WaitOutcome::Discarded);
         if let Some(Fault { code, message }) = &self.error {
             notes::error(&Error::new(*code, message));
+        } else if let Some(Refusal { tool_name, .. }) = &self.refusal {
+            let tool = escape::name(tool_name);
+            notes::say(Style::Yellow, &format!("The run ended unfinished, because its call of {tool} was refused."));
         } else if was_stopped && self.exit != Exit::StdoutClosed {
             notes::say(Style::Yellow, &format!("The run was {}.", word(&self.outcome)));
         }
     }
 
     pub fn summary(&self, session: Option<&SessionId>) -> Value {
-        let Self { outcome, error, output, usage, .. } = self;
-        json!({ "sessionId": session, "outcome": outcome, "error": error, "output": output, "usage": usage })
+        let Self { outcome, error, refusal, output, usage, .. } = self;
+        json!({ "sessionId": session, "outcome": outcome, "error": error, "refusal": refusal, "output": output, "usage": usage })
     }
 }
 

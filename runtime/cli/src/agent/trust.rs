@@ -21,14 +21,14 @@ pub enum Consent {
     NeverAsk,
 }
 
-/// Gets and remembers an answer for the servers of `directory`. Returns what was said, if they are to be skipped.
-pub async fn settle(directory: &Path, consent: Consent) -> Result<Option<String>> {
-    let Some(file) = read_server_file(directory) else { return Ok(None) };
+/// Gets and remembers an answer for the servers of `directory`. The runtime itself says if it skips them.
+pub async fn settle(directory: &Path, consent: Consent) -> Result<()> {
+    let Some(file) = read_server_file(directory) else { return Ok(()) };
     let state_folder = home::state_folder()?;
     let store = TrustStore::in_state_folder(&state_folder);
     let earlier = store.answer(&file);
     let answer = match (earlier, consent) {
-        (Some(Trust::Granted), _) => return Ok(None),
+        (Some(Trust::Granted), _) => return Ok(()),
         (_, Consent::Given) => Some(Trust::Granted),
         (None, Consent::AskAtTerminal) => ask(&file).await,
         (Some(Trust::Declined), _) | (None, Consent::NeverAsk) => None,
@@ -36,16 +36,12 @@ pub async fn settle(directory: &Path, consent: Consent) -> Result<Option<String>
     if let Some(answer) = answer {
         store.remember(&file, answer).map_err(|cause| {
             let folder = state_folder.display();
-            let message = format!("Cannot keep the answer in {folder}: {cause}. Check that folder, or set TENUTO_HOME.");
+            let message =
+                format!("Cannot keep the answer in {folder}: {cause}. Check that folder, or set TENUTO_HOME.");
             Error::new(ErrorCode::InvalidConfig, message)
         })?;
     }
-    if answer == Some(Trust::Granted) {
-        return Ok(None);
-    }
-    let warning = file.untrusted_warning();
-    notes::say(Style::Yellow, &escape::name(&warning));
-    Ok(Some(warning))
+    Ok(())
 }
 
 /// Gives `None` if there is no terminal, or if the person leaves the question with Ctrl-D.

@@ -30,6 +30,9 @@ pub struct AgentFlags {
     /// Go on with this session
     #[arg(short, long, value_name = "ID")]
     pub resume: Option<String>,
+    /// With --resume: the project has moved, so go on in the current directory
+    #[arg(long, requires = "resume")]
+    pub move_here: bool,
     /// The model [default: the session's, else the configured one, else the endpoint's only one]
     #[arg(short, long, value_name = "NAME")]
     pub model: Option<String>,

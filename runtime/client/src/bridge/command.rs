@@ -26,6 +26,7 @@ pub(super) struct Command {
     pub arguments: Option<Box<RawValue>>,
     pub error: Option<String>,
     pub target: Option<u64>,
+    #[serde(default, deserialize_with = "tenuto_protocol::json::fraction")]
     pub grace_ms: Option<f64>,
 }
 

@@ -155,6 +155,11 @@ impl Session {
                         self.record(Payload::MarkerConsumed(Empty {}));
                     }
                     self.end_call(&call.id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));
+                } else if self.is_against_the_plan(call, &tool) {
+                    self.end_call(
+                        &call.id,
+                        Ending::refusal(ErrorCode::Denied, notices::refused_while_planning(&call.name)),
+                    );
                 } else if self.is_its_turn(call)
                     && self.vet_call(call) == Consulted::GoOn
                     && self.is_permitted(call, &tool)
@@ -164,6 +169,19 @@ impl Session {
             }
             _ => self.end_call(&call.id, Ending::refusal(ErrorCode::UnknownTool, notices::unknown_tool(&call.name))),
         }
+    }
+
+    /// A sub-agent may start, since each of its own calls comes here too.
+    fn is_against_the_plan(&self, call: &Call, tool: &ToolSpec) -> bool {
+        let starts_subagent = call.source == Source::Builtin && call.name == TASK;
+        self.is_planning()
+            && !call.is_direct()
+            && matches!(tool.effect(), Effect::Transient | Effect::Write)
+            && !starts_subagent
+    }
+
+    pub(super) fn is_planning(&self) -> bool {
+        self.state.run.as_ref().is_some_and(|run| run.is_planning)
     }
 
     fn carry_out(&mut self, call: &Call, source: Source, tool: &ToolSpec) {
@@ -183,7 +201,7 @@ impl Session {
             let text = notices::arguments_refused(&call.name, &format!("are unusable: {:.300}", cause.to_string()));
             self.end_call(&call.id, Ending::refusal(ErrorCode::InvalidArguments, text));
         };
-        T::deserialize(&call.arguments).inspect_err(refuse).ok()
+        tenuto_protocol::json::decode(&call.arguments).inspect_err(refuse).ok()
     }
 
     fn load_skill(&mut self, call: &Call) {
@@ -193,9 +211,12 @@ impl Session {
         }
         let Some(Arguments { skill: name }) = self.arguments_of(call) else { return };
         let Some(skill) = self.skills().find(|skill| skill.name == name).cloned() else {
-            let text = notices::no_such("skill", &name, self.skills().map(|skill| skill.name.as_str()));
+            let text = notices::no_such("skill", &name, self.skills_for_model().map(|skill| skill.name.as_str()));
             return self.end_call(&call.id, Ending::refusal(ErrorCode::InvalidArguments, text));
         };
+        if skill.manual_only && !call.is_direct() {
+            return self.end_call(&call.id, Ending::refusal(ErrorCode::Denied, notices::MANUAL_SKILL));
+        }
         let text = notices::skill(&skill);
         self.record(Payload::SkillInvoked(SkillInvoked { name, path: skill.path, content: skill.content }));
         self.end_call(&call.id, Ending::success(text));

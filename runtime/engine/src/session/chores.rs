@@ -147,5 +147,6 @@ impl Session {
 pub(super) fn read_reply<T: serde::de::DeserializeOwned>(reply: Result<Value>) -> Result<T, String> {
     let reply = reply.and_then(|reply| crate::tools::check_depth("Its reply", &reply).map(|()| reply));
     let reply = reply.map_err(|error| format!("{:.500}", error.message))?;
-    serde_json::from_value(reply).map_err(|cause| format!("its reply is unreadable ({:.200})", cause.to_string()))
+    tenuto_protocol::json::decode(&reply)
+        .map_err(|cause| format!("its reply is unreadable ({:.200})", cause.to_string()))
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use tenuto_protocol::events::{SessionResume, SessionStart};
 use tenuto_protocol::{
-    Capabilities, ClientId, ErrorCode, Outcome, Payload, RUNTIME_VERSION, SessionContext, Settings, Setup, ToolSpec,
-    UiCapabilities,
+    Capabilities, ClientId, EndpointRef, ErrorCode, Outcome, Payload, RUNTIME_VERSION, SessionContext, Settings, Setup,
+    ToolSpec, UiCapabilities,
 };
 
 use super::Session;
@@ -39,6 +39,8 @@ pub struct Opening {
     pub client: Client,
     pub settings: Settings,
     pub own_provider: bool,
+    /// Where its model calls would go, if that is known.
+    pub endpoint: Option<EndpointRef>,
     pub continue_pending_work: bool,
 }
 
@@ -52,12 +54,14 @@ impl Session {
     pub fn create(&mut self, opening: Opening) {
         self.clients.push(opening.client);
         self.start_hook_due = Some("new");
-        self.start(Setup { own_provider: opening.own_provider, ..self.offered_setup_with(opening.settings) });
+        self.has_provider = opening.own_provider;
+        let setup = self.offered_setup_with(opening.settings);
+        self.start(Setup { own_provider: opening.own_provider, endpoint: opening.endpoint, ..setup });
     }
 
     /// Creates a session that has no client.
-    pub fn create_unattended(&mut self, settings: Settings) {
-        self.start(self.offered_setup_with(settings));
+    pub fn create_unattended(&mut self, settings: Settings, endpoint: Option<EndpointRef>) {
+        self.start(Setup { endpoint, ..self.offered_setup_with(settings) });
     }
 
     fn start(&mut self, setup: Setup) {
@@ -81,7 +85,7 @@ impl Session {
     }
 
     pub fn resume(&mut self, opening: Opening) {
-        let Opening { client, settings, own_provider, continue_pending_work } = opening;
+        let Opening { client, settings, own_provider, endpoint, continue_pending_work } = opening;
         let (session_was_active, could_elicit) = (self.is_active(), self.can_elicit());
         self.start_hook_due = self.start_hook_due.or((!session_was_active).then_some("resume"));
         self.clients.retain(|attached| attached.id != client.id);
@@ -91,7 +95,9 @@ impl Session {
         let mut merged = self.state.setup.settings.clone();
         merge(&mut merged, settings);
         let mut setup = self.offered_setup_with(merged);
-        setup.own_provider = own_provider || (session_was_active && setup.own_provider);
+        self.has_provider = own_provider || (session_was_active && self.has_provider);
+        setup.own_provider |= own_provider;
+        setup.endpoint = endpoint.or(setup.endpoint);
         setup.approve_all &= session_was_active;
         self.record(Payload::SessionResume(Box::new(SessionResume {
             resume_time: self.now,
@@ -133,11 +139,6 @@ impl Session {
         self.advance();
     }
 
-    /// Says whether the model can be called while no client is attached.
-    pub fn set_credentials(&mut self, available: bool) {
-        self.has_credentials = available;
-    }
-
     /// Records nothing, since no commit follows a roll-back. The next step stores what these clients offer.
     pub(super) fn replace_clients(&mut self, clients: Vec<Client>) {
         self.clients = clients;
@@ -169,9 +170,10 @@ impl Session {
             tools.extend_from_slice(&client.tools);
         }
         let Setup { own_provider, approve_all, .. } = self.state.setup;
+        let endpoint = self.state.setup.endpoint.clone();
         let has_approver = self.clients.iter().any(|client| client.answers_permissions);
         let has_respondent = self.clients.iter().any(|client| client.serves.questions);
-        Setup { settings, tools, has_approver, has_respondent, own_provider, approve_all }
+        Setup { settings, tools, has_approver, has_respondent, own_provider, endpoint, approve_all }
     }
 
     fn announce_capabilities(&mut self, could_elicit: bool) {

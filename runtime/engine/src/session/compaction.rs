@@ -42,7 +42,7 @@ impl Session {
             return Err(Error::new(ErrorCode::SessionBusy, "A handoff is under way, and will empty the context."));
         }
         if self.aside.is_none() {
-            if !self.has_credentials && self.clients.is_empty() {
+            if !self.has_endpoint() {
                 let cure = "No model endpoint is at hand for this session. Resume it, with its provider.";
                 return Err(Error::new(ErrorCode::ModelNotConfigured, cure));
             }
@@ -95,6 +95,11 @@ impl Session {
         let context = &self.state.context;
         let mut complete = CompactionComplete::default();
         match reply {
+            Ok(reply) if reply.is_cut_off => {
+                let cause = "The summary was cut off at the model's output limit, so the context is as it was.";
+                complete.error = Some(format!("{cause} Raise the provider's maxOutputTokens."));
+                complete.compaction_tokens_used = reply.usage;
+            }
             Ok(reply) if !reply.text.trim().is_empty() => {
                 let text = clip(&reply.text, context.room());
                 let removed = covered.min(summary.kept_from);

@@ -5,7 +5,7 @@
 use serde::Deserialize;
 use tenuto_protocol::events::{RunEnded, SessionWarning};
 use tenuto_protocol::{
-    ContextCleared, Empty, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
+    ContextCleared, Empty, ErrorCode, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
 };
 
 use super::aside::Purpose;
@@ -64,7 +64,7 @@ impl Session {
 
     pub(super) fn finish_handoff(&mut self, reply: Result<ModelReply, Fault>) {
         let Some(HandoffStarted { reason, message_id }) = self.state.handoff.clone() else { return };
-        let reply = match reply {
+        let reply = match reply.and_then(whole) {
             Ok(reply) => reply,
             Err(fault) => {
                 let message = format!("The handoff is cancelled, and the context is as it was. {}", fault.message);
@@ -116,6 +116,15 @@ impl Session {
     pub(super) fn whose(&self) -> String {
         self.seat().map_or_else(|| format!("the session {}", self.id), |seat| format!("the seat {seat}"))
     }
+}
+
+/// A note that breaks off would lose the rest of what the fresh context needs.
+fn whole(reply: ModelReply) -> Result<ModelReply, Fault> {
+    if reply.is_cut_off && note_in(&reply).is_none() {
+        let message = "The note was cut off at the model's output limit. Raise the provider's maxOutputTokens.".into();
+        return Err(Fault { code: ErrorCode::ModelInvalidResponse, message });
+    }
+    Ok(reply)
 }
 
 fn note_in(reply: &ModelReply) -> Option<String> {

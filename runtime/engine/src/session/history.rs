@@ -25,9 +25,9 @@ impl Session {
 
     /// Creates a session with no client, from another's events. It takes what the model has read, and no request, seat,
     /// approval or waiting message.
-    pub fn create_fork(&mut self, settings: Settings, own_provider: bool, events: Vec<Payload>) {
-        self.state.setup.own_provider = own_provider;
-        self.create_unattended(settings.clone());
+    pub fn create_fork(&mut self, settings: Settings, source: Setup, events: Vec<Payload>) {
+        self.state.setup.own_provider = source.own_provider;
+        self.create_unattended(settings.clone(), source.endpoint);
         for payload in events {
             // A result is withheld, or not, by the setting of its time.
             if let Some(Setup { settings: Settings { hooks, .. }, .. }) = payload.setup() {

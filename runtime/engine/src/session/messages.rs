@@ -39,6 +39,7 @@ impl Session {
             }));
             self.announce_queue_changed();
         }
+        self.warn_if_it_lacks_provider();
         self.advance();
         Ok(Sent { message_id, already_present: false, message_count_before })
     }

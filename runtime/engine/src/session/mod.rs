@@ -6,6 +6,7 @@ mod chores;
 mod cleanup;
 mod clients;
 mod compaction;
+mod endpoint;
 mod handoff;
 mod history;
 mod hooks;
@@ -70,6 +71,8 @@ pub struct Session {
     /// Work may start. A session that was loaded only to be read or stopped stays as it is.
     awake: bool,
     has_credentials: bool,
+    /// A client has brought a provider of its own.
+    has_provider: bool,
     model: Option<ModelCall>,
     aside: Option<Aside>,
     /// Each with the call of `task` that it is for.
@@ -132,6 +135,7 @@ impl Session {
             offers_in_doubt: false,
             awake: false,
             has_credentials: false,
+            has_provider: false,
             model: None,
             aside: None,
             subagent_calls: Vec::new(),

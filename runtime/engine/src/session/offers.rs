@@ -72,6 +72,10 @@ impl Session {
         self.kit.skills.iter().filter(|skill| !disabled.contains(&skill.name))
     }
 
+    pub(super) fn skills_for_model(&self) -> impl Iterator<Item = &Skill> {
+        self.skills().filter(|skill| !skill.manual_only)
+    }
+
     /// Of two tools with one name, a client's hides any other.
     pub(super) fn find_tool(&self, name: &str) -> Option<(Source, &ToolSpec)> {
         self.all_tools().find(|(_, tool)| tool.name == name)
@@ -104,12 +108,16 @@ impl Session {
         let transformed = self.transformed.as_ref().map(|(_, sections)| sections);
         let format = self.state.run.as_ref().and_then(|run| run.format.as_ref()).filter(|_| subagent.is_none());
         let capabilities = settings.model_capabilities.filter(|_| role_model.is_none());
+        let mut system = self.prompt(subagent, &tools).text(transformed);
+        if self.is_planning() {
+            system = format!("{system}\n\n{}", crate::notices::PLANNING);
+        }
         ModelRequest {
             model: role_model.or(settings.model.as_deref()),
             reasoning_effort: roles()
                 .find_map(|role| role.reasoning_effort.as_deref())
                 .or(settings.reasoning_effort.as_deref().filter(|_| role_model.is_none())),
-            system: self.prompt(subagent, &tools).text(transformed),
+            system,
             tools,
             history: &subagent.map_or(&self.state.context, |it| &it.context).history,
             stream: settings.streaming == Some(true),
@@ -131,7 +139,7 @@ impl Session {
             changes_files: has("edit") || has("bash"),
             instructions: &self.kit.instructions,
             loaded_skills: self.skills().filter(|skill| loaded.contains(&skill.name)).collect(),
-            offered_skills: if has(SKILL) { self.skills().collect() } else { Vec::new() },
+            offered_skills: if has(SKILL) { self.skills_for_model().collect() } else { Vec::new() },
             offered_agents: if has(TASK) { self.delegates().collect() } else { Vec::new() },
         }
     }
@@ -174,7 +182,7 @@ impl Session {
             (Source::Builtin, ASK_USER) => {
                 setup.has_respondent || setup.settings.permissions == Some(PermissionRoute::Inbox)
             }
-            (Source::Builtin, SKILL) => self.skills().next().is_some(),
+            (Source::Builtin, SKILL) => self.skills_for_model().next().is_some(),
             (Source::Builtin, TASK) => subagent.is_none() && self.delegates().next().is_some(),
             (Source::Seat, _) => subagent.is_none(),
             (Source::Mcp, _) => {

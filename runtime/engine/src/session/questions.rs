@@ -113,7 +113,7 @@ impl Session {
         if answer.action == FormAction::Accept {
             let content = Value::Object(answer.content.clone().unwrap_or_default());
             tools::check_depth("`content`", &content)?;
-            validation::check_against(&call.arguments["requestedSchema"], &content).map_err(|cause| {
+            validation::check_form(&call.arguments["requestedSchema"], &content).map_err(|cause| {
                 Error::new(ErrorCode::InvalidArguments, format!("The form's fields {cause}. The request stays open."))
             })?;
         }

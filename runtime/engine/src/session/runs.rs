@@ -14,7 +14,7 @@ use crate::{Entry, notices, validation};
 
 impl Session {
     pub(super) fn may_call_model(&self) -> bool {
-        self.awake && !self.is_cleaning_up() && (self.has_credentials || !self.clients.is_empty())
+        self.awake && !self.is_cleaning_up() && self.has_endpoint()
     }
 
     pub(super) fn advance_runs(&mut self) {
@@ -27,6 +27,7 @@ impl Session {
                     self.consider_handoff();
                 }
                 Some(Phase::AwaitingCalls) if let Some(reason) = self.misfit_of_output() => self.refuse_output(reason),
+                Some(Phase::AwaitingCalls) if self.has_replied_nothing() => self.refuse_empty_reply(),
                 Some(Phase::AwaitingCalls) if self.vet_stop() == Consulted::Wait => return,
                 Some(Phase::AwaitingCalls) => {
                     self.end_run(Outcome::Completed, None);
@@ -117,11 +118,28 @@ impl Session {
 
     fn refuse_output(&mut self, reason: String) {
         if self.state.run.as_ref().is_some_and(|run| run.outputs_refused < limits::OUTPUT_REPAIRS) {
-            self.record(Payload::OutputRefused(OutputRefused { reason }));
+            self.record(Payload::OutputRefused(OutputRefused { reason, is_empty: false }));
         } else {
             let tries = limits::OUTPUT_REPAIRS + 1;
             let message = format!("None of {tries} replies fitted `responseFormat`. {reason} Simplify the schema.");
             self.fail_run(Fault { code: ErrorCode::InvalidOutput, message }, None);
+        }
+    }
+
+    fn has_replied_nothing(&self) -> bool {
+        self.state.run.as_ref().is_some_and(|run| run.empty_replies > 0)
+    }
+
+    fn refuse_empty_reply(&mut self) {
+        if self.state.run.as_ref().is_some_and(|run| run.empty_replies <= limits::EMPTY_REPLY_RETRIES) {
+            self.record(Payload::OutputRefused(OutputRefused { reason: "The reply is empty.".into(), is_empty: true }));
+        } else {
+            let message = format!(
+                "The model gave {} empty replies in a row, so the task may be unfinished. Send a message to go on, or \
+                 use another model.",
+                limits::EMPTY_REPLY_RETRIES + 1
+            );
+            self.fail_run(Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
         }
     }
 
@@ -152,8 +170,12 @@ impl Session {
         self.end_turn();
         let Some(run) = self.state.run.clone() else { return };
         for message_id in std::iter::once(run.message_id).chain(run.joined) {
-            let (final_text_seq, error) = (run.final_text_seq, error.clone());
-            self.record(Payload::RunEnded(RunEnded { final_text_seq, error, ..RunEnded::new(message_id, outcome) }));
+            self.record(Payload::RunEnded(RunEnded {
+                final_text_seq: run.final_text_seq,
+                error: error.clone(),
+                refusal: if outcome == Outcome::Completed { run.refusal.clone() } else { None },
+                ..RunEnded::new(message_id, outcome)
+            }));
         }
         self.tell_hook(HookType::SessionEnd, |_| match (outcome, error) {
             (Outcome::Completed, _) => json!({ "reason": "complete" }),

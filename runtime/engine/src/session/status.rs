@@ -22,7 +22,11 @@ impl Session {
             SessionState::Running
         } else if self.clients.is_empty() {
             SessionState::Parked
-        } else if self.state.run.is_some() || self.state.handoff.is_some() || !self.state.calls.is_empty() {
+        } else if (self.lacks_provider() && self.has_work())
+            || self.state.run.is_some()
+            || self.state.handoff.is_some()
+            || !self.state.calls.is_empty()
+        {
             SessionState::Waiting
         } else {
             SessionState::Idle
@@ -73,6 +77,9 @@ impl Session {
     pub fn status(&self) -> Status {
         let needs_model = self.state.run.as_ref().is_some_and(|run| run.phase != Phase::AwaitingCalls);
         let for_model = needs_model.then(|| wait(if self.is_at_work() { WaitKind::Model } else { WaitKind::Resume }));
+        let for_provider =
+            (self.lacks_provider() && self.has_work() && !self.clients.is_empty()).then(|| wait(WaitKind::Provider));
+        let for_model = for_provider.or(for_model);
         let for_context =
             [(self.state.is_compacting, WaitKind::Compaction), (self.state.handoff.is_some(), WaitKind::Handoff)];
         let for_context = for_context.into_iter().filter(|(applies, _)| *applies).map(|(_, kind)| wait(kind));

@@ -64,6 +64,7 @@ impl Session {
         let (has_calls, is_rejected) = (calls.clone().next().is_some(), calls.clone().any(Call::ends_run));
         let (phase, is_stop_vetted, fruitless) = (agent.phase, agent.is_stop_vetted, agent.fruitless_turns);
         let (must_go_on, reply) = (agent.must_go_on, agent.reply.clone());
+        let empty_replies = agent.empty_replies;
         let mut input = json!({ "agentId": task, "agentName": agent.role.name, "agentType": agent.role.name });
         let hooked = Hooked::Call(task.clone());
         if calls.any(Call::is_open) || self.subagent_calls.iter().any(|(_, calling)| calling == task) {
@@ -77,7 +78,11 @@ impl Session {
                 return self
                     .end_call(task, Ending { ends_run: true, ..Ending::success(notices::SUBAGENT_ENDED.into()) });
             }
-            if has_calls || must_go_on {
+            if empty_replies > limits::EMPTY_REPLY_RETRIES {
+                let text = notices::subagent_failed("Its model gave only empty replies.");
+                return self.end_call(task, Ending::refusal(ErrorCode::ModelInvalidResponse, text));
+            }
+            if has_calls || must_go_on || empty_replies > 0 {
                 self.record(Payload::SubagentTurnEnded(CallRef { call_id: task.clone() }));
                 return;
             }
@@ -106,6 +111,10 @@ impl Session {
         match event {
             ModelEvent::Finished(reply) if reply.calls.len() > limits::CALLS_IN_A_TURN => {
                 self.end_call(&task, fail(ErrorCode::ModelInvalidResponse, "It asked for too many calls in one turn."));
+            }
+            ModelEvent::Finished(reply) if reply.is_cut_off && reply.calls.is_empty() && !reply.text.is_empty() => {
+                let cause = format!("Its report was cut off at the model's limit. It began:\n{}", reply.text);
+                self.end_call(&task, fail(ErrorCode::ModelInvalidResponse, &cause));
             }
             ModelEvent::Finished(reply) => {
                 self.subagent_calls.remove(index);

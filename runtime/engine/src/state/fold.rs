@@ -1,7 +1,7 @@
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType, MessageId,
-    Payload, RulingKind, Timestamp, ToolSpec,
+    AgentMode, CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType,
+    MessageId, Payload, Refusal, RulingKind, Timestamp, ToolSpec,
 };
 
 use super::spending::Spent;
@@ -164,9 +164,11 @@ impl State {
         self.context
             .push(Entry::user(&parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")));
         message.images.iter().for_each(|image| self.context.push(Entry::Image(Box::new(image.clone()))));
+        let is_planning = message.agent_mode == Some(AgentMode::Plan);
         match &mut self.run {
             Some(run) if message.delivery == Delivery::Steering => {
                 run.joined.push(id.clone());
+                run.is_planning |= is_planning;
                 run.format = format.or(run.format.take());
                 if author == Author::Person {
                     run.hops = 0;
@@ -185,6 +187,9 @@ impl State {
                     spent: Spent { counted_until: at, ..Spent::default() },
                     format,
                     outputs_refused: 0,
+                    empty_replies: 0,
+                    is_planning,
+                    refusal: None,
                     is_stop_vetted: false,
                     must_go_on: false,
                     was_kept_going: false,
@@ -205,6 +210,8 @@ impl State {
         self.messages += 1;
         if let Some(run) = &mut self.run {
             run.phase = Phase::AwaitingCalls;
+            let is_empty = message.content.trim().is_empty() && message.tool_requests.is_empty();
+            run.empty_replies = if is_empty { run.empty_replies + 1 } else { 0 };
             if !message.content.is_empty() {
                 run.final_text_seq = Some(self.seq);
             }
@@ -221,9 +228,12 @@ impl State {
     }
 
     fn output_refused(&mut self, refused: &OutputRefused) {
-        self.context.notices.push(notices::output_refused(&refused.reason));
+        let notice =
+            if refused.is_empty { notices::EMPTY_REPLY.into() } else { notices::output_refused(&refused.reason) };
+        self.context.notices.push(notice);
         if let Some(run) = &mut self.run {
-            (run.outputs_refused, run.must_go_on) = (run.outputs_refused + 1, run.phase == Phase::AwaitingCalls);
+            run.outputs_refused += u32::from(!refused.is_empty);
+            run.must_go_on = run.phase == Phase::AwaitingCalls;
         }
     }
 
@@ -332,6 +342,12 @@ impl State {
             let (call_id, tool_call_id, arguments) =
                 (call.id.clone(), call.tool_call_id.clone(), call.arguments.clone());
             self.unknown_outcomes.insert(call.name.clone(), EarlierCall { call_id, tool_call_id, arguments, ended_at });
+        }
+        if let Some(run) = &mut self.run
+            && complete.ends_run
+            && !complete.success
+        {
+            run.refusal.get_or_insert(Refusal { call_id: call.id.clone(), tool_name: call.name.clone() });
         }
         let text = (complete.text_for_model.as_ref())
             .or(complete.result.as_ref().map(|result| &result.content))

@@ -12,8 +12,8 @@ use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{
-    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, HookType, Message, MessageId, RequestId,
-    ResponseFormat, Seated, SendMode, Setup, Timestamp, ToolSpec,
+    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, HookType, Message, MessageId, Refusal,
+    RequestId, ResponseFormat, Seated, SendMode, Setup, Timestamp, ToolSpec,
 };
 use uuid::Uuid;
 
@@ -89,6 +89,11 @@ pub(crate) struct Run {
     pub spent: Spent,
     pub format: Option<Box<ResponseFormat>>,
     pub outputs_refused: u32,
+    /// How many of its latest replies, in a row, had no text and no call.
+    pub empty_replies: u32,
+    /// One of its messages asked for a plan, so no call may change anything.
+    pub is_planning: bool,
+    pub refusal: Option<Refusal>,
     /// The hook has seen this turn's reply.
     pub is_stop_vetted: bool,
     /// This turn's reply was refused, or a hook wants more.

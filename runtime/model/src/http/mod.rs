@@ -37,6 +37,7 @@ use crate::{CallOptions, bad_option};
 pub(crate) struct Remote {
     /// The base URL without user, password and query, and so fit to be shown.
     pub label: String,
+    pub origin: String,
     pub deadlines: Deadlines,
     address: address::Address,
     client: client::LazyClient,
@@ -102,6 +103,7 @@ impl Remote {
             return Err(bad_option("maxRetries", format!("must be at most {MOST_RETRIES}.")));
         }
         Ok(Self {
+            origin: base.origin().ascii_serialization(),
             label: base[..Position::AfterPath].trim_end_matches('/').into(),
             deadlines: Deadlines::new(config.timeouts.unwrap_or_default())?,
             client: client::LazyClient::new(base, config.ca_file.as_deref())?,

@@ -21,8 +21,7 @@ pub(super) struct Listed {
 
 /// No model is at work on a listing, so it gets less patience than a reply.
 const LISTING_DEADLINE: Duration = Duration::from_secs(30);
-const NAME_A_MODEL: &str =
-    "Name a model: in the session, with --model, as `model` in tenuto.toml, or in TENUTO_MODEL.";
+const NAME_A_MODEL: &str = "Name a model: in the session, with --model, as `model` in tenuto.toml, or in TENUTO_MODEL.";
 /// A failure names this many of the models, which is about what its message has room for.
 const MODELS_NAMED: usize = 30;
 

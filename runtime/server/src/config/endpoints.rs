@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use tenuto_model::Endpoint;
-use tenuto_protocol::{Error, ErrorCode, ProviderConfig, Result};
+use tenuto_protocol::{EndpointRef, Error, ErrorCode, ProviderConfig, Result};
 
 use super::document::Document;
 use super::{Variables, provider};
@@ -13,6 +13,8 @@ use super::{Variables, provider};
 #[derive(Clone, Debug)]
 pub(super) struct Endpoints {
     pub default: Result<Endpoint>,
+    /// The provider that is the default, unless the environment gives it.
+    default_name: Option<String>,
     named: Named,
 }
 
@@ -32,7 +34,8 @@ impl Endpoints {
         let named: Named = document.tables("providers").map(read).collect::<Result<_>>()?;
         let model = document.root["model"].as_str().map(String::from).or_else(|| variable("TENUTO_MODEL"));
         let routed = model.as_deref().and_then(|model| split(&named, model));
-        let default = match default_provider(document, routed.map(|(name, _)| name))? {
+        let default_name = default_provider(document, routed.map(|(name, _)| name))?;
+        let default = match default_name {
             Some(name) => named[name].clone(),
             None => from_environment(auth_token_env, variable).unwrap_or_else(|| Err(not_configured(file))),
         };
@@ -40,7 +43,19 @@ impl Endpoints {
             Some((name, model)) => Ok(default.with_default_route(named[name].clone()?.with_model(model))),
             None => Ok(default.with_default_model(model.as_deref())),
         });
-        Ok(Self { default, named })
+        Ok(Self { default, default_name: default_name.map(String::from), named })
+    }
+
+    pub fn for_model(&self, model: Option<&str>) -> Result<(Endpoint, EndpointRef)> {
+        let named = model.and_then(|model| split(&self.named, model)).map(|(name, _)| name.to_owned());
+        let endpoint = model.and_then(|model| self.route(model)).unwrap_or_else(|| self.default.clone())?;
+        let name = named.or_else(|| self.default_name.clone());
+        let reference = EndpointRef { name, origin: endpoint.origin(model), is_own: false };
+        Ok((endpoint, reference))
+    }
+
+    pub fn are_several(&self) -> bool {
+        self.named.len() > 1
     }
 
     pub fn route(&self, model: &str) -> Option<Result<Endpoint>> {

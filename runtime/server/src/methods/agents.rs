@@ -4,6 +4,7 @@ use tenuto_protocol::*;
 
 use super::Caller;
 use super::reports::inspect;
+use super::settings::{change, check_guards, check_narrows};
 use crate::sessions::{Needs, read_workspace};
 
 pub async fn list(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<AgentList> {
@@ -26,15 +27,18 @@ pub async fn select(caller: Caller, NameRef { session_id, name }: NameRef) -> Re
     let agent =
         agents(&caller, &settings(&caller, &session_id).await?).await.into_iter().find(|agent| agent.name == name);
     let agent = agent.ok_or_else(|| not_found("custom agent", &name, "session.agent.list"))?;
-    let selected = caller.runtime().ask(&session_id, Needs::Attached, move |live| {
-        live.engine.update(Settings { agent: Some(name), ..Settings::default() });
-        Ok(CurrentAgent { agent: Some(agent) })
+    let selected = change(&caller, &session_id, move |live, grant| {
+        let given = Settings { agent: Some(name), ..Settings::default() };
+        check_guards(grant, live, &given)?;
+        live.engine.update(given);
+        Ok(())
     });
-    selected.await
+    selected.await.map(|()| CurrentAgent { agent: Some(agent) })
 }
 
 pub async fn deselect(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<()> {
-    let deselected = caller.runtime().ask(&session_id, Needs::Attached, |live| {
+    let deselected = change(&caller, &session_id, |live, grant| {
+        check_narrows(grant, live, &Settings { agent: None, ..live.engine.setup().settings.clone() })?;
         live.engine.deselect_agent();
         Ok(())
     });
@@ -79,11 +83,13 @@ async fn switch_skill(caller: Caller, NameRef { session_id, name }: NameRef, is_
     {
         return Err(not_found("skill", &name, "session.skills.list"));
     }
-    let switched = caller.runtime().ask(&session_id, Needs::Attached, move |live| {
+    let switched = change(&caller, &session_id, move |live, grant| {
         let mut disabled = live.engine.setup().settings.disabled_skills.clone().unwrap_or_default();
         disabled.retain(|skill| *skill != name);
         disabled.extend((!is_enabled).then_some(name));
-        live.engine.update(Settings { disabled_skills: Some(disabled), ..Settings::default() });
+        let given = Settings { disabled_skills: Some(disabled), ..Settings::default() };
+        check_guards(grant, live, &given)?;
+        live.engine.update(given);
         Ok(())
     });
     switched.await

@@ -19,7 +19,7 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
             }
             _ => error,
         })?;
-    let settings = Settings { name: name.clone(), ..setup.settings };
+    let settings = Settings { name: name.clone(), ..setup.settings.clone() };
     check_options(&caller, &SessionOptions { settings: settings.clone(), ..SessionOptions::default() })?;
 
     let _turn = runtime.whole_reads.acquire().await;
@@ -35,7 +35,7 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
     .await?;
     let session_id = SessionId::from(Uuid::new_v4());
     let created = runtime.ask(&session_id, Needs::New, move |live| {
-        live.engine.create_fork(settings, setup.own_provider, events);
+        live.engine.create_fork(settings, setup, events);
         Ok(())
     });
     created.await.map(|()| Forked { session_id, name })

@@ -1,6 +1,5 @@
 //! Listing, watching and answering requests.
 
-use serde::Deserialize;
 use tenuto_engine::Answer;
 use tenuto_protocol::*;
 use tenuto_store::Page;
@@ -37,15 +36,11 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
     }
     let answer = match (params.answer.get("kind"), params.arguments) {
         (Some(_), edited_arguments) => {
-            Decision::deserialize(params.answer).map(|decision| Answer::Permission { decision, edited_arguments })
+            json::decode(&params.answer).map(|decision| Answer::Permission { decision, edited_arguments })
         }
-        (None, None) if params.answer.get("answer").is_some() => {
-            UserAnswer::deserialize(params.answer).map(Answer::Question)
-        }
-        (None, None) if params.answer.get("action").is_some() => {
-            FormAnswer::deserialize(params.answer).map(Answer::Form)
-        }
-        (None, None) => ToolAnswer::deserialize(params.answer).map(Answer::Tool),
+        (None, None) if params.answer.get("answer").is_some() => json::decode(&params.answer).map(Answer::Question),
+        (None, None) if params.answer.get("action").is_some() => json::decode(&params.answer).map(Answer::Form),
+        (None, None) => json::decode(&params.answer).map(Answer::Tool),
         (None, Some(_)) => return Err(Error::invalid_params("`arguments` go only with an approval. Leave them out.")),
     };
     let answer = answer.map_err(|cause| {

@@ -10,11 +10,12 @@ use uuid::Uuid;
 
 use super::Caller;
 use super::settings::{
-    check_detached, check_guards, check_options, check_stored_directory, required_id, warn_of_ignored,
+    check_detached, check_guards, check_options, check_stored_directory, confirm_model, is_new_model_of_runtime,
+    required_id, warn_of_ignored,
 };
 use crate::Runtime;
 use crate::relay::{self, Relayed};
-use crate::seats::plan_seating;
+use crate::seats::{pass_limits_on, plan_seating};
 use crate::sessions::{Access, Live, Needs, OfferedServers};
 
 pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
@@ -63,6 +64,15 @@ async fn delete_anywhere(runtime: &Arc<Runtime>, id: &SessionId) -> Result<bool>
     }
 }
 
+/// How a session stood once a client had attached to it.
+struct Attached {
+    seq: u64,
+    elicitation: bool,
+    seat: Option<Address>,
+    lacks_provider: bool,
+    model_before: Option<String>,
+}
+
 async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: SessionOptions) -> Result<SessionOpened> {
     check_options(&caller, &options)?;
     let ignored = ignored_options(&options);
@@ -72,6 +82,10 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
         OfferedServers::new(options.mcp_servers, options.settings.custom_agents.as_deref_mut().unwrap_or_default());
     tenuto_tools::mcp::check(&servers.configs)?;
     let access = Access { provider, models, client_name: options.client_name, servers };
+    let model = options.settings.model.clone();
+    if let Some(model) = model.as_deref().filter(|_| needs == Needs::New || access.has_provider()) {
+        confirm_model(model, &access, &caller.runtime().options.config, None).await?;
+    }
     let seating = options.seat.map(|seat| plan_seating(caller.runtime(), seat, None)).transpose()?;
     let client = Client {
         id: caller.id.clone(),
@@ -91,6 +105,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
         client,
         settings: options.settings,
         own_provider: access.has_provider(),
+        endpoint: None,
         continue_pending_work: continues == Some(true),
     };
     let connection = caller.clone();
@@ -108,14 +123,46 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
             true => connection.runtime().quotas.admit_work(live.id())?,
             false => connection.runtime().quotas.sessions.take(live.id())?,
         }
+        let model_before = live.engine.setup().settings.model.clone();
         let seq = live.attach(connection, access, opening);
         seated.into_iter().for_each(|seated| live.engine.take_seat(seated));
         warn_of_ignored(live, &ignored);
-        Ok((seq, live.engine.can_elicit()))
+        Ok(Attached {
+            seq,
+            elicitation: live.engine.can_elicit(),
+            seat: live.engine.seat().cloned(),
+            lacks_provider: live.engine.lacks_provider(),
+            model_before,
+        })
     });
-    let (seq, elicitation) = attached.await?;
+    let Attached { seq, elicitation, seat, lacks_provider, model_before } = attached.await?;
+    if lacks_provider {
+        go_on_without_provider(&caller, &id, model, model_before).await?;
+    }
+    pass_limits_on(caller.runtime(), &id, seat).await?;
     let capabilities = json!({ "ui": { "elicitation": elicitation, "mcpApps": false }, "extensions": false });
     Ok(SessionOpened { seq, session_id: id, capabilities })
+}
+
+/// The session stalls, unless the resume named one of the runtime's models in place of its own provider's.
+async fn go_on_without_provider(
+    caller: &Caller,
+    id: &SessionId,
+    model: Option<String>,
+    model_before: Option<String>,
+) -> Result<()> {
+    let is_chosen = match model {
+        Some(model) => is_new_model_of_runtime(&caller.runtime().options.config, &model, model_before.as_deref()).await,
+        None => false,
+    };
+    let settled = caller.runtime().ask(id, Needs::Stored, move |live| {
+        if is_chosen && live.engine.lacks_provider() {
+            live.engine.give_up_own_provider();
+        }
+        live.engine.warn_if_it_lacks_provider();
+        Ok(())
+    });
+    settled.await
 }
 
 /// Puts what a seat implies under the options that are stored or given. `None` if the session has that seat already.

@@ -17,6 +17,7 @@ pub(crate) mod seats;
 pub(crate) mod settings;
 pub(crate) mod stops;
 pub(crate) mod threads;
+pub(crate) mod unconfined;
 
 use std::sync::Arc;
 

@@ -2,7 +2,7 @@
 
 use tenuto_engine::{Session, TranscriptBuilder};
 use tenuto_protocol::*;
-use tenuto_store::{Page, RunRecord, SessionRecord, replay};
+use tenuto_store::{Page, RunEnd, RunRecord, SessionRecord, replay};
 use uuid::Uuid;
 
 use super::Caller;
@@ -49,8 +49,8 @@ pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunRe
     let mut listener = Listener::new(&caller, Topic::Session(id.clone()), timeout_ms);
     loop {
         if let RunRecord::Ended(end) = store.run(&id, &message_id).await?.ok_or_else(|| run_not_found(&message_id))? {
-            let (outcome, final_text, error) = (end.outcome.into(), end.final_text, end.error);
-            return Ok(RunReport { outcome, final_text, error, requests: Vec::new() });
+            let RunEnd { outcome, final_text, error, refusal, .. } = end;
+            return Ok(RunReport { outcome: outcome.into(), final_text, error, refusal, requests: Vec::new() });
         }
         // A queued message waits on whatever the run ahead of it waits on.
         let mut requests =
@@ -61,7 +61,7 @@ pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunRe
                 || (!requests.is_empty() && has_no_host_at_work(&caller, &id).await? && !listener.has_changed()));
         if needs_person || !listener.changed().await {
             let outcome = if needs_person { WaitOutcome::Waiting } else { WaitOutcome::Timeout };
-            return Ok(RunReport { outcome, final_text: None, error: None, requests });
+            return Ok(RunReport { outcome, final_text: None, error: None, refusal: None, requests });
         }
     }
 }

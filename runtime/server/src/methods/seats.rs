@@ -5,6 +5,7 @@ use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
+use super::unconfined::check_seat;
 use crate::seats::{self, Sender};
 
 /// Keeps the ids that are made from idempotency keys apart from any others.
@@ -28,6 +29,7 @@ pub async fn whoami(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 pub async fn send(caller: Caller, params: SendMailParams) -> Result<MailSent> {
     let SendMailParams { to, message, session_id, idempotency_key, confirm } = params;
     super::messages::check_key(idempotency_key.as_deref())?;
+    check_seat(&caller, &to).await?;
     let mut from = Sender::default();
     if let Some(session) = session_id {
         let held = seats::identity(caller.runtime(), &session).await?.seat.filter(|seat| seat.session_id.is_some());
@@ -53,10 +55,12 @@ pub async fn list_mail(caller: Caller, params: ListMailParams) -> Result<MailPag
 }
 
 pub async fn spawn(caller: Caller, params: SpawnParams) -> Result<Seat> {
+    check_seat(&caller, &params.worker).await?;
     seats::spawn(caller.runtime(), &Uuid::new_v4().to_string(), Sender::default(), params).await
 }
 
 pub async fn update(caller: Caller, params: CharterParams) -> Result<Success> {
+    check_seat(&caller, &params.worker).await?;
     seats::recharter(caller.runtime(), caller.actor(), params).await.map(|()| Success::YES)
 }
 

@@ -1,14 +1,14 @@
 //! Changing a session's stored options.
 
-use tenuto_engine::ignored_options;
+use tenuto_engine::{ignored_options, merge};
 use tenuto_protocol::*;
 use tenuto_tools::Rules;
 
 use super::Caller;
 use super::reports::inspect;
 use crate::config::{Right, Tenant};
-use crate::sessions::{Live, Needs};
-use crate::{Runtime, access};
+use crate::sessions::{Access, Live, Needs, Route};
+use crate::{Config, Runtime, access, rights, seats};
 
 pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> {
     let id = required_id(&options)?;
@@ -19,16 +19,77 @@ pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> 
         let message = format!("session.options.update cannot change `{name}`. Resume the session with it.");
         return Err(Error::new(ErrorCode::Unsupported, message));
     }
-    let (ignored, grant) = (ignored_options(&options), caller.grant()?);
-    let updated = caller.runtime().ask(&id, Needs::Attached, move |live| {
+    let ignored = ignored_options(&options);
+    let model = options.settings.model.clone();
+    let leaves_provider = check_model(&caller, &id, model.as_deref()).await?;
+    change(&caller, &id, move |live, grant| {
         check_detached(live.engine.seat().is_some(), &options.settings)?;
-        check_guards(&grant, live, &options.settings)?;
+        check_guards(grant, live, &options.settings)?;
         live.read_workspace_again();
         live.engine.update(options.settings);
+        if leaves_provider {
+            live.engine.give_up_own_provider();
+        }
         warn_of_ignored(live, &ignored);
-        Ok(Success::YES)
+        Ok(())
+    })
+    .await?;
+    Ok(Success::YES)
+}
+
+/// Changes an attached session's options, and holds its workers to the result.
+pub(super) async fn change(
+    caller: &Caller,
+    id: &SessionId,
+    act: impl FnOnce(&mut Live, &Grant) -> Result<()> + Send + 'static,
+) -> Result<()> {
+    let grant = caller.grant()?;
+    let changed = caller.runtime().ask(id, Needs::Attached, move |live| {
+        act(live, &grant)?;
+        Ok(live.engine.seat().cloned())
     });
-    updated.await
+    seats::pass_limits_on(caller.runtime(), id, changed.await?).await
+}
+
+/// Refuses a model that no provider of the session has. Returns whether a session that lacks its own provider is
+/// being given one of the runtime's models.
+async fn check_model(caller: &Caller, id: &SessionId, model: Option<&str>) -> Result<bool> {
+    let Some(model) = model else { return Ok(false) };
+    let config = &caller.runtime().options.config;
+    let seen = caller.runtime().ask(id, Needs::Attached, |live| {
+        Ok((live.access().clone(), live.engine.setup().clone(), live.engine.lacks_provider()))
+    });
+    let (access, setup, lacks_provider) = seen.await?;
+    if lacks_provider {
+        return Ok(is_new_model_of_runtime(config, model, setup.settings.model.as_deref()).await);
+    }
+    confirm_model(model, &access, config, setup.endpoint.as_ref()).await.map(|()| false)
+}
+
+/// A runtime without an endpoint still takes a model's name, and fails only the call that needs it.
+pub(super) async fn confirm_model(
+    model: &str,
+    access: &Access,
+    config: &Config,
+    last_used: Option<&EndpointRef>,
+) -> Result<()> {
+    match Route::find(Some(model), access, config, last_used) {
+        Ok(route) => route.confirm(access).await,
+        Err(refusal) if access.has_provider() => Err(refusal),
+        Err(_) => Ok(()),
+    }
+}
+
+/// To repeat the session's model chooses nothing, even if the runtime has a model of that name too.
+pub(super) async fn is_new_model_of_runtime(config: &Config, model: &str, before: Option<&str>) -> bool {
+    if before == Some(model) {
+        return false;
+    }
+    match config.default_endpoint() {
+        _ if config.route(model).is_some() => true,
+        Ok(endpoint) => endpoint.offers(model).await,
+        Err(_) => false,
+    }
 }
 
 pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNameParams) -> Result<()> {
@@ -39,9 +100,13 @@ pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNam
 }
 
 pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<ModelSwitched> {
+    let leaves_provider = check_model(&caller, &params.session_id, Some(&params.model_id)).await?;
     let switched = caller.runtime().ask(&params.session_id.clone(), Needs::Attached, move |live| {
         let model_id = params.model_id.clone();
         live.engine.switch_model(params);
+        if leaves_provider {
+            live.engine.give_up_own_provider();
+        }
         Ok(ModelSwitched { model_id, deferred: false })
     });
     switched.await
@@ -127,21 +192,26 @@ fn check_rights(tenant: &Tenant, options: &SessionOptions) -> Result<()> {
     settings.sandbox.iter().try_for_each(|_| tenant.check_is_operator("Choosing a `sandbox`"))
 }
 
-/// Hooks and rules may be an owner's guards, so nobody else can change them once they are stored.
+/// A stored option may be an owner's guard, so anybody else can only narrow it.
 pub(super) fn check_guards(grant: &Grant, live: &Live, given: &Settings) -> Result<()> {
     let stored = &live.engine.setup().settings;
-    let changes_rules =
-        stored.permission_rules.as_ref().zip(given.permission_rules.as_ref()).is_some_and(|(a, b)| a != b);
-    let changed = first_given([
-        (
-            "hooks",
-            stored.hooks == Some(true)
-                && given.hooks.is_some()
-                && (given.hooks == Some(false) || live.engine.has_hook_host()),
-        ),
-        ("permissionRules", changes_rules),
-    ]);
-    changed.map_or(Ok(()), |name| access::check(grant, Scope::Owner, &format!("Changing a session's `{name}`")))
+    let takes_hooks = given.hooks == Some(false) || (given.hooks.is_some() && live.engine.has_hook_host());
+    if stored.hooks == Some(true) && takes_hooks {
+        access::check(grant, Scope::Owner, "Changing a session's `hooks`")?;
+    }
+    if grant.scope == Scope::Owner || live.engine.seq() == 0 {
+        return Ok(());
+    }
+    let mut wanted = stored.clone();
+    merge(&mut wanted, given.clone());
+    check_narrows(grant, live, &wanted)
+}
+
+pub(super) fn check_narrows(grant: &Grant, live: &Live, wanted: &Settings) -> Result<()> {
+    match rights::first_widened(wanted, &live.engine.setup().settings) {
+        Some(name) => access::check(grant, Scope::Owner, &format!("Widening a session's `{name}`")),
+        None => Ok(()),
+    }
 }
 
 /// The roots may have changed since it was stored, or a link been put in its place.

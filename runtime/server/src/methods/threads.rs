@@ -19,7 +19,8 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
         if to_send.is_some() {
             runtime.quotas.admit_work(live.id())?;
         }
-        live.engine.create_unattended(to_store);
+        let endpoint = runtime.options.config.endpoint_for(to_store.model.as_deref());
+        live.engine.create_unattended(to_store, endpoint.ok().map(|(_, reference)| reference));
         Ok(to_send.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
     });
     let (message_id, already_present) = match created.await {

@@ -33,7 +33,7 @@ pub async fn workers_of(runtime: &Runtime, workspace: &str) -> Result<Vec<String
     Ok(workers.map(|it| format!("{}: {}", it.seat, it.charter.as_deref().unwrap_or("no charter"))).collect())
 }
 
-pub(super) async fn occupant(runtime: &Runtime, seat: &Address) -> Result<Option<SessionId>> {
+pub async fn occupant(runtime: &Runtime, seat: &Address) -> Result<Option<SessionId>> {
     Ok(runtime.store.occupants().await?.into_iter().find(|it| it.seat == *seat).map(|it| it.session))
 }
 

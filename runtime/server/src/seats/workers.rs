@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use tenuto_engine::SeatTool;
 use tenuto_protocol::*;
 
 use super::directory::occupant;
+use super::limits::limits_in;
 use super::sending::{self, Sender, check_text};
 use crate::Runtime;
 use crate::errand::{Action, Errand};
-use crate::methods::reports::inspect;
 use crate::sessions::Needs;
 
 /// Checks that the seat could be taken, and gives what taking it implies for options that are not set.
@@ -44,8 +43,14 @@ pub async fn spawn(runtime: &Arc<Runtime>, id: &str, from: Sender, params: Spawn
         Error::new(error.code, cause)
     })?;
     let (seated, mut settings) = plan_seating(runtime, worker.clone(), Some(charter))?;
-    if let Some(lead) = occupant(runtime, &Address::lead_of(&worker.workspace)).await? {
-        settings = limited_as(inspect(runtime, &lead, |lead| lead.setup().clone()).await?, settings);
+    if let Some(limits) = limits_in(runtime, &worker.workspace).await? {
+        settings = Settings {
+            working_directory: limits.working_directory.clone().or(settings.working_directory),
+            name: settings.name,
+            handoff: settings.handoff,
+            streaming: settings.streaming,
+            ..limits
+        };
     }
     let session = SessionId::from(id);
     match create(runtime, &session, seated, settings).await {
@@ -82,8 +87,9 @@ pub async fn despawn(runtime: &Arc<Runtime>, by: Actor, seat: Address) -> Result
 }
 
 pub(super) async fn create(runtime: &Arc<Runtime>, id: &SessionId, seated: Seated, settings: Settings) -> Result<()> {
+    let endpoint = runtime.options.config.endpoint_for(settings.model.as_deref()).ok().map(|(_, reference)| reference);
     let created = runtime.ask(id, Needs::New, |live| {
-        live.engine.create_unattended(settings);
+        live.engine.create_unattended(settings, endpoint);
         live.engine.take_seat(seated);
         Ok(())
     });
@@ -93,33 +99,6 @@ pub(super) async fn create(runtime: &Arc<Runtime>, id: &SessionId, seated: Seate
 async fn act_on(runtime: &Arc<Runtime>, seat: &Address, errand: Errand) -> Result<()> {
     let session = occupant(runtime, seat).await?.ok_or_else(|| Error::unknown_target(seat))?;
     errand.run(runtime, &session).await?.success.then_some(()).ok_or_else(|| Error::unknown_target(seat))
-}
-
-/// A worker may do nothing that its lead may not. It gets no client's tools, and no approval given in advance.
-fn limited_as(Setup { settings: lead, own_provider, tools, .. }: Setup, worker: Settings) -> Settings {
-    // A lead's own tool in place of one of the runtime's may be a guard, which the real one would get round.
-    let mut excluded_tools = lead.excluded_tools.clone();
-    for ToolSpec { name, .. } in &tools {
-        let is_builtin = tenuto_tools::specs().iter().any(|spec| spec.name == *name);
-        let source = SeatTool::named(name).map(|_| "seat").or(is_builtin.then_some("builtin"));
-        source.into_iter().for_each(|source| excluded_tools.get_or_insert_default().push(format!("{source}:{name}")));
-    }
-    // So may its hooks be, and a worker has no client to serve those.
-    if lead.hooks == Some(true) {
-        excluded_tools.get_or_insert_default().push("builtin:*".into());
-    }
-    Settings {
-        model: lead.model.clone().filter(|_| !own_provider),
-        working_directory: lead.working_directory.clone().or(worker.working_directory),
-        excluded_tools,
-        hooks: None,
-        system_message: None,
-        labels: None,
-        name: worker.name,
-        handoff: worker.handoff,
-        streaming: worker.streaming,
-        ..lead
-    }
 }
 
 fn check_worker(worker: &Address, charter: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_channel::Receiver;
-use tenuto_protocol::{Error, ErrorCode, Handle, Result, SessionState, Timestamp};
+use tenuto_protocol::{Error, ErrorCode, Handle, Result, SessionState, Settings, Timestamp};
 use tenuto_store::Standing;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -19,7 +19,7 @@ use super::pace::Pace;
 use super::shelf::Place;
 use super::task::not_attached;
 use super::work::{Progress, Work};
-use crate::{Runtime, Unattended, seats};
+use crate::{Runtime, seats};
 
 /// Deadlines are wall-clock times, and the wall clock can jump.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
@@ -40,6 +40,7 @@ pub(super) struct Driver<'a> {
     rest_due: Option<Instant>,
     /// Set after a failed commit.
     pub retry_at: Option<Instant>,
+    has_committed: bool,
 }
 
 enum Input {
@@ -86,6 +87,7 @@ impl<'a> Driver<'a> {
             stored: None,
             rest_due,
             retry_at: None,
+            has_committed: false,
         }
     }
 
@@ -148,7 +150,17 @@ impl<'a> Driver<'a> {
             input => self.prepare(input).await,
         };
         let mut batch = Batch::default();
-        let gathered = catch_unwind(AssertUnwindSafe(|| self.gather(input, &mut batch))).map_err(|_| bug());
+        let limits = self.limits_of_lead().await;
+        let gather = || {
+            self.live.engine.set_time(Timestamp::now());
+            if let Ok(Some(limits)) = &limits {
+                self.live.hold_to(limits);
+            }
+            self.gather(input, &mut batch);
+            self.live.note_endpoint(&self.runtime.options.config);
+            limits.map(drop)
+        };
+        let gathered = catch_unwind(AssertUnwindSafe(gather)).unwrap_or_else(|_| Err(bug()));
         let outgoing = Outgoing::take_from(&mut self.live.engine);
         let is_resting = outgoing.is_empty() && self.rests_at().is_some_and(|at| at <= Instant::now());
         let state = if is_resting { SessionState::Parked } else { self.live.engine.session_state() };
@@ -161,6 +173,7 @@ impl<'a> Driver<'a> {
         }
 
         self.retry_at = None;
+        self.has_committed = true;
         self.runtime.quotas.runs.note(self.live.id(), state == SessionState::Running);
         self.runtime.quotas.sessions.note(self.live.id(), true);
         self.work.follow(&mut self.live, self.runtime);
@@ -175,6 +188,16 @@ impl<'a> Driver<'a> {
         outgoing.release(self.runtime, &mut self.live);
         late.into_iter().for_each(|(_, command)| command.finish(Ok(())));
         if state == SessionState::Parked { Step::Unload } else { Step::Again }
+    }
+
+    /// A worker's lead may have lost rights while the worker was not loaded.
+    async fn limits_of_lead(&mut self) -> Result<Option<Settings>> {
+        match self.live.engine.seat() {
+            Some(seat) if !seat.is_lead() && !self.has_committed => {
+                seats::limits_in(self.runtime, &seat.workspace).await
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Tells the engine what it needs for this input, and only the store knows.
@@ -211,12 +234,7 @@ impl<'a> Driver<'a> {
 
     /// Feeds the engine `first`, and whatever else is ready and may share a commit with it.
     fn gather(&mut self, first: Input, batch: &mut Batch) {
-        let options = &self.runtime.options;
-        let lends_endpoint = options.unattended != Unattended::Never && options.config.default_endpoint().is_ok();
-        let has_credentials =
-            self.live.audience.access.has_provider() || (!self.live.engine.setup().own_provider && lends_endpoint);
-        self.live.engine.set_credentials(has_credentials);
-        self.live.engine.set_time(Timestamp::now());
+        self.live.offer_endpoint(self.runtime);
 
         self.pace.begin_step();
         let (is_of_jobs, mut input) = (matches!(first, Input::Job(_)), first);

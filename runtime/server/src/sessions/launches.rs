@@ -77,7 +77,7 @@ fn carry_out(
             Some(hook) => stop.run_until_cancelled(hook).await.and_then(Result::ok),
             None => Some(Value::Null),
         };
-        match (servers, reply.map(serde_json::from_value::<Option<McpHookReply>>)) {
+        match (servers, reply.map(|reply| tenuto_protocol::json::decode::<Option<McpHookReply>>(&reply))) {
             (Some(servers), Some(Ok(reply))) => {
                 servers.call(&server, &name, arguments, reply.and_then(|it| it.output?.meta_to_use), stop).await
             }

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tenuto_engine::{Opening, Session, State};
-use tenuto_protocol::{ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Timestamp};
+use tenuto_protocol::{ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Settings, Timestamp};
 use tenuto_store::SessionKey;
 use tenuto_tools::{Rules, ToolContext};
 use uuid::Uuid;
@@ -10,12 +10,13 @@ use uuid::Uuid;
 use super::audience::{Access, Audience, Guest};
 use super::job::Needs;
 use super::recent::Recent;
+use super::route::Route;
 use super::toolbox::{Toolbox, directory_of};
 use super::waiters::Waiters;
-use crate::Runtime;
 use crate::config::Right;
 use crate::connection::Connection;
 use crate::telemetry::SessionMeter;
+use crate::{Config, Runtime, Unattended, rights};
 
 /// A loaded session, as a command sees it.
 pub(crate) struct Live {
@@ -49,6 +50,7 @@ impl Live {
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
         let (committed, toolbox) = (engine.seq(), Toolbox::new(runtime));
         let (waiters, recent, request_headers) = Default::default();
+        engine.set_has_provider(audience.access.has_provider());
         engine.recover(Timestamp::now());
         engine.equip(toolbox.kit());
         engine.rejoin(audience.clients());
@@ -87,8 +89,62 @@ impl Live {
             secret_paths,
             secret_variables: config.secret_variables(),
             scratch: runtime.scratch_of(&self.audience.session),
+            baselines: runtime.options.home.join("sandbox"),
             rules: Rules::parse(&rule_sets, session_rules)?,
         })
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.audience.access
+    }
+
+    pub fn route(&self, model: Option<&str>, config: &Config) -> Result<Route> {
+        if self.engine.lacks_provider() {
+            let message = "This session was held with a provider of its own. Resume it with that provider.";
+            return Err(Error::new(ErrorCode::ModelNotConfigured, message));
+        }
+        Route::find(model, &self.audience.access, config, self.engine.setup().endpoint.as_ref())
+    }
+
+    /// Tells the engine whether it may call the model, with a client and without one.
+    pub(super) fn offer_endpoint(&mut self, runtime: &Runtime) {
+        let config = &runtime.options.config;
+        let has_provider = self.audience.access.has_provider();
+        let setup = self.engine.setup();
+        // A sidecar belongs to one program, and the state folder may hold the sessions of others.
+        let is_same_endpoint = || match &setup.endpoint {
+            Some(last_used) => {
+                config.endpoint_for(self.engine.model_name()).is_ok_and(|(_, now)| now.origin == last_used.origin)
+            }
+            None => !self.engine.has_history(),
+        };
+        let lends_endpoint = match runtime.options.unattended {
+            Unattended::Never => false,
+            Unattended::WhenWoken => is_same_endpoint(),
+            Unattended::Always => true,
+        };
+        let may_borrow = !setup.own_provider && lends_endpoint && config.default_endpoint().is_ok();
+        self.engine.set_has_provider(has_provider);
+        self.engine.set_credentials(has_provider || may_borrow);
+    }
+
+    /// Stores the endpoint in the commit that comes before a model call, or that holds a client's choice of model.
+    pub(super) fn note_endpoint(&mut self, config: &Config) {
+        if (self.has_clients() || self.engine.model_call().is_some())
+            && let Ok(route) = self.route(self.engine.model_name(), config)
+        {
+            self.engine.note_endpoint(route.reference);
+        }
+    }
+
+    /// Takes from a worker whatever its lead may not do.
+    pub fn hold_to(&mut self, limits: &Settings) {
+        let own = &self.engine.setup().settings;
+        let narrowed = rights::within(own, limits);
+        if narrowed != *own {
+            self.read_workspace_again();
+            self.engine.update(Settings { name: None, ..narrowed });
+        }
     }
 
     /// Carries on what was cut off, unless a stop has come since.
@@ -120,6 +176,13 @@ impl Live {
         // A client that joins others shares their provider, unless it brings its own.
         let shared = if self.engine.is_active() { self.audience.access.clone() } else { Access::default() };
         self.audience.access = access.or(shared);
+        let stored = self.engine.setup();
+        if self.audience.access.has_provider() || !stored.own_provider {
+            let model = opening.settings.model.as_deref().or(stored.settings.model.as_deref());
+            let config = &connection.runtime().options.config;
+            let route = Route::find(model, &self.audience.access, config, stored.endpoint.as_ref());
+            opening.endpoint = route.ok().map(|route| route.reference);
+        }
         self.read_workspace_again();
         opening.client.since = self.audience.remove(&connection.id).map_or(seq, |before| before.client.since);
         connection.note_joined(&self.audience.session);

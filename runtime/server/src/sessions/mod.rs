@@ -13,6 +13,7 @@ mod outgoing;
 mod pace;
 mod recent;
 mod registry;
+mod route;
 mod shelf;
 mod task;
 #[cfg(test)]
@@ -29,5 +30,6 @@ pub(crate) use self::job::Needs;
 pub(crate) use self::live::Live;
 pub(crate) use self::recent::Position;
 pub(crate) use self::registry::Registry;
+pub(crate) use self::route::Route;
 pub(crate) use self::toolbox::{OfferedServers, builtin_tools, directory_of, read_workspace};
 pub(crate) use self::waiters::run_reply;

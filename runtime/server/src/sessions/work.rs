@@ -147,20 +147,25 @@ fn start(
     config: &Config,
 ) -> BoxStream<'static, ModelEvent> {
     let access = &live.audience.access;
-    let own = request.model.and_then(|model| access.models.route(model)).or_else(|| access.provider.clone());
-    let configured =
-        || request.model.and_then(|model| config.route(model)).unwrap_or_else(|| config.default_endpoint());
-    let endpoint = match own.map_or_else(configured, Ok) {
-        Ok(endpoint) => endpoint,
+    let route = match live.route(request.model, config) {
+        Ok(route) => route,
         Err(error) => return stream::iter([failure(error)]).boxed(),
     };
+    let confirmed = route.confirm(access);
+    let endpoint = route.endpoint;
     let options = CallOptions {
         client_name: access.client_name.as_deref(),
         headers: live.engine.messages_in_run().filter_map(|message| live.request_headers.get(message)).last(),
     };
     let mut meter = ModelCallMeter::start(&live.audience.session, live.engine.trail(), task, &endpoint, &request);
     let events = conversation.call(&endpoint, request, options);
-    let events = AssertUnwindSafe(events).catch_unwind().map(|event| event.unwrap_or_else(|_| failure(bug())));
+    // The call sends nothing until it is polled.
+    let events = confirmed.map(|confirmed| match confirmed {
+        Ok(()) => events,
+        Err(error) => stream::iter([failure(error)]).boxed(),
+    });
+    let events =
+        AssertUnwindSafe(events.flatten_stream()).catch_unwind().map(|event| event.unwrap_or_else(|_| failure(bug())));
     events.inspect(move |event| meter.observe(event)).boxed()
 }
 

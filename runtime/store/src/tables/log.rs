@@ -124,7 +124,13 @@ impl Tables<'_> {
     }
 
     fn run_end(&self, session: &SessionId, key: i64, ended: &RunEnded) -> Attempt<RunEnd> {
-        let mut end = RunEnd { outcome: ended.outcome, error: ended.error.clone(), final_text: None, response: None };
+        let mut end = RunEnd {
+            outcome: ended.outcome,
+            error: ended.error.clone(),
+            refusal: ended.refusal.clone(),
+            final_text: None,
+            response: None,
+        };
         if let Some(row) = ended.final_text_seq.map(|seq| self.event_row(key, seq)).transpose()?.flatten() {
             let stored = Stored { session, row: &row };
             if let Payload::AssistantMessage(reply) = stored.decode()?.payload {

@@ -1,6 +1,7 @@
 //! `bash`: one supervised shell for each call.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use encoding_rs::{Decoder, UTF_8};
@@ -11,21 +12,26 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::Bash;
 use super::capture::Capture;
+use super::shown::Shown;
 use super::{Result, STOPPED, blocking};
 use crate::process::{self, Launch};
-use crate::{Outcome, ToolContext};
+use crate::{Outcome, ToolContext, paths};
 
 /// A longer command goes through a file, since the system limits the size of an argument.
 const MAX_INLINE_BYTES: usize = 16 << 10;
 /// How long a pipe may stay open after the last process. Only one that was handed to a stranger does.
 const DRAIN: Duration = Duration::from_secs(2);
 
-pub async fn run(context: ToolContext, call: Bash, output: Sender<String>, stop: CancellationToken) -> Result<Outcome> {
-    if call.command.trim().is_empty() || call.command.contains('\0') {
-        return Err("`command` is empty, or holds a NUL character. Give the command as plain text.".into());
-    }
+pub async fn run(
+    context: ToolContext,
+    call: Bash,
+    shown: Shown,
+    output: Sender<String>,
+    stop: CancellationToken,
+) -> Result<Outcome> {
     let capture = Capture::new(&context);
-    let (launch, _script) = blocking(move || prepare(&context, &call.command)).await??;
+    let time_allowed = call.timeout.map_or(Duration::MAX, Duration::from_secs);
+    let (launch, _script) = blocking(move || prepare(&context, &call, &shown)).await??;
     if stop.is_cancelled() {
         return Err(STOPPED.into());
     }
@@ -39,9 +45,9 @@ pub async fn run(context: ToolContext, call: Bash, output: Sender<String>, stop:
     let gone = CancellationToken::new();
     let ending = async {
         let _gone = gone.drop_guard_ref();
-        match stop.run_until_cancelled(process.wait()).await {
-            Some(code) => code.map(Some),
-            None => process.stop().await.map(|_| None),
+        match stop.run_until_cancelled(tokio::time::timeout(time_allowed, process.wait())).await {
+            Some(Ok(code)) => code.map(Some),
+            Some(Err(_)) | None => process.stop().await.map(|_| None),
         }
     };
     let (code, capture, complaint) =
@@ -50,36 +56,49 @@ pub async fn run(context: ToolContext, call: Bash, output: Sender<String>, stop:
     if let Some(cause) = complaint.strip_prefix(process::COMPLAINT).filter(|_| code == Some(process::CANNOT_START)) {
         return Err(cause.trim_end().into());
     }
-    let shown = blocking(move || {
+    let printed = blocking(move || {
         capture.push(&complaint);
         capture.finish_or("")
     });
-    let (shown, ending) = (shown.await?, code.map_or(STOPPED.into(), |code| format!("[exit code {code}]")));
-    let text = if shown.is_empty() { ending } else { format!("{shown}\n{ending}") };
+    let ending = match code {
+        Some(code) => format!("[exit code {code}]"),
+        None if stop.is_cancelled() => STOPPED.into(),
+        None => format!("The command was stopped at its `timeout` of {} seconds.", time_allowed.as_secs()),
+    };
+    let printed = printed.await?;
+    let text = if printed.is_empty() { ending } else { format!("{printed}\n{ending}") };
     Ok(Outcome { text, is_error: code.is_none(), ..Outcome::default() })
 }
 
-fn prepare(context: &ToolContext, command: &str) -> Result<(Launch, Option<TempPath>)> {
-    if !context.directory.is_dir() {
-        return Err(format!(
-            "The working directory {} is gone. Ask the user to restore it.",
-            context.directory.display()
-        ));
+/// The real path of the directory in which the command starts.
+pub fn starting_directory(context: &ToolContext, call: &Bash) -> Result<PathBuf> {
+    let given = call.cwd.as_deref().unwrap_or_default();
+    match paths::resolve(&paths::absolute(&context.directory, given)) {
+        Ok(real) if real.is_dir() => Ok(real),
+        _ => Err(format!(
+            "`cwd` is {given}, which is not a directory, so the command was not run. Name one that exists."
+        )),
     }
+}
+
+fn prepare(context: &ToolContext, call: &Bash, shown: &Shown) -> Result<(Launch, Option<TempPath>)> {
+    let start = starting_directory(context, call)?;
+    shown.check_place(&start.display().to_string())?;
+    let directory = if call.cwd.is_some() { start } else { context.directory.clone() };
     let no_scratch = |cause| format!("Cannot write to the session's scratch folder: {cause}. Check the free space.");
     let confinement = context.confinement().map_err(|cause| cause.to_string())?;
-    let mut variables = vec![("PWD".into(), context.directory.display().to_string())];
+    let mut variables = vec![("PWD".into(), directory.display().to_string())];
     if confinement.is_some() {
         variables.push(("TMPDIR".into(), context.make_scratch().map_err(no_scratch)?.display().to_string()));
     }
     // One pipe keeps the two streams in order. On the same line, it leaves the line numbers in errors as they were.
-    let text = format!("exec 2>&1; {command}");
+    let text = format!("exec 2>&1; {}", call.command);
     let script =
         (text.len() > MAX_INLINE_BYTES).then(|| write_script(context, &text)).transpose().map_err(no_scratch)?;
     let launch = Launch {
         program: "bash".into(),
         arguments: script.as_ref().map_or_else(|| vec!["-c".into(), text], |path| vec![path.display().to_string()]),
-        directory: context.directory.clone(),
+        directory,
         secret_variables: context.secret_variables.clone(),
         variables,
         confinement,

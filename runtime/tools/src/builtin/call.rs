@@ -1,10 +1,15 @@
-//! The tools' arguments. Models add parameters that they know from other runtimes, so unknown ones are ignored.
+//! The tools' arguments, and the faults that show in them without a look at the disk.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Result;
+use super::search::{ContentSearch, FilePattern};
+use super::{Result, files, parameters, view};
+use crate::ToolContext;
+use crate::rules::Target;
+
+const MAX_TIMEOUT_SECONDS: u64 = 600;
 
 pub enum Call {
     View(View),
@@ -74,6 +79,9 @@ pub struct Glob {
 pub struct Bash {
     pub command: String,
     pub description: Option<String>,
+    pub cwd: Option<String>,
+    /// In seconds.
+    pub timeout: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -91,7 +99,7 @@ enum Paths {
 
 impl Call {
     pub fn parse(name: &str, arguments: Value) -> Result<Self> {
-        match name {
+        let call = match name {
             "view" => typed(name, arguments).map(Self::View),
             "create" => typed(name, arguments).map(Self::Create),
             "edit" => typed(name, arguments).map(Self::Edit),
@@ -99,7 +107,56 @@ impl Call {
             "glob" => typed(name, arguments).map(Self::Glob),
             "bash" => typed(name, arguments).map(Self::Bash),
             _ => Err(format!("There is no built-in tool `{name}`. Use view, create, edit, grep, glob or bash.")),
+        }?;
+        call.check()?;
+        Ok(call)
+    }
+
+    fn check(&self) -> Result<()> {
+        match self {
+            Self::View(call) => view::range(call.view_range.as_deref().unwrap_or_default()).map(drop),
+            Self::Grep(call) => ContentSearch::new(call).map(drop),
+            Self::Glob(call) => FilePattern::parse(&call.pattern).map(drop),
+            Self::Create(Create { path, .. }) if path.ends_with(std::path::is_separator) => {
+                Err(format!("{path} names a directory. Add the name of the file."))
+            }
+            Self::Edit(call) if call.old_str == call.new_str => {
+                Err("`old_str` and `new_str` are the same. Put the changed text in `new_str`.".into())
+            }
+            Self::Bash(call) if call.command.trim().is_empty() || call.command.contains('\0') => {
+                Err("`command` is empty, or holds a NUL character. Give the command as plain text.".into())
+            }
+            Self::Bash(Bash { timeout: Some(seconds), .. }) if !(1..=MAX_TIMEOUT_SECONDS).contains(seconds) => {
+                Err(format!("`timeout` cannot be {seconds}. Give it in seconds, from 1 to {MAX_TIMEOUT_SECONDS}."))
+            }
+            Self::Create(_) | Self::Edit(_) | Self::Bash(_) => Ok(()),
         }
+    }
+
+    pub fn writes(&self) -> bool {
+        matches!(self, Self::Create(_) | Self::Edit(_) | Self::Bash(_))
+    }
+
+    /// The files that a file tool works on, or the directories in which it starts, as the model named them.
+    pub fn paths(&self) -> Vec<String> {
+        match self {
+            Self::View(View { path, .. }) | Self::Create(Create { path, .. }) | Self::Edit(Edit { path, .. }) => {
+                vec![path.clone()]
+            }
+            Self::Grep(call) => call.roots.list().into_iter().map(String::from).collect(),
+            Self::Glob(call) => match FilePattern::parse(&call.pattern) {
+                Ok(pattern) => call.roots.list().into_iter().map(|root| pattern.start(root)).collect(),
+                Err(_) => Vec::new(),
+            },
+            Self::Bash(_) => Vec::new(),
+        }
+    }
+
+    /// Where [`Self::paths`] lead now.
+    pub fn targets(&self, context: &ToolContext) -> Result<Vec<Target>> {
+        let target =
+            |given: &String| Target::new(&context.directory, given).map_err(|cause| files::failure(given, &cause));
+        self.paths().iter().map(target).collect()
     }
 }
 
@@ -119,8 +176,8 @@ fn typed<T: DeserializeOwned>(name: &str, arguments: Value) -> Result<T> {
     let refuse = |cause: String| {
         format!("The arguments of `{name}` are wrong: {cause}. Call it again with arguments that fit its schema.")
     };
-    if !arguments.is_object() {
-        return Err(refuse("they are not a JSON object".into()));
-    }
+    let arguments = parameters::respell(name, arguments);
+    let Value::Object(given) = &arguments else { return Err(refuse("they are not a JSON object".into())) };
+    parameters::check(name, given)?;
     serde_path_to_error::deserialize(arguments).map_err(|cause| refuse(cause.to_string()))
 }

@@ -1,68 +1,139 @@
-//! `create` and `edit`. A file is written beside its place and renamed, so a crash leaves the old one or the new.
+//! `create` and `edit`.
 
-use std::fs::Metadata;
-use std::io::{self, ErrorKind, Read, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use parking_lot::Mutex;
+use similar::TextDiff;
+use tenuto_protocol::Subject;
 
 use super::call::{Create, Edit};
 use super::files::{Files, failure};
+use super::shown::{self, RecentEdits, Shown};
 use super::text::{self, Mismatch};
-use super::{Result, said};
+use super::{Result, save};
 use crate::Outcome;
 
 const MAX_EDITED_BYTES: u64 = 16 << 20;
+const MAX_DIFF_BYTES: usize = 256 << 10;
+/// After this the diff is still right, though maybe not the shortest.
+const DIFF_TIME: Duration = Duration::from_millis(500);
 
-/// The calls of a turn run at once, and two edits of one file must not start from the same text.
-static CHANGING: Mutex<()> = Mutex::new(());
+/// It is held for the whole of an edit. The calls of a turn run at once, and two edits of one file must not start from
+/// the same text.
+static EDITS: Mutex<RecentEdits> = Mutex::new(RecentEdits::new());
 
-/// An edit that is worked out, and not yet written.
-pub struct Revision {
-    pub before: Vec<u8>,
-    pub after: Vec<u8>,
-    real: PathBuf,
-    metadata: Metadata,
-}
-
-pub fn create(files: &Files, Create { path, file_text }: Create) -> Result<Outcome> {
-    let exists = || format!("{path} exists already. Change it with edit, or choose another name.");
-    if path.ends_with(std::path::is_separator) {
-        return Err(format!("{path} names a directory. Add the name of the file."));
+pub fn create(files: &Files, call: Create, shown: &Shown) -> Result<Outcome> {
+    let real = place_of_new_file(files, &call)?;
+    if matches!(shown.subject(), Some(Subject::Read { .. })) {
+        return Err(format!("{} could not be created when this call was approved. Ask again.", call.path));
     }
-    let _alone = CHANGING.lock();
-    let real = files.writable(&path)?;
-    if real.exists() {
-        return Err(exists());
-    }
-    match files.make_parents(&real).and_then(|()| write(files, &real, file_text.as_bytes(), None)) {
-        Ok(()) => Ok(said(format!("Created {path}, with {} bytes.", file_text.len()))),
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Err(exists()),
+    let Create { path, file_text } = call;
+    let saved = files.make_parents(&real).and_then(|()| save::new_file(&files.hold(&real)?.path, file_text.as_bytes()));
+    match saved {
+        Ok(()) => Ok(Outcome::success(format!("Created {path}, with {} bytes.", file_text.len()))),
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Err(exists_already(&path)),
         Err(cause) => Err(failure(&path, &cause)),
     }
 }
 
-pub fn edit(files: &Files, call: Edit) -> Result<Outcome> {
-    let _alone = CHANGING.lock();
-    let Revision { after, real, metadata, .. } = revise(files, &call)?;
-    files.check_stop()?;
-    write(files, &real, &after, Some(&metadata)).map_err(|cause| failure(&call.path, &cause))?;
-    Ok(said(format!("Edited {}.", call.path)))
+/// What an approver is shown of a `create`, or why it cannot work.
+pub fn describe_create(files: &Files, call: &Create) -> Result<Subject> {
+    let file_name = place_of_new_file(files, call)?.display().to_string();
+    let diff = diff("/dev/null", &file_name, "", &call.file_text);
+    Ok(Subject::Write { intention: format!("Create {}", call.path), file_name, diff, fingerprint: None })
 }
 
-pub fn revise(files: &Files, Edit { path, old_str, new_str }: &Edit) -> Result<Revision> {
+fn place_of_new_file(files: &Files, Create { path, .. }: &Create) -> Result<PathBuf> {
     let real = files.writable(path)?;
-    let failed = |cause| failure(path, &cause);
-    let reader = files.open(&real).map_err(failed)?;
-    let metadata = reader.file.metadata().map_err(failed)?;
-    if metadata.permissions().readonly() {
-        return Err(format!("{path} is read-only. If it is meant to change, make it writable first."));
+    if real.exists() {
+        return Err(exists_already(path));
     }
-    let mut before = Vec::new();
-    if reader.take(MAX_EDITED_BYTES + 1).read_to_end(&mut before).map_err(failed)? as u64 > MAX_EDITED_BYTES {
-        return Err(format!("{path} is over {} MiB, too large for edit. Use bash.", MAX_EDITED_BYTES >> 20));
+    if real.ancestors().any(|parent| parent.is_file()) {
+        return Err(format!("A part of {path} is a file, and not a directory. Choose another name."));
     }
-    let after = text::replace(&before, old_str, new_str).map_err(|mismatch| match mismatch {
+    Ok(real)
+}
+
+fn exists_already(path: &str) -> String {
+    format!("{path} exists already. Change it with edit, or choose another name.")
+}
+
+pub fn edit(files: &Files, call: Edit, shown: &Shown) -> Result<Outcome> {
+    let mut edits = EDITS.lock();
+    let revision = Revision::work_out(files, &call)?;
+    let Revision { real, before, after, .. } = &revision;
+    let session = &files.context.scratch;
+    let is_as_shown = match shown.subject() {
+        None => true,
+        Some(Subject::Write { fingerprint: Some(fingerprint), .. }) => {
+            edits.explain(session, real, before, fingerprint)
+        }
+        Some(Subject::Write { diff, .. }) => *diff == revision.diff(),
+        Some(_) => false,
+    };
+    if !is_as_shown {
+        return Err(format!(
+            "{} has changed since this edit was shown for approval, so the edit was not made. View the file again, and \
+             ask for the edit that it needs now.",
+            call.path
+        ));
+    }
+    files.check_stop()?;
+    let saved = files.hold(real).and_then(|held| save::over(&revision.file, &held.path, after));
+    saved.map_err(|cause| failure(&call.path, &cause))?;
+    edits.remember(session, real, before, after);
+    Ok(Outcome::success(format!("Edited {}.", call.path)))
+}
+
+/// What an approver is shown of an `edit`, or why it cannot work.
+pub fn describe_edit(files: &Files, call: &Edit) -> Result<Subject> {
+    let revision = Revision::work_out(files, call)?;
+    let (_, same_end) = text::common_ends(&revision.before, &revision.after);
+    Ok(Subject::Write {
+        intention: format!("Edit {}", call.path),
+        file_name: revision.real.display().to_string(),
+        diff: revision.diff(),
+        fingerprint: Some(shown::fingerprint(&revision.before, revision.before.len() - same_end)),
+    })
+}
+
+/// An edit that is worked out, and not yet written.
+struct Revision {
+    real: PathBuf,
+    file: File,
+    before: Vec<u8>,
+    after: Vec<u8>,
+}
+
+impl Revision {
+    fn work_out(files: &Files, call: &Edit) -> Result<Self> {
+        let path = &call.path;
+        let real = files.writable(path)?;
+        let failed = |cause| failure(path, &cause);
+        let mut reader = files.open(&real).map_err(failed)?;
+        if reader.file.metadata().map_err(failed)?.permissions().readonly() {
+            return Err(format!("{path} is read-only. If it is meant to change, make it writable first."));
+        }
+        let mut before = Vec::new();
+        reader.by_ref().take(MAX_EDITED_BYTES + 1).read_to_end(&mut before).map_err(failed)?;
+        if before.len() as u64 > MAX_EDITED_BYTES {
+            return Err(format!("{path} is over {} MiB, too large for edit. Use bash.", MAX_EDITED_BYTES >> 20));
+        }
+        let after = text::replace(&before, &call.old_str, &call.new_str).map_err(|cause| explain(cause, call))?;
+        Ok(Self { real, file: reader.file, before, after })
+    }
+
+    fn diff(&self) -> String {
+        let name = self.real.display().to_string();
+        diff(&name, &name, &text::decode_file(&self.before), &text::decode_file(&self.after))
+    }
+}
+
+fn explain(mismatch: Mismatch, Edit { path, old_str, .. }: &Edit) -> String {
+    match mismatch {
         Mismatch::Binary => format!("{path} is not a text file. Use bash to change it."),
         Mismatch::Missing => format!(
             "`old_str` does not occur in {path}. View the file, and copy the text exactly, with its white space and \
@@ -74,35 +145,21 @@ pub fn revise(files: &Files, Edit { path, old_str, new_str }: &Edit) -> Result<R
         Mismatch::Ambiguous(lines) => format!(
             "`old_str` occurs more than once in {path}, first on lines {lines:?}. Add neighbouring text to make it unique."
         ),
-        Mismatch::Unchanged => "`old_str` and `new_str` are the same. Put the changed text in `new_str`.".into(),
-        Mismatch::Unencodable => format!(
-            "{path} is not UTF-8, and `new_str` has a character that Windows-1252 lacks. Leave it out, or convert the \
-             file with iconv first."
+        Mismatch::Unchanged => "`old_str` and `new_str` differ only in line ends, which edit keeps. Use bash.".into(),
+        Mismatch::UnknownEncoding => format!(
+            "{path} is not valid UTF-8, and its encoding is unknown, so this edit could damage it. Only ASCII text can \
+             be replaced there, by ASCII text, and not straight after another kind of character. For more, find out the \
+             encoding and use iconv."
         ),
-    })?;
-    Ok(Revision { before, after, real, metadata })
+    }
 }
 
-fn write(files: &Files, real: &Path, bytes: &[u8], replaced: Option<&Metadata>) -> io::Result<()> {
-    let held = files.hold(real)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    if replaced.is_none() {
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+fn diff(old_name: &str, new_name: &str, before: &str, after: &str) -> String {
+    let lines = TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after);
+    let mut diff = lines.unified_diff().header(old_name, new_name).to_string();
+    if diff.len() > MAX_DIFF_BYTES {
+        diff.truncate(diff.floor_char_boundary(MAX_DIFF_BYTES));
+        diff += "\n\\ The diff is cut here. The call's arguments hold the whole change.\n";
     }
-    let mut draft = builder.prefix(".tenuto-").tempfile_in(held.path.parent().unwrap_or(&held.path))?;
-    draft.write_all(bytes)?;
-    if let Some(metadata) = replaced {
-        #[cfg(unix)]
-        {
-            // Only root may give a file away, but a member may still keep its group.
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let _ = fchown(draft.as_file(), None, Some(metadata.gid()));
-            let _ = fchown(draft.as_file(), Some(metadata.uid()), None);
-        }
-        draft.as_file().set_permissions(metadata.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    if replaced.is_some() { draft.persist(&held.path) } else { draft.persist_noclobber(&held.path) }?;
-    Ok(())
+    diff
 }

@@ -13,7 +13,7 @@ use crate::{ToolContext, paths};
 
 pub struct Files {
     pub context: ToolContext,
-    tool: &'static str,
+    tool: String,
     confinement: Option<Confinement>,
     stop: CancellationToken,
 }
@@ -31,9 +31,9 @@ pub struct Reader {
 }
 
 impl Files {
-    pub fn new(context: ToolContext, tool: &'static str, stop: CancellationToken) -> Result<Self> {
+    pub fn new(context: ToolContext, tool: &str, stop: CancellationToken) -> Result<Self> {
         let confinement = context.confinement().map_err(|cause| cause.to_string())?;
-        Ok(Self { context, tool, confinement, stop })
+        Ok(Self { context, tool: tool.into(), confinement, stop })
     }
 
     pub fn check_stop(&self) -> Result<()> {
@@ -41,7 +41,7 @@ impl Files {
     }
 
     pub fn judge(&self) -> PathJudge<'_> {
-        self.context.rules.for_paths(self.tool, &self.context.directory)
+        self.context.rules.for_paths(&self.tool, &self.context.directory)
     }
 
     /// The rules are consulted again, because a symlink may have changed while the call waited for approval.
@@ -60,12 +60,25 @@ impl Files {
         Ok(target)
     }
 
-    pub fn writable(&self, given: &str) -> Result<PathBuf> {
+    pub fn permit_writing(&self, given: &str) -> Result<()> {
         let real = self.readable(given)?.real;
-        if self.confinement.as_ref().is_some_and(|confinement| !confinement.may_write(&real)) {
+        let Some(confinement) = &self.confinement else { return Ok(()) };
+        if !confinement.may_write(&real) {
             let directory = self.context.directory.display();
             return Err(format!("The sandbox does not allow writing to {given}. Write inside {directory}."));
         }
+        if confinement.protects(&real) {
+            return Err(format!(
+                "The sandbox protects {given}, because programs outside it run what that says. Ask the user to make \
+                 the change."
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn writable(&self, given: &str) -> Result<PathBuf> {
+        self.permit_writing(given)?;
+        let real = self.readable(given)?.real;
         if paths::resolve(&self.context.scratch).is_ok_and(|scratch| real.starts_with(scratch)) {
             self.context.make_scratch().map_err(|cause| failure(given, &cause))?;
         }
@@ -92,7 +105,12 @@ impl Files {
             if self.confinement.as_ref().is_some_and(|confinement| !confinement.may_write(directory)) {
                 return Err(ErrorKind::PermissionDenied.into());
             }
-            fs::create_dir(&self.hold(directory)?.path)?;
+            // Another call of the same turn may have made it meanwhile.
+            if let Err(cause) = fs::create_dir(&self.hold(directory)?.path)
+                && cause.kind() != ErrorKind::AlreadyExists
+            {
+                return Err(cause);
+            }
         }
         Ok(())
     }
@@ -101,14 +119,7 @@ impl Files {
     pub fn open(&self, real: &Path) -> io::Result<Reader> {
         let held = self.hold(real)?;
         require_regular(&fs::symlink_metadata(&held.path)?)?;
-        let mut options = File::options();
-        #[cfg(unix)]
-        {
-            use rustix::fs::OFlags;
-            let flags = OFlags::NONBLOCK | OFlags::NOFOLLOW;
-            std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, flags.bits().cast_signed());
-        }
-        let file = options.read(true).open(&held.path)?;
+        let file = options().read(true).open(&held.path)?;
         require_regular(&file.metadata()?)?;
         Ok(Reader { file, stop: self.stop.clone() })
     }
@@ -118,6 +129,18 @@ impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.stop.is_cancelled() { Err(io::Error::other("the call was stopped")) } else { self.file.read(buffer) }
     }
+}
+
+/// Opens without following a symlink, and without waiting for the other end of a FIFO.
+pub fn options() -> fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    {
+        use rustix::fs::OFlags;
+        let flags = OFlags::NONBLOCK | OFlags::NOFOLLOW;
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, flags.bits().cast_signed());
+    }
+    options
 }
 
 pub fn failure(given: &str, cause: &io::Error) -> String {

@@ -7,7 +7,10 @@ mod change;
 mod files;
 mod image;
 mod inspect;
+mod parameters;
+mod save;
 mod search;
+mod shown;
 mod specs;
 mod text;
 mod view;
@@ -21,9 +24,11 @@ use self::call::Call;
 use self::files::Files;
 pub use self::image::image_in;
 pub use self::inspect::inspect;
+pub use self::parameters::respell;
+use self::shown::Shown;
 pub use self::specs::specs;
 pub use self::text::{text_in, without_bom};
-use crate::rules::Access;
+use crate::rules::{Access, Target};
 use crate::{Outcome, ToolContext};
 
 /// The error is for the model: a cause and a cure.
@@ -43,56 +48,61 @@ pub fn access_of(name: &str) -> Option<Access> {
     }
 }
 
-/// Gives a call's parameters their documented names.
-pub fn respell(_name: &str, arguments: Value) -> Value {
-    arguments
-}
-
 /// Runs a built-in tool. After `stop` it returns once no process of the call is left, and no write is under way.
+/// `shown` is the request that an approver allowed, if one was asked.
 pub async fn run(
     context: ToolContext,
     name: &str,
     arguments: Value,
-    _shown: Option<PermissionRequest>,
+    shown: Option<PermissionRequest>,
     output: Sender<String>,
     stop: CancellationToken,
 ) -> Outcome {
-    let result = match Call::parse(name, arguments) {
-        Err(cause) => Err(cause),
-        Ok(Call::Bash(call)) => bash::run(context, call, output, stop).await,
-        Ok(Call::View(call)) => reading(context, "view", stop, |files| view::run(files, call)).await,
-        Ok(Call::Grep(call)) => reading(context, "grep", stop, |files| search::grep(files, call)).await,
-        Ok(Call::Glob(call)) => reading(context, "glob", stop, |files| search::glob(files, call)).await,
-        Ok(Call::Create(call)) => with_files(context, "create", stop, |files| change::create(files, call)).await,
-        Ok(Call::Edit(call)) => with_files(context, "edit", stop, |files| change::edit(files, call)).await,
+    let shown = Shown::new(shown, &arguments);
+    let parsing = blocking({
+        let (context, name) = (context.clone(), name.to_owned());
+        move || context.check_directory().map(|()| Call::parse(&name, arguments))
+    });
+    let call = match stop.run_until_cancelled(parsing).await {
+        Some(Ok(Ok(Ok(call)))) => call,
+        Some(Ok(Err(gone))) => return Outcome { directory_is_gone: true, ..Outcome::failure(gone) },
+        Some(Ok(Ok(Err(cause))) | Err(cause)) => return Outcome::failure(cause),
+        None => return Outcome::failure(STOPPED.into()),
+    };
+    let result = match call {
+        Call::Bash(call) => bash::run(context, call, shown, output, stop).await,
+        call if call.writes() => on_files(context, name.into(), call, shown, stop).await,
+        // A stop need not wait for a read, which a dead network drive could hold for ever.
+        call => {
+            let reading = on_files(context, name.into(), call, shown, stop.clone());
+            stop.run_until_cancelled(reading).await.unwrap_or_else(|| Err(STOPPED.into()))
+        }
     };
     result.unwrap_or_else(Outcome::failure)
 }
 
-/// A stop need not wait for a read, which a dead network drive could hold for ever.
-async fn reading(
+async fn on_files(
     context: ToolContext,
-    tool: &'static str,
+    tool: String,
+    call: Call,
+    shown: Shown,
     stop: CancellationToken,
-    work: impl FnOnce(&Files) -> Result<Outcome> + Send + 'static,
 ) -> Result<Outcome> {
-    let result = stop.run_until_cancelled(with_files(context, tool, stop.clone(), work)).await;
-    result.unwrap_or_else(|| Err(STOPPED.into()))
-}
-
-async fn with_files(
-    context: ToolContext,
-    tool: &'static str,
-    stop: CancellationToken,
-    work: impl FnOnce(&Files) -> Result<Outcome> + Send + 'static,
-) -> Result<Outcome> {
-    blocking(move || work(&Files::new(context, tool, stop)?)).await?
+    let work = move || {
+        shown.check_place(&Target::list(&call.targets(&context)?))?;
+        let files = Files::new(context, &tool, stop)?;
+        match call {
+            Call::View(call) => view::run(&files, call),
+            Call::Grep(call) => search::grep(&files, call),
+            Call::Glob(call) => search::glob(&files, call),
+            Call::Create(call) => change::create(&files, call, &shown),
+            Call::Edit(call) => change::edit(&files, call, &shown),
+            Call::Bash(_) => Err("A command is not a file tool.".into()),
+        }
+    };
+    blocking(work).await?
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|cause| format!("The tool failed: {cause}. Try another way."))
-}
-
-fn said(text: String) -> Outcome {
-    Outcome { text, ..Outcome::default() }
 }

@@ -10,6 +10,13 @@ pub fn specs() -> &'static [ToolSpec] {
     &*SPECS
 }
 
+/// The names in a tool's schema.
+pub fn parameters_of(tool: &str) -> Vec<&'static str> {
+    let schema = specs().iter().find(|spec| spec.name == tool).and_then(|spec| spec.parameters.as_ref());
+    let properties = schema.and_then(|schema| schema["properties"].as_object());
+    properties.into_iter().flat_map(|properties| properties.keys()).map(String::as_str).collect()
+}
+
 fn view() -> ToolSpec {
     let description = "Read a text file, list a directory, or look at a PNG, JPEG, GIF or WebP image. Each line of text \
         comes after its number, as in `12. text`; the number is not part of the file. A long file comes in pages, and \
@@ -81,13 +88,15 @@ fn glob() -> ToolSpec {
 fn bash() -> ToolSpec {
     let description = "Run a bash command, and get its output and exit code. Each call starts a new shell in the working \
         directory, so `cd` and variables do not carry over. There is no terminal and no input: pass the flags that \
-        avoid prompts. The call lasts until the command ends, so put `timeout` before one that might not. Background \
+        avoid prompts. The call lasts until the command ends, so give `timeout` for one that might not. Background \
         processes end with the call: start a server and use it in the same command. Of long output you get the start \
         and the end, and the name of a file that holds more. To read, search and change files, prefer view, grep, glob, \
         create and edit.";
     let properties = json!({
         "command": string("The command, or a script of several lines."),
         "description": string("What it is for, in a few words, for the person who may have to approve it."),
+        "cwd": string("The directory to start in, if not the working directory."),
+        "timeout": {"type": "integer", "description": "Stop the command after this many seconds, at most 600."},
     });
     spec("bash", Effect::Write, description, properties, &["command"])
 }

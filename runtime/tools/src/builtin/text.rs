@@ -1,10 +1,10 @@
-//! Text as files hold it: UTF-8, UTF-16 with a BOM, or a legacy encoding, with any kind of line end.
+//! Text as files hold it: UTF-8, or UTF-16 with a BOM, with any kind of line end. No other encoding is guessed.
 
 use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
 
@@ -17,17 +17,16 @@ pub enum Mismatch {
     /// With the lines of the first few occurrences.
     Ambiguous(Vec<usize>),
     Unchanged,
-    Unencodable,
+    /// The file is not UTF-8, and the change is not one that is the same in every encoding.
+    UnknownEncoding,
 }
 
-/// Reads what is not UTF-8 as Windows-1252, in which every byte has a meaning.
-pub fn decode(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
+/// Whether the bytes are UTF-8, but for a character that their end may have cut in two.
+pub fn starts_as_utf8(bytes: &[u8]) -> bool {
+    match str::from_utf8(bytes) {
+        Ok(_) => true,
+        Err(fault) => fault.error_len().is_none(),
     }
-    text
 }
 
 /// Drops a BOM, and turns UTF-16 into UTF-8. Bytes without a BOM pass as they are.
@@ -41,14 +40,14 @@ pub fn text_in(bytes: &[u8]) -> Option<String> {
 }
 
 pub fn decode_file(bytes: &[u8]) -> String {
-    decode(&split_bom(bytes).map_or(bytes.into(), |(_, body)| body))
+    UTF_8.decode(bytes).0.into_owned()
 }
 
 /// One line without its end, cut short if it would crowd out the others.
 pub fn show_line(bytes: &[u8]) -> String {
     let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
     let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
-    let mut text = decode(&bytes[..bytes.len().min(LINE_BYTES_NEEDED)]);
+    let mut text = String::from_utf8_lossy(&bytes[..bytes.len().min(LINE_BYTES_NEEDED)]).into_owned();
     if text.len() > MAX_LINE_BYTES {
         text.truncate(text.floor_char_boundary(MAX_LINE_BYTES));
         text.push_str(" [The line is cut here. Use bash to read the rest.]");
@@ -73,25 +72,34 @@ pub fn replace(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Mismatch> {
     let (encoding, body) = split_bom(file).filter(|(_, body)| !is_binary(body)).ok_or(Mismatch::Binary)?;
     let terminator = line_terminator(&body);
     let plain = with_lf(&body, terminator);
-    let is_legacy = encoding.is_none() && body.utf8_chunks().all(|chunk| chunk.valid().is_ascii()) && !body.is_ascii();
-    let encode = |text: &str| match is_legacy.then(|| WINDOWS_1252.encode(text)) {
-        None => Some(with_lf(text.as_bytes(), terminator)),
-        Some((bytes, _, has_gaps)) => (!has_gaps).then(|| with_lf(&bytes, terminator)),
-    };
-    let old = encode(old).ok_or(Mismatch::Missing)?;
+    let is_unicode = str::from_utf8(&body).is_ok();
+    if !(is_unicode || old.is_ascii() && new.is_ascii()) {
+        return Err(Mismatch::UnknownEncoding);
+    }
+    let old = with_lf(old.as_bytes(), terminator);
+    let new = with_lf(new.as_bytes(), terminator);
     let start = find_once(&plain, &old)?;
-    let new = encode(new).ok_or(Mismatch::Unencodable)?;
     if old == new {
         return Err(Mismatch::Unchanged);
     }
+    // In Shift-JIS, GBK and Big5, a character's second byte can look like a digit, a letter or a backslash.
+    let may_split_a_character = start > 0 && !plain[start - 1].is_ascii() && plain[start] >= b'0';
+    if !is_unicode && may_split_a_character {
+        return Err(Mismatch::UnknownEncoding);
+    }
 
-    let same_start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-    let (old_rest, new_rest) = (&old[same_start..], &new[same_start..]);
-    let same_end = old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
+    let (same_start, same_end) = common_ends(&old, &new);
     let Range { start, end } = range_in(&body, start + same_start..start + old.len() - same_end);
-    let lines: Vec<&[u8]> = new_rest[..new_rest.len() - same_end].split(|&byte| byte == b'\n').collect();
+    let lines: Vec<&[u8]> = new[same_start..new.len() - same_end].split(|&byte| byte == b'\n').collect();
     let inserted = lines.join(line_end_near(&body, start, terminator));
     Ok(join_bom(encoding, [&body[..start], &inserted, &body[end..]].concat()))
+}
+
+/// How many bytes the two have in common at their start, and how many of the rest at their end.
+pub fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
+    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    (start, end)
 }
 
 fn find_once(text: &[u8], needle: &[u8]) -> Result<usize, Mismatch> {

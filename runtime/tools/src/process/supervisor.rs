@@ -4,7 +4,8 @@ use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, exit};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio, exit};
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
@@ -14,9 +15,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use super::{CANNOT_START, COMPLAINT, Confinement, Launch, descendants};
+use crate::sandbox::{self, Baseline};
 
 const SUPERVISE: &str = "--internal-supervise";
 const CONFINE: &str = "--internal-confine";
+const TRY_MOUNT: &str = "--internal-try-mount";
 /// The plan stays off the command line, where a `pkill -f` meant for the command would match the supervisor too.
 const PLAN: &str = "TENUTO_INTERNAL_PLAN";
 const GRACE: Duration = Duration::from_secs(1);
@@ -29,11 +32,13 @@ struct Plan {
     program: String,
     arguments: Vec<String>,
     confinement: Option<Confinement>,
+    /// The protected paths that the kernel is to hold still. The supervisor chooses them.
+    read_only: Vec<PathBuf>,
 }
 
 pub fn command(launch: &Launch) -> io::Result<Command> {
     let Launch { program, arguments, confinement, .. } = launch.clone();
-    let plan = Plan { runtime: std::process::id(), program, arguments, confinement };
+    let plan = Plan { runtime: std::process::id(), program, arguments, confinement, read_only: Vec::new() };
     let mut command = this_executable(SUPERVISE)?;
     command.env(PLAN, serde_json::to_string(&plan)?);
     Ok(command)
@@ -57,6 +62,7 @@ pub fn run_if_asked() {
             tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(supervise(plan))
         }),
         Some(role) if role == CONFINE => Plan::read().and_then(confine).map(|never| match never {}),
+        Some(role) if role == TRY_MOUNT => Ok(i32::from(!sandbox::can_mount())),
         _ => return,
     };
     exit(result.unwrap_or_else(|cause| {
@@ -95,11 +101,23 @@ impl Plan {
 
 /// A step of its own, so that the supervisor stays outside the sandbox and out of the command's reach.
 fn confine(plan: Plan) -> io::Result<Infallible> {
-    plan.confinement.as_ref().map_or(Ok(()), Confinement::enter)?;
+    if let Some(confinement) = &plan.confinement {
+        confinement.enter(&plan.read_only)?;
+    }
     Err(plan.cannot_start(plan.command().exec()))
 }
 
-async fn supervise(plan: Plan) -> io::Result<i32> {
+/// A failed try can leave a process in a namespace that is of no use, so another process makes it.
+fn choose_read_only(confinement: &Confinement, baseline: &Baseline) -> io::Result<Vec<PathBuf>> {
+    let can_be_mounted = |path: &&PathBuf| path.exists() && !path.is_symlink() && baseline.is_unchanged(path);
+    let paths: Vec<PathBuf> = confinement.protected.iter().filter(can_be_mounted).cloned().collect();
+    if paths.is_empty() || !this_executable(TRY_MOUNT)?.stdin(Stdio::null()).status()?.success() {
+        return Ok(Vec::new());
+    }
+    Ok(paths)
+}
+
+async fn supervise(mut plan: Plan) -> io::Result<i32> {
     // Leaves the terminal, and the process group that a signal to the runtime may be aimed at.
     rustix::process::setsid()?;
     let mut stop = signal(SignalKind::terminate())?;
@@ -110,7 +128,13 @@ async fn supervise(plan: Plan) -> io::Result<i32> {
     }
 
     let null = File::options().read(true).write(true).open("/dev/null")?;
-    let mut command = if plan.confinement.is_some() { this_executable(CONFINE)? } else { plan.command() };
+    let mut command = plan.command();
+    let mut baseline = None;
+    if let Some(confinement) = &plan.confinement {
+        plan.read_only = choose_read_only(confinement, baseline.insert(Baseline::take(confinement)))?;
+        command = this_executable(CONFINE)?;
+        command.env(PLAN, serde_json::to_string(&plan)?);
+    }
     let child = command.process_group(0).spawn().map_err(|cause| plan.cannot_start(cause))?;
     let mut family = Family { command: Pid::from_child(&child), exit_code: None };
     // The pipes must close when the command closes them.
@@ -138,6 +162,11 @@ async fn supervise(plan: Plan) -> io::Result<i32> {
     if family.is_alive() {
         let _ =
             writeln!(io::stderr(), "{COMPLAINT}A process that the command started survived SIGKILL, and still runs.");
+    }
+    if let (Some(baseline), Some(confinement)) = (baseline, &plan.confinement) {
+        for sentence in baseline.put_back(confinement, &plan.read_only) {
+            let _ = writeln!(io::stderr(), "{COMPLAINT}{sentence}");
+        }
     }
     Ok(family.exit_code.unwrap_or(128 + Signal::KILL.as_raw()))
 }

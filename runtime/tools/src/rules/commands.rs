@@ -5,6 +5,7 @@ use std::path::Path;
 use tenuto_protocol::Verdict;
 
 use super::{Action, Pattern, Rule, Rules, Target, decide, strictest, wildcard};
+use crate::paths;
 use crate::shell::{Command, Redirection, Script, Word};
 
 pub enum CommandPattern {
@@ -36,8 +37,11 @@ impl CommandPattern {
 impl Rules {
     /// The rules' paths are relative to `directory`, and the script begins in `start`.
     pub(crate) fn judge_script(&self, text: &str, script: &Script, directory: &Path, start: &Path) -> Option<Verdict> {
-        let (mut whole, mut allowed, mut restricted) = (Vec::new(), Vec::new(), Vec::new());
-        for rule in self.about("bash", true) {
+        let mut whole = Vec::new();
+        let mut allowed = Vec::new();
+        let mut restricted = Vec::new();
+        let project = paths::resolve(directory).unwrap_or_else(|_| directory.into());
+        for rule in self.about("bash", true).filter(|rule| holds_in(rule, start, &project)) {
             match &rule.pattern {
                 Some(Pattern::Command(CommandPattern::Exact(exact))) if exact != text.trim() => {}
                 Some(Pattern::Command(CommandPattern::Words(words))) if words != &["*"] => match rule.action {
@@ -53,7 +57,7 @@ impl Rules {
             .map(|redirection| self.judge_redirection(redirection, script, directory, start))
             .collect();
         let is_allowed =
-            |command: &Command| allowed.iter().any(|pattern| matches(pattern, &command.words, Unknown::MatchesNothing));
+            |command: &Command| allowed.iter().any(|pattern| matches(pattern, &command.words, Reading::NARROW));
         let by_parts = script.is_plain
             && !script.commands.is_empty()
             && script.commands.iter().all(is_allowed)
@@ -87,24 +91,76 @@ impl Rules {
     }
 }
 
-/// A command that might turn out to be the restricted one is put to a person.
-fn restriction(rule: &Rule, pattern: &[String], script: &Script) -> Option<Verdict> {
-    let any = |unknown| script.readings().any(|words| matches(pattern, &words, unknown));
-    if any(Unknown::MatchesNothing) {
-        decide([rule].into_iter())
-    } else {
-        (!script.is_legible || any(Unknown::MatchesAnything)).then_some(Verdict::Ask)
+/// The same words do something else in another directory. So an allow rule for one exact command holds only in the
+/// project itself, and one with a wildcard holds below it too.
+fn holds_in(rule: &Rule, start: &Path, project: &Path) -> bool {
+    match &rule.pattern {
+        _ if rule.action != Action::Allow || start == project => true,
+        Some(Pattern::Command(CommandPattern::Words(words))) if words == &["*"] => true,
+        Some(Pattern::Command(CommandPattern::Words(words))) => {
+            start.starts_with(project) && words.iter().any(|word| word.contains('*'))
+        }
+        Some(_) => false,
+        None => true,
     }
 }
 
-/// How to take a word whose value only the running shell knows. A lone `*` matches it either way.
-#[derive(Clone, Copy, PartialEq)]
-enum Unknown {
-    MatchesNothing,
-    MatchesAnything,
+/// A command that might turn out to be the restricted one is put to a person.
+fn restriction(rule: &Rule, pattern: &[String], script: &Script) -> Option<Verdict> {
+    let any = |reading| script.readings().any(|words| matches(pattern, &words, reading));
+    if any(Reading::CERTAIN) {
+        return decide([rule].into_iter());
+    }
+    let is_disguised =
+        |words: &[Word]| words.first().is_some_and(|it| wildcard(&pattern[0], it.text())) && defines_alias(words);
+    let may_match = !script.is_legible
+        || any(Reading::POSSIBLE)
+        || script.readings().any(|words| has_options_reordered(pattern, &words) || is_disguised(&words));
+    may_match.then_some(Verdict::Ask)
 }
 
-fn matches(pattern: &[String], words: &[Word], unknown: Unknown) -> bool {
+/// With `git -c alias.save=commit save`, any verb may stand for any other.
+fn defines_alias(words: &[Word]) -> bool {
+    words.iter().any(|word| word.text().trim_start_matches("--config-env=").to_ascii_lowercase().starts_with("alias."))
+}
+
+/// Whether the command has each option of the pattern somewhere, as `rm x -fr` has those of `rm -rf *`.
+fn has_options_reordered(pattern: &[String], words: &[Word]) -> bool {
+    let (options, mut operands): (Vec<String>, Vec<String>) = pattern.iter().cloned().partition(|it| is_option(it));
+    let short_options = || words.iter().map(Word::text).filter(|word| is_option(word) && !word.starts_with("--"));
+    let is_present = |option: &String| {
+        let is_spelled = |word: &Word| word.text().split('=').next().is_some_and(|name| wildcard(option, name));
+        let is_short = !option.starts_with("--");
+        let has_letters = option.chars().skip(1).all(|letter| short_options().any(|word| word.contains(letter)));
+        words.iter().any(is_spelled) || (is_short && has_letters)
+    };
+    if options.is_empty() || !options.iter().all(is_present) {
+        return false;
+    }
+    operands.push("*".into());
+    matches(&operands, words, Reading::POSSIBLE)
+}
+
+fn is_option(word: &str) -> bool {
+    word.len() > 1 && word.starts_with(['-', '+'])
+}
+
+/// How a command is laid against a pattern.
+#[derive(Clone, Copy)]
+struct Reading {
+    /// A word whose value only the running shell knows may be anything. A lone `*` matches it either way.
+    unknown_matches_anything: bool,
+    /// The command may have options that the pattern does not name, as `git -C . commit` has for `git commit *`.
+    skips_options: bool,
+}
+
+impl Reading {
+    const NARROW: Self = Self { unknown_matches_anything: false, skips_options: false };
+    const CERTAIN: Self = Self { unknown_matches_anything: false, skips_options: true };
+    const POSSIBLE: Self = Self { unknown_matches_anything: true, skips_options: true };
+}
+
+fn matches(pattern: &[String], words: &[Word], reading: Reading) -> bool {
     // Whether the words so far can match the first so many of the pattern.
     let mut reached = vec![false; pattern.len() + 1];
     reached[0] = true;
@@ -114,11 +170,19 @@ fn matches(pattern: &[String], words: &[Word], unknown: Unknown) -> bool {
         }
     };
     skip_stars(&mut reached);
+    let mut follows_option = false;
     for word in words {
         let mut next = vec![false; reached.len()];
+        // Which options take a value is the program's secret, so the word after any option may be one.
+        if reading.skips_options && (is_option(word.text()) || follows_option) {
+            next[1..].copy_from_slice(&reached[1..]);
+            // An option that follows the whole pattern makes it another command, unless the pattern ends with `*`.
+            next[pattern.len()] = false;
+        }
+        follows_option = is_option(word.text()) && !word.text().contains('=');
         for index in (0..reached.len()).filter(|&index| reached[index]) {
             match (pattern.get(index), &word.literal) {
-                (_, None) if unknown == Unknown::MatchesAnything => next[index..].fill(true),
+                (_, None) if reading.unknown_matches_anything => next[index..].fill(true),
                 (Some(part), _) if part == "*" => next[index] = true,
                 (Some(part), Some(literal)) if wildcard(part, literal) => next[index + 1] = true,
                 (Some(part), None) if *part == word.source => next[index + 1] = true,

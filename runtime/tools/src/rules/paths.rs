@@ -23,6 +23,8 @@ pub struct PathPattern {
     /// The components before the first wildcard.
     base: PathBuf,
     below: Below,
+    /// The pattern with its square brackets taken as text, as in `app/[id]/`, if it has any.
+    literally: Option<Box<Self>>,
 }
 
 enum Below {
@@ -36,48 +38,74 @@ enum Below {
     },
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Brackets {
+    Classes,
+    Text,
+}
+
 /// The rules about one tool, placed in a working directory.
 pub struct PathJudge<'a> {
     searches: bool,
     writes: bool,
-    /// Each with the absolute forms of its pattern's base.
-    rules: Vec<(&'a Rule, Vec<PathBuf>)>,
+    /// Each with the absolute forms of the base, for each reading of its pattern.
+    rules: Vec<(&'a Rule, Vec<Bases>)>,
 }
+
+type Bases = Vec<PathBuf>;
 
 impl Target {
     pub fn new(directory: &Path, given: &str) -> io::Result<Self> {
         let path = paths::absolute(&paths::resolve(directory)?, given);
         Ok(Self { real: paths::resolve(&path)?, named: paths::tidy(&path) })
     }
+
+    /// The real paths, as a request shows them.
+    pub fn list(targets: &[Self]) -> String {
+        targets.iter().map(|target| target.real.display().to_string()).collect::<Vec<_>>().join(", ")
+    }
 }
 
 impl PathPattern {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
         if let Some(path) = text.strip_prefix('=') {
-            return Ok(Self { base: path.into(), below: Below::Exact });
+            return Ok(Self { base: path.into(), below: Below::Exact, literally: None });
         }
-        let Some(wild) = text.find(['*', '?', '[', '{']) else {
-            let is_directory = text.ends_with('/');
-            return if is_directory {
-                Self::parse(&format!("{text}**"))
-            } else {
-                Ok(Self { base: text.into(), below: Below::Nothing })
-            };
+        let with_classes = Self::parse_glob(text, Brackets::Classes);
+        if !text.contains('[') {
+            return with_classes;
+        }
+        let literally = Self::parse_glob(text, Brackets::Text);
+        match with_classes {
+            Ok(pattern) => Ok(Self { literally: literally.ok().map(Box::new), ..pattern }),
+            // `[user-id]` is no class, since its range runs backwards. A bracket that is never closed is a slip.
+            Err(_) if text.contains(']') => literally,
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn parse_glob(text: &str, brackets: Brackets) -> Result<Self, String> {
+        let text = if text.ends_with('/') { format!("{text}**") } else { text.into() };
+        let is_wildcard = |it: char| matches!(it, '*' | '?' | '{') || (it == '[' && brackets == Brackets::Classes);
+        let Some(wild) = text.find(is_wildcard) else {
+            return Ok(Self { base: text.into(), below: Below::Nothing, literally: None });
         };
         let (base, rest) = text.split_at(text[..wild].rfind('/').map_or(0, |slash| slash + 1));
         if Path::new(rest).components().any(|component| component == Component::ParentDir) {
             return Err("`..` after a wildcard matches nothing. Take it out.".into());
         }
-        let rest = if rest.ends_with('/') { format!("{rest}**") } else { rest.into() };
+        let rest = if brackets == Brackets::Text { paths::escape_brackets(rest) } else { rest.into() };
         let globs = [Some(&*rest), rest.strip_suffix("/**")].into_iter().flatten();
         let globs = globs.map(|glob| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build());
         let glob = (globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new))
             .map_err(|cause| format!("Its glob has a fault: {}. Write one such as `src/**`.", cause.kind()))?;
         let is_recursive = rest == "**" || rest.ends_with("/**");
-        Ok(Self {
-            base: base.into(),
-            below: Below::Glob { glob, is_recursive, is_unanchored: text.starts_with("**/") },
-        })
+        let below = Below::Glob { glob, is_recursive, is_unanchored: text.starts_with("**/") };
+        Ok(Self { base: base.into(), below, literally: None })
+    }
+
+    fn readings(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.literally.as_deref())
     }
 
     /// An allow rule does not follow a symlink in its own path: a stranger's `src` may lead anywhere.
@@ -116,7 +144,9 @@ impl Rules {
         let rules = (self.0.as_deref().unwrap_or_default().iter())
             .filter(|rule| rule.is_about(tool, true) || (access_of(tool) == Some(Access::Edit) && hides(rule)));
         let placed = rules.map(|rule| match &rule.pattern {
-            Some(Pattern::Path(pattern)) => (rule, pattern.bases(&directory, rule.action)),
+            Some(Pattern::Path(pattern)) => {
+                (rule, pattern.readings().map(|it| it.bases(&directory, rule.action)).collect())
+            }
             _ => (rule, Vec::new()),
         });
         PathJudge {
@@ -141,7 +171,7 @@ impl PathJudge<'_> {
 
     /// Says which real paths a walk from `root` may show. An ask rule hides them, unless it was asked about `root`.
     pub fn within(&self, root: &Target) -> impl Fn(&Path) -> bool {
-        let is_barrier = |(rule, bases): &&(&Rule, Vec<PathBuf>)| match rule.action {
+        let is_barrier = |(rule, bases): &&(&Rule, Vec<Bases>)| match rule.action {
             Action::Allow => false,
             Action::Ask => !self.applies(rule, bases, root),
             Action::Deny => true,
@@ -170,15 +200,16 @@ impl PathJudge<'_> {
         self.rules.iter().any(|(rule, _)| rule.action != Action::Allow)
     }
 
-    fn applies(&self, rule: &Rule, bases: &[PathBuf], Target { named, real }: &Target) -> bool {
+    fn applies(&self, rule: &Rule, bases: &[Bases], Target { named, real }: &Target) -> bool {
         if self.writes && rule.action == Action::Allow && !(names_guarded(rule, real) && names_guarded(rule, named)) {
             return false;
         }
         let Some(Pattern::Path(pattern)) = &rule.pattern else { return true };
+        let matches = |path: &Path| pattern.readings().zip(bases).any(|(reading, bases)| reading.matches(bases, path));
         if rule.action == Action::Allow {
-            pattern.matches(bases, real) && (!self.searches || pattern.allows_search() || !real.is_dir())
+            matches(real) && (!self.searches || pattern.allows_search() || !real.is_dir())
         } else {
-            real.ancestors().chain(named.ancestors()).any(|path| pattern.matches(bases, path))
+            real.ancestors().chain(named.ancestors()).any(matches)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Landlock confines files and signals, seccomp the network, and mounts hide secrets inside writable directories.
+//! Landlock confines files and signals, seccomp the network, and mounts guard parts of writable directories.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -10,8 +10,6 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, Scope,
 };
-use nix::mount::{MsFlags, mount};
-use nix::sched::{CloneFlags, unshare};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::thread::CapabilitySet;
 use seccompiler::{
@@ -19,6 +17,7 @@ use seccompiler::{
 };
 
 use super::Confinement;
+use super::mounts::Mounts;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -32,15 +31,21 @@ pub fn check() -> Result<()> {
     ruleset().map(drop)
 }
 
-pub fn enter(confinement: &Confinement) -> Result<()> {
+/// It changes this process, which should end next.
+pub fn can_mount() -> bool {
+    Mounts::begin(&[]).and_then(|mut mounts| mounts.make_read_only(Path::new("/dev/null"))).is_ok()
+}
+
+pub fn enter(confinement: &Confinement, read_only: &[PathBuf]) -> Result<()> {
     let mut ruleset = ruleset()?;
-    // Landlock only grants, and a grant holds for all that is below it, so it cannot hide part of a writable directory.
     let (inside, outside): (Vec<&Path>, Vec<&Path>) = (confinement.hidden.iter().map(PathBuf::as_path))
         .partition(|secret| confinement.writable.iter().any(|root| secret.starts_with(root)));
-    for secret in inside.into_iter().filter(|secret| secret.exists()).collect::<BTreeSet<_>>() {
-        cover(secret, &confinement.writable).map_err(|cause| {
+    let inside: BTreeSet<&Path> = inside.into_iter().filter(|secret| secret.exists()).collect();
+    let first_guarded = inside.first().copied().or(read_only.first().map(PathBuf::as_path));
+    if let Some(guarded) = first_guarded {
+        mount_guards(&confinement.writable, &inside, read_only).map_err(|cause| {
             let cure = "Move it out of the writable directories, or allow user namespaces";
-            format!("{} cannot be hidden: {cause}. {cure}.", secret.display())
+            format!("{} cannot be hidden or protected: {cause}. {cure}.", guarded.display())
         })?;
     }
 
@@ -96,34 +101,15 @@ fn grant_reading_around(ruleset: &mut RulesetCreated, path: &Path, secrets: &[&P
     Ok(())
 }
 
-/// Mounts something empty over `secret`, for this process and its descendants alone.
-fn cover(secret: &Path, writable: &[PathBuf]) -> Result<()> {
-    const NONE: Option<&str> = None;
-    // The cover of a directory above it has hidden it already.
-    if !secret.exists() {
-        return Ok(());
+fn mount_guards(writable: &[PathBuf], secrets: &BTreeSet<&Path>, read_only: &[PathBuf]) -> io::Result<()> {
+    let mut mounts = Mounts::begin(writable)?;
+    for path in read_only {
+        mounts.make_read_only(path)?;
     }
-    let directory = std::env::current_dir()?;
-    if unshare(CloneFlags::CLONE_NEWNS).is_err() {
-        let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-        unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS)?;
-        fs::write("/proc/self/setgroups", "deny")?;
-        fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-        fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    for secret in secrets {
+        mounts.hide(secret)?;
     }
-    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
-    // A mount point cannot be renamed, so the secret cannot be carried to a path that the next call does not hide.
-    let is_movable = |path: &&Path| writable.iter().any(|root| path.starts_with(root) && path != root);
-    for parent in secret.ancestors().skip(1).filter(is_movable) {
-        mount(Some(parent), parent, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE)?;
-    }
-    if secret.is_dir() {
-        mount(Some("tmpfs"), secret, Some("tmpfs"), MsFlags::MS_RDONLY, NONE)?;
-    } else {
-        mount(Some("/dev/null"), secret, NONE, MsFlags::MS_BIND, NONE)?;
-    }
-    // The old working directory may lie under one of the new mounts, and would see past them.
-    Ok(std::env::set_current_dir(directory)?)
+    mounts.finish()
 }
 
 /// Root keeps what it needs to work on other users' files, and nothing that reaches around Landlock.

@@ -9,7 +9,11 @@ pub fn check() -> io::Result<()> {
     Err(io::Error::other("It needs Linux. Run Tenuto there, or turn the sandbox off."))
 }
 
-pub fn enter(_: &Confinement) -> io::Result<()> {
+pub fn can_mount() -> bool {
+    false
+}
+
+pub fn enter(_: &Confinement, _: &[PathBuf]) -> io::Result<()> {
     check()
 }
 

@@ -4,7 +4,6 @@ use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ring::digest::{Context, SHA256};
 use tempfile::NamedTempFile;
 
 use super::ServerFile;
@@ -57,9 +56,5 @@ impl Trust {
 
 /// The directory is part of it, since the same command may run a different program in another directory.
 pub(super) fn digest(real_directory: &Path, text: &str) -> String {
-    let mut digest = Context::new(&SHA256);
-    digest.update(real_directory.as_os_str().as_encoded_bytes());
-    digest.update(b"\0");
-    digest.update(text.as_bytes());
-    digest.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::digest::sha256(&[real_directory.as_os_str().as_encoded_bytes(), b"\0", text.as_bytes()])
 }

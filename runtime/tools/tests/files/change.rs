@@ -11,14 +11,12 @@ fn edit(old: &str, new: &str) -> Value {
 
 #[test]
 fn an_edit_keeps_the_form_of_the_file() {
-    let forms: [fn(&str) -> Vec<u8>; 8] = [
+    let forms: [fn(&str) -> Vec<u8>; 6] = [
         |text| text.into(),
         |text| text.trim_end().into(),
         |text| text.replace('\n', "\r\n").into(),
         |text| text.replace('\n', "\r").into(),
         |text| format!("\u{feff}{text}").into(),
-        |text| text.chars().map(|c| c as u8).collect(),
-        |text| [text.as_bytes(), b"\xff"].concat(),
         |text| format!("\u{feff}{text}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ];
     let (bench, text) = (Bench::new(), "one\ncafé\nthree\nfour\n");
@@ -91,4 +89,53 @@ fn create_makes_parents_and_never_overwrites() {
     bench.write("usual", "");
     let mode = |name| fs::metadata(bench.path(name)).unwrap().permissions();
     assert_eq!(mode("a/b/f"), mode("usual"));
+}
+
+#[test]
+fn a_file_in_another_encoding_takes_only_edits_that_are_the_same_in_all() {
+    let bench = Bench::new();
+    // In Shift-JIS, the second byte of this character is that of a backslash.
+    let original = b"# \x95\x5c\nport = 1\n";
+    bench.write("f", original);
+    bench.refuses("edit", edit("port = 1", "# 番号\nport = 1"), "not valid UTF-8");
+    bench.refuses("edit", edit("\\\nport", "/\nport"), "not valid UTF-8");
+    assert_eq!(bench.read("f"), original);
+    assert!(bench.text("view", json!({"path": "f"})).starts_with("[This file is not valid UTF-8"));
+    bench.text("edit", edit("port = 1", "port = 2"));
+    assert_eq!(bench.read("f"), b"# \x95\x5c\nport = 2\n");
+}
+
+#[test]
+fn an_edit_keeps_hard_links_and_extended_attributes() {
+    let bench = Bench::new();
+    bench.write("f", "a long old text");
+    xattr::set(bench.path("f"), "user.origin", b"somewhere").unwrap();
+    bench.text("edit", edit("long ", ""));
+    assert_eq!(xattr::get(bench.path("f"), "user.origin").unwrap().unwrap(), b"somewhere");
+
+    fs::hard_link(bench.path("f"), bench.path("twin")).unwrap();
+    bench.text("edit", edit("old text", "new"));
+    assert_eq!(bench.read("twin"), b"a new");
+    assert_eq!(bench.text("view", json!({"path": "."})), "f\ntwin");
+}
+
+#[test]
+fn a_working_directory_that_is_gone_is_not_made_again() {
+    let bench = Bench::new();
+    fs::remove_dir(&bench.context.directory).unwrap();
+    let outcome = bench.call("create", json!({"path": "a/f", "file_text": ""}));
+    assert!(outcome.directory_is_gone && outcome.text.contains("workingDirectory"), "{outcome:?}");
+    assert!(!bench.context.directory.exists());
+}
+
+#[test]
+fn a_parameter_is_honoured_or_refuses_the_call() {
+    let bench = Bench::new();
+    bench.text("create", json!({"file_path": "f", "content": "a\nb\nc\n", "description": "A list"}));
+    bench.text("edit", json!({"filePath": "f", "old_string": "b", "new_string": "B", "replace_all": false}));
+    assert_eq!(bench.text("view", json!({"path": "f", "offset": 2, "limit": 1})), "2. B");
+    bench.refuses("edit", json!({"path": "f", "old_str": "a", "new_str": "A", "dry_run": true}), "`dry_run`");
+    bench.refuses("edit", json!({"path": "f", "old_str": "a", "new_str": "A", "replace_all": true}), "each passage");
+    bench.refuses("view", json!({"path": "f", "file_path": "g"}), "Give `path` alone");
+    assert_eq!(bench.read("f"), b"a\nB\nc\n");
 }

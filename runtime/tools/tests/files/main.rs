@@ -1,6 +1,7 @@
 //! The file tools and the rules, on real files.
 #![cfg(unix)]
 
+mod approval;
 mod change;
 mod rules;
 #[cfg(target_os = "linux")]

@@ -27,13 +27,19 @@ fn inspect(bench: &Bench, tool: &str, arguments: Value) -> Inspection {
     ))
 }
 
-fn arguments(text: &str) -> Value {
-    json!({"command": text, "path": text, "pattern": "x", "old_str": "a", "new_str": "b", "file_text": ""})
+fn arguments(tool: &str, text: &str) -> Value {
+    match tool {
+        "bash" => json!({"command": text}),
+        "create" => json!({"path": text, "file_text": ""}),
+        "edit" => json!({"path": text, "old_str": "a", "new_str": "b"}),
+        "grep" | "glob" => json!({"path": text, "pattern": "x"}),
+        _ => json!({"path": text}),
+    }
 }
 
 #[track_caller]
 fn expect(bench: &Bench, tool: &str, wanted: &str, inputs: &[&str]) {
-    let verdict = |text: &str| match inspect(bench, tool, arguments(text)).verdict {
+    let verdict = |text: &str| match inspect(bench, tool, arguments(tool, text)).verdict {
         None => "none",
         Some(Verdict::Allow) => "allow",
         Some(Verdict::Ask) => "ask",
@@ -265,7 +271,7 @@ fn an_edit_does_not_show_what_may_not_be_read() {
     let bench = ruled(json!({"allow": ["*"], "deny": ["read(**/.env)"]}));
     bench.write(".env", "a=hush\n");
     expect(&bench, "edit", "deny", &[".env"]);
-    assert!(!json!(inspect(&bench, "edit", arguments(".env")).subject).to_string().contains("hush"));
+    assert!(!json!(inspect(&bench, "edit", arguments("edit", ".env")).subject).to_string().contains("hush"));
     bench.refuses("edit", arguments(".env"), "read(**/.env)");
 }
 
@@ -281,7 +287,8 @@ fn an_approval_for_the_session_covers_only_what_was_approved() {
         ("view", ".", &["a", ".."]),
     ] {
         let mut bench = Bench::new();
-        bench.context.rules = Rules::parse(&[], &inspect(&bench, tool, arguments(approved)).session_rules).unwrap();
+        bench.context.rules =
+            Rules::parse(&[], &inspect(&bench, tool, arguments(tool, approved)).session_rules).unwrap();
         expect(&bench, tool, "allow", &[approved]);
         expect(&bench, tool, "none", others);
         expect(&bench, "grep", "none", &["."]);
@@ -293,7 +300,9 @@ fn an_approval_for_the_session_covers_only_what_was_approved() {
 fn the_approver_sees_what_a_call_would_do() {
     let bench = Bench::new();
     bench.write("f", "x\na\n");
-    let Subject::Write { diff, file_name, .. } = inspect(&bench, "edit", arguments("f")).subject else { panic!() };
+    let Subject::Write { diff, file_name, .. } = inspect(&bench, "edit", arguments("edit", "f")).subject else {
+        panic!()
+    };
     assert_eq!(diff, format!("--- {file_name}\n+++ {file_name}\n@@ -1,2 +1,2 @@\n x\n-a\n+b\n"));
     assert_eq!(bench.read("f"), b"x\na\n");
 
@@ -345,4 +354,37 @@ fn what_a_pattern_allows_runs_nothing_else_in_bash() {
         }
     }
     assert!(allowed > rounds / 50 && escapes.is_empty(), "of {allowed}: {escapes:#?}");
+}
+
+#[test]
+fn brackets_in_a_rule_are_also_taken_as_they_are() {
+    let deny = ["write(app/[id]/**)", "write(**/[user-id]/*.ts)", "write(app/[[...slug]]/page.tsx)", "write(log[0-9])"];
+    let bench = ruled(json!({"allow": ["write(**)"], "deny": deny}));
+    let denied = ["app/[id]/route.ts", "app/a/[user-id]/b.ts", "app/[[...slug]]/page.tsx", "log1"];
+    expect(&bench, "create", "deny", &denied);
+    expect(&bench, "create", "allow", &["app/id/route.ts", "logs"]);
+}
+
+#[test]
+fn options_do_not_get_a_command_past_a_deny_rule() {
+    let deny = ["bash(git commit *)", "bash(git push --force *)", "bash(rm -rf *)", "bash(npm publish)"];
+    let bench = ruled(json!({"allow": ["bash(git *)", "bash(rm *)", "bash(npm *)"], "deny": deny}));
+    let with_options =
+        ["git -C . commit", "git --no-pager -c a=b commit -m x", "git --git-dir=.git commit", "npm -s publish"];
+    expect(&bench, "bash", "deny", &with_options);
+    let reordered =
+        ["git push origin main --force", "rm -fr x", "rm x -r -f", "git -c alias.c=commit c", "git -C $d $verb"];
+    expect(&bench, "bash", "ask", &reordered);
+    expect(&bench, "bash", "allow", &["git log --grep commit", "git -C . status", "git push origin main", "rm -r x"]);
+}
+
+#[test]
+fn an_allow_rule_does_not_follow_a_command_out_of_the_project() {
+    let bench = ruled(json!({"allow": ["bash(cargo test *)", "bash(rm out.txt)"]}));
+    bench.write("pkg/out.txt", "");
+    let verdict = |command, cwd| inspect(&bench, "bash", json!({"command": command, "cwd": cwd})).verdict;
+    assert_eq!(verdict("cargo test", "pkg"), Some(Verdict::Allow));
+    assert_eq!(verdict("rm out.txt", "."), Some(Verdict::Allow));
+    assert_eq!(verdict("cargo test", "../state"), None);
+    assert_eq!(verdict("rm out.txt", "pkg"), None);
 }

@@ -33,7 +33,11 @@ fn file_tools_cannot_read_secrets() {
         bench.refuses("view", json!({"path": path}), "sandbox hides");
         bench.refuses("grep", json!({"pattern": ".", "path": path}), "sandbox hides");
     }
-    assert_eq!(bench.text("grep", json!({"pattern": "hush", "path": ".."})), "No matches.");
+    let text = bench.text("grep", json!({"pattern": "hush", "path": ".."}));
+    assert!(
+        text.starts_with("No matches.\n[The permission rules or the sandbox kept") && !text.contains("token"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -42,4 +46,17 @@ fn a_secret_named_through_a_symlink_in_the_workspace_refuses_the_call() {
     bench.link("door", "../state");
     bench.context.secret_paths = vec![bench.path("door")];
     bench.refuses("view", json!({"path": "."}), "real path");
+}
+
+#[test]
+fn file_tools_cannot_write_what_runs_later() {
+    let mut bench = Bench::sandboxed();
+    bench.write(".git/config", "[core]\n\thooksPath = .husky/_\n");
+    let create = |path| json!({"path": path, "file_text": ""});
+    for path in [".git/hooks/pre-commit", ".mcp.json", ".husky/pre-push", "a/b/c/d/.git/config", "sub/.git"] {
+        bench.refuses("create", create(path), "sandbox protects");
+    }
+    bench.text("create", create(".git/info/exclude"));
+    bench.context.sandbox.as_mut().unwrap().writable = Some(vec![".git/hooks".into()]);
+    bench.text("create", create(".git/hooks/pre-commit"));
 }

@@ -43,8 +43,11 @@ fn glob_is_relative_to_its_root() {
     assert_eq!(bench.text("glob", json!({"pattern": "**/*.ts"})), "./src/deep/a.ts\n./top.ts");
     assert_eq!(bench.text("glob", json!({"pattern": "*.ts"})), "./top.ts");
     assert_eq!(bench.text("glob", json!({"pattern": "*/*.{ts,js}", "path": "src"})), "src/deep/a.ts");
-    assert_eq!(bench.text("glob", json!({"pattern": bench.path("src/**")})), "./src/deep/a.ts");
-    bench.refuses("glob", json!({"pattern": "["}), "Write a glob");
+    assert_eq!(
+        bench.text("glob", json!({"pattern": bench.path("src/**")})),
+        bench.path("src/deep/a.ts").to_str().unwrap()
+    );
+    bench.refuses("glob", json!({"pattern": "{"}), "Write a glob");
 }
 
 #[test]
@@ -56,4 +59,46 @@ fn long_results_are_kept_in_a_bounded_number_of_files() {
     let kept = json!({"path": kept_file(&results[33]), "view_range": [1500, 1500]});
     assert_eq!(bench.text("view", kept), "1500. ./f:1500:row 1500");
     assert_eq!(bench.context.scratch.read_dir().unwrap().count(), 32);
+}
+
+#[test]
+fn glob_finds_what_its_pattern_spells_out() {
+    let bench = orchard();
+    bench.link("door", "src");
+    for name in ["../notes/plan.md", "app/[slug]/page.tsx", "app/[user-id]/page.tsx"] {
+        bench.write(name, "");
+    }
+    for (pattern, found) in [
+        ("../notes/*.md", "./../notes/plan.md"),
+        ("app/[slug]/page.tsx", "./app/[slug]/page.tsx"),
+        ("**/[user-id]/*", "./app/[user-id]/page.tsx"),
+        ("[s-u]op.ts", "./top.ts"),
+        ("target/*.ts", "./target/c.ts"),
+        ("door/**/*.ts", "./door/deep/a.ts"),
+        ("src/deep/", "./src/deep/a.ts"),
+    ] {
+        assert_eq!(bench.text("glob", json!({"pattern": pattern})), found);
+    }
+    bench.refuses("glob", json!({"pattern": "*/../*.ts"}), "Put the directory in `path`");
+}
+
+#[test]
+fn an_empty_result_says_where_the_search_did_not_look() {
+    let bench = orchard();
+    bench.link("door", "../state");
+    bench.write("blob", b"\0pear");
+    bench.write("old.txt", b"caf\xe9\n");
+    for (tool, arguments, words) in [
+        ("grep", json!({"pattern": "pear"}), "as ignored by Git: ./.git, ./target."),
+        ("grep", json!({"pattern": "pear"}), "as symlinks: ./door."),
+        ("grep", json!({"pattern": "pear", "path": "blob"}), "as binary: blob."),
+        ("grep", json!({"pattern": "café"}), "only ASCII can match in: ./old.txt."),
+        ("grep", json!({"pattern": "Apple", "glob": "*.ts,*.js"}), "Nothing was searched"),
+        ("glob", json!({"pattern": "**/c.ts"}), "./target"),
+        ("glob", json!({"pattern": "**/deep"}), "directories match: ./src/deep."),
+    ] {
+        let text = bench.text(tool, arguments);
+        assert!(text.contains(words), "{text}");
+    }
+    assert_eq!(bench.text("grep", json!({"pattern": "pear", "path": "src"})), "No matches.");
 }

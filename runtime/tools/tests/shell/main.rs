@@ -5,6 +5,8 @@ mod lifetime;
 #[cfg(target_os = "linux")]
 mod output;
 #[cfg(target_os = "linux")]
+mod protection;
+#[cfg(target_os = "linux")]
 mod sandbox;
 #[cfg(target_os = "linux")]
 #[path = "../support/mod.rs"]
@@ -29,7 +31,7 @@ fn main() {
     }
     let filters: Vec<&String> = arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
     let mut failures = 0;
-    for (name, test) in [lifetime::TESTS, output::TESTS, sandbox::TESTS].concat() {
+    for (name, test) in [lifetime::TESTS, output::TESTS, protection::TESTS, sandbox::TESTS].concat() {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(*filter)) {
             let has_passed = std::panic::catch_unwind(test).is_ok();
             println!("test {name} ... {}", if has_passed { "ok" } else { "FAILED" });

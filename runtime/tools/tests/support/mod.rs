@@ -22,6 +22,7 @@ impl Bench {
             directory: at("work"),
             scratch: at("scratch"),
             secret_paths: vec![at("state")],
+            baselines: at("state/sandbox"),
             ..ToolContext::default()
         };
         fs::create_dir(&context.directory).unwrap();

@@ -226,6 +226,7 @@ impl<'a> Follower<'a> {
         let tool = wait.and_then(|wait| wait.tool_name.as_deref()).unwrap_or_default();
         match wait.map(|wait| wait.kind) {
             None | Some(WaitKind::Resume) => "a runtime to carry the run on".into(),
+            Some(WaitKind::Provider) => "a client that brings the session's provider".into(),
             _ if !self.has_begun => "the run ahead of this one".into(),
             Some(WaitKind::Model) => "the model".into(),
             Some(WaitKind::Permission) => format!("approval of {tool}"),

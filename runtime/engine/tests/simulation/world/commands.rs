@@ -29,6 +29,7 @@ impl World<'_> {
                     client: client.clone(),
                     settings,
                     own_provider: false,
+                    endpoint: None,
                     continue_pending_work,
                 });
                 Act::Attach { client, continues }

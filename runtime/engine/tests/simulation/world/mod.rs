@@ -96,7 +96,13 @@ impl<'a> World<'a> {
         };
         let client = world.client(0, Offer::Everything, true, 0);
         let mut session = world.load();
-        session.create(Opening { client: client.clone(), settings, own_provider: false, continue_pending_work: false });
+        session.create(Opening {
+            client: client.clone(),
+            settings,
+            own_provider: false,
+            endpoint: None,
+            continue_pending_work: false,
+        });
         if conditions.seated {
             session.take_seat(commands::seated());
         }
