@@ -15,7 +15,7 @@ test: test-rust test-e2e test-python test-node
 test-rust:
 	cargo test --workspace --locked
 
-test-e2e: debug browser postgres-server $(VENV)/installed e2e/node/node_modules/.package-lock.json
+test-e2e: debug browser postgres-server $(VENV)/installed e2e/node/node_modules/.package-lock.json node_modules/.package-lock.json
 	$(PYTHON) -m pytest --quiet --numprocesses 4 e2e
 	npm --prefix e2e/node test
 
@@ -111,3 +111,6 @@ $(VENV)/installed: requirements-dev.txt
 
 e2e/node/node_modules/.package-lock.json: e2e/node/package-lock.json
 	npm --prefix e2e/node ci
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --ignore-scripts

@@ -1,5 +1,6 @@
 import { errorOf, fromWire, messageOf, type TenutoError, type WireError } from "./errors.js";
 import { Host, type HostMessage } from "./host.js";
+import { parse, stringify } from "./json.js";
 import { addon, type NativeBridge } from "./native.js";
 import type { Connected, ErrorCode, Methods } from "./wire.js";
 
@@ -81,7 +82,7 @@ export class Channel {
 
   /** Sends a command that gets no reply. */
   post(command: Command): void {
-    this.#bridge.send(JSON.stringify(command));
+    this.#bridge.send(stringify(command));
   }
 
   /** Resolves as `closed` does. */
@@ -154,7 +155,7 @@ export class Channel {
 
   #take(): void {
     const text = this.#batch ? null : this.#bridge.take();
-    if (text !== null) this.#handOut((JSON.parse(text) as Message[]).values());
+    if (text !== null) this.#handOut((parse(text) as Message[]).values());
   }
 
   #handOut(batch: Iterator<Message>): void {

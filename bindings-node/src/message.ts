@@ -1,4 +1,5 @@
 import { errorOf } from "./errors.js";
+import { parse } from "./json.js";
 import { isStandard, type JsonSchema, jsonSchemaOf, linesOf, type StandardSchema } from "./schema.js";
 import type { RunResult } from "./streams.js";
 import type * as wire from "./wire.js";
@@ -67,7 +68,7 @@ async function outputOf(schema: StandardSchema | JsonSchema, result: RunResult):
 
 function parsed(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     return undefined;
   }

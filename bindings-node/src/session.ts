@@ -90,6 +90,10 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
     const result = await this.run(message, { signal, timeoutMs });
     const failure = failureOfRun(result);
     if (failure) throw failure;
+    if (result.outcome === "suspended") {
+      const text = "The session was suspended before the run had ended. Send a message to go on.";
+      throw errorOf("suspended", text, { messageId: result.messageId });
+    }
     return result.response;
   }
 

@@ -12,6 +12,8 @@ export interface RunResult {
   /** The run's last `assistant.message` that has text, else its last. */
   response?: wire.AssistantMessageEvent;
   error?: wire.Fault;
+  /** The call whose rejection ended the run with its task undone. */
+  refusal?: wire.Refusal;
 }
 
 /**
@@ -166,8 +168,8 @@ export class Run extends Subscription implements RunStream {
 
 /** @internal The bridge writes an absent field as null. */
 export function runResultOf(reply: unknown): RunResult {
-  const { response, error, ...rest } = reply as RunResult;
-  return { ...rest, ...(response && { response }), ...(error && { error }) };
+  const { response, error, refusal, ...rest } = reply as RunResult;
+  return { ...rest, ...(response && { response }), ...(error && { error }), ...(refusal && { refusal }) };
 }
 
 /** @internal */

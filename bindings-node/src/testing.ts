@@ -4,6 +4,7 @@ import { fs, os, path } from "./builtins.js";
 import { TenutoClient } from "./client.js";
 import { RuntimeConnection, type TenutoClientOptions } from "./connection.js";
 import { errorOf } from "./errors.js";
+import { stringify } from "./json.js";
 import type { ProviderConfig } from "./session-config.js";
 import type { ScriptedReply } from "./wire.js";
 
@@ -90,7 +91,7 @@ export class Harness implements AsyncDisposable {
     this.model = new ScriptedModel(replies);
     const [config, { script, record }] = [path.join(this.home, "tenuto.toml"), this.model.provider];
     const provider = ['type = "scripted"', 'script = "script.json"', `record = ${JSON.stringify(record)}`];
-    fs.writeFileSync(path.join(this.home, "script.json"), JSON.stringify(script));
+    fs.writeFileSync(path.join(this.home, "script.json"), stringify(script));
     fs.writeFileSync(config, [toml, "[providers.scripted]", ...provider, ""].join("\n"));
     const args = [...(connection.args ?? []), "--config", config];
     this.client = new TenutoClient({ ...options, connection: { ...connection, args }, baseDirectory: this.home });

@@ -1,3 +1,4 @@
+import { stringify } from "./json.js";
 import { isStandard, type Issue, type JsonSchema, jsonSchemaOf, linesOf, type StandardSchema } from "./schema.js";
 import type * as wire from "./wire.js";
 
@@ -88,7 +89,7 @@ function resultOf(value: unknown): ToolResult {
   if (value === undefined || value === null) return "";
   const { textResultForLlm } = value as Partial<ToolResultObject>;
   if (typeof textResultForLlm === "string") return { ...value, textResultForLlm };
-  return JSON.stringify(value) ?? "";
+  return stringify(value);
 }
 
 function refusal({ name }: Tool, issues: readonly Issue[]): ToolResultObject {

@@ -159,6 +159,8 @@ export interface SessionOptions {
   instructionDirectories?: string[];
   /** Load skills, agents and MCP servers from the working directory. */
   enableConfigDiscovery?: boolean;
+  /** Start the working directory's MCP servers only if a person has trusted them, as `tenuto run --trust` does. */
+  requireWorkspaceTrust?: boolean;
   enableSkills?: boolean;
   skillDirectories?: string[];
   disabledSkills?: string[];
@@ -692,6 +694,8 @@ export interface Setup {
   hasRespondent?: boolean;
   /** The session uses a client's provider, whose credentials a resume must bring again. */
   ownProvider?: boolean;
+  /** Where the conversation last went, or is about to go. */
+  endpoint?: EndpointRef;
   /** A client has approved every call in advance. A cold resume withdraws that. */
   approveAll?: boolean;
 }
@@ -737,10 +741,22 @@ export interface Settings {
   instructionDirectories?: string[];
   /** Load skills, agents and MCP servers from the working directory. */
   enableConfigDiscovery?: boolean;
+  /** Start the working directory's MCP servers only if a person has trusted them, as `tenuto run --trust` does. */
+  requireWorkspaceTrust?: boolean;
   enableSkills?: boolean;
   skillDirectories?: string[];
   disabledSkills?: string[];
   disabledMcpServers?: string[];
+}
+
+/** Says which model endpoint is meant, and holds no credential. */
+export interface EndpointRef {
+  /** The provider's name in `tenuto.toml` or in the session's `providers`, if it has one. */
+  name?: string;
+  /** The scheme, host and port of its URL. */
+  origin: string;
+  /** A client brought it. */
+  isOwn?: boolean;
 }
 
 export interface SessionResume {
@@ -1141,6 +1157,8 @@ export type PermissionRequest = {
       fileName: string;
       /** In the unified format. */
       diff: string;
+      /** Stands for the file's text from its start to the end of the change. The approval lapses if that changes. */
+      fingerprint?: string;
     }
   | {
       kind: "shell";
@@ -1150,6 +1168,8 @@ export type PermissionRequest = {
       possiblePaths: string[];
       possibleUrls: PossibleUrl[];
       hasWriteFileRedirection: boolean;
+      /** The real path of the directory in which the command starts. */
+      cwd?: string;
     }
   | {
       kind: "mcp";
@@ -1467,8 +1487,16 @@ export interface RunEnded {
   /** The `seq` of the run's last `assistant.message` that has text. */
   finalTextSeq?: number;
   error?: Fault;
+  refusal?: Refusal;
   /** It ran in the session that this one is a fork of. */
   inherited?: boolean;
+}
+
+/** The call whose rejection ended a run. The run's outcome is `completed`, but its task is not done. */
+export interface Refusal {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  toolName: string;
 }
 
 export interface Interrupted {
@@ -1524,9 +1552,11 @@ export interface CallRef {
   callId: string;
 }
 
-/** The reply did not fit the message's `responseFormat`, and the model is asked again. */
+/** The reply was empty, or did not fit the message's `responseFormat`, and the model is asked again. */
 export interface OutputRefused {
   reason: string;
+  /** The reply had no text and no call, in a run without a `responseFormat`. */
+  isEmpty?: boolean;
 }
 
 /** The events from `fromSeq` up to this one are no longer part of the conversation. The log keeps them. */
@@ -1753,6 +1783,13 @@ export interface FormAnswerParams {
   result: FormAnswer;
 }
 
+export interface ListAgentsParams {
+  /** Names a session. */
+  sessionId: string;
+  includeBuiltInAgents?: boolean;
+  includePrompt?: boolean;
+}
+
 export interface AgentList {
   agents: AgentInfo[];
 }
@@ -1765,9 +1802,12 @@ export interface AgentInfo {
   model?: string;
   tools?: string[];
   skills?: string[];
+  /** Only if the list was asked to include it. */
+  prompt?: string;
 }
 
 export interface CurrentAgent {
+  /** It is `null` if no agent is selected. */
   agent?: AgentInfo;
 }
 
@@ -1883,6 +1923,7 @@ export type WaitKind =
   | "hook"
   | "subagent"
   | "resume"
+  | "provider"
   | "host"
   | "setup";
 
@@ -1957,6 +1998,7 @@ export interface RunReport {
   outcome: WaitOutcome;
   finalText?: string;
   error?: Fault;
+  refusal?: Refusal;
   /** What the run waits on, if it has not ended. */
   requests: OpenRequest[];
 }
@@ -1988,6 +2030,10 @@ export interface OpenRequest {
   earlierCall?: EarlierCall;
   /** What the call would change in a file, in the unified format. */
   diff?: string;
+  /** The script that the call would run. */
+  command?: string;
+  /** The real path of the directory in which that script starts. */
+  cwd?: string;
   /** The allow rules that `approve-for-session` would add. */
   sessionRules?: string[];
 }
@@ -2809,7 +2855,7 @@ export interface Methods {
   "session.permissions.setApproveAll": { params: ApproveAllParams; result: Success };
   "session.ui.elicitation": { params: FormParams; result: FormAnswer };
   "session.ui.handlePendingElicitation": { params: FormAnswerParams; result: Answered };
-  "session.agent.list": { params: SessionRef; result: AgentList };
+  "session.agent.list": { params: ListAgentsParams; result: AgentList };
   "session.agent.reload": { params: SessionRef; result: AgentList };
   "session.agent.getCurrent": { params: SessionRef; result: CurrentAgent };
   "session.agent.select": { params: NameRef; result: CurrentAgent };
@@ -3065,7 +3111,7 @@ export interface SessionRpc {
   };
   agent: {
     /** Lists the custom agents. */
-    list(): Promise<AgentList>;
+    list(params?: Omit<ListAgentsParams, "sessionId">): Promise<AgentList>;
     /** Reads the workspace's files again, and lists the custom agents. */
     reload(): Promise<AgentList>;
     /** Names the custom agent whose role the session has. */

@@ -61,3 +61,10 @@ for (const [transport, connection] of Object.entries(TRANSPORTS)) {
     });
   });
 }
+
+test("sendAndWait throws when its run is suspended", async (t) => {
+  const { client } = await start(t, [call("pay")]);
+  const pay = defineTool("pay", { description: "Pays.", handler: () => session.rpc.suspend() });
+  const session = await client.createSession({ tools: [pay], onPermissionRequest: approveAll });
+  await assert.rejects(session.sendAndWait("Pay."), { code: "suspended" });
+});

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { defineTool, ToolSet } from "tenuto";
+import { approveAll, defineTool, ToolSet } from "tenuto";
 import { call } from "tenuto/testing";
 import { z } from "zod";
 
@@ -131,4 +131,14 @@ test("tool filters narrow what the model is offered", async (t) => {
   const tools = [quickTool("kept"), quickTool("hidden")];
   await (await client.createSession({ tools, excludedTools: new ToolSet().addCustom("hidden") })).run("Hi.");
   assert.deepEqual(Object.keys(model.requests[0].tools), ["kept"]);
+});
+
+test("an integer that a number would round reaches a handler as a bigint, and goes back with its digits", async (t) => {
+  const digits = "123456789012345678901234";
+  const { client, model } = await start(t, [call("pay", { account: BigInt(digits), note: `:${digits}` }), "Paid."]);
+  let given;
+  const pay = defineTool("pay", { description: "Pays.", handler: (args) => (given = args) });
+  await (await client.createSession({ tools: [pay], onPermissionRequest: approveAll })).sendAndWait("Pay.");
+  assert.deepEqual(given, { account: BigInt(digits), note: `:${digits}` });
+  assert.match(model.requests.at(-1).texts("tool")[0], new RegExp(`"account":${digits}`));
 });

@@ -1,8 +1,9 @@
 import asyncio
 
+import pytest
 from parts import Probe, hosting, next_of, over_both_transports
 
-from tenuto import PermissionDecisionApproveOnce, TenutoClient, Tool
+from tenuto import PermissionDecisionApproveOnce, PermissionDecisionReject, StoppedError, TenutoClient, Tool
 from tenuto.testing import ScriptedModel, call
 
 pytestmark = over_both_transports
@@ -76,3 +77,20 @@ async def test_scenario_14_suspending_does_not_wait_for_a_tool_and_its_late_resu
     assert (await session.run("Go on")).final_text == "Next."
     assert [call.error.code for call in (await session.transcript()).calls] == ["suspended"]
     assert "too late" not in str(model.requests[-1].body)
+
+
+async def test_send_and_wait_raises_when_its_run_is_suspended(client):
+    async def suspend(request, invocation):
+        await session.rpc.suspend()
+
+    options = hosting(Probe("pay"), model=ScriptedModel(call("pay")), on_permission_request=suspend)
+    session = await client.create_session(**options)
+    with pytest.raises(StoppedError, match="suspended"):
+        await session.send_and_wait("Pay")
+
+
+async def test_a_result_names_the_refusal_that_ended_its_run(client):
+    options = hosting(Probe("pay"), model=ScriptedModel(call("pay")))
+    options["on_permission_request"] = lambda request, invocation: PermissionDecisionReject()
+    session = await client.create_session(**options)
+    assert (await session.run("Pay")).refusal.tool_name == "pay"

@@ -84,7 +84,13 @@ def test_the_sandbox_allows_semaphores_and_terminals_only_if_asked(create, model
     assert works("import os; os.openpty()", writable=["/dev/ptmx", "/dev/pts"])
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_an_attachment_that_is_not_utf_8_says_so(create, model, work):
+    (work / "menu").write_bytes("café\n".encode("cp1252"))
+    create().ask("go", attachments=[{"type": "file", "path": "menu"}])
+    assert "menu, which is not valid UTF-8" in model.requests[-1].texts("user")[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
 def test_an_attachment_is_decoded_as_view_does_it(create, model, work, encoding):
     data = "thé\ncafé\n".encode(encoding)
     (work / "menu").write_bytes(data)

@@ -67,7 +67,7 @@ def test_the_terminal_is_asked_though_every_stream_is_a_pipe(tenuto, model, thre
 def test_a_refusal_ends_the_run_unless_it_has_a_reason(tenuto, model, thread):
     model.script(REFUND, calls(call("refund", euros=20)))
     job = tenuto.on_terminal("run", "--resume", thread, "Refund it.")
-    job.expect("Run refund?").type("n Only half.\n").expect('"euros": 20').expect("Run refund?").type("n\n").end()
+    job.expect("Run refund?").type("n Only half.\n").expect('"euros": 20').expect("Run refund?").type("n\n").end(6)
     assert len(model.requests) == 2
     assert "Only half." in model.requests[1].texts("tool")[0]
 

@@ -95,7 +95,7 @@ def offer_a_form(launch, model):
 
 def test_a_servers_form_is_filled_in_at_the_terminal(tenuto, launch, model):
     offer_a_form(launch, model)
-    job = tenuto.on_terminal("run", "--allow", "desk-*", "Go.").expect("The MCP server desk asks").expect("| Who?")
+    job = tenuto.on_terminal("run", "--trust", "--allow", "desk-*", "Go.").expect("The MCP server desk asks").expect("| Who?")
     job.expect("[y, n]").type("y\n").expect("name [text]").type("\n").expect("Give text.")
     job.expect("name [text]").type("Kim\n").expect("Done.").end()
     assert "Kim" in model.requests[-1].texts("tool")[0]
@@ -103,7 +103,7 @@ def test_a_servers_form_is_filled_in_at_the_terminal(tenuto, launch, model):
 
 def test_a_servers_form_is_cancelled_without_a_terminal(tenuto, launch, model):
     offer_a_form(launch, model)
-    assert tenuto("run", "--allow", "desk-*", "Go.").out == "Done.\n"
+    assert tenuto("run", "--trust", "--allow", "desk-*", "Go.").out == "Done.\n"
     assert "cancel" in model.requests[-1].texts("tool")[0]
 
 
@@ -111,7 +111,7 @@ def test_a_servers_call_that_was_approved_while_parked_runs_on_resume(tenuto, la
     servers = {"desk": Server(launch.folder / "journal").config()}
     (launch.folder / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
     model.script(calls("desk-ping"), "Done.")
-    tenuto("run", "Go.", code=3)
+    tenuto("run", "--trust", "Go.", code=3)
     assert "tenuto run --resume" in tenuto("requests", "approve", tenuto.only_request()["requestId"]).err
     assert tenuto("run", "--resume", tenuto.only_session()).out == "Done.\n"
     assert model.requests[-1].texts("tool") == ["pong"]

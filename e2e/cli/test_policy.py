@@ -31,7 +31,7 @@ def loaded(folder, request):
 
 def test_the_workspace_is_loaded_until_it_is_untrusted_and_then_stays_so(tenuto, launch, model):
     furnish(launch.folder)
-    tenuto("run", "Hello.")
+    tenuto("run", "--trust", "Hello.")
     assert loaded(launch.folder, model.requests[-1]) == [True] * 4
     (launch.folder / "started").unlink()
     session = tenuto.only_session()

@@ -77,7 +77,8 @@ def test_a_message_that_a_kill_leaves_unanswered_is_still_there_whole(client, mo
         session.call("session.history.compact")
     assert session.next("session.compaction_complete")["success"]
     model.default = summarising(lambda _: "Done.")
-    assert restart().resume(session, continuePendingWork=True).reply_to(message) == "Done."
+    resumed = restart().resume(session, continuePendingWork=True, provider=model.provider())
+    assert resumed.reply_to(message) == "Done."
     assert model.requests[-1].texts("user")[1:] == ["second"]
 
 

@@ -162,3 +162,12 @@ test("after a crash calls fail, and a new client resumes", async (t) => {
   const prompts = model.requests.at(-1).flatMap(({ role, content }) => (role === "user" ? content : []));
   assert.deepEqual(prompts, ["think", "again"]);
 });
+
+test("methods give null and take no argument where the SDK's types say so", async (t) => {
+  const client = await (await setUp(t)).sidecar();
+  const session = await client.createSession({ onPermissionRequest: approveAll });
+  assert.equal((await session.rpc.agent.getCurrent()).agent, null);
+  assert.ok((await client.rpc.tools.list()).tools.some(({ name }) => name === "bash"));
+  const { agents } = await session.rpc.agent.list({ includeBuiltInAgents: true, includePrompt: true });
+  assert.ok(agents.find(({ name }) => name === "explore").prompt);
+});

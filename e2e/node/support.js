@@ -11,7 +11,7 @@ import { json } from "node:stream/consumers";
 
 import { CopilotClient, RuntimeConnection } from "@github/copilot-sdk";
 
-const EXECUTABLE = resolve(import.meta.dirname, "../..", process.env.TENUTO_BIN || "target/debug/tenuto");
+export const EXECUTABLE = resolve(import.meta.dirname, "../..", process.env.TENUTO_BIN || "target/debug/tenuto");
 const TOKEN = "connection-token";
 
 /** A state folder and a mock model for one test, with ways to start runtimes and stock clients on them. */

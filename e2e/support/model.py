@@ -67,6 +67,8 @@ class Reply:
     keep_alive: bool = False
     # How full the context is after it, as the usage will say.
     tokens: int = 13
+    # In place of the usual one, such as `length`.
+    finish_reason: str | None = None
 
     def __post_init__(self):
         self.asked, self.released, self.dropped = threading.Event(), threading.Event(), threading.Event()
@@ -169,7 +171,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"data: [DONE]\n\n")
 
     def _ending(self, reply, **content):
-        choice = {"index": 0, "finish_reason": "tool_calls" if reply.calls else "stop", **content}
+        reason = reply.finish_reason or ("tool_calls" if reply.calls else "stop")
+        choice = {"index": 0, "finish_reason": reason, **content}
         return {
             "model": "mock",
             "choices": [choice],

@@ -709,6 +709,7 @@ class RunEndedData(Record):
     final_text_seq: int | None = None
     """The `seq` of the run's last `assistant.message` that has text."""
     error: protocol.Fault | None = None
+    refusal: protocol.Refusal | None = None
     inherited: bool = False
     """It ran in the session that this one is a fork of."""
 
@@ -780,9 +781,12 @@ class SubagentTurnEndedData(Record):
 
 
 class OutputRefusedData(Record):
-    """`tenuto.output_refused`. The reply did not fit the message's `responseFormat`, and the model is asked again."""
+    """`tenuto.output_refused`. The reply was empty, or did not fit the message's `responseFormat`, and the model is
+    asked again."""
 
     reason: str
+    is_empty: bool = False
+    """The reply had no text and no call, in a run without a `responseFormat`."""
 
 
 class TruncatedData(Record):

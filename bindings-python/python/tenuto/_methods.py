@@ -539,7 +539,7 @@ class SessionUiRpc(Namespace):
 
 class SessionAgentRpc(Namespace):
     async def list(
-        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+        self, params: protocol.ListAgentsParams | None = None, *, timeout: float | None = None
     ) -> protocol.AgentList:
         """Lists the custom agents."""
         return protocol.AgentList.from_dict(await self._call("session.agent.list", params, timeout))

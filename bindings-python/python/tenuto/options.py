@@ -49,6 +49,8 @@ class RuntimeOptions(TypedDict, total=False):
     instruction_directories: list[str] | None
     enable_config_discovery: bool | None
     """Load skills, agents and MCP servers from the working directory."""
+    require_workspace_trust: bool | None
+    """Start the working directory's MCP servers only if a person has trusted them, as `tenuto run --trust` does."""
     enable_skills: bool | None
     skill_directories: list[str] | None
     disabled_skills: list[str] | None

@@ -139,6 +139,8 @@ class SessionOptions(Record):
     instruction_directories: list[str] | None = None
     enable_config_discovery: bool | None = None
     """Load skills, agents and MCP servers from the working directory."""
+    require_workspace_trust: bool | None = None
+    """Start the working directory's MCP servers only if a person has trusted them, as `tenuto run --trust` does."""
     enable_skills: bool | None = None
     skill_directories: list[str] | None = None
     disabled_skills: list[str] | None = None
@@ -662,6 +664,8 @@ class Setup(Record):
     """One of them answered the model's questions."""
     own_provider: bool = False
     """The session uses a client's provider, whose credentials a resume must bring again."""
+    endpoint: EndpointRef | None = None
+    """Where the conversation last went, or is about to go."""
     approve_all: bool = False
     """A client has approved every call in advance. A cold resume withdraws that."""
 
@@ -708,10 +712,23 @@ class Settings(Record):
     instruction_directories: list[str] | None = None
     enable_config_discovery: bool | None = None
     """Load skills, agents and MCP servers from the working directory."""
+    require_workspace_trust: bool | None = None
+    """Start the working directory's MCP servers only if a person has trusted them, as `tenuto run --trust` does."""
     enable_skills: bool | None = None
     skill_directories: list[str] | None = None
     disabled_skills: list[str] | None = None
     disabled_mcp_servers: list[str] | None = None
+
+
+class EndpointRef(Record):
+    """Says which model endpoint is meant, and holds no credential."""
+
+    name: str | None = None
+    """The provider's name in `tenuto.toml` or in the session's `providers`, if it has one."""
+    origin: str
+    """The scheme, host and port of its URL."""
+    is_own: bool = False
+    """A client brought it."""
 
 
 class CompactionComplete(Record):
@@ -793,11 +810,15 @@ class PermissionRequest(Tagged, tag="kind"):
     file_name: str | None = None
     diff: str | None = None
     """In the unified format."""
+    fingerprint: str | None = None
+    """Stands for the file's text from its start to the end of the change. The approval lapses if that changes."""
     full_command_text: str | None = None
     commands: list[ShellCommand] | None = None
     possible_paths: list[str] | None = None
     possible_urls: list[PossibleUrl] | None = None
     has_write_file_redirection: bool = False
+    cwd: str | None = None
+    """The real path of the directory in which the command starts."""
     server_name: str | None = None
     tool_title: str | None = None
     read_only: bool = False
@@ -935,6 +956,14 @@ class Message(Record):
     traceparent: str | None = None
     """W3C Trace Context, which the run's spans continue. A faulty one is ignored."""
     tracestate: str | None = None
+
+
+class Refusal(Record):
+    """The call whose rejection ended a run. The run's outcome is `completed`, but its task is not done."""
+
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_name: str
 
 
 class QueueItems(Record):
@@ -1133,6 +1162,13 @@ class FormAnswerParams(Record):
     result: FormAnswer
 
 
+class ListAgentsParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    include_built_in_agents: bool | None = None
+    include_prompt: bool | None = None
+
+
 class AgentList(Record):
     agents: list[AgentInfo]
 
@@ -1145,10 +1181,13 @@ class AgentInfo(Record):
     model: str | None = None
     tools: list[str] | None = None
     skills: list[str] | None = None
+    prompt: str | None = None
+    """Only if the list was asked to include it."""
 
 
 class CurrentAgent(Record):
     agent: AgentInfo | None = None
+    """It is `null` if no agent is selected."""
 
 
 class NameRef(Record):
@@ -1321,6 +1360,7 @@ class RunReport(Record):
     outcome: WaitOutcome
     final_text: str | None = None
     error: Fault | None = None
+    refusal: Refusal | None = None
     requests: list[OpenRequest]
     """What the run waits on, if it has not ended."""
 
@@ -1350,6 +1390,10 @@ class OpenRequest(Record):
     earlier_call: EarlierCall | None = None
     diff: str | None = None
     """What the call would change in a file, in the unified format."""
+    command: str | None = None
+    """The script that the call would run."""
+    cwd: str | None = None
+    """The real path of the directory in which that script starts."""
     session_rules: list[str] | None = None
     """The allow rules that `approve-for-session` would add."""
 
@@ -1799,6 +1843,7 @@ WaitKind: TypeAlias = Literal[
     "hook",
     "subagent",
     "resume",
+    "provider",
     "host",
     "setup",
 ]

@@ -13,7 +13,7 @@ from ._event import AssistantMessageEvent
 from ._link import Json, milliseconds, present
 from ._messages import MessageId, SendOptions, id_of, send_params
 from ._session_options import SessionEventHandler, SessionOptions, to_wire
-from .errors import TenutoError
+from .errors import StoppedError, TenutoError
 from .handle import SessionHandle
 from .hooks import SessionHooks
 from .options import Attachment, ModelCapabilities, ProviderConfig
@@ -119,9 +119,12 @@ class TenutoSession(SessionHandle):
     async def send_and_wait(
         self, prompt: str, *, timeout: float | None = 60.0, **options: Unpack[SendOptions]
     ) -> AssistantMessageEvent | None:
-        """As `run`, but gives the model's last message, and raises if the run fails."""
+        """As `run`, but gives the model's last message, and raises if the run fails or is suspended."""
         result = await self.run(prompt, timeout=timeout, **options)
         result.raise_if_failed()
+        if result.outcome == "suspended":
+            message = "The session was suspended before the run had ended. Send a message to go on."
+            raise StoppedError(message, "suspended", {"messageId": result.message_id})
         return result.response
 
     async def send_and_wait_typed(

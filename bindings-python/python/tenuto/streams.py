@@ -13,7 +13,7 @@ from ._link import Json, Link, Receiver
 from ._output import read_output
 from ._record import Record
 from .errors import StoppedError, TenutoError, _error, _from_wire
-from .protocol import Fault, OpenRequest, Outcome, PartialText, Transcript
+from .protocol import Fault, OpenRequest, Outcome, PartialText, Refusal, Transcript
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -30,6 +30,8 @@ class RunResult(Record):
     outcome: Outcome
     final_text: str
     error: Fault | None = None
+    refusal: Refusal | None = None
+    """The call whose rejection ended the run with its task undone."""
     response: AssistantMessageEvent | None = None
     """The run's last `assistant.message` that has text, else its last."""
 

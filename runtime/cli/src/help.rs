@@ -21,7 +21,7 @@ Examples:
 
 Exit codes:
   0 completed, 1 failed, 2 bad input, 3 waiting, 4 stopped from elsewhere, 5 budget spent,
-  130 Ctrl-C, 141 stdout closed, 143 SIGTERM";
+  6 a refusal ended the run, 130 Ctrl-C, 141 stdout closed, 143 SIGTERM";
 
 pub const CHAT: &str = "\
 Ctrl-C stops a reply, and Ctrl-D leaves.

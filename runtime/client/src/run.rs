@@ -1,6 +1,6 @@
 use serde::Serialize;
 use tenuto_protocol::events::{AssistantMessage, MessageRef, RunEnded, SessionError};
-use tenuto_protocol::{Error, Event, EventJson, Fault, MessageId, Outcome, Result, Sent};
+use tenuto_protocol::{Error, Event, EventJson, Fault, MessageId, Outcome, Refusal, Result, Sent};
 
 use crate::Events;
 use crate::events::decode;
@@ -23,6 +23,8 @@ pub struct RunResult {
     pub message_id: MessageId,
     pub outcome: Outcome,
     pub error: Option<Fault>,
+    /// The call whose rejection ended the run with its task undone.
+    pub refusal: Option<Refusal>,
     /// The text of `response`, or empty.
     pub final_text: String,
     /// The run's last `assistant.message` that has text, else its last.
@@ -82,12 +84,13 @@ impl Run {
     pub async fn result(mut self) -> Result<RunResult> {
         self.events.skip_deltas();
         loop {
-            if let Some(RunEnded { message_id, outcome, error, .. }) = self.ended {
+            if let Some(RunEnded { message_id, outcome, error, refusal, .. }) = self.ended {
                 let (response, final_text) = self.response.unzip();
                 return Ok(RunResult {
                     message_id,
                     outcome,
                     error,
+                    refusal,
                     final_text: final_text.unwrap_or_default(),
                     response,
                 });

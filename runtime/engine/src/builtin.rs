@@ -102,7 +102,7 @@ pub fn agent_tools() -> &'static [ToolSpec] {
     &*SPECS
 }
 
-pub(crate) fn agents() -> &'static [CustomAgent] {
+pub fn agents() -> &'static [CustomAgent] {
     static AGENTS: LazyLock<[CustomAgent; 2]> = LazyLock::new(|| {
         let agent = |name: &str, description: &str, tools| CustomAgent {
             name: name.into(),

@@ -16,7 +16,7 @@ mod tools;
 mod transcript;
 mod validation;
 
-pub use builtin::{SeatTool, agent_tools};
+pub use builtin::{SeatTool, agent_tools, agents as builtin_agents};
 pub use kit::{Kit, McpOffer};
 pub use model::*;
 pub use options::{check_message, check_options, check_settings, ignored_options, strip_agent};

@@ -9,9 +9,11 @@ use crate::tools;
 
 /// These narrow what an agent may do, so running without them would fail open.
 const REFUSED: &[&str] = &[
+    "additionalContentExclusionPolicies",
     "enableFileHooks",
     "enableManagedSettings",
     "hookDirectories",
+    "includedBuiltinAgents",
     "managedSettings",
     "sandboxConfig",
     "sessionLimits",

@@ -44,6 +44,15 @@ pub struct AgentInfo {
     pub model: Option<String>,
     pub tools: Option<Vec<String>>,
     pub skills: Option<Vec<String>>,
+    /// Only if the list was asked to include it.
+    pub prompt: Option<String>,
+}
+
+#[apply(object)]
+pub struct ListAgentsParams {
+    pub session_id: SessionId,
+    pub include_built_in_agents: Option<bool>,
+    pub include_prompt: Option<bool>,
 }
 
 #[apply(object)]

@@ -17,6 +17,10 @@ pub struct SendParams {
     pub attachments: Option<Vec<Attachment>>,
     #[schemars(skip)]
     pub required_tool: Option<Value>,
+    #[schemars(skip)]
+    pub prepend: Option<bool>,
+    #[schemars(skip)]
+    pub wait: Option<bool>,
 }
 
 #[apply(object)]
@@ -44,7 +48,15 @@ pub struct Message {
 
 impl SendParams {
     pub fn new(session_id: SessionId, message: Message) -> Self {
-        Self { session_id, message, request_headers: None, attachments: None, required_tool: None }
+        Self {
+            session_id,
+            message,
+            request_headers: None,
+            attachments: None,
+            required_tool: None,
+            prepend: None,
+            wait: None,
+        }
     }
 }
 

@@ -173,7 +173,7 @@ methods! {
     AnswerForm = "session.ui.handlePendingElicitation" (FormAnswerParams) -> Answered;
 
     /// Lists the custom agents.
-    ListAgents = "session.agent.list" (SessionRef) -> AgentList;
+    ListAgents = "session.agent.list" (ListAgentsParams) -> AgentList;
     /// Reads the workspace's files again, and lists the custom agents.
     ReloadAgents = "session.agent.reload" (SessionRef) -> AgentList;
     /// Names the custom agent whose role the session has.

@@ -227,8 +227,8 @@ fn open_envelope(response: &RawValue) -> Result<Box<RawValue>> {
 
 fn parse<T: DeserializeOwned>(method: &str, params: &str) -> Result<T> {
     let refuse = |fault| Error::invalid_params(format!("Invalid params for {method}: {fault}. See `tenuto schema`."));
-    // A stock SDK sends `null` for params that its caller left out.
-    let params = if params == "null" { "{}" } else { params };
+    // The stock Node SDK sends `[null]` for params that its caller left out.
+    let params = if matches!(params, "[null]" | "[]") { "{}" } else { params };
     if !params.starts_with('{') {
         return Err(refuse("they are not an object".into()));
     }

@@ -262,12 +262,10 @@ async fn a_reply_that_was_cut_off_comes_with_a_warning() {
         crate::server::Response::whole(200, "", response)
     };
     let chat = |reason| chunks([delta(json!({"content": "par"})), finish(reason)]);
-    let (limit, filter) = ("Raise the provider's maxOutputTokens", "content filter");
+    let limit = "Raise the provider's maxOutputTokens";
     for (api, response, expected) in [
         (Api::Chat, chat("length"), limit),
-        (Api::Chat, chat("content_filter"), filter),
         (Api::Responses, incomplete("max_output_tokens"), limit),
-        (Api::Responses, incomplete("content_filter"), filter),
         (Api::Messages, crate::anthropic::streamed(&[json!({"type": "text", "text": "par"})], "max_tokens"), limit),
     ] {
         let outcome = greet(&api.endpoint(&Server::start([response]).await, json!({}))).await;

@@ -122,11 +122,11 @@ async fn the_window_of_a_named_model_is_asked_for_once_and_only_for_a_large_prom
 }
 
 #[tokio::test]
-async fn without_a_name_the_first_listed_model_is_asked_for_once() {
+async fn an_endpoint_that_lists_its_default_first_is_asked_for_it_once() {
     let first = json!({"id": "first", "capabilities": {"limits": {"max_context_window_tokens": 128_000}}});
     let listing = Response::whole(200, "", json!({"data": [first, {"id": "second", "max_model_len": 8}, {}]}));
     let server = Server::start([listing.clone(), ok(), ok(), listing]).await;
-    let endpoint = server.endpoint(json!({"apiKey": "key"}));
+    let endpoint = server.endpoint(json!({"apiKey": "key"})).with_default_listed_first();
     for _ in 0..2 {
         let reply = call(&endpoint.clone(), ModelRequest { model: None, ..request(&[]) }).await.reply();
         assert_eq!((&server.last().body["model"], reply.context_window), (&json!("first"), Some(128_000)));
@@ -146,4 +146,17 @@ async fn an_endpoint_with_no_list_asks_for_a_name() {
         let failure = call(&endpoint, ModelRequest { model: None, ..request(&[]) }).await.failure();
         assert!(failure.code == ErrorCode::ModelNotConfigured && failure.message.contains("TENUTO_MODEL"));
     }
+}
+
+#[tokio::test]
+async fn without_a_name_a_model_is_chosen_only_if_it_is_the_only_one() {
+    let listing = |models: serde_json::Value| Response::whole(200, "", json!({"data": models}));
+    let unnamed = || ModelRequest { model: None, ..request(&[]) };
+    let server = Server::start([listing(json!([{"id": "only"}])), ok()]).await;
+    call(&server.endpoint(json!({})), unnamed()).await.reply();
+    assert_eq!(server.last().body["model"], "only");
+
+    let server = Server::start([listing(json!([{"id": "embedding"}, {"id": "chat"}]))]).await;
+    let failure = call(&server.endpoint(json!({})), unnamed()).await.failure();
+    assert!(failure.message.contains("embedding, chat") && server.requests().len() == 1, "{failure:?}");
 }

@@ -122,10 +122,9 @@ async fn reasoning_and_text_are_read_under_each_of_their_names() {
         json!({"reasoning_content": "a", "reasoning": "a"}),
         json!({"reasoning_content": "", "reasoning": "b", "content": null}),
         json!({"content": parts}),
-        json!({"refusal": "y"}),
     ];
     let reply = outcome_of(deltas(stream)).await.reply();
-    assert_eq!((reply.reasoning.as_deref(), &*reply.text, reply.provider_data), (Some("abc"), "xy", None));
+    assert_eq!((reply.reasoning.as_deref(), &*reply.text, reply.provider_data), (Some("abc"), "x", None));
 }
 
 #[tokio::test]
@@ -150,7 +149,15 @@ async fn a_server_that_drops_most_of_the_prompt_draws_a_warning() {
 }
 
 #[tokio::test]
-async fn arguments_that_a_filter_cut_off_do_not_pass_for_an_empty_object() {
-    let begun = delta(json!({"tool_calls": [{"id": "a", "function": {"name": "f", "arguments": ""}}]}));
-    assert_eq!(outcome_of(chunks([begun, finish("content_filter")])).await.reply().calls[0].arguments, "{");
+async fn no_call_comes_of_a_reply_that_the_provider_says_to_discard() {
+    let whole_call = || delta(json!({"tool_calls": [{"id": "a", "function": {"name": "f", "arguments": "{}"}}]}));
+    let through_a_gateway = json!({"choices": [{"finish_reason": "tool_calls", "native_finish_reason": "refusal"}]});
+    for ending in [
+        vec![finish("content_filter")],
+        vec![delta(json!({"refusal": "I cannot."})), finish("tool_calls")],
+        vec![through_a_gateway],
+    ] {
+        let failure = outcome_of(chunks([whole_call()].into_iter().chain(ending))).await.failure();
+        assert_eq!(failure.code, tenuto_protocol::ErrorCode::ModelRejected);
+    }
 }

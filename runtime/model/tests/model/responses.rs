@@ -158,10 +158,7 @@ async fn no_other_ending_passes_for_completion() {
         let failure = outcome_of(typed_stream(&events)).await.failure();
         assert!(failure.code == code && failure.message.contains(words), "{words}: {failure:?}");
     }
-    for (reason, expected) in [("max_output_tokens", "length"), ("content_filter", "content_filter")] {
-        let reply = outcome_of(typed_stream(&[ended("incomplete", "incomplete_details", json!({"reason": reason}))]))
-            .await
-            .reply();
-        assert_eq!(reply.finish_reason.as_deref(), Some(expected));
-    }
+    let incomplete = |reason| typed_stream(&[ended("incomplete", "incomplete_details", json!({"reason": reason}))]);
+    assert!(outcome_of(incomplete("max_output_tokens")).await.reply().is_cut_off);
+    assert!(outcome_of(incomplete("content_filter")).await.failure().message.contains("content filter"));
 }

@@ -7,13 +7,24 @@ use super::reports::inspect;
 use super::settings::{change, check_guards, check_narrows};
 use crate::sessions::{Needs, read_workspace};
 
-pub async fn list(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<AgentList> {
-    Ok(AgentList { agents: agents(&caller, &settings(&caller, &session_id).await?).await })
+pub async fn list(caller: Caller, params: ListAgentsParams) -> Result<AgentList> {
+    let settings = settings(&caller, &params.session_id).await?;
+    let mut agents = custom_agents(&caller, &settings).await;
+    if params.include_built_in_agents == Some(true) {
+        for agent in tenuto_engine::builtin_agents() {
+            let is_excluded = settings.excluded_builtin_agents.iter().flatten().any(|name| *name == agent.name);
+            if !is_excluded && agents.iter().all(|custom| custom.name != agent.name) {
+                agents.push(agent.clone());
+            }
+        }
+    }
+    let with_prompt = params.include_prompt == Some(true);
+    Ok(AgentList { agents: agents.into_iter().map(|agent| describe(agent, with_prompt)).collect() })
 }
 
-pub async fn reload(caller: Caller, session: SessionRef) -> Result<AgentList> {
-    read_again(&caller, &session.session_id).await?;
-    list(caller, session).await
+pub async fn reload(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<AgentList> {
+    read_again(&caller, &session_id).await?;
+    Ok(AgentList { agents: agents(&caller, &settings(&caller, &session_id).await?).await })
 }
 
 pub async fn current(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<CurrentAgent> {
@@ -96,11 +107,19 @@ async fn switch_skill(caller: Caller, NameRef { session_id, name }: NameRef, is_
 }
 
 async fn agents(caller: &Caller, settings: &Settings) -> Vec<AgentInfo> {
+    custom_agents(caller, settings).await.into_iter().map(|agent| describe(agent, false)).collect()
+}
+
+async fn custom_agents(caller: &Caller, settings: &Settings) -> Vec<CustomAgent> {
     let mut agents = settings.custom_agents.clone().unwrap_or_default();
     let mut found = read_workspace(caller.runtime(), settings).await.agents;
     found.retain(|found| agents.iter().all(|own| own.name != found.name));
     agents.append(&mut found);
-    let describe = |agent: CustomAgent| AgentInfo {
+    agents
+}
+
+fn describe(agent: CustomAgent, with_prompt: bool) -> AgentInfo {
+    AgentInfo {
         id: agent.name.clone(),
         display_name: agent.title(),
         name: agent.name,
@@ -108,8 +127,8 @@ async fn agents(caller: &Caller, settings: &Settings) -> Vec<AgentInfo> {
         model: agent.model,
         tools: agent.tools,
         skills: agent.skills,
-    };
-    agents.into_iter().map(describe).collect()
+        prompt: if with_prompt { Some(agent.prompt) } else { None },
+    }
 }
 
 async fn settings(caller: &Caller, id: &SessionId) -> Result<Settings> {

@@ -114,6 +114,12 @@ fn check(params: &SendParams) -> Result<()> {
     if params.required_tool.is_some() {
         return Err(Error::unsupported("requiredTool"));
     }
+    if params.prepend == Some(true) {
+        return Err(Error::unsupported("prepend"));
+    }
+    if params.wait == Some(true) {
+        return Err(Error::unsupported("wait"));
+    }
     tenuto_engine::check_message(&params.message)?;
     check_key(params.message.idempotency_key.as_deref())?;
     params.request_headers.as_ref().map_or(Ok(()), tenuto_model::check_headers)

@@ -152,6 +152,7 @@ impl<'a> Driver<'a> {
         let mut batch = Batch::default();
         let limits = self.limits_of_lead().await;
         let gather = || {
+            self.live.offer_endpoint(self.runtime);
             self.live.engine.set_time(Timestamp::now());
             if let Ok(Some(limits)) = &limits {
                 self.live.hold_to(limits);
@@ -234,8 +235,6 @@ impl<'a> Driver<'a> {
 
     /// Feeds the engine `first`, and whatever else is ready and may share a commit with it.
     fn gather(&mut self, first: Input, batch: &mut Batch) {
-        self.live.offer_endpoint(self.runtime);
-
         self.pace.begin_step();
         let (is_of_jobs, mut input) = (matches!(first, Input::Job(_)), first);
         for taken in 1.. {

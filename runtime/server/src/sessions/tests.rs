@@ -21,7 +21,7 @@ async fn a_panic_is_a_typed_error_and_the_session_goes_on_from_its_last_commit()
     };
     let runtime = Node::start(options).operator.clone();
     let created = runtime.ask(&id, Needs::New, |live| {
-        live.engine.create_unattended(Settings::default());
+        live.engine.create_unattended(Settings::default(), None);
         Ok(live.engine.seq())
     });
     let seq = created.await.unwrap();

@@ -11,7 +11,7 @@ use tenuto_protocol::Subject;
 
 use super::call::{Create, Edit};
 use super::files::{Files, failure};
-use super::shown::{self, RecentEdits, Shown};
+use super::shown::{self, Shown};
 use super::text::{self, Mismatch};
 use super::{Result, save};
 use crate::Outcome;
@@ -21,9 +21,8 @@ const MAX_DIFF_BYTES: usize = 256 << 10;
 /// After this the diff is still right, though maybe not the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(500);
 
-/// It is held for the whole of an edit. The calls of a turn run at once, and two edits of one file must not start from
-/// the same text.
-static EDITS: Mutex<RecentEdits> = Mutex::new(RecentEdits::new());
+/// Sub-agents and sessions work side by side, and two edits of one file must not start from the same text.
+static EDITING: Mutex<()> = Mutex::new(());
 
 pub fn create(files: &Files, call: Create, shown: &Shown) -> Result<Outcome> {
     let real = place_of_new_file(files, &call)?;
@@ -62,15 +61,12 @@ fn exists_already(path: &str) -> String {
 }
 
 pub fn edit(files: &Files, call: Edit, shown: &Shown) -> Result<Outcome> {
-    let mut edits = EDITS.lock();
+    let _alone = EDITING.lock();
     let revision = Revision::work_out(files, &call)?;
     let Revision { real, before, after, .. } = &revision;
-    let session = &files.context.scratch;
     let is_as_shown = match shown.subject() {
         None => true,
-        Some(Subject::Write { fingerprint: Some(fingerprint), .. }) => {
-            edits.explain(session, real, before, fingerprint)
-        }
+        Some(Subject::Write { fingerprint: Some(fingerprint), .. }) => shown::has_fingerprint(before, fingerprint),
         Some(Subject::Write { diff, .. }) => *diff == revision.diff(),
         Some(_) => false,
     };
@@ -84,7 +80,6 @@ pub fn edit(files: &Files, call: Edit, shown: &Shown) -> Result<Outcome> {
     files.check_stop()?;
     let saved = files.hold(real).and_then(|held| save::over(&revision.file, &held.path, after));
     saved.map_err(|cause| failure(&call.path, &cause))?;
-    edits.remember(session, real, before, after);
     Ok(Outcome::success(format!("Edited {}.", call.path)))
 }
 

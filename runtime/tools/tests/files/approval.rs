@@ -52,17 +52,6 @@ fn an_approval_lapses_when_the_change_has_come_under_another_heading() {
 }
 
 #[test]
-fn edits_of_one_file_that_were_shown_together_are_all_made() {
-    let bench = Bench::new();
-    bench.write("f", "one\ntwo\nthree\n");
-    let shown = [("one", "1\n1"), ("three", "3"), ("two", "2")].map(|(old, new)| show(&bench, "edit", edit(old, new)));
-    for request in shown {
-        assert!(!approve(&bench, request).is_error);
-    }
-    assert_eq!(bench.read("f"), b"1\n1\n2\n3\n");
-}
-
-#[test]
 fn an_approval_lapses_when_its_path_leads_elsewhere() {
     let bench = Bench::new();
     bench.write("a/f", "old");

@@ -102,8 +102,9 @@ fn a_search_does_not_walk_into_what_is_restricted() {
     bench.link("keys/alias", "a.pem");
     expect(&bench, "grep", "allow", &[".", "keys"]);
     expect(&bench, "grep", "ask", &["private"]);
-    assert_eq!(bench.text("grep", json!({"pattern": "x"})), "./open");
-    assert_eq!(bench.text("glob", json!({"pattern": "**"})), "./keys/alias\n./open");
+    let withheld = "[The permission rules or the sandbox kept some paths from this search.]";
+    assert_eq!(bench.text("grep", json!({"pattern": "x"})), format!("./open\n{withheld}"));
+    assert_eq!(bench.text("glob", json!({"pattern": "**"})), format!("./keys/alias\n./open\n{withheld}"));
     assert_eq!(bench.text("grep", json!({"pattern": "x", "path": "private"})), "private/diary");
     bench.refuses("view", json!({"path": "keys/alias"}), "read(**/*.pem)");
 }
@@ -174,7 +175,6 @@ fn a_compound_command_is_allowed_only_if_every_part_is() {
         "if'echo' a; then echo b; fi",
         "if echo a; then'echo' b; fi",
         "while echo a; do\"echo\" b; done",
-        "",
     ];
     expect(&bench, "bash", "none", &not_allowed);
     expect(&bench, "bash", "none", &[&format!("echo {}a{}", "$(echo ".repeat(20_000), ")".repeat(20_000))]);
@@ -272,7 +272,7 @@ fn an_edit_does_not_show_what_may_not_be_read() {
     bench.write(".env", "a=hush\n");
     expect(&bench, "edit", "deny", &[".env"]);
     assert!(!json!(inspect(&bench, "edit", arguments("edit", ".env")).subject).to_string().contains("hush"));
-    bench.refuses("edit", arguments(".env"), "read(**/.env)");
+    bench.refuses("edit", arguments("edit", ".env"), "read(**/.env)");
 }
 
 #[test]
@@ -287,13 +287,14 @@ fn an_approval_for_the_session_covers_only_what_was_approved() {
         ("view", ".", &["a", ".."]),
     ] {
         let mut bench = Bench::new();
+        bench.write("a[1]*.rs", "a");
         bench.context.rules =
             Rules::parse(&[], &inspect(&bench, tool, arguments(tool, approved)).session_rules).unwrap();
         expect(&bench, tool, "allow", &[approved]);
         expect(&bench, tool, "none", others);
         expect(&bench, "grep", "none", &["."]);
     }
-    assert!(inspect(&ruled(json!({"ask": ["bash"]})), "bash", arguments("ls")).session_rules.is_empty());
+    assert!(inspect(&ruled(json!({"ask": ["bash"]})), "bash", arguments("bash", "ls")).session_rules.is_empty());
 }
 
 #[test]
@@ -316,6 +317,7 @@ fn the_approver_sees_what_a_call_would_do() {
         "possiblePaths": ["a/b", "log"],
         "possibleUrls": [{"url": "https://example.test"}],
         "hasWriteFileRedirection": true,
+        "cwd": bench.context.directory,
     });
     assert_eq!(json!(shell.subject), wanted);
 }

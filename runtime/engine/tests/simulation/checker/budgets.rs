@@ -20,6 +20,7 @@ pub fn check_event(ledger: &Ledger, payload: &Payload) -> Verdict {
             budget.max_turns.is_none_or(|most| spent.turns < most)
                 && budget.max_tokens.is_none_or(|most| spent.tokens < most)
         }
+        Payload::OutputRefused(refused) if refused.is_empty => (1..=2).contains(&spent.empty_replies),
         Payload::OutputRefused(_) => is_misfit() && spent.outputs_refused < REPAIRS,
         Payload::SessionError(error) if error.error_code == Some(ErrorCode::InvalidOutput) => {
             is_misfit() && spent.outputs_refused == REPAIRS
@@ -32,7 +33,10 @@ pub fn check_event(ledger: &Ledger, payload: &Payload) -> Verdict {
                 || budget.max_tokens.is_some_and(|most| spent.tokens >= most || spent.has_other_tokens)
                 || budget.max_duration_ms.is_some_and(|most| spent.millis >= most)
         }
-        Payload::RunEnded(ended) => ended.outcome != Outcome::Completed || !is_misfit(),
+        Payload::RunEnded(ended) => {
+            ended.outcome != Outcome::Completed
+                || (!is_misfit() && (spent.empty_replies == 0 || ledger.running().all(|it| it.id != ended.message_id)))
+        }
         _ => true,
     };
     ensure!(is_right, Budget, "{payload:?} follows {spent:?}");

@@ -25,6 +25,8 @@ pub struct Spent {
     /// The run has spent more than `tokens`.
     pub has_other_tokens: bool,
     pub outputs_refused: u32,
+    /// Of the session's own agent, in a row.
+    pub empty_replies: u32,
     /// Of the latest reply of the session's own agent, unless that asked for calls.
     pub final_text: Option<String>,
 }
@@ -65,11 +67,13 @@ impl Ledger {
                 self.spend(reply.usage);
             }
             Payload::AssistantMessage(reply) => {
+                let is_empty = reply.content.is_empty() && reply.tool_requests.is_empty();
+                self.spent.empty_replies = if is_empty { self.spent.empty_replies + 1 } else { 0 };
                 self.spent.final_text = reply.tool_requests.is_empty().then(|| reply.content.clone());
                 self.spend(reply.usage);
             }
             Payload::CompactionComplete(_) | Payload::Handoff(_) => self.spent.has_other_tokens = true,
-            Payload::OutputRefused(_) => self.spent.outputs_refused += 1,
+            Payload::OutputRefused(refused) if !refused.is_empty => self.spent.outputs_refused += 1,
             _ => {}
         }
     }
