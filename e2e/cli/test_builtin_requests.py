@@ -25,7 +25,7 @@ def test_a_diff_is_coloured_and_escaped_and_can_be_approved_for_the_session(tenu
     model.script(edit("one", "two\x1b[2K"), edit("two", "three"), calls(call("bash", command="true\nfalse")))
     job = tenuto.on_terminal("run", "Go.").expect("\x1b[31m  -one").expect("\x1b[32m  +two\\u{1b}[2K")
     job.expect("write(=").expect("s for this session").type("s\n")
-    job.expect("  $ true").expect("  > false").expect("Run bash?").type("n\n").end()
+    job.expect("  $ true").expect("  > false").expect("Run bash?").type("n\n").end(6)
     assert file.read_text() == "three\x1b[2K\n"
 
 

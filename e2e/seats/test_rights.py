@@ -1,10 +1,9 @@
 """A worker has no right that its lead has lost."""
 
-from support import Team, call, calls
+from support import call, calls
 
 
-def test_a_worker_loses_what_its_lead_loses(launch, model):
-    team = Team(launch)
+def test_a_worker_loses_what_its_lead_loses(team, model):
     lead = team.sit("zeta", permissionRules={"allow": ["write"]})
     worker = team.spawn("zeta/scribe")
     lead.call("session.options.update", permissionRules={"deny": ["write"]}, excludedTools=["bash"])
@@ -17,8 +16,7 @@ def test_a_worker_loses_what_its_lead_loses(launch, model):
     assert "bash" not in model.requests[-1].tools and "view" in model.requests[-1].tools
 
 
-def test_a_worker_does_not_gain_what_its_lead_gains(launch, model):
-    team = Team(launch)
+def test_a_worker_does_not_gain_what_its_lead_gains(team, model):
     lead = team.sit("zeta", excludedTools=["bash"])
     team.spawn("zeta/scribe")
     lead.call("session.options.update", excludedTools=[])

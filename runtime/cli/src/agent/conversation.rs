@@ -3,7 +3,7 @@
 //! Attaching takes a session from other runtimes and replaces its hosted tools. So an existing session is joined only
 //! when nothing else will do, and never while it has work that needs an application's tools.
 
-use tenuto_client::{Client, SessionConfig, Verdict};
+use tenuto_client::{Client, Events, Opening, SessionConfig, Verdict};
 use tenuto_protocol::methods::{Delete, SendMessage};
 use tenuto_protocol::{
     Attachment, Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, ResponseFormat, Result,
@@ -181,8 +181,9 @@ impl Conversation {
         let settings = &mut config.options.settings;
         (settings.detached, settings.streaming) = (Some(true), Some(true));
         settings.permissions = Some(PermissionRoute::Inbox);
-        let id = self.client().create_session(config).await?.id().clone();
-        Ok(id)
+        let (session, events) = self.client().attach(Opening::Create, config).await?;
+        tokio::spawn(show_early_warnings(events));
+        Ok(session.id().clone())
     }
 
     async fn prepare_to_send(&mut self, id: &SessionId) -> Result<()> {
@@ -254,10 +255,11 @@ impl Conversation {
             );
             return Err(Error::new(ErrorCode::SessionBusy, message));
         }
-        let config = self.config(policy::changes(&self.policy, &standing.setup.settings));
-        match self.client().resume_session(id.clone(), config).await {
+        let mut config = self.config(policy::changes(&self.policy, &standing.setup.settings));
+        config.options.session_id = Some(id.clone());
+        match self.client().attach(Opening::Resume, config).await {
             Err(refusal) if refusal.code == ErrorCode::SessionInUse => return self.leave_with_owner(id, standing),
-            joined => joined?,
+            joined => tokio::spawn(show_early_warnings(joined?.1)),
         };
         self.model = None;
         self.new_directory = None;
@@ -337,5 +339,18 @@ impl Conversation {
 
     pub fn client(&self) -> &Client {
         &self.sidecar.client
+    }
+}
+
+/// The workspace is read as soon as a client attaches, so its warnings can come before any run is followed.
+async fn show_early_warnings(mut events: Events) {
+    while let Ok(event) = events.next().await {
+        match event.payload {
+            Payload::SessionWarning(warning) if warning.warning_type == "workspace" => {
+                notes::warn_once(&warning.message)
+            }
+            Payload::AssistantMessage(_) => return,
+            _ => {}
+        }
     }
 }

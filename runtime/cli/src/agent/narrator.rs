@@ -50,6 +50,9 @@ impl<'a> Narrator<'a> {
                 notes::say(Style::Yellow, &format!("Asking again: {}", escape::brief(&refused.reason, REASON_LENGTH)));
             }
             Payload::TurnRetry(retry) => notes::say(Style::Yellow, &format!("Trying again: {}", retry.reason)),
+            Payload::SessionWarning(warning) if warning.warning_type == "workspace" => {
+                notes::warn_once(&warning.message)
+            }
             Payload::SessionWarning(warning) => notes::say(Style::Yellow, &warning.message),
             Payload::ToolStart(call) => self.progress.start(call),
             Payload::PartialOutput(output) => self.progress.output(output),

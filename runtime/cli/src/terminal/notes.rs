@@ -90,3 +90,13 @@ pub async fn waiting_for<T>(awaited: &str, work: impl Future<Output = T>) -> T {
         }
     }
 }
+
+/// Shows a warning, unless this command has shown the same one already.
+pub fn warn_once(text: &str) {
+    static SHOWN: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+    let mut shown = SHOWN.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    if !shown.iter().any(|earlier| earlier == text) {
+        shown.push(text.into());
+        say(Style::Yellow, text);
+    }
+}

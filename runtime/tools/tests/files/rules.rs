@@ -105,7 +105,7 @@ fn a_search_does_not_walk_into_what_is_restricted() {
     let withheld = "[The permission rules or the sandbox kept some paths from this search.]";
     assert_eq!(bench.text("grep", json!({"pattern": "x"})), format!("./open\n{withheld}"));
     assert_eq!(bench.text("glob", json!({"pattern": "**"})), format!("./keys/alias\n./open\n{withheld}"));
-    assert_eq!(bench.text("grep", json!({"pattern": "x", "path": "private"})), "private/diary");
+    assert_eq!(bench.text("grep", json!({"pattern": "x", "path": "private"})), format!("private/diary\n{withheld}"));
     bench.refuses("view", json!({"path": "keys/alias"}), "read(**/*.pem)");
 }
 
