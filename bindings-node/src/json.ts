@@ -1,9 +1,7 @@
 /** JSON in which an integer keeps its digits. One that a `number` would round is a `bigint`. */
 
-import { randomUUID } from "node:crypto";
-
 /** No text from outside can begin with this, so a string that does stands for an integer. */
-const MARK = randomUUID();
+const MARK = `${Math.random()}${Math.random()}#`.replaceAll(/[.+-]/g, "");
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, "g");
 

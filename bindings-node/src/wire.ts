@@ -1751,7 +1751,8 @@ export interface PendingPermissions {
 export interface PendingPermission {
   /** Names something that waits for an outside answer. */
   requestId: string;
-  request: PermissionRequest;
+  /** As in `permission.requested`, except that a command has the `kind` `commands`, and `commandIdentifiers`. */
+  request: unknown;
 }
 
 export interface ApproveAllParams {

@@ -104,7 +104,7 @@ describe("options", () => {
 
   test("that are not JSON are refused by name", async (t) => {
     const { client } = await start(t);
-    await assert.rejects(client.createSession({ permissionTimeoutMs: 1n }), { code: "invalid_params" });
+    await assert.rejects(client.createSession({ permissionTimeoutMs: -1n }), { code: "invalid_params" });
     await assert.rejects(client.createSession({ streaming: "yes" }), tenuto.InvalidRequestError);
     await assert.rejects(client.call("session.create", {}), { message: /openSession/ });
     await assert.rejects(client.call("no.such"), { name: "UnsupportedError", code: "method_not_found" });

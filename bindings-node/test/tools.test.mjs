@@ -73,13 +73,14 @@ test("a handler may return anything", async (t) => {
     [undefined, ""],
     [null, ""],
     [0, "0"],
+    [1n, "1"],
     [{ list: [1] }, '{"list":[1]}'],
     [{ textResultForLlm: "whole", resultType: "success" }, "whole"],
     ["half \ud83d of a pair", "half \ufffd of a pair"],
     ["é".repeat(20_000), "é".repeat(20_000)],
   ];
   const whole = { textResultForLlm: "" };
-  const unfit = [1n, circle, { ...whole, resultType: "odd" }, { ...whole, toolTelemetry: circle }];
+  const unfit = [circle, { ...whole, resultType: "odd" }, { ...whole, toolTelemetry: circle }];
   let value;
   const session = await (await start(t)).client.createSession({ tools: [quickTool("give", { handler: () => value })] });
   for (const [given, text] of cases) {

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from copilot.generated.rpc import PendingPermissionRequestList
 
 from support import Reply, call, calls, eventually, refused, tool
 
@@ -146,7 +147,9 @@ def test_a_near_miss_of_a_guard_is_refused(create, slip, meant):
 
 def test_the_sandbox_hides_the_usual_places_of_credentials(create, model, work):
     places = [put(work.parent / place, "hush") for place in [".ssh/id_ed25519", ".aws/credentials", ".netrc"]]
-    put(work.parent / ".gitconfig", "open")
+    put(work.parent / ".gitconfig", "# open")
+    places.append(work.parent / ".aws/config")
+    places[-1].symlink_to(put(work.parent / "dotfiles/aws", "hush"))
     session = create(permissionRules=ALLOW_ALL, sandbox={"enabled": True})
     reads = [bash(f"cat {place}") for place in places] + [call("view", path=str(place)) for place in places]
     control, *told = results(session, model, bash("cat ~/.gitconfig"), *reads)
@@ -160,3 +163,19 @@ def test_a_file_is_put_back_even_if_the_runtime_is_killed(runtime, create, model
     eventually((work / ".mcp.json").exists)
     runtime.kill()
     eventually(lambda: not (work / ".mcp.json").exists())
+
+
+def test_the_stock_sdk_can_read_the_list_of_pending_requests(create, model):
+    session = create(permissions="inbox")
+    model.script(calls(bash("ls | wc")))
+    session.send("go")
+    session.next("permission.requested")
+    [pending] = PendingPermissionRequestList.from_dict(session.call("session.permissions.pendingRequests")).items
+    assert pending.request.command_identifiers == ["ls", "wc"]
+
+
+def test_an_exclusion_holds_in_any_case_of_letters_and_a_slip_inside_a_guard_is_refused(create, model):
+    create(excludedTools=["Bash"]).ask("go")
+    assert "bash" not in model.requests[-1].tools
+    with refused("invalid_params", naming="excludeTools"):
+        create(defaultAgent={"excludeTools": ["bash"]})

@@ -165,9 +165,11 @@ test("after a crash calls fail, and a new client resumes", async (t) => {
 
 test("methods give null and take no argument where the SDK's types say so", async (t) => {
   const client = await (await setUp(t)).sidecar();
-  const session = await client.createSession({ onPermissionRequest: approveAll });
+  const customAgents = [{ name: "critic", prompt: "Carp." }];
+  const session = await client.createSession({ onPermissionRequest: approveAll, customAgents });
   assert.equal((await session.rpc.agent.getCurrent()).agent, null);
   assert.ok((await client.rpc.tools.list()).tools.some(({ name }) => name === "bash"));
   const { agents } = await session.rpc.agent.list({ includeBuiltInAgents: true, includePrompt: true });
-  assert.ok(agents.find(({ name }) => name === "explore").prompt);
+  assert.equal(agents[0].prompt, "Carp.");
+  assert.ok(agents.some(({ name }) => name === "explore"));
 });

@@ -75,8 +75,12 @@ def test_a_slip_in_the_name_of_a_configured_provider_is_refused(launch, model, p
     tables = f'[providers.hosted]\nbase_url = "{model.url}"\n[providers.private]\nbase_url = "{private.url}"\n'
     launch.configure(f'provider = "hosted"\n{tables}')
     session = launch.tcp().connect().create(model="private/big")
-    with refused("model_not_configured", naming="privte/big"):
-        session.call("session.model.switchTo", modelId="privte/big")
+    for slip in ["privte/big", "private:big", "big"]:
+        with refused("model_not_configured", naming=slip):
+            session.call("session.model.switchTo", modelId=slip)
+        with refused("model_not_configured", naming=slip):
+            session.call("session.resume", model=slip)
+    session.call("session.model.switchTo", modelId="mock")
 
 
 def test_another_programs_sidecar_does_not_carry_a_session_to_its_own_endpoint(launch, client, model, private):

@@ -1130,7 +1130,8 @@ class PendingPermissions(Record):
 class PendingPermission(Record):
     request_id: str
     """Names something that waits for an outside answer."""
-    request: PermissionRequest
+    request: Any
+    """As in `permission.requested`, except that a command has the `kind` `commands`, and `commandIdentifiers`."""
 
 
 class ApproveAllParams(Record):

@@ -35,8 +35,10 @@ pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Revi
         waits.retain(|wait| wait.request_id.as_ref().is_some_and(|request| !handled.contains(request)));
         for pending in permissions.items {
             let wait = waits.iter().find(|wait| wait.request_id.as_ref() == Some(&pending.request_id));
-            if let Some(call_id) = wait.and_then(|wait| wait.call_id.clone()) {
-                session.ask(link, pending.request_id, call_id, pending.request);
+            if let Some(call_id) = wait.and_then(|wait| wait.call_id.clone())
+                && let Ok(request) = pending.as_asked()
+            {
+                session.ask(link, pending.request_id, call_id, request);
             }
         }
     });

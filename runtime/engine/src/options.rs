@@ -46,13 +46,17 @@ const MISPLACED_GUARDS: &[(&str, &str)] = &[
     ("cwd", "workingDirectory"),
     ("deniedTools", "excludedTools"),
     ("deny", "permissionRules"),
+    ("denyRules", "permissionRules"),
     ("disabledTools", "excludedTools"),
     ("disallowedTools", "excludedTools"),
     ("maxDurationMs", "budget"),
     ("maxTokens", "budget"),
     ("maxTurns", "budget"),
+    ("permissionMode", "permissionRules"),
     ("rules", "permissionRules"),
+    ("sandboxEnabled", "sandbox"),
     ("sandboxMode", "sandbox"),
+    ("workDir", "workingDirectory"),
 ];
 
 /// Stock SDKs send these unasked, and what they ask for already holds.

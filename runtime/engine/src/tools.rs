@@ -17,12 +17,19 @@ pub(crate) enum Source {
 
 pub(crate) fn is_allowed(settings: &Settings, source: Source, name: &str) -> bool {
     settings.available_tools.as_ref().is_none_or(|patterns| matches(patterns, source, name))
-        && !settings.excluded_tools.as_ref().is_some_and(|patterns| matches(patterns, source, name))
+        && !settings.excluded_tools.as_ref().is_some_and(|patterns| excludes(patterns, source, name))
 }
 
 pub(crate) fn is_hidden_from_default_agent(settings: &Settings, source: Source, name: &str) -> bool {
     let hidden = settings.default_agent.as_ref().and_then(|agent| agent.excluded_tools.as_ref());
-    hidden.is_some_and(|patterns| matches(patterns, source, name))
+    hidden.is_some_and(|patterns| excludes(patterns, source, name))
+}
+
+/// Other runtimes write `Bash`, and whoever excludes that means the built-in tool too.
+pub(crate) fn excludes(patterns: &[String], source: Source, name: &str) -> bool {
+    let names_builtin =
+        |pattern: &String| pattern.strip_prefix("builtin:").unwrap_or(pattern).eq_ignore_ascii_case(name);
+    matches(patterns, source, name) || (source == Source::Builtin && patterns.iter().any(names_builtin))
 }
 
 pub(crate) fn matches(patterns: &[String], source: Source, name: &str) -> bool {

@@ -32,6 +32,8 @@ pub struct Message {
     pub mode: Option<SendMode>,
     /// Shown in place of the prompt.
     pub display_prompt: Option<String>,
+    // To ignore this spelling would let a run change files that was meant only to plan.
+    #[serde(alias = "agent_mode")]
     pub agent_mode: Option<AgentMode>,
     /// Absent or `user` for a person's message.
     pub source: Option<String>,

@@ -114,6 +114,7 @@ pub struct ModelLimits {
 }
 
 #[apply(object)]
+#[serde(deny_unknown_fields)]
 pub struct DefaultAgent {
     /// Hidden from the model, but open to direct calls.
     pub excluded_tools: Option<Vec<String>>,

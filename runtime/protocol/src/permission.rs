@@ -102,7 +102,29 @@ pub struct PendingPermissions {
 #[apply(object)]
 pub struct PendingPermission {
     pub request_id: RequestId,
-    pub request: PermissionRequest,
+    /// As in `permission.requested`, except that a command has the `kind` `commands`, and `commandIdentifiers`.
+    pub request: Value,
+}
+
+impl PendingPermission {
+    /// Protocol v3 lists a request in the form that it gives to a prompt on a screen.
+    pub fn new(request_id: RequestId, asked: &PermissionRequest) -> Self {
+        let mut request = serde_json::json!(asked);
+        if let Subject::Shell { commands, .. } = &asked.subject {
+            request["kind"] = "commands".into();
+            request["commandIdentifiers"] = commands.iter().map(|command| command.identifier.as_str()).collect();
+        }
+        Self { request_id, request }
+    }
+
+    /// The request as its `permission.requested` gave it.
+    pub fn as_asked(&self) -> serde_json::Result<PermissionRequest> {
+        let mut request = self.request.clone();
+        if request["kind"] == "commands" {
+            request["kind"] = "shell".into();
+        }
+        crate::json::decode(&request)
+    }
 }
 
 #[apply(object)]

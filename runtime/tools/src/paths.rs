@@ -51,11 +51,13 @@ fn step(path: &mut PathBuf, component: Component) {
     }
 }
 
-/// The glob that takes square brackets as text, and not as a class of characters.
+/// The glob that takes square brackets as text, and not as a class of characters. So it takes braces, unless they
+/// could hold alternatives.
 pub fn escape_brackets(glob: &str) -> String {
     let mut escaped = String::new();
     for character in glob.chars() {
-        if matches!(character, '[' | ']') && !escaped.ends_with('\\') {
+        let is_bracket = matches!(character, '[' | ']') || (matches!(character, '{' | '}') && !glob.contains(','));
+        if is_bracket && !escaped.ends_with('\\') {
             escaped.push('\\');
         }
         escaped.push(character);

@@ -172,7 +172,7 @@ impl Session {
             && !settings
                 .excluded_tools
                 .as_ref()
-                .is_some_and(|patterns| names.any().any(|name| tools::matches(patterns, names.source, name)))
+                .is_some_and(|patterns| names.any().any(|name| tools::excludes(patterns, names.source, name)))
     }
 
     fn is_offered(&self, subagent: Option<&Subagent>, source: Source, name: &str) -> bool {

@@ -117,9 +117,7 @@ impl Session {
 
     pub fn pending_permissions(&self) -> Vec<PendingPermission> {
         let pending = |call: &Call| match &call.stage {
-            Stage::Asking { request, asked, .. } => {
-                Some(PendingPermission { request_id: request.clone(), request: (**asked).clone() })
-            }
+            Stage::Asking { request, asked, .. } => Some(PendingPermission::new(request.clone(), asked)),
             _ => None,
         };
         self.state.calls.iter().filter_map(pending).collect()

@@ -9,6 +9,7 @@ use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::Caller;
+use super::reports::inspect;
 use super::settings::{
     check_detached, check_guards, check_options, check_stored_directory, confirm_model, is_new_model_of_runtime,
     required_id, warn_of_ignored,
@@ -83,8 +84,16 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     tenuto_tools::mcp::check(&servers.configs)?;
     let access = Access { provider, models, client_name: options.client_name, servers };
     let model = options.settings.model.clone();
-    if let Some(model) = model.as_deref().filter(|_| needs == Needs::New || access.has_provider()) {
-        confirm_model(model, &access, &caller.runtime().options.config, None).await?;
+    if let Some(model) = &model {
+        let runtime = caller.runtime();
+        let mut last_used = None;
+        if needs != Needs::New && runtime.options.config.has_several_providers() {
+            last_used = inspect(runtime, &id, |session| session.setup().endpoint.clone()).await?;
+        }
+        // A session that lacks its own provider stalls, whatever model it names.
+        if needs == Needs::New || access.has_provider() || last_used.as_ref().is_some_and(|last| !last.is_own) {
+            confirm_model(model, &access, &runtime.options.config, last_used.as_ref()).await?;
+        }
     }
     let seating = options.seat.map(|seat| plan_seating(caller.runtime(), seat, None)).transpose()?;
     let client = Client {

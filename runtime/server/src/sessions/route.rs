@@ -47,7 +47,10 @@ impl Route {
         // Many models have a slash in their own name, so a slash is suspect only where it could name a provider.
         let could_name_a_provider = config.has_several_providers()
             || last_used.is_some_and(|last| last.name.as_deref() == provider_named && *last != reference);
-        let is_doubtful = !access.models.is_empty() || (provider_named.is_some() && could_name_a_provider);
+        let leaves_its_provider = config.has_several_providers()
+            && last_used.is_some_and(|last| last.name.is_some() && last.name != reference.name);
+        let is_doubtful =
+            !access.models.is_empty() || leaves_its_provider || (provider_named.is_some() && could_name_a_provider);
         let doubtful_model = model.filter(|_| is_doubtful && !is_routed).map(String::from);
         Ok(Self { endpoint, reference, doubtful_model })
     }

@@ -22,6 +22,10 @@ const MAX_INLINE_BYTES: usize = 16 << 10;
 /// How long a pipe may stay open after the last process. Only one that was handed to a stranger does.
 const DRAIN: Duration = Duration::from_secs(2);
 
+/// The kernel's own words do not say why, and Git goes on after some such failures as if it had stored its settings.
+const PROTECTED: &str = "\n[The sandbox keeps Git's configuration and hooks, and other files that programs outside it \
+    run, from being changed. So a new remote or upstream branch is not stored: name them in each command.]";
+
 pub async fn run(
     context: ToolContext,
     call: Bash,
@@ -32,6 +36,7 @@ pub async fn run(
     let capture = Capture::new(&context);
     let time_allowed = call.timeout.map_or(Duration::MAX, Duration::from_secs);
     let (launch, _script) = blocking(move || prepare(&context, &call, &shown)).await??;
+    let is_sandboxed = launch.confinement.is_some();
     if stop.is_cancelled() {
         return Err(STOPPED.into());
     }
@@ -65,7 +70,10 @@ pub async fn run(
         None if stop.is_cancelled() => STOPPED.into(),
         None => format!("The command was stopped at its `timeout` of {} seconds.", time_allowed.as_secs()),
     };
-    let printed = printed.await?;
+    let mut printed = printed.await?;
+    if is_sandboxed && ["Device or resource busy", "Read-only file system"].iter().any(|it| printed.contains(it)) {
+        printed += PROTECTED;
+    }
     let text = if printed.is_empty() { ending } else { format!("{printed}\n{ending}") };
     Ok(Outcome { text, is_error: code.is_none(), ..Outcome::default() })
 }

@@ -179,10 +179,13 @@ fn matches(pattern: &[String], words: &[Word], reading: Reading) -> bool {
             // An option that follows the whole pattern makes it another command, unless the pattern ends with `*`.
             next[pattern.len()] = false;
         }
-        follows_option = is_option(word.text()) && !word.text().contains('=');
+        // In quotes, an option's value is one word whatever it turns out to be.
+        let is_quoted_value =
+            reading.skips_options && follows_option && word.source.starts_with('"') && !word.source.contains('@');
+        follows_option = is_option(word.text()) && !word.text().contains('=') && !word.text().starts_with("--no-");
         for index in (0..reached.len()).filter(|&index| reached[index]) {
             match (pattern.get(index), &word.literal) {
-                (_, None) if reading.unknown_matches_anything => next[index..].fill(true),
+                (_, None) if reading.unknown_matches_anything && !is_quoted_value => next[index..].fill(true),
                 (Some(part), _) if part == "*" => next[index] = true,
                 (Some(part), Some(literal)) if wildcard(part, literal) => next[index + 1] = true,
                 (Some(part), None) if *part == word.source => next[index + 1] = true,

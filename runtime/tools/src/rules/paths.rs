@@ -23,8 +23,8 @@ pub struct PathPattern {
     /// The components before the first wildcard.
     base: PathBuf,
     below: Below,
-    /// The pattern with its square brackets taken as text, as in `app/[id]/`, if it has any.
-    literally: Option<Box<Self>>,
+    /// The pattern with its brackets taken as text, as in `app/[id]/`, if it has any.
+    literally: Vec<Self>,
 }
 
 enum Below {
@@ -42,6 +42,8 @@ enum Below {
 enum Brackets {
     Classes,
     Text,
+    /// As in `app/[id]/*.[jt]s`.
+    TextInDirectories,
 }
 
 /// The rules about one tool, placed in a working directory.
@@ -69,43 +71,51 @@ impl Target {
 impl PathPattern {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
         if let Some(path) = text.strip_prefix('=') {
-            return Ok(Self { base: path.into(), below: Below::Exact, literally: None });
+            return Ok(Self { base: path.into(), below: Below::Exact, literally: Vec::new() });
         }
         let with_classes = Self::parse_glob(text, Brackets::Classes);
-        if !text.contains('[') {
+        if !text.contains(['[', '{']) {
             return with_classes;
         }
-        let literally = Self::parse_glob(text, Brackets::Text);
-        match with_classes {
-            Ok(pattern) => Ok(Self { literally: literally.ok().map(Box::new), ..pattern }),
+        let readings = [Brackets::Text, Brackets::TextInDirectories].map(|it| Self::parse_glob(text, it).ok());
+        let mut literally: Vec<Self> = readings.into_iter().flatten().collect();
+        let first = match with_classes {
+            Ok(pattern) => pattern,
             // `[user-id]` is no class, since its range runs backwards. A bracket that is never closed is a slip.
-            Err(_) if text.contains(']') => literally,
-            Err(fault) => Err(fault),
-        }
+            Err(_) if text.contains([']', '}']) && !literally.is_empty() => literally.remove(0),
+            Err(fault) => return Err(fault),
+        };
+        Ok(Self { literally, ..first })
     }
 
     fn parse_glob(text: &str, brackets: Brackets) -> Result<Self, String> {
         let text = if text.ends_with('/') { format!("{text}**") } else { text.into() };
-        let is_wildcard = |it: char| matches!(it, '*' | '?' | '{') || (it == '[' && brackets == Brackets::Classes);
+        let is_wildcard = |it: char| matches!(it, '*' | '?' | '{') || (it == '[' && brackets != Brackets::Text);
         let Some(wild) = text.find(is_wildcard) else {
-            return Ok(Self { base: text.into(), below: Below::Nothing, literally: None });
+            return Ok(Self { base: text.into(), below: Below::Nothing, literally: Vec::new() });
         };
         let (base, rest) = text.split_at(text[..wild].rfind('/').map_or(0, |slash| slash + 1));
         if Path::new(rest).components().any(|component| component == Component::ParentDir) {
             return Err("`..` after a wildcard matches nothing. Take it out.".into());
         }
-        let rest = if brackets == Brackets::Text { paths::escape_brackets(rest) } else { rest.into() };
+        let rest = match (brackets, rest.rsplit_once('/')) {
+            (Brackets::Text, _) => paths::escape_brackets(rest),
+            (Brackets::TextInDirectories, Some((parents, name))) => {
+                format!("{}/{name}", paths::escape_brackets(parents))
+            }
+            _ => rest.into(),
+        };
         let globs = [Some(&*rest), rest.strip_suffix("/**")].into_iter().flatten();
         let globs = globs.map(|glob| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build());
         let glob = (globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new))
             .map_err(|cause| format!("Its glob has a fault: {}. Write one such as `src/**`.", cause.kind()))?;
         let is_recursive = rest == "**" || rest.ends_with("/**");
         let below = Below::Glob { glob, is_recursive, is_unanchored: text.starts_with("**/") };
-        Ok(Self { base: base.into(), below, literally: None })
+        Ok(Self { base: base.into(), below, literally: Vec::new() })
     }
 
     fn readings(&self) -> impl Iterator<Item = &Self> {
-        [self].into_iter().chain(self.literally.as_deref())
+        [self].into_iter().chain(&self.literally)
     }
 
     /// An allow rule does not follow a symlink in its own path: a stranger's `src` may lead anywhere.

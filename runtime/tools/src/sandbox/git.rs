@@ -13,10 +13,13 @@ const SEARCH_DEPTH: usize = 3;
 const SEARCH_DIRECTORIES: usize = 2000;
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
-/// What `git init`, `git clone` and naming an author write. None of it starts a program.
-const HARMLESS_KEYS: [&str; 18] = [
+/// What `git init`, `git clone` and everyday settings write. None of it starts a program.
+const HARMLESS_KEYS: &[&str] = &[
     "branch.merge",
+    "branch.rebase",
     "branch.remote",
+    "commit.gpgsign",
+    "core.autocrlf",
     "core.bare",
     "core.filemode",
     "core.ignorecase",
@@ -26,11 +29,20 @@ const HARMLESS_KEYS: [&str; 18] = [
     "core.symlinks",
     "core.worktree",
     "extensions.objectformat",
+    "extensions.partialclone",
     "extensions.refstorage",
     "init.defaultbranch",
+    "pull.ff",
+    "pull.rebase",
+    "push.default",
     "remote.fetch",
+    "remote.mirror",
+    "remote.partialclonefilter",
+    "remote.promisor",
     "remote.tagopt",
     "remote.url",
+    "submodule.active",
+    "submodule.url",
     "user.email",
     "user.name",
 ];
@@ -47,7 +59,8 @@ pub fn own_controls(checkout: &Path) -> Vec<PathBuf> {
     if directory != dot_git {
         controls.push(dot_git);
     }
-    for (key, value) in settings(&common.join("config")).unwrap_or_default() {
+    let configs = ["~/.gitconfig", "~/.config/git/config", "config"].map(|config| paths::absolute(&common, config));
+    for (key, value) in configs.iter().filter_map(|config| settings(config)).flatten() {
         match key.as_str() {
             // A tool such as Husky names `.husky/_`, whose scripts run those in the directory above.
             "core.hookspath" => controls.push(paths::absolute(checkout, value.trim_end_matches("/_"))),
@@ -139,6 +152,23 @@ pub fn is_harmless(path: &Path) -> bool {
     }
 }
 
+/// A new repository's configuration without the settings that could start a program. Git may need the rest to read the
+/// repository at all.
+pub fn harmless_part(config: &Path) -> Option<String> {
+    let mut kept = String::new();
+    let mut header = String::new();
+    for line in read(config)?.lines() {
+        let alone = parse_settings(&format!("{header}\n{line}"));
+        if alone.is_empty() && line.trim_start().starts_with('[') {
+            header = line.into();
+        }
+        if alone.iter().all(|(key, _)| HARMLESS_KEYS.contains(&key.as_str())) {
+            kept += &format!("{line}\n");
+        }
+    }
+    Some(kept)
+}
+
 fn controls_in(git_directory: &Path) -> Vec<PathBuf> {
     CONTROLLING.iter().map(|name| git_directory.join(name)).collect()
 }
@@ -160,10 +190,10 @@ fn follow(directory: &Path, file: &str, prefix: &str) -> Option<PathBuf> {
 
 /// Each `section.key` in lower case, without its subsection, and its value. A line that this reading does not fit
 /// gives a key that is no real one, so it never passes for harmless.
-fn settings(config: &Path) -> Option<Vec<(String, String)>> {
+fn parse_settings(text: &str) -> Vec<(String, String)> {
     let mut section = String::new();
     let mut settings = Vec::new();
-    for line in read(config)?.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';'])) {
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';'])) {
         let header = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).filter(|it| !it.contains(']'));
         if line.ends_with('\\') {
             settings.push((line.into(), String::new()));
@@ -175,7 +205,11 @@ fn settings(config: &Path) -> Option<Vec<(String, String)>> {
             settings.push((key, value.trim().trim_matches('"').into()));
         }
     }
-    Some(settings)
+    settings
+}
+
+fn settings(config: &Path) -> Option<Vec<(String, String)>> {
+    Some(parse_settings(&read(config)?))
 }
 
 /// A FIFO would block the reader, and a device may never end.

@@ -77,7 +77,10 @@ impl Confinement {
         let is_opened = |root: &PathBuf| real.starts_with(root) && git::is_control(root) && !root.ends_with(".git");
         let is_control = git::is_control(real) && !self.writable.iter().any(is_opened);
         // A file in the place of a protected path's directory would be in the way of putting that path back.
-        is_control || self.protected.iter().any(|path| real.starts_with(path) || path.starts_with(real))
+        let is_server_file = real.ends_with(".mcp.json") && !self.writable.iter().any(|root| root == real);
+        is_control
+            || is_server_file
+            || self.protected.iter().any(|path| real.starts_with(path) || path.starts_with(real))
     }
 
     /// Confines this process for good. It must have one thread.

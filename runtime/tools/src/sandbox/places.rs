@@ -54,13 +54,12 @@ const CREDENTIAL_VARIABLES: [&str; 7] = [
 ];
 
 /// Agents and editors start what these name when they open a project. They are relative to the project.
-const RUN_FROM_A_PROJECT: [&str; 7] = [
+const RUN_FROM_A_PROJECT: [&str; 6] = [
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".cursor/mcp.json",
     ".mcp.json",
     ".vscode/mcp.json",
-    ".vscode/settings.json",
     ".vscode/tasks.json",
 ];
 
@@ -92,6 +91,11 @@ pub fn credentials() -> Vec<PathBuf> {
     for list in CREDENTIAL_VARIABLES.iter().filter_map(std::env::var_os) {
         places.extend(std::env::split_paths(&list).filter(|path| path.is_absolute()));
     }
+    // A tool for dotfiles links each file of such a directory to somewhere else.
+    let entries = places.iter().filter_map(|place| std::fs::read_dir(place).ok()).flatten().flatten();
+    let links: Vec<PathBuf> =
+        entries.map(|entry| entry.path()).filter(|path| path.is_symlink() && path.is_file()).collect();
+    places.extend(links);
     // A variable may name `/dev/null` to switch a program's credentials off.
     let exists = |place: &PathBuf| place.is_file() || place.is_dir();
     places.iter().filter_map(|place| paths::resolve(place).ok()).filter(exists).collect()

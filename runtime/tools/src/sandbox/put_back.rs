@@ -91,7 +91,11 @@ impl Baseline {
             }
         }
         for path in confinement.controls_of_repositories() {
-            if !self.copies.paths.contains_key(&path) && !was_mounted(&path) && self.copies.may_be_newer(&path) {
+            if !self.copies.paths.contains_key(&path)
+                && !was_mounted(&path)
+                && self.copies.may_be_newer(&path)
+                && !self.copies.has_twin_of(&path)
+            {
                 said.extend(restore(&path, &Content::Absent, confinement));
             }
         }
@@ -112,6 +116,12 @@ impl Copies {
         let taken_at = SystemTime::now();
         let paths = confinement.protected.iter().cloned().chain(confinement.controls_of_repositories());
         Self { taken_at, paths: paths.map(|path| (path.clone(), Content::of(&path))).collect() }
+    }
+
+    /// A repository that was moved or copied has only what the user had put there.
+    fn has_twin_of(&self, path: &Path) -> bool {
+        let content = Content::of(path);
+        self.paths.iter().any(|(original, copy)| original.file_name() == path.file_name() && *copy == content)
     }
 
     /// The search for repositories is bounded, so it may come upon one that was there all along.
@@ -135,8 +145,15 @@ fn restore(path: &Path, before: &Content, confinement: &Confinement) -> Option<S
             return None;
         }
     }
+    let is_new_config = planted_link.is_none() && *before == Content::Absent && path.ends_with(".git/config");
+    let cleaned = if is_new_config { git::harmless_part(path) } else { None };
+    let cleaned = cleaned.map(|text| Content::File { bytes: text.into(), mode: 0o644 });
+    let before = cleaned.as_ref().unwrap_or(before);
     let restored = set_aside(planted_link.unwrap_or(path)).and_then(|aside| before.write(path).map(|()| aside));
     let outcome = match restored {
+        Ok(Some(aside)) if cleaned.is_some() => {
+            format!("Only its ordinary settings were kept. The whole is now {aside}.")
+        }
         Ok(Some(aside)) => format!("It was put back as it was, and the changed one is now {aside}."),
         Ok(None) => "It was put back as it was.".into(),
         Err(cause) => format!("It could not be put back: {cause}. Tell the user to check it."),

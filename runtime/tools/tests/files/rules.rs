@@ -360,9 +360,23 @@ fn what_a_pattern_allows_runs_nothing_else_in_bash() {
 
 #[test]
 fn brackets_in_a_rule_are_also_taken_as_they_are() {
-    let deny = ["write(app/[id]/**)", "write(**/[user-id]/*.ts)", "write(app/[[...slug]]/page.tsx)", "write(log[0-9])"];
+    let deny = [
+        "write(app/[id]/**)",
+        "write(**/[user-id]/*.ts)",
+        "write(app/[[...slug]]/page.tsx)",
+        "write(log[0-9])",
+        "write(lib/[id]/*.[jt]s)",
+        "write({{name}}/**)",
+    ];
     let bench = ruled(json!({"allow": ["write(**)"], "deny": deny}));
-    let denied = ["app/[id]/route.ts", "app/a/[user-id]/b.ts", "app/[[...slug]]/page.tsx", "log1"];
+    let denied = [
+        "app/[id]/route.ts",
+        "app/a/[user-id]/b.ts",
+        "app/[[...slug]]/page.tsx",
+        "log1",
+        "lib/[id]/a.ts",
+        "{{name}}/a",
+    ];
     expect(&bench, "create", "deny", &denied);
     expect(&bench, "create", "allow", &["app/id/route.ts", "logs"]);
 }
@@ -377,7 +391,19 @@ fn options_do_not_get_a_command_past_a_deny_rule() {
     let reordered =
         ["git push origin main --force", "rm -fr x", "rm x -r -f", "git -c alias.c=commit c", "git -C $d $verb"];
     expect(&bench, "bash", "ask", &reordered);
-    expect(&bench, "bash", "allow", &["git log --grep commit", "git -C . status", "git push origin main", "rm -r x"]);
+    expect(
+        &bench,
+        "bash",
+        "allow",
+        &[
+            "git log --grep commit",
+            "git --no-pager grep commit",
+            "git -C \"$PWD\" status",
+            "git -C . status",
+            "git push origin main",
+            "rm -r x",
+        ],
+    );
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn glob_is_relative_to_its_root() {
         bench.text("glob", json!({"pattern": bench.path("src/**")})),
         bench.path("src/deep/a.ts").to_str().unwrap()
     );
-    bench.refuses("glob", json!({"pattern": "{"}), "Write a glob");
+    bench.refuses("glob", json!({"pattern": "{a,"}), "Write a glob");
 }
 
 #[test]

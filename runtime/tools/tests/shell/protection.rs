@@ -90,7 +90,12 @@ fn a_new_repository_is_kept_and_its_hooks_are_not() {
     assert_eq!(bash(&bench, "git clone -q . vendor/copy"), "[exit code 0]");
     assert_eq!(bash(&bench, "rm -rf vendor"), "[exit code 0]");
     let text = bash(&bench, "git init -q sub && git -C sub config core.fsmonitor x && echo x > sub/.git/hooks/update");
-    assert!(!bench.path("sub/.git/config").exists() && !bench.path("sub/.git/hooks/update").exists(), "{text}");
+    let config = String::from_utf8(bench.read("sub/.git/config")).unwrap();
+    assert!(config.contains("repositoryformatversion") && !config.contains("fsmonitor"), "{config}");
+    assert!(!bench.path("sub/.git/hooks/update").exists(), "{text}");
+
+    outside_the_sandbox(&bench, "git -C sub config alias.up pull");
+    assert_eq!(bash(&bench, "mv sub moved"), "[exit code 0]");
 }
 
 fn a_commit_works_in_a_linked_worktree() {
