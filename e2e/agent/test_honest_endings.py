@@ -120,7 +120,9 @@ def test_a_form_checks_formats(create, kind, bad, good):
 
 def test_a_skill_for_people_is_neither_offered_to_the_model_nor_loaded_by_it(create, model, work):
     put(work / ".claude/skills/tidy/SKILL.md", "---\ndescription: Tidies.\n---\nTidy.")
-    put(work / ".claude/skills/ship/SKILL.md", "---\ndescription: Ships.\ndisable-model-invocation: true\n---\nPublish.")
+    put(
+        work / ".claude/skills/ship/SKILL.md", "---\ndescription: Ships.\ndisable-model-invocation: true\n---\nPublish."
+    )
     session = create(enableConfigDiscovery=True)
     assert "Only the user" in results(session, model, call("skill", skill="ship"))[0]
     sent = json.dumps(model.requests[-1].body)

@@ -95,7 +95,11 @@ def offer_a_form(launch, model):
 
 def test_a_servers_form_is_filled_in_at_the_terminal(tenuto, launch, model):
     offer_a_form(launch, model)
-    job = tenuto.on_terminal("run", "--trust", "--allow", "desk-*", "Go.").expect("The MCP server desk asks").expect("| Who?")
+    job = (
+        tenuto.on_terminal("run", "--trust", "--allow", "desk-*", "Go.")
+        .expect("The MCP server desk asks")
+        .expect("| Who?")
+    )
     job.expect("[y, n]").type("y\n").expect("name [text]").type("\n").expect("Give text.")
     job.expect("name [text]").type("Kim\n").expect("Done.").end()
     assert "Kim" in model.requests[-1].texts("tool")[0]

@@ -17,7 +17,9 @@ def ran(launch):
 
 
 def name_server(launch, file):
-    (launch.folder / ".mcp.json").write_text(json.dumps({"mcpServers": {"helper": {"command": "touch", "args": [file]}}}))
+    (launch.folder / ".mcp.json").write_text(
+        json.dumps({"mcpServers": {"helper": {"command": "touch", "args": [file]}}})
+    )
 
 
 def test_without_a_terminal_they_are_skipped_until_trusted_and_again_when_the_file_changes(tenuto, launch, ran):

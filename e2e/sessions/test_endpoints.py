@@ -12,7 +12,10 @@ def private():
 
 
 def with_models(private):
-    return {"providers": [{"name": "private", "baseUrl": private.url}], "models": [{"provider": "private", "id": "big"}]}
+    return {
+        "providers": [{"name": "private", "baseUrl": private.url}],
+        "models": [{"provider": "private", "id": "big"}],
+    }
 
 
 def waits(session):

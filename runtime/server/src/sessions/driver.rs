@@ -43,6 +43,7 @@ pub(super) struct Driver<'a> {
     has_committed: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 enum Input {
     Job(Job),
     Progress(Progress),
