@@ -7,7 +7,7 @@ export TENUTO_BIN := $(TARGET)/debug/tenuto
 RELEASE := $(TARGET)/release/tenuto
 
 .PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test fault-test fuzz test-real-model
-.PHONY: bench bench-cluster hot-code dist debug release browser postgres postgres-server
+.PHONY: bench bench-cluster dist debug release browser postgres postgres-server
 .NOTPARALLEL:
 
 test: test-rust test-e2e test-python test-node
@@ -70,10 +70,6 @@ bench: release $(VENV)/installed
 bench-cluster: release postgres-server $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.cluster
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.takeover
-
-hot-code: $(VENV)/installed
-	CARGO_PROFILE_RELEASE_STRIP=false cargo build --release --locked
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.hot_code
 
 dist: $(VENV)/installed
 	$(MAKE) -C bindings-python dist

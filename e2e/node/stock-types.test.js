@@ -59,8 +59,8 @@ const membersOf = (type) => (type.isUnion() ? type.types : [type]);
 function faultsOfValue(ours, stock, path, depth = 0) {
   const members = membersOf(checker.getNonNullableType(stock));
   // Events have a test of their own.
-
-     if (path.endsWith(".events[]") || depth > 5 || members.some((it) => it.flags & (ts.TypeFlags.Any | ts.TypeFlags.Unknown))) return [];
+  if (path.endsWith(".events[]")) return [];
+  if (depth > 5 || members.some((it) => it.flags & (ts.TypeFlags.Any | ts.TypeFlags.Unknown))) return [];
   return casesOf(ours).flatMap((one) => {
     const tag = ["type", "kind"].find((name) => one.properties?.[name] && members.length > 1);
     const words = tag && casesOf(one.properties[tag]).flatMap((it) => it.enum ?? it.const ?? []);

@@ -29,6 +29,7 @@ use crate::flags::{Command, Flags};
 
 fn main() -> ExitCode {
     tenuto_tools::process::supervise_if_asked();
+    tenuto_server::check_schema_if_asked();
     let exit = run(Flags::parse()).inspect_err(logging::report_failure).unwrap_or(Exit::Failure);
     ExitCode::from(exit as u8)
 }

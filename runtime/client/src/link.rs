@@ -41,42 +41,6 @@ struct Held {
 
 pub(crate) type Reply = BoxFuture<'static, Result<Box<RawValue>>>;
 
-/// These change nothing, so they are asked again when a connection takes their reply with it.
-const READS: &[&str] = &[
-    methods::Ping::NAME,
-    methods::GetRuntimeStatus::NAME,
-    methods::GetAuthStatus::NAME,
-    methods::ListModels::NAME,
-    methods::List::NAME,
-    methods::GetMetadata::NAME,
-    methods::ListQueue::NAME,
-    methods::GetMessages::NAME,
-    methods::ReadLog::NAME,
-    methods::ListPermissions::NAME,
-    methods::GetStatus::NAME,
-    methods::GetTranscript::NAME,
-    methods::WaitForRun::NAME,
-    methods::ListRequests::NAME,
-    methods::Watch::NAME,
-    methods::PageSessions::NAME,
-    methods::GetThread::NAME,
-    methods::ListThreads::NAME,
-    methods::ListWorkspaces::NAME,
-    methods::GetAccess::NAME,
-    methods::ListSeats::NAME,
-    methods::WhoAmI::NAME,
-    methods::ListMail::NAME,
-    methods::ListTools::NAME,
-    methods::GetModel::NAME,
-    methods::GetActivity::NAME,
-    methods::ListAgents::NAME,
-    methods::GetAgent::NAME,
-    methods::ListSkills::NAME,
-    methods::ListMcpServers::NAME,
-    methods::ListMcpTools::NAME,
-    methods::IsMcpServerRunning::NAME,
-];
-
 const LIFECYCLE_BACKLOG: usize = 1024;
 
 impl Link {
@@ -102,7 +66,7 @@ impl Link {
     }
 
     pub async fn call_raw(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
-        if READS.contains(&method) {
+        if methods::kind_of(method) == Some(methods::Kind::Read) {
             return self.repeat(method, params).await;
         }
         match self.request(method, params).await {
@@ -217,9 +181,9 @@ impl Link {
 
 /// A wait that nobody wants any more must not stay open in the runtime. A change is never cut off half done.
 fn send(peer: &Peer, method: &str, params: &str) -> Reply {
-    match READS.contains(&method) || method == methods::Elicit::NAME || method == methods::Observe::NAME {
-        true => peer.call_until_dropped(method, params).boxed(),
-        false => peer.call_raw(method, params).boxed(),
+    match methods::kind_of(method) {
+        Some(methods::Kind::Read | methods::Kind::Wait) => peer.call_until_dropped(method, params).boxed(),
+        _ => peer.call_raw(method, params).boxed(),
     }
 }
 

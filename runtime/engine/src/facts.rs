@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Entry;
-use crate::notices::{continue_lines, quote};
+use crate::state::wording::{continue_lines, quote};
 
 const FIRST_REQUEST_CHARS: usize = 2_000;
 const ITEM_CHARS: usize = 600;

@@ -1,29 +1,34 @@
 //! A session as a state machine: commands in, events out. It has no I/O, no clock and no randomness.
 //!
-//! [`State`] is a fold over the log, so resuming and running are the same code. [`Session`] adds what lasts only
-//! while the session is loaded, and decides which events come next.
+//! [`State`] is a fold over the log, so resuming and running are the same code. A [`Situation`] adds what lasts only
+//! while the session is loaded, and decides what comes next. A [`Session`] acts on that.
 
 mod builtin;
+mod cleanups;
+mod effects;
 mod facts;
-mod kit;
 mod model;
 mod notices;
 mod options;
+mod outline;
 mod prompt;
+mod resources;
 mod session;
+mod situation;
 mod state;
 mod tools;
 mod transcript;
 mod validation;
 
 pub use builtin::{SeatTool, agent_tools, agents as builtin_agents};
-pub use kit::{Kit, McpOffer};
+pub use effects::{Callback, Effect, EffectId, Launch, LaunchResult, ModelUse, Question, Report, SeatCall};
 pub use model::*;
-pub use options::{check_message, check_options, check_settings, ignored_options, strip_agent};
+pub use options::{check_message, check_options, check_settings, ignored_options, invalid_format, strip_agent};
+pub use outline::{Outline, Refold};
 pub use prompt::is_transformed;
-pub use session::{
-    Answer, Callback, Chore, ChoreId, Client, Finding, Launch, ModelCallId, Opening, Output, SeatCall, Serves, Session,
-    merge,
-};
-pub use state::{BegunCall, BegunRun, Conversation, Finished, State, Trail};
+pub use resources::{Builtins, McpOffer, Resources};
+pub use session::{Answer, AnswerCheck, Opening, Output, Session, merge};
+pub use situation::{Client, ModelAccess, Serves, Situation};
+pub use state::{BegunCall, BegunRun, Finished, State, Trail};
 pub use transcript::TranscriptBuilder;
+pub use validation::{CheckOrder, SchemaCheck};

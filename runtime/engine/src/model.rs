@@ -47,7 +47,7 @@ pub struct EntryCall {
 impl Entry {
     /// Some providers refuse a history that holds a blank message.
     pub(crate) fn user(text: &str) -> Self {
-        Self::User { text: if text.trim().is_empty() { crate::notices::BLANK } else { text }.into() }
+        Self::User { text: if text.trim().is_empty() { crate::state::wording::BLANK } else { text }.into() }
     }
 
     /// Providers refuse a history that holds an empty message, a malformed name or unreadable arguments.

@@ -6,6 +6,7 @@ use serde_json::Value;
 use tenuto_protocol::{CustomAgent, Error, McpServers, Message, Result, SessionOptions, Settings, ToolSpec, limits};
 
 use crate::tools;
+use crate::validation::{CheckOrder, SchemaCheck};
 
 /// These narrow what an agent may do, so running without them would fail open.
 const REFUSED: &[&str] = &[
@@ -162,17 +163,23 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
     check_tools(settings.deferred_tools.as_deref().unwrap_or_default())
 }
 
-pub fn check_message(message: &Message) -> Result<()> {
-    let Some(format) = &message.response_format else { return Ok(()) };
+/// Returns the check of its format's schema, if that is too slow to run here. Its failure is an [`invalid_format`].
+pub fn check_message(message: &Message) -> Result<Option<CheckOrder>> {
+    let Some(format) = &message.response_format else { return Ok(None) };
     if format.kind != "json_schema" {
         return Err(Error::unsupported(&format!("responseFormat.type: {:.200}", format.kind)));
     }
     let schema = &format.json_schema.schema;
     tools::check_depth("`responseFormat`", schema)?;
-    jsonschema::validator_for(schema).map(drop).map_err(|cause| {
-        let (place, cause) = (cause.instance_path().to_string(), cause.to_string());
-        Error::invalid_params(format!("`responseFormat` has no valid JSON Schema: at `{place:.200}`, {cause:.300}."))
-    })
+    let check = SchemaCheck::of_schema(schema);
+    if !check.is_quick() {
+        return Ok(Some(check.to_order()));
+    }
+    check.run().map(|()| None).map_err(|cause| invalid_format(&cause))
+}
+
+pub fn invalid_format(cause: &str) -> Error {
+    Error::invalid_params(format!("`responseFormat` has no valid JSON Schema: {cause}."))
 }
 
 fn check_agents(settings: &Settings) -> Result<()> {

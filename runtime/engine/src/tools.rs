@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenuto_protocol::{Error, ErrorCode, Result, Settings, ToolSpec, json, limits};
+use tenuto_protocol::{Error, ErrorCode, Result, Settings, json, limits};
 
 /// Only direct calls reach it.
 pub(crate) const WAIT: &str = "wait";
@@ -59,19 +59,6 @@ pub(crate) fn check_is_object(arguments: &Value) -> Result<()> {
         return Err(Error::invalid_params("`arguments` is not an object. Give one field for each parameter."));
     }
     check_depth("`arguments`", arguments)
-}
-
-/// Checks an approver's arguments against the tool's schema.
-pub(crate) fn check_edited(name: &str, tool: Option<&ToolSpec>, arguments: &Value) -> Result<()> {
-    check_is_object(arguments)?;
-    let refuse = |cause: String| {
-        Error::new(
-            ErrorCode::InvalidArguments,
-            format!("The edited arguments for '{name}' {cause}. The request stays open."),
-        )
-    };
-    let tool = tool.ok_or_else(|| refuse("cannot be checked until a client offers that tool again".into()))?;
-    crate::validation::check_fit(tool, arguments).map_err(refuse)
 }
 
 pub(crate) fn wait_millis(arguments: &Value) -> Result<u64, String> {

@@ -129,6 +129,7 @@ async fn read_body(headers: &HeaderMap, body: Body) -> Result<Map<String, Value>
         let message = format!("The JSON is nested {} deep or more. Flatten it.", limits::JSON_DEPTH);
         return Err(Error::new(ErrorCode::TooDeep, message));
     }
+    json::check_size("The body", &text)?;
     match serde_json::from_slice(&text) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(_) => Err(Error::invalid_params("The body is not a JSON object. Send one.")),

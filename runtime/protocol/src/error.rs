@@ -167,6 +167,23 @@ impl Error {
 }
 
 impl ErrorCode {
+    /// Whether a model's endpoint, or the lack of one, is the cause.
+    pub fn is_of_model(self) -> bool {
+        matches!(
+            self,
+            Self::ModelNotConfigured
+                | Self::ModelUnreachable
+                | Self::ModelAuthentication
+                | Self::ModelRateLimited
+                | Self::ModelQuotaExhausted
+                | Self::ModelContextOverflow
+                | Self::ModelRejected
+                | Self::ModelUnavailable
+                | Self::ModelTimeout
+                | Self::ModelInvalidResponse
+        )
+    }
+
     /// The number in the JSON-RPC error object.
     pub fn number(self) -> i32 {
         match self {

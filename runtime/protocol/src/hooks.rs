@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CallId, MessageId, SessionId, ToolAnswer, apply};
+use crate::{CallId, MessageId, SessionId, Timestamp, ToolAnswer, ToolCallId, ToolResult, apply};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum HookType {
     UserPromptSubmitted,
@@ -29,6 +29,123 @@ pub struct HookParams {
     pub session_id: SessionId,
     pub hook_type: HookType,
     pub input: Value,
+}
+
+impl HookParams {
+    /// Adds to the input what every hook is told.
+    pub fn new(session_id: SessionId, now: Timestamp, directory: &str, input: &HookInput) -> Self {
+        let mut fields = serde_json::json!(input);
+        fields["sessionId"] = session_id.as_str().into();
+        fields["timestamp"] = now.millis().into();
+        fields["cwd"] = directory.into();
+        Self { session_id, hook_type: input.hook_type(), input: fields }
+    }
+}
+
+/// What each hook is told.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+pub enum HookInput {
+    UserPromptSubmitted {
+        prompt: String,
+    },
+    UserPromptTransformed {
+        prompt: String,
+        transformed_prompt: String,
+    },
+    SessionStart {
+        source: SessionStartSource,
+        initial_prompt: String,
+    },
+    PreToolUse {
+        #[serde(flatten)]
+        call: HookCall,
+    },
+    PreMcpToolCall {
+        tool_call_id: ToolCallId,
+        server_name: String,
+        tool_name: String,
+        arguments: Value,
+    },
+    PostToolUse {
+        #[serde(flatten)]
+        call: HookCall,
+        tool_result: ToolResult,
+    },
+    PostToolUseFailure {
+        #[serde(flatten)]
+        call: HookCall,
+        error: String,
+    },
+    SubagentStart {
+        #[serde(flatten)]
+        agent: HookSubagent,
+    },
+    SubagentStop {
+        #[serde(flatten)]
+        agent: HookSubagent,
+        stop_reason: &'static str,
+        response: String,
+    },
+    AgentStop {
+        stop_reason: &'static str,
+        /// A hook has kept this run going before.
+        #[serde(rename = "stop_hook_active")]
+        stop_hook_active: bool,
+    },
+    SessionEnd {
+        reason: &'static str,
+        error: Option<String>,
+    },
+    ErrorOccurred {
+        error: String,
+        error_context: &'static str,
+        recoverable: bool,
+    },
+}
+
+impl HookInput {
+    pub fn hook_type(&self) -> HookType {
+        match self {
+            Self::UserPromptSubmitted { .. } => HookType::UserPromptSubmitted,
+            Self::UserPromptTransformed { .. } => HookType::UserPromptTransformed,
+            Self::SessionStart { .. } => HookType::SessionStart,
+            Self::PreToolUse { .. } => HookType::PreToolUse,
+            Self::PreMcpToolCall { .. } => HookType::PreMcpToolCall,
+            Self::PostToolUse { .. } => HookType::PostToolUse,
+            Self::PostToolUseFailure { .. } => HookType::PostToolUseFailure,
+            Self::SubagentStart { .. } => HookType::SubagentStart,
+            Self::SubagentStop { .. } => HookType::SubagentStop,
+            Self::AgentStop { .. } => HookType::AgentStop,
+            Self::SessionEnd { .. } => HookType::SessionEnd,
+            Self::ErrorOccurred { .. } => HookType::ErrorOccurred,
+        }
+    }
+}
+
+#[apply(words)]
+pub enum SessionStartSource {
+    New,
+    Resume,
+}
+
+#[apply(object)]
+pub struct HookCall {
+    pub tool_name: String,
+    /// The arguments, as JSON text.
+    pub tool_args: String,
+    pub call_id: CallId,
+    /// These two are given if a sub-agent made the call.
+    pub agent_id: Option<CallId>,
+    pub agent_type: Option<String>,
+}
+
+#[apply(object)]
+pub struct HookSubagent {
+    pub agent_id: CallId,
+    pub agent_name: String,
+    pub agent_type: String,
 }
 
 #[apply(object)]

@@ -52,6 +52,41 @@ fn repair_escape(text: &mut [u8]) -> usize {
     }
 }
 
+/// Refuses JSON text that has so many parts that parsing it would take far more memory than its length.
+pub fn check_size(what: &str, text: impl AsRef<[u8]>) -> crate::Result<()> {
+    use crate::limits::{JSON_CONTAINERS, JSON_VALUES};
+    let bytes = text.as_ref();
+    let mut containers = 0;
+    let mut commas = 0;
+    let mut at = 0;
+    while bytes.len() > JSON_CONTAINERS && at < bytes.len() {
+        match bytes[at] {
+            b'"' => at = end_of_string(bytes, at + 1),
+            b'[' | b'{' => containers += 1,
+            b',' => commas += 1,
+            _ => {}
+        }
+        if containers > JSON_CONTAINERS || containers + commas > JSON_VALUES {
+            return Err(crate::Error::invalid_params(format!(
+                "{what} has over {JSON_CONTAINERS} objects and arrays, or over {JSON_VALUES} values. Send fewer, or send \
+                 bulky data as a string."
+            )));
+        }
+        at += 1;
+    }
+    Ok(())
+}
+
+fn end_of_string(text: &[u8], mut at: usize) -> usize {
+    while let Some(plain) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if text[at + plain] == b'"' {
+            return at + plain;
+        }
+        at += plain + 2;
+    }
+    text.len()
+}
+
 /// How many arrays and objects enclose the innermost part of `value`.
 pub fn depth(value: &Value) -> usize {
     match value {

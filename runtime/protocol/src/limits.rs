@@ -73,3 +73,8 @@ pub const WAIT_TOOL: Duration = Duration::from_secs(5 * 60);
 pub const OWNER_VERDICT: Duration = Duration::from_secs(10);
 /// How often in a row a model is asked again after an empty reply.
 pub const EMPTY_REPLY_RETRIES: u32 = 2;
+/// For a check against a JSON Schema that is not sure to be quick.
+pub const SCHEMA_CHECK: Duration = Duration::from_secs(5);
+/// In one request, or one call's arguments. Parsed, an object takes a hundred times the memory of its text.
+pub const JSON_CONTAINERS: usize = 30_000;
+pub const JSON_VALUES: usize = 200_000;

@@ -9,8 +9,26 @@ use crate::*;
 pub trait Method: 'static {
     const NAME: &'static str;
     const SUMMARY: &'static str;
+    /// What a caller needs for it.
+    const SCOPE: Scope;
+    const KIND: Kind;
     type Params: Serialize + DeserializeOwned + Send + 'static;
     type Result: Serialize + DeserializeOwned + Clone + Send + 'static;
+}
+
+/// What a method does to the runtime. Metering, ordering, repeating and cancelling all follow from this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// It changes nothing, so a client asks again if the reply is lost, and cancels it if nobody waits any more.
+    Read,
+    /// It stays open until its caller cancels it.
+    Wait,
+    /// It is never cut off half done, and never repeated unasked.
+    Write,
+    /// It only takes work away. No quota refuses it, and a collaborator may use it on any session.
+    Stop,
+    /// No quota refuses it, since stock SDKs send theirs once.
+    Answer,
 }
 
 /// The notification whose params are a [`SessionEvent`].
@@ -41,7 +59,7 @@ pub trait ParamsVisitor {
 }
 
 macro_rules! methods {
-    ($(#[doc = $doc:literal] $marker:ident = $name:literal ($params:ty) -> $result:ty;)*) => {
+    ($(#[doc = $doc:literal] $marker:ident = $name:literal ($params:ty) -> $result:ty, $scope:ident, $kind:ident;)*) => {
         $(
             #[doc = $doc]
             pub enum $marker {}
@@ -49,10 +67,19 @@ macro_rules! methods {
             impl Method for $marker {
                 const NAME: &'static str = $name;
                 const SUMMARY: &'static str = $doc;
+                const SCOPE: Scope = Scope::$scope;
+                const KIND: Kind = Kind::$kind;
                 type Params = $params;
                 type Result = $result;
             }
         )*
+
+        pub fn kind_of(method: &str) -> Option<Kind> {
+            match method {
+                $($name => Some(Kind::$kind),)*
+                _ => None,
+            }
+        }
 
         pub const NAMES: &[&str] = &[$($name),*];
 
@@ -74,177 +101,177 @@ macro_rules! methods {
 
 methods! {
     /// Authenticates the connection and agrees on versions.
-    Connect = "connect" (ConnectParams) -> Connected;
+    Connect = "connect" (ConnectParams) -> Connected, Viewer, Write;
     /// Echoes a message.
-    Ping = "ping" (PingParams) -> Pong;
+    Ping = "ping" (PingParams) -> Pong, Viewer, Read;
     /// Gives the runtime's version.
-    GetRuntimeStatus = "status.get" (Empty) -> RuntimeStatus;
+    GetRuntimeStatus = "status.get" (Empty) -> RuntimeStatus, Viewer, Read;
     /// Says whether the runtime has a model endpoint of its own.
-    GetAuthStatus = "auth.getStatus" (Empty) -> AuthStatus;
+    GetAuthStatus = "auth.getStatus" (Empty) -> AuthStatus, Viewer, Read;
     /// Lists the models of the runtime's own endpoint.
-    ListModels = "models.list" (Empty) -> ModelList;
+    ListModels = "models.list" (Empty) -> ModelList, Viewer, Read;
     /// Lists the built-in tools.
-    ListTools = "tools.list" (Empty) -> ToolList;
+    ListTools = "tools.list" (Empty) -> ToolList, Viewer, Read;
     /// Parks every session and refuses further work.
-    Shutdown = "runtime.shutdown" (Empty) -> ();
+    Shutdown = "runtime.shutdown" (Empty) -> (), Owner, Write;
 
     /// Stores a new session and attaches the caller.
-    Create = "session.create" (SessionOptions) -> SessionOpened;
+    Create = "session.create" (SessionOptions) -> SessionOpened, Collaborator, Write;
     /// Attaches the caller to a stored session.
-    Resume = "session.resume" (SessionOptions) -> SessionOpened;
+    Resume = "session.resume" (SessionOptions) -> SessionOpened, Collaborator, Write;
     /// Detaches the caller. The session parks when its last client leaves.
-    Detach = "session.detach" (SessionRef) -> Success;
+    Detach = "session.detach" (SessionRef) -> Success, Viewer, Stop;
     /// The older name of `session.detach`.
-    Destroy = "session.destroy" (SessionRef) -> Success;
+    Destroy = "session.destroy" (SessionRef) -> Success, Viewer, Stop;
     /// Stores a new session with a copy of another's options and conversation.
-    Fork = "sessions.fork" (ForkParams) -> Forked;
+    Fork = "sessions.fork" (ForkParams) -> Forked, Collaborator, Write;
     /// Erases a session from the store.
-    Delete = "session.delete" (SessionRef) -> Success;
+    Delete = "session.delete" (SessionRef) -> Success, Owner, Write;
     /// Lists every session, the last changed first.
-    List = "session.list" (ListParams) -> SessionList;
+    List = "session.list" (ListParams) -> SessionList, Viewer, Read;
     /// Describes one session.
-    GetMetadata = "session.getMetadata" (SessionRef) -> FoundSession;
+    GetMetadata = "session.getMetadata" (SessionRef) -> FoundSession, Viewer, Read;
     /// Names the session that changed last.
-    GetLastId = "session.getLastId" (Empty) -> FoundSessionId;
+    GetLastId = "session.getLastId" (Empty) -> FoundSessionId, Viewer, Read;
     /// Names the session on screen: none, as Tenuto has no terminal interface.
-    GetForeground = "session.getForeground" (Empty) -> FoundSessionId;
+    GetForeground = "session.getForeground" (Empty) -> FoundSessionId, Viewer, Read;
     /// Reports that there is no terminal interface to show a session in.
-    SetForeground = "session.setForeground" (SessionRef) -> Success;
+    SetForeground = "session.setForeground" (SessionRef) -> Success, Collaborator, Write;
 
     /// Stores a message and returns at once. Its run follows.
-    SendMessage = "session.send" (SendParams) -> Sent;
+    SendMessage = "session.send" (SendParams) -> Sent, Collaborator, Write;
     /// Sends a message and returns when its run has ended.
-    SendAndWait = "session.sendAndWait" (SendParams) -> SentAndEnded;
+    SendAndWait = "session.sendAndWait" (SendParams) -> SentAndEnded, Collaborator, Write;
     /// Ends the run and discards the queue.
-    Abort = "session.abort" (SessionRef) -> Success;
+    Abort = "session.abort" (SessionRef) -> Success, Collaborator, Stop;
     /// Ends the run and holds the queue.
-    Suspend = "session.suspend" (SessionRef) -> ();
+    Suspend = "session.suspend" (SessionRef) -> (), Collaborator, Stop;
     /// Lists the messages that wait.
-    ListQueue = "session.queue.pendingItems" (SessionRef) -> QueueItems;
+    ListQueue = "session.queue.pendingItems" (SessionRef) -> QueueItems, Viewer, Read;
     /// Discards the last message that waits.
-    RemoveLastQueued = "session.queue.removeMostRecent" (SessionRef) -> Removed;
+    RemoveLastQueued = "session.queue.removeMostRecent" (SessionRef) -> Removed, Collaborator, Stop;
     /// Discards every message that waits.
-    ClearQueue = "session.queue.clear" (SessionRef) -> ();
+    ClearQueue = "session.queue.clear" (SessionRef) -> (), Collaborator, Stop;
 
     /// Changes stored options.
-    UpdateOptions = "session.options.update" (SessionOptions) -> Success;
+    UpdateOptions = "session.options.update" (SessionOptions) -> Success, Collaborator, Write;
     /// Changes the model, from the next turn on.
-    SwitchModel = "session.model.switchTo" (SwitchModelParams) -> ModelSwitched;
+    SwitchModel = "session.model.switchTo" (SwitchModelParams) -> ModelSwitched, Collaborator, Write;
     /// Names the session's model.
-    GetModel = "session.model.getCurrent" (SessionRef) -> CurrentModel;
+    GetModel = "session.model.getCurrent" (SessionRef) -> CurrentModel, Viewer, Read;
     /// Says whether the session has work that an abort would end.
-    GetActivity = "session.metadata.activity" (SessionRef) -> Activity;
+    GetActivity = "session.metadata.activity" (SessionRef) -> Activity, Viewer, Read;
     /// Takes the conversation back to before an event.
-    Truncate = "session.history.truncate" (TruncateParams) -> EventsRemoved;
+    Truncate = "session.history.truncate" (TruncateParams) -> EventsRemoved, Collaborator, Write;
     /// Names the session.
-    SetName = "session.name.set" (SetNameParams) -> ();
+    SetName = "session.name.set" (SetNameParams) -> (), Collaborator, Write;
     /// Puts a summary in place of the context, and returns when that is done.
-    Compact = "session.history.compact" (CompactParams) -> CompactionComplete;
+    Compact = "session.history.compact" (CompactParams) -> CompactionComplete, Collaborator, Write;
     /// Starts a handoff to a fresh context. `session.context_cleared` tells when it is done.
-    HandOff = "tenuto.handoff" (SessionRef) -> Success;
+    HandOff = "tenuto.handoff" (SessionRef) -> Success, Collaborator, Write;
     /// Adds a note to the log. The model does not see it.
-    Log = "session.log" (LogParams) -> Logged;
+    Log = "session.log" (LogParams) -> Logged, Collaborator, Write;
 
     /// Gives every stored event.
-    GetMessages = "session.getMessages" (SessionRef) -> EventList;
+    GetMessages = "session.getMessages" (SessionRef) -> EventList, Viewer, Read;
     /// Reads events from a cursor, and can wait for more.
-    ReadLog = "session.eventLog.read" (ReadLogParams) -> LogPage;
+    ReadLog = "session.eventLog.read" (ReadLogParams) -> LogPage, Viewer, Read;
     /// Gives a cursor at the end of the log.
-    TailLog = "session.eventLog.tail" (SessionRef) -> LogTail;
+    TailLog = "session.eventLog.tail" (SessionRef) -> LogTail, Viewer, Read;
     /// Asks for a type of event. Tenuto sends every type in any case.
-    RegisterInterest = "session.eventLog.registerInterest" (InterestParams) -> Interest;
+    RegisterInterest = "session.eventLog.registerInterest" (InterestParams) -> Interest, Viewer, Write;
     /// Takes that back.
-    ReleaseInterest = "session.eventLog.releaseInterest" (Interest) -> Success;
+    ReleaseInterest = "session.eventLog.releaseInterest" (Interest) -> Success, Viewer, Write;
 
     /// Gives a tool's result.
-    AnswerTool = "session.tools.handlePendingToolCall" (ToolAnswerParams) -> Answered;
+    AnswerTool = "session.tools.handlePendingToolCall" (ToolAnswerParams) -> Answered, Collaborator, Answer;
     /// Calls a tool with no model involved.
-    Execute = "session.tools.execute" (ExecuteParams) -> ToolResult;
+    Execute = "session.tools.execute" (ExecuteParams) -> ToolResult, Collaborator, Write;
     /// Answers a permission request.
-    AnswerPermission = "session.permissions.handlePendingPermissionRequest" (DecisionParams) -> Answered;
+    AnswerPermission = "session.permissions.handlePendingPermissionRequest" (DecisionParams) -> Answered, Collaborator, Answer;
     /// Lists a session's open permission requests.
-    ListPermissions = "session.permissions.pendingRequests" (SessionRef) -> PendingPermissions;
+    ListPermissions = "session.permissions.pendingRequests" (SessionRef) -> PendingPermissions, Viewer, Read;
     /// Approves every later call in advance, or stops doing so.
-    SetApproveAll = "session.permissions.setApproveAll" (ApproveAllParams) -> Success;
+    SetApproveAll = "session.permissions.setApproveAll" (ApproveAllParams) -> Success, Owner, Write;
 
     /// Asks a person to fill in a form, and returns the answer.
-    Elicit = "session.ui.elicitation" (FormParams) -> FormAnswer;
+    Elicit = "session.ui.elicitation" (FormParams) -> FormAnswer, Collaborator, Wait;
     /// Answers a form.
-    AnswerForm = "session.ui.handlePendingElicitation" (FormAnswerParams) -> Answered;
+    AnswerForm = "session.ui.handlePendingElicitation" (FormAnswerParams) -> Answered, Collaborator, Answer;
 
     /// Lists the custom agents.
-    ListAgents = "session.agent.list" (ListAgentsParams) -> AgentList;
+    ListAgents = "session.agent.list" (ListAgentsParams) -> AgentList, Viewer, Read;
     /// Reads the workspace's files again, and lists the custom agents.
-    ReloadAgents = "session.agent.reload" (SessionRef) -> AgentList;
+    ReloadAgents = "session.agent.reload" (SessionRef) -> AgentList, Collaborator, Write;
     /// Names the custom agent whose role the session has.
-    GetAgent = "session.agent.getCurrent" (SessionRef) -> CurrentAgent;
+    GetAgent = "session.agent.getCurrent" (SessionRef) -> CurrentAgent, Viewer, Read;
     /// Gives the session a custom agent's role.
-    SelectAgent = "session.agent.select" (NameRef) -> CurrentAgent;
+    SelectAgent = "session.agent.select" (NameRef) -> CurrentAgent, Collaborator, Write;
     /// Takes that role away.
-    DeselectAgent = "session.agent.deselect" (SessionRef) -> ();
+    DeselectAgent = "session.agent.deselect" (SessionRef) -> (), Collaborator, Write;
     /// Lists the skills.
-    ListSkills = "session.skills.list" (SessionRef) -> SkillList;
+    ListSkills = "session.skills.list" (SessionRef) -> SkillList, Viewer, Read;
     /// Reads the workspace's files again.
-    ReloadSkills = "session.skills.reload" (SessionRef) -> SkillsReloaded;
+    ReloadSkills = "session.skills.reload" (SessionRef) -> SkillsReloaded, Collaborator, Write;
     /// Offers a skill to the model again.
-    EnableSkill = "session.skills.enable" (NameRef) -> ();
+    EnableSkill = "session.skills.enable" (NameRef) -> (), Collaborator, Write;
     /// Stops offering a skill to the model.
-    DisableSkill = "session.skills.disable" (NameRef) -> ();
+    DisableSkill = "session.skills.disable" (NameRef) -> (), Collaborator, Write;
     /// Lists the MCP servers, and how each is doing.
-    ListMcpServers = "session.mcp.list" (SessionRef) -> McpServerList;
+    ListMcpServers = "session.mcp.list" (SessionRef) -> McpServerList, Viewer, Read;
     /// Lists the tools of a connected MCP server.
-    ListMcpTools = "session.mcp.listTools" (McpServerRef) -> McpToolList;
+    ListMcpTools = "session.mcp.listTools" (McpServerRef) -> McpToolList, Viewer, Read;
     /// Says whether an MCP server is connected.
-    IsMcpServerRunning = "session.mcp.isServerRunning" (McpServerRef) -> McpRunning;
+    IsMcpServerRunning = "session.mcp.isServerRunning" (McpServerRef) -> McpRunning, Viewer, Read;
     /// Stops an MCP server, and withdraws its tools.
-    StopMcpServer = "session.mcp.stopServer" (McpServerRef) -> ();
+    StopMcpServer = "session.mcp.stopServer" (McpServerRef) -> (), Collaborator, Write;
 
     /// Ends one call. The run goes on.
-    Cancel = "tenuto.cancel" (CancelParams) -> CancelResult;
+    Cancel = "tenuto.cancel" (CancelParams) -> CancelResult, Collaborator, Stop;
     /// Ends every open call and sets the marker. The run goes on.
-    Interrupt = "tenuto.interrupt" (SessionRef) -> Success;
+    Interrupt = "tenuto.interrupt" (SessionRef) -> Success, Collaborator, Stop;
     /// Detaches every client and unloads the session. Its requests stay open.
-    Park = "tenuto.park" (SessionRef) -> Success;
+    Park = "tenuto.park" (SessionRef) -> Success, Collaborator, Stop;
     /// Says what a session is doing and what it waits on.
-    GetStatus = "tenuto.status" (SessionRef) -> Status;
+    GetStatus = "tenuto.status" (SessionRef) -> Status, Viewer, Read;
     /// Gives a session's messages, calls and usage.
-    GetTranscript = "tenuto.transcript" (SessionRef) -> Transcript;
+    GetTranscript = "tenuto.transcript" (SessionRef) -> Transcript, Viewer, Read;
     /// Waits until a run ends or needs a person.
-    WaitForRun = "tenuto.run.wait" (RunWaitParams) -> RunReport;
+    WaitForRun = "tenuto.run.wait" (RunWaitParams) -> RunReport, Viewer, Read;
     /// Lists open requests in pages, whether or not their sessions are loaded.
-    ListRequests = "tenuto.requests.list" (ListRequestsParams) -> RequestPage;
+    ListRequests = "tenuto.requests.list" (ListRequestsParams) -> RequestPage, Viewer, Read;
     /// Answers any open request, whether or not its session is loaded.
-    AnswerRequest = "tenuto.requests.answer" (AnswerParams) -> Answered;
+    AnswerRequest = "tenuto.requests.answer" (AnswerParams) -> Answered, Collaborator, Answer;
     /// Reads the feed of requests opened and settled and runs ended, and waits while it has nothing new.
-    Watch = "tenuto.watch" (WatchParams) -> WatchPage;
+    Watch = "tenuto.watch" (WatchParams) -> WatchPage, Viewer, Read;
     /// Lists sessions in pages, the newest first, by label and state.
-    PageSessions = "tenuto.sessions.list" (PageSessionsParams) -> SessionList;
+    PageSessions = "tenuto.sessions.list" (PageSessionsParams) -> SessionList, Viewer, Read;
     /// Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled.
-    Observe = "tenuto.observe" (ObserveParams) -> ();
+    Observe = "tenuto.observe" (ObserveParams) -> (), Viewer, Wait;
 
     /// Stores a session that runs detached, and its first message with it.
-    CreateThread = "tenuto.threads.create" (CreateThreadParams) -> ThreadCreated;
+    CreateThread = "tenuto.threads.create" (CreateThreadParams) -> ThreadCreated, Collaborator, Write;
     /// Describes a session as a thread, with its status.
-    GetThread = "tenuto.threads.get" (SessionRef) -> ThreadDetail;
+    GetThread = "tenuto.threads.get" (SessionRef) -> ThreadDetail, Viewer, Read;
     /// Lists sessions as threads, in pages, the newest first.
-    ListThreads = "tenuto.threads.list" (ListThreadsParams) -> ThreadPage;
+    ListThreads = "tenuto.threads.list" (ListThreadsParams) -> ThreadPage, Viewer, Read;
     /// Lists the workspaces that can be used.
-    ListWorkspaces = "tenuto.workspaces.list" (Empty) -> WorkspaceList;
+    ListWorkspaces = "tenuto.workspaces.list" (Empty) -> WorkspaceList, Viewer, Read;
     /// Says what the caller may do.
-    GetAccess = "tenuto.access" (Empty) -> Grant;
+    GetAccess = "tenuto.access" (Empty) -> Grant, Viewer, Read;
 
     /// Lists the seats.
-    ListSeats = "tenuto.seats.list" (ListSeatsParams) -> SeatList;
+    ListSeats = "tenuto.seats.list" (ListSeatsParams) -> SeatList, Viewer, Read;
     /// Gives a session's seat.
-    WhoAmI = "tenuto.seats.whoami" (SessionRef) -> Identity;
+    WhoAmI = "tenuto.seats.whoami" (SessionRef) -> Identity, Viewer, Read;
     /// Stores a message for a seat, and wakes it.
-    SendMail = "tenuto.seats.send" (SendMailParams) -> MailSent;
+    SendMail = "tenuto.seats.send" (SendMailParams) -> MailSent, Collaborator, Write;
     /// Lists mail in pages, whatever became of it.
-    ListMail = "tenuto.seats.mail" (ListMailParams) -> MailPage;
+    ListMail = "tenuto.seats.mail" (ListMailParams) -> MailPage, Viewer, Read;
     /// Starts a worker, with no more rights than its lead.
-    Spawn = "tenuto.seats.spawn" (SpawnParams) -> Seat;
+    Spawn = "tenuto.seats.spawn" (SpawnParams) -> Seat, Collaborator, Write;
     /// Gives a worker a new charter, from its next turn on.
-    Recharter = "tenuto.seats.update" (CharterParams) -> Success;
+    Recharter = "tenuto.seats.update" (CharterParams) -> Success, Collaborator, Write;
     /// Aborts a seat's session and frees the seat. The session is kept.
-    Despawn = "tenuto.seats.despawn" (Address) -> Success;
+    Despawn = "tenuto.seats.despawn" (Address) -> Success, Collaborator, Write;
 }

@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 use uuid::Uuid;
 
+use crate::request_order::RequestOrder;
 use crate::{Keys, Node, Runtime};
 
 const DETACHMENTS_REMEMBERED: usize = 64;
@@ -23,6 +24,7 @@ pub(crate) struct Connection {
     /// That of its first token. It never changes, since its sessions and its requests in flight belong there.
     tenant: OnceLock<Arc<Runtime>>,
     pub keys: Keys,
+    pub order: RequestOrder,
     /// What it may do, and what it calls itself.
     admission: Mutex<Option<(Grant, Option<String>)>>,
     sessions: Mutex<Sessions>,
@@ -38,8 +40,9 @@ struct Sessions {
 
 impl Connection {
     pub fn new(node: Arc<Node>, keys: Keys) -> Arc<Self> {
-        let (peer, tenant, admission, sessions, ended) = Default::default();
-        let connection = Self { id: Uuid::new_v4().into(), peer, node, tenant, keys, admission, sessions, ended };
+        let (peer, tenant, order, admission, sessions, ended) = Default::default();
+        let connection =
+            Self { id: Uuid::new_v4().into(), peer, node, tenant, keys, order, admission, sessions, ended };
         // This succeeds only where no token is needed.
         let _ = connection.keys.open(&connection.node, None).and_then(|grant| connection.admit(grant, None));
         Arc::new(connection)

@@ -9,12 +9,12 @@ use tokio::sync::broadcast::error::RecvError;
 use crate::Runtime;
 
 pub(crate) async fn follow(runtime: Arc<Runtime>, mut news: Receiver<News>) {
-    let (signals, taps) = (&runtime.signals, &runtime.taps);
+    let (signals, observers) = (&runtime.signals, &runtime.observers);
     loop {
         match news.recv().await {
             Ok(News::Session(id)) => {
                 signals.session_changed(&id, false);
-                taps.another_runtime_wrote(Some(&id));
+                observers.another_runtime_wrote(Some(&id));
             }
             Ok(News::Feed) => signals.feed_grew(),
             Ok(News::Mail) => signals.mail_changed(),
@@ -22,7 +22,7 @@ pub(crate) async fn follow(runtime: Arc<Runtime>, mut news: Receiver<News>) {
             Ok(News::Unloaded) => signals.work_parked.notify_one(),
             Ok(News::Anything) | Err(RecvError::Lagged(_)) => {
                 signals.anything_changed();
-                taps.another_runtime_wrote(None);
+                observers.another_runtime_wrote(None);
             }
             Err(RecvError::Closed) => return,
         }

@@ -27,10 +27,15 @@ pub struct Node {
 }
 
 impl Node {
-    /// Needs a single-threaded tokio runtime, on which tasks run in the order in which they were woken.
+    /// Needs a single-threaded tokio runtime, so that a request reaches its session before the next one is read.
     pub fn start(options: Options) -> Arc<Self> {
-        let (store, connections) = (&options.config.store, Connections::default());
-        let storage = Storage::new(&store.location, store.lease);
+        let storage = Storage::new(&options.config.store.location, options.config.store.lease);
+        Self::start_on(storage, options)
+    }
+
+    /// Starts a node on `storage`, in place of the store that the config names.
+    pub fn start_on(storage: Storage, options: Options) -> Arc<Self> {
+        let connections = Connections::default();
         let start = |config: crate::Config| {
             let (name, options) =
                 (config.tenant.name.clone(), Options { config, home: options.home.clone(), ..options });
@@ -64,7 +69,7 @@ impl Node {
     }
 
     pub(crate) async fn park_all(&self) {
-        join_all(self.tenants.values().map(|runtime| runtime.sessions.park_all())).await;
+        join_all(self.tenants.values().map(|runtime| runtime.park_all())).await;
     }
 
     pub(crate) fn tenant(&self, name: &str) -> Option<&Arc<Runtime>> {

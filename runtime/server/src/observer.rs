@@ -30,7 +30,7 @@ pub struct Observed {
 
 /// Where sessions put their events for their observers.
 #[derive(Default)]
-pub(crate) struct Taps(Mutex<HashMap<SessionId, Vec<Arc<Tap>>>>);
+pub(crate) struct Observers(Mutex<HashMap<SessionId, Vec<Arc<Tap>>>>);
 
 #[derive(Default)]
 struct Tap {
@@ -58,7 +58,7 @@ impl Observer {
     pub(crate) async fn start(runtime: Arc<Runtime>, session: SessionId, after: Option<u64>) -> Result<Self> {
         let tap = Arc::new(Tap::default());
         tap.queue.lock().has_missed = true;
-        runtime.taps.0.lock().entry(session.clone()).or_default().push(tap.clone());
+        runtime.observers.0.lock().entry(session.clone()).or_default().push(tap.clone());
         let mut observer = Self { runtime, session, tap, seq: 0, from_store: VecDeque::new() };
         let record = observer.runtime.store.session(&observer.session).await?;
         let end = record.ok_or_else(|| Error::no_such_session(&observer.session))?.seq;
@@ -129,17 +129,17 @@ enum Tapped {
 
 impl Drop for Observer {
     fn drop(&mut self) {
-        let mut sessions = self.runtime.taps.0.lock();
-        if let Some(taps) = sessions.get_mut(&self.session) {
-            taps.retain(|tap| !Arc::ptr_eq(tap, &self.tap));
-            if taps.is_empty() {
+        let mut sessions = self.runtime.observers.0.lock();
+        if let Some(observers) = sessions.get_mut(&self.session) {
+            observers.retain(|tap| !Arc::ptr_eq(tap, &self.tap));
+            if observers.is_empty() {
                 sessions.remove(&self.session);
             }
         }
     }
 }
 
-impl Taps {
+impl Observers {
     /// An observer that is too far behind loses what waits for it, and finds the stored events in the store.
     pub fn publish(&self, session: &SessionId, events: impl Iterator<Item = Observed> + Clone) {
         self.change(Some(session), |queue| {

@@ -1,6 +1,7 @@
-//! What a tenant may use of one node. A stop or an answer is never refused, so work that was let in can finish.
+//! What a tenant may use of one node. A stop or an answer is never refused, so work that was let in can finish: a run
+//! that an answer lets go on waits for its turn.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use parking_lot::Mutex;
 use tenuto_protocol::{Error, ErrorCode, Result, SessionId};
@@ -13,6 +14,8 @@ pub(crate) struct Quotas {
     pub sessions: Places,
     /// The sessions that are at work.
     pub runs: Places,
+    /// The sessions that wait for one of those places, longest first.
+    waiting: Mutex<VecDeque<SessionId>>,
     rate: Option<Mutex<Bucket>>,
 }
 
@@ -37,6 +40,7 @@ impl Quotas {
         Self {
             sessions: places("max_sessions", tenant.max_sessions),
             runs: places("max_runs", tenant.max_runs),
+            waiting: Mutex::default(),
             rate: tenant.requests_per_second.map(bucket),
         }
     }
@@ -56,6 +60,31 @@ impl Quotas {
     pub fn admit_work(&self, id: &SessionId) -> Result<()> {
         self.sessions.take(id).and_then(|()| self.runs.take(id))
     }
+
+    /// Gives a session that has work to go on with a place if one is free, and otherwise puts it in line.
+    pub fn take_turn_or_wait(&self, id: &SessionId) -> bool {
+        if self.runs.take(id).is_ok() {
+            return true;
+        }
+        if !self.is_waiting(id) {
+            self.waiting.lock().push_back(id.clone());
+        }
+        false
+    }
+
+    pub fn is_waiting(&self, id: &SessionId) -> bool {
+        self.waiting.lock().contains(id)
+    }
+
+    /// Returns the session that has the place now, and has to be told so.
+    pub fn pass_turn_on(&self, id: &SessionId) -> Option<SessionId> {
+        if !self.runs.taken.lock().remove(id) {
+            return None;
+        }
+        let next = self.waiting.lock().pop_front()?;
+        self.runs.note(&next, true);
+        Some(next)
+    }
 }
 
 impl Places {
@@ -68,6 +97,10 @@ impl Places {
         }
         taken.insert(id.clone());
         Ok(())
+    }
+
+    pub fn has(&self, id: &SessionId) -> bool {
+        self.most.is_none() || self.taken.lock().contains(id)
     }
 
     pub fn note(&self, id: &SessionId, has_place: bool) {

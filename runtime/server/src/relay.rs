@@ -1,19 +1,14 @@
-//! Errands and messages between runtimes that share a store. Only a session's owner writes its log.
+//! Commands between runtimes that share a store. Only a session's owner writes its log.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use tenuto_protocol::{Error, ErrorCode, Message, Result, SendParams, SessionId, json, limits};
-use tenuto_store::{Relay, Tracking, in_doubt, is_outage};
+use tenuto_protocol::{Error, ErrorCode, Result, SessionId, json, limits};
+use tenuto_store::{Relay, StoreError, Tracking};
 use tokio::time::Instant;
 
 use crate::Runtime;
-use crate::errand::{Action, Errand};
-use crate::methods::context::compact_here;
-use crate::methods::messages::send_here;
+use crate::command::{Command, Reply};
 
 /// A recipient's death writes nothing, so the sender has to look.
 const LOOK_SOONEST: Duration = Duration::from_millis(10);
@@ -22,42 +17,39 @@ const RETRY_STORE: Duration = Duration::from_millis(250);
 /// A compaction's verdict comes after a model call.
 const COMPACTION: Duration = Duration::from_mins(10);
 
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Relayed {
-    Errand(Errand),
-    Message(Message),
-    Compact(Option<String>),
-    Delete,
-}
-
-impl Relayed {
-    /// A message has a key, an answer finds its request settled, and a stop was not acknowledged the first time.
-    fn is_safe_to_repeat(&self) -> bool {
-        !matches!(self, Self::Compact(_) | Self::Errand(Errand { action: Action::HandOff, .. }))
+/// A caller can repeat a message that is in doubt only under its key, which may be one that the relay made up.
+fn explain(command: &Command, error: StoreError) -> Error {
+    match (command, &error) {
+        (Command::Send(message), StoreError::InDoubt) => {
+            Error::from(error).with("idempotencyKey", &message.idempotency_key)
+        }
+        _ => error.into(),
     }
 }
 
 /// Leaves work for the session's owner, and waits for its verdict. `None` means that the session has changed
 /// hands, and the work should be tried again.
-pub(crate) async fn send<T: DeserializeOwned>(
-    runtime: &Runtime,
-    id: &SessionId,
-    relayed: &Relayed,
-) -> Result<Option<T>> {
+pub(crate) async fn send(runtime: &Runtime, id: &SessionId, command: &Command) -> Result<Option<Reply>> {
     let store = &runtime.store;
-    let Some(relay) = store.relay(id, json::encode(relayed).get().into()).await? else { return Ok(None) };
+    let Some(relay) =
+        store.relay(id, json::encode(command).get().into()).await.map_err(|error| explain(command, error))?
+    else {
+        return Ok(None);
+    };
     let started = Instant::now();
-    let patience = if let Relayed::Compact(_) = relayed { COMPACTION } else { limits::OWNER_VERDICT };
+    let patience = if let Command::Compact { .. } = command { COMPACTION } else { limits::OWNER_VERDICT };
     let tracking = loop {
         tokio::time::sleep((started.elapsed() / 10).clamp(LOOK_SOONEST, LOOK_LATEST)).await;
-        match store.track(relay).await {
+        match relay.track().await {
             Ok(Tracking::Waiting) if started.elapsed() < patience + store.lease() => {}
             tracking => break tracking,
         }
     };
-    let was_taken = store.withdraw(relay).await.unwrap_or(true);
-    match tracking.map_err(|error| if was_taken && is_outage(&error) { in_doubt() } else { error })? {
-        Tracking::Lost if was_taken && !relayed.is_safe_to_repeat() => {
+    let was_taken = relay.withdraw().await.unwrap_or(true);
+    let in_doubt =
+        |error: StoreError| explain(command, if was_taken && error.is_outage() { StoreError::InDoubt } else { error });
+    match tracking.map_err(in_doubt)? {
+        Tracking::Lost if was_taken && !command.is_safe_to_repeat() => {
             let message = format!(
                 "The runtime that had the session {id} ended before it answered, and may have done this. Read the \
                  session's log, and ask again if need be."
@@ -85,7 +77,7 @@ pub(crate) async fn keep_receiving(runtime: Arc<Runtime>) {
         loop {
             match runtime.store.take_relays().await {
                 Ok(relays) => break relays.into_iter().for_each(|relay| deliver(&runtime, relay)),
-                Err(error) if is_outage(&error) => tokio::time::sleep(RETRY_STORE).await,
+                Err(error) if error.is_outage() => tokio::time::sleep(RETRY_STORE).await,
                 Err(error) => break tracing::debug!("cannot read what another runtime left: {error}"),
             }
         }
@@ -93,22 +85,16 @@ pub(crate) async fn keep_receiving(runtime: Arc<Runtime>) {
 }
 
 fn deliver(runtime: &Arc<Runtime>, relay: Relay) {
-    let verdict = match serde_json::from_str(&relay.command) {
-        Ok(Relayed::Errand(errand)) => errand.run_here(runtime, &relay.session).map(|it| json::encode(&it)).boxed(),
-        Ok(Relayed::Message(message)) => {
-            send_here(runtime, SendParams::new(relay.session, message)).map(|it| json::encode(&it)).boxed()
-        }
-        Ok(Relayed::Compact(instructions)) => {
-            compact_here(runtime, &relay.session, instructions).map(|it| json::encode(&it)).boxed()
-        }
-        Ok(Relayed::Delete) => runtime.delete(&relay.session).map(|it| json::encode(&it)).boxed(),
-        Err(cause) => std::future::ready(json::encode(&Result::<()>::Err(unreadable(cause)))).boxed(),
-    };
+    let queued =
+        serde_json::from_str::<Command>(&relay.command).map(|command| command.run_here(runtime, &relay.session));
     let runtime = runtime.clone();
     tokio::spawn(async move {
-        let verdict = verdict.await;
+        let verdict = json::encode(&match queued {
+            Ok(reply) => reply.await,
+            Err(cause) => Err(unreadable(cause)),
+        });
         while let Err(error) = runtime.store.reply(relay.id, verdict.get().into()).await {
-            if !is_outage(&error) {
+            if !error.is_outage() {
                 return tracing::warn!("cannot answer another runtime: {error}");
             }
             tokio::time::sleep(RETRY_STORE).await;

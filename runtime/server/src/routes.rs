@@ -1,4 +1,4 @@
-//! Which function serves which method, and the scope that a caller needs for it.
+//! Which function serves which method, and the checks that every request passes.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use jsonrpsee::{ConnectionId, Extensions, MethodCallback, RpcModule};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use tenuto_protocol::Scope::{self, Collaborator, Owner, Viewer};
+use tenuto_protocol::Scope::{self, Collaborator, Viewer};
 use tenuto_protocol::methods::*;
 use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, json, limits};
 
@@ -21,25 +21,6 @@ use crate::methods::{
     settings, stops, threads, unconfined,
 };
 
-/// No stop is refused, and no answer: stock SDKs send theirs once.
-const UNMETERED: [&str; 11] = [
-    Cancel::NAME,
-    Interrupt::NAME,
-    Abort::NAME,
-    Suspend::NAME,
-    Park::NAME,
-    Detach::NAME,
-    Destroy::NAME,
-    AnswerTool::NAME,
-    AnswerPermission::NAME,
-    AnswerForm::NAME,
-    AnswerRequest::NAME,
-];
-
-/// These only take work away, so a collaborator may use them on any session.
-const STOPS: [&str; 7] =
-    [Cancel::NAME, Interrupt::NAME, Abort::NAME, Suspend::NAME, Park::NAME, ClearQueue::NAME, RemoveLastQueued::NAME];
-
 pub(crate) struct Routes {
     module: RpcModule<()>,
     scopes: HashMap<&'static str, Scope>,
@@ -48,88 +29,88 @@ pub(crate) struct Routes {
 impl Routes {
     pub fn new() -> Self {
         Self { module: RpcModule::new(()), scopes: HashMap::new() }
-            .route::<Connect, _>(Viewer, handshake::connect)
-            .route::<Ping, _>(Viewer, handshake::ping)
-            .route::<GetRuntimeStatus, _>(Viewer, handshake::runtime_status)
-            .route::<GetAuthStatus, _>(Viewer, handshake::auth_status)
-            .route::<ListModels, _>(Viewer, handshake::list_models)
-            .route::<Shutdown, _>(Owner, stops::shut_down)
-            .route::<Create, _>(Collaborator, lifetime::create)
-            .route::<Resume, _>(Collaborator, lifetime::resume)
-            .route::<Detach, _>(Viewer, lifetime::detach)
-            .route::<Destroy, _>(Viewer, lifetime::detach)
-            .route::<Delete, _>(Owner, lifetime::delete)
-            .route::<List, _>(Viewer, listing::list)
-            .route::<PageSessions, _>(Viewer, listing::page)
-            .route::<GetMetadata, _>(Viewer, listing::metadata)
-            .route::<GetLastId, _>(Viewer, listing::last_id)
-            .route::<GetForeground, _>(Viewer, listing::foreground)
-            .route::<SetForeground, _>(Collaborator, listing::set_foreground)
-            .route::<SendMessage, _>(Collaborator, messages::send)
-            .route::<SendAndWait, _>(Collaborator, messages::send_and_wait)
-            .route::<ListQueue, _>(Viewer, messages::list_queue)
-            .route::<RemoveLastQueued, _>(Collaborator, messages::remove_last_queued)
-            .route::<ClearQueue, _>(Collaborator, messages::clear_queue)
-            .route::<UpdateOptions, _>(Collaborator, settings::update)
-            .route::<SwitchModel, _>(Collaborator, settings::switch_model)
-            .route::<SetName, _>(Collaborator, settings::set_name)
-            .route::<SetApproveAll, _>(Owner, settings::set_approve_all)
-            .route::<Log, _>(Collaborator, log::add_note)
-            .route::<GetMessages, _>(Viewer, log::read_all)
-            .route::<ReadLog, _>(Viewer, log::read)
-            .route::<TailLog, _>(Viewer, log::tail)
-            .route::<RegisterInterest, _>(Viewer, log::register_interest)
-            .route::<ReleaseInterest, _>(Viewer, log::release_interest)
-            .route::<Execute, _>(Collaborator, calls::execute)
-            .route::<Cancel, _>(Collaborator, calls::cancel)
-            .route::<Interrupt, _>(Collaborator, stops::interrupt)
-            .route::<Abort, _>(Collaborator, stops::abort)
-            .route::<Suspend, _>(Collaborator, stops::suspend)
-            .route::<Park, _>(Collaborator, stops::park)
-            .route::<AnswerTool, _>(Collaborator, inbox::answer_tool)
-            .route::<AnswerPermission, _>(Collaborator, inbox::answer_permission)
-            .route::<AnswerRequest, _>(Collaborator, inbox::answer)
-            .route::<ListRequests, _>(Viewer, inbox::list)
-            .route::<Watch, _>(Viewer, inbox::watch)
-            .route::<ListPermissions, _>(Viewer, reports::pending_permissions)
-            .route::<GetStatus, _>(Viewer, reports::status)
-            .route::<GetTranscript, _>(Viewer, reports::transcript)
-            .route::<WaitForRun, _>(Viewer, reports::wait_for_run)
-            .route::<Observe, _>(Viewer, log::observe)
-            .route::<CreateThread, _>(Collaborator, threads::create)
-            .route::<GetThread, _>(Viewer, threads::get)
-            .route::<ListThreads, _>(Viewer, threads::list)
-            .route::<ListWorkspaces, _>(Viewer, threads::workspaces)
-            .route::<Compact, _>(Collaborator, context::compact)
-            .route::<HandOff, _>(Collaborator, context::hand_off)
-            .route::<ListSeats, _>(Viewer, seats::list)
-            .route::<WhoAmI, _>(Viewer, seats::whoami)
-            .route::<ListMail, _>(Viewer, seats::list_mail)
-            .route::<SendMail, _>(Collaborator, seats::send)
-            .route::<Spawn, _>(Collaborator, seats::spawn)
-            .route::<Recharter, _>(Collaborator, seats::update)
-            .route_strictly::<Despawn, _, _>(Collaborator, seats::despawn)
-            .route::<ListTools, _>(Viewer, handshake::list_tools)
-            .route::<GetModel, _>(Viewer, settings::current_model)
-            .route::<GetActivity, _>(Viewer, reports::activity)
-            .route::<Fork, _>(Collaborator, history::fork)
-            .route::<Truncate, _>(Collaborator, history::truncate)
-            .route::<Elicit, _>(Collaborator, forms::elicit)
-            .route::<AnswerForm, _>(Collaborator, inbox::answer_form)
-            .route::<ListAgents, _>(Viewer, agents::list)
-            .route::<ReloadAgents, _>(Collaborator, agents::reload)
-            .route::<GetAgent, _>(Viewer, agents::current)
-            .route::<SelectAgent, _>(Collaborator, agents::select)
-            .route::<DeselectAgent, _>(Collaborator, agents::deselect)
-            .route::<ListSkills, _>(Viewer, agents::list_skills)
-            .route::<ReloadSkills, _>(Collaborator, agents::reload_skills)
-            .route::<EnableSkill, _>(Collaborator, agents::enable_skill)
-            .route::<DisableSkill, _>(Collaborator, agents::disable_skill)
-            .route::<ListMcpServers, _>(Viewer, mcp::list)
-            .route::<ListMcpTools, _>(Viewer, mcp::list_tools)
-            .route::<IsMcpServerRunning, _>(Viewer, mcp::is_running)
-            .route::<StopMcpServer, _>(Collaborator, mcp::stop)
-            .route::<GetAccess, _>(Viewer, handshake::access)
+            .route::<Connect, _>(handshake::connect)
+            .route::<Ping, _>(handshake::ping)
+            .route::<GetRuntimeStatus, _>(handshake::runtime_status)
+            .route::<GetAuthStatus, _>(handshake::auth_status)
+            .route::<ListModels, _>(handshake::list_models)
+            .route::<Shutdown, _>(stops::shut_down)
+            .route::<Create, _>(lifetime::create)
+            .route::<Resume, _>(lifetime::resume)
+            .route::<Detach, _>(lifetime::detach)
+            .route::<Destroy, _>(lifetime::detach)
+            .route::<Delete, _>(lifetime::delete)
+            .route::<List, _>(listing::list)
+            .route::<PageSessions, _>(listing::page)
+            .route::<GetMetadata, _>(listing::metadata)
+            .route::<GetLastId, _>(listing::last_id)
+            .route::<GetForeground, _>(listing::foreground)
+            .route::<SetForeground, _>(listing::set_foreground)
+            .route::<SendMessage, _>(messages::send)
+            .route::<SendAndWait, _>(messages::send_and_wait)
+            .route::<ListQueue, _>(messages::list_queue)
+            .route::<RemoveLastQueued, _>(messages::remove_last_queued)
+            .route::<ClearQueue, _>(messages::clear_queue)
+            .route::<UpdateOptions, _>(settings::update)
+            .route::<SwitchModel, _>(settings::switch_model)
+            .route::<SetName, _>(settings::set_name)
+            .route::<SetApproveAll, _>(settings::set_approve_all)
+            .route::<Log, _>(log::add_note)
+            .route::<GetMessages, _>(log::read_all)
+            .route::<ReadLog, _>(log::read)
+            .route::<TailLog, _>(log::tail)
+            .route::<RegisterInterest, _>(log::register_interest)
+            .route::<ReleaseInterest, _>(log::release_interest)
+            .route::<Execute, _>(calls::execute)
+            .route::<Cancel, _>(calls::cancel)
+            .route::<Interrupt, _>(stops::interrupt)
+            .route::<Abort, _>(stops::abort)
+            .route::<Suspend, _>(stops::suspend)
+            .route::<Park, _>(stops::park)
+            .route::<AnswerTool, _>(inbox::answer_tool)
+            .route::<AnswerPermission, _>(inbox::answer_permission)
+            .route::<AnswerRequest, _>(inbox::answer)
+            .route::<ListRequests, _>(inbox::list)
+            .route::<Watch, _>(inbox::watch)
+            .route::<ListPermissions, _>(reports::pending_permissions)
+            .route::<GetStatus, _>(reports::status)
+            .route::<GetTranscript, _>(reports::transcript)
+            .route::<WaitForRun, _>(reports::wait_for_run)
+            .route::<Observe, _>(log::observe)
+            .route::<CreateThread, _>(threads::create)
+            .route::<GetThread, _>(threads::get)
+            .route::<ListThreads, _>(threads::list)
+            .route::<ListWorkspaces, _>(threads::workspaces)
+            .route::<Compact, _>(context::compact)
+            .route::<HandOff, _>(context::hand_off)
+            .route::<ListSeats, _>(seats::list)
+            .route::<WhoAmI, _>(seats::whoami)
+            .route::<ListMail, _>(seats::list_mail)
+            .route::<SendMail, _>(seats::send)
+            .route::<Spawn, _>(seats::spawn)
+            .route::<Recharter, _>(seats::update)
+            .route_strictly::<Despawn, _, _>(seats::despawn)
+            .route::<ListTools, _>(handshake::list_tools)
+            .route::<GetModel, _>(settings::current_model)
+            .route::<GetActivity, _>(reports::activity)
+            .route::<Fork, _>(history::fork)
+            .route::<Truncate, _>(history::truncate)
+            .route::<Elicit, _>(forms::elicit)
+            .route::<AnswerForm, _>(inbox::answer_form)
+            .route::<ListAgents, _>(agents::list)
+            .route::<ReloadAgents, _>(agents::reload)
+            .route::<GetAgent, _>(agents::current)
+            .route::<SelectAgent, _>(agents::select)
+            .route::<DeselectAgent, _>(agents::deselect)
+            .route::<ListSkills, _>(agents::list_skills)
+            .route::<ReloadSkills, _>(agents::reload_skills)
+            .route::<EnableSkill, _>(agents::enable_skill)
+            .route::<DisableSkill, _>(agents::disable_skill)
+            .route::<ListMcpServers, _>(mcp::list)
+            .route::<ListMcpTools, _>(mcp::list_tools)
+            .route::<IsMcpServerRunning, _>(mcp::is_running)
+            .route::<StopMcpServer, _>(mcp::stop)
+            .route::<GetAccess, _>(handshake::access)
     }
 
     pub fn call(
@@ -156,22 +137,22 @@ impl Routes {
     pub fn check(&self, caller: &Connection, method: &str) -> Result<()> {
         if method != Connect::NAME {
             access::check(&caller.grant()?, self.scopes.get(method).copied().unwrap_or(Viewer), method)?;
-            if !UNMETERED.contains(&method) {
+            if !matches!(kind_of(method), Some(Kind::Stop | Kind::Answer)) {
                 caller.runtime().quotas.admit_request()?;
             }
         }
         caller.node.check_open()
     }
 
-    fn route<M: Method, Reply>(self, scope: Scope, serve: fn(Arc<Connection>, M::Params) -> Reply) -> Self
+    fn route<M: Method, Reply>(self, serve: fn(Arc<Connection>, M::Params) -> Reply) -> Self
     where
         Reply: Future<Output = Result<M::Result>> + Send + 'static,
     {
-        self.route_strictly::<M, _, _>(scope, serve)
+        self.route_strictly::<M, _, _>(serve)
     }
 
     /// `P` may ask for more than the method's params do.
-    fn route_strictly<M: Method, P, Reply>(self, scope: Scope, serve: fn(Arc<Connection>, P) -> Reply) -> Self
+    fn route_strictly<M: Method, P, Reply>(self, serve: fn(Arc<Connection>, P) -> Reply) -> Self
     where
         P: DeserializeOwned + Send + 'static,
         Reply: Future<Output = Result<M::Result>> + Send + 'static,
@@ -179,18 +160,21 @@ impl Routes {
         let serve = move |caller, params: &str| {
             Ok(serve(caller, parse(M::NAME, params)?).map(|reply| Ok(json::encode(&reply?))).boxed())
         };
-        self.register(M::NAME, scope, Arc::new(serve))
+        self.register(M::NAME, M::SCOPE, M::KIND, Arc::new(serve))
     }
 
     /// It has no type parameters, so that the executable holds jsonrpsee's code once and not for each method.
-    fn register(mut self, name: &'static str, scope: Scope, serve: Arc<Serve>) -> Self {
+    fn register(mut self, name: &'static str, scope: Scope, kind: Kind, serve: Arc<Serve>) -> Self {
         let callback = move |params: Params<'static>, _, mut extensions: Extensions| {
             let serve = serve.clone();
             let caller: Arc<Connection> = extensions.remove().expect("`call` puts the caller in");
             let reply = async move {
                 let params = params.as_str().unwrap_or_default();
                 let serving = serve(caller.clone(), params)?;
-                if scope == Collaborator && !STOPS.contains(&name) && caller.grant()?.scope == Collaborator {
+                if kind != Kind::Read {
+                    caller.order.wait_for_earlier(params).await;
+                }
+                if scope == Collaborator && kind != Kind::Stop && caller.grant()?.scope == Collaborator {
                     unconfined::check_request(&caller, name, params).await?;
                 }
                 serving.await
@@ -232,6 +216,7 @@ fn parse<T: DeserializeOwned>(method: &str, params: &str) -> Result<T> {
     if !params.starts_with('{') {
         return Err(refuse("they are not an object".into()));
     }
+    json::check_size("The request", params)?;
     serde_json::from_str(params).map_err(|cause| {
         // serde loses the path inside a flattened struct, so those are tried on their own.
         let located =

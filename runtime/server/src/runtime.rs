@@ -11,8 +11,9 @@ use uuid::Uuid;
 
 use crate::config::Tenant;
 use crate::node::Connections;
-use crate::observer::Taps;
+use crate::observer::Observers;
 use crate::quotas::Quotas;
+use crate::schemas::SchemaChecker;
 use crate::sessions::Registry;
 use crate::signals::Signals;
 use crate::{Config, neighbours, relay, retention, seats, waking};
@@ -28,7 +29,8 @@ pub(crate) struct Runtime {
     pub quotas: Quotas,
     /// Each read of a whole log holds all of it, so only a few may run at once.
     pub whole_reads: Semaphore,
-    pub taps: Taps,
+    pub observers: Observers,
+    pub schemas: SchemaChecker,
     /// Those of every tenant.
     connections: Connections,
     /// Direct calls from the moment they arrive, so that a cancel finds one that is not yet stored.
@@ -62,9 +64,19 @@ pub enum Unattended {
 impl Runtime {
     pub fn start(options: Options, store: Store, connections: Connections) -> Arc<Self> {
         let (quotas, whole_reads) = (Quotas::of(&options.config.tenant), Semaphore::new(WHOLE_READS));
-        let (sessions, signals, taps, direct_calls) = Default::default();
-        let runtime =
-            Arc::new(Self { options, store, sessions, signals, quotas, whole_reads, taps, connections, direct_calls });
+        let (sessions, signals, observers, schemas, direct_calls) = Default::default();
+        let runtime = Arc::new(Self {
+            options,
+            store,
+            sessions,
+            signals,
+            quotas,
+            whole_reads,
+            observers,
+            schemas,
+            connections,
+            direct_calls,
+        });
         if !runtime.is_read_only() {
             tokio::spawn(waking::keep(runtime.clone()));
             tokio::spawn(seats::postman::keep(runtime.clone()));
@@ -101,6 +113,12 @@ impl Runtime {
         }
     }
 
+    pub fn close_connections_of(&self, id: &SessionId) {
+        for connection in self.connections.lock().values().filter(|it| it.belongs_to(self) && it.has_joined(id)) {
+            connection.peer.close();
+        }
+    }
+
     pub async fn note_deleted(&self, id: &SessionId) {
         let scratch = self.scratch_of(id);
         if scratch.exists() {
@@ -109,6 +127,6 @@ impl Runtime {
         self.announce(&Lifecycle { kind: LifecycleKind::Deleted, session_id: id.clone(), metadata: None });
         self.signals.session_changed(id, false);
         self.signals.mail_changed();
-        self.taps.session_deleted(id);
+        self.observers.session_deleted(id);
     }
 }

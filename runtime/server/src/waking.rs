@@ -30,7 +30,8 @@ async fn wake_all(runtime: &Arc<Runtime>) -> Result<Duration> {
     // Loading is enough for these, since the engine looks at the time first.
     let mut has_woken = wake(runtime, overdue, |_| {}).await;
     if runtime.options.unattended == Unattended::Always && runtime.options.config.default_endpoint().is_ok() {
-        has_woken |= wake(runtime, runtime.store.unfinished().await?.iter(), Live::go_on).await;
+        let unfinished = runtime.store.unfinished().await?;
+        has_woken |= wake(runtime, unfinished.iter().filter(|id| !runtime.quotas.is_waiting(id)), Live::go_on).await;
     }
     let next = deadlines.iter().find(|(_, deadline)| *deadline > now).map(|(_, next)| next.since(now));
     Ok(if has_woken { Duration::ZERO } else { next.unwrap_or(LOOK_AGAIN) })

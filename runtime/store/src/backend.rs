@@ -1,19 +1,19 @@
 //! What a database must do for a [`Store`].
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tenuto_protocol::Result;
 use tokio::sync::watch;
 
 use crate::failure::Attempt;
-use crate::location::Place;
-use crate::news::Newsroom;
+use crate::location::Target;
+use crate::news::Subscribers;
 use crate::postgres::Postgres;
 use crate::sql::Sql;
-use crate::sqlite::Sqlite;
-use crate::{Location, Store};
+use crate::sqlite::{self, InlineSqlite, Sqlite};
+use crate::{Interceptor, Location, Store, StoreResult};
 
 /// Connections for reading. They are the reader's own, so a long read holds up no commit.
 pub(crate) const READERS: usize = 4;
@@ -39,7 +39,7 @@ pub(crate) trait Job: Send {
     /// It is run again if its transaction is.
     fn run(&mut self, sql: &dyn Sql) -> Attempt<()>;
     /// What `run` found may be told only if `committed` is `Ok`.
-    fn finish(self: Box<Self>, committed: Result<()>);
+    fn finish(self: Box<Self>, committed: StoreResult<()>);
     fn tenant(&self) -> &str;
     fn erases(&self) -> bool;
 }
@@ -47,23 +47,40 @@ pub(crate) trait Job: Send {
 /// One database, for all of its tenants. It is opened when it is first used.
 pub struct Storage {
     backend: Arc<dyn Backend>,
-    newsroom: Newsroom,
+    subscribers: Subscribers,
     lease_lost: watch::Sender<()>,
+    interceptor: Option<Arc<dyn Interceptor>>,
 }
 
 impl Storage {
     /// `lease` applies to PostgreSQL only.
     pub fn new(location: &Location, lease: Duration) -> Self {
-        let (newsroom, lease_lost) = (Newsroom::default(), watch::Sender::default());
+        let subscribers = Subscribers::default();
+        let lease_lost = watch::Sender::default();
         let backend: Arc<dyn Backend> = match location.0.clone() {
-            Place::File(file) => Arc::new(Sqlite::new(file, newsroom.clone())),
-            Place::Postgres(address) => Arc::new(Postgres::new(*address, lease, newsroom.clone(), lease_lost.clone())),
+            Target::File(file) => Arc::new(Sqlite::new(file, subscribers.clone())),
+            Target::Postgres(address) => {
+                Arc::new(Postgres::new(*address, lease, subscribers.clone(), lease_lost.clone()))
+            }
         };
-        Self { backend, newsroom, lease_lost }
+        Self { backend, subscribers, lease_lost, interceptor: None }
+    }
+
+    /// Opens the SQLite file of a state folder with no thread of its own. Each operation blocks its caller, and every
+    /// wait is on tokio's clock, so the order of events does not depend on the machine. It needs a tokio runtime.
+    pub fn inline(home: &Path) -> Self {
+        let subscribers = Subscribers::default();
+        let backend = Arc::new(InlineSqlite::new(sqlite::file_in(home), subscribers.clone()));
+        Self { backend, subscribers, lease_lost: watch::Sender::default(), interceptor: None }
+    }
+
+    /// Passes every operation of every tenant through `interceptor`.
+    pub fn intercepted_by(self, interceptor: Arc<dyn Interceptor>) -> Self {
+        Self { interceptor: Some(interceptor), ..self }
     }
 
     pub fn of_tenant(&self, tenant: &str) -> Store {
-        Store::new(self.backend.clone(), tenant.into(), self.newsroom.clone())
+        Store::new(self.backend.clone(), tenant.into(), self.subscribers.clone(), self.interceptor.clone())
     }
 
     /// Changes when this runtime finds that another took it for dead. It has then lost every claim that it had.

@@ -1,14 +1,14 @@
 //! Looking through a whole store for damage. It changes nothing, and runtimes may go on meanwhile.
 
-use tenuto_protocol::{ErrorCode, Result, SessionId, limits};
+use tenuto_protocol::{Result, SessionId, limits};
 
-use crate::Location;
 use crate::failure::{Attempt, Failure};
-use crate::location::Place;
+use crate::location::Target;
 use crate::postgres::{self, LONG_PATIENCE, Lease, Transaction};
 use crate::sql::Sql;
 use crate::sqlite::{self, Database};
 use crate::tables::Tables;
+use crate::{Location, StoreError};
 
 #[derive(Default)]
 pub struct Checked {
@@ -22,12 +22,12 @@ pub struct Checked {
 pub fn check(location: &Location) -> Result<Checked> {
     let mut checked = Checked::default();
     let looked = match &location.0 {
-        Place::File(file) => Database::existing(file)
+        Target::File(file) => Database::existing(file)
             .and_then(|database| {
                 database.on_snapshot(|| checked.pages(&database).and_then(|()| checked.tables(&database)))
             })
             .map_err(|failure| (describe_damage(&failure), sqlite::explain(failure, file))),
-        Place::Postgres(address) => postgres::open_existing(address)
+        Target::Postgres(address) => postgres::open_existing(address)
             .and_then(|mut connection| {
                 connection.patience = LONG_PATIENCE;
                 checked.tables(&Transaction::for_reading(&mut connection, &Lease::new(LONG_PATIENCE)))
@@ -35,8 +35,8 @@ pub fn check(location: &Location) -> Result<Checked> {
             .map_err(|failure| (describe_damage(&failure), address.explain(failure))),
     };
     match looked {
-        Err((Some(fault), error)) if error.code == ErrorCode::StoreCorrupt => checked.faults.push(fault),
-        Err((_, error)) => return Err(error),
+        Err((Some(fault), StoreError::Damaged(_))) => checked.faults.push(fault),
+        Err((_, error)) => return Err(error.into()),
         Ok(()) => {}
     }
     Ok(checked)

@@ -6,7 +6,7 @@ use tenuto_protocol::{Error, ErrorCode, Result, limits};
 
 use crate::Location;
 use crate::failure::{Attempt, Failure};
-use crate::location::Place;
+use crate::location::Target;
 use crate::postgres::{self, LONG_PATIENCE, Lease, Transaction};
 use crate::sql::{Cell, Param, Row, Sql, ToParam};
 use crate::sqlite::{self, Database};
@@ -54,11 +54,11 @@ const COUNTERS: [(&str, &str); 3] = [("sessions", "key"), ("mail", "position"), 
 /// It blocks. The source is not changed, and the target only if all goes well.
 pub fn copy(from: &Location, to: &Location, mut report: impl FnMut(Progress)) -> Result<Copied> {
     let refuse = |message| Error::new(ErrorCode::InvalidConfig, message);
-    let (Place::File(file), Place::Postgres(address)) = (&from.0, &to.0) else {
+    let (Target::File(file), Target::Postgres(address)) = (&from.0, &to.0) else {
         return Err(refuse("A copy goes from SQLite to PostgreSQL. Give a postgres:// URL as its target.".into()));
     };
-    let of_source = |failure| sqlite::explain(failure, file);
-    let of_target = |failure| address.explain(failure);
+    let of_source = |failure| Error::from(sqlite::explain(failure, file));
+    let of_target = |failure| Error::from(address.explain(failure));
     let source = Database::existing(file).map_err(of_source)?;
     let check_unused = || match source.is_in_use_elsewhere().map_err(of_source)? {
         true => {

@@ -1,13 +1,16 @@
-use tenuto_protocol::{Error, ErrorCode};
+//! Why a statement failed, as the backends see it.
+
+use tenuto_protocol::{Error, SessionId};
+
+use crate::StoreError;
 
 pub(crate) type Attempt<T> = Result<T, Failure>;
 
-/// Why a store operation failed, before a backend puts it into words that name the store.
-#[derive(Debug)]
+/// A backend acts on this, and then turns it into a [`StoreError`] whose words name the store.
+#[derive(Clone, Debug)]
 pub(crate) enum Failure {
-    Refused(Error),
-    /// The writer does not own the session, or the log does not end where it thinks.
-    Fenced,
+    /// The database works, and the answer is no.
+    Refused(StoreError),
     Damaged(String),
     Full(String),
     Unusable(String),
@@ -20,35 +23,48 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
-    /// `cure` is for a store that cannot be used.
-    pub fn explain(self, store: &str, cure: &str) -> Error {
-        let error = |code, fault, cause, cure| Error::new(code, format!("The store {store} {fault}: {cause}. {cure}"));
-        let outage = |cause| {
-            error(ErrorCode::StoreUnavailable, "cannot be reached", cause, "Try again in a moment.")
-                .with(RETRYABLE, true)
-        };
+    pub fn fenced(session: &SessionId) -> Self {
+        Self::Refused(StoreError::Fenced(session.clone()))
+    }
+
+    pub fn too_new(store: &str, format: usize, known: usize) -> Self {
+        Self::Refused(StoreError::TooNew(format!(
+            "The store {store} has format {format}, and this Tenuto reads up to format {known}. Upgrade Tenuto, or use \
+             another store. It was not changed."
+        )))
+    }
+
+    /// `cure` says what to do if the store cannot be used.
+    pub fn explain(self, store: &str, cure: &str) -> StoreError {
+        let words = |fault: &str, cause: &str, cure: &str| format!("The store {store} {fault}: {cause}. {cure}");
+        let outage = |cause: &str| StoreError::Outage(words("cannot be reached", cause, "Try again in a moment."));
         match self {
             Self::Refused(error) => error,
-            Self::Fenced => Error::new(ErrorCode::SessionInUse, "This runtime no longer holds the session."),
             Self::Damaged(cause) => {
                 let cure =
                     "`tenuto store check` tells more. Restore it from a backup, or move it aside to start afresh.";
-                error(ErrorCode::StoreCorrupt, "is damaged", cause, cure)
+                StoreError::Damaged(words("is damaged", &cause, cure))
             }
             Self::Full(cause) => {
                 let cure = "Free some disk space or quota, and try again. What was stored is safe.";
-                error(ErrorCode::StoreFull, "cannot grow", cause, cure)
+                StoreError::Full(words("cannot grow", &cause, cure))
             }
-            Self::Unusable(cause) => error(ErrorCode::StoreUnavailable, "cannot be used", cause, cure),
-            Self::Away(cause) | Self::Contended(cause) => outage(cause),
-            Self::LeaseLost => outage("this node's lease has lapsed".into()),
+            Self::Unusable(cause) => StoreError::Unusable(words("cannot be used", &cause, cure)),
+            Self::Away(cause) | Self::Contended(cause) => outage(&cause),
+            Self::LeaseLost => outage("this node's lease has lapsed"),
         }
     }
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
         Self::Refused(error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(broken_rule: Error) -> Self {
+        Self::Refused(StoreError::Refused(broken_rule))
     }
 }
 
@@ -59,45 +75,4 @@ impl From<std::io::Error> for Failure {
             _ => Self::Unusable(cause.to_string()),
         }
     }
-}
-
-const RETRYABLE: &str = "retryable";
-const IN_DOUBT: &str = "inDoubt";
-
-/// Whether the same operation may succeed once the database server is back.
-pub fn is_outage(error: &Error) -> bool {
-    error.details.contains_key(RETRYABLE)
-}
-
-/// Whether a write that failed may have been stored all the same.
-pub fn is_in_doubt(error: &Error) -> bool {
-    error.details.contains_key(IN_DOUBT)
-}
-
-/// The error for a later caller, whose own command was not tried.
-pub fn without_doubt(outage: &Error) -> Error {
-    match is_in_doubt(outage) {
-        true => {
-            Error::new(outage.code, "Contact with the store was lost. Try again in a moment.").with(RETRYABLE, true)
-        }
-        false => outage.clone(),
-    }
-}
-
-pub fn in_doubt() -> Error {
-    let message = "Contact with the store was lost during a commit, so this may or may not have been stored. Try again \
-                   in a moment, with the same idempotency key.";
-    Error::new(ErrorCode::StoreUnavailable, message).with(RETRYABLE, true).with(IN_DOUBT, true)
-}
-
-pub(crate) fn too_new(store: &str, format: usize, known: usize) -> Failure {
-    let message = format!(
-        "The store {store} has format {format}, and this Tenuto reads up to format {known}. Upgrade Tenuto, or use \
-         another store. It was not changed."
-    );
-    Error::new(ErrorCode::StoreTooNew, message).into()
-}
-
-pub(crate) fn thread_lost(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorCode::StoreUnavailable, format!("The store's thread has stopped ({cause}). Restart the runtime."))
 }

@@ -6,10 +6,10 @@ use crate::postgres::Address;
 
 /// Where a store is.
 #[derive(Clone, Debug)]
-pub struct Location(pub(crate) Place);
+pub struct Location(pub(crate) Target);
 
 #[derive(Clone, Debug)]
-pub(crate) enum Place {
+pub(crate) enum Target {
     File(PathBuf),
     Postgres(Box<Address>),
 }
@@ -17,7 +17,7 @@ pub(crate) enum Place {
 impl Location {
     /// The SQLite file of a state folder.
     pub fn in_folder(home: &Path) -> Self {
-        Self(Place::File(home.join("tenuto.db")))
+        Self(Target::File(crate::sqlite::file_in(home)))
     }
 
     /// No error quotes `url`, which may hold a password. `password` is for one that holds none.
@@ -25,13 +25,13 @@ impl Location {
         let refuse = |fault: &str| Error::new(ErrorCode::InvalidConfig, format!("The store's URL {fault}."));
         match url.trim().split_once("://") {
             Some((scheme, rest)) if ["postgres", "postgresql"].iter().any(|it| it.eq_ignore_ascii_case(scheme)) => {
-                Ok(Self(Place::Postgres(Box::new(Address::parse(rest, password).map_err(|fault| refuse(&fault))?))))
+                Ok(Self(Target::Postgres(Box::new(Address::parse(rest, password).map_err(|fault| refuse(&fault))?))))
             }
             _ => Err(refuse("must be like postgres://USER@HOST/DATABASE. For SQLite, leave it out")),
         }
     }
 
     pub fn is_postgres(&self) -> bool {
-        matches!(self.0, Place::Postgres(_))
+        matches!(self.0, Target::Postgres(_))
     }
 }

@@ -23,9 +23,9 @@ pub enum News {
 
 /// Passes news on to each tenant's listeners.
 #[derive(Clone, Default)]
-pub(crate) struct Newsroom(Arc<Mutex<HashMap<String, broadcast::Sender<News>>>>);
+pub(crate) struct Subscribers(Arc<Mutex<HashMap<String, broadcast::Sender<News>>>>);
 
-impl Newsroom {
+impl Subscribers {
     pub fn subscribe(&self, tenant: &str) -> broadcast::Receiver<News> {
         self.0.lock().entry(tenant.into()).or_insert_with(|| broadcast::Sender::new(BACKLOG)).subscribe()
     }

@@ -21,14 +21,14 @@ pub struct Commit {
     /// The `seq` that the log must end at.
     pub after: u64,
     pub events: Vec<(Arc<Event>, EventJson)>,
-    pub standing: Standing,
+    pub status: SessionStatus,
     /// Takes the place of the last one.
     pub checkpoint: Option<String>,
 }
 
 /// What the store should know of a session, and cannot tell from its events.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Standing {
+pub struct SessionStatus {
     pub state: SessionState,
     pub keeps_claim: bool,
     pub deadline: Option<Timestamp>,

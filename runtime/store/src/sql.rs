@@ -16,8 +16,8 @@ pub(crate) trait Sql {
     fn page(&self, statement: &str, params: Params, limit: usize) -> Attempt<(Vec<Row>, bool)>;
     /// It may be sent together with later statements, so its failure may show only then.
     fn execute(&self, statement: &str, params: Params) -> Attempt<()>;
-    /// As `execute`, but fails with [`Failure::Fenced`] unless it changes a row.
-    fn execute_fence(&self, statement: &str, params: Params) -> Attempt<()>;
+    /// As `execute`, but fails as fenced out of `session` unless it changes a row.
+    fn execute_fence(&self, session: &SessionId, statement: &str, params: Params) -> Attempt<()>;
     /// As `execute`, for a row that every node wants: it is put off until just before the commit.
     fn execute_last(&self, statement: &str, params: Params) -> Attempt<()>;
     /// Keeps other writers off a tenant's seats and mail until the commit.

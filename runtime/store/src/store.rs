@@ -2,82 +2,91 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tenuto_protocol::{
-    Address, ErrorCode, Event, EventJson, Fault, Handle, Labels, Mail, MessageId, OpenRequest, Result, SessionId,
-    SessionMetadata, SessionState, Timestamp, ToolCallId, WatchEntry,
+    Address, Event, EventJson, Fault, Handle, Labels, Mail, MessageId, OpenRequest, SessionId, SessionMetadata,
+    SessionState, Timestamp, ToolCallId, WatchEntry,
 };
 use tokio::sync::{broadcast, oneshot};
 
-use crate::News;
 use crate::backend::{Backend, Job};
-use crate::failure::{Attempt, in_doubt, thread_lost};
-use crate::news::Newsroom;
+use crate::failure::Attempt;
+use crate::news::Subscribers;
 use crate::records::*;
 use crate::sql::Sql;
 use crate::tables::Tables;
+use crate::{Interceptor, News, Operation, SentRelay, StoreError, StoreResult};
 
 /// One tenant's part of a database. Nothing here can name another's.
 ///
 /// A write that returns `Ok` is durable. Reads never claim a session.
+#[derive(Clone)]
 pub struct Store {
     backend: Arc<dyn Backend>,
     tenant: Arc<str>,
-    newsroom: Newsroom,
+    subscribers: Subscribers,
+    interceptor: Option<Arc<dyn Interceptor>>,
 }
 
 /// Writing a log.
 impl Store {
     /// Makes this runtime the session's one writer, unless a live runtime is.
-    pub async fn claim(&self, id: &SessionId) -> Result<Claim> {
-        let id = id.clone();
-        self.write(move |tables| tables.claim(&id)).await
+    pub async fn claim(&self, id: &SessionId) -> StoreResult<Claim> {
+        let session = id.clone();
+        self.write(Operation::Claim(id), move |tables| tables.claim(&session)).await
     }
 
-    /// Fails with `session_in_use` if this runtime has lost its claim. A commit that is in doubt may be given again:
+    /// Fails with [`StoreError::Fenced`] if this runtime has lost its claim. A commit that is in doubt may be given again:
     /// it is stored once.
-    pub async fn commit(&self, commit: &Arc<Commit>) -> Result<SessionKey> {
-        let (first, again) = (commit.clone(), commit.clone());
-        let committed = match self.write(move |tables| Ok((tables.commit(&first)?, tables.sql.me()))).await {
-            Err(fenced) if fenced.code == ErrorCode::SessionInUse => {
-                self.write(move |tables| Ok((tables.find_committed(&again)?, tables.sql.me()))).await?
+    pub async fn commit(&self, commit: &Arc<Commit>) -> StoreResult<SessionKey> {
+        self.intercept(Operation::Commit(commit), async {
+            let first = commit.clone();
+            let mut committed = self.submit(false, move |tables| Ok((tables.commit(&first)?, tables.sql.me()))).await;
+            if let Err(StoreError::Fenced(_)) = committed {
+                let again = commit.clone();
+                committed =
+                    self.submit(false, move |tables| Ok((tables.find_committed(&again)?, tables.sql.me()))).await;
             }
-            committed => committed?,
-        };
-        self.unless_lapsed(committed)
+            self.unless_lapsed(committed?)
+        })
+        .await
     }
 
     /// Gives up a claim without a commit.
-    pub async fn release(&self, id: &SessionId) -> Result<()> {
-        let id = id.clone();
-        self.write(move |tables| tables.release(&id, true)).await
+    pub async fn release(&self, id: &SessionId) -> StoreResult<()> {
+        let session = id.clone();
+        self.write(Operation::Release(id), move |tables| tables.release(&session, true)).await
     }
 
     /// As `release`, for a session that cannot be loaded. Nothing wakes it again, or it would be tried without end.
-    pub async fn abandon(&self, id: &SessionId) -> Result<()> {
-        let id = id.clone();
-        self.write(move |tables| tables.release(&id, false)).await
+    pub async fn abandon(&self, id: &SessionId) -> StoreResult<()> {
+        let session = id.clone();
+        self.write(Operation::Release(id), move |tables| tables.release(&session, false)).await
     }
 
     /// Erases a session. Returns whether it existed.
-    pub async fn delete(&self, id: &SessionId) -> Result<bool> {
-        let id = id.clone();
-        self.submit(true, move |tables| tables.delete(&id)).await
+    pub async fn delete(&self, id: &SessionId) -> StoreResult<bool> {
+        let session = id.clone();
+        self.intercept(Operation::Delete(id), self.submit(true, move |tables| tables.delete(&session))).await
     }
 
     /// Erases some of the sessions that have been finished and untouched since before `cutoff`, and names them.
-    pub async fn expire(&self, cutoff: Timestamp) -> Result<Vec<SessionId>> {
-        self.submit(true, move |tables| tables.expire(cutoff)).await
+    pub async fn expire(&self, cutoff: Timestamp) -> StoreResult<Vec<SessionId>> {
+        self.intercept(Operation::Write, self.submit(true, move |tables| tables.expire(cutoff))).await
     }
 }
 
 /// Reading.
 impl Store {
-    pub async fn session(&self, id: &SessionId) -> Result<Option<SessionRecord>> {
+    pub async fn session(&self, id: &SessionId) -> StoreResult<Option<SessionRecord>> {
         let id = id.clone();
         self.query(move |tables| tables.session(&id)).await
     }
 
     /// The last changed first.
-    pub async fn recent_sessions(&self, cwd: Option<String>, limit: Option<usize>) -> Result<Vec<SessionMetadata>> {
+    pub async fn recent_sessions(
+        &self,
+        cwd: Option<String>,
+        limit: Option<usize>,
+    ) -> StoreResult<Vec<SessionMetadata>> {
         self.query(move |tables| tables.recent_sessions(&cwd, limit)).await
     }
 
@@ -87,7 +96,7 @@ impl Store {
         labels: Labels,
         state: Option<SessionState>,
         page: Page,
-    ) -> Result<Paged<SessionMetadata>> {
+    ) -> StoreResult<Paged<SessionMetadata>> {
         if state.is_some() {
             self.park_orphans().await?;
         }
@@ -95,60 +104,60 @@ impl Store {
     }
 
     /// A stretch of the log as it was stored. Positions are `seq`s.
-    pub async fn read(&self, id: &SessionId, query: LogQuery) -> Result<Paged<(u64, EventJson)>> {
+    pub async fn read(&self, id: &SessionId, query: LogQuery) -> StoreResult<Paged<(u64, EventJson)>> {
         let id = id.clone();
         self.query(move |tables| tables.read(&id, &query)).await
     }
 
     /// The next events after `seq`, decoded and checked for gaps.
-    pub async fn events_after(&self, id: &SessionId, seq: u64) -> Result<Paged<Event>> {
+    pub async fn events_after(&self, id: &SessionId, seq: u64) -> StoreResult<Paged<Event>> {
         let id = id.clone();
         self.query(move |tables| tables.events_after(&id, seq)).await
     }
 
-    pub async fn checkpoint(&self, id: &SessionId) -> Result<Option<String>> {
+    pub async fn checkpoint(&self, id: &SessionId) -> StoreResult<Option<String>> {
         let id = id.clone();
         self.query(move |tables| tables.checkpoint(&id)).await
     }
 
-    pub async fn find(&self, id: &SessionId, handle: &Handle) -> Result<Option<Event>> {
+    pub async fn find(&self, id: &SessionId, handle: &Handle) -> StoreResult<Option<Event>> {
         let (id, handle) = (id.clone(), handle.to_string());
         self.query(move |tables| tables.find(&id, &handle)).await
     }
 
-    pub async fn run(&self, id: &SessionId, message: &MessageId) -> Result<Option<RunRecord>> {
+    pub async fn run(&self, id: &SessionId, message: &MessageId) -> StoreResult<Option<RunRecord>> {
         let (id, message) = (id.clone(), message.clone());
         self.query(move |tables| tables.run(&id, &message)).await
     }
 
     /// The oldest first.
-    pub async fn open_requests(&self, session: Option<SessionId>, page: Page) -> Result<Paged<OpenRequest>> {
+    pub async fn open_requests(&self, session: Option<SessionId>, page: Page) -> StoreResult<Paged<OpenRequest>> {
         self.query(move |tables| tables.open_requests(session.as_ref(), page)).await
     }
 
     /// At most two of the sessions that have an open call with this `toolCallId` or `callId`.
-    pub async fn sessions_with_call(&self, id: &ToolCallId) -> Result<Vec<SessionId>> {
+    pub async fn sessions_with_call(&self, id: &ToolCallId) -> StoreResult<Vec<SessionId>> {
         let id = id.clone();
         self.query(move |tables| tables.sessions_with_call(&id)).await
     }
 
     /// Requests opened and settled and runs ended, in the order of their commits.
-    pub async fn feed(&self, page: Page) -> Result<Vec<WatchEntry>> {
+    pub async fn feed(&self, page: Page) -> StoreResult<Vec<WatchEntry>> {
         self.query(move |tables| tables.feed(page)).await
     }
 
-    pub async fn feed_end(&self) -> Result<u64> {
+    pub async fn feed_end(&self) -> StoreResult<u64> {
         self.query(|tables| tables.feed_end()).await
     }
 
     /// The unloaded sessions whose deadlines come first.
-    pub async fn deadlines(&self) -> Result<Vec<(SessionId, Timestamp)>> {
+    pub async fn deadlines(&self) -> StoreResult<Vec<(SessionId, Timestamp)>> {
         self.park_orphans().await?;
         self.find_if_present(|tables| tables.deadlines()).await
     }
 
     /// Some of the unloaded sessions that should go on by themselves.
-    pub async fn unfinished(&self) -> Result<Vec<SessionId>> {
+    pub async fn unfinished(&self) -> StoreResult<Vec<SessionId>> {
         self.park_orphans().await?;
         self.find_if_present(|tables| tables.unfinished()).await
     }
@@ -157,38 +166,35 @@ impl Store {
 /// Between runtimes.
 impl Store {
     /// Leaves a command for the session's owner. Returns `None` if it has no live owner but this runtime.
-    pub async fn relay(&self, id: &SessionId, command: String) -> Result<Option<RelayId>> {
+    pub async fn relay(&self, id: &SessionId, command: String) -> StoreResult<Option<SentRelay>> {
         let id = id.clone();
-        self.write(move |tables| tables.relay(&id, &command)).await
-    }
-
-    pub async fn track(&self, relay: RelayId) -> Result<Tracking> {
-        self.query(move |tables| tables.track(relay)).await
-    }
-
-    /// Returns whether the recipient had taken it.
-    pub async fn withdraw(&self, relay: RelayId) -> Result<bool> {
-        self.write(move |tables| tables.withdraw(relay)).await
+        let sent = self.write(Operation::Write, move |tables| tables.relay(&id, &command)).await?;
+        Ok(sent.map(|relay| SentRelay::new(self.clone(), relay)))
     }
 
     /// Takes the commands that were left for this runtime. Each is taken once.
-    pub async fn take_relays(&self) -> Result<Vec<Relay>> {
+    pub async fn take_relays(&self) -> StoreResult<Vec<Relay>> {
         if !self.backend.exists() || !self.query(|tables| tables.has_relays()).await? {
             return Ok(Vec::new());
         }
-        self.unless_lapsed(self.write(|tables| Ok((tables.take_relays()?, tables.sql.me()))).await?)
+        self.unless_lapsed(self.write(Operation::Write, |tables| Ok((tables.take_relays()?, tables.sql.me()))).await?)
     }
 
-    pub async fn reply(&self, relay: RelayId, verdict: String) -> Result<()> {
-        self.write(move |tables| tables.reply(relay, &verdict)).await
+    pub async fn reply(&self, relay: RelayId, verdict: String) -> StoreResult<()> {
+        self.write(Operation::Write, move |tables| tables.reply(relay, &verdict)).await
     }
 
     /// Makes `has_server` true for every runtime on the store, for as long as this one lives.
-    pub async fn announce_server(&self) -> Result<()> {
-        self.write(|tables| tables.sql.mark_as_server()).await
+    pub async fn announce_server(&self) -> StoreResult<()> {
+        self.write(Operation::Write, |tables| tables.sql.mark_as_server()).await
     }
 
-    pub async fn has_server(&self) -> Result<bool> {
+    /// Fails unless the store takes a write now.
+    pub async fn try_writing(&self) -> StoreResult<()> {
+        self.write(Operation::Write, |tables| tables.try_writing()).await
+    }
+
+    pub async fn has_server(&self) -> StoreResult<bool> {
         self.query(|tables| tables.sql.has_server()).await
     }
 
@@ -198,7 +204,7 @@ impl Store {
     }
 
     pub fn news(&self) -> broadcast::Receiver<News> {
-        self.newsroom.subscribe(&self.tenant)
+        self.subscribers.subscribe(&self.tenant)
     }
 }
 
@@ -208,93 +214,139 @@ impl Store {
 /// the seat is taken or the mail has moved, which is what makes each happen once.
 impl Store {
     /// The oldest first.
-    pub async fn occupants(&self) -> Result<Vec<Occupant>> {
+    pub async fn occupants(&self) -> StoreResult<Vec<Occupant>> {
         self.query(|tables| tables.occupants()).await
     }
 
     /// The seat that a session took last, whether or not it still has it.
-    pub async fn last_seat(&self, id: &SessionId) -> Result<Option<Address>> {
+    pub async fn last_seat(&self, id: &SessionId) -> StoreResult<Option<Address>> {
         let id = id.clone();
         self.query(move |tables| tables.last_seat(&id)).await
     }
 
     /// Returns whether it was there already. Refuses a full mailbox, and a worker that does not exist.
-    pub async fn post(&self, mail: Mail) -> Result<bool> {
-        self.write(move |tables| tables.post(&mail)).await
+    pub async fn post(&self, mail: Mail) -> StoreResult<bool> {
+        self.write(Operation::Write, move |tables| tables.post(&mail)).await
     }
 
-    pub async fn mail(&self, id: &MessageId) -> Result<Option<Mail>> {
+    pub async fn mail(&self, id: &MessageId) -> StoreResult<Option<Mail>> {
         let id = id.clone();
         self.query(move |tables| tables.mail(&id)).await
     }
 
     /// The newest first.
-    pub async fn list_mail(&self, workspace: Option<String>, label: Option<String>, page: Page) -> Result<Paged<Mail>> {
+    pub async fn list_mail(
+        &self,
+        workspace: Option<String>,
+        label: Option<String>,
+        page: Page,
+    ) -> StoreResult<Paged<Mail>> {
         self.query(move |tables| tables.list_mail(&workspace, &label, page)).await
     }
 
     /// Each seat that has mail which no session has taken.
-    pub async fn unopened(&self) -> Result<Vec<Unopened>> {
+    pub async fn unopened(&self) -> StoreResult<Vec<Unopened>> {
         self.find_if_present(|tables| tables.unopened()).await
     }
 
     /// The oldest first.
-    pub async fn unopened_at(&self, seat: &Address) -> Result<Vec<Mail>> {
+    pub async fn unopened_at(&self, seat: &Address) -> StoreResult<Vec<Mail>> {
         let seat = seat.clone();
         self.query(move |tables| tables.unopened_at(&seat)).await
     }
 
     /// Gives up on those of these that no session has taken, and leaves a notice for the sender of each.
-    pub async fn return_mail(&self, ids: Vec<MessageId>, fault: Fault) -> Result<()> {
-        self.write(move |tables| ids.iter().try_for_each(|id| tables.return_mail(id, "sent", &fault))).await
+    pub async fn return_mail(&self, ids: Vec<MessageId>, fault: Fault) -> StoreResult<()> {
+        self.write(Operation::Write, move |tables| ids.iter().try_for_each(|id| tables.return_mail(id, "sent", &fault)))
+            .await
     }
 }
 
 impl Store {
-    pub(crate) fn new(backend: Arc<dyn Backend>, tenant: Arc<str>, newsroom: Newsroom) -> Self {
-        Self { backend, tenant, newsroom }
+    pub(crate) fn new(
+        backend: Arc<dyn Backend>,
+        tenant: Arc<str>,
+        subscribers: Subscribers,
+        interceptor: Option<Arc<dyn Interceptor>>,
+    ) -> Self {
+        Self { backend, tenant, subscribers, interceptor }
     }
 
-    async fn write<T: Send + 'static>(&self, work: impl Fn(&Tables) -> Attempt<T> + Send + 'static) -> Result<T> {
-        self.submit(false, work).await
+    async fn intercept<T>(
+        &self,
+        operation: Operation<'_>,
+        work: impl Future<Output = StoreResult<T>>,
+    ) -> StoreResult<T> {
+        if let Some(interceptor) = &self.interceptor {
+            interceptor.before(operation).await?;
+        }
+        let found = work.await?;
+        if let Some(interceptor) = &self.interceptor {
+            interceptor.after(operation).await?;
+        }
+        Ok(found)
+    }
+
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        operation: Operation<'_>,
+        work: impl Fn(&Tables) -> Attempt<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        self.intercept(operation, self.submit(false, work)).await
+    }
+
+    /// Queues a write whose result nobody waits for.
+    pub(crate) fn write_unobserved<T: Send + 'static>(&self, work: impl Fn(&Tables) -> Attempt<T> + Send + 'static) {
+        let (reply, _) = oneshot::channel();
+        self.backend.write(Box::new(Work { tenant: self.tenant.clone(), work, found: None, erases: false, reply }));
     }
 
     async fn submit<T: Send + 'static>(
         &self,
         erases: bool,
         work: impl Fn(&Tables) -> Attempt<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> StoreResult<T> {
         let (reply, replied) = oneshot::channel();
         self.backend.write(Box::new(Work { tenant: self.tenant.clone(), work, found: None, erases, reply }));
-        replied.await.map_err(thread_lost)?
+        replied.await.map_err(StoreError::thread_lost)?
     }
 
-    async fn query<T: Send + 'static>(&self, work: impl Fn(&Tables) -> Attempt<T> + Send + 'static) -> Result<T> {
-        let (reply, replied) = oneshot::channel();
-        self.backend
-            .read(Box::new(Work { tenant: self.tenant.clone(), work, found: None, erases: false, reply }))
-            .await;
-        replied.await.map_err(thread_lost)?
+    pub(crate) async fn query<T: Send + 'static>(
+        &self,
+        work: impl Fn(&Tables) -> Attempt<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        self.intercept(Operation::Read, async {
+            let (reply, replied) = oneshot::channel();
+            let job = Work { tenant: self.tenant.clone(), work, found: None, erases: false, reply };
+            self.backend.read(Box::new(job)).await;
+            replied.await.map_err(StoreError::thread_lost)?
+        })
+        .await
     }
 
     /// For a write that leads to effects. The process may have been frozen since, for so long that they are now
     /// another's to start.
-    fn unless_lapsed<T>(&self, (written, me): (T, String)) -> Result<T> {
-        if self.backend.is_leased(&me) { Ok(written) } else { Err(in_doubt()) }
+    fn unless_lapsed<T>(&self, (written, me): (T, String)) -> StoreResult<T> {
+        if self.backend.is_leased(&me) { Ok(written) } else { Err(StoreError::InDoubt) }
     }
 
-    async fn find_if_present<T: Send + 'static>(&self, find: fn(&Tables) -> Attempt<Vec<T>>) -> Result<Vec<T>> {
+    async fn find_if_present<T: Send + 'static>(&self, find: fn(&Tables) -> Attempt<Vec<T>>) -> StoreResult<Vec<T>> {
         if self.backend.exists() { self.query(find).await } else { Ok(Vec::new()) }
     }
 
     /// Where there are leases, whoever ends one does this.
-    async fn park_orphans(&self) -> Result<()> {
+    async fn park_orphans(&self) -> StoreResult<()> {
         if !self.lease().is_zero() {
             return Ok(());
         }
         match self.find_if_present(|tables| tables.dead_owners()).await? {
             dead if dead.is_empty() => Ok(()),
-            dead => self.write(move |tables| dead.iter().try_for_each(|owner| tables.park_sessions_of(owner))).await,
+            dead => {
+                self.write(Operation::Write, move |tables| {
+                    dead.iter().try_for_each(|owner| tables.park_sessions_of(owner))
+                })
+                .await
+            }
         }
     }
 }
@@ -304,7 +356,7 @@ struct Work<T, F> {
     work: F,
     found: Option<T>,
     erases: bool,
-    reply: oneshot::Sender<Result<T>>,
+    reply: oneshot::Sender<StoreResult<T>>,
 }
 
 impl<T: Send, F: Fn(&Tables) -> Attempt<T> + Send> Job for Work<T, F> {
@@ -313,7 +365,7 @@ impl<T: Send, F: Fn(&Tables) -> Attempt<T> + Send> Job for Work<T, F> {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, committed: Result<()>) {
+    fn finish(self: Box<Self>, committed: StoreResult<()>) {
         let Self { found, reply, .. } = *self;
         if let Some(result) = committed.map(|()| found).transpose() {
             let _ = reply.send(result);
@@ -330,7 +382,7 @@ impl<T: Send, F: Fn(&Tables) -> Attempt<T> + Send> Job for Work<T, F> {
 }
 
 /// Visits a session's events a page at a time, so memory follows what `visit` keeps and not the log's size.
-pub async fn replay(store: &Store, id: &SessionId, after: u64, mut visit: impl FnMut(Event)) -> Result<()> {
+pub async fn replay(store: &Store, id: &SessionId, after: u64, mut visit: impl FnMut(Event)) -> StoreResult<()> {
     let mut page = store.events_after(id, after).await?;
     while let Some(after) = page.next {
         // Another thread reads and decodes the next page meanwhile.

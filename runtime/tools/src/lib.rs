@@ -13,7 +13,7 @@ mod sandbox;
 mod shell;
 pub mod workspace;
 
-pub use builtin::{image_in, inspect, respell, run, specs, text_in, without_bom};
+pub use builtin::{image_in, inspect, is_file_writer, respell, run, specs, text_in, without_bom};
 pub use context::ToolContext;
 pub use outcome::Outcome;
 pub use rules::Rules;

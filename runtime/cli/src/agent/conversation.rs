@@ -4,10 +4,10 @@
 //! when nothing else will do, and never while it has work that needs an application's tools.
 
 use tenuto_client::{Client, Events, Opening, SessionConfig, Verdict};
-use tenuto_protocol::methods::{Delete, SendMessage};
+use tenuto_protocol::methods::{Cancel, Delete, SendMessage};
 use tenuto_protocol::{
-    Attachment, Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, ResponseFormat, Result,
-    SendParams, SessionId, SessionRef, Settings,
+    Attachment, CancelParams, Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, ResponseFormat,
+    Result, SendParams, SessionId, SessionRef, Settings,
 };
 use tenuto_server::Sources;
 
@@ -204,6 +204,12 @@ impl Conversation {
 
     async fn take_up(&mut self, session: SessionId) -> Result<Target> {
         let client = self.client().clone();
+        // A runtime whose command was killed takes a moment to park. A cancel of no call changes nothing, and returns
+        // once the session's owner has either answered it or gone.
+        let nothing = CancelParams { tool_call_id: "".into(), session_id: Some(session.clone()) };
+        if Standing::read(&client, &session).await?.is_loaded() {
+            client.call::<Cancel>(&nothing).await?;
+        }
         let standing = Standing::read(&client, &session).await?;
         let last_delivered = standing::last_in_log(&client, &session, &["user.message"], |event| match event.payload {
             Payload::UserMessage(message) => Some((message.message_id, event.seq? - 1)),

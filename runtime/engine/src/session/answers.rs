@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::events::{ExternalToolCompleted, PermissionCompleted};
 use tenuto_protocol::{
-    Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, FormAnswer, Image, Payload, RequestId, Result,
-    ResultType, Ruling, RulingKind, ToolAnswer, ToolResult, UserAnswer,
+    Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, FormAction, FormAnswer, Image, Payload,
+    RequestId, Result, ResultType, Ruling, RulingKind, ToolAnswer, ToolResult, UserAnswer, json,
 };
 
 use super::Session;
-use super::calls::Ending;
+use crate::situation::Ending;
 use crate::state::{Asked, Call, Stage};
+use crate::validation::SchemaCheck;
 use crate::{notices, tools};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,15 +25,37 @@ pub enum Answer {
     Thrown(String),
     Question(UserAnswer),
     Form(FormAnswer),
+    /// It is read as whatever the request waits for.
+    Untyped(Value),
+}
+
+/// A schema that an answer has to fit.
+pub struct AnswerCheck<'a> {
+    pub check: SchemaCheck<'a>,
+    /// It begins the sentence that the check's error completes.
+    pub subject: String,
+}
+
+impl AnswerCheck<'_> {
+    pub fn refusal(subject: &str, cause: &str) -> Error {
+        Error::new(ErrorCode::InvalidArguments, format!("{subject} {cause}. The request stays open."))
+    }
 }
 
 impl Session {
     /// An answer that cannot be used is an error, and leaves the request open. One that comes late is not an error.
+    /// If its [check](Self::check_of_answer) is not quick, the caller must have run that.
     pub fn answer(&mut self, request: &RequestId, answer: Answer, by: &Actor) -> Result<Answered> {
         let Some(call) = self.state.call_awaiting(request).cloned() else {
             self.confirm_cleanup(request, &answer, &by.client);
             return Ok(self.too_late(request));
         };
+        let answer = typed(&call, answer)?;
+        if let Some(AnswerCheck { check, subject }) = self.check_of_answer(request, &answer)?
+            && check.is_quick()
+        {
+            check.run().map_err(|cause| AnswerCheck::refusal(&subject, &cause))?;
+        }
         match (&call.stage, answer) {
             (Stage::Asking { .. }, Answer::Permission { decision, edited_arguments }) => {
                 self.decide(&call, request, decision, edited_arguments, by)?;
@@ -52,12 +75,7 @@ impl Session {
                 self.answer_form(&call, answer, by)?
             }
             (stage, _) => {
-                let wanted = match stage {
-                    Stage::Asking { .. } => "a decision",
-                    Stage::Questioning { asked: Asked::Form, .. } => "a form's `action` and `content`",
-                    Stage::Questioning { .. } => "the text of an answer",
-                    _ => "a tool's result",
-                };
+                let wanted = wanted_by(stage);
                 return Err(Error::invalid_params(format!(
                     "The request {request} waits for {wanted}. Answer with one."
                 )));
@@ -65,6 +83,30 @@ impl Session {
         }
         self.wake();
         Ok(Answered { success: true, ..Answered::default() })
+    }
+
+    /// Gives `None` if there is nothing to check, or if the request is not open.
+    pub fn check_of_answer<'a>(&'a self, request: &RequestId, answer: &'a Answer) -> Result<Option<AnswerCheck<'a>>> {
+        let Some(call) = self.state.call_awaiting(request) else { return Ok(None) };
+        if let (Stage::Asking { .. }, Answer::Permission { edited_arguments: Some(arguments), .. }) =
+            (&call.stage, answer)
+        {
+            tools::check_is_object(arguments)?;
+            let subject = format!("The edited arguments for '{}'", call.name);
+            let Some((_, tool)) = self.tool_of(call) else {
+                return Err(AnswerCheck::refusal(&subject, "cannot be checked until a client offers that tool again"));
+            };
+            return Ok(SchemaCheck::of_arguments(tool, arguments).map(|check| AnswerCheck { check, subject }));
+        }
+        if call.is_form()
+            && let Answer::Form(FormAnswer { action: FormAction::Accept, content }) = typed(call, answer.clone())?
+        {
+            let content = Value::Object(content.unwrap_or_default());
+            tools::check_depth("`content`", &content)?;
+            let check = SchemaCheck::of_form(&call.arguments["requestedSchema"], content);
+            return Ok(Some(AnswerCheck { check, subject: "The form's fields".into() }));
+        }
+        Ok(None)
     }
 
     fn too_late(&self, request: &RequestId) -> Answered {
@@ -107,11 +149,8 @@ impl Session {
                 _,
             ) => (RulingKind::Approved, None),
         };
-        if let Some(arguments) = &edited_arguments {
-            if refusal.is_some() {
-                return Err(Error::invalid_params("`arguments` go only with an approval. Approve, or leave them out."));
-            }
-            tools::check_edited(&call.name, self.tool_of(call).map(|(_, tool)| tool), arguments)?;
+        if edited_arguments.is_some() && refusal.is_some() {
+            return Err(Error::invalid_params("`arguments` go only with an approval. Approve, or leave them out."));
         }
         let edited_arguments = edited_arguments.filter(|arguments| *arguments != call.arguments);
         // The rules were made for the arguments that were shown.
@@ -143,6 +182,31 @@ impl Session {
             stopped: None,
         }));
         self.end_call(&call.id, ending);
+    }
+}
+
+fn typed(call: &Call, answer: Answer) -> Result<Answer> {
+    let Answer::Untyped(given) = answer else { return Ok(answer) };
+    let read = match &call.stage {
+        Stage::Asking { .. } => {
+            json::decode(&given).map(|decision| Answer::Permission { decision, edited_arguments: None })
+        }
+        Stage::Questioning { asked: Asked::Form, .. } => json::decode(&given).map(Answer::Form),
+        Stage::Questioning { .. } if !given.is_string() => json::decode(&given).map(Answer::Question),
+        _ => json::decode(&given).map(Answer::Tool),
+    };
+    read.map_err(|cause| {
+        let wanted = wanted_by(&call.stage);
+        Error::invalid_params(format!("`answer` is unreadable: {cause}. The request waits for {wanted}."))
+    })
+}
+
+fn wanted_by(stage: &Stage) -> &'static str {
+    match stage {
+        Stage::Asking { .. } => "a decision",
+        Stage::Questioning { asked: Asked::Form, .. } => "a form's `action` and `content`",
+        Stage::Questioning { .. } => "the text of an answer",
+        _ => "a tool's result",
     }
 }
 

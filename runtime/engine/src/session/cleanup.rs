@@ -1,52 +1,49 @@
-//! The window in which a host undoes a stopped call. Nothing starts in the session while one is open.
+//! Opening and closing the windows in which hosts undo stopped calls.
 
 use tenuto_protocol::events::CleanupEnded;
-use tenuto_protocol::{
-    CallId, CleanupOutcome, ClientId, Error, Payload, RequestId, ResultType, Timestamp, ToolAnswer, ToolCallId, limits,
-};
+use tenuto_protocol::{CleanupOutcome, ClientId, Error, Payload, RequestId, ResultType, ToolAnswer, limits};
 
 use super::{Answer, Output, Session};
+use crate::cleanups::Cleanup;
 use crate::state::{Call, Dispatch};
 
 /// What a host answers when its handler stopped as asked.
 const STOPPED_CLEANLY: &str = "cancelled";
-
-#[derive(Clone)]
-pub(super) struct Cleanup {
-    pub call_id: CallId,
-    pub tool_call_id: ToolCallId,
-    pub tool_name: String,
-    pub request: RequestId,
-    host: ClientId,
-    pub until: Timestamp,
-    /// A direct caller hears of the stop when the window closes, so that its next call finds the session free.
-    pub held_reply: Option<Error>,
-}
 
 impl Session {
     pub(super) fn open_cleanup_window(&mut self, call: &Call, dispatch: &Dispatch) {
         let Some(host) = dispatch.host.as_ref().and_then(|id| self.client(id)).filter(|host| host.cleans_up) else {
             return;
         };
-        self.cleanups.push(Cleanup {
+        let cleanup = Cleanup {
             call_id: call.id.clone(),
             tool_call_id: call.tool_call_id.clone(),
             tool_name: call.name.clone(),
             request: dispatch.request.clone(),
             host: host.id.clone(),
-            until: self.now.plus_millis(limits::CLEANUP_WINDOW.as_millis() as u64),
+            until: self.env.now.plus_millis(limits::CLEANUP_WINDOW.as_millis() as u64),
             held_reply: None,
-        });
+        };
+        self.volatile_mut().cleanups.open(cleanup);
     }
 
     pub(super) fn confirm_cleanup(&mut self, request: &RequestId, answer: &Answer, from: &ClientId) {
+        let typed;
+        let answer = match answer {
+            Answer::Untyped(given) => {
+                let Ok(result) = tenuto_protocol::json::decode(given) else { return };
+                typed = Answer::Tool(result);
+                &typed
+            }
+            answer => answer,
+        };
         let error = match answer {
             Answer::Thrown(error) => Some(error),
             Answer::Tool(ToolAnswer::Full(result)) if result.result_type == Some(ResultType::Failure) => {
                 Some(result.error.as_ref().unwrap_or(&result.text_result_for_llm))
             }
             Answer::Tool(_) => None,
-            Answer::Permission { .. } | Answer::Question(_) | Answer::Form(_) => return,
+            Answer::Permission { .. } | Answer::Question(_) | Answer::Form(_) | Answer::Untyped(_) => return,
         };
         let error = error.filter(|error| *error != STOPPED_CLEANLY);
         let outcome = if error.is_some() { CleanupOutcome::Failed } else { CleanupOutcome::Done };
@@ -55,7 +52,7 @@ impl Session {
     }
 
     pub(super) fn expire_cleanups(&mut self) {
-        let now = self.now;
+        let now = self.env.now;
         self.close_windows(|cleanup| cleanup.until <= now, CleanupOutcome::Timeout, None);
     }
 
@@ -64,7 +61,10 @@ impl Session {
     }
 
     fn close_windows(&mut self, which: impl Fn(&Cleanup) -> bool, outcome: CleanupOutcome, error: Option<&String>) {
-        for cleanup in self.cleanups.extract_if(.., |cleanup| which(cleanup)).collect::<Vec<_>>() {
+        if !self.volatile.cleanups.iter().any(&which) {
+            return;
+        }
+        for cleanup in self.volatile_mut().cleanups.close(which) {
             let Cleanup { call_id, tool_call_id, tool_name, held_reply, .. } = cleanup;
             let ended =
                 CleanupEnded { call_id: call_id.clone(), tool_call_id, tool_name, outcome, error: error.cloned() };

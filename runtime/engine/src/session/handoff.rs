@@ -8,17 +8,11 @@ use tenuto_protocol::{
     ContextCleared, Empty, ErrorCode, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
 };
 
-use super::aside::Purpose;
+use super::Session;
 use super::runs::error_event;
-use super::{Idle, Session};
 use crate::facts::{NOTE_CHARS, clip};
-use crate::state::Phase;
+use crate::situation::Idle;
 use crate::{ModelReply, builtin};
-
-const AT_PERCENT: u32 = 85;
-const AFTER_COMPACTIONS: u32 = 1;
-/// A fuller context leaves the model no room to answer.
-const FITS_BELOW_PERCENT: u128 = 95;
 
 impl Session {
     /// It begins when the open turn, if any, has ended.
@@ -29,7 +23,7 @@ impl Session {
 
     /// Tells the engine what only the store knows, for the brief.
     pub fn set_workers(&mut self, workers: Vec<String>) {
-        self.workers = workers;
+        self.situation.env.workers = workers;
     }
 
     pub(super) fn open_handoff(&mut self, reason: HandoffReason, message_id: Option<MessageId>) {
@@ -38,27 +32,9 @@ impl Session {
         }
     }
 
-    /// Comes at the end of a turn, and of a compaction.
     pub(super) fn consider_handoff(&mut self) {
-        let policy = self.state.setup.settings.handoff.as_ref().filter(|policy| policy.enabled != Some(false));
-        let (Some(policy), context) = (policy, &self.state.context) else { return };
-        let is_filled = |percent| u128::from(self.context_tokens()) * 100 >= u128::from(context.window()) * percent;
-        let is_in_turn = self.state.run.as_ref().is_some_and(|run| run.phase != Phase::BeforeTurn);
-        // A fresh context would ask for the same results again, and be as full.
-        let can_read_on = context.answered_length() < context.history.len() && !is_filled(FITS_BELOW_PERCENT);
-        if is_in_turn || can_read_on || context.has_just_tried_handoff() {
-            return;
-        }
-        if context.compactions >= policy.after_compactions.unwrap_or(AFTER_COMPACTIONS) {
-            self.open_handoff(HandoffReason::Compactions, None);
-        } else if is_filled(policy.at_percent.unwrap_or(AT_PERCENT).into()) {
-            self.open_handoff(HandoffReason::Fill, None);
-        }
-    }
-
-    pub(super) fn ask_for_note(&mut self) {
-        if self.aside.is_none() {
-            self.start_aside(Purpose::Note);
+        if let Some(reason) = self.reason_to_hand_off() {
+            self.open_handoff(reason, None);
         }
     }
 
@@ -74,9 +50,9 @@ impl Session {
         };
         let note = note_in(&reply).or(Some(reply.text).filter(|text| !text.trim().is_empty()));
         let room = self.state.context.room();
-        let initial_message = self.state.facts.brief(&self.whose(), &self.workers, note.as_deref(), room);
+        let initial_message = self.state.facts.brief(&self.whose(), &self.env.workers, note.as_deref(), room);
         self.record(Payload::Handoff(Handoff {
-            handoff_time: self.now,
+            handoff_time: self.env.now,
             source_type: "local".into(),
             summary: note.map(|note| clip(&note, NOTE_CHARS)),
             reason,
@@ -92,7 +68,7 @@ impl Session {
 
     /// Drops any summary too. The context stays as it was.
     pub(super) fn cancel_handoff(&mut self) {
-        self.drop_aside();
+        self.drop_recap();
         if self.state.handoff.is_some() {
             self.record(Payload::HandoffCancelled(Empty {}));
         }
@@ -110,7 +86,7 @@ impl Session {
 
     fn end_command(&mut self, message_id: MessageId, outcome: Outcome, error: Option<Fault>) {
         self.record(Payload::RunEnded(RunEnded { error, ..RunEnded::new(message_id, outcome) }));
-        self.idle_due = Some(Idle::Finished);
+        self.volatile_mut().idle_due = Some(Idle::Finished);
     }
 
     pub(super) fn whose(&self) -> String {

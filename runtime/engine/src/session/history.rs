@@ -11,14 +11,18 @@ use crate::state::{Conversation, State};
 impl Session {
     /// `before` is the fold of the log up to where the conversation is cut.
     pub fn truncate(&mut self, before: &State, up_to_event_id: EventId, events_removed: u64) -> Result<()> {
-        if self.has_work() || !self.state.queue.is_empty() || !self.state.calls.is_empty() || self.aside.is_some() {
+        if self.has_work()
+            || !self.state.queue.is_empty()
+            || !self.state.calls.is_empty()
+            || self.volatile.effects.recap().is_some()
+        {
             return Err(Error::new(
                 ErrorCode::SessionBusy,
                 "The session has work under way. Wait for it, or abort it.",
             ));
         }
         self.record(Payload::Truncated(Truncated { from_seq: before.seq + 1 }));
-        self.state.rewind(Conversation::of(before));
+        self.situation.state.rewind(Conversation::of(before));
         self.announce(Payload::SnapshotRewind(SnapshotRewind { up_to_event_id, events_removed }));
         Ok(())
     }
@@ -26,14 +30,14 @@ impl Session {
     /// Creates a session with no client, from another's events. It takes what the model has read, and no request, seat,
     /// approval or waiting message.
     pub fn create_fork(&mut self, settings: Settings, source: Setup, events: Vec<Payload>) {
-        self.state.setup.own_provider = source.own_provider;
-        self.create_unattended(settings.clone(), source.endpoint);
+        let setup = self.offered_setup_with(settings.clone());
+        self.start(Setup { own_provider: source.own_provider, endpoint: source.endpoint, ..setup });
         for payload in events {
             // A result is withheld, or not, by the setting of its time.
             if let Some(Setup { settings: Settings { hooks, .. }, .. }) = payload.setup() {
                 self.configure_hooks(*hooks);
             }
-            let is_ours = |id: &CallId| self.state.calls.iter().any(|call| call.id == *id);
+            let is_ours = |id: &CallId| self.state.calls.find(id).is_some();
             let payload = match payload {
                 Payload::UserMessage(it) => Payload::UserMessage(UserMessage { idempotency_key: None, ..it }),
                 Payload::RunEnded(it) if it.outcome != Outcome::Discarded => {

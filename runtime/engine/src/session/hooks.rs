@@ -1,111 +1,23 @@
-//! Asking a client's hooks. What one says is stored in `hook.end`, and takes effect in the fold.
+//! What a client's hooks have said. It is stored in `hook.end`, and takes effect in the fold.
 
 use serde_json::{Value, json};
 use tenuto_protocol::events::RunEnded;
-use tenuto_protocol::methods::INVOKE_HOOK;
 use tenuto_protocol::*;
 
-use super::calls::Ending;
-use super::chores::{About, Callback, Chore, Hooked, read_reply};
+use super::reports::read_reply;
 use super::runs::error_event;
-use super::{Idle, Output, Session};
-use crate::state::{Call, Queued, Stage};
+use super::{Output, Session};
+use crate::effects::Hooked;
+use crate::situation::{Ending, Idle};
+use crate::validation::SchemaCheck;
 use crate::{notices, tools};
 
-/// What is left to do about a hook that is due.
-#[derive(PartialEq)]
-pub(super) enum Consulted {
-    GoOn,
-    Wait,
-}
-
 impl Session {
-    pub(super) fn has_hooks(&self) -> bool {
-        self.state.setup.settings.hooks == Some(true)
-    }
-
-    pub fn has_hook_host(&self) -> bool {
-        self.hook_host().is_some()
-    }
-
-    pub(super) fn hook_host(&self) -> Option<ClientId> {
-        self.clients.iter().rfind(|client| client.serves.hooks && self.has_hooks()).map(|client| client.id.clone())
-    }
-
-    pub(super) fn vet_call(&mut self, call: &Call) -> Consulted {
-        if !self.has_hooks() || call.vetting.is_some() {
-            return Consulted::GoOn;
+    /// This is for a hook whose reply changes nothing.
+    pub(super) fn tell_hook(&mut self, input: HookInput) {
+        if let Some(callback) = self.hook_callback(input) {
+            self.outputs.push(Output::Tell(callback));
         }
-        if self.hook_host().is_none() && !self.clients.is_empty() {
-            self.end_call(&call.id, Ending::refusal(ErrorCode::Denied, notices::NO_HOOK_HOST));
-            return Consulted::Wait;
-        }
-        self.consult(HookType::PreToolUse, Hooked::Call(call.id.clone()), |it| it.about_call(call))
-    }
-
-    /// The hooks that see the results of a turn before the model does.
-    pub(super) fn review_results(&mut self, task: Option<&CallId>) -> Consulted {
-        let is_due = |call: &&Call| call.is_review_due && call.parent.as_ref() == task;
-        let Some(call) = self.state.calls.iter().find(is_due).filter(|_| self.has_hooks()).cloned() else {
-            return Consulted::GoOn;
-        };
-        let Stage::Ended { text, is_error, .. } = &call.stage else { return Consulted::GoOn };
-        let (kind, field, value) = match is_error {
-            true => (HookType::PostToolUseFailure, "error", json!(text)),
-            false => {
-                (HookType::PostToolUse, "toolResult", json!({ "textResultForLlm": text, "resultType": "success" }))
-            }
-        };
-        self.consult(kind, Hooked::Call(call.id.clone()), |session| {
-            let mut input = session.about_call(&call);
-            input[field] = value;
-            input
-        })
-    }
-
-    /// The hooks that see the first `wanted` message of the queue before the model does.
-    pub(super) fn vet_message(&mut self, wanted: impl Fn(&Queued) -> bool) -> Consulted {
-        let is_due = |it: &&Queued| wanted(it) && (it.next_hook.is_some() || self.start_hook_due.is_some());
-        let Some(queued) = self.state.queue.iter().find(is_due).filter(|_| self.has_hooks()) else {
-            return Consulted::GoOn;
-        };
-        let Queued { id, message, .. } = queued;
-        let kind = queued.next_hook.unwrap_or(HookType::SessionStart);
-        let input = match kind {
-            HookType::UserPromptSubmitted => json!({ "prompt": message.prompt }),
-            HookType::SessionStart => json!({ "source": self.start_hook_due, "initialPrompt": message.prompt }),
-            _ => json!({ "prompt": message.prompt, "transformedPrompt": message.for_model() }),
-        };
-        self.consult(kind, Hooked::Message(id.clone()), |_| input)
-    }
-
-    /// With no client at all the session waits for one. Clients that serve no hooks do not hold it up.
-    pub(super) fn consult(&mut self, kind: HookType, hooked: Hooked, input: impl FnOnce(&Self) -> Value) -> Consulted {
-        let Some(client) = self.hook_host() else {
-            return if self.has_hooks() && self.clients.is_empty() { Consulted::Wait } else { Consulted::GoOn };
-        };
-        let about = About::Hook(kind, hooked);
-        if !self.keep_chore(&about) {
-            let (callback, invocation) = (self.hook_callback(client, kind, input(self)), self.new_id().to_string());
-            self.record(Payload::HookStart(HookStart { hook_invocation_id: invocation.clone(), hook_type: kind }));
-            self.start_chore(about, Chore::Callback(callback), Some(invocation));
-        }
-        Consulted::Wait
-    }
-
-    /// For a hook whose reply changes nothing.
-    pub(super) fn tell_hook(&mut self, kind: HookType, input: impl FnOnce(&Self) -> Value) {
-        if let Some(client) = self.hook_host() {
-            self.outputs.push(Output::Tell(self.hook_callback(client, kind, input(self))));
-        }
-    }
-
-    pub(super) fn hook_callback(&self, client: ClientId, hook_type: HookType, mut input: Value) -> Callback {
-        input["sessionId"] = json!(self.id);
-        input["timestamp"] = json!(self.now.millis());
-        input["cwd"] = json!(self.state.setup.settings.working_directory.as_deref().unwrap_or_default());
-        let params = json!(HookParams { session_id: self.id.clone(), hook_type, input });
-        Callback { client, method: INVOKE_HOOK, params }
     }
 
     pub(super) fn finish_hook(&mut self, kind: HookType, hooked: Hooked, id: Option<String>, reply: Result<Value>) {
@@ -121,7 +33,11 @@ impl Session {
             ..hook_end(kind, id.unwrap_or_default())
         };
         self.record(Payload::HookEnd(Box::new(end)));
-        self.start_hook_due.take_if(|_| kind == HookType::SessionStart && output.is_ok());
+        match (&hooked, &output) {
+            (_, Ok(_)) if kind == HookType::SessionStart => self.volatile_mut().start_hook_due = None,
+            (Hooked::Call(call), Ok(output)) if output.modified_args.is_some() => self.forget_findings_about(call),
+            _ => {}
+        }
 
         let failure = |cause| Fault {
             code: ErrorCode::HookFailed,
@@ -164,19 +80,16 @@ impl Session {
             }
             tools::check_is_object(given).map_err(|_| "`modifiedArgs` is not an object of a usable depth")?;
             let tool = self.state.open_call(id).and_then(|call| self.tool_of(call));
-            let misfit =
-                tool.filter(|(_, it)| it.is_validated()).map(|(_, it)| crate::validation::check_fit(it, given));
-            misfit.transpose().map_err(|cause| format!("its `modifiedArgs` {cause}"))?;
+            // A check that is not quick comes next in the call's pipeline.
+            if let Some((_, tool)) = tool
+                && let Some(check) = SchemaCheck::of_arguments(tool, given)
+                && tool.is_validated()
+                && check.is_quick()
+            {
+                check.run().map_err(|cause| format!("its `modifiedArgs` {cause}"))?;
+            }
         }
         Ok(output)
-    }
-
-    fn about_call(&self, call: &Call) -> Value {
-        let mut input = json!({ "toolName": call.name, "toolArgs": call.arguments.to_string(), "callId": call.id });
-        if let Some(agent) = self.subagent(call.parent.as_ref()) {
-            (input["agentId"], input["agentType"]) = (json!(agent.task), json!(agent.role.name));
-        }
-        input
     }
 
     fn refuse_message(&mut self, id: MessageId, fault: Fault) {
@@ -184,7 +97,7 @@ impl Session {
             self.record(error_event(&fault, None, Some(id.clone())));
             self.record(Payload::RunEnded(RunEnded { error: Some(fault), ..RunEnded::new(id, Outcome::Failed) }));
             self.announce_queue_changed();
-            self.idle_due = Some(Idle::Finished);
+            self.volatile_mut().idle_due = Some(Idle::Finished);
         }
     }
 }

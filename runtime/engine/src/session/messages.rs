@@ -2,8 +2,7 @@
 
 use tenuto_protocol::events::{MessageQueued, RunEnded, UserMessage};
 use tenuto_protocol::{
-    AgentMode, Attached, Delivery, Empty, Envelope, Error, ErrorCode, Message, MessageId, Outcome, Payload, QueueItem,
-    QueueItems, Result, Sent, limits,
+    Attached, Delivery, Empty, Envelope, Error, ErrorCode, Message, MessageId, Outcome, Payload, Result, Sent, limits,
 };
 
 use super::Session;
@@ -25,10 +24,10 @@ impl Session {
             return Err(Error::new(ErrorCode::QueueFull, cure));
         }
         let (message_id, message_count_before) = (MessageId::from(self.new_id()), self.state.messages);
-        self.awake = true;
+        self.set_awake(true);
         let messages_before = message.idempotency_key.as_ref().map(|_| message_count_before);
         let is_free = self.state.run.is_none() && self.state.queue.is_empty() && self.state.handoff.is_none();
-        if is_free && self.may_call_model() && !is_handoff_command(&message) && !self.has_hooks() {
+        if is_free && self.may_work() && !is_handoff_command(&message) && !self.has_hooks() {
             self.deliver(message_id.clone(), message, None, None, Delivery::Idle);
         } else {
             self.record(Payload::MessageQueued(MessageQueued {
@@ -42,37 +41,6 @@ impl Session {
         self.warn_if_it_lacks_provider();
         self.advance();
         Ok(Sent { message_id, already_present: false, message_count_before })
-    }
-
-    /// Whether sending it would only repeat an earlier message.
-    pub fn has_key_of(&self, message: &Message) -> bool {
-        message.idempotency_key.as_ref().is_some_and(|key| self.state.idempotency_keys.contains_key(key))
-    }
-
-    /// Whether the message is still queued or running.
-    pub fn is_pending(&self, id: &MessageId) -> bool {
-        self.state.queue.iter().any(|queued| queued.id == *id) || self.messages_in_run().any(|running| running == id)
-    }
-
-    /// The message that started the current run, and then those that steered it.
-    pub fn messages_in_run(&self) -> impl Iterator<Item = &MessageId> {
-        self.state.run.iter().flat_map(|run| std::iter::once(&run.message_id).chain(&run.joined))
-    }
-
-    pub fn queue_items(&self) -> QueueItems {
-        let shown = |queued: &Queued| queued.message.display_prompt.as_ref().unwrap_or(&queued.message.prompt).clone();
-        let (steering, waiting): (Vec<_>, Vec<_>) = self.state.queue.iter().partition(|queued| queued.is_steering());
-        let item = |queued: &Queued| QueueItem {
-            id: queued.id.clone(),
-            message_id: queued.id.clone(),
-            kind: "message".into(),
-            display_text: shown(queued),
-            agent_mode: queued.message.agent_mode.unwrap_or(AgentMode::Interactive),
-        };
-        QueueItems {
-            items: waiting.into_iter().map(item).collect(),
-            steering_messages: steering.into_iter().map(shown).collect(),
-        }
     }
 
     /// Returns whether there was one.

@@ -3,21 +3,15 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenuto_protocol::events::ToolStart;
-use tenuto_protocol::methods::REQUEST_USER_INPUT;
 use tenuto_protocol::*;
 
 use super::Session;
-use super::calls::Ending;
-use super::chores::{About, Callback, Chore, read_reply};
+use super::reports::read_reply;
+use crate::situation::Ending;
 use crate::state::{Asked, Call, Stage};
-use crate::{notices, tools, validation};
+use crate::{notices, tools};
 
 impl Session {
-    pub fn can_elicit(&self) -> bool {
-        self.clients.iter().any(|client| client.serves.forms)
-            || self.state.setup.settings.permissions == Some(PermissionRoute::Inbox)
-    }
-
     /// The answer comes as the result of a direct call, in JSON.
     pub fn elicit(&mut self, form: Form) -> Result<CallId> {
         tools::check_depth("`requestedSchema`", &form.requested_schema)?;
@@ -46,14 +40,14 @@ impl Session {
         Ok(call_id)
     }
 
-    pub(super) fn ask_user(&mut self, call: &Call) {
+    pub(super) fn ask_user(&mut self, id: &CallId) {
         #[derive(Deserialize)]
         struct Arguments {
             question: String,
             choices: Option<Vec<String>>,
             allow_freeform: Option<bool>,
         }
-        let Some(Arguments { question, choices, allow_freeform }) = self.arguments_of(call) else { return };
+        let Some((call, Arguments { question, choices, allow_freeform })) = self.read_arguments(id) else { return };
         if question.trim().is_empty() {
             return self.end_call(&call.id, Ending::refusal(ErrorCode::InvalidArguments, "The question is empty."));
         }
@@ -66,18 +60,8 @@ impl Session {
             tool_call_id: call.tool_call_id.clone(),
             call_id: call.id.clone(),
             originating_message_id: call.run.clone(),
-            deadline: self.deadline_for_person(call),
+            deadline: self.deadline_for_person(&call),
         }));
-    }
-
-    /// A client that attaches later is asked too, since protocol v3 has no way for it to find an open question.
-    pub(super) fn put_to_client(&mut self, request: &RequestId, question: &Question) {
-        let about = About::Question(request.clone());
-        let host = self.clients.iter().rfind(|client| client.serves.questions).map(|client| client.id.clone());
-        if let Some(client) = host.filter(|_| !self.keep_chore(&about)) {
-            let params = json!(QuestionParams { session_id: self.id.clone(), question: question.clone() });
-            self.start_chore(about, Chore::Callback(Callback { client, method: REQUEST_USER_INPUT, params }), None);
-        }
     }
 
     pub(super) fn take_clients_answer(&mut self, request: &RequestId, client: ClientId, reply: Result<Value>) {
@@ -109,13 +93,8 @@ impl Session {
 
     pub(super) fn answer_form(&mut self, call: &Call, mut answer: FormAnswer, by: &Actor) -> Result<()> {
         let Some(request_id) = call.request().cloned() else { return Ok(()) };
-        answer.content.take_if(|_| answer.action != FormAction::Accept);
-        if answer.action == FormAction::Accept {
-            let content = Value::Object(answer.content.clone().unwrap_or_default());
-            tools::check_depth("`content`", &content)?;
-            validation::check_form(&call.arguments["requestedSchema"], &content).map_err(|cause| {
-                Error::new(ErrorCode::InvalidArguments, format!("The form's fields {cause}. The request stays open."))
-            })?;
+        if answer.action != FormAction::Accept {
+            answer.content = None;
         }
         let (text, decided_by) = (json!(answer).to_string(), Some(by.clone()));
         self.record(Payload::ElicitationCompleted(ElicitationCompleted {

@@ -1,40 +1,28 @@
 //! Going on after a crash, and after a commit that failed.
 
-use tenuto_protocol::events::{MessageRef, SessionIdle};
-use tenuto_protocol::{CallId, Empty, Error, ErrorCode, Fault, MessageId, Outcome, Payload, Timestamp};
+use std::sync::Arc;
 
-use super::calls::Ending;
-use super::{Cleanup, Client, Idle, ModelCallId, Session};
-use crate::notices;
-use crate::state::{Call, Phase, Stage, State};
+use tenuto_protocol::events::{ExternalToolCompleted, MessageRef, SessionIdle};
+use tenuto_protocol::{Empty, Error, ErrorCode, Fault, Outcome, Payload, Timestamp};
 
-/// What a roll-back needs to know of the last commit, and cannot read in the log.
-#[derive(Default)]
-pub(super) struct Undo {
-    was_awake: bool,
-    cleanups: Vec<Cleanup>,
-    /// The reply of which clients had been sent a part.
-    streamed_reply: Option<MessageId>,
-    idle_due: Option<Idle>,
-    aside: Option<ModelCallId>,
-    lost_note: Option<Fault>,
-    subagent_calls: Vec<(ModelCallId, CallId)>,
-    lost_tasks: Vec<(CallId, Fault)>,
-    grace_until: Option<Timestamp>,
-}
+use super::Session;
+use crate::Client;
+use crate::effects::{EffectId, OpenQuery, Work};
+use crate::situation::{LostRun, Volatile};
+use crate::state::{AgentId, Call, Phase, Stage, State};
 
-/// A run whose model reply was lost to a failed commit. It fails as soon as that can be stored.
-pub(super) struct Doom {
-    run: MessageId,
+/// What the session had become in the step whose commit failed.
+struct Unstored {
+    state: State,
+    volatile: Arc<Volatile>,
+    finished: Vec<EffectId>,
     fault: Fault,
-    /// Clients have been told already, because the failure could not be stored either.
-    announced: bool,
 }
 
 impl Session {
     /// The first step after loading: a built-in tool that the log shows running died with its process.
     pub fn recover(&mut self, now: Timestamp) {
-        self.now = now;
+        self.situation.env.now = now;
         self.note_loading();
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
@@ -53,101 +41,180 @@ impl Session {
         }
     }
 
-    pub(super) fn begin_step(&mut self) {
-        self.undo = Undo {
-            was_awake: self.awake,
-            cleanups: self.cleanups.clone(),
-            streamed_reply: self.streamed_reply(),
-            idle_due: self.idle_due,
-            aside: self.aside_call(),
-            lost_note: self.lost_note.clone(),
-            subagent_calls: self.subagent_calls.clone(),
-            lost_tasks: self.lost_tasks.clone(),
-            grace_until: self.launches.grace_until,
-        };
-    }
-
-    /// Returns to the last commit after one has failed. `stored` is the fold of the log as it is, `clients` are those
-    /// still attached, and `in_flight` is the model call that the driver had started before that commit.
+    /// Returns to the last commit after one has failed. `stored` is the fold of the log as it is, and `clients` are
+    /// those still attached. The outputs that this leaves are all ephemeral.
     ///
-    /// The outputs that this leaves are all ephemeral.
-    pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, in_flight: Option<ModelCallId>, error: &Error) {
-        let lost = std::mem::replace(&mut self.state, stored);
-        let Undo {
-            was_awake,
-            grace_until,
-            cleanups,
-            streamed_reply,
-            idle_due,
-            aside,
-            lost_note,
-            subagent_calls,
-            lost_tasks,
-        } = std::mem::take(&mut self.undo);
+    /// The assignments undo the step. The rest accounts for what cannot be undone: a report that was used up, a client
+    /// that has gone, and a stop, which ends the work whether or not it could be stored.
+    pub fn roll_back(&mut self, stored: State, clients: Vec<Client>, error: &Error) {
+        let unstored = Unstored {
+            state: std::mem::replace(&mut self.situation.state, stored),
+            volatile: std::mem::replace(&mut self.situation.volatile, self.last_commit.volatile.clone()),
+            finished: std::mem::take(&mut self.finished),
+            fault: Fault { code: error.code, message: error.message.clone() },
+        };
         self.outputs.clear();
-        self.idle_due = idle_due;
-        let is_at_work = in_flight.or(aside).is_some() || !subagent_calls.is_empty() || self.has_launches();
-        // A launch or a summary can be under way in a sleeping session, which a lost command must not wake.
-        self.awake = !clients.is_empty() || (was_awake && self.awake && is_at_work);
-        let aside_ended = aside.is_some() && self.aside_call() != aside;
-        self.aside.take_if(|now| Some(now.id) != aside);
-        let fault = Fault { code: error.code, message: error.message.clone() };
-        let is_note_lost = aside_ended && self.state.handoff.is_some() && !self.state.is_compacting;
-        self.lost_note = lost_note.or_else(|| is_note_lost.then(|| fault.clone()));
-        self.subagent_calls.retain(|call| subagent_calls.contains(call));
-        let ended = subagent_calls.into_iter().filter(|call| !self.subagent_calls.contains(call));
-        self.lost_tasks = lost_tasks.into_iter().chain(ended.map(|(_, task)| (task, fault.clone()))).collect();
-        self.roll_launches_back(grace_until);
-        self.chores.clear();
-        self.inspected.clear();
+
         self.replace_clients(clients);
-        self.cleanups = cleanups;
-        let model_call_ended = self.model_call() != in_flight;
-        if model_call_ended {
-            self.model = None;
-        }
-        if let Some(message_id) = streamed_reply.filter(|id| self.streamed_reply().as_ref() != Some(id)) {
+        self.sleep_if_left_alone(&unstored);
+        let has_lost_reply = self.drop_lost_effects(&unstored);
+        let has_stopped_run = self.halt_stopped_calls(&unstored);
+        if let Some(message_id) = self.last_commit.streamed_reply.clone()
+            && self.streamed_reply().as_ref() != Some(&message_id)
+        {
             self.announce(Payload::MessageRetracted(MessageRef { message_id }));
         }
+        self.tell_of_loss(&unstored, has_lost_reply || has_stopped_run);
+        self.follow_seat_call();
+        self.committed();
+    }
 
-        let Some(run) = self.state.run.as_ref() else { return };
-        if let Some(doom) = self.doom.as_mut().filter(|doom| doom.run == run.message_id) {
-            if !std::mem::replace(&mut doom.announced, true) {
-                self.announce(self.error_event(&fault, None));
+    /// A launch or a summary can be under way in a sleeping session, which a command that was lost must not wake.
+    fn sleep_if_left_alone(&mut self, unstored: &Unstored) {
+        let is_work = |work: &Work| matches!(work, Work::Turn(_) | Work::Recap(_) | Work::Launch(_));
+        let was_at_work = self.volatile.effects.iter().any(|(_, work)| is_work(work));
+        let awake = self.has_clients() || (self.volatile.awake && unstored.volatile.awake && was_at_work);
+        let has_launches = self.volatile.effects.launches().any(|(id, _)| !unstored.finished.contains(&id));
+        let volatile = self.volatile_mut();
+        volatile.awake = awake;
+        volatile.grace_until =
+            if !awake && has_launches { volatile.grace_until.or(unstored.volatile.grace_until) } else { None };
+    }
+
+    /// Returns whether the run's own agent waits for a reply that will not come.
+    fn drop_lost_effects(&mut self, unstored: &Unstored) -> bool {
+        let mut has_lost_reply = false;
+        for (id, work) in self.last_commit.volatile.clone().effects.iter() {
+            let has_finished = unstored.finished.contains(&id);
+            // A model call is not left to run on after the stop that was meant to end it.
+            let is_gone = has_finished || !unstored.volatile.effects.contains(id);
+            match work {
+                Work::Turn(AgentId::Own) if is_gone => has_lost_reply = true,
+                Work::Turn(AgentId::Task(task)) if is_gone => {
+                    self.volatile_mut().losses.tasks.push((task.clone(), unstored.fault.clone()));
+                }
+                Work::Recap(recap) if is_gone => {
+                    has_lost_reply = true;
+                    if recap.summary.is_none() {
+                        self.volatile_mut().losses.note = Some(unstored.fault.clone());
+                    }
+                }
+                Work::Query(open) if has_finished || !self.volatile.awake => {
+                    let unanswered = OpenQuery { question: None, ..open.clone() };
+                    self.volatile_mut().effects.insert(id, Work::Query(unanswered));
+                    continue;
+                }
+                Work::Launch(_) if has_finished => self.forget_inspections(),
+                Work::SeatCall(_) if has_finished => {}
+                _ => continue,
+            }
+            self.drop_effect(id);
+        }
+        let awaits_model = self.state.run.as_ref().is_some_and(|run| run.turn.phase == Phase::AwaitingModel);
+        has_lost_reply && awaits_model && self.volatile.effects.turn_of(&AgentId::Own).is_none()
+    }
+
+    /// Ends the work of each call that the lost step stopped. Returns whether the run must not go on without it.
+    fn halt_stopped_calls(&mut self, unstored: &Unstored) -> bool {
+        // A session that stays asleep gives its tools the park's grace instead.
+        let was_parked = unstored.volatile.parks > self.volatile.parks && self.volatile.awake;
+        let is_halted = |call: &&Call| match call.request() {
+            Some(request) => {
+                let settlement = unstored.state.settled.get(request);
+                self.host_of(call).is_some() && settlement.is_some_and(|it| it.stopped.is_some())
+            }
+            None => {
+                let is_running = self.volatile.effects.launches().any(|(_, launch)| launch.call == call.id);
+                is_running && (was_parked || unstored.state.open_call(&call.id).is_none())
+            }
+        };
+        let is_new = |call: &&Call| !self.volatile.losses.halted.contains(&call.id);
+        let halted: Vec<Call> = self.state.open_calls().filter(is_halted).filter(is_new).cloned().collect();
+        for call in &halted {
+            self.volatile_mut().losses.halted.push(call.id.clone());
+            if let Some(request_id) = call.request().cloned() {
+                let stopped = Some(ErrorCode::Cancelled);
+                let ended = ExternalToolCompleted { request_id, call_id: call.id.clone(), decided_by: None, stopped };
+                self.announce(Payload::ExternalToolCompleted(ended));
+            }
+        }
+        let run_id = |state: &State| state.run.as_ref().map(|run| run.message_id.clone());
+        let was_run_stopped = was_parked
+            || run_id(&unstored.state) != run_id(&self.state)
+            || (unstored.state.marker && !self.state.marker);
+        was_run_stopped && halted.iter().any(|call| !call.is_direct())
+    }
+
+    fn tell_of_loss(&mut self, unstored: &Unstored, is_run_lost: bool) {
+        let Some(id) = self.messages_in_run().next().cloned() else { return };
+        let fault = &unstored.fault;
+        if let Some(lost) = self.volatile_mut().losses.run.as_mut().filter(|lost| lost.id == id) {
+            if !std::mem::replace(&mut lost.is_announced, true) {
+                self.announce(self.error_event(fault, None));
                 self.announce(Payload::SessionIdle(SessionIdle { aborted: None }));
             }
-        } else if self.model.is_none() && (in_flight.is_some() || aside_ended) && run.phase == Phase::AwaitingModel {
-            self.doom = Some(Doom { run: run.message_id.clone(), fault, announced: false });
-        } else if (!self.lost_tasks.is_empty() || self.state.open_calls().any(|call| is_answered_in(&lost, call)))
-            && self.lost_answer_at.replace(self.state.seq) != Some(self.state.seq)
-        {
-            // The call stays open, but whoever waits for the run must hear why it does not move.
-            self.announce(self.error_event(&fault, None));
-        }
-    }
-
-    pub(super) fn fail_lost_tasks(&mut self) {
-        for (task, fault) in std::mem::take(&mut self.lost_tasks) {
-            self.end_call(&task, Ending::refusal(fault.code, notices::subagent_failed(&fault.message)));
-        }
-    }
-
-    pub(super) fn fail_doomed_run(&mut self) {
-        let Some(doom) = self.doom.as_ref().filter(|doom| self.messages_in_run().next() == Some(&doom.run)) else {
             return;
-        };
-        if doom.announced {
-            self.end_run(Outcome::Failed, Some(doom.fault.clone()));
-            self.idle_due = None;
+        }
+        if is_run_lost {
+            self.volatile_mut().losses.run = Some(LostRun { id, fault: fault.clone(), is_announced: false });
+            return;
+        }
+        let losses = &self.volatile.losses;
+        let has_lost_answer =
+            !losses.tasks.is_empty() || self.state.open_calls().any(|call| is_answered_in(&unstored.state, call));
+        if has_lost_answer && losses.told_at != Some(self.state.seq) {
+            // The call stays open, but whoever waits for the run must hear why it does not move.
+            self.volatile_mut().losses.told_at = Some(self.state.seq);
+            self.announce(self.error_event(fault, None));
+        }
+    }
+
+    /// Puts into the log what a crash or a failed commit has cost.
+    pub(super) fn record_losses(&mut self) {
+        let losses = &self.volatile.losses;
+        if losses.note.is_some() || losses.run.is_some() || !losses.tasks.is_empty() || !losses.halted.is_empty() {
+            let losses = std::mem::take(&mut self.volatile_mut().losses);
+            if let Some(fault) = losses.note {
+                self.fail_handoff(fault);
+            }
+            for call in losses.halted {
+                self.stop_call(&call, ErrorCode::OutcomeUnknown, None);
+            }
+            if let Some(lost) = losses.run {
+                self.fail_lost_run(lost);
+            }
+            for (task, fault) in losses.tasks {
+                self.fail(AgentId::Task(task), fault, None);
+            }
+        }
+        self.give_up_lost_launches();
+    }
+
+    /// Ends calls that nobody will see through, and tells the model of each whether it had started.
+    pub(super) fn give_up_calls(&mut self, which: impl Fn(&Call) -> bool) {
+        for id in self.state.open_call_ids(which) {
+            let has_started = self.state.open_call(&id).is_some_and(Call::has_started);
+            self.stop_call(&id, if has_started { ErrorCode::OutcomeUnknown } else { ErrorCode::NotStarted }, None);
+        }
+    }
+
+    fn fail_lost_run(&mut self, lost: LostRun) {
+        if self.messages_in_run().next() != Some(&lost.id) {
+            return;
+        }
+        self.give_up_calls(|call| !call.is_direct());
+        if lost.is_announced {
+            self.end_run(Outcome::Failed, Some(lost.fault));
+            self.volatile_mut().idle_due = None;
         } else {
-            self.fail_run(doom.fault.clone(), None);
+            self.fail_run(lost.fault, None);
         }
     }
 }
 
-fn is_answered_in(lost: &State, call: &Call) -> bool {
+fn is_answered_in(unstored: &State, call: &Call) -> bool {
     match call.stage {
-        Stage::Launched { .. } => lost.open_call(&call.id).is_none(),
-        _ => call.request().is_some_and(|request| lost.settled.contains_key(request)),
+        Stage::Launched { .. } => unstored.open_call(&call.id).is_none(),
+        _ => call.request().is_some_and(|request| unstored.settled.contains_key(request)),
     }
 }

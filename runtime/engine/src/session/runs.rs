@@ -1,168 +1,49 @@
-//! The loop: from message to turn to turn to outcome.
+//! How an agent's turn, a run and a sub-agent's task end.
 
-use serde_json::json;
-use tenuto_protocol::events::{OutputRefused, RunEnded, SessionError, SessionIdle};
-use tenuto_protocol::{
-    Delivery, Empty, ErrorCode, Fault, HandoffReason, HookType, MessageId, Outcome, Payload, limits,
-};
+use tenuto_protocol::events::{CallRef, OutputRefused, RunEnded, SessionError, SessionIdle};
+use tenuto_protocol::{Empty, ErrorCode, Fault, HookInput, MessageId, Outcome, Payload, SubagentEnded};
 
-use super::chores::Hooked;
-use super::hooks::Consulted;
-use super::{Idle, Session};
-use crate::state::{Call, Phase, Queued, is_handoff_command};
-use crate::{Entry, notices, validation};
+use super::Session;
+use crate::notices;
+use crate::situation::{Ending, Idle};
+use crate::state::{AgentId, Call, Stage};
 
 impl Session {
-    pub(super) fn may_call_model(&self) -> bool {
-        self.awake && !self.is_cleaning_up() && self.has_endpoint()
+    pub(super) fn begin_next_turn(&mut self, agent: AgentId) {
+        match agent {
+            AgentId::Own => {
+                self.end_turn();
+                self.consider_handoff();
+            }
+            AgentId::Task(call_id) => drop(self.record(Payload::SubagentTurnEnded(CallRef { call_id }))),
+        }
     }
 
-    pub(super) fn advance_runs(&mut self) {
-        loop {
-            match self.state.run.as_ref().map(|run| run.phase) {
-                Some(Phase::AwaitingCalls) if self.turn_calls().any(Call::is_open) => return,
-                Some(Phase::AwaitingCalls) if self.review_results(None) == Consulted::Wait => return,
-                Some(Phase::AwaitingCalls) if self.model_has_more_to_read() => {
-                    self.end_turn();
-                    self.consider_handoff();
-                }
-                Some(Phase::AwaitingCalls) if let Some(reason) = self.misfit_of_output() => self.refuse_output(reason),
-                Some(Phase::AwaitingCalls) if self.has_replied_nothing() => self.refuse_empty_reply(),
-                Some(Phase::AwaitingCalls) if self.vet_stop() == Consulted::Wait => return,
-                Some(Phase::AwaitingCalls) => {
-                    self.end_run(Outcome::Completed, None);
-                    self.consider_handoff();
-                }
-                _ if self.model.is_some() || !self.may_call_model() => return,
-                Some(Phase::BeforeTurn) if self.has_lost_its_steering() => match self.misfit_of_output() {
-                    Some(reason) => self.refuse_output(reason),
-                    None => self.end_run(Outcome::Completed, None),
-                },
-                None | Some(Phase::BeforeTurn) if self.state.handoff.is_some() => return self.ask_for_note(),
-                Some(Phase::BeforeTurn) if self.is_going_in_circles() => {
-                    let message = format!(
-                        "For {} turns no call could run, or a hook refused every reply. Check the tools, approvers and hooks.",
-                        limits::FRUITLESS_TURNS
-                    );
-                    self.fail_run(Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
-                }
-                Some(Phase::BeforeTurn) if self.vet_message(Queued::is_steering) == Consulted::Wait => return,
-                Some(Phase::BeforeTurn) => {
-                    while self.deliver_queued(Queued::is_steering, Delivery::Steering) {}
-                    self.start_turn();
-                }
-                Some(Phase::AwaitingModel) if self.end_run_if_over_budget() => {}
-                Some(Phase::AwaitingModel) if !self.is_equipped() => return,
-                Some(Phase::AwaitingModel) if let Some(fault) = self.missing_role() => self.fail_run(fault, None),
-                Some(Phase::AwaitingModel) if self.transform_sections() => return,
-                Some(Phase::AwaitingModel) if self.compact_before_turn() => return,
-                Some(Phase::AwaitingModel) => self.call_model(),
-                None if let Some(command) = self.next_handoff_command() => {
-                    self.open_handoff(HandoffReason::Manual, Some(command));
-                }
-                None => {
-                    let next = self.state.queue.front().filter(|_| !self.state.queue_held).map(|it| it.id.clone());
-                    let is_next = |queued: &Queued| Some(&queued.id) == next.as_ref();
-                    // Those that will steer it are vetted first too, so nothing comes between a message and its turn.
-                    let is_of_run = |queued: &Queued| is_next(queued) || (next.is_some() && queued.is_steering());
-                    if self.vet_message(is_of_run) == Consulted::Wait || !self.deliver_queued(is_next, Delivery::Queued)
-                    {
-                        return;
-                    }
-                }
+    pub(super) fn refuse_output(&mut self, reason: String, is_empty: bool) {
+        self.record(Payload::OutputRefused(OutputRefused { reason, is_empty }));
+    }
+
+    pub(super) fn finish(&mut self, agent: AgentId) {
+        let AgentId::Task(task) = agent else {
+            self.end_run(Outcome::Completed, None);
+            return self.consider_handoff();
+        };
+        let ending = if self.state.calls.iter().any(|call| call.is_by(Some(&task)) && call.ends_run()) {
+            Ending { ends_run: true, ..Ending::success(notices::SUBAGENT_ENDED.into()) }
+        } else {
+            Ending::success(self.subagent(Some(&task)).map(|subagent| subagent.reply.clone()).unwrap_or_default())
+        };
+        self.end_call(&task, ending);
+    }
+
+    /// The agent must have no open call. `status` is that of the provider's response, if one caused this.
+    pub(super) fn fail(&mut self, agent: AgentId, fault: Fault, status: Option<u16>) {
+        match agent {
+            AgentId::Own => self.fail_run(fault, status),
+            AgentId::Task(task) => {
+                self.end_call(&task, Ending::refusal(fault.code, notices::subagent_failed(&fault.message)));
             }
         }
-    }
-
-    /// It stays in the queue until its handoff is done, so a stop treats it as any other message.
-    fn next_handoff_command(&self) -> Option<MessageId> {
-        let next = self.state.queue.front().filter(|_| !self.state.queue_held)?;
-        is_handoff_command(&next.message).then(|| next.id.clone())
-    }
-
-    /// The run went on only for a message, which a hook refused, or which was discarded while it had to wait.
-    fn has_lost_its_steering(&self) -> bool {
-        matches!(self.state.context.history.last(), Some(Entry::Assistant(_)))
-            && self.state.context.notices.is_empty()
-            && !self.state.queue.iter().any(Queued::is_steering)
-    }
-
-    fn is_going_in_circles(&self) -> bool {
-        self.state.run.as_ref().is_some_and(|run| run.turn - run.last_fruitful_turn > limits::FRUITLESS_TURNS)
-    }
-
-    fn turn_calls(&self) -> impl Iterator<Item = &Call> {
-        self.state.calls.iter().filter(|call| call.is_by(None))
-    }
-
-    /// A role narrows what the agent may do, so it does not run without it.
-    fn missing_role(&self) -> Option<Fault> {
-        let name = self.state.setup.settings.agent.as_ref().filter(|_| self.role().is_none())?;
-        let message = notices::no_such("custom agent", name, self.custom_agents().map(|agent| agent.name.as_str()));
-        Some(Fault { code: ErrorCode::InvalidParams, message })
-    }
-
-    /// Why the final reply will not do. A run that a call ended has none.
-    fn misfit_of_output(&self) -> Option<String> {
-        let format = self.state.run.as_ref()?.format.as_ref().filter(|_| self.turn_calls().next().is_none())?;
-        let Some(Entry::Assistant(reply)) = self.state.context.history.last() else {
-            return Some("The reply is empty.".into());
-        };
-        match serde_json::from_str(&reply.text) {
-            Ok(value) => validation::check_against(&format.json_schema.schema, &value)
-                .err()
-                .map(|cause| format!("The reply's fields {cause}.")),
-            Err(cause) => Some(format!("The reply is not JSON: {cause}.")),
-        }
-    }
-
-    fn refuse_output(&mut self, reason: String) {
-        if self.state.run.as_ref().is_some_and(|run| run.outputs_refused < limits::OUTPUT_REPAIRS) {
-            self.record(Payload::OutputRefused(OutputRefused { reason, is_empty: false }));
-        } else {
-            let tries = limits::OUTPUT_REPAIRS + 1;
-            let message = format!("None of {tries} replies fitted `responseFormat`. {reason} Simplify the schema.");
-            self.fail_run(Fault { code: ErrorCode::InvalidOutput, message }, None);
-        }
-    }
-
-    fn has_replied_nothing(&self) -> bool {
-        self.state.run.as_ref().is_some_and(|run| run.empty_replies > 0)
-    }
-
-    fn refuse_empty_reply(&mut self) {
-        if self.state.run.as_ref().is_some_and(|run| run.empty_replies <= limits::EMPTY_REPLY_RETRIES) {
-            self.record(Payload::OutputRefused(OutputRefused { reason: "The reply is empty.".into(), is_empty: true }));
-        } else {
-            let message = format!(
-                "The model gave {} empty replies in a row, so the task may be unfinished. Send a message to go on, or \
-                 use another model.",
-                limits::EMPTY_REPLY_RETRIES + 1
-            );
-            self.fail_run(Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
-        }
-    }
-
-    /// A hook cannot keep a run going that a person's refusal or a terminal tool has ended.
-    fn vet_stop(&mut self) -> Consulted {
-        let is_due = self.turn_calls().next().is_none();
-        let Some(run) = self.state.run.as_ref().filter(|run| is_due && !run.is_stop_vetted) else {
-            return Consulted::GoOn;
-        };
-        let is_active = run.was_kept_going;
-        self.consult(
-            HookType::AgentStop,
-            Hooked::Run,
-            |_| json!({ "stopReason": "end_turn", "stop_hook_active": is_active }),
-        )
-    }
-
-    fn model_has_more_to_read(&self) -> bool {
-        let is_ended = self.turn_calls().any(Call::ends_run);
-        let must_go_on = self.state.run.as_ref().is_some_and(|run| run.must_go_on);
-        // A message that cannot join at once may yet be discarded, and would leave the model nothing to answer.
-        let is_steered = self.may_call_model() && self.state.queue.iter().any(Queued::is_steering);
-        !is_ended && (self.turn_calls().next().is_some() || is_steered || must_go_on)
     }
 
     /// Gives the current run, if there is one, its outcome. Its calls must have ended.
@@ -177,13 +58,14 @@ impl Session {
                 ..RunEnded::new(message_id, outcome)
             }));
         }
-        self.tell_hook(HookType::SessionEnd, |_| match (outcome, error) {
-            (Outcome::Completed, _) => json!({ "reason": "complete" }),
-            (_, Some(fault)) => json!({ "reason": "error", "error": fault.message }),
-            _ => json!({ "reason": "abort" }),
-        });
+        let reason = match (outcome, &error) {
+            (Outcome::Completed, _) => "complete",
+            (_, Some(_)) => "error",
+            _ => "abort",
+        };
+        self.tell_hook(HookInput::SessionEnd { reason, error: error.map(|fault| fault.message) });
         let is_stopped = matches!(outcome, Outcome::Aborted | Outcome::Suspended);
-        self.idle_due = Some(if is_stopped { Idle::Stopped } else { Idle::Finished });
+        self.volatile_mut().idle_due = Some(if is_stopped { Idle::Stopped } else { Idle::Finished });
     }
 
     /// Fails the run at whatever point it is.
@@ -195,13 +77,18 @@ impl Session {
         self.fail_run(fault, None);
     }
 
+    pub(super) fn end_run_if_out_of_time(&mut self) {
+        if let Some(fault) = self.spent_time() {
+            self.cut_run_off(fault);
+        }
+    }
+
     pub(super) fn fail_run(&mut self, fault: Fault, status: Option<u16>) {
         self.retract_reply();
         self.end_turn();
         self.record(self.error_event(&fault, status));
-        let context = if fault.code.to_string().starts_with("model_") { "model_call" } else { "system" };
-        let input = |_: &Self| json!({ "error": fault.message, "errorContext": context, "recoverable": false });
-        self.tell_hook(HookType::ErrorOccurred, input);
+        let error_context = if fault.code.is_of_model() { "model_call" } else { "system" };
+        self.tell_hook(HookInput::ErrorOccurred { error: fault.message.clone(), error_context, recoverable: false });
         self.end_run(Outcome::Failed, Some(fault));
     }
 
@@ -209,15 +96,32 @@ impl Session {
         error_event(fault, status_code, self.messages_in_run().next().cloned())
     }
 
+    /// This comes before the end of the call of `task`. The sub-agent's own calls have ended.
+    pub(super) fn dismiss_subagent(&mut self, call: &Call, error: Option<String>) {
+        if call.stage != Stage::Delegated {
+            return;
+        }
+        if let Some(turn) = self.volatile.effects.turn_of(&AgentId::Task(call.id.clone())) {
+            self.drop_effect(turn);
+        }
+        let Some(subagent) = self.subagent(Some(&call.id)) else { return };
+        let event = if error.is_some() { Payload::SubagentFailed } else { Payload::SubagentCompleted };
+        self.record(event(SubagentEnded {
+            tool_call_id: call.tool_call_id.clone(),
+            agent_name: subagent.role.name.clone(),
+            agent_display_name: subagent.role.title(),
+            error,
+        }));
+    }
+
     /// One `session.idle` follows the last run of a queue.
     pub(super) fn announce_idle(&mut self) {
-        if self.state.run.is_none()
-            && !self.is_stopping()
-            && (self.state.queue.is_empty() || self.state.queue_held)
-            && let Some(idle) = self.idle_due.take()
-        {
+        let Some(idle) = self.volatile.idle_due else { return };
+        if self.state.run.is_none() && !self.is_stopping() && (self.state.queue.is_empty() || self.state.queue_held) {
+            self.volatile_mut().idle_due = None;
             self.announce(Payload::AssistantIdle(Empty {}));
-            self.announce(Payload::SessionIdle(SessionIdle { aborted: (idle == Idle::Stopped).then_some(true) }));
+            let aborted = if idle == Idle::Stopped { Some(true) } else { None };
+            self.announce(Payload::SessionIdle(SessionIdle { aborted }));
         }
     }
 }

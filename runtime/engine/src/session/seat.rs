@@ -1,33 +1,13 @@
 //! Occupying a seat: its mail, and the calls of its tools, which the driver carries out.
 
-use serde_json::Value;
-use tenuto_protocol::events::{BuiltinStarted, MessageQueued, SessionWarning};
-use tenuto_protocol::{Actor, Address, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated};
+use tenuto_protocol::events::{MessageQueued, SessionWarning};
+use tenuto_protocol::{Actor, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated};
 
 use super::Session;
-use super::calls::Ending;
-use crate::builtin::SeatTool;
 use crate::notices;
-use crate::state::{Call, Stage};
-use crate::tools::Source;
-
-/// A call that may be carried out again after a crash, so whatever it does must be keyed by its `id`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SeatCall {
-    pub id: CallId,
-    pub tool: SeatTool,
-    pub arguments: Value,
-    /// The caller. No argument can change it.
-    pub seat: Address,
-    /// Of the mail that started the run, or 0.
-    pub hops: u32,
-}
+use crate::situation::Ending;
 
 impl Session {
-    pub fn seat(&self) -> Option<&Address> {
-        self.state.seat.as_ref().map(|seated| &seated.seat)
-    }
-
     /// Also gives a seat that it has a new charter. The store refuses the commit if another session has the seat.
     pub fn take_seat(&mut self, seated: Seated) {
         self.record(Payload::Seated(seated));
@@ -52,25 +32,8 @@ impl Session {
         }
     }
 
-    /// The call that should be under way.
-    pub fn seat_call(&self) -> Option<SeatCall> {
-        let call = self.state.running_builtin().filter(|_| self.awake)?;
-        Some(SeatCall {
-            id: call.id.clone(),
-            tool: SeatTool::named(&call.name)?,
-            arguments: call.arguments.clone(),
-            seat: self.seat()?.clone(),
-            hops: self.hops_of(call),
-        })
-    }
-
-    /// 0 unless the call comes of mail.
-    pub(super) fn hops_of(&self, call: &Call) -> u32 {
-        self.state.run.as_ref().filter(|_| !call.is_direct()).map_or(0, |run| run.hops)
-    }
-
     /// A call that was stopped meanwhile keeps that verdict.
-    pub fn finish_seat_call(&mut self, id: &CallId, result: Result<String>) {
+    pub(super) fn finish_seat_call(&mut self, id: &CallId, result: Result<String>) {
         // Only the model hears the refusal, and whoever waits for the chain's work would not know why it has stalled.
         if let Err(Error { code: ErrorCode::TooManyHops, message, .. }) = &result {
             let (warning_type, message) = (ErrorCode::TooManyHops.to_string(), message.clone());
@@ -80,21 +43,5 @@ impl Session {
             id,
             result.map_or_else(|Error { code, message, .. }| Ending::refusal(code, message), Ending::success),
         );
-        self.advance();
-    }
-
-    /// One at a time, so that the messages of one reply are sent in its order.
-    pub(super) fn start_builtin(&mut self, call: &Call) {
-        let is_being_checked = |it: &Call| {
-            matches!(it.stage, Stage::New | Stage::Approved) && matches!(self.tool_of(it), Some((Source::Seat, _)))
-        };
-        let is_next = !self.state.calls.iter().take_while(|it| it.id != call.id).any(is_being_checked);
-        if is_next && self.state.running_builtin().is_none() && !self.is_cleaning_up() {
-            self.record(Payload::BuiltinStarted(BuiltinStarted { call_id: call.id.clone() }));
-        }
-    }
-
-    pub(super) fn not_in_a_handoff(&self) -> Ending {
-        Ending::refusal(ErrorCode::NotInHandoff, notices::not_in_a_handoff(&self.whose()))
     }
 }

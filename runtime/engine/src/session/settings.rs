@@ -1,15 +1,11 @@
 //! Changes to a session's stored set-up, and notes for its log.
 
 use tenuto_protocol::events::{Configured, ModelChange, SessionError, SessionInfo, SessionWarning, TitleChanged};
-use tenuto_protocol::{ErrorCode, EventId, LogLevel, Payload, Settings, Setup, SwitchModelParams};
+use tenuto_protocol::{EndpointRef, ErrorCode, EventId, LogLevel, Payload, Settings, Setup, SwitchModelParams};
 
 use super::Session;
 
 impl Session {
-    pub fn setup(&self) -> &Setup {
-        &self.state.setup
-    }
-
     pub fn update(&mut self, settings: Settings) {
         let title = settings.name.clone();
         self.end_calls_if_moving(&settings);
@@ -64,6 +60,27 @@ impl Session {
 
     pub fn warn(&mut self, warning_type: &str, message: String) {
         self.announce(Payload::SessionWarning(SessionWarning { warning_type: warning_type.into(), message }));
+    }
+
+    /// A client has named one of the runtime's models, in place of the session's own provider.
+    pub fn give_up_own_provider(&mut self) {
+        self.configure(Setup { own_provider: false, endpoint: None, ..self.state.setup.clone() });
+        self.advance();
+    }
+
+    /// Stores where the conversation goes, if that has changed.
+    pub fn note_endpoint(&mut self, endpoint: EndpointRef) {
+        if self.state.setup.endpoint.as_ref() != Some(&endpoint) {
+            self.configure(Setup { endpoint: Some(endpoint), ..self.state.setup.clone() });
+        }
+    }
+
+    pub fn warn_if_it_lacks_provider(&mut self) {
+        if self.lacks_provider() {
+            let message = "This session was held with a provider of its own, which is never stored, so its runs wait. \
+                           Resume it with that provider, or switch it to one of the runtime's models.";
+            self.warn("provider", message.into());
+        }
     }
 
     /// A built-in call that has yet to start was meant, and perhaps approved, for the directory as it was.

@@ -1,11 +1,13 @@
-//! The five ways to stop. None of them waits for anybody, and none is ever refused.
+//! The five ways to stop. None of them waits for anybody.
 
 use tenuto_protocol::events::{Abort, ExternalToolCompleted, Interrupted, PermissionCompleted};
 use tenuto_protocol::{Actor, CallId, Empty, ErrorCode, Outcome, Payload, Ruling, RulingKind, ToolCallId};
 
-use super::calls::Ending;
-use super::{Idle, Output, Session};
+use super::{Output, Session};
+use crate::effects::Work;
 use crate::notices;
+use crate::situation::Ending;
+use crate::situation::Idle;
 use crate::state::Stage;
 
 impl Session {
@@ -24,7 +26,9 @@ impl Session {
     }
 
     pub fn interrupt(&mut self, by: &Actor) {
-        self.awake |= self.stop_calls(ErrorCode::UserAborted, by);
+        if self.stop_calls(ErrorCode::UserAborted, by) {
+            self.set_awake(true);
+        }
         self.record(Payload::Interrupted(Interrupted { by: by.clone() }));
         self.advance();
     }
@@ -38,7 +42,7 @@ impl Session {
         self.stop_calls(ErrorCode::Aborted, by);
         self.end_run(Outcome::Aborted, None);
         if self.discard_from(0) {
-            self.idle_due = Some(Idle::Stopped);
+            self.volatile_mut().idle_due = Some(Idle::Stopped);
         }
         self.advance();
     }
@@ -50,7 +54,7 @@ impl Session {
         self.end_run(Outcome::Suspended, None);
         if !self.state.queue.is_empty() && !self.state.queue_held {
             self.record(Payload::QueueHeld(Empty {}));
-            self.idle_due = Some(Idle::Stopped);
+            self.volatile_mut().idle_due = Some(Idle::Stopped);
         }
         self.advance();
     }
@@ -58,20 +62,22 @@ impl Session {
     /// Detaches every client and leaves the log as a crash would: requests stay open, and the turn waits for its
     /// model call to be made again.
     pub fn park(&mut self) {
-        self.drop_aside();
+        self.drop_recap();
         self.retract_reply();
         self.abandon_cleanups(|_| true);
-        self.subagent_calls.clear();
-        self.drop_unwanted_chores();
+        self.volatile_mut().effects.retain(|work| !matches!(work, Work::Turn(_)));
+        self.wait_for(Vec::new());
         self.begin_grace();
+        self.volatile_mut().parks += 1;
         // A `wait` has no effect to finish, and whoever asked for a form will not be there for the answer.
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. }) || call.is_form()) {
             self.stop_call(&id, ErrorCode::Cancelled, None);
         }
         self.announce(Payload::Parked(Empty {}));
         self.outputs.push(Output::Parked);
-        self.clients.clear();
-        (self.awake, self.awaits_kit) = (false, false);
+        self.situation.env.clients.clear();
+        self.set_awake(false);
+        self.follow_seat_call();
     }
 
     /// Returns whether there were any.
@@ -89,7 +95,7 @@ impl Session {
         match &call.stage {
             Stage::Asking { request, .. } => {
                 let mut kind = RulingKind::Cancelled;
-                if reason == ErrorCode::Timeout && call.deadline.is_none_or(|deadline| deadline > self.now) {
+                if reason == ErrorCode::Timeout && call.deadline.is_none_or(|deadline| deadline > self.env.now) {
                     kind = RulingKind::DeniedUnanswered;
                     ending = Ending::refusal(ErrorCode::Denied, notices::APPROVAL_EXPIRED);
                 }
@@ -122,7 +128,7 @@ impl Session {
                     decided_by,
                     stopped,
                 }));
-                if !self.is_host_lost(&call) {
+                if reason != ErrorCode::OutcomeUnknown && !self.is_host_lost(&call) {
                     self.open_cleanup_window(&call, dispatch);
                 }
             }

@@ -3,17 +3,16 @@
 use tenuto_protocol::{ErrorCode, Timestamp};
 
 use super::Session;
-use super::calls::Ending;
-use crate::state::{Call, Stage};
+use crate::situation::Ending;
+use crate::state::Stage;
 
 impl Session {
     /// Moves the clock, and acts on every deadline that has passed, before any command can overtake it.
     pub fn set_time(&mut self, now: Timestamp) {
-        self.now = now;
-        self.begin_step();
+        self.situation.env.now = now;
         self.note_loading();
         self.expire_cleanups();
-        self.end_grace_if_due();
+        self.stop_launches_if_grace_is_over();
         self.end_run_if_out_of_time();
         for id in self.state.open_call_ids(|call| call.due().is_some_and(|due| due <= now)) {
             let Some(call) = self.state.open_call(&id) else { continue };
@@ -24,14 +23,8 @@ impl Session {
                 _ if self.is_host_lost(call) => self.stop_call(&id, ErrorCode::OutcomeUnknown, None),
                 _ => self.stop_call(&id, ErrorCode::Timeout, None),
             }
-            self.awake = true;
+            self.set_awake(true);
         }
         self.advance();
-    }
-
-    /// When [`Session::set_time`] next has something to do, whether or not the session stays loaded.
-    pub fn next_deadline(&self) -> Option<Timestamp> {
-        let of_cleanups = self.cleanups.iter().map(|cleanup| cleanup.until).chain(self.launches.grace_until);
-        self.state.calls.iter().filter_map(Call::due).chain(of_cleanups).chain(self.out_of_time_at()).min()
     }
 }

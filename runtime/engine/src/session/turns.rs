@@ -4,41 +4,28 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use tenuto_protocol::events::*;
-use tenuto_protocol::{ErrorCode, Fault, MessageId, Payload, ProviderData, Timestamp, ToolCallId, json, limits};
+use tenuto_protocol::{
+    ErrorCode, Fault, MessageId, Payload, ProviderData, SubagentReplied, Timestamp, ToolCallId, json, limits,
+};
 
 use super::Session;
-use crate::state::{BYTES_PER_TOKEN, Phase};
+use crate::effects::{EffectId, Work};
+use crate::situation::ArrivingReply;
+use crate::state::{AgentId, BYTES_PER_TOKEN, Phase};
 use crate::{ModelEvent, ModelReply, ReplyCall};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ModelCallId(pub(super) u64);
-
-pub(super) struct ModelCall {
-    pub id: ModelCallId,
-    started: Timestamp,
-    /// Of the history that it was made with.
-    context_number: u64,
-    pub reply_id: MessageId,
-    /// What clients have been sent of the reply.
-    pub streamed: String,
-    has_streamed: bool,
-}
-
 impl Session {
-    /// The model call that should be in flight.
-    pub fn model_call(&self) -> Option<ModelCallId> {
-        self.model.as_ref().map(|call| call.id)
-    }
-
-    /// Takes what a model call reports. A call that has been dropped is ignored.
-    pub fn handle_model_event(&mut self, id: ModelCallId, event: ModelEvent) {
-        if self.aside_call() == Some(id) {
-            return self.handle_aside_event(event);
-        }
-        if self.model_call() != Some(id) {
-            return self.handle_subagent_event(id, event);
-        }
+    pub(super) fn take_model_event(&mut self, id: EffectId, agent: AgentId, event: ModelEvent) {
         match event {
+            ModelEvent::Finished(reply) => match unusable(&reply, &agent) {
+                Some(message) => self.fail(agent, Fault { code: ErrorCode::ModelInvalidResponse, message }, None),
+                None => self.take_reply(id, agent, *reply),
+            },
+            ModelEvent::Failed(failure) => {
+                self.take_failure(agent, Fault { code: failure.code, message: failure.message }, failure.status);
+            }
+            // Clients see a sub-agent's reply only once it is whole.
+            _ if agent != AgentId::Own => {}
             ModelEvent::Text(text) => self.stream_text(text),
             ModelEvent::Reasoning(delta_content) => {
                 if let Some(reasoning_id) = self.start_streaming() {
@@ -46,19 +33,11 @@ impl Session {
                 }
             }
             ModelEvent::Retrying { reason } => {
-                self.retract_reply();
+                self.announce_retraction();
                 self.announce(Payload::TurnRetry(TurnRetry { turn_id: self.turn_id(), reason }));
-                self.begin_attempt(id);
+                self.expect_reply(id);
             }
             ModelEvent::Warning(message) => self.warn("model", message),
-            ModelEvent::Finished(reply) => {
-                self.take_reply(*reply);
-                self.advance();
-            }
-            ModelEvent::Failed(failure) => {
-                self.take_failure(Fault { code: failure.code, message: failure.message }, failure.status);
-                self.advance();
-            }
         }
     }
 
@@ -68,60 +47,69 @@ impl Session {
 
     /// Ends the turn, if one is open.
     pub(super) fn end_turn(&mut self) {
-        if self.state.run.as_ref().is_some_and(|run| run.phase != Phase::BeforeTurn) {
+        if self.state.run.as_ref().is_some_and(|run| run.turn.phase != Phase::BeforeTurn) {
             self.record(Payload::TurnEnd(TurnRef { turn_id: self.turn_id() }));
         }
     }
 
-    pub(super) fn call_model(&mut self) {
-        let id = self.new_call_id();
-        self.begin_attempt(id);
-    }
-
-    /// The reply under way, if clients have been sent any of it.
-    pub(super) fn streamed_reply(&self) -> Option<MessageId> {
-        self.model.as_ref().filter(|call| call.has_streamed).map(|call| call.reply_id.clone())
+    pub(super) fn call_model(&mut self, agent: AgentId) {
+        let is_own = agent == AgentId::Own;
+        let id = self.start_effect(Work::Turn(agent));
+        if is_own {
+            self.expect_reply(id);
+        }
     }
 
     /// Drops the model call, and tells clients to forget what it streamed.
     pub(super) fn retract_reply(&mut self) {
+        self.announce_retraction();
+        if let Some(id) = self.volatile.effects.turn_of(&AgentId::Own) {
+            self.drop_effect(id);
+        }
+    }
+
+    fn announce_retraction(&mut self) {
         if let Some(message_id) = self.streamed_reply() {
             self.announce(Payload::MessageRetracted(MessageRef { message_id }));
         }
-        self.model = None;
     }
 
     /// Drops the model call, and stores the text that clients have already seen.
     pub(super) fn cut_reply_short(&mut self) {
-        if let Some(call) = self.model.take_if(|call| !call.streamed.is_empty())
-            && let Some(message) = self.assistant_message(call.reply_id, call.streamed)
+        if let Some(reply) = self.arriving_reply()
+            && !reply.streamed.is_empty()
+            && let Some(message) = self.assistant_message(reply.message_id.clone(), reply.streamed.clone())
         {
+            self.drop_effect(reply.effect);
             self.record(Payload::AssistantMessage(Box::new(AssistantMessage { cut_short: true, ..message })));
         }
         self.retract_reply();
     }
 
     fn turn_id(&self) -> String {
-        self.state.run.as_ref().map_or(0, |run| run.turn).to_string()
+        self.state.run.as_ref().map_or(0, |run| run.turn_number).to_string()
     }
 
-    fn begin_attempt(&mut self, id: ModelCallId) {
-        let reply_id = self.new_id().into();
-        self.model = Some(ModelCall {
-            id,
-            started: self.now,
+    fn expect_reply(&mut self, effect: EffectId) {
+        self.situation.env.reply = Some(ArrivingReply {
+            effect,
+            message_id: self.new_id().into(),
+            started: self.env.now,
             context_number: self.context_number(),
-            reply_id,
             streamed: String::new(),
             has_streamed: false,
         });
     }
 
-    /// The id under which to send deltas, if the session wants them.
+    /// Gives the id under which to send deltas, if the session wants them.
     fn start_streaming(&mut self) -> Option<MessageId> {
-        let call = self.model.as_mut().filter(|_| self.state.setup.settings.streaming == Some(true))?;
-        let message_id = call.reply_id.clone();
-        if !std::mem::replace(&mut call.has_streamed, true) {
+        if self.state.setup.settings.streaming != Some(true) {
+            return None;
+        }
+        let reply = self.situation.env.reply.as_mut()?;
+        let message_id = reply.message_id.clone();
+        if !reply.has_streamed {
+            reply.has_streamed = true;
             self.announce(Payload::MessageStart(MessageRef { message_id: message_id.clone() }));
         }
         Some(message_id)
@@ -129,42 +117,55 @@ impl Session {
 
     fn stream_text(&mut self, delta_content: String) {
         if let Some(message_id) = self.start_streaming()
-            && let Some(call) = &mut self.model
+            && let Some(reply) = &mut self.situation.env.reply
         {
-            let offset = call.streamed.len();
-            call.streamed.push_str(&delta_content);
+            let offset = reply.streamed.len();
+            reply.streamed.push_str(&delta_content);
             self.announce(Payload::MessageDelta(MessageDelta { message_id, delta_content, offset }));
         }
     }
 
-    fn take_failure(&mut self, fault: Fault, status: Option<u16>) {
-        let has_shrunk = self.model.as_ref().is_some_and(|call| call.context_number != self.context_number());
-        if fault.code == ErrorCode::ModelContextOverflow && (has_shrunk || self.recover_from_overflow(&fault)) {
-            self.retract_reply();
-        } else {
-            self.fail_run(fault, status);
+    fn take_failure(&mut self, agent: AgentId, fault: Fault, status: Option<u16>) {
+        if agent == AgentId::Own && fault.code == ErrorCode::ModelContextOverflow {
+            let has_shrunk = self.arriving_reply().is_some_and(|reply| reply.context_number != self.context_number());
+            if has_shrunk || self.recover_from_overflow(&fault) {
+                return self.retract_reply();
+            }
         }
+        self.fail(agent, fault, status);
     }
 
-    fn take_reply(&mut self, mut reply: ModelReply) {
+    fn take_reply(&mut self, id: EffectId, agent: AgentId, mut reply: ModelReply) {
+        let requests = self.tool_requests(std::mem::take(&mut reply.calls));
+        match agent.task() {
+            None => self.record_own_reply(reply, requests.clone()),
+            Some(task) => {
+                self.record(Payload::SubagentReplied(Box::new(SubagentReplied {
+                    call_id: task.clone(),
+                    content: reply.text,
+                    tool_requests: requests.clone(),
+                    reasoning_text: reply.reasoning,
+                    usage: reply.usage,
+                    provider_data: storable(reply.provider_data),
+                })));
+            }
+        }
+        self.drop_effect(id);
+        self.start_requested_calls(requests, agent.task());
+    }
+
+    fn record_own_reply(&mut self, mut reply: ModelReply, tool_requests: Vec<ToolRequest>) {
         let stated = self.state.setup.settings.model_capabilities.and_then(|it| it.limits);
         let stated = stated.and_then(|it| it.max_prompt_tokens.or(it.max_context_window_tokens));
         reply.context_window = stated.filter(|tokens| *tokens > 0).or(reply.context_window);
-        if reply.calls.len() > limits::CALLS_IN_A_TURN {
-            let (asked, limit) = (reply.calls.len(), limits::CALLS_IN_A_TURN);
-            let message =
-                format!("The model asked for {asked} calls in one turn, over the limit of {limit}. Send again.");
-            return self.fail_run(Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
-        }
-        let Some(call) = self.model.take() else { return };
-        self.announce_usage(&reply, call.started);
+        let Some(ArrivingReply { message_id, started, .. }) = self.situation.env.reply.take() else { return };
+        self.announce_usage(&reply, started);
         if let Some(content) = reply.reasoning.clone() {
-            self.announce(Payload::Reasoning(Reasoning { reasoning_id: call.reply_id.clone(), content }));
+            self.announce(Payload::Reasoning(Reasoning { reasoning_id: message_id.clone(), content }));
         }
-        let Some(message) = self.assistant_message(call.reply_id, reply.text) else { return };
-        let requests = self.tool_requests(reply.calls);
+        let Some(message) = self.assistant_message(message_id, reply.text) else { return };
         self.record(Payload::AssistantMessage(Box::new(AssistantMessage {
-            tool_requests: requests.clone(),
+            tool_requests,
             reasoning_text: reply.reasoning,
             model: Some(reply.model),
             usage: reply.usage,
@@ -172,7 +173,6 @@ impl Session {
             provider_data: storable(reply.provider_data),
             ..message
         })));
-        self.start_requested_calls(requests, None);
     }
 
     fn assistant_message(&self, message_id: MessageId, content: String) -> Option<AssistantMessage> {
@@ -191,7 +191,7 @@ impl Session {
         })
     }
 
-    pub(super) fn tool_requests(&mut self, calls: Vec<ReplyCall>) -> Vec<ToolRequest> {
+    fn tool_requests(&mut self, calls: Vec<ReplyCall>) -> Vec<ToolRequest> {
         let mut ids = HashSet::new();
         let request = |ReplyCall { id, name, arguments }| {
             let call_id = self.new_id();
@@ -215,13 +215,27 @@ impl Session {
         self.announce(Payload::AssistantUsage(AssistantUsage {
             model: reply.model.clone(),
             usage,
-            duration: self.now.since(started).as_millis() as u64,
+            duration: self.env.now.since(started).as_millis() as u64,
             finish_reason: reply.finish_reason.clone(),
         }));
     }
 }
 
-pub(super) fn storable(data: Option<ProviderData>) -> Option<ProviderData> {
+/// Says why nothing can be made of a reply, if that is so.
+fn unusable(reply: &ModelReply, agent: &AgentId) -> Option<String> {
+    let asked = reply.calls.len();
+    if asked > limits::CALLS_IN_A_TURN {
+        let limit = limits::CALLS_IN_A_TURN;
+        return Some(format!("The model asked for {asked} calls in one turn, over the limit of {limit}. Send again."));
+    }
+    // A person is warned of a reply that breaks off. The agent that gets a report would take it for the whole.
+    if *agent != AgentId::Own && reply.is_cut_off && asked == 0 && !reply.text.is_empty() {
+        return Some(format!("Its report was cut off at the model's limit. It began:\n{}", reply.text));
+    }
+    None
+}
+
+fn storable(data: Option<ProviderData>) -> Option<ProviderData> {
     data.filter(|it| json::depth(&it.data) <= limits::STORED_JSON_DEPTH)
 }
 
@@ -229,6 +243,9 @@ pub(super) fn storable(data: Option<ProviderData>) -> Option<ProviderData> {
 fn parse_arguments(text: String) -> Value {
     if text.trim().is_empty() {
         return Value::Object(Default::default());
+    }
+    if json::check_size("The call", &text).is_err() {
+        return Value::String(text);
     }
     let mut bytes = text.clone().into_bytes();
     let is_shallow = json::repair(&mut bytes) <= limits::STORED_JSON_DEPTH;

@@ -63,7 +63,7 @@ pub(crate) enum Stage {
         until: Timestamp,
     },
     /// One of a seat's tools is running.
-    Builtin,
+    AtSeat,
     /// A built-in tool or an MCP server has it.
     Launched {
         effect: Effect,
@@ -107,7 +107,7 @@ impl Call {
     pub fn has_started(&self) -> bool {
         matches!(
             self.stage,
-            Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::Builtin | Stage::Launched { .. } | Stage::Delegated
+            Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::AtSeat | Stage::Launched { .. } | Stage::Delegated
         )
     }
 
@@ -140,7 +140,7 @@ impl Call {
             | Stage::Questioning { deadline, .. }
             | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
             Stage::Waiting { until } => Some(until),
-            Stage::New | Stage::Approved | Stage::Builtin | Stage::Launched { .. } | Stage::Delegated => None,
+            Stage::New | Stage::Approved | Stage::AtSeat | Stage::Launched { .. } | Stage::Delegated => None,
             Stage::Ended { .. } => return None,
         };
         of_stage.into_iter().chain(self.deadline).min()

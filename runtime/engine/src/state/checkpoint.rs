@@ -1,4 +1,4 @@
-//! A state saved at a compaction or a handoff, so that loading costs what the live context costs.
+//! A state saved from time to time, so that loading costs what the live context costs.
 //!
 //! It is only a cache. One that another build wrote is passed over, and the log is folded from its start.
 
@@ -8,7 +8,7 @@ use tenuto_protocol::{RUNTIME_VERSION, json};
 use super::State;
 
 /// Raise this whenever the fold of an existing log changes.
-const FOLD_VERSION: u32 = 5;
+const FOLD_VERSION: u32 = 6;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint<S> {

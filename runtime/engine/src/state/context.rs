@@ -2,8 +2,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::{ToolCallId, Usage};
 
+use super::wording;
+use crate::Entry;
 use crate::facts::clip;
-use crate::{Entry, notices};
 
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 /// Taken as the context window when the endpoint does not state one.
@@ -69,7 +70,7 @@ impl Context {
     pub fn drop_images(&mut self, seq: u64) {
         let mut images = self.history.iter_mut().filter(|entry| matches!(entry, Entry::Image(_))).peekable();
         if images.peek().is_some() {
-            images.for_each(|image| *image = Entry::user(notices::IMAGE_DROPPED));
+            images.for_each(|image| *image = Entry::user(wording::IMAGE_DROPPED));
             (self.bytes, self.counted, self.changed_at) = (bytes(&self.history), None, seq);
         }
     }

@@ -5,10 +5,11 @@ use tenuto_protocol::{
 };
 
 use super::spending::Spent;
-use super::{Asked, Call, Dispatch, Phase, Queued, Run, Stage, State, is_a_persons};
+use super::wording;
+use super::{Asked, Call, Dispatch, Phase, Queued, Run, Stage, State, Turn, is_a_persons};
+use crate::Entry;
 use crate::facts::Author;
 use crate::tools::Source;
-use crate::{Entry, notices};
 
 impl State {
     /// Takes one stored event into account. It decides nothing, and so never fails.
@@ -22,7 +23,7 @@ impl State {
             | Payload::UserMessage(_)
             | Payload::ToolComplete(ToolComplete { success: true, .. }) = event.payload
         {
-            run.last_fruitful_turn = run.turn;
+            run.last_fruitful_turn = run.turn_number;
         }
         self.note_handle(event);
         self.count_time(event);
@@ -59,7 +60,7 @@ impl State {
             ),
             Payload::PermissionCompleted(ruled) => self.ruled(ruled),
             Payload::ExternalToolRequested(sent) => self.dispatched(sent),
-            Payload::BuiltinStarted(started) => self.set_stage(&started.call_id, Stage::Builtin),
+            Payload::BuiltinStarted(started) => self.set_stage(&started.call_id, Stage::AtSeat),
             Payload::CallLaunched(it) => self.launched(it),
             Payload::UserInputRequested(it) => {
                 let (request, asked) = (it.request_id.clone(), Asked::Question(it.question.clone()));
@@ -72,7 +73,7 @@ impl State {
             Payload::WaitStarted(wait) => self.set_stage(&wait.call_id, Stage::Waiting { until: wait.until }),
             Payload::ToolComplete(complete) => self.call_ended(complete, at),
             Payload::CleanupEnded(cleanup) if cleanup.outcome != CleanupOutcome::Done => {
-                self.context.notices.push(notices::cleanup_in_doubt(&cleanup.tool_name, cleanup.outcome));
+                self.context.notices.push(wording::cleanup_in_doubt(&cleanup.tool_name, cleanup.outcome));
             }
 
             Payload::HookEnd(end) => self.hook_ended(end),
@@ -118,7 +119,9 @@ impl State {
 
     fn enqueued(&mut self, MessageQueued { message_id, message, mail, .. }: &MessageQueued) {
         // Another agent cannot let go of what a person has held.
-        self.queue_held &= mail.is_some() && !self.queue.is_empty();
+        if mail.is_none() || self.queue.is_empty() {
+            self.queue_held = false;
+        }
         let (id, message, mail) = (message_id.clone(), message.clone(), mail.clone());
         let next_hook = Some(HookType::UserPromptSubmitted);
         self.queue.push_back(Queued { id, message, mail, predates_marker: false, next_hook, transformed: None });
@@ -159,7 +162,7 @@ impl State {
         self.facts.took_up(author, text);
         self.context.tell_notices();
         let format = message.response_format.clone();
-        let demand = format.as_ref().map(|format| notices::reply_must_fit(&format.json_schema.schema));
+        let demand = format.as_ref().map(|format| wording::reply_must_fit(&format.json_schema.schema));
         let parts = [Some(text), message.attached_text.as_ref(), demand.as_ref()];
         self.context
             .push(Entry::user(&parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")));
@@ -175,23 +178,19 @@ impl State {
                 }
             }
             run => {
-                let phase = Phase::BeforeTurn;
                 *run = Some(Run {
                     message_id: id.clone(),
                     joined: Vec::new(),
                     hops: message.mail.as_ref().map_or(0, |mail| mail.hops),
-                    turn: 0,
+                    turn_number: 0,
                     last_fruitful_turn: 0,
-                    phase,
+                    turn: Turn::default(),
                     final_text_seq: None,
                     spent: Spent { counted_until: at, ..Spent::default() },
                     format,
                     outputs_refused: 0,
-                    empty_replies: 0,
                     is_planning,
                     refusal: None,
-                    is_stop_vetted: false,
-                    must_go_on: false,
                     was_kept_going: false,
                 });
             }
@@ -202,16 +201,14 @@ impl State {
         self.context.turn_started();
         self.context.tell_notices();
         if let Some(run) = &mut self.run {
-            run.phase = Phase::AwaitingModel;
+            run.turn.phase = Phase::AwaitingModel;
         }
     }
 
     fn replied(&mut self, message: &AssistantMessage) {
         self.messages += 1;
         if let Some(run) = &mut self.run {
-            run.phase = Phase::AwaitingCalls;
-            let is_empty = message.content.trim().is_empty() && message.tool_requests.is_empty();
-            run.empty_replies = if is_empty { run.empty_replies + 1 } else { 0 };
+            run.turn.replied(&message.content, &message.tool_requests);
             if !message.content.is_empty() {
                 run.final_text_seq = Some(self.seq);
             }
@@ -229,31 +226,32 @@ impl State {
 
     fn output_refused(&mut self, refused: &OutputRefused) {
         let notice =
-            if refused.is_empty { notices::EMPTY_REPLY.into() } else { notices::output_refused(&refused.reason) };
+            if refused.is_empty { wording::EMPTY_REPLY.into() } else { wording::output_refused(&refused.reason) };
         self.context.notices.push(notice);
         if let Some(run) = &mut self.run {
             run.outputs_refused += u32::from(!refused.is_empty);
-            run.must_go_on = run.phase == Phase::AwaitingCalls;
+            run.turn.must_go_on = run.turn.phase == Phase::AwaitingCalls;
         }
     }
 
     fn turn_ended(&mut self) {
         self.give_results(None);
         if let Some(run) = &mut self.run {
-            (run.turn, run.phase, run.is_stop_vetted, run.must_go_on) = (run.turn + 1, Phase::BeforeTurn, false, false);
+            run.turn_number += 1;
+            run.turn.ended(Phase::BeforeTurn);
         }
     }
 
     /// Nothing may come between the results of a turn, so their images follow the last.
     pub(super) fn give_results(&mut self, task: Option<&CallId>) {
-        let calls: Vec<_> = self.calls.extract_if(.., |call| call.is_by(task)).collect();
+        let calls: Vec<_> = self.calls.remove_all(|call| call.is_by(task));
         let has_hooks = self.setup.settings.hooks == Some(true);
         let (context, mut shown) = (self.context_mut(task), Vec::new());
         for call in calls {
             if let Stage::Ended { text, images, is_error, .. } = call.stage {
                 let is_unseen = has_hooks && call.is_review_due;
                 let (text, images) =
-                    if is_unseen { (notices::RESULT_WITHHELD.into(), Vec::new()) } else { (text, images) };
+                    if is_unseen { (wording::RESULT_WITHHELD.into(), Vec::new()) } else { (text, images) };
                 context.push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
                 shown.extend(images);
             }
@@ -297,7 +295,7 @@ impl State {
 
     fn ruled(&mut self, ruled: &PermissionCompleted) {
         if ruled.result.kind == RulingKind::Approved
-            && let Some(call) = self.calls.iter_mut().find(|call| call.id == ruled.call_id)
+            && let Some(call) = self.calls.find_mut(&ruled.call_id)
         {
             if let Stage::Asking { asked, .. } = std::mem::replace(&mut call.stage, Stage::Approved) {
                 call.shown = Some(asked);
@@ -322,14 +320,14 @@ impl State {
             safe_to_repeat: self.tool(&sent.tool_name).is_some_and(ToolSpec::is_safe_to_repeat),
             deadline: sent.deadline,
         };
-        if let Some(call) = self.calls.iter_mut().find(|call| call.id == sent.call_id) {
+        if let Some(call) = self.calls.find_mut(&sent.call_id) {
             call.stage = Stage::Dispatched(dispatch);
             call.approved |= self.setup.approve_all;
         }
     }
 
     fn launched(&mut self, CallLaunched { call_id, effect }: &CallLaunched) {
-        if let Some(call) = self.calls.iter_mut().find(|call| call.id == *call_id) {
+        if let Some(call) = self.calls.find_mut(call_id) {
             call.stage = Stage::Launched { effect: *effect };
             self.unknown_outcomes.remove(&call.name);
         }
@@ -337,7 +335,7 @@ impl State {
 
     fn call_ended(&mut self, complete: &ToolComplete, ended_at: Timestamp) {
         self.note_action(complete);
-        let Some(call) = self.calls.iter_mut().find(|call| call.id == complete.call_id) else { return };
+        let Some(call) = self.calls.find_mut(&complete.call_id) else { return };
         if complete.error.as_ref().is_some_and(|error| error.code == ErrorCode::OutcomeUnknown) {
             let (call_id, tool_call_id, arguments) =
                 (call.id.clone(), call.tool_call_id.clone(), call.arguments.clone());
@@ -354,20 +352,26 @@ impl State {
             .or(complete.error.as_ref().map(|error| &error.message));
         let (is_error, ends_run) = (!complete.success, complete.ends_run);
         let (text, images) = (text.cloned().unwrap_or_default(), complete.images.clone());
+        let is_task = call.stage == Stage::Delegated;
         call.stage = Stage::Ended { text, images, is_error, ends_run };
         call.is_review_due = complete.error.as_ref().is_none_or(|error| error.code == ErrorCode::Failure);
-        self.calls.retain(|it| (it.is_open() || !it.is_direct()) && it.parent.as_ref() != Some(&complete.call_id));
-        self.subagents.retain(|agent| agent.task != complete.call_id);
+        // A direct call has no turn to wait for, and a sub-agent's calls go with its task.
+        if call.is_direct() {
+            self.calls.remove_all(|call| call.id == complete.call_id);
+        } else if is_task {
+            self.calls.remove_all(|call| call.parent.as_ref() == Some(&complete.call_id));
+            self.subagents.retain(|agent| agent.task != complete.call_id);
+        }
     }
 
     pub(super) fn set_stage(&mut self, id: &CallId, stage: Stage) {
-        if let Some(call) = self.calls.iter_mut().find(|call| call.id == *id) {
+        if let Some(call) = self.calls.find_mut(id) {
             call.stage = stage;
         }
     }
 
     fn note_action(&mut self, complete: &ToolComplete) {
-        let Some(call) = self.calls.iter().find(|call| call.id == complete.call_id && call.has_started()) else {
+        let Some(call) = self.calls.find(&complete.call_id).filter(|call| call.has_started()) else {
             return;
         };
         let only_reads = call.stage == Stage::Launched { effect: Effect::Read }

@@ -6,6 +6,9 @@ use tenuto_protocol::{Event, Handle, Payload};
 
 use super::{Accepted, Settlement, State, digest};
 
+/// A session that never compacts forgets too. What is kept must cover a stop of the most calls that a turn can have.
+const MOST_HANDLES: usize = 4096;
+
 impl State {
     pub(crate) fn note_handle(&mut self, event: &Event) {
         let (seq, at) = (self.seq, event.timestamp);
@@ -29,10 +32,16 @@ impl State {
             }
             _ => {}
         }
+        if self.settled.len() + self.idempotency_keys.len() > MOST_HANDLES {
+            self.forget_handles_up_to(seq.saturating_sub(MOST_HANDLES as u64 * 3 / 4));
+        }
     }
 
     pub(super) fn forget_old_handles(&mut self) {
-        let cutoff = self.context.started_at;
+        self.forget_handles_up_to(self.context.started_at);
+    }
+
+    fn forget_handles_up_to(&mut self, cutoff: u64) {
         self.has_forgotten = true;
         self.idempotency_keys.retain(|_, accepted| accepted.seq > cutoff);
         self.settled.retain(|_, settlement| settlement.seq > cutoff);

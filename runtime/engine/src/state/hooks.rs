@@ -2,8 +2,8 @@
 
 use tenuto_protocol::{CallId, HookDecision, HookEnd, HookOutput, HookPermission, HookType, MessageId, ToolAnswer};
 
+use super::wording;
 use super::{Phase, Stage, State, Vetting};
-use crate::notices;
 
 impl State {
     pub(super) fn hook_ended(&mut self, end: &HookEnd) {
@@ -16,9 +16,10 @@ impl State {
             (kind, Some(output), _, Some(task)) => self.subagent_vetted(kind, task, output),
             (HookType::AgentStop, Some(output), ..) => {
                 let Some(run) = &mut self.run else { return };
-                run.is_stop_vetted = true;
+                run.turn.is_stop_vetted = true;
                 if let Some(reason) = reason_to_go_on(output) {
-                    (run.must_go_on, run.was_kept_going) = (true, true);
+                    run.turn.must_go_on = true;
+                    run.was_kept_going = true;
                     self.context.notices.push(reason);
                 }
             }
@@ -43,7 +44,7 @@ impl State {
     }
 
     fn call_vetted(&mut self, id: &CallId, output: &HookOutput) {
-        let Some(call) = self.calls.iter_mut().find(|call| call.id == *id && call.is_open()) else { return };
+        let Some(call) = self.calls.find_mut(id).filter(|call| call.is_open()) else { return };
         call.vetting = Some(match output.permission_decision {
             Some(HookPermission::Allow) => Vetting::Allowed,
             Some(HookPermission::Ask) => Vetting::MustAsk,
@@ -64,9 +65,9 @@ impl State {
 
     /// A hook that failed may have been there to take something out, so the model gets none of the result.
     fn result_reviewed(&mut self, id: &CallId, output: Option<&HookOutput>) {
-        let Some(call) = self.calls.iter_mut().find(|call| call.id == *id) else { return };
+        let Some(call) = self.calls.find_mut(id) else { return };
         call.is_review_due = false;
-        let replacement = output.map_or(Some(notices::RESULT_WITHHELD), |output| match &output.modified_result {
+        let replacement = output.map_or(Some(wording::RESULT_WITHHELD), |output| match &output.modified_result {
             Some(ToolAnswer::Text(text)) => Some(text),
             Some(ToolAnswer::Full(result)) => Some(&result.text_result_for_llm),
             None => None,
@@ -81,18 +82,19 @@ impl State {
     fn subagent_vetted(&mut self, kind: HookType, task: &CallId, output: &HookOutput) {
         let Some(agent) = self.subagent_mut(Some(task)) else { return };
         if kind == HookType::SubagentStart {
-            agent.phase = Phase::AwaitingModel;
+            agent.turn.phase = Phase::AwaitingModel;
             agent.context.notices.extend(output.additional_context.clone());
             return agent.context.tell_notices();
         }
         let reason = reason_to_go_on(output);
-        (agent.is_stop_vetted, agent.must_go_on) = (true, reason.is_some());
+        agent.turn.is_stop_vetted = true;
+        agent.turn.must_go_on = reason.is_some();
         agent.context.notices.extend(reason);
         agent.reply = output.modified_response.clone().unwrap_or(std::mem::take(&mut agent.reply));
     }
 }
 
 fn reason_to_go_on(output: &HookOutput) -> Option<String> {
-    let reason = output.reason.clone().unwrap_or_else(|| notices::GO_ON.into());
+    let reason = output.reason.clone().unwrap_or_else(|| wording::GO_ON.into());
     (output.decision == Some(HookDecision::Block)).then_some(reason)
 }

@@ -1,4 +1,5 @@
 mod call;
+mod calls;
 mod checkpoint;
 mod context;
 mod fold;
@@ -7,6 +8,8 @@ mod hooks;
 mod spending;
 mod subagent;
 mod trail;
+mod turn;
+pub(crate) mod wording;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -18,14 +21,17 @@ use tenuto_protocol::{
 use uuid::Uuid;
 
 pub(crate) use self::call::{Asked, Call, Dispatch, Stage, Vetting};
+use self::calls::Calls;
 pub(crate) use self::context::{BYTES_PER_TOKEN, Context, bytes};
 use self::spending::Spent;
 pub(crate) use self::subagent::Subagent;
 pub use self::trail::{BegunCall, BegunRun, Finished, Trail};
+pub(crate) use self::turn::{AgentId, Phase, Turn};
 use crate::builtin;
 use crate::facts::Facts;
 
-/// All that a session's log says. Only [`State::apply`] changes it.
+/// All that a session's log says. It changes only by [`State::apply`], which a truncation follows with
+/// [`State::rewind`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub(crate) seq: u64,
@@ -46,7 +52,7 @@ pub struct State {
     pub(crate) queue_held: bool,
     pub(crate) run: Option<Run>,
     /// The current turn's calls, ended or not, and the open direct call.
-    pub(crate) calls: Vec<Call>,
+    pub(crate) calls: Calls,
     pub(crate) subagents: Vec<Subagent>,
     pub(crate) trail: Trail,
     pub(crate) marker: bool,
@@ -81,42 +87,29 @@ pub(crate) struct Run {
     pub joined: Vec<MessageId>,
     /// Of the mail that started it. 0 if none did, or a person has steered it since.
     pub hops: u32,
-    pub turn: u32,
+    pub turn_number: u32,
     /// The last turn in which a call succeeded or went to an approver or a host, or a message joined.
     pub last_fruitful_turn: u32,
-    pub phase: Phase,
+    pub turn: Turn,
     pub final_text_seq: Option<u64>,
     pub spent: Spent,
     pub format: Option<Box<ResponseFormat>>,
     pub outputs_refused: u32,
-    /// How many of its latest replies, in a row, had no text and no call.
-    pub empty_replies: u32,
     /// One of its messages asked for a plan, so no call may change anything.
     pub is_planning: bool,
     pub refusal: Option<Refusal>,
-    /// The hook has seen this turn's reply.
-    pub is_stop_vetted: bool,
-    /// This turn's reply was refused, or a hook wants more.
-    pub must_go_on: bool,
     /// A hook has wanted more, in some turn.
     pub was_kept_going: bool,
 }
 
 /// The part of a state that a truncation takes back.
 #[derive(Clone)]
-pub struct Conversation(Context, Facts, u64);
+pub(crate) struct Conversation(Context, Facts, u64);
 
 impl Conversation {
     pub fn of(state: &State) -> Self {
         Self(state.context.clone(), state.facts.clone(), state.messages)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Phase {
-    BeforeTurn,
-    AwaitingModel,
-    AwaitingCalls,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -138,7 +131,7 @@ pub(crate) struct Settlement {
 
 impl State {
     /// Follows the `apply` of a `tenuto.truncated`, with the conversation as it was before that event's `fromSeq`.
-    pub fn rewind(&mut self, Conversation(context, facts, messages): Conversation) {
+    pub(crate) fn rewind(&mut self, Conversation(context, facts, messages): Conversation) {
         (self.context, self.facts, self.messages) = (context, facts, messages);
         self.context.changed_at = self.seq;
     }
@@ -152,8 +145,8 @@ impl State {
         self.setup.tools.iter().find(|tool| tool.name == name)
     }
 
-    pub(crate) fn running_builtin(&self) -> Option<&Call> {
-        self.calls.iter().find(|call| call.stage == Stage::Builtin)
+    pub(crate) fn seat_call(&self) -> Option<&Call> {
+        self.calls.iter().find(|call| call.stage == Stage::AtSeat)
     }
 
     pub(crate) fn open_calls(&self) -> impl Iterator<Item = &Call> {
@@ -161,7 +154,7 @@ impl State {
     }
 
     pub(crate) fn open_call(&self, id: &CallId) -> Option<&Call> {
-        self.open_calls().find(|call| call.id == *id)
+        self.calls.find(id).filter(|call| call.is_open())
     }
 
     pub(crate) fn open_call_ids(&self, wanted: impl Fn(&Call) -> bool) -> Vec<CallId> {

@@ -1,8 +1,9 @@
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{CallId, CustomAgent, SubagentReplied, SubagentStarted};
 
-use super::{Context, Phase, Stage, State};
-use crate::{Entry, notices};
+use super::wording;
+use super::{Context, Phase, Stage, State, Turn};
+use crate::Entry;
 
 /// It lasts as long as the call of `task` that started it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -10,15 +11,10 @@ pub(crate) struct Subagent {
     pub task: CallId,
     pub role: CustomAgent,
     pub context: Context,
-    /// `BeforeTurn` only until its start hook has replied, or else its model.
-    pub phase: Phase,
+    pub turn: Turn,
     pub reply: String,
-    pub is_stop_vetted: bool,
-    pub must_go_on: bool,
-    /// In a row.
+    /// For how many turns in a row none of its calls has succeeded.
     pub fruitless_turns: u32,
-    /// How many of its latest replies, in a row, had no text and no call.
-    pub empty_replies: u32,
 }
 
 impl State {
@@ -40,20 +36,16 @@ impl State {
             task: started.call_id.clone(),
             role: started.role.clone(),
             context,
-            phase: Phase::BeforeTurn,
+            turn: Turn::default(),
             reply: String::new(),
-            is_stop_vetted: false,
-            must_go_on: false,
             fruitless_turns: 0,
-            empty_replies: 0,
         });
     }
 
     pub(super) fn subagent_replied(&mut self, it: &SubagentReplied) {
         let Some(agent) = self.subagent_mut(Some(&it.call_id)) else { return };
-        (agent.phase, agent.reply) = (Phase::AwaitingCalls, it.content.clone());
-        let is_empty = it.content.trim().is_empty() && it.tool_requests.is_empty();
-        agent.empty_replies = if is_empty { agent.empty_replies + 1 } else { 0 };
+        agent.turn.replied(&it.content, &it.tool_requests);
+        agent.reply = it.content.clone();
         let entry = Entry::reply(&it.content, &it.reasoning_text, &it.tool_requests, &it.provider_data);
         entry.into_iter().for_each(|entry| agent.context.push(entry));
         let estimate = agent.context.tokens(|| 0);
@@ -65,12 +57,12 @@ impl State {
         let was_fruitful = calls.any(|call| matches!(call.stage, Stage::Ended { is_error: false, .. }));
         self.give_results(Some(task));
         if let Some(agent) = self.subagent_mut(Some(task)) {
-            if agent.empty_replies > 0 {
-                agent.context.notices.push(notices::EMPTY_REPLY.into());
+            if agent.turn.empty_replies > 0 {
+                agent.context.notices.push(wording::EMPTY_REPLY.into());
             }
             agent.context.tell_notices();
             agent.fruitless_turns = if was_fruitful { 0 } else { agent.fruitless_turns + 1 };
-            (agent.phase, agent.is_stop_vetted, agent.must_go_on) = (Phase::AwaitingModel, false, false);
+            agent.turn.ended(Phase::AwaitingModel);
         }
     }
 }

@@ -31,7 +31,7 @@ situations! {
     FailedCommitDuringModelCall FailedCommitDuringApproval FailedCommitDuringTool FailedCommitDuringCleanup
     CompactedOnRequest CompactedAtThreshold CompactedAtOverflow CompactionRefused
     SummaryStored SummaryBesideModelCall SummaryBesideCalls SummaryOfSummary SummaryFailed SummaryStopped
-    FailedForOverflow AsideCut StaleAsideIgnored CrashDuringSummary FailedCommitDuringSummary
+    FailedForOverflow RecapCut StaleRecapIgnored CrashDuringSummary FailedCommitDuringSummary
     HandoffByCommand HandoffByMethod HandoffAtFill HandoffAfterCompaction HandoffCancelled HandoffToolRefused
     HandedOffInRun HandedOffWithHeldMessages HandedOffWithoutNote CrashDuringHandoff FailedCommitDuringHandoff
     LoadedFromCheckpoint HandleRecalled
@@ -42,10 +42,10 @@ situations! {
     FailedCommitDuringLaunch FailedCommitDuringGrace
     RuleAllowed RuleAsked RuleDenied RulesChangedDuringInspection
     HookAllowed HookAsked HookDenied HookModified HookFailed HookAbandoned HookLostItsClient HookRefusedMessage
-    HookKeptRunGoing ResultWithheld CrashDuringChore FailedCommitDuringChore
+    HookKeptRunGoing ResultWithheld CrashDuringQuery FailedCommitDuringQuery
     QuestionAnswered QuestionStopped FormFilled FormStopped
     SubagentCalledTool SubagentDone SubagentStopped SubagentReplyLost CrashDuringSubagent FailedCommitDuringSubagent
-    OutOfTurns OutOfTokens OutOfTime BudgetStoppedCall OutputRefused OutputFitted
+    OutOfTurns OutOfTokens OutOfTime BudgetStoppedCall OutputRefused OutputFitted Forked Truncated
 }
 use Situation::*;
 
@@ -75,7 +75,7 @@ impl Coverage {
                 }
                 (Outcome::Failed, Act::Hook(None)) => HookFailed,
                 (Outcome::Failed, Act::Model(_)) => Failed,
-                (Outcome::Failed, Act::Aside(_)) => FailedForOverflow,
+                (Outcome::Failed, Act::Recap(_)) => FailedForOverflow,
                 (Outcome::Failed, _) => FailedByTheStore,
                 (Outcome::Aborted, Act::Abort) => Aborted,
                 (Outcome::Aborted, _) => AbortedByColdResume,
@@ -143,7 +143,7 @@ impl Coverage {
             Act::Answer { reply: Err(_), .. } => self.reach(AnswerUnusable),
             Act::Execute { reply: Err(_), .. } => self.reach(DirectCallBusy),
             Act::StaleReply => self.reach_if(ledger.model_call.is_some(), StaleReplyIgnored),
-            Act::StaleAside => self.reach_if(ledger.aside.is_some(), StaleAsideIgnored),
+            Act::StaleRecap => self.reach_if(ledger.recap.is_some(), StaleRecapIgnored),
             Act::LaunchEnded(id) => {
                 let ending = ledger.call(id).and_then(|call| call.ending.as_ref());
                 self.reach_if(ending.is_some_and(|ending| ending.ended_in < ledger.exchange), LaunchDiedLate);
@@ -155,7 +155,7 @@ impl Coverage {
                 Some(Verdict::Deny { .. }) => self.reach(RuleDenied),
                 None => {}
             },
-            Act::Kit => self.reach_if(ledger.is_kit_due && ledger.running().next().is_some(), KitCameLate),
+            Act::Resources => self.reach_if(ledger.are_resources_due && ledger.running().next().is_some(), KitCameLate),
             Act::Compact(Err(_)) => self.reach(CompactionRefused),
             Act::Mail { .. } if ledger.seat.is_none() => self.reach(MailMeetsNoSeat),
             Act::Mail { is_repeat, .. } => {
@@ -167,14 +167,14 @@ impl Coverage {
         }
     }
 
-    pub fn aside_request(&mut self, request: &ModelRequest) {
+    pub fn recap_request(&mut self, request: &ModelRequest) {
         let is_cut = |entry: &Entry| matches!(entry, Entry::User { text } if text.contains("[cut: "));
-        self.reach_if(request.history.iter().any(is_cut), AsideCut);
+        self.reach_if(request.history.iter().any(is_cut), RecapCut);
     }
 
     pub fn crash(&mut self, ledger: &Ledger) {
         self.reach_if(!ledger.launches.is_empty(), CrashDuringLaunch);
-        self.reach_if(ledger.is_chore_due, CrashDuringChore);
+        self.reach_if(ledger.is_query_due, CrashDuringQuery);
         self.reach_if(!ledger.subagent_calls.is_empty(), CrashDuringSubagent);
         self.reach_if(ledger.compaction.is_some(), CrashDuringSummary);
         self.reach_if(ledger.handoff.is_some(), CrashDuringHandoff);
@@ -187,7 +187,7 @@ impl Coverage {
             !ledger.launches.is_empty(),
             if ledger.is_dormant { FailedCommitDuringGrace } else { FailedCommitDuringLaunch },
         );
-        self.reach_if(ledger.is_chore_due, FailedCommitDuringChore);
+        self.reach_if(ledger.is_query_due, FailedCommitDuringQuery);
         self.reach_if(!ledger.subagent_calls.is_empty(), FailedCommitDuringSubagent);
         self.reach_if(ledger.compaction.is_some(), FailedCommitDuringSummary);
         self.reach_if(ledger.handoff.is_some(), FailedCommitDuringHandoff);
@@ -220,7 +220,7 @@ impl Coverage {
                 self.reach_if(ledger.compactions > 0, SummaryOfSummary);
             }
             Payload::CompactionComplete(_) => {
-                self.reach(if matches!(act, Act::Aside(_)) { SummaryFailed } else { SummaryStopped });
+                self.reach(if matches!(act, Act::Recap(_)) { SummaryFailed } else { SummaryStopped });
             }
             Payload::HandoffStarted(started) => self.reach(match started.reason {
                 HandoffReason::Manual if started.message_id.is_some() => HandoffByCommand,
@@ -327,7 +327,7 @@ impl Coverage {
         self.reach_if(!ledger.windows.is_empty(), cleanup);
     }
 
-    fn reach(&mut self, situation: Situation) {
+    pub fn reach(&mut self, situation: Situation) {
         self.reach_if(true, situation);
     }
 

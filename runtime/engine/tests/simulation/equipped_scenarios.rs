@@ -6,10 +6,10 @@ use crate::offers::Offer;
 use crate::scenarios::{REPLY, SEND, WRITE, failing, log, outcomes};
 use crate::schedule::{Command, Conditions, Fate, Quirk, Report, Sending, Step, Utterance, Word};
 
-const KIT: Command = Command::Kit { has_server: true };
+const KIT: Command = Command::Resources { has_server: true };
 const RESUME: Command = Command::Attach { client: 0, offer: Offer::Everything, cleans_up: true, continues: true };
-const PASS: Command = Command::Chore(0, Word::Pass);
-const DENY: Command = Command::Chore(0, Word::Deny);
+const PASS: Command = Command::Query(0, Word::Pass);
+const DENY: Command = Command::Query(0, Word::Deny);
 const STEER: Command = Command::Send(Sending::Steering);
 
 #[test]
@@ -32,7 +32,7 @@ fn a_resume_that_is_not_stored_does_not_wake_a_session_in_its_grace() {
 
 #[test]
 fn an_inspection_under_way_does_not_outlast_its_rules() {
-    let steps = [KIT, SEND, calls(&["bash"]), Command::ChangeRules, Command::Chore(0, Word::Allow)].map(Step::of);
+    let steps = [KIT, SEND, calls(&["bash"]), Command::ChangeRules, Command::Query(0, Word::Allow)].map(Step::of);
     assert_eq!(endings(Conditions { rules: true, ..equipped() }, &steps), [None]);
 }
 

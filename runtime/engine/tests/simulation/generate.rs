@@ -116,28 +116,29 @@ impl Dice {
                 (3, |_, _| Command::Interrupt),
                 (5, |dice, _| dice.pick(&[Command::Abort, Command::Suspend, Command::Park])),
                 (3, |dice, _| dice.rarity()),
-                (when(world.is_aside_called(), 40, 0), |dice, _| Command::Aside(dice.aside())),
+                (when(world.is_recap_called(), 40, 0), |dice, _| Command::Recap(dice.recap())),
                 (when(is_cramped, 10, 0), |dice, _| dice.renewal()),
                 (when(is_seated, 12, 0), |dice, _| {
                     dice.weighted(&[(14, Command::Mail), (2, Command::TakeSeat), (1, Command::LeaveSeat)])
                 }),
                 (when(world.is_seat_called(), 35, 0), |dice, _| Command::SeatResult { fails: dice.one_in(4) }),
-                (when(ledger.is_kit_due, when(is_attached, 120, 20), self.conditions.equipped.into()), |dice, _| {
-                    Command::Kit { has_server: !dice.one_in(8) }
-                }),
+                (
+                    when(ledger.are_resources_due, when(is_attached, 120, 20), self.conditions.equipped.into()),
+                    |dice, _| Command::Resources { has_server: !dice.one_in(8) },
+                ),
                 (when(!ledger.launches.is_empty(), 25, 0), |dice, world| {
                     let report = dice.weighted(&[(1, Report::Output), (4, Report::Success), (1, Report::Failure)]);
                     Command::Launch(dice.rng.usize(..world.ledger().launches.len()), report)
                 }),
-                (when(world.chores() > 0, 200, 0), |dice, world| {
-                    Command::Chore(dice.rng.usize(..world.chores()), dice.word())
+                (when(world.queries() > 0, 200, 0), |dice, world| {
+                    Command::Query(dice.rng.usize(..world.queries()), dice.word())
                 }),
                 (when(!ledger.subagent_calls.is_empty(), 90, 0), |dice, world| {
                     Command::Subagent(dice.rng.usize(..world.ledger().subagent_calls.len()), dice.utterance())
                 }),
                 (when(is_attached && !ledger.launches.is_empty(), 8, 0), |_, _| Command::Park),
                 (when(self.conditions.equipped, 2, 0), |_, _| Command::Elicit),
-                (when(self.conditions.rules, when(ledger.is_chore_due, 12, 4), 0), |_, _| Command::ChangeRules),
+                (when(self.conditions.rules, when(ledger.is_query_due, 12, 4), 0), |_, _| Command::ChangeRules),
             ]);
         make(self, world)
     }
@@ -192,14 +193,22 @@ impl Dice {
         ])
     }
 
-    fn aside(&mut self) -> Utterance {
+    fn recap(&mut self) -> Utterance {
         use Utterance::*;
         self.weighted(&[(1, Delta), (2, Failure), (3, Overflow), (10, Text), (1, Nothing)])
     }
 
     fn renewal(&mut self) -> Command {
         use Command::*;
-        self.weighted(&[(6, Compact), (2, HandOff), (1, StaleAside), (1, DiscardLast)])
+        self.weighted(&[
+            (6, Compact),
+            (2, HandOff),
+            (1, StaleRecap),
+            (1, DiscardLast),
+            (2, Truncate(0)),
+            (1, Truncate(1)),
+            (2, Fork),
+        ])
     }
 
     /// Mostly an answer that someone waits for, and of the kind that is wanted.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
-use tenuto_engine::{Kit, McpOffer, Serves};
+use tenuto_engine::{Builtins, McpOffer, Resources, Serves};
 use tenuto_protocol::ToolSpec;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,7 +73,7 @@ impl Offer {
     }
 }
 
-pub fn kit(has_rules: bool, has_server: bool, is_complete: bool) -> Kit {
+pub fn resources(has_rules: bool, has_server: bool, is_complete: bool) -> Resources {
     let offer = |spec: &ToolSpec| McpOffer {
         spec: spec.clone(),
         server: "server".into(),
@@ -84,7 +84,8 @@ pub fn kit(has_rules: bool, has_server: bool, is_complete: bool) -> Kit {
     };
     let mcp_tools = OF_SERVER.iter().filter(|_| has_server).map(offer).collect();
     let awaited = if is_complete { Vec::new() } else { vec![None] };
-    Kit { tools: &OF_FILES, has_rules, awaited, mcp_tools, ..Kit::default() }
+    let builtins = Builtins { specs: &OF_FILES, is_file_writer: |name| name == "edit", ..Builtins::default() };
+    Resources { builtins, has_rules, awaited, mcp_tools, ..Resources::default() }
 }
 
 /// For the setting `deferredTools`.

@@ -10,7 +10,7 @@ use crate::world;
 pub const SEND: Command = Command::Send(Sending::Plain);
 pub const REPLY: Command = Command::Model(Utterance::Text);
 /// A summary or a note, whichever is asked for.
-pub const WRITE: Command = Command::Aside(Utterance::Text);
+pub const WRITE: Command = Command::Recap(Utterance::Text);
 
 #[test]
 fn a_roll_back_releases_no_stored_event() {
@@ -102,7 +102,7 @@ fn a_note_that_cannot_be_stored_fails_its_command_and_no_later_handoff() {
 fn a_summary_that_fails_does_not_fail_a_run_for_the_overflow_of_another() {
     let mut steps = [SEND, REPLY, SEND, Command::Compact, SEND].map(Step::of).to_vec();
     let overflow = Step { commands: vec![Command::Model(Utterance::Overflow), Command::Interrupt], ..Step::default() };
-    steps.extend([overflow.meeting(Fate::CommitFails), Step::of(Command::Aside(Utterance::Failure))]);
+    steps.extend([overflow.meeting(Fate::CommitFails), Step::of(Command::Recap(Utterance::Failure))]);
     assert_eq!(outcomes(Conditions::default(), &steps), [Outcome::Completed, Outcome::Failed, Outcome::Completed]);
 }
 

@@ -33,7 +33,7 @@ pub struct Conditions {
     pub never_compacts: bool,
     pub hands_off: bool,
     pub seated: bool,
-    /// It has built-in and MCP tools, which come in a kit, and its clients answer questions and forms.
+    /// It has built-in and MCP tools, which come in a resources, and its clients answer questions and forms.
     pub equipped: bool,
     pub hooks: bool,
     /// The operator has permission rules.
@@ -60,7 +60,7 @@ pub enum Fate {
     CrashBeforeRelease,
 }
 
-/// Requests, calls, launches, chores and sub-agents are named by age: 0 is the newest.
+/// Requests, calls, launches, queries and sub-agents are named by age: 0 is the newest.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     Attach {
@@ -100,8 +100,8 @@ pub enum Command {
     /// The reply of a model call that was dropped arrives after all.
     StaleReply,
     /// To the call that writes a summary or a note.
-    Aside(Utterance),
-    StaleAside,
+    Recap(Utterance),
+    StaleRecap,
     Compact,
     HandOff,
     /// The oldest mail that the session has not taken, or else a new one.
@@ -111,17 +111,21 @@ pub enum Command {
     },
     TakeSeat,
     LeaveSeat,
-    /// The kit is complete, with the MCP server or without.
-    Kit {
+    /// The resources is complete, with the MCP server or without.
+    Resources {
         has_server: bool,
     },
     /// One that was stopped is alive until it reports its end.
     Launch(usize, Report),
     /// A hook, an inspection or a question that was put to a client.
-    Chore(usize, Word),
+    Query(usize, Word),
     Subagent(usize, Utterance),
     Elicit,
     ChangeRules,
+    /// Takes back the conversation from the start of the run that is this many runs old.
+    Truncate(usize),
+    /// Forks what has been committed. The session itself goes on as it was.
+    Fork,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

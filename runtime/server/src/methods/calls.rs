@@ -4,7 +4,7 @@ use tenuto_protocol::*;
 
 use super::Caller;
 use crate::Runtime;
-use crate::errand::{Action, Errand};
+use crate::command::Command;
 use crate::sessions::Needs;
 
 pub async fn execute(caller: Caller, params: ExecuteParams) -> Result<ToolResult> {
@@ -12,7 +12,7 @@ pub async fn execute(caller: Caller, params: ExecuteParams) -> Result<ToolResult
     let _findable = params.tool_call_id.clone().map(|call| Findable::new(runtime, (call, id.clone())));
     let shared = runtime.clone();
     let started = runtime.ask(&id, Needs::Attached, move |live| {
-        shared.quotas.admit_work(live.id())?;
+        live.admit_work(&shared)?;
         let call = live.engine.execute(params)?;
         Ok(live.waiters.for_call(call))
     });
@@ -28,8 +28,8 @@ pub async fn cancel(caller: Caller, CancelParams { tool_call_id, session_id }: C
         None => find_session(runtime, &tool_call_id).await?,
     };
     let Some(session) = session else { return Ok(CancelResult { cancelled: false }) };
-    let errand = Errand { by: caller.actor(), action: Action::Cancel(tool_call_id) };
-    Ok(CancelResult { cancelled: errand.run(runtime, &session).await?.success })
+    let reply = runtime.submit(&session, Command::Cancel { call: tool_call_id, by: caller.actor() }).await?;
+    Ok(CancelResult { cancelled: reply.done()?.success })
 }
 
 async fn find_session(runtime: &Runtime, call: &ToolCallId) -> Result<Option<SessionId>> {

@@ -1,5 +1,6 @@
 //! Forking and truncating a conversation. Both cut it between two runs.
 
+use tenuto_engine::Outline;
 use tenuto_protocol::*;
 use tenuto_store::replay;
 use uuid::Uuid;
@@ -7,7 +8,7 @@ use uuid::Uuid;
 use super::Caller;
 use super::reports::inspect;
 use super::settings::check_options;
-use crate::sessions::{Needs, fold_until};
+use crate::sessions::{Needs, fold_until, fork};
 
 pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, name }: ForkParams) -> Result<Forked> {
     let runtime = caller.runtime();
@@ -23,22 +24,21 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
     check_options(&caller, &SessionOptions { settings: settings.clone(), ..SessionOptions::default() })?;
 
     let _turn = runtime.whole_reads.acquire().await;
-    let outline = Outline::read(&caller, &source).await?;
-    let end = to_event_id
-        .map_or(Ok(outline.open_run.unwrap_or(outline.last_seq + 1)), |id| outline.find(&id).map(|it| it.run))?;
-    let (mut kept, mut events) = (outline.events.iter().peekable(), Vec::new());
+    let outline = read_outline(&caller, &source).await?;
+    let end = match to_event_id {
+        Some(event) => find_cut(&outline, &event)?.1,
+        None => outline.end_of_whole_runs(),
+    };
+    let mut events = Vec::new();
     replay(&runtime.store, &source, 0, |event| {
-        if kept.next_if(|place| place.seq < end && Some(place.seq) == event.seq).is_some() {
+        if event.seq.is_some_and(|seq| seq < end && outline.is_kept(seq)) {
             events.push(event.payload);
         }
     })
     .await?;
     let session_id = SessionId::from(Uuid::new_v4());
-    let created = runtime.ask(&session_id, Needs::New, move |live| {
-        live.engine.create_fork(settings, setup, events);
-        Ok(())
-    });
-    created.await.map(|()| Forked { session_id, name })
+    fork::store(runtime, &session_id, settings, setup, events).await?;
+    Ok(Forked { session_id, name })
 }
 
 pub async fn truncate(
@@ -46,15 +46,14 @@ pub async fn truncate(
     TruncateParams { session_id: id, event_id }: TruncateParams,
 ) -> Result<EventsRemoved> {
     let runtime = caller.runtime();
+    let _hold = caller.order.hold(&id);
     let _turn = runtime.whole_reads.acquire().await;
-    let outline = Outline::read(&caller, &id).await?;
-    let Place { id: event, run: from, .. } = *outline.find(&event_id)?;
-    // The first event holds the session's set-up.
-    let from = from.max(2);
-    let events_removed = outline.events.iter().filter(|event| event.seq >= from).count() as u64;
-    let before = fold_until(&runtime.store, &id, &outline.cuts, from).await?;
+    let outline = read_outline(&caller, &id).await?;
+    let (event, from) = find_cut(&outline, &event_id)?;
+    let events_removed = outline.count_from(from);
+    let before = fold_until(&runtime.store, &id, outline.refold(), from).await?;
     let truncated = runtime.ask(&id, Needs::Stored, move |live| {
-        if live.engine.seq() != outline.last_seq {
+        if live.engine.seq() != outline.last_seq() {
             return Err(Error::new(
                 ErrorCode::SessionBusy,
                 "The session changed meanwhile. Try again when it is idle.",
@@ -65,54 +64,16 @@ pub async fn truncate(
     truncated.await.map(|()| EventsRemoved { events_removed })
 }
 
-/// Where the events are that no truncation has removed.
-#[derive(Default)]
-struct Outline {
-    events: Vec<Place>,
-    cuts: Vec<u64>,
-    /// The `seq` at which the run began that has not ended.
-    open_run: Option<u64>,
-    last_seq: u64,
+async fn read_outline(caller: &Caller, id: &SessionId) -> Result<Outline> {
+    let mut outline = Outline::default();
+    replay(&caller.runtime().store, id, 0, |event| outline.apply(&event)).await?;
+    Ok(outline)
 }
 
-#[derive(Clone, Copy)]
-struct Place {
-    id: EventId,
-    seq: u64,
-    /// The `seq` at which its run began, or its own if it is in none.
-    run: u64,
-}
-
-impl Outline {
-    async fn read(caller: &Caller, id: &SessionId) -> Result<Self> {
-        let (mut outline, mut running) = (Self::default(), None);
-        replay(&caller.runtime().store, id, 0, |event| {
-            outline.last_seq += 1;
-            let seq = outline.last_seq;
-            if let Payload::UserMessage(message) = &event.payload
-                && message.delivery != Delivery::Steering
-            {
-                (outline.open_run, running) = (Some(seq), Some(message.message_id.clone()));
-            }
-            outline.events.push(Place { id: event.id, seq, run: outline.open_run.unwrap_or(seq) });
-            match event.payload {
-                Payload::RunEnded(ended) if Some(&ended.message_id) == running.as_ref() => outline.open_run = None,
-                Payload::Truncated(Truncated { from_seq }) => {
-                    outline.events.retain(|event| event.seq < from_seq);
-                    outline.cuts.push(from_seq);
-                }
-                _ => {}
-            }
-        })
-        .await?;
-        Ok(outline)
-    }
-
-    fn find(&self, id: &str) -> Result<&Place> {
-        let wanted = id.parse::<EventId>().ok();
-        let found = self.events.iter().find(|event| Some(event.id) == wanted);
-        found.ok_or_else(|| {
-            Error::invalid_params(format!("Event {id:.100} not found. Use an id from session.getMessages."))
-        })
-    }
+/// The event, and the `seq` from which a cut there removes everything.
+fn find_cut(outline: &Outline, event: &str) -> Result<(EventId, u64)> {
+    let found = event.parse::<EventId>().ok().and_then(|id| Some((id, outline.cut_at(id)?)));
+    found.ok_or_else(|| {
+        Error::invalid_params(format!("Event {event:.100} not found. Use an id from session.getMessages."))
+    })
 }

@@ -5,7 +5,7 @@ use tenuto_protocol::*;
 use tenuto_store::Page;
 
 use super::{Caller, invalid_cursor, page};
-use crate::errand::{Action, Errand};
+use crate::command::Command;
 use crate::signals::{Listener, Topic};
 
 const WATCH_WAIT_MS: u64 = 30_000;
@@ -34,23 +34,18 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
     if let Some(name) = EDITS.iter().find(|name| params.answer.get(name).is_some()) {
         return Err(Error::invalid_params(format!("`answer` takes no `{name}`. Give `arguments` beside `answer`.")));
     }
-    let answer = match (params.answer.get("kind"), params.arguments) {
-        (Some(_), edited_arguments) => {
-            json::decode(&params.answer).map(|decision| Answer::Permission { decision, edited_arguments })
+    let answer = match params.arguments {
+        None => Answer::Untyped(params.answer),
+        edited_arguments => {
+            let misplaced = |_| Error::invalid_params("`arguments` go only with an approval. Leave them out.");
+            Answer::Permission { decision: json::decode(&params.answer).map_err(misplaced)?, edited_arguments }
         }
-        (None, None) if params.answer.get("answer").is_some() => json::decode(&params.answer).map(Answer::Question),
-        (None, None) if params.answer.get("action").is_some() => json::decode(&params.answer).map(Answer::Form),
-        (None, None) => json::decode(&params.answer).map(Answer::Tool),
-        (None, Some(_)) => return Err(Error::invalid_params("`arguments` go only with an approval. Leave them out.")),
     };
-    let answer = answer.map_err(|cause| {
-        Error::invalid_params(format!("`answer` is unreadable: {cause}. Give what the request's `kind` asks for."))
-    })?;
     give(&caller, caller.acting_for(params.by), &params.session_id, params.request_id, answer).await
 }
 
 async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestId, answer: Answer) -> Result<Answered> {
-    Errand { by, action: Action::Answer { request, answer } }.run(caller.runtime(), session).await
+    caller.runtime().submit(session, Command::Answer { request, answer: Box::new(answer), by }).await?.done()
 }
 
 pub async fn list(caller: Caller, params: ListRequestsParams) -> Result<RequestPage> {

@@ -1,7 +1,5 @@
 //! Creating, resuming, leaving and deleting sessions.
 
-use std::sync::Arc;
-
 use serde_json::json;
 use tenuto_engine::{Client, Opening, Serves, ignored_options, is_transformed, merge};
 use tenuto_model::{Endpoint, Registry};
@@ -14,8 +12,7 @@ use super::settings::{
     check_detached, check_guards, check_options, check_stored_directory, confirm_model, is_new_model_of_runtime,
     required_id, warn_of_ignored,
 };
-use crate::Runtime;
-use crate::relay::{self, Relayed};
+use crate::command::Command;
 use crate::seats::{pass_limits_on, plan_seating};
 use crate::sessions::{Access, Live, Needs, OfferedServers};
 
@@ -38,31 +35,13 @@ pub async fn detach(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 }
 
 pub async fn delete(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Success> {
-    Ok(match delete_anywhere(caller.runtime(), &session_id).await? {
+    Ok(match caller.runtime().submit(&session_id, Command::Delete).await?.done()?.success {
         true => Success::YES,
         false => Success {
             success: false,
             error: Some(format!("Session file not found for {session_id}. Check the id against session.list.")),
         },
     })
-}
-
-/// A thread is any node's to delete. A session that a client has open elsewhere is not.
-async fn delete_anywhere(runtime: &Arc<Runtime>, id: &SessionId) -> Result<bool> {
-    let mut was_relayed = false;
-    loop {
-        match runtime.delete(id).await {
-            Err(refusal) if refusal.code == ErrorCode::SessionInUse => {
-                if runtime.store.session(id).await?.is_some_and(|it| it.is_loaded_elsewhere && !it.is_detached) {
-                    return Err(refusal);
-                }
-                // A deletion takes its own relay with it, so only a refusal comes back.
-                relay::send::<bool>(runtime, id, &Relayed::Delete).await?;
-                was_relayed = true;
-            }
-            deleted => return Ok(deleted? || was_relayed),
-        }
-    }
 }
 
 /// How a session stood once a client had attached to it.
@@ -85,6 +64,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     let access = Access { provider, models, client_name: options.client_name, servers };
     let model = options.settings.model.clone();
     if let Some(model) = &model {
+        let _hold = caller.order.hold(&id);
         let runtime = caller.runtime();
         let mut last_used = None;
         if needs != Needs::New && runtime.options.config.has_several_providers() {
@@ -129,7 +109,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
         opening.continue_pending_work |=
             continues.is_none() && live.engine.setup().settings.detached == Some(true) && live.engine.has_work();
         match opening.continue_pending_work && live.engine.has_work() {
-            true => connection.runtime().quotas.admit_work(live.id())?,
+            true => live.admit_work(connection.runtime())?,
             false => connection.runtime().quotas.sessions.take(live.id())?,
         }
         let model_before = live.engine.setup().settings.model.clone();
@@ -148,7 +128,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     if lacks_provider {
         go_on_without_provider(&caller, &id, model, model_before).await?;
     }
-    pass_limits_on(caller.runtime(), &id, seat).await?;
+    pass_limits_on(caller.runtime(), seat).await?;
     let capabilities = json!({ "ui": { "elicitation": elicitation, "mcpApps": false }, "extensions": false });
     Ok(SessionOpened { seq, session_id: id, capabilities })
 }

@@ -3,36 +3,26 @@
 use std::sync::Arc;
 
 use tenuto_protocol::*;
-use tenuto_store::{RunRecord, is_in_doubt};
-use uuid::Uuid;
+use tenuto_store::RunRecord;
 
 use super::Caller;
 use super::reports::{inspect, run_not_found};
 use super::settings::check_stored_directory;
+use crate::command::{Command, Reply};
 use crate::config::Right;
-use crate::relay::{self, Relayed};
 use crate::sessions::{Live, Needs, bug, directory_of, run_reply};
 use crate::{Runtime, access, attachments};
 
 pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
     prepare(&caller, &mut params).await?;
     let (runtime, id) = (caller.runtime(), params.session_id.clone());
-    let is_keyed = params.message.idempotency_key.is_some();
     // Headers may be credentials, and a relay is stored. A client that is attached here would wait for events in vain.
-    let may_relay = params.request_headers.is_none() && !caller.has_joined(&id);
-    loop {
-        let sent = match send_here(runtime, params.clone()).await {
-            Err(refusal) if refusal.code == ErrorCode::SessionInUse && may_relay => {
-                // The owner may store the message, and die before it can say so.
-                let key = params.message.idempotency_key.get_or_insert_with(|| Uuid::new_v4().to_string()).clone();
-                let name_key = |error| if is_in_doubt(&error) { error.with("idempotencyKey", key) } else { error };
-                relay::send(runtime, &id, &Relayed::Message(params.message.clone())).await.map_err(name_key)?
-            }
-            sent => Some(sent?),
-        };
-        if let Some(sent) = sent {
-            return Ok(Sent { already_present: sent.already_present && is_keyed, ..sent });
-        }
+    if params.request_headers.is_some() || caller.has_joined(&id) {
+        return send_here(runtime, params).await;
+    }
+    match runtime.submit(&id, Command::Send(Box::new(params.message))).await? {
+        Reply::Sent(sent) => Ok(sent),
+        _ => Err(bug()),
     }
 }
 
@@ -89,6 +79,10 @@ pub async fn clear_queue(caller: Caller, SessionRef { session_id }: SessionRef) 
 async fn prepare(caller: &Caller, params: &mut SendParams) -> Result<()> {
     params.message.attached = None;
     check(params)?;
+    let _hold = caller.order.hold(&params.session_id);
+    if let Some(order) = tenuto_engine::check_message(&params.message)? {
+        caller.runtime().schemas.clone().check(order).await.map_err(|cause| tenuto_engine::invalid_format(&cause))?;
+    }
     // They could steer a gateway that is called with the operator's key.
     if params.request_headers.as_ref().is_some_and(|headers| !headers.is_empty()) {
         caller.runtime().tenant().check(Right::Endpoints, "`requestHeaders`")?;
@@ -120,7 +114,6 @@ fn check(params: &SendParams) -> Result<()> {
     if params.wait == Some(true) {
         return Err(Error::unsupported("wait"));
     }
-    tenuto_engine::check_message(&params.message)?;
     check_key(params.message.idempotency_key.as_deref())?;
     params.request_headers.as_ref().map_or(Ok(()), tenuto_model::check_headers)
 }
@@ -144,7 +137,7 @@ fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent
         runtime.options.config.default_endpoint()?;
     }
     if !live.engine.has_key_of(&params.message) {
-        runtime.quotas.admit_work(live.id())?;
+        live.admit_work(runtime)?;
     }
     let sent = live.engine.send(params.message)?;
     if let Some(headers) = params.request_headers.filter(|_| live.engine.is_pending(&sent.message_id)) {

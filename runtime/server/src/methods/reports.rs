@@ -1,9 +1,8 @@
 //! What a session is doing and has done. None of these loads or claims it.
 
-use tenuto_engine::{Session, TranscriptBuilder};
+use tenuto_engine::{Situation, TranscriptBuilder};
 use tenuto_protocol::*;
 use tenuto_store::{Page, RunEnd, RunRecord, SessionRecord, replay};
-use uuid::Uuid;
 
 use super::Caller;
 use crate::Runtime;
@@ -14,7 +13,7 @@ pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
     if let Some(status) = caller.runtime().peek(&session_id, |live| live.engine.status()).await {
         return Ok(status);
     }
-    let mut status = inspect(caller.runtime(), &session_id, Session::status).await?;
+    let mut status = inspect(caller.runtime(), &session_id, Situation::status).await?;
     let record = record(&caller, &session_id).await?;
     if record.is_loaded_elsewhere {
         // Only the owner knows its clients.
@@ -28,12 +27,12 @@ pub async fn status(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
 }
 
 pub async fn activity(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Activity> {
-    let has_work = inspect(caller.runtime(), &session_id, Session::has_work).await?;
+    let has_work = inspect(caller.runtime(), &session_id, Situation::has_work).await?;
     Ok(Activity { has_active_work: has_work, abortable: has_work })
 }
 
 pub async fn pending_permissions(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<PendingPermissions> {
-    Ok(PendingPermissions { items: inspect(caller.runtime(), &session_id, Session::pending_permissions).await? })
+    Ok(PendingPermissions { items: inspect(caller.runtime(), &session_id, Situation::pending_permissions).await? })
 }
 
 pub async fn transcript(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Transcript> {
@@ -74,13 +73,13 @@ async fn has_no_host_at_work(caller: &Caller, id: &SessionId) -> Result<bool> {
 pub(crate) async fn inspect<T: Send + 'static>(
     runtime: &Runtime,
     id: &SessionId,
-    look: fn(&Session) -> T,
+    look: fn(&Situation) -> T,
 ) -> Result<T> {
     match runtime.peek(id, move |live| look(&live.engine)).await {
         Some(seen) => Ok(seen),
         None => {
             let _turn = runtime.whole_reads.acquire().await;
-            Ok(look(&Session::new(id.clone(), fold(&runtime.store, id).await?, Uuid::nil())))
+            Ok(look(&Situation::new(id.clone(), fold(&runtime.store, id).await?)))
         }
     }
 }

@@ -61,7 +61,7 @@ pub async fn spawn(caller: Caller, params: SpawnParams) -> Result<Seat> {
 
 pub async fn update(caller: Caller, params: CharterParams) -> Result<Success> {
     check_seat(&caller, &params.worker).await?;
-    seats::recharter(caller.runtime(), caller.actor(), params).await.map(|()| Success::YES)
+    seats::recharter(caller.runtime(), params).await.map(|()| Success::YES)
 }
 
 pub async fn despawn(caller: Caller, NamedSeat { workspace, label }: NamedSeat) -> Result<Success> {

@@ -21,6 +21,7 @@ pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> 
     }
     let ignored = ignored_options(&options);
     let model = options.settings.model.clone();
+    let _hold = model.as_ref().map(|_| caller.order.hold(&id));
     let leaves_provider = check_model(&caller, &id, model.as_deref()).await?;
     change(&caller, &id, move |live, grant| {
         check_detached(live.engine.seat().is_some(), &options.settings)?;
@@ -48,7 +49,7 @@ pub(super) async fn change(
         act(live, &grant)?;
         Ok(live.engine.seat().cloned())
     });
-    seats::pass_limits_on(caller.runtime(), id, changed.await?).await
+    seats::pass_limits_on(caller.runtime(), changed.await?).await
 }
 
 /// Refuses a model that no provider of the session has. Returns whether a session that lacks its own provider is
@@ -100,6 +101,7 @@ pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNam
 }
 
 pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<ModelSwitched> {
+    let _hold = caller.order.hold(&params.session_id);
     let leaves_provider = check_model(&caller, &params.session_id, Some(&params.model_id)).await?;
     let switched = caller.runtime().ask(&params.session_id.clone(), Needs::Attached, move |live| {
         let model_id = params.model_id.clone();

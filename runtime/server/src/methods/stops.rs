@@ -3,22 +3,22 @@
 use tenuto_protocol::*;
 
 use super::Caller;
-use crate::errand::{Action, Errand};
+use crate::command::Command;
 
 pub async fn interrupt(caller: Caller, session: SessionRef) -> Result<Success> {
-    stop(caller, session, Action::Interrupt).await
+    stop(&caller, session, Command::Interrupt { by: caller.actor() }).await
 }
 
 pub async fn abort(caller: Caller, session: SessionRef) -> Result<Success> {
-    stop(caller, session, Action::Abort).await
+    stop(&caller, session, Command::Abort { by: caller.actor() }).await
 }
 
 pub async fn suspend(caller: Caller, session: SessionRef) -> Result<()> {
-    stop(caller, session, Action::Suspend).await.map(drop)
+    stop(&caller, session, Command::Suspend { by: caller.actor() }).await.map(drop)
 }
 
 pub async fn park(caller: Caller, session: SessionRef) -> Result<Success> {
-    stop(caller, session, Action::Park).await
+    stop(&caller, session, Command::Park).await
 }
 
 pub async fn shut_down(caller: Caller, _: Empty) -> Result<()> {
@@ -27,12 +27,18 @@ pub async fn shut_down(caller: Caller, _: Empty) -> Result<()> {
     Ok(())
 }
 
-async fn stop(caller: Caller, SessionRef { session_id }: SessionRef, action: Action) -> Result<Success> {
-    Errand { by: caller.actor(), action }.run(caller.runtime(), &session_id).await?;
-    let stopping =
-        caller.runtime().peek(&session_id, |live| live.engine.is_stopping().then(|| live.waiters.for_stop()));
+/// Replies once the commands' processes are gone, and no call of a seat's tool can still take effect.
+async fn stop(caller: &Caller, SessionRef { session_id }: SessionRef, command: Command) -> Result<Success> {
+    let runtime = caller.runtime();
+    let seat_calls = runtime.peek(&session_id, |live| live.seat_calls.clone());
+    runtime.submit(&session_id, command).await?;
+    let stopping = runtime.peek(&session_id, |live| live.engine.is_stopping().then(|| live.waiters.for_stop()));
     if let Some(Some(stopped)) = stopping.await {
         let _ = stopped.await;
+    }
+    if let Some(seat_calls) = seat_calls.await {
+        seat_calls.close();
+        seat_calls.wait().await;
     }
     Ok(Success::YES)
 }

@@ -17,7 +17,7 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
     let (to_store, to_send, runtime) = (settings.clone(), first.clone(), caller.runtime().clone());
     let created = caller.runtime().ask(&id, Needs::New, move |live| {
         if to_send.is_some() {
-            runtime.quotas.admit_work(live.id())?;
+            live.admit_work(&runtime)?;
         }
         let endpoint = runtime.options.config.endpoint_for(to_store.model.as_deref());
         live.engine.create_unattended(to_store, endpoint.ok().map(|(_, reference)| reference));

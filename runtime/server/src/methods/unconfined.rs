@@ -32,7 +32,10 @@ pub async fn check_request(caller: &Caller, method: &str, params: &str) -> Resul
     let only_refuses = decision
         .is_some_and(|it| (it["kind"] == "reject" || it["kind"] == "user-not-available") && it["feedback"].is_null());
     match target.session_id {
-        Some(id) if !only_refuses && method != Create::NAME => check_session(caller, &id).await,
+        Some(id) if !only_refuses && method != Create::NAME => {
+            let _hold = caller.order.hold(&id);
+            check_session(caller, &id).await
+        }
         _ => Ok(()),
     }
 }

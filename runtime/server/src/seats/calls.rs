@@ -33,9 +33,7 @@ pub async fn carry_out(runtime: Arc<Runtime>, session: SessionId, call: SeatCall
             return Ok(format!("Sent to {} as message {}.", sent.to, sent.message_id));
         }
         SeatTool::Spawn => json::encode(&super::spawn(&runtime, id.as_str(), from, parse(arguments)?).await?),
-        SeatTool::Update => {
-            json::encode(&super::recharter(&runtime, by, parse(arguments)?).await.map(|()| Success::YES)?)
-        }
+        SeatTool::Update => json::encode(&super::recharter(&runtime, parse(arguments)?).await.map(|()| Success::YES)?),
         SeatTool::Despawn => match parse::<Address>(arguments)? {
             own if own.is_lead() => return Err(Error::new(ErrorCode::ReservedLabel, "That is you. Name a worker.")),
             worker => json::encode(&super::despawn(&runtime, by, worker).await.map(|()| Success::YES)?),

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use tenuto_engine::SeatTool;
-use tenuto_protocol::{Actor, Address, Result, SessionId, Settings, Setup, ToolSpec};
+use tenuto_protocol::{Address, Result, Settings, Setup, ToolSpec};
 
 use super::directory::occupant;
 use crate::Runtime;
-use crate::errand::{Action, Errand};
+use crate::command::Command;
 use crate::methods::reports::inspect;
 
 /// The most that a worker of this workspace may do. `None` if the lead's seat is empty.
@@ -20,14 +20,12 @@ pub async fn limits_in(runtime: &Runtime, workspace: &str) -> Result<Option<Sett
 }
 
 /// Follows every change to a session's options. It does nothing unless `seat` is a lead's.
-pub async fn pass_limits_on(runtime: &Arc<Runtime>, lead: &SessionId, seat: Option<Address>) -> Result<()> {
+pub async fn pass_limits_on(runtime: &Arc<Runtime>, seat: Option<Address>) -> Result<()> {
     let Some(seat) = seat.filter(Address::is_lead) else { return Ok(()) };
     let Some(limits) = limits_in(runtime, &seat.workspace).await? else { return Ok(()) };
-    let by = Actor { client: lead.as_str().into(), name: Some(seat.to_string()) };
     for other in runtime.store.occupants().await? {
         if other.seat.workspace == seat.workspace && !other.seat.is_lead() {
-            let errand = Errand { by: by.clone(), action: Action::Limit(Box::new(limits.clone())) };
-            errand.run(runtime, &other.session).await?;
+            runtime.submit(&other.session, Command::Limit(Box::new(limits.clone()))).await?;
         }
     }
     Ok(())

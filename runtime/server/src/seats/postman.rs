@@ -80,7 +80,7 @@ async fn visit(
         };
         let shared = runtime.clone();
         let received = runtime.ask(&session, Needs::StoredAlone, move |live| {
-            shared.quotas.admit_work(live.id())?;
+            live.admit_work(&shared)?;
             mail.into_iter().for_each(|mail| live.engine.receive(mail));
             Ok(())
         });

@@ -28,10 +28,12 @@ pub async fn send(runtime: &Runtime, id: MessageId, from: Sender, to: Address, t
         state: MailState::Sent,
         error: None,
     };
-    let already_present = runtime.store.post(mail).await.map_err(|error| match error.code {
-        ErrorCode::UnknownTarget | ErrorCode::DispatchFailed | ErrorCode::IdempotencyConflict => error,
-        _ if tenuto_store::is_outage(&error) => error,
-        cause => Error::dispatch_failed(&to, &error.message).with("cause", cause),
+    let already_present = runtime.store.post(mail).await.map_err(|error| {
+        if error.is_outage() || matches!(error, tenuto_store::StoreError::Refused(_)) {
+            return Error::from(error);
+        }
+        let cause = Error::from(error);
+        Error::dispatch_failed(&to, &cause.message).with("cause", cause.code)
     })?;
     runtime.signals.mail_changed();
     Ok(MailSent { message_id: id, to, already_present })

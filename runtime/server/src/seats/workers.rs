@@ -8,7 +8,7 @@ use super::directory::occupant;
 use super::limits::limits_in;
 use super::sending::{self, Sender, check_text};
 use crate::Runtime;
-use crate::errand::{Action, Errand};
+use crate::command::Command;
 use crate::sessions::Needs;
 
 /// Checks that the seat could be taken, and gives what taking it implies for options that are not set.
@@ -63,26 +63,19 @@ pub async fn spawn(runtime: &Arc<Runtime>, id: &str, from: Sender, params: Spawn
     super::identity(runtime, &session).await?.seat.ok_or_else(|| Error::unknown_target(&worker))
 }
 
-pub async fn recharter(
-    runtime: &Arc<Runtime>,
-    by: Actor,
-    CharterParams { worker, charter }: CharterParams,
-) -> Result<()> {
+pub async fn recharter(runtime: &Arc<Runtime>, CharterParams { worker, charter }: CharterParams) -> Result<()> {
     check_worker(&worker, &charter)?;
-    act_on(runtime, &worker, Errand { by, action: Action::Recharter(worker.clone(), charter) }).await
+    act_on(runtime, &worker, Command::Recharter { seat: worker.clone(), charter }).await
 }
 
 /// The session stays, with its log. A lead's seat is empty until mail next wakes it.
 pub async fn despawn(runtime: &Arc<Runtime>, by: Actor, seat: Address) -> Result<()> {
     let is_declared = seat.is_lead() && runtime.options.config.workspaces.team(&seat).is_ok();
-    act_on(runtime, &seat, Errand { by, action: Action::Unseat(seat.clone()) }).await.map_err(|error| {
-        match error.code {
-            ErrorCode::UnknownTarget if is_declared => Error::new(
-                error.code,
-                format!("The seat {seat} is empty, so there is nothing to despawn. Mail fills it."),
-            ),
-            _ => error,
+    act_on(runtime, &seat, Command::Unseat { seat: seat.clone(), by }).await.map_err(|error| match error.code {
+        ErrorCode::UnknownTarget if is_declared => {
+            Error::new(error.code, format!("The seat {seat} is empty, so there is nothing to despawn. Mail fills it."))
         }
+        _ => error,
     })
 }
 
@@ -96,9 +89,9 @@ pub(super) async fn create(runtime: &Arc<Runtime>, id: &SessionId, seated: Seate
     created.await
 }
 
-async fn act_on(runtime: &Arc<Runtime>, seat: &Address, errand: Errand) -> Result<()> {
+async fn act_on(runtime: &Arc<Runtime>, seat: &Address, command: Command) -> Result<()> {
     let session = occupant(runtime, seat).await?.ok_or_else(|| Error::unknown_target(seat))?;
-    errand.run(runtime, &session).await?.success.then_some(()).ok_or_else(|| Error::unknown_target(seat))
+    runtime.submit(&session, command).await?.done()?.success.then_some(()).ok_or_else(|| Error::unknown_target(seat))
 }
 
 fn check_worker(worker: &Address, charter: &str) -> Result<()> {

@@ -7,7 +7,6 @@ use tenuto_protocol::peer::Peer;
 use tenuto_protocol::{ClientId, Event, EventJson, SessionId, json};
 
 use super::OfferedServers;
-use crate::Runtime;
 use crate::connection::Connection;
 
 /// A session's attached clients, and the credentials that they brought.
@@ -81,13 +80,6 @@ impl Audience {
 
     pub fn dismiss(&mut self) {
         self.guests.drain(..).for_each(|guest| guest.connection.note_left(&self.session));
-    }
-
-    /// Keeps the clients, if there are any, for when the session is loaded again.
-    pub fn rest(self, runtime: &Runtime) {
-        if !self.guests.is_empty() {
-            runtime.sessions.resting.lock().insert(self.session.clone(), self);
-        }
     }
 
     pub fn tell<'a>(&self, events: impl Iterator<Item = (&'a Event, &'a EventJson, &'a [ClientId])>) {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenuto_protocol::{Error, ErrorCode, LogLevel, Result, SessionState};
-use tenuto_store::{Commit, Standing, is_in_doubt, is_outage};
+use tenuto_protocol::{Error, ErrorCode, LogLevel, SessionState};
+use tenuto_store::{Commit, SessionStatus, StoreError, StoreResult};
 use tokio::time::Instant;
 
 use super::driver::{Batch, Driver, Step};
@@ -13,6 +13,7 @@ use super::job::Job;
 use super::outgoing::Outgoing;
 use crate::metrics;
 
+const EVENTS_TO_A_CHECKPOINT: u64 = 2_000;
 const RETRY_STORE: Duration = Duration::from_secs(1);
 const RETRY_IN_OUTAGE: Duration = Duration::from_millis(200);
 
@@ -25,10 +26,10 @@ impl Driver<'_> {
         state: SessionState,
         is_stopped: bool,
         batch: &mut Batch,
-    ) -> Result<()> {
+    ) -> StoreResult<()> {
         let (events, live) = (outgoing.stored_events(), &self.live);
         let engine = &live.engine;
-        let standing = Standing {
+        let status = SessionStatus {
             state,
             // Clients that rest here are still attached, so no other runtime may have their session.
             keeps_claim: state != SessionState::Parked || (live.has_clients() && !outgoing.parked),
@@ -36,54 +37,65 @@ impl Driver<'_> {
             has_work: engine.has_work(),
             goes_on: (engine.is_awake() || (live.goes_on && !is_stopped)) && engine.could_go_on_alone(),
         };
-        if events.is_empty() && (self.stored == Some(standing) || live.key.is_none()) {
+        if events.is_empty() && (self.stored == Some(status) || live.key.is_none()) {
             return Ok(());
         }
-        let checkpoint = (engine.context_number() != self.checkpointed).then(|| engine.checkpoint());
+        // Writing a checkpoint costs about what folding an event does for each 256 bytes of it.
+        let is_far_behind =
+            engine.seq() - live.checkpointed_seq >= EVENTS_TO_A_CHECKPOINT.max(engine.context_bytes() as u64 / 256);
+        let has_checkpoint = engine.context_number() != self.checkpointed || is_far_behind;
+        let checkpoint = if has_checkpoint { Some(engine.checkpoint()) } else { None };
         let (session, key, after) = (live.audience.session.clone(), live.key, live.committed);
-        let commit = Arc::new(Commit { session, key, after, events, standing, checkpoint });
+        let commit = Arc::new(Commit { session, key, after, events, status, checkpoint });
         self.live.key = loop {
             match metrics::time_commit(self.runtime.store.commit(&commit)).await {
                 Ok(key) => break Some(key),
                 Err(error)
-                    if is_in_doubt(&error)
-                        || (is_outage(&error) && (batch.commands.is_empty() || batch.is_leaving)) =>
+                    if error == StoreError::InDoubt
+                        || (error.is_outage() && (batch.commands.is_empty() || batch.is_leaving)) =>
                 {
-                    batch.fail(&error);
+                    batch.fail(&error.clone().into());
                     Box::pin(self.wait_for_store(error)).await?;
                 }
                 Err(error) => return Err(error),
             }
         };
+        tracing::debug!(events = commit.events.len(), seq = self.live.engine.seq(), ?state, "committed");
         self.checkpointed = self.live.engine.context_number();
-        (self.stored, self.live.goes_on) = (Some(standing), standing.goes_on);
+        if has_checkpoint {
+            self.live.checkpointed_seq = self.live.engine.seq();
+        }
+        (self.stored, self.live.goes_on) = (Some(status), status.goes_on);
         self.runtime.signals.session_changed(&commit.session, false);
         Ok(())
     }
 
     /// Nothing of a batch that was not committed gets out: its callers get the error, and the engine goes back to the log.
-    pub(super) async fn roll_back(&mut self, mut batch: Batch, error: Error) -> Step {
+    pub(super) async fn roll_back(&mut self, mut batch: Batch, failure: StoreError) -> Step {
+        let error = Error::from(failure.clone());
+        tracing::debug!("rolling back: {}", error.message);
+        // What the lost step has stopped ends now, since the store may be away for long.
+        self.work.stop_unwanted(&self.live.engine);
         let (runtime, id) = (self.runtime, self.live.audience.session.clone());
         if let Some(before) = batch.audience_before.take() {
             self.live.audience.restore(before);
         }
-        let is_still_ours =
-            self.live.key.is_some() && !matches!(error.code, ErrorCode::SessionInUse | ErrorCode::SessionNotFound);
-        if is_outage(&error) {
+        let is_still_ours = self.live.key.is_some() && !failure.is_claim_lost();
+        if failure.is_outage() {
             batch.fail(&error);
         }
         let mut stored = None;
         while is_still_ours && stored.is_none() {
             match fold(&runtime.store, &id).await {
                 Ok(state) => stored = Some(state),
-                Err(away) if is_outage(&away) && self.wait_for_store(away.clone()).await.is_ok() => {}
+                Err(away) if away.is_outage() && self.wait_for_store(away.clone()).await.is_ok() => {}
                 Err(_) => break,
             }
         }
         let live = &mut self.live;
         let step = match stored {
             Some(state) => {
-                live.engine.roll_back(state, live.audience.clients(), self.work.model_call(), &error);
+                live.engine.roll_back(state, live.audience.clients(), &error);
                 live.committed = live.engine.seq();
                 // A full disk passes, and until it does nothing can be stored that would have the session woken.
                 let is_hopeless = !is_passing(&error) && !live.has_clients() && self.retry_at.is_some();
@@ -99,7 +111,7 @@ impl Driver<'_> {
         if let Step::Unload = step {
             live.waiters.fail_all(&error);
             if is_still_ours {
-                runtime.give_up(&id, &error).await;
+                runtime.give_up(&id, failure.is_temporary()).await;
             }
         } else {
             self.work.follow(live, runtime);
@@ -112,14 +124,14 @@ impl Driver<'_> {
     }
 
     /// Refuses commands for a moment. Fails if the runtime is shutting down, and so cannot wait.
-    async fn wait_for_store(&mut self, outage: Error) -> Result<()> {
-        let (until, refusal) = (Instant::now() + RETRY_IN_OUTAGE, tenuto_store::without_doubt(&outage));
+    async fn wait_for_store(&mut self, outage: StoreError) -> StoreResult<()> {
+        let (until, refusal) = (Instant::now() + RETRY_IN_OUTAGE, Error::from(outage.clone().without_doubt()));
         self.runtime.sessions.check_open().map_err(|_| outage)?;
         let mut waiting = std::mem::take(&mut self.held);
         loop {
             for job in waiting.drain(..) {
                 match job {
-                    Job::Command(_, command) => command.finish(Err(&refusal)),
+                    Job::Command(_, command) => drop(command.finish(Err(&refusal))),
                     Job::Delete(reply) => drop(reply.send(Err(refusal.clone()))),
                     Job::Peek(_) => {}
                     Job::Leave(..) | Job::ParkIfLoaded | Job::ConfirmClaim | Job::LetGo => self.held.push_back(job),

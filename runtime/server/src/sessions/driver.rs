@@ -6,19 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_channel::Receiver;
+use tenuto_engine::{EffectId, Report};
 use tenuto_protocol::{Error, ErrorCode, Handle, Result, SessionState, Settings, Timestamp};
-use tenuto_store::Standing;
+use tenuto_store::SessionStatus;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::Live;
 use super::audience::Audience;
+use super::idle_memory::IdleShare;
 use super::job::{Command, Job, Needs, command};
 use super::outgoing::Outgoing;
 use super::pace::Pace;
-use super::shelf::Place;
 use super::task::not_attached;
-use super::work::{Progress, Work};
+use super::work::Work;
 use crate::{Runtime, seats};
 
 /// Deadlines are wall-clock times, and the wall clock can jump.
@@ -35,18 +36,19 @@ pub(super) struct Driver<'a> {
     /// The context that the stored checkpoint is of.
     pub checkpointed: u64,
     /// What the store says of the session, once this driver has told it.
-    pub stored: Option<Standing>,
+    pub stored: Option<SessionStatus>,
     /// When it is unloaded, if it has nothing to do by then.
     rest_due: Option<Instant>,
     /// Set after a failed commit.
     pub retry_at: Option<Instant>,
     has_committed: bool,
+    is_reports_turn: bool,
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 enum Input {
     Job(Job),
-    Progress(Progress),
+    Report(EffectId, Report),
     Toolbox,
     Time,
 }
@@ -65,7 +67,7 @@ pub(super) struct Batch {
 
 impl Batch {
     pub fn fail(&mut self, error: &Error) {
-        self.commands.drain(..).for_each(|(_, command)| command.finish(Err(error)));
+        self.commands.drain(..).for_each(|(_, command)| drop(command.finish(Err(error))));
     }
 }
 
@@ -89,11 +91,12 @@ impl<'a> Driver<'a> {
             rest_due,
             retry_at: None,
             has_committed: false,
+            is_reports_turn: false,
         }
     }
 
-    /// Runs until the session is unloaded. Returns the jobs that it took and did not do.
-    pub async fn run(mut self, first: Job) -> VecDeque<Job> {
+    /// Runs until the session is unloaded. Returns its clients, and the jobs that it took and did not do.
+    pub async fn run(mut self, first: Job) -> (Audience, VecDeque<Job>) {
         let mut input = Input::Job(first);
         while let Step::Again = self.step(input).await {
             input = self.next_input().await;
@@ -101,8 +104,7 @@ impl<'a> Driver<'a> {
         if self.live.engine.next_deadline().is_some() || self.live.goes_on {
             self.runtime.signals.work_parked.notify_one();
         }
-        self.live.audience.rest(self.runtime);
-        self.held
+        (self.live.audience, self.held)
     }
 
     async fn next_input(&mut self) -> Input {
@@ -110,6 +112,12 @@ impl<'a> Driver<'a> {
             return Input::Job(job);
         }
         self.pace.give_way().await;
+        // Commands and reports take turns, so that a flood of either does not hold the other up.
+        if std::mem::take(&mut self.is_reports_turn)
+            && let Some((id, report)) = self.work.next_if_ready()
+        {
+            return Input::Report(id, report);
+        }
         let until_deadline = self.live.engine.next_deadline().map(|due| due.since(Timestamp::now()).min(LONGEST_SLEEP));
         let deadline = until_deadline.map(|pause| Instant::now() + pause);
         let rests_at = self.rests_at();
@@ -120,10 +128,10 @@ impl<'a> Driver<'a> {
         tokio::select! {
             biased;
             Ok(job) = self.jobs.recv() => Input::Job(job),
-            progress = self.work.next() => Input::Progress(progress),
+            (id, report) = self.work.next() => Input::Report(id, report),
             () = self.live.toolbox.changed() => Input::Toolbox,
             () = async { tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => Input::Time,
-            () = async { Place::take(context_bytes, room).crowded_out().await }, if can_make_room => {
+            () = async { IdleShare::take(context_bytes, room).crowded_out().await }, if can_make_room => {
                 self.rest_due = Some(Instant::now());
                 Input::Time
             }
@@ -135,7 +143,7 @@ impl<'a> Driver<'a> {
         let Live { engine, waiters, request_headers, .. } = &mut self.live;
         let is_needed = engine.session_state() == SessionState::Running
             || engine.next_deadline().is_some()
-            || engine.chores().next().is_some();
+            || engine.effects().next().is_some();
         let may_rest = !is_needed && waiters.are_none() && request_headers.is_empty();
         self.rest_due.filter(|_| may_rest)
     }
@@ -153,22 +161,28 @@ impl<'a> Driver<'a> {
         let mut batch = Batch::default();
         let limits = self.limits_of_lead().await;
         let gather = || {
+            self.pace.begin_step();
             self.live.offer_endpoint(self.runtime);
+            self.live.engine.set_has_turn(self.runtime.quotas.runs.has(&self.live.audience.session));
             self.live.engine.set_time(Timestamp::now());
             if let Ok(Some(limits)) = &limits {
                 self.live.hold_to(limits);
             }
             self.gather(input, &mut batch);
+            if self.live.engine.awaits_turn() && self.runtime.quotas.take_turn_or_wait(self.live.id()) {
+                self.live.engine.set_has_turn(true);
+            }
             self.live.note_endpoint(&self.runtime.options.config);
             limits.map(drop)
         };
         let gathered = catch_unwind(AssertUnwindSafe(gather)).unwrap_or_else(|_| Err(bug()));
         let outgoing = Outgoing::take_from(&mut self.live.engine);
+        self.pace.end_step();
         let is_resting = outgoing.is_empty() && self.rests_at().is_some_and(|at| at <= Instant::now());
         let state = if is_resting { SessionState::Parked } else { self.live.engine.session_state() };
         let committed = match gathered {
             Ok(()) => self.commit(&outgoing, state, outgoing.parked && !batch.is_last, &mut batch).await,
-            Err(bug) => Err(bug),
+            Err(bug) => Err(tenuto_store::StoreError::Refused(bug)),
         };
         if let Err(error) = committed {
             return Box::pin(self.roll_back(batch, error)).await;
@@ -176,19 +190,22 @@ impl<'a> Driver<'a> {
 
         self.retry_at = None;
         self.has_committed = true;
-        self.runtime.quotas.runs.note(self.live.id(), state == SessionState::Running);
+        self.live.engine.committed();
+        if state != SessionState::Running {
+            self.runtime.give_turn_back(self.live.id());
+        }
         self.runtime.quotas.sessions.note(self.live.id(), true);
         self.work.follow(&mut self.live, self.runtime);
         if state != SessionState::Parked {
             self.live.toolbox.start_if_due(self.runtime, &self.live.engine.setup().settings);
         }
         let (early, late): (Vec<_>, _) = batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::Recipient);
-        if !early.is_empty() {
-            early.into_iter().for_each(|(_, command)| command.finish(Ok(())));
-            tokio::task::yield_now().await;
+        // A caller writes its reply as it takes the result, so these replies go out before the events.
+        for (_, command) in early {
+            let _ = command.finish(Ok(())).await;
         }
         outgoing.release(self.runtime, &mut self.live);
-        late.into_iter().for_each(|(_, command)| command.finish(Ok(())));
+        late.into_iter().for_each(|(_, command)| drop(command.finish(Ok(()))));
         if state == SessionState::Parked { Step::Unload } else { Step::Again }
     }
 
@@ -208,9 +225,7 @@ impl<'a> Driver<'a> {
         let engine = &self.live.engine;
         let (handle, seat) = match &input {
             Input::Job(job) => (self.forgotten(job).cloned(), None),
-            Input::Progress(Progress::Model(call, _)) if engine.aside_call() == Some(*call) => {
-                (None, engine.seat().cloned())
-            }
+            Input::Report(id, _) if engine.is_note(*id) => (None, engine.seat().cloned()),
             _ => (None, None),
         };
         if let Some(seat) = seat {
@@ -219,7 +234,7 @@ impl<'a> Driver<'a> {
         let Some(handle) = handle else { return input };
         match (store.find(id, &handle).await, input) {
             (Err(error), Input::Job(Job::Command(_, command))) => {
-                command.finish(Err(&error));
+                drop(command.finish(Err(&error.into())));
                 Input::Time
             }
             (found, input) => {
@@ -236,15 +251,16 @@ impl<'a> Driver<'a> {
 
     /// Feeds the engine `first`, and whatever else is ready and may share a commit with it.
     fn gather(&mut self, first: Input, batch: &mut Batch) {
-        self.pace.begin_step();
-        let (is_of_jobs, mut input) = (matches!(first, Input::Job(_)), first);
+        let is_of_jobs = matches!(first, Input::Job(_));
+        self.is_reports_turn = is_of_jobs;
+        let mut input = first;
         for taken in 1.. {
             match input {
                 Input::Time => {}
                 Input::Toolbox => self.live.take_toolbox_change(self.runtime),
-                Input::Progress(progress) => {
+                Input::Report(id, report) => {
                     self.rest_due = rest_due(self.runtime);
-                    progress.tell(&mut self.live.engine);
+                    self.live.engine.report(id, report);
                 }
                 Input::Job(job) if taken > 1 && (job.is_alone() || self.forgotten(&job).is_some()) => {
                     return self.held.push_front(job);
@@ -271,8 +287,12 @@ impl<'a> Driver<'a> {
         {
             return Some(Input::Job(job));
         }
-        self.work.model_call().filter(|id| (may_mix || !is_of_jobs) && self.live.engine.model_call() == Some(*id))?;
-        self.work.next_of_turn_if_ready().map(Input::Progress)
+        // The first report of a note has to come through `prepare`.
+        let awaits_note = self.live.engine.effects().any(|id| self.live.engine.is_note(id));
+        if (!may_mix && is_of_jobs) || awaits_note {
+            return None;
+        }
+        self.work.next_if_ready().map(|(id, report)| Input::Report(id, report))
     }
 
     fn do_job(&mut self, job: Job, batch: &mut Batch) {
@@ -280,10 +300,10 @@ impl<'a> Driver<'a> {
         let live = &mut self.live;
         match job {
             Job::Command(Needs::New, command) if live.committed > 0 => {
-                command.finish(Err(&Error::session_exists(&live.audience.session)));
+                drop(command.finish(Err(&Error::session_exists(&live.audience.session))));
             }
             Job::Command(needs, command) if !live.meets(needs) => {
-                command.finish(Err(&not_attached(&live.audience.session)));
+                drop(command.finish(Err(&not_attached(&live.audience.session))));
             }
             Job::Command(needs, mut command) => {
                 batch.audience_before = needs.is_alone().then(|| live.audience.clone());
@@ -295,7 +315,7 @@ impl<'a> Driver<'a> {
                 live.audience.remove(&client);
                 live.engine.leave(&client);
                 batch.is_leaving = true;
-                let mut confirm = command(None, |_| Ok(()), reply);
+                let mut confirm = command(None, |_| Ok(()), reply, oneshot::channel().1);
                 confirm.run(live);
                 batch.commands.push((Needs::StoredAlone, confirm));
             }
@@ -318,7 +338,7 @@ impl<'a> Driver<'a> {
         let outgoing = Outgoing::take_from(&mut self.live.engine);
         match self.commit(&outgoing, SessionState::Parked, true, &mut Batch::default()).await {
             Ok(()) => outgoing.release(self.runtime, &mut self.live),
-            Err(error) => self.live.waiters.fail_all(&error),
+            Err(error) => self.live.waiters.fail_all(&error.into()),
         }
         self.held.push_front(Job::Delete(reply));
         Step::Unload

@@ -1,15 +1,24 @@
 //! Reading a log into a state.
 
-use std::collections::HashMap;
+use tenuto_engine::{Refold, State};
+use tenuto_protocol::{Payload, SessionId};
+use tenuto_store::{Store, StoreResult, replay};
 
-use tenuto_engine::{Conversation, State};
-use tenuto_protocol::{Payload, Result, SessionId};
-use tenuto_store::{Store, replay};
+pub(super) struct Folded {
+    pub state: State,
+    /// How many events had to be read, beyond the checkpoint.
+    pub events_read: u64,
+}
 
-pub(crate) async fn fold(store: &Store, id: &SessionId) -> Result<State> {
+pub(crate) async fn fold(store: &Store, id: &SessionId) -> StoreResult<State> {
+    Ok(fold_counting(store, id).await?.state)
+}
+
+pub(super) async fn fold_counting(store: &Store, id: &SessionId) -> StoreResult<Folded> {
     let mut state = store.checkpoint(id).await?.as_deref().and_then(State::from_checkpoint).unwrap_or_default();
+    let checkpointed = state.seq();
     let mut cuts = Vec::new();
-    replay(store, id, state.seq(), |event| {
+    replay(store, id, checkpointed, |event| {
         state.apply(&event);
         if let Payload::Truncated(cut) = event.payload {
             cuts.push(cut.from_seq);
@@ -17,25 +26,19 @@ pub(crate) async fn fold(store: &Store, id: &SessionId) -> Result<State> {
     })
     .await?;
     // A truncation is stored with a checkpoint, so this second reading is needed only after an upgrade.
-    if cuts.is_empty() { Ok(state) } else { fold_until(store, id, &cuts, u64::MAX).await }
+    if !cuts.is_empty() {
+        state = fold_until(store, id, Refold::new(cuts), u64::MAX).await?;
+    }
+    Ok(Folded { events_read: state.seq() - checkpointed, state })
 }
 
-/// Folds the events before the one with the `seq` `end`. `cuts` has the `fromSeq` of each truncation among them.
-pub(crate) async fn fold_until(store: &Store, id: &SessionId, cuts: &[u64], end: u64) -> Result<State> {
-    let (mut state, mut before) = (State::default(), HashMap::new());
+/// Folds the events before the one with the `seq` `end`.
+pub(crate) async fn fold_until(store: &Store, id: &SessionId, mut refold: Refold, end: u64) -> StoreResult<State> {
     replay(store, id, 0, |event| {
-        let seq = state.seq() + 1;
-        if seq >= end {
-            return;
-        }
-        if cuts.contains(&seq) {
-            before.insert(seq, Conversation::of(&state));
-        }
-        state.apply(&event);
-        if let Payload::Truncated(cut) = event.payload {
-            before.get(&cut.from_seq).cloned().into_iter().for_each(|conversation| state.rewind(conversation));
+        if event.seq.is_some_and(|seq| seq < end) {
+            refold.apply(&event);
         }
     })
     .await?;
-    Ok(state)
+    Ok(refold.finish())
 }

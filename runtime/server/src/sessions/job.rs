@@ -47,7 +47,8 @@ pub(super) trait Command: Send {
     fn handle(&self) -> Option<&Handle>;
     fn run(&mut self, live: &mut Live);
     /// Tells the caller what `run` found, or else why that does not hold.
-    fn finish(self: Box<Self>, committed: Result<(), &Error>);
+    /// The receiver ends once the caller has taken the result.
+    fn finish(self: Box<Self>, committed: Result<(), &Error>) -> oneshot::Receiver<()>;
 }
 
 struct Ask<T, F> {
@@ -55,14 +56,16 @@ struct Ask<T, F> {
     work: Option<F>,
     found: Option<Result<T>>,
     reply: oneshot::Sender<Result<T>>,
+    taken: oneshot::Receiver<()>,
 }
 
 pub(super) fn command<T: Send + 'static>(
     handle: Option<Handle>,
     work: impl FnOnce(&mut Live) -> Result<T> + Send + 'static,
     reply: oneshot::Sender<Result<T>>,
+    taken: oneshot::Receiver<()>,
 ) -> Box<dyn Command> {
-    Box::new(Ask { handle, work: Some(work), found: None, reply })
+    Box::new(Ask { handle, work: Some(work), found: None, reply, taken })
 }
 
 impl<T: Send, F: FnOnce(&mut Live) -> Result<T> + Send> Command for Ask<T, F> {
@@ -74,10 +77,11 @@ impl<T: Send, F: FnOnce(&mut Live) -> Result<T> + Send> Command for Ask<T, F> {
         self.found = self.work.take().map(|work| work(live));
     }
 
-    fn finish(self: Box<Self>, committed: Result<(), &Error>) {
+    fn finish(self: Box<Self>, committed: Result<(), &Error>) -> oneshot::Receiver<()> {
         if let Some(result) = committed.err().cloned().map(Err).or(self.found) {
             let _ = self.reply.send(result);
         }
+        self.taken
     }
 }
 

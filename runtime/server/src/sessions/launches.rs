@@ -1,31 +1,22 @@
 //! Built-in tools and MCP calls at work. Each has a task of its own, which outlasts the session if it has processes to end.
 
-use std::panic::AssertUnwindSafe;
-
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tenuto_engine::Launch;
-use tenuto_protocol::{CallId, Result};
+use tenuto_engine::{Launch, LaunchResult, Report};
+use tenuto_protocol::Result;
 use tenuto_tools::Outcome;
 use tokio::sync::mpsc;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
 
 use super::Live;
-use super::chores::call_back;
-use super::work::Progress;
+use super::work::{Reports, call_back};
 use crate::Runtime;
 
 /// A session that falls behind its commands' output loses pieces of it. The result has the whole.
 const PIECES_WAITING: usize = 32;
-
-#[derive(Default)]
-pub(super) struct Launches {
-    /// Dropping a guard stops its call.
-    wanted: Vec<(CallId, DropGuard)>,
-    reports: Option<(mpsc::Sender<Progress>, mpsc::Receiver<Progress>)>,
-}
 
 #[derive(Deserialize)]
 struct McpHookReply {
@@ -38,21 +29,15 @@ struct McpHookOutput {
     meta_to_use: Option<Map<String, Value>>,
 }
 
-impl Launches {
-    pub fn follow(&mut self, live: &mut Live, runtime: &Runtime) {
-        self.wanted.retain(|(id, _)| live.engine.wants_launch(id));
-        for launch in live.engine.take_launches() {
-            let reports = self.reports.get_or_insert_with(|| mpsc::channel(PIECES_WAITING)).0.clone();
-            let (id, stop, (said, heard)) =
-                (launch.id.clone(), CancellationToken::new(), mpsc::channel(PIECES_WAITING));
-            self.wanted.push((id.clone(), stop.clone().drop_guard()));
-            tokio::spawn(report(id, carry_out(launch, live, runtime, said, stop), heard, reports));
-        }
-    }
-
-    pub async fn next(&mut self) -> Option<Progress> {
-        self.reports.as_mut()?.1.recv().await
-    }
+pub(super) fn start(launch: Launch, live: &Live, runtime: &Runtime, stop: CancellationToken) -> Reports {
+    let (said, heard) = mpsc::channel(PIECES_WAITING);
+    let task = tokio::spawn(carry_out(launch, live, runtime, said, stop));
+    let ended = async move {
+        let bug = |_| failure("The tool hit a bug in the runtime. Its outcome is unknown.".into());
+        let Outcome { text, images, is_error, directory_is_gone } = task.await.unwrap_or_else(bug);
+        Report::Ended(LaunchResult { text, images, is_error, directory_is_gone })
+    };
+    ReceiverStream::new(heard).map(Report::Output).chain(ended.into_stream()).boxed()
 }
 
 fn carry_out(
@@ -84,23 +69,6 @@ fn carry_out(
             _ => failure("The application's check of this call failed, so the call did not run.".into()),
         }
     })
-}
-
-async fn report(
-    id: CallId,
-    work: BoxFuture<'static, Outcome>,
-    mut heard: mpsc::Receiver<String>,
-    reports: mpsc::Sender<Progress>,
-) {
-    let pass_on = async {
-        while let Some(piece) = heard.recv().await {
-            let _ = reports.try_send(Progress::Said(id.clone(), piece));
-        }
-    };
-    let (outcome, ()) = tokio::join!(AssertUnwindSafe(work).catch_unwind(), pass_on);
-    let outcome =
-        outcome.unwrap_or_else(|_| failure("The tool hit a bug in the runtime. Its outcome is unknown.".into()));
-    let _ = reports.send(Progress::Launch(id, outcome)).await;
 }
 
 fn failure(text: String) -> Outcome {

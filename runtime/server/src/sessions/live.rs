@@ -1,13 +1,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tenuto_engine::{Opening, Session, State};
+use tenuto_engine::{ModelAccess, Opening, Session};
 use tenuto_protocol::{ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Settings, Timestamp};
 use tenuto_store::SessionKey;
 use tenuto_tools::{Rules, ToolContext};
+use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use super::audience::{Access, Audience, Guest};
+use super::fold::Folded;
 use super::job::Needs;
 use super::recent::Recent;
 use super::route::Route;
@@ -25,6 +27,10 @@ pub(crate) struct Live {
     pub recent: Recent,
     /// By the message whose run they are for. They may be credentials, so they are not stored.
     pub request_headers: HashMap<MessageId, Headers>,
+    /// The calls of its seat's tools that are under way. A stop cannot cut one off, so its reply waits for them.
+    pub seat_calls: TaskTracker,
+    /// The `seq` that the stored checkpoint is of.
+    pub(super) checkpointed_seq: u64,
     pub(super) toolbox: Toolbox,
     pub(super) meter: SessionMeter,
     /// None until it is stored.
@@ -40,7 +46,7 @@ pub(crate) struct Live {
 impl Live {
     pub(super) fn new(
         runtime: &Runtime,
-        state: State,
+        Folded { state, events_read }: Folded,
         audience: Audience,
         key: Option<SessionKey>,
         started: Timestamp,
@@ -49,18 +55,32 @@ impl Live {
         let meter = SessionMeter::new(&audience.session, &state);
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
         let (committed, toolbox) = (engine.seq(), Toolbox::new(runtime));
-        let (waiters, recent, request_headers) = Default::default();
-        engine.set_has_provider(audience.access.has_provider());
+        engine.set_model_access(ModelAccess { has_provider: audience.access.has_provider(), works_unattended: false });
+        engine.set_has_turn(runtime.quotas.runs.has(&audience.session));
         engine.recover(Timestamp::now());
-        engine.equip(toolbox.kit());
+        engine.equip(toolbox.resources());
         engine.rejoin(audience.clients());
-        Self { engine, waiters, recent, request_headers, toolbox, meter, key, audience, started, committed, goes_on }
+        Self {
+            engine,
+            waiters: Waiters::default(),
+            recent: Recent::default(),
+            request_headers: HashMap::new(),
+            seat_calls: TaskTracker::new(),
+            checkpointed_seq: committed - events_read,
+            toolbox,
+            meter,
+            key,
+            audience,
+            started,
+            committed,
+            goes_on,
+        }
     }
 
     /// It must come before the command that makes it necessary, or that could start a turn with the old files.
     pub fn read_workspace_again(&mut self) {
         self.toolbox.invalidate();
-        self.engine.equip(self.toolbox.kit());
+        self.engine.equip(self.toolbox.resources());
     }
 
     pub(super) fn take_toolbox_change(&mut self, runtime: &Arc<Runtime>) {
@@ -68,7 +88,7 @@ impl Live {
         for warning in self.toolbox.connect(runtime, session, &self.engine.setup().settings, &access.servers) {
             self.engine.warn("workspace", warning);
         }
-        self.engine.equip(self.toolbox.kit());
+        self.engine.equip(self.toolbox.resources());
     }
 
     pub(super) fn tool_context(&self, runtime: &Runtime) -> Result<ToolContext> {
@@ -124,13 +144,19 @@ impl Live {
             Unattended::Always => true,
         };
         let may_borrow = !setup.own_provider && lends_endpoint && config.default_endpoint().is_ok();
-        self.engine.set_has_provider(has_provider);
-        self.engine.set_credentials(has_provider || may_borrow);
+        self.engine.set_model_access(ModelAccess { has_provider, works_unattended: has_provider || may_borrow });
+    }
+
+    /// Comes before a command that sets the session to work, and refuses it if the tenant has no room.
+    pub fn admit_work(&mut self, runtime: &Runtime) -> Result<()> {
+        runtime.quotas.admit_work(self.id())?;
+        self.engine.set_has_turn(true);
+        Ok(())
     }
 
     /// Stores the endpoint in the commit that comes before a model call, or that holds a client's choice of model.
     pub(super) fn note_endpoint(&mut self, config: &Config) {
-        if (self.has_clients() || self.engine.model_call().is_some())
+        if (self.has_clients() || self.engine.is_calling_model())
             && let Ok(route) = self.route(self.engine.model_name(), config)
         {
             self.engine.note_endpoint(route.reference);

@@ -2,10 +2,11 @@
 //! parks.
 
 mod audience;
-mod chores;
 mod committing;
 mod driver;
 mod fold;
+pub(crate) mod fork;
+mod idle_memory;
 mod job;
 mod launches;
 mod live;
@@ -14,7 +15,6 @@ mod pace;
 mod recent;
 mod registry;
 mod route;
-mod shelf;
 mod task;
 #[cfg(test)]
 mod tests;

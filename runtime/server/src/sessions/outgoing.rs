@@ -55,7 +55,7 @@ impl Outgoing {
         });
         // A create that found its id taken must not reach the observers of the session that has it.
         if !self.is_empty() && live.committed > 0 {
-            runtime.taps.publish(&id, observed);
+            runtime.observers.publish(&id, observed);
         }
         live.meter.observe(&live.engine.setup().settings, self.events.iter().map(|(event, ..)| &**event));
         let (mut modified, mut feed_grew) = (None, false);

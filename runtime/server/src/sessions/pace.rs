@@ -11,6 +11,8 @@ const INPUTS_IN_COMPANY: usize = 16;
 const SHARES_OF_BACKLOG: usize = 32;
 /// How long another session counts as being at work after its last step.
 const COMPANY_LASTS: Duration = Duration::from_millis(20);
+/// A session works for at most about this long before it lets the thread do something else.
+const TIME_SLICE: Duration = Duration::from_millis(2);
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// Those of every session and tenant.
@@ -21,10 +23,14 @@ pub(super) struct Pace {
     last_step: Option<u64>,
     company_until: Option<Instant>,
     is_flooding: bool,
+    /// Real time is measured, since that is what other sessions wait for.
+    step_began: Option<std::time::Instant>,
+    worked: Duration,
 }
 
 impl Pace {
     pub fn begin_step(&mut self) {
+        self.step_began = Some(std::time::Instant::now());
         let (step, now) = (STEPS.fetch_add(1, Ordering::Relaxed), Instant::now());
         let others_stepped = self.last_step.replace(step).is_some_and(|last| step != last + 1);
         self.company_until = if others_stepped { Some(now + COMPANY_LASTS) } else { self.company_until };
@@ -35,30 +41,23 @@ impl Pace {
     pub fn has_room(&mut self, taken: usize, waiting: usize) -> bool {
         let least = if self.company_until.is_some() { INPUTS_IN_COMPANY } else { INPUTS_ALONE };
         self.is_flooding = taken >= (waiting / SHARES_OF_BACKLOG).clamp(least, INPUTS_ALONE);
-        !self.is_flooding
+        !self.is_flooding && self.step_began.is_none_or(|began| began.elapsed() < TIME_SLICE)
+    }
+
+    /// The session has stopped computing, and is about to wait for its commit.
+    pub fn end_step(&mut self) {
+        self.worked += self.step_began.take().map_or(Duration::ZERO, |began| began.elapsed());
     }
 
     pub async fn give_way(&mut self) {
         match (std::mem::take(&mut self.is_flooding), self.company_until) {
             (true, Some(_)) => tokio::time::sleep(PAUSE).await,
             (true, None) => tokio::task::yield_now().await,
+            (false, _) if self.worked >= TIME_SLICE => {
+                self.worked = Duration::ZERO;
+                tokio::task::yield_now().await;
+            }
             (false, _) => tokio::task::coop::consume_budget().await,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_step_is_short_after_another_sessions_unless_much_is_waiting() {
-        let (mut flooded, mut other) = (Pace::default(), Pace::default());
-        flooded.begin_step();
-        assert!(flooded.has_room(INPUTS_ALONE - 1, 0) && !flooded.has_room(INPUTS_ALONE, 0));
-        other.begin_step();
-        flooded.begin_step();
-        assert!(flooded.has_room(INPUTS_IN_COMPANY - 1, 500) && !flooded.has_room(INPUTS_IN_COMPANY, 500));
-        assert!(flooded.has_room(INPUTS_ALONE - 1, 16_000) && !flooded.has_room(INPUTS_ALONE, 16_000));
     }
 }

@@ -7,24 +7,31 @@ use async_channel::{Receiver, Sender};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tenuto_protocol::{ClientId, Error, ErrorCode, Handle, Result, SessionId};
-use tenuto_store::is_outage;
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
+use super::Live;
 use super::audience::Audience;
 use super::job::{Job, Needs, command};
-use super::{Live, is_passing, task};
+use super::task::Task;
 use crate::Runtime;
 
 const RETRY_RELEASE: Duration = Duration::from_millis(500);
 
-/// Finds a session's task, and starts one where there is none. A parked session has no entry here.
+/// Finds a session's task, and starts one where there is none.
 #[derive(Default)]
 pub(crate) struct Registry {
-    /// A mailbox is bounded by the requests that each connection may have in flight.
-    mailboxes: Mutex<HashMap<SessionId, Sender<Job>>>,
-    /// The clients of sessions that were unloaded for being idle. They do not notice.
-    pub(super) resting: Mutex<HashMap<SessionId, Audience>>,
+    /// A parked session has no entry.
+    sessions: Mutex<HashMap<SessionId, Residency>>,
     closed: AtomicBool,
+}
+
+/// How a session is present in this runtime.
+enum Residency {
+    /// It has a task, with this mailbox. That is bounded by the requests that each connection may have in flight.
+    Active(Sender<Job>),
+    /// It was unloaded for being idle, and is still claimed. Its clients do not notice.
+    Resting(Audience),
 }
 
 /// Each of these queues its job at once, so jobs run in the order of the calls, whenever they are awaited.
@@ -56,24 +63,50 @@ impl Runtime {
         F: FnOnce(&mut Live) -> Result<T> + Send + 'static,
     {
         let (reply, replied) = oneshot::channel();
-        let command = command(handle, work, reply);
+        let (taken, was_taken) = oneshot::channel();
+        let command = command(handle, work, reply, was_taken);
         match self.sessions.check_open() {
             Ok(()) => self.queue(id, Job::Command(needs, command)),
-            Err(refusal) => command.finish(Err(&refusal)),
+            Err(refusal) => drop(command.finish(Err(&refusal))),
         }
-        reply_from(replied)
+        async move {
+            let _taken = taken;
+            reply_from(replied).await
+        }
     }
 
     /// Looks at the session as of its last commit. `None` if this runtime does not have it loaded.
-    pub(crate) async fn peek<T: Send + 'static>(
-        &self,
-        id: &SessionId,
-        look: impl FnOnce(&mut Live) -> T + Send + 'static,
-    ) -> Option<T> {
+    pub(crate) fn peek<T, F>(&self, id: &SessionId, look: F) -> impl Future<Output = Option<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Live) -> T + Send + 'static,
+    {
         let (reply, replied) = oneshot::channel();
-        let job = Job::Peek(Box::new(|live| drop(reply.send(look(live)))));
-        self.sessions.mailboxes.lock().get(id)?.try_send(job).ok()?;
-        replied.await.ok()
+        if let Some(Residency::Active(mailbox)) = self.sessions.sessions.lock().get(id) {
+            let _ = mailbox.try_send(Job::Peek(Box::new(|live| drop(reply.send(look(live))))));
+        }
+        async move { replied.await.ok() }
+    }
+
+    /// Frees the session's place among the tenant's runs, if it has one, for the session that has waited longest.
+    pub(super) fn give_turn_back(self: &Arc<Self>, id: &SessionId) {
+        if let Some(next) = self.quotas.pass_turn_on(id) {
+            drop(self.ask(&next, Needs::Stored, |live| {
+                live.go_on();
+                Ok(())
+            }));
+        }
+    }
+
+    /// Refuses further commands, and returns when those before it are done and every session is parked.
+    pub(crate) async fn park_all(self: &Arc<Self>) {
+        self.sessions.closed.store(true, Ordering::Relaxed);
+        let ids: Vec<SessionId> = self.sessions.sessions.lock().keys().cloned().collect();
+        let mailboxes: Vec<Sender<Job>> = ids.iter().map(|id| self.mailbox_of(id)).collect();
+        for mailbox in &mailboxes {
+            let _ = mailbox.try_send(Job::ParkIfLoaded);
+        }
+        join_all(mailboxes.iter().map(Sender::closed)).await;
     }
 
     pub(crate) fn leave(
@@ -92,14 +125,14 @@ impl Runtime {
         reply_from(replied)
     }
 
-    /// Gives up the claim on a session that `cause` keeps from being loaded.
-    pub(super) async fn give_up(self: &Arc<Self>, id: &SessionId, cause: &Error) {
-        if is_passing(cause) { self.release(id).await } else { drop(self.store.abandon(id).await) }
+    /// Gives up the claim on a session that cannot be loaded. Unless the cause is temporary, nobody wakes it again.
+    pub(super) async fn give_up(self: &Arc<Self>, id: &SessionId, is_temporary: bool) {
+        if is_temporary { self.release(id).await } else { drop(self.store.abandon(id).await) }
     }
 
     /// A claim that outlasted an outage would keep every node from waking the session.
     pub(super) async fn release(self: &Arc<Self>, id: &SessionId) {
-        if self.store.release(id).await.is_err_and(|error| is_outage(&error)) {
+        if self.store.release(id).await.is_err_and(|error| error.is_outage()) {
             self.release_later(id);
         }
     }
@@ -113,15 +146,22 @@ impl Runtime {
     }
 
     fn queue(self: &Arc<Self>, id: &SessionId, job: Job) {
-        let mut mailboxes = self.sessions.mailboxes.lock();
-        let mailbox = mailboxes.entry(id.clone()).or_insert_with(|| {
-            let (mailbox, jobs) = async_channel::unbounded();
-            tokio::spawn(task::run(self.clone(), id.clone(), jobs));
-            mailbox
-        });
-        if mailbox.try_send(job).is_err() {
-            mailboxes.remove(id);
+        let _ = self.mailbox_of(id).try_send(job);
+    }
+
+    fn mailbox_of(self: &Arc<Self>, id: &SessionId) -> Sender<Job> {
+        let mut sessions = self.sessions.sessions.lock();
+        if let Some(Residency::Active(mailbox)) = sessions.get(id) {
+            return mailbox.clone();
         }
+        let (mailbox, jobs) = async_channel::unbounded();
+        let audience = match sessions.insert(id.clone(), Residency::Active(mailbox.clone())) {
+            Some(Residency::Resting(audience)) => audience,
+            _ => Audience::new(id),
+        };
+        let span = tracing::debug_span!(parent: None, "session", %id);
+        tokio::spawn(Task { runtime: self.clone(), jobs, audience }.run().instrument(span));
+        mailbox
     }
 }
 
@@ -137,29 +177,25 @@ impl Registry {
 
     /// Whether the session is loaded here, or has clients here.
     pub fn has(&self, id: &SessionId) -> bool {
-        self.mailboxes.lock().contains_key(id) || self.resting.lock().contains_key(id)
+        self.sessions.lock().contains_key(id)
     }
 
     pub fn confirm_claims(&self) {
-        self.mailboxes.lock().values().for_each(|mailbox| drop(mailbox.try_send(Job::ConfirmClaim)));
-    }
-
-    /// Refuses further commands, and returns when those before it are done and every session is parked.
-    pub async fn park_all(&self) {
-        self.closed.store(true, Ordering::Relaxed);
-        let mailboxes: Vec<_> = self.mailboxes.lock().values().cloned().collect();
-        for mailbox in &mailboxes {
-            let _ = mailbox.try_send(Job::ParkIfLoaded);
+        for residency in self.sessions.lock().values() {
+            if let Residency::Active(mailbox) = residency {
+                let _ = mailbox.try_send(Job::ConfirmClaim);
+            }
         }
-        join_all(mailboxes.iter().map(Sender::closed)).await;
     }
 
     /// The next job. With none, the task is struck off under the same lock that queues jobs, so none is stranded.
-    pub(super) fn next_or_retire(&self, id: &SessionId, jobs: &Receiver<Job>) -> Option<Job> {
-        let mut mailboxes = self.mailboxes.lock();
+    pub(super) fn next_or_retire(&self, jobs: &Receiver<Job>, audience: &Audience) -> Option<Job> {
+        let mut sessions = self.sessions.lock();
         let job = jobs.try_recv().ok();
-        if job.is_none() {
-            mailboxes.remove(id);
+        if job.is_none() && audience.guests.is_empty() {
+            sessions.remove(&audience.session);
+        } else if job.is_none() {
+            sessions.insert(audience.session.clone(), Residency::Resting(audience.clone()));
         }
         job
     }

@@ -1,103 +1,134 @@
-//! A session's task while the session is not loaded: it loads it for a job that needs that.
+//! A session's task. It does the jobs that need no engine, loads the session for one that does, and ends when there are
+//! none left.
 
 use std::collections::VecDeque;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use async_channel::Receiver;
+use futures_util::FutureExt;
 use tenuto_engine::State;
 use tenuto_protocol::{Error, Result, SessionId, Timestamp};
-use tenuto_store::{Claim, is_in_doubt};
+use tenuto_store::{Claim, StoreError};
 
+use super::Live;
 use super::audience::Audience;
 use super::driver::Driver;
+use super::fold::{Folded, fold_counting};
 use super::job::{Job, Needs};
-use super::{Live, fold, is_passing};
 use crate::Runtime;
 
-pub(super) async fn run(runtime: Arc<Runtime>, id: SessionId, jobs: Receiver<Job>) {
-    let mut left_over = VecDeque::new();
-    while let Some(job) = left_over.pop_front().or_else(|| runtime.sessions.next_or_retire(&id, &jobs)) {
-        match job {
-            Job::Command(needs, command) => match load(&runtime, &id, needs).await {
-                Ok(live) => {
-                    left_over = Driver::new(&runtime, live, &jobs, left_over).run(Job::Command(needs, command)).await
+pub(super) struct Task {
+    pub runtime: Arc<Runtime>,
+    pub jobs: Receiver<Job>,
+    /// The clients that stay attached while the session is not loaded. A driver has them while it runs.
+    pub audience: Audience,
+}
+
+impl Task {
+    pub async fn run(mut self) {
+        let id = self.audience.session.clone();
+        let runtime = self.runtime.clone();
+        let mut left_over = VecDeque::new();
+        while let Some(job) =
+            left_over.pop_front().or_else(|| runtime.sessions.next_or_retire(&self.jobs, &self.audience))
+        {
+            match AssertUnwindSafe(self.do_job(job, std::mem::take(&mut left_over))).catch_unwind().await {
+                Ok(jobs) => left_over = jobs,
+                // The engine is lost, and its clients with it. They know what to do about a connection that ends.
+                Err(_) => {
+                    tracing::error!("the session's task hit a bug, and the session was unloaded");
+                    runtime.close_connections_of(&id);
+                    runtime.give_up(&id, false).await;
                 }
-                Err(error) => command.finish(Err(&error)),
+            }
+            runtime.give_turn_back(&id);
+            runtime.quotas.sessions.note(&id, self.has_clients());
+        }
+    }
+
+    fn has_clients(&self) -> bool {
+        !self.audience.guests.is_empty()
+    }
+
+    /// Returns the jobs that were taken from the mailbox and are still to do.
+    async fn do_job(&mut self, job: Job, left_over: VecDeque<Job>) -> VecDeque<Job> {
+        let id = self.audience.session.clone();
+        match job {
+            Job::Command(needs, command) => match self.load(needs).await {
+                Ok(live) => return self.drive(live, Job::Command(needs, command), left_over).await,
+                Err(error) => drop(command.finish(Err(&error))),
+            },
+            // Its clients have to hear of the park, and its claim has to go.
+            Job::ParkIfLoaded if self.has_clients() => match self.load(Needs::Stored).await {
+                Ok(live) => return self.drive(live, Job::ParkIfLoaded, left_over).await,
+                Err(_) => self.runtime.release(&id).await,
             },
             Job::Leave(client, reply) => {
-                if let Some(mut audience) = take_resting(&runtime, &id) {
-                    audience.remove(&client);
-                    if audience.guests.is_empty() {
-                        runtime.release(&id).await;
-                    }
-                    audience.rest(&runtime);
+                if self.audience.remove(&client).is_some() && !self.has_clients() {
+                    self.runtime.release(&id).await;
                 }
                 let _ = reply.send(Ok(()));
             }
-            Job::Delete(reply) => drop(reply.send(delete(&runtime, &id).await)),
-            Job::LetGo if !is_resting(&runtime, &id) => runtime.release(&id).await,
+            Job::Delete(reply) => drop(reply.send(self.delete().await)),
+            Job::LetGo if !self.has_clients() => self.runtime.release(&id).await,
             Job::Peek(_) | Job::ParkIfLoaded | Job::ConfirmClaim | Job::LetGo => {}
         }
-        runtime.quotas.runs.note(&id, false);
-        runtime.quotas.sessions.note(&id, is_resting(&runtime, &id));
+        left_over
     }
-}
 
-async fn load(runtime: &Arc<Runtime>, id: &SessionId, needs: Needs) -> Result<Live> {
-    let has_clients = is_resting(runtime, id);
-    if needs == Needs::New {
-        return match has_clients {
-            true => Err(Error::session_exists(id)),
-            false => Ok(Live::new(runtime, State::default(), Audience::new(id), None, Timestamp::now(), false)),
-        };
+    async fn drive(&mut self, live: Live, first: Job, held: VecDeque<Job>) -> VecDeque<Job> {
+        tracing::debug!(seq = live.committed, "loaded");
+        let (audience, left_over) = Driver::new(&self.runtime, live, &self.jobs, held).run(first).await;
+        tracing::debug!(clients = audience.guests.len(), "unloaded");
+        self.audience = audience;
+        left_over
     }
-    if !has_clients && !needs.is_met_unattended(false) {
-        let record = if needs == Needs::Recipient { runtime.store.session(id).await? } else { None };
-        record.filter(|it| it.is_detached || it.is_loaded_elsewhere).ok_or_else(|| not_attached(id))?;
-    }
-    let claim = runtime.store.claim(id).await;
-    if claim.as_ref().is_err_and(is_in_doubt) {
-        runtime.release_later(id);
-    }
-    let Claim::Granted { key, started, goes_on } = claim.map_err(|error| tenuto_store::without_doubt(&error))? else {
-        return Err(Error::session_in_use(id));
-    };
-    let state = match fold(&runtime.store, id).await {
-        Ok(state) => state,
-        Err(unreadable) => {
-            if !has_clients || !is_passing(&unreadable) {
-                runtime.give_up(id, &unreadable).await;
+
+    async fn load(&mut self, needs: Needs) -> Result<Live> {
+        let runtime = &self.runtime;
+        let id = &self.audience.session.clone();
+        let has_clients = self.has_clients();
+        if needs == Needs::New {
+            if has_clients {
+                return Err(Error::session_exists(id));
             }
-            return Err(unreadable);
+            let nothing = Folded { state: State::default(), events_read: 0 };
+            return Ok(Live::new(runtime, nothing, Audience::new(id), None, Timestamp::now(), false));
         }
-    };
-    Ok(Live::new(
-        runtime,
-        state,
-        take_resting(runtime, id).unwrap_or_else(|| Audience::new(id)),
-        Some(key),
-        started,
-        goes_on,
-    ))
-}
-
-async fn delete(runtime: &Runtime, id: &SessionId) -> Result<bool> {
-    let existed = runtime.store.delete(id).await?;
-    if let Some(mut audience) = take_resting(runtime, id) {
-        audience.dismiss();
+        if !has_clients && !needs.is_met_unattended(false) {
+            let record = if needs == Needs::Recipient { runtime.store.session(id).await? } else { None };
+            record.filter(|it| it.is_detached || it.is_loaded_elsewhere).ok_or_else(|| not_attached(id))?;
+        }
+        let claim = runtime.store.claim(id).await;
+        if matches!(claim, Err(StoreError::InDoubt)) {
+            runtime.release_later(id);
+        }
+        let Claim::Granted { key, started, goes_on } = claim.map_err(StoreError::without_doubt)? else {
+            return Err(Error::session_in_use(id));
+        };
+        let folded = match fold_counting(&runtime.store, id).await {
+            Ok(folded) => folded,
+            Err(unreadable) => {
+                if !has_clients || !unreadable.is_temporary() {
+                    runtime.give_up(id, unreadable.is_temporary()).await;
+                }
+                return Err(unreadable.into());
+            }
+        };
+        let audience = std::mem::replace(&mut self.audience, Audience::new(id));
+        Ok(Live::new(runtime, folded, audience, Some(key), started, goes_on))
     }
-    if existed {
-        runtime.note_deleted(id).await;
+
+    async fn delete(&mut self) -> Result<bool> {
+        let id = self.audience.session.clone();
+        let existed = self.runtime.store.delete(&id).await?;
+        self.audience.dismiss();
+        if existed {
+            self.runtime.note_deleted(&id).await;
+        }
+        Ok(existed)
     }
-    Ok(existed)
-}
-
-fn is_resting(runtime: &Runtime, id: &SessionId) -> bool {
-    runtime.sessions.resting.lock().contains_key(id)
-}
-
-fn take_resting(runtime: &Runtime, id: &SessionId) -> Option<Audience> {
-    runtime.sessions.resting.lock().remove(id)
 }
 
 pub(super) fn not_attached(id: &SessionId) -> Error {

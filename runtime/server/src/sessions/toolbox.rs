@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Value, json};
-use tenuto_engine::{Kit, McpOffer, strip_agent};
+use tenuto_engine::{Builtins, McpOffer, Resources, strip_agent};
 use tenuto_protocol::{CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings, ToolSpec};
 use tenuto_tools::mcp::{Elicit, Servers};
 use tenuto_tools::workspace::{self, Found, Search, TrustStore};
@@ -171,7 +171,7 @@ impl Toolbox {
         warnings
     }
 
-    pub(super) fn kit(&self) -> Kit {
+    pub(super) fn resources(&self) -> Resources {
         let statuses = self.servers.iter().flat_map(Servers::statuses);
         let pending = statuses.filter(|server| server.status == McpStatus::Pending).map(|server| Some(server.name));
         let offers = self.servers.iter().flat_map(Servers::tools).map(|tool| McpOffer {
@@ -182,9 +182,12 @@ impl Toolbox {
             title: tool.title,
             read_only: tool.read_only,
         });
-        Kit {
-            tools: self.builtin,
-            respell: Some(tenuto_tools::respell),
+        Resources {
+            builtins: Builtins {
+                specs: self.builtin,
+                respell: tenuto_tools::respell,
+                is_file_writer: tenuto_tools::is_file_writer,
+            },
             has_rules: self.has_rules,
             awaited: match self.step {
                 Step::Ready => Vec::new(),

@@ -1,174 +1,177 @@
-//! What a session has in flight. Its own task polls all of it, so dropping a model call stops that there and then.
+//! What a session has in flight. Its own task polls all of it, so dropping an effect stops that there and then.
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use futures_util::future::select_all;
+use futures_util::future::ready;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
-use tenuto_engine::{ChoreId, Finding, ModelCallId, ModelEvent, ModelFailure, ModelRequest, Session};
+use serde_json::Value;
+use tenuto_engine::{
+    Callback, Effect, EffectId, ModelEvent, ModelFailure, ModelRequest, ModelUse, Question, Report, SeatCall, Situation,
+};
 use tenuto_model::{CallOptions, Conversation};
-use tenuto_protocol::{CallId, Error, Result};
-use tenuto_tools::Outcome;
-use tokio::task::JoinHandle;
+use tenuto_protocol::{CallId, Error, ErrorCode, Inspection, Result, Verdict, json};
+use tokio_stream::StreamMap;
+use tokio_util::sync::CancellationToken;
 
-use super::Live;
-use super::chores::Chores;
-use super::driver::bug;
-use super::launches::Launches;
+use super::{Live, bug, launches};
 use crate::telemetry::ModelCallMeter;
 use crate::{Config, Runtime, seats};
 
+pub(super) type Reports = BoxStream<'static, Report>;
+
 #[derive(Default)]
 pub(super) struct Work {
-    /// The history as encoded so far, and the context that it is of.
+    running: StreamMap<EffectId, Reports>,
+    /// A launch is stopped through its token, and stays among those running until it has reported its end.
+    launches: HashMap<EffectId, tokio_util::sync::DropGuard>,
+    stopped_launches: Vec<EffectId>,
+    /// The history as encoded so far, and the number of the context that it is of.
     conversation: (Conversation, u64),
-    turn: ModelCall,
-    aside: ModelCall,
-    subagents: Vec<ModelCall>,
-    chores: Chores,
-    launches: Launches,
-    /// A task of its own, since it may ask this very session something, and must not be left half done.
-    seat_call: Option<(CallId, JoinHandle<Result<String>>)>,
 }
-
-pub(super) enum Progress {
-    Model(ModelCallId, ModelEvent),
-    SeatCall(CallId, Result<String>),
-    Chore(ChoreId, Finding),
-    Said(CallId, String),
-    Launch(CallId, Outcome),
-}
-
-impl Progress {
-    pub fn tell(self, engine: &mut Session) {
-        match self {
-            Self::Model(call, event) => engine.handle_model_event(call, event),
-            Self::SeatCall(call, result) => engine.finish_seat_call(&call, result),
-            Self::Chore(chore, finding) => engine.finish_chore(chore, finding),
-            Self::Said(call, piece) => engine.launch_said(&call, piece),
-            Self::Launch(call, Outcome { text, directory_is_gone: true, .. }) => {
-                engine.finish_launch_without_directory(&call, text)
-            }
-            Self::Launch(call, Outcome { text, images, is_error, .. }) => {
-                engine.finish_launch(&call, text, images, is_error)
-            }
-        }
-    }
-}
-
-#[derive(Default)]
-struct ModelCall(Option<(ModelCallId, BoxStream<'static, ModelEvent>)>);
 
 impl Work {
-    pub fn model_call(&self) -> Option<ModelCallId> {
-        self.turn.id()
+    /// Drops and starts effects until those in flight are those that the engine wants.
+    pub fn follow(&mut self, live: &mut Live, runtime: &Arc<Runtime>) {
+        self.stop_unwanted(&live.engine);
+        if self.conversation.1 != live.engine.context_number() {
+            self.conversation = (Conversation::default(), live.engine.context_number());
+        }
+        let new: Vec<EffectId> = live.engine.effects().filter(|id| !self.running.contains_key(id)).collect();
+        for id in new {
+            let config = &runtime.options.config;
+            let reports = match live.engine.effect(id) {
+                None => continue,
+                Some(Effect::Model(request, ModelUse::Turn)) => {
+                    call_model(&mut self.conversation.0, request, None, live, config)
+                }
+                Some(Effect::Model(request, ModelUse::Subagent(task))) => {
+                    call_model(&mut Conversation::default(), request, Some(task), live, config)
+                }
+                Some(Effect::Model(request, ModelUse::Recap)) => {
+                    call_model(&mut Conversation::default(), request, None, live, config)
+                }
+                Some(Effect::Query(question)) => find_out(question.clone(), live, runtime),
+                Some(Effect::Launch(launch)) => {
+                    let stop = CancellationToken::new();
+                    self.launches.insert(id, stop.clone().drop_guard());
+                    launches::start(launch.clone(), live, runtime, stop)
+                }
+                Some(Effect::SeatCall(call)) => call_seat(call, live, runtime),
+            };
+            self.running.insert(id, reports);
+        }
     }
 
-    /// Drops and starts calls until those in flight are those that the engine wants.
-    pub fn follow(&mut self, live: &mut Live, runtime: &Arc<Runtime>) {
-        self.launches.follow(live, runtime);
-        self.chores.follow(live, runtime);
-        let (engine, config) = (&live.engine, &runtime.options.config);
-        if self.conversation.1 != engine.context_number() {
-            self.conversation = (Conversation::default(), engine.context_number());
-        }
-        if engine.model_call() != self.turn.id() {
-            let start = |id| (id, start(&mut self.conversation.0, engine.model_request(), None, live, config));
-            self.turn.0 = engine.model_call().map(start);
-        }
-        if engine.aside_call() != self.aside.id() {
-            let start = |request| start(&mut Conversation::default(), request, None, live, config);
-            self.aside.0 = engine.aside_call().zip(engine.aside_request().map(start));
-        }
-        self.subagents.retain(|call| engine.subagent_calls().any(|wanted| call.id() == Some(wanted)));
-        for id in engine.subagent_calls() {
-            if self.subagents.iter().all(|call| call.id() != Some(id)) {
-                let task = engine.task_of(id);
-                let start = |request| (id, start(&mut Conversation::default(), request, task, live, config));
-                self.subagents.push(ModelCall(engine.subagent_request(id).map(start)));
-            }
-        }
-        let wanted = engine.seat_call();
-        if wanted.as_ref().map(|call| &call.id) != self.seat_call.as_ref().map(|(id, _)| id) {
-            let (runtime, session) = (runtime.clone(), live.audience.session.clone());
-            self.seat_call =
-                wanted.map(|call| (call.id.clone(), tokio::spawn(seats::carry_out(runtime, session, call))));
+    pub fn stop_unwanted(&mut self, engine: &Situation) {
+        self.stopped_launches.retain(|id| self.running.contains_key(id));
+        let stopped = self.launches.extract_if(|id, _| !engine.wants(*id));
+        self.stopped_launches.extend(stopped.map(|(id, _)| id));
+        let is_dropped = |id: &EffectId| !engine.wants(*id) && !self.stopped_launches.contains(id);
+        for id in self.running.keys().copied().filter(is_dropped).collect::<Vec<_>>() {
+            self.running.remove(&id);
         }
     }
 
     /// Never returns while nothing is in flight.
-    pub async fn next(&mut self) -> Progress {
-        let seat_call = async {
-            let (id, task) = self.seat_call.as_mut()?;
-            Some(Progress::SeatCall(id.clone(), task.await.unwrap_or_else(|_| Err(bug()))))
-        };
-        let of_subagents = async {
-            let calls: Vec<_> = self.subagents.iter_mut().map(|call| call.next().boxed()).collect();
-            if calls.is_empty() { None } else { Some(select_all(calls).await.0) }
-        };
-        tokio::select! {
-            biased;
-            Some(ended) = seat_call => {
-                self.seat_call = None;
-                ended
-            }
-            progress = self.aside.next() => progress,
-            (chore, finding) = self.chores.next() => Progress::Chore(chore, finding),
-            progress = self.turn.next() => progress,
-            Some(progress) = of_subagents => progress,
-            Some(progress) = self.launches.next() => progress,
-        }
-    }
-
-    pub fn next_of_turn_if_ready(&mut self) -> Option<Progress> {
-        self.turn.next().now_or_never()
-    }
-}
-
-impl ModelCall {
-    fn id(&self) -> Option<ModelCallId> {
-        self.0.as_ref().map(|(id, _)| *id)
-    }
-
-    async fn next(&mut self) -> Progress {
-        match &mut self.0 {
-            Some((id, events)) => Progress::Model(*id, events.next().await.unwrap_or_else(|| failure(bug()))),
+    pub async fn next(&mut self) -> (EffectId, Report) {
+        match self.running.next().await {
+            Some(report) => report,
             None => std::future::pending().await,
         }
     }
+
+    pub fn next_if_ready(&mut self) -> Option<(EffectId, Report)> {
+        self.running.next().now_or_never().flatten()
+    }
 }
 
-fn start(
+fn call_model(
     conversation: &mut Conversation,
     request: ModelRequest<'_>,
     task: Option<&CallId>,
     live: &Live,
     config: &Config,
-) -> BoxStream<'static, ModelEvent> {
+) -> Reports {
     let access = &live.audience.access;
     let route = match live.route(request.model, config) {
         Ok(route) => route,
-        Err(error) => return stream::iter([failure(error)]).boxed(),
+        Err(error) => return stream::iter([Report::Model(failure(error))]).boxed(),
     };
-    let confirmed = route.confirm(access);
-    let endpoint = route.endpoint;
     let options = CallOptions {
         client_name: access.client_name.as_deref(),
         headers: live.engine.messages_in_run().filter_map(|message| live.request_headers.get(message)).last(),
     };
-    let mut meter = ModelCallMeter::start(&live.audience.session, live.engine.trail(), task, &endpoint, &request);
-    let events = conversation.call(&endpoint, request, options);
+    let mut meter = ModelCallMeter::start(live.id(), live.engine.trail(), task, &route.endpoint, &request);
     // The call sends nothing until it is polled.
-    let events = confirmed.map(|confirmed| match confirmed {
+    let events = conversation.call(&route.endpoint, request, options);
+    let events = route.confirm(access).map(|confirmed| match confirmed {
         Ok(()) => events,
         Err(error) => stream::iter([failure(error)]).boxed(),
     });
+    let events = AssertUnwindSafe(events.flatten_stream()).catch_unwind();
     let events =
-        AssertUnwindSafe(events.flatten_stream()).catch_unwind().map(|event| event.unwrap_or_else(|_| failure(bug())));
-    events.inspect(move |event| meter.observe(event)).boxed()
+        events.map(|event| event.unwrap_or_else(|_| failure(bug()))).inspect(move |event| meter.observe(event));
+    // The engine ignores this, unless the stream ends without saying how.
+    events.chain(stream::once(async { failure(bug()) })).map(Report::Model).boxed()
 }
 
 fn failure(error: Error) -> ModelEvent {
     ModelEvent::Failed(ModelFailure { code: error.code, message: error.message, status: None })
+}
+
+fn find_out(question: Question, live: &Live, runtime: &Runtime) -> Reports {
+    let report = match question {
+        Question::Callback(callback) => {
+            let asked = call_back(live, callback);
+            async move {
+                match asked.await {
+                    // The client's leaving follows, and a session that it leaves keeps its work.
+                    Err(lost) if lost.code == ErrorCode::ConnectionLost => std::future::pending().await,
+                    reply => Report::Reply(reply),
+                }
+            }
+            .boxed()
+        }
+        Question::Check(order) => runtime.schemas.clone().check(order).map(Report::Checked).boxed(),
+        Question::Inspect { name, arguments, is_builtin } => match live.tool_context(runtime) {
+            Ok(context) => {
+                let rules = context.rules.clone();
+                let renamed = live.engine.plain_name(&name);
+                async move {
+                    let mut found = tenuto_tools::inspect(context, rules.clone(), name, arguments, is_builtin).await;
+                    if let Some((plain, is_shared)) = renamed {
+                        found.verdict = rules.judge_renamed(found.verdict, &plain, is_shared);
+                    }
+                    Report::Inspection(Box::new(found))
+                }
+                .boxed()
+            }
+            Err(unreadable) => {
+                let verdict = Some(Verdict::Deny { rule: unreadable.message });
+                ready(Report::Inspection(Box::new(Inspection { verdict, ..Inspection::default() }))).boxed()
+            }
+        },
+    };
+    report.into_stream().boxed()
+}
+
+/// Nothing is sent until it is polled, which is after the events of its commit.
+pub(super) fn call_back(live: &Live, callback: Callback) -> impl Future<Output = Result<Value>> + use<> {
+    let peer = live.audience.peer_of(&callback.client).cloned();
+    async move {
+        let peer = peer.ok_or_else(|| Error::new(ErrorCode::ConnectionLost, "The client has left."))?;
+        let reply = peer.call_until_dropped(callback.method, json::encode(&callback.params).get()).await?;
+        json::check_size("The reply", reply.get())?;
+        serde_json::from_str(reply.get()).map_err(|cause| Error::new(ErrorCode::ParseError, cause.to_string()))
+    }
+}
+
+/// It has a task of its own, since it may ask this very session something, and must not be left half done.
+fn call_seat(call: SeatCall, live: &mut Live, runtime: &Arc<Runtime>) -> Reports {
+    let carried_out = seats::carry_out(runtime.clone(), live.id().clone(), call);
+    let task = tokio::spawn(live.seat_calls.track_future(carried_out));
+    task.map(|result| Report::SeatResult(result.unwrap_or_else(|_| Err(bug())))).into_stream().boxed()
 }

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tenuto_protocol::{ErrorCode, Outcome, Payload, RUNTIME_VERSION, Result, Usage, json, methods};
+use tenuto_protocol::{Error, ErrorCode, Outcome, Payload, RUNTIME_VERSION, Result, Usage, json, methods};
+use tenuto_store::StoreResult;
 
 pub use super::instruments::Held;
 use super::instruments::{Counters, Gauge, Histogram, Page};
@@ -54,11 +55,11 @@ pub(crate) fn count_when_answered<T: 'static>(
     reply.inspect(move |reply| count_request(method, reply)).boxed()
 }
 
-pub(crate) async fn time_commit<T>(commit: impl Future<Output = Result<T>>) -> Result<T> {
+pub(crate) async fn time_commit<T>(commit: impl Future<Output = StoreResult<T>>) -> StoreResult<T> {
     let started = Instant::now();
     let committed = commit.await;
     COMMIT_TIME.observe(started.elapsed());
-    COMMITS.add(verdict(&committed), 1);
+    COMMITS.add(committed.as_ref().err().map(|error| Error::from(error.clone()).code), 1);
     committed
 }
 

@@ -11,11 +11,11 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
-use tenuto_protocol::Error;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use crate::StoreError;
 use crate::failure::Failure;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -72,7 +72,7 @@ impl Address {
         Ok(Self { config, tls, is_pooled: Arc::default() })
     }
 
-    pub fn explain(&self, failure: Failure) -> Error {
+    pub fn explain(&self, failure: Failure) -> StoreError {
         failure.explain(&self.to_string(), "Check its URL, and that the role may create and use the schema `tenuto`.")
     }
 }

@@ -45,7 +45,7 @@ pub(super) struct Pending {
     /// It follows the check of the mark, so it may be prepared.
     is_checked: bool,
     /// What it means if the statement touches no row.
-    pub if_no_row: Option<fn() -> Failure>,
+    pub if_no_row: Option<Failure>,
 }
 
 /// It may be dropped on a thread that must not block.
@@ -136,7 +136,10 @@ impl Connection {
         };
         let mut reply = std::pin::pin!(reply.map_err(|it| self.fail(it))?);
         let rows = reply.as_mut().try_collect().await.map_err(|it| self.fail(it))?;
-        pending.if_no_row.filter(|_| reply.rows_affected() == Some(0)).map_or(Ok(rows), |failure| Err(failure()))
+        match &pending.if_no_row {
+            Some(failure) if reply.rows_affected() == Some(0) => Err(failure.clone()),
+            _ => Ok(rows),
+        }
     }
 
     fn fail(&self, cause: tokio_postgres::Error) -> Failure {

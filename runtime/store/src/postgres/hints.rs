@@ -70,9 +70,9 @@ fn serve(
     me: Uuid,
     has_failed: bool,
 ) -> Attempt<std::convert::Infallible> {
-    let Shared { hints, newsroom, .. } = shared;
+    let Shared { hints, subscribers, .. } = shared;
     connection.script("LISTEN tenuto")?;
-    newsroom.publish(None, &News::Anything);
+    subscribers.publish(None, &News::Anything);
     if has_failed {
         hints.send(vec![(None, News::Anything)]);
     }
@@ -86,7 +86,7 @@ fn serve(
         }
         let is_deaf = heard.is_none_or(|heard| heard.elapsed() > ECHO * 2);
         if is_deaf && polled.elapsed() >= POLL_WHEN_DEAF {
-            newsroom.publish(None, &News::Anything);
+            subscribers.publish(None, &News::Anything);
             polled = Instant::now();
         }
         let until_due = async {
@@ -95,8 +95,8 @@ fn serve(
         };
         connection.listen(until_due, |payload| match serde_json::from_str::<(Uuid, Vec<Hint>)>(payload) {
             Ok((sender, _)) if sender == me => heard = Some(Instant::now()),
-            Ok((_, hints)) => hints.iter().for_each(|(tenant, news)| newsroom.publish(tenant.as_deref(), news)),
-            Err(_) => newsroom.publish(None, &News::Anything),
+            Ok((_, hints)) => hints.iter().for_each(|(tenant, news)| subscribers.publish(tenant.as_deref(), news)),
+            Err(_) => subscribers.publish(None, &News::Anything),
         })?;
     }
 }

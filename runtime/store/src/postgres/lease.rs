@@ -71,7 +71,7 @@ impl Lease {
             sql.execute(enrol, &[&sql.me(), &address.config.get_application_name()])?;
         }
         let lock = "SELECT epoch FROM nodes WHERE epoch = ?1 AND is_live FOR UPDATE";
-        sql.require_row(lock, &[&sql.me()], || Failure::LeaseLost);
+        sql.require_row(lock, &[&sql.me()], Failure::LeaseLost);
         Ok(())
     }
 

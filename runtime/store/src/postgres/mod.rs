@@ -27,7 +27,7 @@ pub(crate) use self::transaction::Transaction;
 use self::writer::{Order, Writer};
 use crate::backend::{Backend, Job, READERS};
 use crate::failure::{Attempt, Failure};
-use crate::news::Newsroom;
+use crate::news::Subscribers;
 
 /// How long an exit waits for a server that may be away. The lease runs out in any case.
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
@@ -43,15 +43,15 @@ struct Shared {
     address: Address,
     lease: Lease,
     hints: Hints,
-    newsroom: Newsroom,
+    subscribers: Subscribers,
     lease_lost: watch::Sender<()>,
     idle_readers: Mutex<Vec<Connection>>,
 }
 
 impl Postgres {
-    pub fn new(address: Address, lease: Duration, newsroom: Newsroom, lease_lost: watch::Sender<()>) -> Self {
+    pub fn new(address: Address, lease: Duration, subscribers: Subscribers, lease_lost: watch::Sender<()>) -> Self {
         let (lease, (hints, idle_readers)) = (Lease::new(lease), Default::default());
-        let shared = Arc::new(Shared { address, lease, hints, newsroom, lease_lost, idle_readers });
+        let shared = Arc::new(Shared { address, lease, hints, subscribers, lease_lost, idle_readers });
         Self { shared, writer: OnceLock::new(), read_slots: Semaphore::new(READERS).into() }
     }
 

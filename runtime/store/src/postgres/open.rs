@@ -2,7 +2,7 @@
 
 use super::connection::{LONG_PATIENCE, PATIENCE, Pending};
 use super::{Address, Connection};
-use crate::failure::{Attempt, Failure, too_new};
+use crate::failure::{Attempt, Failure};
 
 /// The nth script turns format n - 1 into format n.
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
@@ -47,7 +47,7 @@ fn format(connection: &mut Connection, address: &Address) -> Attempt<usize> {
         return Ok(0);
     }
     match count(connection, "SELECT version FROM tenuto.format")? {
-        format if format > MIGRATIONS.len() => Err(too_new(&address.to_string(), format, MIGRATIONS.len())),
+        format if format > MIGRATIONS.len() => Err(Failure::too_new(&address.to_string(), format, MIGRATIONS.len())),
         format => Ok(format),
     }
 }

@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use tenuto_protocol::limits;
+use tenuto_protocol::{SessionId, limits};
 
 use super::Connection;
 use super::connection::Pending;
@@ -68,7 +68,7 @@ impl<'a> Transaction<'a> {
     }
 
     /// Fails with `failure` unless the statement touches a row.
-    pub(super) fn require_row(&self, statement: &str, params: Params, failure: fn() -> Failure) {
+    pub(super) fn require_row(&self, statement: &str, params: Params, failure: Failure) {
         let mut pending = self.statement(statement, params);
         pending.if_no_row = Some(failure);
         self.pending.borrow_mut().push(pending);
@@ -118,9 +118,9 @@ impl Sql for Transaction<'_> {
         Ok(())
     }
 
-    fn execute_fence(&self, statement: &str, params: Params) -> Attempt<()> {
+    fn execute_fence(&self, session: &SessionId, statement: &str, params: Params) -> Attempt<()> {
         self.note_write();
-        self.require_row(statement, params, || Failure::Fenced);
+        self.require_row(statement, params, Failure::fenced(session));
         Ok(())
     }
 

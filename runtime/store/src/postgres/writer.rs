@@ -4,16 +4,15 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use tenuto_protocol::{Error, Result};
 use tokio::sync::oneshot;
 
 use super::connection::{LONG_PATIENCE, PATIENCE};
 use super::hints::Hint;
 use super::{Connection, Shared, Transaction, lease, open};
-use crate::News;
 use crate::backend::{JOBS_IN_A_GROUP, Job};
-use crate::failure::{Attempt, Failure, in_doubt, is_outage};
+use crate::failure::{Attempt, Failure};
 use crate::sql::Sql;
+use crate::{News, StoreError, StoreResult};
 
 /// How long callers wait to learn what became of a commit, before they are told that it is in doubt.
 const TIME_TO_RESOLVE: Duration = Duration::from_secs(3);
@@ -86,12 +85,12 @@ impl Writer {
         let may_end =
             self.contact.is_some_and(|it| it.since.elapsed() > lease.beat() * 2 && !it.is_stale(lease.length));
         if let Ok(true) = self.transact(PATIENCE, |sql| Ok(may_end && lease::end_lapsed(sql)?)) {
-            self.shared.newsroom.publish(None, &News::Anything);
+            self.shared.subscribers.publish(None, &News::Anything);
         }
     }
 
     /// Returns the error for later jobs, if the server is away.
-    fn write(&mut self, mut group: Vec<Box<dyn Job>>) -> Option<Error> {
+    fn write(&mut self, mut group: Vec<Box<dyn Job>>) -> Option<StoreError> {
         if group.is_empty() {
             return None;
         }
@@ -122,7 +121,7 @@ impl Writer {
     }
 
     /// Tries again where that is safe and may help.
-    fn transact<T>(&mut self, patience: Duration, mut work: impl FnMut(&Transaction) -> Attempt<T>) -> Result<T> {
+    fn transact<T>(&mut self, patience: Duration, mut work: impl FnMut(&Transaction) -> Attempt<T>) -> StoreResult<T> {
         let mut tries = 0;
         let failure = loop {
             tries += 1;
@@ -145,7 +144,7 @@ impl Writer {
             }
         };
         let error = self.shared.address.explain(failure);
-        let is_away = self.connection.is_none() || is_outage(&error);
+        let is_away = self.connection.is_none() || error.is_outage();
         if is_away && !self.is_away {
             tracing::error!("{error}");
         }
@@ -208,7 +207,7 @@ impl Writer {
             std::thread::sleep(BETWEEN_TRIES);
         }
         shared.hints.send(hints.to_vec());
-        Err(in_doubt().into())
+        Err(StoreError::InDoubt.into())
     }
 }
 
@@ -219,7 +218,7 @@ impl Contact {
 }
 
 /// A job that is refused before it has written anything need not hold up the rest of its group.
-fn run(job: &mut dyn Job, sql: &Transaction) -> Attempt<Result<()>> {
+fn run(job: &mut dyn Job, sql: &Transaction) -> Attempt<StoreResult<()>> {
     let writes = sql.writes.get();
     match job.run(sql) {
         Err(Failure::Refused(refusal)) if sql.writes.get() == writes => Ok(Err(refusal)),

@@ -2,11 +2,11 @@ use std::path::Path;
 
 use rusqlite::ErrorCode as Code;
 use rusqlite::ffi::{SQLITE_ERROR, SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
-use tenuto_protocol::Error;
 
+use crate::StoreError;
 use crate::failure::Failure;
 
-pub(crate) fn explain(failure: Failure, file: &Path) -> Error {
+pub(crate) fn explain(failure: Failure, file: &Path) -> StoreError {
     let cure = "Check that its folder is writable and not locked, or set TENUTO_HOME to another.";
     failure.explain(&file.to_string_lossy(), cure)
 }

@@ -1,36 +1,41 @@
 //! The embedded store: one SQLite file in WAL mode, which several runtimes may share.
 
+mod changes;
 mod failure;
 mod files;
-mod lookout;
+mod inline;
 mod open;
 mod presence;
 mod statements;
 mod writer;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use tenuto_protocol::Result;
 use tokio::sync::{Semaphore, oneshot};
 
 pub(crate) use self::failure::explain;
 pub use self::files::create_private_folder;
+pub(crate) use self::inline::InlineSqlite;
 pub(crate) use self::open::Database;
 use self::open::Opened;
 use self::writer::{Order, Writer};
 use crate::backend::{Backend, Job, READERS};
-use crate::failure::thread_lost;
-use crate::news::Newsroom;
+use crate::news::Subscribers;
+use crate::{StoreError, StoreResult};
+
+pub(crate) fn file_in(home: &Path) -> PathBuf {
+    home.join("tenuto.db")
+}
 
 /// Touches the disk, and starts its thread, only when it is first used.
 pub(crate) struct Sqlite {
     file: Arc<PathBuf>,
     writer: OnceLock<mpsc::Sender<Order>>,
-    newsroom: Newsroom,
+    subscribers: Subscribers,
     readers: Mutex<Readers>,
     read_slots: Semaphore,
 }
@@ -42,15 +47,15 @@ struct Readers {
 }
 
 impl Sqlite {
-    pub fn new(file: PathBuf, newsroom: Newsroom) -> Self {
+    pub fn new(file: PathBuf, subscribers: Subscribers) -> Self {
         let (writer, readers) = Default::default();
-        Self { file: file.into(), writer, newsroom, readers, read_slots: Semaphore::new(READERS) }
+        Self { file: file.into(), writer, subscribers, readers, read_slots: Semaphore::new(READERS) }
     }
 
     fn order(&self, order: Order) {
         let writer = self.writer.get_or_init(|| {
             let (sender, orders) = mpsc::channel();
-            let writer = Writer::new(self.file.to_path_buf(), self.newsroom.clone());
+            let writer = Writer::new(self.file.to_path_buf(), self.subscribers.clone());
             // If the thread cannot start, the channel closes and every write reports it.
             let _ = std::thread::Builder::new().name("store".into()).spawn(move || writer.run(&orders));
             sender
@@ -59,14 +64,14 @@ impl Sqlite {
     }
 
     /// Only the writer opens the file, as only it may create and migrate it.
-    async fn opened(&self) -> Result<Arc<Opened>> {
+    async fn opened(&self) -> StoreResult<Arc<Opened>> {
         if let Some(opened) = self.readers.lock().opened.clone().filter(|opened| opened.is_current(&self.file)) {
             return Ok(opened);
         }
         *self.readers.lock() = Readers::default();
         let (reply, replied) = oneshot::channel();
         self.order(Order::Open(reply));
-        let opened = replied.await.map_err(thread_lost)??;
+        let opened = replied.await.map_err(StoreError::thread_lost)??;
         Ok(self.readers.lock().opened.insert(opened).clone())
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::files;
 use super::presence::Presence;
-use crate::failure::{Attempt, Failure, too_new};
+use crate::failure::{Attempt, Failure};
 
 /// The nth script turns format n - 1 into format n.
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
@@ -120,7 +120,7 @@ fn check_format(sql: &Connection, file: &Path) -> Attempt<usize> {
     let format: u32 = sql.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let (format, known) = (format as usize, MIGRATIONS.len());
     if format > known {
-        return Err(too_new(&file.to_string_lossy(), format, known));
+        return Err(Failure::too_new(&file.to_string_lossy(), format, known));
     }
     let is_empty = !sql.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
     match application == APPLICATION_ID || (is_empty && format == 0) {

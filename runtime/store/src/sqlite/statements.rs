@@ -2,7 +2,7 @@
 
 use rusqlite::params_from_iter;
 use rusqlite::types::ValueRef;
-use tenuto_protocol::limits;
+use tenuto_protocol::{SessionId, limits};
 
 use super::Database;
 use crate::News;
@@ -48,8 +48,8 @@ impl Sql for Database {
         self.changes(statement, params).map(drop)
     }
 
-    fn execute_fence(&self, statement: &str, params: Params) -> Attempt<()> {
-        if self.changes(statement, params)? == 0 { Err(Failure::Fenced) } else { Ok(()) }
+    fn execute_fence(&self, session: &SessionId, statement: &str, params: Params) -> Attempt<()> {
+        if self.changes(statement, params)? == 0 { Err(Failure::fenced(session)) } else { Ok(()) }
     }
 
     fn execute_last(&self, statement: &str, params: Params) -> Attempt<()> {
@@ -60,7 +60,7 @@ impl Sql for Database {
         Ok(())
     }
 
-    /// Each runtime's [`Lookout`](super::lookout::Lookout) finds out for itself.
+    /// Each runtime's [`ChangeWatcher`](super::changes::ChangeWatcher) finds out for itself.
     fn tell(&self, _: &str, _: News) {}
 
     fn me(&self) -> String {

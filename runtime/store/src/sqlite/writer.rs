@@ -5,48 +5,58 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use tenuto_protocol::{Error, Result};
 use tokio::sync::oneshot;
 
+use super::changes::ChangeWatcher;
 use super::explain;
-use super::lookout::Lookout;
 use super::open::{BUSY_TIMEOUT, Database, Opened};
 use crate::backend::{JOBS_IN_A_GROUP, Job};
 use crate::failure::{Attempt, Failure};
-use crate::news::Newsroom;
+use crate::news::Subscribers;
+use crate::{StoreError, StoreResult};
 
 /// How long emptying the write-ahead log may hold up other writes, before it is put off.
 const SCRUB_PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) enum Order {
     Write(Box<dyn Job>),
-    Open(oneshot::Sender<Result<Arc<Opened>>>),
+    Open(oneshot::Sender<StoreResult<Arc<Opened>>>),
 }
 
 pub(super) struct Writer {
     file: PathBuf,
     database: Option<Database>,
-    lookout: Lookout,
+    watcher: ChangeWatcher,
     /// The write-ahead log still holds text that has been erased.
     needs_scrub: bool,
 }
 
 impl Writer {
-    pub fn new(file: PathBuf, newsroom: Newsroom) -> Self {
-        Self { file, database: None, lookout: Lookout::new(newsroom), needs_scrub: false }
+    pub fn new(file: PathBuf, subscribers: Subscribers) -> Self {
+        Self { file, database: None, watcher: ChangeWatcher::new(subscribers), needs_scrub: false }
     }
 
     pub fn run(mut self, orders: &Receiver<Order>) {
         loop {
-            match orders.recv_timeout(self.lookout.pause()) {
+            match orders.recv_timeout(self.watch()) {
                 Ok(first) => self.carry_out(std::iter::once(first).chain(orders.try_iter()).take(JOBS_IN_A_GROUP)),
                 Err(RecvTimeoutError::Timeout) => self.scrub(Duration::ZERO),
                 Err(RecvTimeoutError::Disconnected) => return,
             }
-            if let Some(database) = &self.database {
-                self.lookout.look_if_due(database);
-            }
         }
+    }
+
+    /// Looks for what other runtimes have written, and returns when to look again.
+    pub fn watch(&mut self) -> Duration {
+        if let Some(database) = &self.database {
+            self.watcher.look_if_due(database);
+        }
+        self.watcher.pause()
+    }
+
+    pub fn read(&mut self, mut job: Box<dyn Job>) {
+        let found = self.open().and_then(|database| database.on_snapshot(|| job.run(database)));
+        job.finish(found.map_err(|failure| explain(failure, &self.file)));
     }
 
     fn carry_out(&mut self, orders: impl Iterator<Item = Order>) {
@@ -63,7 +73,7 @@ impl Writer {
         if !group.is_empty() {
             self.write(group);
         }
-        self.lookout.note_write();
+        self.watcher.note_write();
     }
 
     fn open(&mut self) -> Attempt<&Database> {
@@ -76,7 +86,7 @@ impl Writer {
         })
     }
 
-    fn write(&mut self, mut group: Vec<Box<dyn Job>>) {
+    pub fn write(&mut self, mut group: Vec<Box<dyn Job>>) {
         let mut refusals = vec![None; group.len()];
         let committed = self.transact(&mut group, &mut refusals).map_err(|failure| explain(failure, &self.file));
         if let Err(error) = &committed {
@@ -93,7 +103,7 @@ impl Writer {
         }
     }
 
-    fn transact(&mut self, group: &mut [Box<dyn Job>], refusals: &mut [Option<Error>]) -> Attempt<()> {
+    fn transact(&mut self, group: &mut [Box<dyn Job>], refusals: &mut [Option<StoreError>]) -> Attempt<()> {
         let (file, database) = (self.file.clone(), self.open()?);
         let execute = |statement: &str| database.sql.prepare_cached(statement)?.execute([]);
         let is_shared = group.len() > 1;

@@ -2,19 +2,34 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tenuto_protocol::{Error, ErrorCode, Event, EventJson, Handle, Outcome, Payload, Settings, Timestamp, json};
+use tenuto_protocol::{Event, EventJson, Handle, Outcome, Payload, Settings, Timestamp, json};
 
 use super::Tables;
 use super::listing::state_name;
 use crate::failure::{Attempt, Failure};
-use crate::{Commit, News, SessionKey, Standing, facts};
+use crate::{Commit, News, SessionKey, SessionStatus, StoreError, facts};
 
 impl Tables<'_> {
     pub fn commit(&self, commit: &Commit) -> Attempt<SessionKey> {
         let key = commit.key.map_or_else(|| self.create(commit), |key| Ok(key.0))?;
         self.pass_fence(key, commit)?;
+        // A call that starts and ends in one commit is never open. On PostgreSQL, each such row would slow the next.
+        let mut started = std::collections::HashSet::new();
+        let mut passing = std::collections::HashSet::new();
+        for (event, _) in &commit.events {
+            match &event.payload {
+                Payload::ToolStart(call) => drop(started.insert(&call.call_id)),
+                Payload::ToolComplete(call) if started.contains(&call.call_id) => drop(passing.insert(&call.call_id)),
+                _ => {}
+            }
+        }
         for (event, json) in &commit.events {
             self.append(key, event, json)?;
+            match &event.payload {
+                Payload::ToolStart(call) if passing.contains(&call.call_id) => {}
+                Payload::ToolComplete(call) if passing.contains(&call.call_id) => {}
+                _ => self.index(key, event)?,
+            }
         }
         if let Some(state) = &commit.checkpoint {
             self.sql.execute(
@@ -23,7 +38,7 @@ impl Tables<'_> {
                 &[&key, state],
             )?;
         }
-        let Standing { keeps_claim, deadline, goes_on, .. } = commit.standing;
+        let SessionStatus { keeps_claim, deadline, goes_on, .. } = commit.status;
         if !keeps_claim && (deadline.is_some() || goes_on) {
             self.tell(News::Unloaded);
         }
@@ -34,8 +49,7 @@ impl Tables<'_> {
     /// For a commit that was fenced out: it may be there already, if the reply to an earlier try was lost.
     pub fn find_committed(&self, commit: &Commit) -> Attempt<SessionKey> {
         let id = &commit.session;
-        let deleted = || Error::session_not_found(id, "It was deleted, or its store was. Create the session again.");
-        let session = self.ownership(id)?.ok_or_else(deleted)?;
+        let session = self.ownership(id)?.ok_or_else(|| StoreError::Deleted(id.clone()))?;
         let end = commit.after + commit.events.len() as u64;
         let has_events = match commit.events.last() {
             Some((_, last)) => {
@@ -43,16 +57,14 @@ impl Tables<'_> {
             }
             None => true,
         };
-        if has_events
-            && (!commit.standing.keeps_claim || (session.owner, session.last_seq) == (Some(self.sql.me()), end))
+        if has_events && (!commit.status.keeps_claim || (session.owner, session.last_seq) == (Some(self.sql.me()), end))
         {
             return Ok(SessionKey(session.key));
         }
         if commit.key.is_none() {
-            return Err(Error::session_exists(id).into());
+            return Err(StoreError::Exists(id.clone()).into());
         }
-        let message = format!("This runtime no longer holds the session {id}. Resume it again.");
-        Err(Error::new(ErrorCode::SessionInUse, message).into())
+        Err(Failure::fenced(id))
     }
 
     fn create(&self, commit: &Commit) -> Attempt<i64> {
@@ -62,14 +74,15 @@ impl Tables<'_> {
              ON CONFLICT (tenant, id) DO NOTHING RETURNING key",
             &[&self.tenant, &commit.session, &self.sql.me(), &now],
         );
-        created?.ok_or(Failure::Fenced)
+        created?.ok_or_else(|| Failure::fenced(&commit.session))
     }
 
     /// Only the owner may append, and only to the log that it has read.
-    fn pass_fence(&self, key: i64, Commit { session, after, events, standing, .. }: &Commit) -> Attempt<()> {
-        let Standing { state, keeps_claim, deadline, has_work, goes_on } = standing;
+    fn pass_fence(&self, key: i64, Commit { session, after, events, status, .. }: &Commit) -> Attempt<()> {
+        let SessionStatus { state, keeps_claim, deadline, has_work, goes_on } = status;
         let (me, modified) = (self.sql.me(), events.last().map(|(event, _)| event.timestamp));
         self.sql.execute_fence(
+            session,
             "UPDATE sessions SET last_seq = last_seq + ?1, owner = ?2, state = ?3, deadline = ?4, has_work = ?5,
                 goes_on = ?6, touched = coalesce(?7, touched), modified = coalesce(?8, modified)
              WHERE key = ?9 AND (id = ?10 AND owner = ?11 AND last_seq = ?12) IS TRUE",
@@ -101,7 +114,14 @@ impl Tables<'_> {
         if facts::is_in_feed(payload) {
             self.add_to_feed(key, event)?;
         }
-        self.index(key, event)
+        Ok(())
+    }
+
+    /// A write that leaves nothing behind.
+    pub fn try_writing(&self) -> Attempt<()> {
+        let name = format!("probe {}", self.sql.me());
+        self.sql.execute("INSERT INTO feed_ends (tenant, position) VALUES (?1, 0) ON CONFLICT DO NOTHING", &[&name])?;
+        self.sql.execute("DELETE FROM feed_ends WHERE tenant = ?1", &[&name])
     }
 
     /// The counter stays locked until the commit, so positions become visible in order and a cursor passes none by.

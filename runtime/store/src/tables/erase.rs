@@ -1,17 +1,17 @@
 //! Erasing sessions, on request and by age.
 
-use tenuto_protocol::{Error, SessionId, Timestamp};
+use tenuto_protocol::{SessionId, Timestamp};
 
 use super::Tables;
-use crate::News;
 use crate::failure::Attempt;
+use crate::{News, StoreError};
 
 const EXPIRED_AT_ONCE: usize = 32;
 
 impl Tables<'_> {
     pub fn delete(&self, id: &SessionId) -> Attempt<bool> {
         let Some(session) = self.ownership(id)? else { return Ok(false) };
-        self.take_over(&session)?.ok_or_else(|| Error::session_in_use(id))?;
+        self.take_over(&session)?.ok_or_else(|| StoreError::InUse(id.clone()))?;
         self.erase(session.key, id).map(|()| true)
     }
 

@@ -1,11 +1,11 @@
 //! Who may write a session, and the commands that others leave for that writer.
 
-use tenuto_protocol::{Error, SessionId, Timestamp};
+use tenuto_protocol::{SessionId, Timestamp};
 
 use super::Tables;
 use crate::failure::Attempt;
 use crate::sql::Row;
-use crate::{Claim, News, Relay, RelayId, SessionKey, Tracking};
+use crate::{Claim, News, Relay, RelayId, SessionKey, StoreError, Tracking};
 
 pub(super) struct Ownership {
     pub key: i64,
@@ -104,7 +104,7 @@ impl Tables<'_> {
     }
 
     pub(super) fn existing(&self, id: &SessionId) -> Attempt<Ownership> {
-        Ok(self.ownership(id)?.ok_or_else(|| Error::no_such_session(id))?)
+        Ok(self.ownership(id)?.ok_or_else(|| StoreError::NotFound(id.clone()))?)
     }
 
     /// Returns the session's `goes_on`, or `None` if another runtime has it or is just taking it.

@@ -3,9 +3,9 @@
 use tenuto_protocol::{Address, Error, ErrorCode, Seated, SessionId, Timestamp};
 
 use super::Tables;
-use crate::Occupant;
 use crate::failure::Attempt;
 use crate::sql::Row;
+use crate::{Occupant, StoreError};
 
 impl Tables<'_> {
     pub fn occupants(&self) -> Attempt<Vec<Occupant>> {
@@ -17,8 +17,8 @@ impl Tables<'_> {
             &[&self.tenant],
         )?;
         let read = |row: &Row| {
-            let session = row.get(0)?;
-            let metadata = self.session(&session)?.ok_or_else(|| Error::no_such_session(&session))?.metadata;
+            let session: SessionId = row.get(0)?;
+            let metadata = self.session(&session)?.ok_or_else(|| StoreError::NotFound(session.clone()))?.metadata;
             Ok(Occupant {
                 seat: address(row, 1)?,
                 session,

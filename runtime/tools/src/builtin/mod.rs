@@ -48,6 +48,11 @@ pub fn access_of(name: &str) -> Option<Access> {
     }
 }
 
+/// Whether the tool writes the one file that it is given.
+pub fn is_file_writer(name: &str) -> bool {
+    matches!(access_of(name), Some(Access::Create | Access::Edit))
+}
+
 /// Runs a built-in tool. After `stop` it returns once no process of the call is left, and no write is under way.
 /// `shown` is the request that an approver allowed, if one was asked.
 pub async fn run(

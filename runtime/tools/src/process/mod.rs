@@ -60,6 +60,17 @@ pub fn spawn(launch: Launch) -> io::Result<Process> {
     Ok(Process { stdin, stdout, stderr, supervisor })
 }
 
+/// A command that starts this executable again, in one of its internal roles.
+pub fn this_executable(role: &str) -> io::Result<std::process::Command> {
+    // The link still works after an upgrade has replaced the file.
+    let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = std::process::Command::new(path);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::arg0(&mut command, "supervisor");
+    command.arg(role);
+    Ok(command)
+}
+
 /// Must come first in the `main` of an executable that calls [`spawn`]. In a supervisor it does not return.
 pub fn supervise_if_asked() {
     #[cfg(unix)]

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-use super::{CANNOT_START, COMPLAINT, Confinement, Launch, descendants};
+use super::{CANNOT_START, COMPLAINT, Confinement, Launch, descendants, this_executable};
 use crate::sandbox::{self, Baseline};
 
 const SUPERVISE: &str = "--internal-supervise";
@@ -69,14 +69,6 @@ pub fn run_if_asked() {
         let _ = writeln!(io::stderr(), "{COMPLAINT}{cause}");
         CANNOT_START
     }))
-}
-
-fn this_executable(role: &str) -> io::Result<Command> {
-    // The link still works after an upgrade has replaced the file.
-    let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = Command::new(path);
-    command.arg0("supervisor").arg(role);
-    Ok(command)
 }
 
 impl Plan {

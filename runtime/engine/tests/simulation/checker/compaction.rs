@@ -53,7 +53,7 @@ fn check_ending(ledger: &Ledger, act: &Act, complete: &CompactionComplete) -> Ve
         return Err(Context.broken(format!("{complete:?} ends no compaction")));
     };
     let written = match act {
-        Act::Aside(ModelEvent::Finished(reply)) => Some(&reply.text).filter(|text| !text.is_empty()),
+        Act::Recap(ModelEvent::Finished(reply)) => Some(&reply.text).filter(|text| !text.is_empty()),
         _ => None,
     };
     let is_faithful = complete.summary_content.as_ref() == written
@@ -61,12 +61,12 @@ fn check_ending(ledger: &Ledger, act: &Act, complete: &CompactionComplete) -> Ve
         && complete.success == complete.error.is_none();
     ensure!(is_faithful, Context, "{act:?} is stored as {complete:?}");
     if !complete.success {
-        let has_cause = matches!(act, Act::Aside(_)) || compaction.is_cut_off || compaction.met_failed_commit;
+        let has_cause = matches!(act, Act::Recap(_)) || compaction.is_cut_off || compaction.met_failed_commit;
         ensure!(has_cause, Context, "{act:?} is no cause to give up a summary");
         return Ok(());
     }
 
-    let (shown, count) = (ledger.aside.as_ref().map_or(&[][..], |aside| &aside.shown), complete.messages_removed);
+    let (shown, count) = (ledger.recap.as_ref().map_or(&[][..], |recap| &recap.shown), complete.messages_removed);
     ensure!((1..=shown.len()).contains(&count), Context, "a summary of {shown:?} replaces {count} entries");
     ensure!(shown.get(count) != Some(&Part::Result), Context, "a summary parts a call from its result");
     let unanswered = ledger.conversation[..Part::count_said(&shown[..count])].iter().skip(ledger.answered);

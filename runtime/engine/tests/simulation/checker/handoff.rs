@@ -15,12 +15,12 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
         }
         Payload::HandoffCancelled(_) => {
             let is_stop = matches!(act, Act::Abort | Act::Suspend) || ledger.cold_resume_in == ledger.exchange;
-            let is_over = is_stop || (ledger.compaction.is_none() && matches!(act, Act::Aside(ModelEvent::Failed(_))));
+            let is_over = is_stop || (ledger.compaction.is_none() && matches!(act, Act::Recap(ModelEvent::Failed(_))));
             let has_cause = ledger.handoff.as_ref().is_some_and(|handoff| is_over || handoff.met_failed_commit);
             ensure!(has_cause, Context, "{act:?} cancels the handoff {:?}", ledger.handoff);
         }
         Payload::Handoff(done) => {
-            let has_replied = matches!(act, Act::Aside(ModelEvent::Finished(_)));
+            let has_replied = matches!(act, Act::Recap(ModelEvent::Finished(_)));
             let is_due = ledger.handoff.is_some() && ledger.compaction.is_none() && has_replied;
             ensure!(is_due && ledger.handed_off_in < ledger.exchange, Context, "{act:?} gives {done:?}");
             ensure!(done.summary == note_in(act), Context, "{act:?} is stored as {done:?}");
@@ -92,7 +92,7 @@ fn check_brief(ledger: &Ledger, act: &Act, brief: &str) -> Verdict {
 }
 
 fn note_in(act: &Act) -> Option<String> {
-    let Act::Aside(ModelEvent::Finished(reply)) = act else { return None };
+    let Act::Recap(ModelEvent::Finished(reply)) = act else { return None };
     let call = reply.calls.iter().find(|call| call.name == "handoff");
     let arguments = call.and_then(|call| serde_json::from_str::<serde_json::Value>(&call.arguments).ok());
     let note = arguments.as_ref().and_then(|arguments| arguments["note"].as_str()).unwrap_or(&reply.text);

@@ -26,7 +26,7 @@ pub fn check_event(ledger: &Ledger, payload: &Payload) -> Verdict {
 }
 
 pub fn check_handover(ledger: &Ledger, launch: &Launch) -> Verdict {
-    let Some(call) = ledger.call(&launch.id).filter(|call| call.is_launched()) else {
+    let Some(call) = ledger.call(&launch.call).filter(|call| call.is_launched()) else {
         return Err(Stored.broken(format!("{launch:?} is handed over before its start is stored")));
     };
     ensure!(!call.is_handed_over, NothingTwice, "{call:?} is handed over again");
@@ -42,13 +42,13 @@ pub fn check_handover(ledger: &Ledger, launch: &Launch) -> Verdict {
 
 pub fn check_wanted(ledger: &Ledger, id: &CallId, is_wanted: bool) -> Verdict {
     let call = ledger.call(id).unwrap();
-    ensure!(is_wanted == call.ending.is_none(), Stop, "{call:?} is wanted: {is_wanted}");
+    ensure!(is_wanted == (call.ending.is_none() && !call.is_halted), Stop, "{call:?} is wanted: {is_wanted}");
     Ok(())
 }
 
 pub fn check_unload(ledger: &Ledger) -> Verdict {
-    let is_quiet = ledger.launches.is_empty() && ledger.subagent_calls.is_empty() && !ledger.is_chore_due;
-    ensure!(is_quiet, Stop, "a session is unloaded with a launch, a sub-agent or a chore at work");
+    let is_quiet = ledger.launches.is_empty() && ledger.subagent_calls.is_empty() && !ledger.is_query_due;
+    ensure!(is_quiet, Stop, "a session is unloaded with a launch, a sub-agent or a query at work");
     Ok(())
 }
 

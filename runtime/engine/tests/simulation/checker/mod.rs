@@ -2,7 +2,6 @@
 //! the model's requests. Of the engine it knows only the types that cross its boundary.
 
 mod approvals;
-mod asides;
 mod budgets;
 mod compaction;
 mod dispatch;
@@ -12,6 +11,7 @@ mod hooks;
 mod launches;
 mod ledger;
 mod marker;
+mod recaps;
 mod runs;
 mod seats;
 mod stops;
@@ -81,8 +81,8 @@ pub enum Act {
     Exclude(&'static str),
     Model(ModelEvent),
     StaleReply,
-    Aside(ModelEvent),
-    StaleAside,
+    Recap(ModelEvent),
+    StaleRecap,
     Compact(Result<bool>),
     HandOff,
     Mail {
@@ -91,7 +91,7 @@ pub enum Act {
     },
     SeatResult,
     TakeSeat,
-    Kit,
+    Resources,
     LaunchSaid,
     LaunchEnded(CallId),
     Inspected(Inspected),
@@ -103,6 +103,7 @@ pub enum Act {
     Subagent(CallId),
     Elicit(Result<CallId>),
     ChangeRules,
+    Truncate,
 }
 
 pub type Verdict<T = ()> = std::result::Result<T, Violation>;
@@ -164,7 +165,7 @@ impl<'a> Checker<'a> {
                 approvals::check_event(ledger, act, &event.payload)?;
                 runs::check_event(ledger, act, &event.payload)?;
                 marker::check_event(ledger, act, &event.payload)?;
-                asides::check_event(act, &event.payload)?;
+                recaps::check_event(act, &event.payload)?;
                 compaction::check_event(ledger, act, &event.payload)?;
                 handoff::check_event(ledger, act, &event.payload)?;
                 seats::check_event(ledger, act, &event.payload)?;
@@ -190,7 +191,7 @@ impl<'a> Checker<'a> {
 
     /// After a commit, nothing may be left undone that needs no further input.
     pub fn at_rest(&self, is_seat_called: bool, alarm: Option<Timestamp>) -> Verdict {
-        asides::check_progress(&self.ledger)?;
+        recaps::check_progress(&self.ledger)?;
         seats::check_progress(&self.ledger, is_seat_called)?;
         launches::check_progress(&self.ledger, alarm)?;
         subagents::check_progress(&self.ledger)?;
@@ -203,13 +204,24 @@ impl<'a> Checker<'a> {
         now: Timestamp,
         clients: &[Client],
         launches: &[CallId],
+        lost: &[Exchange],
         outputs: &[Output],
     ) -> Verdict {
         self.coverage.failed_commit(&self.ledger);
         self.ledger.rolled_back(now, clients, launches);
-        storage::check_roll_back(outputs)?;
-        outputs.iter().for_each(|output| self.ledger.note(&Act::Time, output));
+        self.ledger.note_unstored_stops(lost);
+        storage::check_roll_back(&self.ledger, outputs)?;
+        for output in outputs.iter().filter(|output| storage::cancelled_call(output).is_none()) {
+            self.ledger.note(&Act::Time, output);
+        }
         Ok(())
+    }
+
+    /// A fork of a session whose runs have all ended gives its model the same conversation.
+    pub fn forked(&mut self, request: &ModelRequest) -> Verdict {
+        self.coverage.reach(Situation::Forked);
+        let before_prompt = &request.history[..request.history.len().saturating_sub(1)];
+        history::check_entries(&self.ledger, &self.ledger.conversation, before_prompt, false)
     }
 
     pub fn crashed(&mut self) {
@@ -224,9 +236,9 @@ impl<'a> Checker<'a> {
     }
 
     /// Likewise for the call that writes a summary or a note.
-    pub fn aside_called(&mut self, request: Option<&ModelRequest>) -> Verdict {
-        request.iter().for_each(|request| self.coverage.aside_request(request));
-        self.ledger.aside = request.map(|request| asides::check_request(&self.ledger, request)).transpose()?;
+    pub fn recap_called(&mut self, request: Option<&ModelRequest>) -> Verdict {
+        request.iter().for_each(|request| self.coverage.recap_request(request));
+        self.ledger.recap = request.map(|request| recaps::check_request(&self.ledger, request)).transpose()?;
         Ok(())
     }
 
@@ -240,8 +252,8 @@ impl<'a> Checker<'a> {
 
     pub fn launched(&mut self, launch: &Launch) -> Verdict {
         launches::check_handover(&self.ledger, launch)?;
-        self.ledger.call_mut(&launch.id).is_handed_over = true;
-        self.ledger.launches.push(launch.id.clone());
+        self.ledger.call_mut(&launch.call).is_handed_over = true;
+        self.ledger.launches.push(launch.call.clone());
         Ok(())
     }
 
@@ -256,8 +268,8 @@ impl<'a> Checker<'a> {
     }
 
     pub fn unloaded(&mut self) -> Verdict {
-        // The next load starts with a kit of its own.
-        self.ledger.is_kit_due = false;
+        // The next load starts with a resources of its own.
+        self.ledger.are_resources_due = false;
         self.ledger.is_unloaded = self.ledger.clients.is_empty();
         launches::check_unload(&self.ledger)
     }
@@ -266,7 +278,7 @@ impl<'a> Checker<'a> {
         stops::check_model_call(&self.ledger)?;
         subagents::check_calls(&self.ledger)?;
         dispatch::check_status(&self.ledger, status)?;
-        asides::check_status(&self.ledger, status)?;
+        recaps::check_status(&self.ledger, status)?;
         marker::check_status(&self.ledger, status)?;
         storage::check_status(&self.ledger, status)
     }
@@ -280,7 +292,7 @@ impl Act {
 }
 
 impl Promise {
-    fn broken(self, how: String) -> Violation {
+    pub fn broken(self, how: String) -> Violation {
         Violation { promise: self, how }
     }
 }

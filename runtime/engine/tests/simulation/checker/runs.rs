@@ -56,7 +56,7 @@ pub fn check_progress(ledger: &Ledger, alarm: Option<Timestamp>) -> Verdict {
     }
     if let Some(message) = ledger.running().next() {
         let is_moving =
-            ledger.model_call.is_some() || ledger.aside.is_some() || ledger.open_calls().any(|call| !call.is_direct);
+            ledger.model_call.is_some() || ledger.recap.is_some() || ledger.open_calls().any(|call| !call.is_direct);
         ensure!(is_moving, EndsOnce, "the run of {message:?} waits for nothing");
     } else if ledger.handoff.is_none() {
         ensure!(ledger.is_queue_held || ledger.queued().next().is_none(), EndsOnce, "the queue does not move");
@@ -97,7 +97,7 @@ fn check_outcome(ledger: &Ledger, act: &Act, ended: &RunEnded) -> Verdict {
         Act::Abort | Act::Discard if !is_delivered => Outcome::Discarded,
         _ if is_its_handoff_over && ledger.cleared_in == ledger.exchange => Outcome::Completed,
         _ if is_its_handoff_over && error == Some(ErrorCode::StoreFull) => Outcome::Failed,
-        Act::Aside(ModelEvent::Failed(failure)) if is_its_handoff_over && error == Some(failure.code) => {
+        Act::Recap(ModelEvent::Failed(failure)) if is_its_handoff_over && error == Some(failure.code) => {
             Outcome::Failed
         }
         _ if !is_delivered => {
@@ -107,7 +107,8 @@ fn check_outcome(ledger: &Ledger, act: &Act, ended: &RunEnded) -> Verdict {
         Act::Abort => Outcome::Aborted,
         Act::Suspend => Outcome::Suspended,
         Act::Model(ModelEvent::Failed(_)) => Outcome::Failed,
-        Act::Aside(_) if ledger.has_run_overflowed && error == Some(ErrorCode::ModelContextOverflow) => Outcome::Failed,
+        Act::Model(_) if ledger.spent.empty_replies > 2 => Outcome::Failed,
+        Act::Recap(_) if ledger.has_run_overflowed && error == Some(ErrorCode::ModelContextOverflow) => Outcome::Failed,
         _ if ledger.cold_resume_in == ledger.exchange => Outcome::Aborted,
         _ if ledger.run_at_failure.is_some() && error == Some(ErrorCode::StoreFull) => Outcome::Failed,
         _ => Outcome::Completed,

@@ -116,10 +116,12 @@ fn check_cause(ledger: &Ledger, act: &Act, id: &CallId, word: ErrorCode) -> Verd
     let is_grace_over = matches!(act, Act::Time) && ledger.clients.is_empty();
     let is_parked_out = call.is_launched() && if call.is_handed_over { is_grace_over } else { ledger.is_dormant };
     let is_lost = call.is_launched() && !ledger.launches.contains(id) && matches!(act, Act::Load | Act::Time);
+    let is_of_halted_run = ledger.calls_met().any(|call| call.is_halted) && matches!(act, Act::Time);
     let has_cause = match word {
+        ErrorCode::NotStarted | ErrorCode::OutcomeUnknown if is_of_halted_run => true,
         ErrorCode::Cancelled if is_parked_out || (is_cancel && call.parent.is_some()) => true,
         ErrorCode::Cancelled if call.is_form() && (ledger.is_dormant || matches!(act, Act::Load)) => true,
-        ErrorCode::OutcomeUnknown if is_lost => true,
+        ErrorCode::OutcomeUnknown if is_lost || call.is_halted => true,
         ErrorCode::Cancelled => (is_cancel && !is_orphan) || (is_wait && ledger.is_dormant),
         ErrorCode::Aborted => matches!(act, Act::Abort),
         ErrorCode::Suspended => matches!(act, Act::Suspend),

@@ -59,8 +59,22 @@ pub fn check_reply(ledger: &Ledger, exchange: &Exchange) -> Verdict {
     Ok(())
 }
 
-pub fn check_roll_back(outputs: &[Output]) -> Verdict {
+/// The call whose host this output tells to stop.
+pub fn cancelled_call(output: &Output) -> Option<&tenuto_protocol::CallId> {
+    match output {
+        Output::Event { event: Event { seq: None, payload: Payload::ExternalToolCompleted(it), .. }, .. } => {
+            Some(&it.call_id)
+        }
+        _ => None,
+    }
+}
+
+pub fn check_roll_back(ledger: &Ledger, outputs: &[Output]) -> Verdict {
     for output in outputs {
+        if let Some(id) = cancelled_call(output) {
+            ensure!(ledger.call(id).is_some_and(|call| call.is_halted), Stored, "{id} is cancelled with no stop");
+            continue;
+        }
         let is_safe =
             matches!(output, Output::Event { event: Event { seq: None, payload, .. }, .. } if is_passing(payload));
         ensure!(is_safe, Stored, "{output:?} leaves after a failed commit");
@@ -119,5 +133,6 @@ fn is_passing(payload: &Payload) -> bool {
             | Parked(_)
             | PartialOutput(_)
             | CapabilitiesChanged(_)
+            | SnapshotRewind(_)
     )
 }

@@ -1,7 +1,7 @@
 //! Turns a schedule's commands into calls of the engine.
 
 use serde_json::{Value, json};
-use tenuto_engine::{Answer, Client, Opening, Serves, Session};
+use tenuto_engine::{Answer, Client, Opening, Report as EffectReport, Serves, Session};
 use tenuto_protocol::{
     Actor, Address, ClientId, Decision, DecisionKind, Error, ErrorCode, ExecuteParams, Form, FormAction, FormAnswer,
     Handle, Message, OutputSchema, PermissionRules, ResponseFormat, ResultType, Seated, SendMode, Settings, ToolAnswer,
@@ -111,23 +111,25 @@ impl World<'_> {
             }
             Command::Model(ref utterance) => {
                 let event = model::in_turn(utterance, serial, self.conditions);
-                session.handle_model_event(self.turn.in_flight?, event.clone());
+                session.report(self.turn.in_flight?, EffectReport::Model(event.clone()));
                 Act::Model(event)
             }
             Command::StaleReply => {
                 let reply = model::in_turn(&Utterance::Calls(vec![("note", Quirk::Sound)]), serial, self.conditions);
-                session.handle_model_event(self.turn.dropped?, reply);
+                session.report(self.turn.dropped?, EffectReport::Model(reply));
                 Act::StaleReply
             }
-            Command::Aside(ref utterance) => {
-                let event = model::aside(utterance, serial, self.conditions);
-                session.handle_model_event(self.aside.in_flight?, event.clone());
-                Act::Aside(event)
+            Command::Recap(ref utterance) => {
+                let event = model::recap(utterance, serial, self.conditions);
+                session.report(self.recap.in_flight?, EffectReport::Model(event.clone()));
+                Act::Recap(event)
             }
-            Command::StaleAside => {
-                session
-                    .handle_model_event(self.aside.dropped?, model::aside(&Utterance::Text, serial, self.conditions));
-                Act::StaleAside
+            Command::StaleRecap => {
+                session.report(
+                    self.recap.dropped?,
+                    EffectReport::Model(model::recap(&Utterance::Text, serial, self.conditions)),
+                );
+                Act::StaleRecap
             }
             Command::Compact => Act::Compact(session.compact(None)),
             Command::HandOff => {
@@ -142,7 +144,7 @@ impl World<'_> {
             Command::SeatResult { fails } => {
                 let failure = Error::new(ErrorCode::UnknownTarget, "No such seat.");
                 let result = if fails { Err(failure) } else { Ok(format!("done {serial}")) };
-                session.finish_seat_call(&self.seat_call.take()?, result);
+                session.report(self.seat_call.take()?, EffectReport::SeatResult(result));
                 Act::SeatResult
             }
             Command::TakeSeat => {
@@ -154,12 +156,12 @@ impl World<'_> {
                 session.leave_seat(&bystander);
                 Act::Abort
             }
-            Command::Kit { has_server } => self.equip(session, has_server, true)?,
+            Command::Resources { has_server } => self.equip(session, has_server, true)?,
             Command::Launch(age, report) => self.report_launch(session, age, report, serial)?,
-            Command::Chore(age, word) => self.finish_chore(session, age, word, serial)?,
+            Command::Query(age, word) => self.finish_query(session, age, word, serial)?,
             Command::Subagent(age, ref utterance) => {
                 let (id, task) = self.work.subagents.iter().nth_back(age)?.clone();
-                session.handle_model_event(id, model::in_turn(utterance, serial, self.conditions));
+                session.report(id, EffectReport::Model(model::in_turn(utterance, serial, self.conditions)));
                 Act::Subagent(task)
             }
             Command::Elicit if self.clients.is_empty() && self.work.launches.is_empty() => return None,
@@ -168,6 +170,8 @@ impl World<'_> {
                     Form { message: format!("form {serial}"), requested_schema: schema(), elicitation_source: None };
                 Act::Elicit(session.elicit(form))
             }
+            Command::Truncate(age) => self.truncate(session, age)?,
+            Command::Fork => return None,
             Command::ChangeRules => {
                 let rules = PermissionRules { deny: Some(vec![format!("rule{serial}")]), ..PermissionRules::default() };
                 session.update(Settings { permission_rules: Some(rules), ..Settings::default() });

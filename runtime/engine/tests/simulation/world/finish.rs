@@ -18,8 +18,8 @@ impl World<'_> {
         self.step(&Step::of(Command::Send(Sending::Plain)))?;
 
         let ledger = self.ledger();
-        let chores_each = if self.conditions.equipped { 4 } else { 1 };
-        for _ in 0..chores_each * (8 + 4 * ledger.messages.len() + 2 * ledger.open_calls().count()) {
+        let queries_each = if self.conditions.equipped { 4 } else { 1 };
+        for _ in 0..queries_each * (8 + 4 * ledger.messages.len() + 2 * ledger.open_calls().count()) {
             let Some(step) = self.cooperate() else { break };
             self.step(&step)?;
         }
@@ -45,18 +45,18 @@ impl World<'_> {
                 Kind::Form => Response::Fill,
             };
             Some(Step::of(Command::Answer { request, with, from_host: true }))
-        } else if ledger.is_kit_due {
-            Some(Step::of(Command::Kit { has_server: true }))
-        } else if self.chores() > 0 {
-            Some(Step::of(Command::Chore(0, Word::Pass)))
+        } else if ledger.are_resources_due {
+            Some(Step::of(Command::Resources { has_server: true }))
+        } else if self.queries() > 0 {
+            Some(Step::of(Command::Query(0, Word::Pass)))
         } else if !ledger.launches.is_empty() {
             Some(Step::of(Command::Launch(0, Report::Success)))
         } else if !ledger.subagent_calls.is_empty() {
             Some(Step::of(Command::Subagent(0, Utterance::Text)))
         } else if self.is_seat_called() {
             Some(Step::of(Command::SeatResult { fails: false }))
-        } else if self.is_aside_called() {
-            Some(Step::of(Command::Aside(Utterance::Text)))
+        } else if self.is_recap_called() {
+            Some(Step::of(Command::Recap(Utterance::Text)))
         } else if self.is_model_called() {
             Some(Step::of(Command::Model(Utterance::Text)))
         } else {

@@ -2,14 +2,14 @@
 
 mod commands;
 mod finish;
+mod history;
 mod model;
 mod store;
 mod work;
 
-use tenuto_engine::{Client, ModelCallId, Opening, Output, Session};
+use tenuto_engine::{Client, Effect, EffectId, ModelAccess, ModelUse, Opening, Output, Session};
 use tenuto_protocol::{
-    CallId, Error, ErrorCode, Event, HandoffPolicy, InfiniteSessions, PermissionRoute, SessionState, Settings,
-    Timestamp,
+    Error, ErrorCode, Event, HandoffPolicy, InfiniteSessions, PermissionRoute, SessionState, Settings, Timestamp,
 };
 use uuid::Uuid;
 
@@ -29,8 +29,8 @@ pub struct World<'a> {
     loaded: Option<Session>,
     clients: Vec<Client>,
     turn: Line,
-    aside: Line,
-    seat_call: Option<CallId>,
+    recap: Line,
+    seat_call: Option<EffectId>,
     work: Work,
     /// No connection outlives its runtime, so client ids count the crashes.
     crashes: u32,
@@ -41,13 +41,13 @@ pub struct World<'a> {
 /// One of the two lines to the model.
 #[derive(Default)]
 struct Line {
-    in_flight: Option<ModelCallId>,
-    dropped: Option<ModelCallId>,
+    in_flight: Option<EffectId>,
+    dropped: Option<EffectId>,
 }
 
 impl Line {
     /// Returns whether that is a change.
-    fn follow(&mut self, wanted: Option<ModelCallId>) -> bool {
+    fn follow(&mut self, wanted: Option<EffectId>) -> bool {
         let is_change = wanted != self.in_flight;
         if is_change {
             self.dropped = std::mem::replace(&mut self.in_flight, wanted).or(self.dropped);
@@ -75,7 +75,7 @@ impl<'a> World<'a> {
             loaded: None,
             clients: Vec::new(),
             turn: Line::default(),
-            aside: Line::default(),
+            recap: Line::default(),
             seat_call: None,
             work: Work::default(),
             crashes: 0,
@@ -108,6 +108,7 @@ impl<'a> World<'a> {
         }
         world.clients.push(client.clone());
         world.commit(vec![exchange(Act::Attach { client, continues: true }, &mut session)])?;
+        session.committed();
         world.follow_work(&mut session)?;
         world.loaded = Some(session);
         Ok(world)
@@ -121,8 +122,8 @@ impl<'a> World<'a> {
         self.turn.in_flight.is_some()
     }
 
-    pub fn is_aside_called(&self) -> bool {
-        self.aside.in_flight.is_some()
+    pub fn is_recap_called(&self) -> bool {
+        self.recap.in_flight.is_some()
     }
 
     pub fn is_seat_called(&self) -> bool {
@@ -141,7 +142,7 @@ impl<'a> World<'a> {
         let clients_before = self.clients.clone();
         let mut session = self.loaded.take().unwrap_or_else(|| self.load());
         let stays_unequipped =
-            self.work.is_kit_due && !step.commands.iter().any(|it| matches!(it, Command::Kit { .. }));
+            self.work.are_resources_due && !step.commands.iter().any(|it| matches!(it, Command::Resources { .. }));
         let mut batch = vec![exchange(Act::Load, &mut session)];
         session.set_time(self.now);
         batch.push(exchange(Act::Time, &mut session));
@@ -160,6 +161,7 @@ impl<'a> World<'a> {
             self.roll_back(&mut session, &batch, clients_before)?;
         } else if step.fate != Fate::CrashBeforeCommit {
             self.commit(batch)?;
+            session.committed();
             self.store.keep_checkpoint(&session)?;
             if self.conditions.equipped && step.fate == Fate::CrashBeforeRelease {
                 self.store.read_back(&session)?;
@@ -168,12 +170,19 @@ impl<'a> World<'a> {
         if matches!(step.fate, Fate::CrashBeforeCommit | Fate::CrashBeforeRelease) {
             return self.crash();
         }
-        let is_new_call = session.model_call().is_some_and(|id| self.turn.in_flight != Some(id));
-        ensure!(!(is_new_call && stays_unequipped), Promise::Resumes, "the model is called before the kit has come");
+        let is_new_call = model_call(&session, ModelUse::Turn).is_some_and(|id| self.turn.in_flight != Some(id));
+        ensure!(
+            !(is_new_call && stays_unequipped),
+            Promise::Resumes,
+            "the model is called before the resources have come"
+        );
         self.follow_work(&mut session)?;
         self.follow_calls(&session)?;
         if !is_lost {
             self.checker.at_rest(self.is_seat_called(), session.next_deadline())?;
+        }
+        if step.commands.contains(&Command::Fork) && !is_lost {
+            self.fork(&session)?;
         }
         let status = session.status();
         self.checker.status(&status)?;
@@ -182,12 +191,12 @@ impl<'a> World<'a> {
             // A driver stays to try the store again.
             _ if is_lost => false,
             SessionState::Parked => true,
-            SessionState::Idle | SessionState::Waiting => step.fate == Fate::Unloaded && self.work.chores.is_empty(),
+            SessionState::Idle | SessionState::Waiting => step.fate == Fate::Unloaded && self.work.queries.is_empty(),
             _ => false,
         };
         if is_unloaded {
             self.checker.unloaded()?;
-            (self.turn.dropped, self.aside.dropped) = (None, None);
+            (self.turn.dropped, self.recap.dropped) = (None, None);
         } else {
             self.loaded = Some(session);
         }
@@ -198,7 +207,7 @@ impl<'a> World<'a> {
         self.checker.coverage.reach_if(self.store.has_checkpoint(), Situation::LoadedFromCheckpoint);
         let mut session =
             Session::new("simulated".into(), self.store.fold(), Uuid::from_u64_pair(0, self.next_serial()));
-        session.set_credentials(self.conditions.credentials);
+        session.set_model_access(ModelAccess { has_provider: false, works_unattended: self.conditions.credentials });
         session.recover(self.now);
         self.work = Work::default();
         self.equip(&mut session, false, false);
@@ -226,28 +235,37 @@ impl<'a> World<'a> {
         clients.retain(|client| !batch.iter().any(|it| matches!(&it.act, Act::Leave(id) if *id == client.id)));
         self.clients = clients.clone();
         let error = Error::new(ErrorCode::StoreFull, "The disk is full.");
-        session.roll_back(self.store.fold(), clients, self.turn.in_flight, &error);
-        self.checker.rolled_back(self.now, &self.clients, &self.work.launches, &session.take_outputs())
+        session.roll_back(self.store.fold(), clients, &error);
+        let launches: Vec<_> = self.work.launches.iter().map(|(_, call)| call.clone()).collect();
+        self.checker.rolled_back(self.now, &self.clients, &launches, batch, &session.take_outputs())
     }
 
     fn crash(&mut self) -> Verdict {
         self.clients.clear();
-        (self.turn, self.aside, self.seat_call, self.work) = Default::default();
+        (self.turn, self.recap, self.seat_call, self.work) = Default::default();
         self.crashes += 1;
         self.checker.crashed();
         Ok(())
     }
 
     fn follow_calls(&mut self, session: &Session) -> Verdict {
-        if self.turn.follow(session.model_call()) {
-            self.checker.model_called(self.turn.in_flight.map(|_| session.model_request()).as_ref())?;
+        let request_of = |id: Option<EffectId>| match session.effect(id?) {
+            Some(Effect::Model(request, _)) => Some(request),
+            _ => None,
+        };
+        if self.turn.follow(model_call(session, ModelUse::Turn)) {
+            self.checker.model_called(request_of(self.turn.in_flight).as_ref())?;
         }
-        if self.aside.follow(session.aside_call()) {
-            self.checker.aside_called(session.aside_request().as_ref())?;
+        if self.recap.follow(model_call(session, ModelUse::Recap)) {
+            self.checker.recap_called(request_of(self.recap.in_flight).as_ref())?;
         }
-        let wanted = session.seat_call();
-        wanted.iter().try_for_each(|call| self.checker.seat_called(call, self.seat_call.as_ref() != Some(&call.id)))?;
-        self.seat_call = wanted.map(|call| call.id);
+        let before = self.seat_call.take();
+        for id in session.effects() {
+            if let Some(Effect::SeatCall(call)) = session.effect(id) {
+                self.checker.seat_called(&call, before != Some(id))?;
+                self.seat_call = Some(id);
+            }
+        }
         Ok(())
     }
 
@@ -259,4 +277,8 @@ impl<'a> World<'a> {
 
 fn exchange(act: Act, session: &mut Session) -> Exchange {
     Exchange { act, outputs: session.take_outputs() }
+}
+
+fn model_call(session: &Session, wanted: ModelUse) -> Option<EffectId> {
+    session.effects().find(|id| matches!(session.effect(*id), Some(Effect::Model(_, purpose)) if purpose == wanted))
 }

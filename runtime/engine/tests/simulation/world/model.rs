@@ -1,4 +1,4 @@
-//! What the model says, in a turn and aside.
+//! What the model says, in a turn and recap.
 
 use serde_json::{Value, json};
 use tenuto_engine::{ModelEvent, ModelFailure, ModelReply, ReplyCall};
@@ -38,7 +38,7 @@ pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> Mo
 }
 
 /// Its `Text` serves as a summary and as a note, and also asks for a call that must not be made.
-pub fn aside(utterance: &Utterance, serial: u64, conditions: Conditions) -> ModelEvent {
+pub fn recap(utterance: &Utterance, serial: u64, conditions: Conditions) -> ModelEvent {
     let calls = Utterance::Calls(vec![("note", Quirk::Sound), ("handoff", Quirk::Sound)]);
     let is_text = *utterance == Utterance::Text;
     let mut event = in_turn(if is_text { &calls } else { utterance }, serial, conditions);

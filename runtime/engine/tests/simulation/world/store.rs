@@ -1,6 +1,6 @@
 //! The log, and what a store keeps beside it: a checkpoint, an index of handles, and a seat's mailbox.
 
-use tenuto_engine::{Session, State};
+use tenuto_engine::{Outline, Session, State};
 use tenuto_protocol::{Address, Envelope, Event, Handle, Mail, MailState, Payload, Timestamp};
 
 use crate::checker::{Promise, Verdict, ensure};
@@ -43,7 +43,7 @@ impl Store {
 
     /// A checkpoint made now, which must be the fold of the log.
     pub fn read_back(&self, session: &Session) -> Verdict<State> {
-        let (read, folded) = (State::from_checkpoint(&session.checkpoint()), self.fold_onto(State::default()));
+        let (read, folded) = (State::from_checkpoint(&session.checkpoint()), self.fold_whole_log());
         let is_same = read.as_ref().is_some_and(|read| self.has_recalled || *read == folded);
         ensure!(is_same, Promise::Resumes, "the checkpoint has {read:?}, and the log {folded:?}");
         Ok(read.unwrap_or_default())
@@ -80,6 +80,14 @@ impl Store {
             error: None,
         };
         (mail, is_repeat)
+    }
+
+    fn fold_whole_log(&self) -> State {
+        let mut outline = Outline::default();
+        self.log.iter().for_each(|event| outline.apply(event));
+        let mut refold = outline.refold();
+        self.log.iter().for_each(|event| refold.apply(event));
+        refold.finish()
     }
 
     fn fold_onto(&self, mut state: State) -> State {

@@ -1,7 +1,7 @@
-//! What a driver has in flight for an equipped session: its kit, launches, chores and sub-agents' model calls.
+//! What a driver has in flight for an equipped session: its resources, launches, queries and sub-agents' model calls.
 
 use serde_json::{Value, json};
-use tenuto_engine::{Callback, Chore, ChoreId, Finding, ModelCallId, Session};
+use tenuto_engine::{Callback, Effect, EffectId, LaunchResult, ModelUse, Question, Report as EffectReport, Session};
 use tenuto_protocol::methods::REQUEST_USER_INPUT;
 use tenuto_protocol::{CallId, Error, ErrorCode, HookOutput, HookParams, HookType, Inspection};
 
@@ -14,55 +14,54 @@ use crate::schedule::{Report, Word};
 #[derive(Default)]
 pub struct Work {
     /// Alive, whether or not they have been stopped.
-    pub launches: Vec<CallId>,
+    pub launches: Vec<(EffectId, CallId)>,
     /// Each with the number of the rules under which it began.
-    pub chores: Vec<(ChoreId, Chore, u32)>,
-    pub subagents: Vec<(ModelCallId, CallId)>,
+    pub queries: Vec<(EffectId, Question, u32)>,
+    pub subagents: Vec<(EffectId, CallId)>,
     pub has_server: bool,
-    pub is_kit_due: bool,
+    pub are_resources_due: bool,
 }
 
 impl World<'_> {
-    pub fn chores(&self) -> usize {
-        self.work.chores.len()
+    pub fn queries(&self) -> usize {
+        self.work.queries.len()
     }
 
     pub(super) fn equip(&mut self, session: &mut Session, has_server: bool, is_complete: bool) -> Option<Act> {
         self.conditions.equipped.then(|| {
-            (self.work.has_server, self.work.is_kit_due) = (has_server, !is_complete);
-            session.equip(offers::kit(self.conditions.rules, has_server, is_complete));
-            Act::Kit
+            (self.work.has_server, self.work.are_resources_due) = (has_server, !is_complete);
+            session.equip(offers::resources(self.conditions.rules, has_server, is_complete));
+            Act::Resources
         })
     }
 
     pub(super) fn follow_work(&mut self, session: &mut Session) -> Verdict {
-        for launch in session.take_launches() {
-            self.checker.launched(&launch)?;
-            self.work.launches.push(launch.id);
-        }
-        self.work.launches.iter().try_for_each(|id| self.checker.launch_followed(id, session.wants_launch(id)))?;
-
-        let Work { chores, subagents, is_kit_due, .. } = &mut self.work;
-        chores.retain(|(id, ..)| session.chores().any(|(wanted, _)| wanted == *id));
-        for (id, chore) in session.chores() {
-            if chores.iter().all(|(started, ..)| *started != id) {
-                chores.push((id, chore.clone(), self.checker.ledger.rules_number));
-            }
-        }
-
-        for (dropped, _) in subagents.extract_if(.., |(id, _)| session.subagent_calls().all(|wanted| wanted != *id)) {
+        let Work { launches, queries, subagents, are_resources_due, .. } = &mut self.work;
+        queries.retain(|(id, ..)| session.wants(*id));
+        for (dropped, _) in subagents.extract_if(.., |(id, _)| !session.wants(*id)) {
             self.turn.dropped = Some(dropped);
         }
-        for id in session.subagent_calls() {
-            if subagents.iter().all(|(started, _)| *started != id) {
-                subagents.push((id, self.checker.subagent_called(session.subagent_request(id).as_ref())?));
+        for id in session.effects() {
+            match session.effect(id) {
+                Some(Effect::Launch(launch)) if launches.iter().all(|(started, _)| *started != id) => {
+                    self.checker.launched(launch)?;
+                    launches.push((id, launch.call.clone()));
+                }
+                Some(Effect::Query(question)) if queries.iter().all(|(started, ..)| *started != id) => {
+                    queries.push((id, question.clone(), self.checker.ledger.rules_number));
+                }
+                Some(Effect::Model(request, ModelUse::Subagent(_))) if subagents.iter().all(|(it, _)| *it != id) => {
+                    subagents.push((id, self.checker.subagent_called(Some(&request))?));
+                }
+                _ => {}
             }
         }
-        let is_question = |chore: &Chore| matches!(chore, Chore::Callback(it) if it.method == REQUEST_USER_INPUT);
+        launches.iter().try_for_each(|(id, call)| self.checker.launch_followed(call, session.wants(*id)))?;
+        let is_question = |query: &Question| matches!(query, Question::Callback(it) if it.method == REQUEST_USER_INPUT);
         let ledger = &mut self.checker.ledger;
         ledger.subagent_calls = subagents.iter().map(|(_, task)| task.clone()).collect();
-        ledger.is_kit_due = *is_kit_due;
-        ledger.is_chore_due = chores.iter().any(|(_, chore, _)| !is_question(chore));
+        ledger.are_resources_due = *are_resources_due;
+        ledger.is_query_due = queries.iter().any(|(_, query, _)| !is_question(query));
         Ok(())
     }
 
@@ -75,44 +74,53 @@ impl World<'_> {
     ) -> Option<Act> {
         let index = self.work.launches.len().checked_sub(age + 1)?;
         if report == Report::Output {
-            session.launch_said(&self.work.launches[index], "é".into());
+            session.report(self.work.launches[index].0, EffectReport::Output("é".into()));
             return Some(Act::LaunchSaid);
         }
-        let id = self.work.launches.remove(index);
-        session.finish_launch(&id, format!("output {serial}"), Vec::new(), report == Report::Failure);
+        let (effect, id) = self.work.launches.remove(index);
+        let result = LaunchResult {
+            text: format!("output {serial}"),
+            is_error: report == Report::Failure,
+            ..Default::default()
+        };
+        session.report(effect, EffectReport::Ended(result));
         Some(Act::LaunchEnded(id))
     }
 
-    pub(super) fn finish_chore(&mut self, session: &mut Session, age: usize, word: Word, serial: u64) -> Option<Act> {
-        let index = self.work.chores.len().checked_sub(age + 1)?;
-        if let Chore::Callback(Callback { client, .. }) = &self.work.chores[index].1 {
+    pub(super) fn finish_query(&mut self, session: &mut Session, age: usize, word: Word, serial: u64) -> Option<Act> {
+        let index = self.work.queries.len().checked_sub(age + 1)?;
+        if let Question::Callback(Callback { client, .. }) = &self.work.queries[index].1 {
             self.clients.iter().find(|attached| attached.id == *client)?;
         }
-        let (id, chore, rules_number) = self.work.chores.remove(index);
+        let (id, query, rules_number) = self.work.queries.remove(index);
         let replied = |reply| {
-            Finding::Reply(if word == Word::Fail {
+            EffectReport::Reply(if word == Word::Fail {
                 Err(Error::new(ErrorCode::Failure, "It broke."))
             } else {
                 Ok(reply)
             })
         };
-        let (finding, act) = match chore {
-            Chore::Inspect { name, arguments, .. } => {
+        let (finding, act) = match query {
+            Question::Inspect { name, arguments, .. } => {
                 let verdict = verdict(word).filter(|_| self.conditions.rules);
                 let found =
                     Inspection { verdict: verdict.clone(), session_rules: vec![name.clone()], ..Inspection::default() };
-                (Finding::Inspection(found), Act::Inspected(Inspected { tool: name, arguments, verdict, rules_number }))
+                (
+                    EffectReport::Inspection(Box::new(found)),
+                    Act::Inspected(Inspected { tool: name, arguments, verdict, rules_number }),
+                )
             }
-            Chore::Callback(Callback { method: REQUEST_USER_INPUT, .. }) => {
+            Question::Check(order) => (EffectReport::Checked(order.run()), Act::Time),
+            Question::Callback(Callback { method: REQUEST_USER_INPUT, .. }) => {
                 (replied(json!({ "answer": format!("words {serial}") })), Act::Respond)
             }
-            Chore::Callback(Callback { params, .. }) => {
+            Question::Callback(Callback { params, .. }) => {
                 let output = hook_output(&serde_json::from_value(params).unwrap(), word, serial);
                 let said: HookOutput = serde_json::from_value(output.clone()).unwrap();
                 (replied(json!({ "output": output })), Act::Hook((word != Word::Fail).then(|| said.into())))
             }
         };
-        session.finish_chore(id, finding);
+        session.report(id, finding);
         Some(act)
     }
 }

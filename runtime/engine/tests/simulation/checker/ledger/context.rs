@@ -5,7 +5,7 @@ use tenuto_protocol::{CallId, MessageId, Payload};
 use super::Ledger;
 use crate::checker::Act;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Said {
     User(MessageId),
     Assistant { text: String, calls: Vec<CallId> },
@@ -32,8 +32,8 @@ pub struct Renewal {
     pub met_failed_commit: bool,
 }
 
-/// The aside call in flight.
-pub struct Aside {
+/// The recap call in flight.
+pub struct Recap {
     /// Of the compaction or handoff that it was made for.
     pub began_at: usize,
     pub shown: Vec<Part>,
@@ -55,9 +55,9 @@ impl Ledger {
         self.unanswered_turn.is_some() || self.open_calls().any(|call| !call.is_direct)
     }
 
-    pub(super) fn stop_aside(&mut self) {
+    pub(super) fn stop_recap(&mut self) {
         self.compaction.iter_mut().for_each(|compaction| compaction.is_cut_off = true);
-        self.aside.iter_mut().for_each(|aside| aside.is_stopped = true);
+        self.recap.iter_mut().for_each(|recap| recap.is_stopped = true);
     }
 
     pub(super) fn note_context(&mut self, act: &Act, payload: &Payload) {
@@ -66,8 +66,8 @@ impl Ledger {
             Payload::CompactionStart(_) => self.compaction = begin(None),
             Payload::CompactionComplete(complete) => {
                 self.compaction = None;
-                if let Some((text, aside)) = complete.summary_content.clone().zip(self.aside.as_ref()) {
-                    let count = Part::count_said(&aside.shown[..complete.messages_removed]);
+                if let Some((text, recap)) = complete.summary_content.clone().zip(self.recap.as_ref()) {
+                    let count = Part::count_said(&recap.shown[..complete.messages_removed]);
                     self.replace(count, Said::Summary { text, first_request: self.first_request().map(String::from) });
                     self.compactions += 1;
                 }

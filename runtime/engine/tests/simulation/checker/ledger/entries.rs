@@ -19,7 +19,7 @@ impl Ledger {
             Act::Load => false,
             Act::Wake | Act::HandOff | Act::Model(_) | Act::Subagent(_) | Act::SeatResult => true,
             Act::Mail { .. } if self.seat.is_some() => true,
-            Act::Aside(_) if self.compaction.is_none() => true,
+            Act::Recap(_) if self.compaction.is_none() => true,
             _ => self.is_stirred,
         };
         match act {
@@ -54,7 +54,7 @@ impl Ledger {
                 (self.has_run_overflowed, self.model_call) = (true, Some(None));
                 self.refusals += 1;
             }
-            Act::Abort => self.stop_aside(),
+            Act::Abort => self.stop_recap(),
             Act::LaunchEnded(id) => self.launches.retain(|alive| alive != id),
             Act::Inspected(inspected) => self.inspections.push(inspected.clone()),
             Act::Execute { reply: Ok(call), .. } | Act::Elicit(Ok(call)) => self.callers.push(call.clone()),
@@ -66,7 +66,7 @@ impl Ledger {
             Act::Interrupt => self.marker_set_in = Some(self.exchange),
             Act::Suspend => {
                 self.is_queue_held = true;
-                self.stop_aside();
+                self.stop_recap();
             }
             Act::Park => self.park(),
             Act::ApproveAll(enabled) => self.approves_all = *enabled,
@@ -107,9 +107,9 @@ impl Ledger {
         self.is_unloaded = true;
         self.park();
         self.windows.clear();
-        (self.launches, self.subagent_calls, self.is_chore_due, self.is_kit_due) = Default::default();
+        (self.launches, self.subagent_calls, self.is_query_due, self.are_resources_due) = Default::default();
         self.callers.clear();
-        (self.model_call, self.aside, self.streamed) = (None, None, None);
+        (self.model_call, self.recap, self.streamed) = (None, None, None);
     }
 
     fn pass_time(&mut self, now: Timestamp) {
@@ -126,7 +126,7 @@ impl Ledger {
         self.clients.clear();
         self.note_orphans();
         self.model_call = self.model_call.map(|_| None);
-        self.stop_aside();
+        self.stop_recap();
         (self.is_dormant, self.is_idle_owed, self.refusals) = (true, false, 0);
     }
 
@@ -157,7 +157,15 @@ impl Ledger {
             Payload::Unseated(_) => self.seat = None,
 
             Payload::MessageQueued(queued) => self.accept(act, &queued.message_id),
-            Payload::UserMessage(message) => self.deliver(act, message),
+            Payload::UserMessage(message) => {
+                let before = (self.conversation.clone(), self.answered, self.first_request.clone(), self.compactions);
+                self.before_runs.insert(self.event_ids.len() as u64, before);
+                self.deliver(act, message);
+            }
+            Payload::Truncated(cut) => {
+                (self.conversation, self.answered, self.first_request, self.compactions) =
+                    self.before_runs[&cut.from_seq].clone();
+            }
             Payload::TurnStart(_) => (self.unanswered_turn, self.refusals) = (Some(self.event_ids.len()), 0),
             Payload::TurnEnd(_) => self.unanswered_turn = None,
             Payload::MessageDelta(delta) => {
@@ -196,6 +204,7 @@ impl Ledger {
                 parent: start.parent_call_id.clone(),
                 conversation: Vec::new(),
                 is_handed_over: false,
+                is_halted: false,
                 is_direct: start.originating_message_id.is_none(),
                 made_in: self.exchange,
                 deadline: start.deadline,

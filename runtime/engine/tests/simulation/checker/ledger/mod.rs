@@ -11,7 +11,7 @@ use tenuto_protocol::{
     PermissionRules, RequestId, Timestamp, ToolCallId, ToolSpec,
 };
 
-pub use self::context::{Aside, Part, Renewal, Said};
+pub use self::context::{Part, Recap, Renewal, Said};
 pub use self::work::{Inspected, Spent};
 
 /// Fields that end in `_in` hold the number of an exchange.
@@ -42,9 +42,9 @@ pub struct Ledger {
     pub launches: Vec<CallId>,
     /// The tasks whose sub-agents have a model call in flight.
     pub subagent_calls: Vec<CallId>,
-    pub is_kit_due: bool,
+    pub are_resources_due: bool,
     /// A hook or an inspection is under way.
-    pub is_chore_due: bool,
+    pub is_query_due: bool,
     pub open_hooks: Vec<String>,
     pub inspections: Vec<Inspected>,
     /// By the current run.
@@ -65,6 +65,8 @@ pub struct Ledger {
     /// How much of it the model has answered, or need not since its run is over.
     pub answered: usize,
     first_request: Option<MessageId>,
+    /// By the `seq` at which a run began, what a truncation from there returns to.
+    before_runs: std::collections::HashMap<u64, (Vec<Said>, usize, Option<MessageId>, u32)>,
     pub compaction: Option<Renewal>,
     /// Since the last handoff.
     pub compactions: u32,
@@ -73,7 +75,7 @@ pub struct Ledger {
     pub cleared_in: u64,
     /// The `/handoff` whose handoff was the last to end.
     pub ended_command: Option<MessageId>,
-    pub aside: Option<Aside>,
+    pub recap: Option<Recap>,
     pub has_run_overflowed: bool,
     /// Of this turn's request, as too long, since the context last shrank or the call was cut off.
     pub refusals: u32,
@@ -139,6 +141,8 @@ pub struct Call {
     /// For a task, its sub-agent's context.
     pub conversation: Vec<Said>,
     pub is_handed_over: bool,
+    /// It was at work when a stop came that could not be stored.
+    pub is_halted: bool,
     pub is_direct: bool,
     pub made_in: u64,
     pub deadline: Option<Timestamp>,
@@ -286,7 +290,7 @@ impl Ledger {
     /// Nothing excuses the session from taking its next step.
     pub fn must_move(&self) -> bool {
         let goes_on_alone = self.has_credentials && self.is_stirred && !self.is_dormant && !self.has_hooks;
-        let waits = !self.windows.is_empty() || self.is_kit_due || self.is_chore_due || self.dying().is_some();
+        let waits = !self.windows.is_empty() || self.are_resources_due || self.is_query_due || self.dying().is_some();
         (goes_on_alone || !self.clients.is_empty()) && !waits
     }
 

@@ -6,6 +6,7 @@ use tenuto_protocol::{
 };
 
 use super::{Call, Kind, Ledger, Request, Said};
+use crate::checker::{Act, Exchange};
 
 #[derive(Clone, Debug)]
 pub struct Inspected {
@@ -35,6 +36,25 @@ impl Ledger {
     /// A launch that was stopped, and is still alive.
     pub fn dying(&self) -> Option<&Call> {
         self.launches.iter().filter_map(|id| self.call(id)).find(|call| call.ending.is_some())
+    }
+
+    /// A stop ends the work that it covers, even if its commit fails.
+    pub fn note_unstored_stops(&mut self, lost: &[Exchange]) {
+        let is_parked = !self.is_dormant && lost.iter().any(|exchange| matches!(exchange.act, Act::Park));
+        let mut halted = if is_parked { self.launches.clone() } else { Vec::new() };
+        for event in lost.iter().flat_map(Exchange::stored) {
+            match &event.payload {
+                Payload::ToolComplete(it) if self.launches.contains(&it.call_id) => halted.push(it.call_id.clone()),
+                Payload::ExternalToolCompleted(it)
+                    if it.stopped.is_some()
+                        && self.request(&it.request_id).is_some_and(|it| it.host.is_some() && !it.is_orphan) =>
+                {
+                    halted.push(it.call_id.clone());
+                }
+                _ => {}
+            }
+        }
+        halted.iter().for_each(|id| self.call_mut(id).is_halted = true);
     }
 
     /// The latest, of its arguments as they are, under the rules as they are.

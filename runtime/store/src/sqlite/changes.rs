@@ -1,11 +1,13 @@
 //! SQLite cannot tell one process of another's write, so each has to look.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::Database;
 use crate::News;
 use crate::failure::Attempt;
-use crate::news::Newsroom;
+use crate::news::Subscribers;
 use crate::sql::Sql;
 
 const LOOK_EVERY: Duration = Duration::from_millis(25);
@@ -17,8 +19,8 @@ const TELL_EVERYONE: Duration = Duration::from_secs(1);
 /// With more new events than this, telling everyone is cheaper than finding whom they concern.
 const EVENTS_SEARCHED: u64 = 10_000;
 
-pub(super) struct Lookout {
-    newsroom: Newsroom,
+pub(super) struct ChangeWatcher {
+    subscribers: Subscribers,
     data_version: i64,
     /// The last event that has been looked at.
     arrival: u64,
@@ -27,10 +29,10 @@ pub(super) struct Lookout {
     everyone_at: Option<Instant>,
 }
 
-impl Lookout {
-    pub fn new(newsroom: Newsroom) -> Self {
+impl ChangeWatcher {
+    pub fn new(subscribers: Subscribers) -> Self {
         let now = Instant::now();
-        Self { newsroom, data_version: 0, arrival: 0, last_look: now, last_write: now, everyone_at: None }
+        Self { subscribers, data_version: 0, arrival: 0, last_look: now, last_write: now, everyone_at: None }
     }
 
     pub fn pause(&self) -> Duration {
@@ -50,7 +52,7 @@ impl Lookout {
         }
         self.last_look = Instant::now();
         if self.everyone_at.take_if(|due| *due <= self.last_look).is_some() {
-            self.newsroom.publish(None, &News::Anything);
+            self.subscribers.publish(None, &News::Anything);
         }
     }
 
@@ -62,18 +64,18 @@ impl Lookout {
         self.note_write();
         self.everyone_at.get_or_insert(self.last_write + TELL_EVERYONE);
         for news in [News::Relay, News::Feed, News::Mail, News::Unloaded] {
-            self.newsroom.publish(None, &news);
+            self.subscribers.publish(None, &news);
         }
         let end = database.sql.query_row("SELECT coalesce(max(arrival), 0) FROM events", [], |row| row.get(0))?;
         let before = std::mem::replace(&mut self.arrival, end);
         if end < before || end - before > EVENTS_SEARCHED {
-            self.newsroom.publish(None, &News::Anything);
+            self.subscribers.publish(None, &News::Anything);
             return Ok(());
         }
         let changed =
             "SELECT tenant, id FROM sessions WHERE key IN (SELECT session FROM events NOT INDEXED WHERE arrival > ?1)";
         for row in database.query(changed, &[&before])? {
-            self.newsroom.publish(Some(row.text(0)?), &News::Session(row.get(1)?));
+            self.subscribers.publish(Some(row.text(0)?), &News::Session(row.get(1)?));
         }
         Ok(())
     }

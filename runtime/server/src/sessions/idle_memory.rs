@@ -11,33 +11,33 @@ const SESSION_BYTES: usize = 32 * 1024;
 const COPIES_OF_A_CONTEXT: usize = 3;
 
 /// Memory is the process's, so all tenants share this.
-static SHELF: Mutex<Shelf> = Mutex::new(Shelf { bytes: 0, last_number: 0, places: BTreeMap::new() });
+static IDLE: Mutex<IdleSessions> = Mutex::new(IdleSessions { bytes: 0, last_number: 0, shares: BTreeMap::new() });
 
-struct Shelf {
+struct IdleSessions {
     bytes: usize,
     last_number: u64,
     /// Oldest first. Dropping a sender tells its session to go.
-    places: BTreeMap<u64, (usize, oneshot::Sender<()>)>,
+    shares: BTreeMap<u64, (usize, oneshot::Sender<()>)>,
 }
 
-/// A session leaves the shelf by dropping this.
-pub(super) struct Place {
+/// A session stops counting as idle by dropping this.
+pub(super) struct IdleShare {
     number: u64,
     lost: oneshot::Receiver<()>,
 }
 
-impl Place {
+impl IdleShare {
     pub fn take(context_bytes: usize, room: usize) -> Self {
         let (bytes, (keeper, lost)) = (SESSION_BYTES + COPIES_OF_A_CONTEXT * context_bytes, oneshot::channel());
-        let shelf = &mut *SHELF.lock();
-        (shelf.bytes, shelf.last_number) = (shelf.bytes + bytes, shelf.last_number + 1);
-        shelf.places.insert(shelf.last_number, (bytes, keeper));
-        while shelf.bytes > room
-            && let Some((_, (freed, _))) = shelf.places.pop_first()
+        let idle = &mut *IDLE.lock();
+        (idle.bytes, idle.last_number) = (idle.bytes + bytes, idle.last_number + 1);
+        idle.shares.insert(idle.last_number, (bytes, keeper));
+        while idle.bytes > room
+            && let Some((_, (freed, _))) = idle.shares.pop_first()
         {
-            shelf.bytes -= freed;
+            idle.bytes -= freed;
         }
-        Self { number: shelf.last_number, lost }
+        Self { number: idle.last_number, lost }
     }
 
     pub async fn crowded_out(mut self) {
@@ -45,9 +45,9 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for IdleShare {
     fn drop(&mut self) {
-        let shelf = &mut *SHELF.lock();
-        shelf.bytes -= shelf.places.remove(&self.number).map_or(0, |(bytes, _)| bytes);
+        let idle = &mut *IDLE.lock();
+        idle.bytes -= idle.shares.remove(&self.number).map_or(0, |(bytes, _)| bytes);
     }
 }

@@ -1,19 +1,19 @@
 //! Which tools, skills and agents each agent of a session has, and so what its model is sent.
 
-use tenuto_protocol::{ASK_USER, CallId, CustomAgent, PermissionRoute, Skill, ToolSpec};
+use tenuto_protocol::{ASK_USER, CallId, CustomAgent, Effect, PermissionRoute, Skill, ToolSpec};
 
-use super::Session;
+use super::Situation;
+use crate::ModelRequest;
 use crate::builtin::{self, SKILL, TASK};
 use crate::prompt::Prompt;
-use crate::state::{Call, Subagent};
+use crate::state::{AgentId, Call, Subagent};
 use crate::tools::{self, Source};
-use crate::{Kit, ModelRequest};
 
 /// What a filter may call a tool.
 struct Names<'a> {
     source: Source,
     name: &'a str,
-    /// As [`Session::plain_name`] gives it.
+    /// As [`Situation::plain_name`] gives it.
     plain: Option<(String, bool)>,
 }
 
@@ -29,65 +29,55 @@ impl Names<'_> {
     }
 }
 
-impl Session {
-    /// Takes the place of the last kit. An incomplete one holds back whatever would need the rest.
-    pub fn equip(&mut self, kit: Kit) {
-        self.kit = kit;
-        self.advance();
-    }
-
-    pub fn model_request(&self) -> ModelRequest<'_> {
-        self.request_of(None)
-    }
-
+impl Situation {
     /// The `<server>-<tool>` of an MCP tool that the model knows by an alias, and whether another tool has that name.
     pub fn plain_name(&self, alias: &str) -> Option<(String, bool)> {
-        let tool = self.kit.mcp_tool(alias)?;
+        let tool = self.env.resources.mcp_tool(alias)?;
         let plain = Some(format!("{}-{}", tool.server, tool.name)).filter(|plain| plain != alias)?;
         let is_shared = self.find_tool(&plain).is_some();
         Some((plain, is_shared))
     }
 
     /// The session's own agents hide those of the workspace.
-    pub(super) fn custom_agents(&self) -> impl Iterator<Item = &CustomAgent> {
+    pub(crate) fn custom_agents(&self) -> impl Iterator<Item = &CustomAgent> {
         let own = self.state.setup.settings.custom_agents.as_deref().unwrap_or_default();
-        own.iter().chain(self.kit.agents.iter().filter(|found| own.iter().all(|it| it.name != found.name)))
+        own.iter().chain(self.env.resources.agents.iter().filter(|found| own.iter().all(|it| it.name != found.name)))
     }
 
-    pub(super) fn role(&self) -> Option<&CustomAgent> {
+    pub(crate) fn role(&self) -> Option<&CustomAgent> {
         let name = self.state.setup.settings.agent.as_ref()?;
         self.custom_agents().find(|agent| agent.name == *name)
     }
 
     /// Those that can be given a task.
-    pub(super) fn delegates(&self) -> impl Iterator<Item = &CustomAgent> {
+    pub(crate) fn delegates(&self) -> impl Iterator<Item = &CustomAgent> {
         let excluded = self.state.setup.settings.excluded_builtin_agents.as_deref().unwrap_or_default();
         let is_offered = |name| !excluded.contains(name) && self.custom_agents().all(|it| it.name != *name);
         let built_in = builtin::agents().iter().filter(move |agent| is_offered(&agent.name));
         self.custom_agents().filter(|agent| agent.infer != Some(false)).chain(built_in)
     }
 
-    pub(super) fn skills(&self) -> impl Iterator<Item = &Skill> {
+    pub(crate) fn skills(&self) -> impl Iterator<Item = &Skill> {
         let disabled = self.state.setup.settings.disabled_skills.as_deref().unwrap_or_default();
-        self.kit.skills.iter().filter(|skill| !disabled.contains(&skill.name))
+        self.env.resources.skills.iter().filter(|skill| !disabled.contains(&skill.name))
     }
 
-    pub(super) fn skills_for_model(&self) -> impl Iterator<Item = &Skill> {
+    pub(crate) fn skills_for_model(&self) -> impl Iterator<Item = &Skill> {
         self.skills().filter(|skill| !skill.manual_only)
     }
 
     /// Of two tools with one name, a client's hides any other.
-    pub(super) fn find_tool(&self, name: &str) -> Option<(Source, &ToolSpec)> {
+    pub(crate) fn find_tool(&self, name: &str) -> Option<(Source, &ToolSpec)> {
         self.all_tools().find(|(_, tool)| tool.name == name)
     }
 
     /// Only a tool from where the call was first meant for: an approval of a client's `bash` is none of ours.
-    pub(super) fn tool_of(&self, call: &Call) -> Option<(Source, &ToolSpec)> {
+    pub(crate) fn tool_of(&self, call: &Call) -> Option<(Source, &ToolSpec)> {
         let is_meant = |source| source == call.source || (source, call.source) == (Source::Seat, Source::Custom);
         self.all_tools().find(|(source, tool)| tool.name == call.name && is_meant(*source))
     }
 
-    pub(super) fn passes_filters(&self, call: &Call) -> bool {
+    pub(crate) fn passes_filters(&self, call: &Call) -> bool {
         let source = self.tool_of(call).map_or(call.source, |(source, _)| source);
         match call.is_direct() {
             true => self.is_available(&self.names_of(source, &call.name)),
@@ -95,17 +85,17 @@ impl Session {
         }
     }
 
-    pub(super) fn subagent(&self, task: Option<&CallId>) -> Option<&Subagent> {
+    pub(crate) fn subagent(&self, task: Option<&CallId>) -> Option<&Subagent> {
         self.state.subagents.iter().find(|agent| Some(&agent.task) == task)
     }
 
-    /// For a sub-agent, or else for the session's own agent.
-    pub(super) fn request_of<'a>(&'a self, subagent: Option<&'a Subagent>) -> ModelRequest<'a> {
+    pub(crate) fn request_of(&self, agent: &AgentId) -> ModelRequest<'_> {
+        let subagent = self.subagent(agent.task());
         let settings = &self.state.setup.settings;
         let roles = || subagent.map(|it| &it.role).into_iter().chain(self.role());
         let role_model = roles().find_map(|role| role.model.as_deref());
         let tools = self.tools_for(subagent);
-        let transformed = self.transformed.as_ref().map(|(_, sections)| sections);
+        let transformed = self.volatile.findings.transformed.as_ref().map(|transformed| &transformed.1);
         let format = self.state.run.as_ref().and_then(|run| run.format.as_ref()).filter(|_| subagent.is_none());
         let capabilities = settings.model_capabilities.filter(|_| role_model.is_none());
         let mut system = self.prompt(subagent, &tools).text(transformed);
@@ -126,25 +116,26 @@ impl Session {
         }
     }
 
-    pub(super) fn prompt<'a>(&'a self, subagent: Option<&'a Subagent>, tools: &[&ToolSpec]) -> Prompt<'a> {
+    pub(crate) fn prompt<'a>(&'a self, subagent: Option<&'a Subagent>, tools: &[&ToolSpec]) -> Prompt<'a> {
         let has = |name: &str| self.state.hosted_tool(name).is_none() && tools.iter().any(|tool| tool.name == name);
         let role = subagent.map(|it| &it.role).or(self.role());
+        let builtins = || self.env.resources.builtins.specs.iter().filter(|tool| has(&tool.name));
         let loaded = role.and_then(|role| role.skills.as_deref()).unwrap_or_default();
         Prompt {
             settings: &self.state.setup.settings,
             seated: self.state.seat.as_ref().filter(|_| subagent.is_none()),
             role,
             is_subagent: subagent.is_some(),
-            reads_files: has("view") || has("grep"),
-            changes_files: has("edit") || has("bash"),
-            instructions: &self.kit.instructions,
+            reads_files: builtins().any(|tool| tool.effect() == Effect::Read),
+            changes_files: builtins().any(|tool| tool.effect() != Effect::Read),
+            instructions: &self.env.resources.instructions,
             loaded_skills: self.skills().filter(|skill| loaded.contains(&skill.name)).collect(),
             offered_skills: if has(SKILL) { self.skills_for_model().collect() } else { Vec::new() },
             offered_agents: if has(TASK) { self.delegates().collect() } else { Vec::new() },
         }
     }
 
-    pub(super) fn tools_for(&self, subagent: Option<&Subagent>) -> Vec<&ToolSpec> {
+    pub(crate) fn tools_for(&self, subagent: Option<&Subagent>) -> Vec<&ToolSpec> {
         let is_hidden = |source, name: &str| source != Source::Custom && self.state.hosted_tool(name).is_some();
         let offered = self.all_tools().filter(|(source, tool)| {
             let is_for_seat =
@@ -158,8 +149,12 @@ impl Session {
     fn all_tools(&self) -> impl Iterator<Item = (Source, &ToolSpec)> {
         let hosted = self.state.setup.tools.iter().map(|tool| (Source::Custom, tool));
         let of_seat = self.state.seat.iter().flat_map(|_| builtin::seat_tools()).map(|tool| (Source::Seat, tool));
-        let built_in = self.kit.tools.iter().chain(builtin::agent_tools()).map(|tool| (Source::Builtin, tool));
-        hosted.chain(of_seat).chain(built_in).chain(self.kit.mcp_tools.iter().map(|tool| (Source::Mcp, &tool.spec)))
+        let built_in =
+            self.env.resources.builtins.specs.iter().chain(builtin::agent_tools()).map(|tool| (Source::Builtin, tool));
+        hosted
+            .chain(of_seat)
+            .chain(built_in)
+            .chain(self.env.resources.mcp_tools.iter().map(|tool| (Source::Mcp, &tool.spec)))
     }
 
     fn names_of<'a>(&self, source: Source, name: &'a str) -> Names<'a> {
@@ -186,7 +181,7 @@ impl Session {
             (Source::Builtin, TASK) => subagent.is_none() && self.delegates().next().is_some(),
             (Source::Seat, _) => subagent.is_none(),
             (Source::Mcp, _) => {
-                let owner = self.kit.mcp_tool(name).and_then(|tool| tool.agent.as_ref());
+                let owner = self.env.resources.mcp_tool(name).and_then(|tool| tool.agent.as_ref());
                 owner.is_none_or(|owner| role.is_some_and(|role| role.name == *owner))
             }
             _ => true,

@@ -4,11 +4,8 @@ use serde_json::Value;
 use tenuto_protocol::{CustomAgent, Instructions, Skill, ToolSpec};
 
 #[derive(Clone, Debug, Default)]
-pub struct Kit {
-    /// The tools that work on files and processes.
-    pub tools: &'static [ToolSpec],
-    /// Gives the parameters of a call of one of `tools` their documented names, which hooks and approvers look for.
-    pub respell: Option<fn(&str, Value) -> Value>,
+pub struct Resources {
+    pub builtins: Builtins,
     /// The operator has permission rules, so every call must be inspected.
     pub has_rules: bool,
     /// What is still being read or started: an MCP server's name, or nothing for the workspace's files. While there
@@ -20,11 +17,21 @@ pub struct Kit {
     pub agents: Vec<CustomAgent>,
 }
 
+/// The tools that work on files and processes. The engine knows none of them by name.
+#[derive(Clone, Copy, Debug)]
+pub struct Builtins {
+    pub specs: &'static [ToolSpec],
+    /// Gives the parameters of a call their documented names, which hooks and approvers look for.
+    pub respell: fn(&str, Value) -> Value,
+    /// Whether the tool of this name writes the one file that it is given.
+    pub is_file_writer: fn(&str) -> bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct McpOffer {
     pub spec: ToolSpec,
     pub server: String,
-    /// As the server calls it.
+    /// The server's own name for it.
     pub name: String,
     pub title: String,
     pub read_only: bool,
@@ -32,12 +39,24 @@ pub struct McpOffer {
     pub agent: Option<String>,
 }
 
-impl Kit {
+impl Resources {
     pub(crate) fn is_complete(&self) -> bool {
         self.awaited.is_empty()
     }
 
     pub(crate) fn mcp_tool(&self, name: &str) -> Option<&McpOffer> {
         self.mcp_tools.iter().find(|tool| tool.spec.name == name)
+    }
+}
+
+impl Builtins {
+    pub(crate) fn writes_a_file(&self, name: &str) -> bool {
+        (self.is_file_writer)(name)
+    }
+}
+
+impl Default for Builtins {
+    fn default() -> Self {
+        Self { specs: &[], respell: |_, arguments| arguments, is_file_writer: |_| false }
     }
 }

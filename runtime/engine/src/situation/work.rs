@@ -1,0 +1,75 @@
+//! The one way by which effects leave: what a driver should have under way.
+
+use super::Situation;
+use crate::effects::{Effect, EffectId, Launch, ModelUse, Recap, SeatCall, Work};
+use crate::state::AgentId;
+use crate::{ModelRequest, SeatTool, builtin};
+
+impl Situation {
+    /// What should be under way once the last step is committed, oldest first.
+    pub fn effects(&self) -> impl Iterator<Item = EffectId> {
+        self.volatile.effects.iter().map(|(id, _)| id).filter(|id| self.wants(*id))
+    }
+
+    /// The driver must stop an effect that is no longer wanted. None is ever wanted again.
+    pub fn wants(&self, id: EffectId) -> bool {
+        match self.volatile.effects.get(id) {
+            None => false,
+            Some(Work::Launch(launch)) => !self.is_stopped(launch),
+            Some(Work::Query(open)) => open.question.is_some(),
+            Some(Work::Turn(_) | Work::Recap(_) | Work::SeatCall(_)) => true,
+        }
+    }
+
+    /// Says how to start an effect. A model's request is worked out on each call.
+    pub fn effect(&self, id: EffectId) -> Option<Effect<'_>> {
+        Some(match self.volatile.effects.get(id)? {
+            Work::Turn(agent) => {
+                Effect::Model(self.request_of(agent), agent.task().map_or(ModelUse::Turn, ModelUse::Subagent))
+            }
+            Work::Recap(recap) => Effect::Model(self.request_for_recap(recap), ModelUse::Recap),
+            Work::Query(open) => Effect::Query(open.question.as_ref()?),
+            Work::Launch(launch) => Effect::Launch(launch),
+            Work::SeatCall(id) => {
+                let call = self.state.open_call(id)?;
+                Effect::SeatCall(SeatCall {
+                    id: id.clone(),
+                    tool: SeatTool::named(&call.name)?,
+                    arguments: call.arguments.clone(),
+                    seat: self.seat()?.clone(),
+                    hops: self.hops_of(call),
+                })
+            }
+        })
+    }
+
+    fn request_for_recap<'a>(&'a self, recap: &'a Recap) -> ModelRequest<'a> {
+        let tools = if recap.summary.is_none() { vec![builtin::handoff()] } else { Vec::new() };
+        ModelRequest { tools, history: &recap.input, stream: false, output: None, ..self.request_of(&AgentId::Own) }
+    }
+
+    /// Whether some model call is under way, or about to be.
+    pub fn is_calling_model(&self) -> bool {
+        self.volatile.effects.iter().any(|(_, work)| matches!(work, Work::Turn(_) | Work::Recap(_)))
+    }
+
+    /// Whether this effect writes a handoff's note, whose brief needs [`set_workers`](crate::Session::set_workers).
+    pub fn is_note(&self, id: EffectId) -> bool {
+        matches!(self.volatile.effects.get(id), Some(Work::Recap(Recap { summary: None, .. })))
+    }
+
+    /// Whether a process may still be at work that a stop or a park has covered.
+    pub fn is_stopping(&self) -> bool {
+        self.volatile.grace_until.is_some()
+            || self.volatile.effects.launches().any(|(_, launch)| self.is_stopped(launch))
+    }
+
+    /// Nothing starts while what a stop has covered may still be at work.
+    pub(crate) fn is_cleaning_up(&self) -> bool {
+        !self.volatile.cleanups.is_empty() || self.is_stopping()
+    }
+
+    fn is_stopped(&self, launch: &Launch) -> bool {
+        self.state.open_call(&launch.call).is_none() || self.volatile.losses.halted.contains(&launch.call)
+    }
+}

@@ -1,0 +1,277 @@
+//! What can be asked of a session from any connection, whichever runtime has it, and the one way of asking.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use tenuto_engine::{Answer, AnswerCheck, CheckOrder};
+use tenuto_protocol::{
+    Actor, Address, Answered, CompactionComplete, Error, ErrorCode, Handle, Message, RequestId, Result, Seated,
+    SendParams, Sent, SessionId, Settings, Timestamp, ToolCallId, limits,
+};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use crate::methods::messages::send_here;
+use crate::sessions::{Live, Needs, bug};
+use crate::{Runtime, relay};
+
+/// It can be written to the store, and so be left for the runtime that has the session.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Command {
+    Send(Box<Message>),
+    Answer {
+        request: RequestId,
+        answer: Box<Answer>,
+        by: Actor,
+    },
+    Cancel {
+        call: ToolCallId,
+        by: Actor,
+    },
+    Interrupt {
+        by: Actor,
+    },
+    Abort {
+        by: Actor,
+    },
+    Suspend {
+        by: Actor,
+    },
+    Park,
+    Compact {
+        instructions: Option<String>,
+    },
+    HandOff,
+    Recharter {
+        seat: Address,
+        charter: String,
+    },
+    Unseat {
+        seat: Address,
+        by: Actor,
+    },
+    /// Holds a worker to what its lead may now do.
+    Limit(Box<Settings>),
+    Delete,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Reply {
+    Sent(Sent),
+    Compacted(CompactionComplete),
+    /// Its `success` is false if there was nothing to answer, to cancel or to delete.
+    Done(Answered),
+}
+
+/// An answer cannot be taken until a check has passed that is too slow for the sessions' thread.
+struct CheckFirst {
+    order: CheckOrder,
+    subject: String,
+}
+
+impl Command {
+    /// A message has a key, an answer finds its request settled, and a stop was not acknowledged the first time.
+    pub fn is_safe_to_repeat(&self) -> bool {
+        match self {
+            Self::Compact { .. } | Self::HandOff => false,
+            Self::Send(_) | Self::Answer { .. } | Self::Delete => true,
+            Self::Cancel { .. } | Self::Interrupt { .. } | Self::Abort { .. } | Self::Suspend { .. } | Self::Park => {
+                true
+            }
+            Self::Recharter { .. } | Self::Unseat { .. } | Self::Limit(_) => true,
+        }
+    }
+
+    fn is_stop(&self) -> bool {
+        matches!(
+            self,
+            Self::Cancel { .. } | Self::Interrupt { .. } | Self::Abort { .. } | Self::Suspend { .. } | Self::Park
+        )
+    }
+
+    /// Queues it in this runtime at once. It fails with `session_in_use` if another runtime has the session.
+    pub fn run_here(self, runtime: &Arc<Runtime>, id: &SessionId) -> BoxFuture<'static, Result<Reply>> {
+        match self {
+            Self::Send(message) => {
+                send_here(runtime, SendParams::new(id.clone(), *message)).map(|sent| sent.map(Reply::Sent)).boxed()
+            }
+            Self::Answer { request, answer, by } => answer_here(runtime, id, request, *answer, by),
+            Self::Compact { instructions } => compact_here(runtime, id, instructions),
+            Self::Delete => runtime.delete(id).map(|existed| existed.map(Reply::success)).boxed(),
+            command => {
+                let is_stop = command.is_stop();
+                let needs = if matches!(command, Self::Park) { Needs::StoredAlone } else { Needs::Stored };
+                let shared = runtime.clone();
+                let applied = runtime.ask(id, needs, move |live| command.apply(&shared, live));
+                applied
+                    .map(move |applied| match applied {
+                        Err(error) if is_stop => Err(with_word_of_unstored_stop(error)),
+                        applied => applied.map(Reply::success),
+                    })
+                    .boxed()
+            }
+        }
+    }
+
+    /// Returns whether there was anything to do it to.
+    fn apply(self, runtime: &Runtime, live: &mut Live) -> Result<bool> {
+        match self {
+            Self::Cancel { call, by } => return Ok(live.engine.cancel(&call, &by)),
+            Self::Interrupt { by } => live.engine.interrupt(&by),
+            Self::Abort { by } => live.engine.abort(&by),
+            Self::Suspend { by } => live.engine.suspend(&by),
+            Self::Park => live.engine.park(),
+            Self::HandOff => {
+                live.admit_work(runtime)?;
+                live.engine.hand_off();
+            }
+            Self::Recharter { seat, .. } | Self::Unseat { seat, .. } if live.engine.seat() != Some(&seat) => {
+                return Ok(false);
+            }
+            Self::Recharter { seat, charter } => {
+                live.engine.take_seat(Seated { seat, charter: Some(charter), max_workers: None });
+            }
+            Self::Unseat { by, .. } => live.engine.leave_seat(&by),
+            Self::Limit(limits) => live.hold_to(&limits),
+            Self::Send(_) | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => return Err(bug()),
+        }
+        Ok(true)
+    }
+}
+
+impl Reply {
+    fn success(success: bool) -> Self {
+        Self::Done(Answered { success, ..Answered::default() })
+    }
+
+    pub fn done(self) -> Result<Answered> {
+        if let Self::Done(answered) = self { Ok(answered) } else { Err(bug()) }
+    }
+}
+
+impl Runtime {
+    /// Has a command carried out, here or by the runtime that has the session. It takes its place in the session's
+    /// queue before this returns, so commands run in the order in which they were submitted.
+    pub(crate) fn submit(
+        self: &Arc<Self>,
+        id: &SessionId,
+        command: Command,
+    ) -> impl Future<Output = Result<Reply>> + use<> {
+        let here = command.clone().run_here(self, id);
+        let runtime = self.clone();
+        let id = id.clone();
+        async move {
+            match here.await {
+                Err(refusal) if refusal.code == ErrorCode::SessionInUse => {
+                    relay_until_done(&runtime, &id, command).await
+                }
+                reply => reply,
+            }
+        }
+    }
+}
+
+/// The session may change hands at any moment, so the command follows it until its deadline.
+async fn relay_until_done(runtime: &Arc<Runtime>, id: &SessionId, mut command: Command) -> Result<Reply> {
+    let started = Timestamp::now();
+    let deadline = Instant::now() + limits::OWNER_VERDICT + runtime.store.lease();
+    // The owner may store a message, and die before it can say so.
+    let mut has_own_key = false;
+    if let Command::Send(message) = &mut command
+        && message.idempotency_key.is_none()
+    {
+        message.idempotency_key = Some(Uuid::new_v4().to_string());
+        has_own_key = true;
+    }
+    let reply = loop {
+        // A thread is any node's to delete. A session that a client has open elsewhere is not.
+        if matches!(command, Command::Delete)
+            && runtime.store.session(id).await?.is_some_and(|it| it.is_loaded_elsewhere && !it.is_detached)
+        {
+            return Err(Error::session_in_use(id));
+        }
+        if let Some(reply) = relay::send(runtime, id, &command).await? {
+            break reply;
+        }
+        match command.clone().run_here(runtime, id).await {
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse && Instant::now() < deadline => {}
+            reply => break reply?,
+        }
+    };
+    // A repeat finds done what the first try did. To the caller, that is no repeat.
+    Ok(match (command, reply) {
+        (Command::Delete, _) => Reply::success(true),
+        (Command::Send(_), Reply::Sent(sent)) if has_own_key => Reply::Sent(Sent { already_present: false, ..sent }),
+        (Command::Answer { by, .. }, Reply::Done(late))
+            if late.decided_by.as_ref() == Some(&by) && late.decided_at >= Some(started) =>
+        {
+            Reply::success(true)
+        }
+        (_, reply) => reply,
+    })
+}
+
+fn answer_here(
+    runtime: &Arc<Runtime>,
+    id: &SessionId,
+    request: RequestId,
+    answer: Answer,
+    by: Actor,
+) -> BoxFuture<'static, Result<Reply>> {
+    let give = {
+        let runtime = runtime.clone();
+        let id = id.clone();
+        move |is_checked: bool| {
+            let (request, answer, by) = (request.clone(), answer.clone(), by.clone());
+            runtime.ask_about(&id, Needs::Stored, Some(Handle::Request(request.clone())), move |live| {
+                if !is_checked
+                    && let Some(AnswerCheck { check, subject }) = live.engine.check_of_answer(&request, &answer)?
+                    && !check.is_quick()
+                {
+                    return Ok(Err(CheckFirst { order: check.to_order(), subject }));
+                }
+                live.engine.answer(&request, answer, &by).map(Ok)
+            })
+        }
+    };
+    let first = give(false);
+    let schemas = runtime.schemas.clone();
+    Box::pin(async move {
+        let CheckFirst { order, subject } = match first.await? {
+            Ok(answered) => return Ok(Reply::Done(answered)),
+            Err(check) => check,
+        };
+        schemas.check(order).await.map_err(|cause| AnswerCheck::refusal(&subject, &cause))?;
+        give(true).await?.map(Reply::Done).map_err(|_| bug())
+    })
+}
+
+fn compact_here(
+    runtime: &Arc<Runtime>,
+    id: &SessionId,
+    instructions: Option<String>,
+) -> BoxFuture<'static, Result<Reply>> {
+    let shared = runtime.clone();
+    let started = runtime.ask(id, Needs::Recipient, move |live| {
+        live.admit_work(&shared)?;
+        Ok(if live.engine.compact(instructions)? { Some(live.waiters.for_compaction()) } else { None })
+    });
+    let parked = Error::session_parked(id);
+    Box::pin(async move {
+        Ok(Reply::Compacted(match started.await? {
+            Some(ended) => ended.await.map_err(|_| parked)??,
+            None => CompactionComplete { success: true, ..CompactionComplete::default() },
+        }))
+    })
+}
+
+fn with_word_of_unstored_stop(mut error: Error) -> Error {
+    match error.code {
+        ErrorCode::StoreFull => error.message += " The work has ended all the same, but the stop was not stored.",
+        ErrorCode::StoreUnavailable => error.message += " The stop may not be stored, so repeat it.",
+        _ => {}
+    }
+    error
+}
