@@ -12,7 +12,7 @@ RELEASE := $(TARGET)/release/tenuto
 
 test: test-rust test-e2e test-python test-node
 
-test-rust:
+test-rust: postgres-server
 	cargo test --workspace --locked
 
 test-e2e: debug browser postgres-server $(VENV)/installed e2e/node/node_modules/.package-lock.json node_modules/.package-lock.json
@@ -66,6 +66,7 @@ bench: release $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.long_session
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.growth
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.load
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.fairness
 
 bench-cluster: release postgres-server $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.cluster

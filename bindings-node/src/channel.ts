@@ -153,6 +153,16 @@ export class Channel {
     return this.request({ op: "call", method, params }, { signal });
   }
 
+  /** Every item of a method that answers in pages, or the first `limit` of them. */
+  allPages<Item>(
+    method: keyof Methods,
+    params: object,
+    { limit, signal }: { limit?: number; signal?: AbortSignal } = {},
+  ): Promise<Item[]> {
+    // JSON would turn NaN into null, which stands for no limit.
+    return this.request({ op: "list", method, params, limit: Number.isNaN(limit) ? 0 : limit }, { signal });
+  }
+
   #take(): void {
     const text = this.#batch ? null : this.#bridge.take();
     if (text !== null) this.#handOut((parse(text) as Message[]).values());

@@ -2,7 +2,7 @@ import { Attachment, type Opening } from "./attachment.js";
 import { Channel } from "./channel.js";
 import { checkClientOptions, targetOf, type TenutoClientOptions } from "./connection.js";
 import { errorOf } from "./errors.js";
-import { type Answer, type AnswerOptions, openRequests, SessionHandle } from "./handle.js";
+import { type Answer, type AnswerOptions, SessionHandle } from "./handle.js";
 import { Listeners } from "./listeners.js";
 import { lifecycleOf, listSessions, metadataOf } from "./listing.js";
 import type * as listing from "./listing.js";
@@ -123,7 +123,7 @@ export class TenutoClient implements AsyncDisposable {
 
   /** The inbox: the open requests of every session, loaded or not, oldest first. */
   async listRequests(): Promise<wire.OpenRequest[]> {
-    return openRequests(this.#current());
+    return this.#current().allPages("tenuto.requests.list", {});
   }
 
   /** The first answer wins: a later one has `success: false`, and is told why and who decided. */

@@ -2,7 +2,7 @@ import type { Channel } from "./channel.js";
 import { errorOf } from "./errors.js";
 import type { PermissionDecision } from "./permission.js";
 import type { ElicitationResult, UserInputResponse } from "./questions.js";
-import { allPages, rpcTree } from "./rpc.js";
+import { rpcTree } from "./rpc.js";
 import type { ToolResult } from "./tool.js";
 import * as wire from "./wire.js";
 
@@ -57,16 +57,12 @@ export class SessionHandle {
 
   /** Every stored event. */
   getEvents(): Promise<wire.SessionEvent[]> {
-    const read = async (after: string | undefined) => {
-      const { events, cursor, hasMore } = await this.rpc.eventLog.read({ cursor: after, includeEphemeral: false });
-      return { events, cursor: hasMore ? cursor : undefined };
-    };
-    return allPages(read, (page) => page.events);
+    return this.#channel.allPages("session.eventLog.read", { sessionId: this.sessionId, includeEphemeral: false });
   }
 
   /** The open requests, oldest first. */
   listRequests(): Promise<wire.OpenRequest[]> {
-    return openRequests(this.#channel, this.sessionId);
+    return this.#channel.allPages("tenuto.requests.list", { sessionId: this.sessionId });
   }
 
   /** The first answer wins: a later one has `success: false`, and is told why and who decided. */
@@ -131,12 +127,4 @@ export class SessionHandle {
   async handoff({ signal }: CallOptions = {}): Promise<void> {
     await this.#channel.call("tenuto.handoff", { sessionId: this.sessionId }, signal);
   }
-}
-
-/** @internal */
-export function openRequests(channel: Channel, sessionId?: string): Promise<wire.OpenRequest[]> {
-  return allPages(
-    (cursor) => channel.call("tenuto.requests.list", { sessionId, cursor }),
-    (page) => page.requests,
-  );
 }

@@ -1,7 +1,6 @@
 // Sessions as the stock SDK describes them: with dates, and `workingDirectory` where the wire has `cwd`.
 
 import type { Channel } from "./channel.js";
-import { allPages } from "./rpc.js";
 import type * as wire from "./wire.js";
 
 type Dated<Record> = Omit<Record, "startTime" | "modifiedTime"> & { startTime: Date; modifiedTime: Date };
@@ -22,16 +21,8 @@ export type SessionLifecycleHandler = (event: SessionLifecycleEvent) => unknown;
 /** @internal */
 export async function listSessions(channel: Channel, filter: SessionListFilter): Promise<SessionMetadata[]> {
   const { labels, state, workingDirectory: cwd, ...git } = filter;
-  const place = { cwd, ...git };
-  const byPlace = async () => (await channel.call("session.list", { filter: place })).sessions;
-  if (!labels && !state) return (await byPlace()).map(metadataOf);
-  const page = (cursor: string | undefined) => channel.call("tenuto.sessions.list", { labels, state, cursor });
-  let found = await allPages(page, ({ sessions }) => sessions);
-  if (Object.values(place).some(Boolean)) {
-    const allowed = new Set((await byPlace()).map(({ sessionId }) => sessionId));
-    found = found.filter(({ sessionId }) => allowed.has(sessionId));
-  }
-  return found.map(metadataOf).sort((one, other) => other.modifiedTime.getTime() - one.modifiedTime.getTime());
+  const params = { filter: { cwd, ...git }, labels, state };
+  return (await channel.request<wire.SessionMetadata[]>({ op: "listSessions", params })).map(metadataOf);
 }
 
 /** @internal */

@@ -1,7 +1,6 @@
 import type { Channel } from "./channel.js";
 import { errorOf } from "./errors.js";
 import type { CallOptions } from "./handle.js";
-import { allPages, exactlyOnce } from "./rpc.js";
 import type * as wire from "./wire.js";
 
 /** The runtime always fills the label in. */
@@ -41,15 +40,13 @@ export class Seats {
 
   /** Resolves once the mail is stored. With no label, it goes to the lead. */
   async send(to: wire.Address, message: string, { signal, ...options }: SendMailOptions = {}): Promise<wire.MailSent> {
-    const [channel, params] = [this.#channel(), { ...options, workspace: to.workspace, label: to.label, message }];
-    return exactlyOnce(channel, params, (keyed) => channel.call("tenuto.seats.send", keyed, signal));
+    const params = { ...options, workspace: to.workspace, label: to.label, message };
+    return this.#channel().call("tenuto.seats.send", params, signal);
   }
 
   /** The mail and what became of it, the newest first. */
   async mail({ workspace, label, limit, signal }: ListMailOptions = {}): Promise<wire.Mail[]> {
-    const channel = this.#channel();
-    const page = (cursor?: string) => channel.call("tenuto.seats.mail", { workspace, label, cursor }, signal);
-    return allPages(page, ({ mail }) => mail, limit);
+    return this.#channel().allPages("tenuto.seats.mail", { workspace, label }, { limit, signal });
   }
 
   /** Starts a worker. */

@@ -44,14 +44,11 @@ export interface Following extends EventStream {
 type Step = IteratorResult<wire.SessionEvent, undefined>;
 type Ending = { result?: RunResult; error?: Error };
 
-/** @internal Starts to feed `receiver`, and returns a function that ends that. */
-export type Source = (receiver: Receiver) => () => void;
-
 /** @internal */
 export class Subscription implements EventStream {
   protected readonly head: Promise<unknown>;
   protected readonly ended: Promise<Ending>;
-  readonly #drop: () => void;
+  readonly #id: number;
   #events: wire.SessionEvent[] = [];
   #read = 0;
   readonly #readers: ((step: Step | Promise<Step>) => void)[] = [];
@@ -62,7 +59,7 @@ export class Subscription implements EventStream {
 
   constructor(
     protected readonly channel: Channel,
-    source: Command | Source,
+    command: Command,
   ) {
     let head!: (head: unknown) => void;
     this.ended = new Promise((resolve) => (this.#onEnded = resolve));
@@ -77,12 +74,17 @@ export class Subscription implements EventStream {
       resolve: (result) => this.#end({ result: runResultOf(result) }),
       reject: (error) => this.#end({ error }),
     };
-    if (typeof source === "function") {
-      this.#drop = source(receiver);
-    } else {
-      const id = channel.open(source, receiver);
-      this.#drop = () => channel.drop(id);
-    }
+    this.#id = channel.open(command, receiver);
+  }
+
+  /** Makes the stream fail with the signal's reason, once the signal fires. */
+  endAt(signal: AbortSignal): void {
+    const onAbort = () => {
+      this.channel.drop(this.#id);
+      this.#end({ error: signal.reason as Error });
+    };
+    signal.addEventListener("abort", onAbort);
+    void this.ended.then(() => signal.removeEventListener("abort", onAbort));
   }
 
   static async follow(channel: Channel, sessionId: string): Promise<Following> {
@@ -110,7 +112,7 @@ export class Subscription implements EventStream {
   }
 
   close(): void {
-    this.#drop();
+    this.channel.drop(this.#id);
     [this.#events, this.#read] = [[], 0];
     this.#end({});
   }
@@ -146,8 +148,8 @@ export class Run extends Subscription implements RunStream {
   readonly #message: string | MessageOptions;
   #result: Promise<RunResult> | undefined;
 
-  constructor(channel: Channel, source: Command | Source, message: string | MessageOptions) {
-    super(channel, source);
+  constructor(channel: Channel, command: Command, message: string | MessageOptions) {
+    super(channel, command);
     this.#message = message;
   }
 

@@ -2,8 +2,6 @@ import type { Channel } from "./channel.js";
 import { errorOf } from "./errors.js";
 import { type CallOptions, SessionHandle, type WaitOptions } from "./handle.js";
 import { type MessageOptions, sendParams, type StructuredMessage, type StructuredResult } from "./message.js";
-import { observedRun } from "./observed-run.js";
-import { allPages, exactlyOnce } from "./rpc.js";
 import { type EventStream, Run, type RunStream, Subscription } from "./streams.js";
 import { specOf, type Tool } from "./tool.js";
 import type * as wire from "./wire.js";
@@ -51,8 +49,7 @@ export class Thread extends SessionHandle {
 
   /** As `send`, and also says whether the message's `idempotencyKey` was known, and how many messages came before. */
   async submit(message: string | MessageOptions, { signal }: CallOptions = {}): Promise<wire.Sent> {
-    const params = sendParams(this.id, message);
-    return exactlyOnce(this.#channel, params, (keyed) => this.#channel.call("session.send", keyed, signal));
+    return this.#channel.call("session.send", sendParams(this.id, message), signal);
   }
 
   /** As `waitForRun`. Without an id, it waits for the thread's latest message, whoever sent that. */
@@ -61,7 +58,8 @@ export class Thread extends SessionHandle {
   async wait(first?: string | WaitOptions, second?: WaitOptions): Promise<wire.RunReport> {
     if (typeof first === "string") return this.waitForRun(first, second);
     const options = first ?? second;
-    return this.waitForRun(await this.#latestMessage(options?.signal), options);
+    const latest = { op: "latestMessage", sessionId: this.id };
+    return this.waitForRun(await this.#channel.request<string>(latest, { signal: options?.signal }), options);
   }
 
   /** Sends a message at once, and gives its run's events. The signal ends the stream, and not the run. */
@@ -72,22 +70,14 @@ export class Thread extends SessionHandle {
   stream(message: string | MessageOptions, options?: CallOptions): RunStream;
   stream(message: string | MessageOptions, { signal }: CallOptions = {}): RunStream {
     signal?.throwIfAborted();
-    return new Run(this.#channel, observedRun(this.#channel, this.id, () => this.submit(message), signal), message);
+    const run = new Run(this.#channel, { op: "observeRun", params: sendParams(this.id, message) }, message);
+    if (signal) run.endAt(signal);
+    return run;
   }
 
   /** Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given. */
   events({ after }: { after?: number } = {}): EventStream {
     return new Subscription(this.#channel, { op: "observe", sessionId: this.id, after });
-  }
-
-  /** Messages move from the queue to the log, so reading in that order misses none. */
-  async #latestMessage(signal: AbortSignal | undefined): Promise<string> {
-    const queued = (await this.status({ signal })).queued.at(-1);
-    if (queued) return queued;
-    const last = { direction: "backward", types: "user.message", max: 1, includeEphemeral: false } as const;
-    const { events } = await this.#channel.call("session.eventLog.read", { ...last, sessionId: this.id }, signal);
-    if (events[0]?.type === "user.message") return events[0].data.messageId;
-    throw errorOf("run_not_found", `The thread ${this.id} has no message to wait for. Send one first.`);
   }
 }
 
@@ -103,8 +93,7 @@ export class Threads {
   /** The thread and its first `prompt` are stored together, or not at all. */
   async create(config: ThreadConfig, { signal }: CallOptions = {}): Promise<Thread> {
     const [channel, params] = [this.#channel(), { ...config, tools: config.tools?.map(deferredSpecOf) }];
-    const created = await exactlyOnce(channel, params, (keyed) => channel.call("tenuto.threads.create", keyed, signal));
-    return new Thread(channel, created);
+    return new Thread(channel, await channel.call("tenuto.threads.create", params, signal));
   }
 
   /** Any session's id will do. */
@@ -114,10 +103,10 @@ export class Threads {
   }
 
   /** Every session, the newest first. */
-  async list({ limit, signal }: ListThreadsOptions = {}): Promise<Thread[]> {
+  async list(options: ListThreadsOptions = {}): Promise<Thread[]> {
     const channel = this.#channel();
-    const page = (cursor: string | undefined) => channel.call("tenuto.threads.list", { cursor }, signal);
-    return (await allPages(page, ({ threads }) => threads, limit)).map((record) => new Thread(channel, record));
+    const records = await channel.allPages<wire.Thread>("tenuto.threads.list", {}, options);
+    return records.map((record) => new Thread(channel, record));
   }
 }
 

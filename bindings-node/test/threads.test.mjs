@@ -298,7 +298,7 @@ test("bad input for a thread is refused by name, and stores nothing", async (t) 
   const viewer = connect(client.address, { connectionToken: TOKEN });
   await assert.rejects(viewer.threads.create({ title: "A" }), AccessError);
   await assert.rejects(client.threads.get("nothing"), { name: "SessionNotFoundError" });
-  await assert.rejects(client.threads.list({ limit: 0 }), /`limit` is 0/);
+  await assert.rejects(client.threads.list({ limit: 0 }), /`limit` must be 1 or more/);
   assert.deepEqual(await viewer.threads.list(), []);
   await assert.rejects((await client.threads.create({ title: "A" })).wait(), /no message to wait for/);
 });

@@ -2,11 +2,11 @@
 
 import time
 
+import pytest
+
 from support import HELD, Hooks, calls, refused
 
-from .steps import ALLOW_ALL, GATED, alive, bash, runs, started, task, wait_until_gone
-
-PAST_THE_GRACE = 2.5
+from .steps import ALLOW_ALL, GATED, bash, runs, started, task, wait_until_gone
 
 
 def test_an_approval_that_cannot_be_stored_starts_nothing(runtime, create, model, work, mcp):
@@ -34,16 +34,18 @@ def test_a_command_whose_result_cannot_be_stored_is_not_run_again(runtime, creat
     assert (session.verdicts(), runs(work)) == (["outcome_unknown"], 1)
 
 
-def test_a_stop_that_cannot_be_stored_leaves_the_command_running(runtime, create, model, work):
+@pytest.mark.parametrize("stop", ["session.abort", "tenuto.interrupt", "session.suspend"])
+def test_a_stop_that_cannot_be_stored_still_ends_the_command(runtime, create, model, work, stop):
     session = create(permissionRules=ALLOW_ALL)
     model.script(calls(task()), calls(bash(GATED)))
     message, pids = session.send("go"), started(work)
-    for stop in ["session.abort", "tenuto.interrupt", "session.suspend"]:
-        with runtime.full_disk(), refused("store_full"):
+    with runtime.full_disk():
+        with refused("store_full", naming="the stop was not stored"):
             session.call(stop)
-    assert alive(pids) == pids
-    (work / "go").touch()
-    assert ("finished" in session.reply_to(message), session.verdicts()) == (True, ["ok", "ok"])
+        wait_until_gone(pids)
+    session.call("session.abort")
+    session.ended(message)
+    assert "ok" not in session.verdicts() and runs(work) == 1
 
 
 def test_a_grace_that_ends_on_a_full_disk_still_stops_its_command(runtime, create, model, work):
@@ -54,8 +56,7 @@ def test_a_grace_that_ends_on_a_full_disk_still_stops_its_command(runtime, creat
     session.start("tenuto.park")
     session.next("tenuto.parked")
     with runtime.full_disk():
-        time.sleep(PAST_THE_GRACE)
-    wait_until_gone(pids)
+        wait_until_gone(pids)
 
 
 def test_a_sub_agents_call_runs_only_if_the_reply_that_asks_for_it_is_stored(runtime, create, model, work):
@@ -80,3 +81,15 @@ def test_a_hooks_consent_that_cannot_be_stored_is_asked_for_again(runtime, creat
     hooks.next("preToolUse").reply({"output": {"permissionDecision": "deny"}})
     session.reply_to(message)
     assert (session.verdicts(), runs(work)) == (["denied"], 0)
+
+
+def test_a_start_hooks_reply_that_cannot_be_stored_is_asked_for_again(runtime, create, client, model):
+    hooks, session = Hooks(client, sessionStart=HELD), create(hooks=True)
+    message, first = session.send("go"), hooks.next("sessionStart")
+    with runtime.full_disk():
+        first.reply({"output": {"additionalContext": "The first brief."}})
+        time.sleep(0.3)  # No event tells of this failure.
+    hooks.next("sessionStart").reply({"output": {"additionalContext": "The second brief."}})
+    session.reply_to(message)
+    assert "The second brief." in str(model.requests[0].messages)
+    assert len(session.stored("hook.start")) == len(session.stored("hook.end"))

@@ -37,3 +37,23 @@ def test_an_unreadable_store_fails_readiness_but_not_health_and_only_the_log_say
     eventually(lambda: "not ready" in server.stderr())
     launch.store.unlink()
     eventually(lambda: web.request("GET", "/ready").status == 200)
+
+
+def test_a_runtime_whose_disk_is_full_is_not_ready(server, web):
+    web.get("/ready")
+    with server.full_disk(), refused("store_full") as error:
+        web.get("/ready")
+    assert error.value.number == 503
+    web.get("/ready")
+
+
+def test_the_debug_log_tells_the_story_of_a_session(launch):
+    runtime = launch.tcp("--log-level", "debug")
+    session = runtime.connect().create(sessionId="told")
+    with runtime.full_disk(), refused("store_full"):
+        session.send("Lost.")
+    session.call("tenuto.park")
+    eventually(lambda: "unloaded" in runtime.stderr())
+    story = "".join(line for line in runtime.stderr().splitlines() if "told" in line)
+    places = [story.index(word) for word in ["loaded", "committed", "rolling back", "unloaded"]]
+    assert places == sorted(places)

@@ -185,9 +185,11 @@ def test_a_sidecar_leaves_mail_to_a_live_server_unless_it_has_the_session(team, 
         own.ended(team.send("zeta", "For the sidecar.", confirm=True))
         assert [request.seat for request in model.requests] == ["beta/lead"] * 3
         team.server.kill()
-        team.send("beta", "For whoever is left.")
-        team.wait_until_read("beta", 4)
-        assert [request.seat for request in other.requests] == ["zeta/lead", "beta/lead"]
+        team.send("beta", "Not for this endpoint.", confirm=True)
+        team.client = launch.stdio()[1]
+        team.send("beta", "For a sidecar with the seat's endpoint.")
+        team.wait_until_read("beta", 5)
+        assert [request.seat for request in other.requests] == ["zeta/lead"]
 
 
 def test_mail_wakes_a_parked_seat(team, model):

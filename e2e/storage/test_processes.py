@@ -183,3 +183,24 @@ def test_a_wait_ends_when_another_process_deletes_its_session(client, neighbour)
     session.call("session.delete")
     with refused("session_not_found"):
         observing.result()
+
+
+def test_a_shutdown_lets_go_of_the_sessions_that_were_unloaded_for_being_idle(launch):
+    runtime = launch.tcp("--session-idle-timeout", "1")
+    session = runtime.connect().create()
+    session.wait_until_parked()
+    session.client.call("runtime.shutdown")
+    session.next("tenuto.parked")
+    assert launch.tcp().connect().resume(session).ask("hi") == "echo: hi"
+
+
+def test_a_message_left_for_another_runtime_is_withdrawn_when_it_is_cancelled(runtime, client, neighbour, launch):
+    session = client.create()
+    runtime.process.send_signal(signal.SIGSTOP)
+    sent = neighbour.view(session).start("session.send", prompt="Never mind.")
+    eventually(lambda: launch.sql("SELECT id FROM relays"))
+    neighbour.notify("$/cancelRequest", id=sent.id)
+    eventually(lambda: not launch.sql("SELECT id FROM relays"))
+    runtime.process.send_signal(signal.SIGCONT)
+    session.ask("Only this.")
+    assert session.prompts() == ["Only this."]

@@ -3,7 +3,7 @@
 import pytest
 from agent.steps import ALLOW_ALL, bash, put, results
 
-from support import RpcError, call, calls, eventually, refused, tool
+from support import RpcError, Session, call, calls, eventually, refused, tool
 
 from .house import EVERY_GRANT
 
@@ -181,6 +181,22 @@ def test_the_quota_of_running_work_holds_back_messages_and_mail_but_no_stop(hous
 
     busy.post("/abort")
     eventually(lambda: web.get("/v1/mail")["mail"][0]["state"] == "delivered")
+
+
+def test_answers_past_the_quota_of_running_work_are_stored_and_their_runs_take_turns(house, model):
+    client, waiting = house.open(ash="max_runs = 1").client("ash"), []
+    for _ in range(3):
+        model.script(calls("ask"))
+        created = client.call("tenuto.threads.create", title="Waits", prompt="go", tools=[tool("ask", deferred=True)])
+        thread = Session(client, created["id"])
+        waiting.append((thread, created["messageId"], eventually(thread.requests)[0]))
+    replies = [model.hold("Done.") for _ in waiting]
+    assert all(thread.answer(request, "Yes.")["success"] for thread, _, request in waiting)
+    for turn, (reply, (thread, message, _)) in enumerate(zip(replies, waiting, strict=True), start=1):
+        reply.wait_until_asked()
+        assert len(model.requests) == len(waiting) + turn
+        reply.release()
+        assert thread.reply_to(message) == "Done."
 
 
 def test_the_quota_of_requests_spares_stops_and_other_tenants(house):

@@ -123,6 +123,9 @@ class Link:
     async def call(self, method: str, params: Mapping[str, Any], timeout: float | None = None) -> Any:
         return await self.request({"op": "call", "method": method, "params": params}, timeout)
 
+    async def all_pages(self, method: str, params: Mapping[str, Any], limit: int | None = None) -> Any:
+        return await self.request(present(op="list", method=method, params=params, limit=limit))
+
     def call_and_forget(self, method: str, params: Json) -> int:
         return self.open({"op": "call", "method": method, "params": params}, Callback(lambda _: None))
 

@@ -13,7 +13,6 @@ from ._client_options import ClientOptions, check_options, target
 from ._link import Callback, Json, Link, milliseconds, present
 from ._listeners import Listeners
 from ._methods import ServerRpc
-from ._pages import all_pages, open_requests
 from ._session_options import SessionOptions
 from .errors import InvalidRequestError
 from .handle import SessionHandle
@@ -158,7 +157,7 @@ class TenutoClient:
 
     async def list_requests(self) -> list[OpenRequest]:
         """The inbox: the open requests of every session, loaded or not, oldest first."""
-        return await open_requests(self._current())
+        return [OpenRequest.from_dict(it) for it in await self._current().all_pages("tenuto.requests.list", {})]
 
     async def answer(self, request: OpenRequest, answer: object, *, by: str | None = None) -> Answered:
         """Answers as the request's handler would. The first answer wins: a later one is told why not."""
@@ -184,16 +183,9 @@ class TenutoClient:
         state: SessionState | None = None,
     ) -> list[SessionMetadata]:
         """The sessions that match all that is given, the last changed first."""
-        if labels is None and state is None:
-            found = (await self.call("session.list", present(filter=filter and filter.raw)))["sessions"]
-            return [SessionMetadata.from_dict(session) for session in found]
-        found = await all_pages(
-            self._current(), "tenuto.sessions.list", present(labels=labels, state=state), "sessions"
-        )
-        if filter:
-            allowed = {session.session_id for session in await self.list_sessions(filter)}
-            found = [session for session in found if session["sessionId"] in allowed]
-        return sorted(map(SessionMetadata.from_dict, found), key=lambda session: session.modified_time, reverse=True)
+        query = present(filter=filter and filter.raw, labels=labels, state=state)
+        found = await self._current().request({"op": "listSessions", "params": query})
+        return [SessionMetadata.from_dict(session) for session in found]
 
     async def get_session_metadata(self, session_id: str) -> SessionMetadata | None:
         return (await self.session(session_id).rpc.get_metadata()).session

@@ -9,7 +9,6 @@ from uuid import UUID
 from ._event import SessionEvent
 from ._link import Link, milliseconds, present
 from ._methods import SessionRpc
-from ._pages import open_requests
 from ._results import tool_answer
 from .permissions import PermissionNoResult, _permission_answer
 from .protocol import Answered, CompactionComplete, Decision, OpenRequest, RunReport, Status, Transcript
@@ -39,16 +38,13 @@ class SessionHandle:
 
     async def get_events(self) -> list[SessionEvent]:
         """Every stored event."""
-        events: list[SessionEvent] = []
-        page: dict[str, Any] = {"hasMore": True, "cursor": None}
-        while page["hasMore"]:
-            page = await self._call("session.eventLog.read", cursor=page["cursor"], includeEphemeral=False)
-            events += map(SessionEvent, page["events"])
-        return events
+        params = {"sessionId": self.session_id, "includeEphemeral": False}
+        return [SessionEvent(it) for it in await self._link.all_pages("session.eventLog.read", params)]
 
     async def list_requests(self) -> list[OpenRequest]:
         """The open requests, oldest first."""
-        return await open_requests(self._link, self.session_id)
+        found = await self._link.all_pages("tenuto.requests.list", {"sessionId": self.session_id})
+        return [OpenRequest.from_dict(it) for it in found]
 
     async def answer(self, request_id: str, answer: object, *, by: str | None = None) -> Answered:
         """Answers as the request's handler would. The first answer wins: a later one is told why not."""

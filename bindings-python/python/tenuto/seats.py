@@ -6,9 +6,7 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
-from ._keyed_call import call_once
 from ._link import Link, present
-from ._pages import all_pages
 from .protocol import Identity, Mail, MailSent, Seat, SeatList
 
 __all__ = ["Seats"]
@@ -44,15 +42,13 @@ class Seats:
         """
         options = present(sessionId=session_id, idempotencyKey=idempotency_key, confirm=confirm)
         params = {"workspace": workspace, "label": label, "message": message, **options}
-        return MailSent.from_dict(await call_once(self._link(), "tenuto.seats.send", params))
+        return MailSent.from_dict(await self._link().call("tenuto.seats.send", params))
 
     async def mail(
         self, workspace: str | None = None, label: str | None = None, *, limit: int | None = None
     ) -> builtins.list[Mail]:
         """The mail to any seat, to a workspace or to one seat, the newest first, whatever became of it."""
-        found = await all_pages(
-            self._link(), "tenuto.seats.mail", present(workspace=workspace, label=label), "mail", limit
-        )
+        found = await self._link().all_pages("tenuto.seats.mail", present(workspace=workspace, label=label), limit)
         return [Mail.from_dict(it) for it in found]
 
     async def spawn(self, workspace: str, label: str, charter: str, *, kick: str | None = None) -> Seat:

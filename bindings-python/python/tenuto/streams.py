@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ._event import AssistantMessageEvent, SessionEvent
-from ._link import Json, Link, Receiver
+from ._link import Json, Link
 from ._output import read_output
 from ._record import Record
 from .errors import StoppedError, TenutoError, _error, _from_wire
@@ -95,7 +95,7 @@ class EventStream:
     def __init__(self, link: Link, command: Json) -> None:
         self._link, self._buffer = link, _Buffer()
         link.check_loop()
-        self._drop = self._open(command, self._buffer)
+        self._drop = functools.partial(link.drop, link.open(command, self._buffer))
 
     def __aiter__(self) -> Self:
         return self
@@ -124,9 +124,6 @@ class EventStream:
 
     def __del__(self) -> None:
         self._stop_listening()
-
-    def _open(self, command: Json, reader: Receiver) -> Callable[[], None]:
-        return functools.partial(self._link.drop, self._link.open(command, reader))
 
     def _stop_listening(self) -> None:
         if self._drop:

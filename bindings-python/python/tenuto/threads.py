@@ -7,13 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from . import protocol
-from ._keyed_call import call_once
-from ._link import Json, Link, Receiver, present
+from ._link import Json, Link, present
 from ._messages import MessageId, SendOptions, id_of, send_params
-from ._observed_run import ObservedRun
-from ._pages import all_pages
 from ._session_options import tool_spec
-from .errors import InvalidRequestError, SessionError
+from .errors import InvalidRequestError
 from .handle import SessionHandle
 from .protocol import RunReport
 from .streams import EventStream, RunStream
@@ -59,7 +56,7 @@ class Threads:
             idempotencyKey=idempotency_key,
         )
         link = self._link()
-        return Thread(link, await call_once(link, "tenuto.threads.create", params))
+        return Thread(link, await link.call("tenuto.threads.create", params))
 
     async def get(self, thread_id: str) -> Thread:
         """Any session's id will do."""
@@ -69,7 +66,7 @@ class Threads:
     async def list(self, *, limit: int | None = None) -> builtins.list[Thread]:
         """Every session, or the newest `limit`, the newest first."""
         link = self._link()
-        return [Thread(link, it) for it in await all_pages(link, "tenuto.threads.list", {}, "threads", limit)]
+        return [Thread(link, it) for it in await link.all_pages("tenuto.threads.list", {}, limit)]
 
 
 class Thread(SessionHandle):
@@ -89,38 +86,23 @@ class Thread(SessionHandle):
 
     async def send(self, prompt: str, **options: Unpack[SendOptions]) -> MessageId:
         """Returns once the message is stored. Its run follows."""
-        return id_of(await call_once(self._link, "session.send", send_params(self.id, prompt, options)))
+        return id_of(await self._link.call("session.send", send_params(self.id, prompt, options)))
 
     async def wait(
         self, message_id: str | None = None, *, timeout: float | None = None, until_ended: bool = False
     ) -> RunReport:
         """As `wait_for_run`. Without an id, it waits for the thread's latest message, whoever sent that."""
-        message_id = await self._latest_message() if message_id is None else message_id
+        if message_id is None:
+            message_id = str(await self._link.request({"op": "latestMessage", "sessionId": self.id}))
         return await self.wait_for_run(message_id, timeout=timeout, until_ended=until_ended)
 
     def stream(self, prompt: str, **options: Unpack[SendOptions]) -> RunStream:
         """Sends a message at once, and gives its run's events. It stays open while the run waits for an answer."""
-        return _ObservedStream(self._link, send_params(self.id, prompt, options))
+        return RunStream(self._link, {"op": "observeRun", "params": send_params(self.id, prompt, options)})
 
     def events(self, *, after: int | None = None) -> EventStream:
         """Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given."""
         return EventStream(self._link, present(op="observe", sessionId=self.id, after=after))
-
-    async def _latest_message(self) -> str:
-        # Messages move from the queue to the log, so reading in that order misses none.
-        if queued := (await self.status()).queued:
-            return queued[-1]
-        page = await self._call(
-            "session.eventLog.read", direction="backward", types=["user.message"], max=1, includeEphemeral=False
-        )
-        if not page["events"]:
-            raise SessionError(f"The thread {self.id} has no message to wait for. Send one first.", "run_not_found")
-        return str(page["events"][0]["data"]["messageId"])
-
-
-class _ObservedStream(RunStream):
-    def _open(self, params: Json, reader: Receiver) -> Callable[[], None]:
-        return ObservedRun(self._link, params, reader).close
 
 
 def _deferred_spec(tool: Tool) -> Json:

@@ -14,24 +14,12 @@ const SHOWN_PREFIX: usize = 8;
 const CANDIDATES_SHOWN: usize = 5;
 
 pub async fn threads(client: &Client) -> Result<Vec<Thread>> {
-    let (mut all, mut params) = (Vec::new(), ListThreadsParams { limit: Some(limits::PAGE_ITEMS), cursor: None });
-    loop {
-        let page = client.call::<ListThreads>(&params).await?;
-        all.extend(page.threads);
-        let Some(cursor) = page.cursor else { return Ok(all) };
-        params.cursor = Some(cursor);
-    }
+    client.list::<ListThreads>(&ListThreadsParams { limit: Some(limits::PAGE_ITEMS), cursor: None }, None).await
 }
 
 pub async fn open_requests(client: &Client, session_id: Option<SessionId>) -> Result<Vec<OpenRequest>> {
-    let mut params = ListRequestsParams { session_id, limit: Some(limits::PAGE_ITEMS), cursor: None };
-    let mut all = Vec::new();
-    loop {
-        let page = client.call::<ListRequests>(&params).await?;
-        all.extend(page.requests);
-        let Some(cursor) = page.cursor else { return Ok(all) };
-        params.cursor = Some(cursor);
-    }
+    let params = ListRequestsParams { session_id, limit: Some(limits::PAGE_ITEMS), cursor: None };
+    client.list::<ListRequests>(&params, None).await
 }
 
 pub async fn session(client: &Client, given: &str) -> Result<SessionId> {

@@ -101,16 +101,7 @@ async fn mail(client: &Client, seat: Option<Address>, limit: usize, as_json: boo
 
 async fn newest_mail(client: &Client, seat: Option<Address>, limit: usize) -> Result<Vec<Mail>> {
     let (workspace, label) = seat.map(|seat| (seat.workspace, seat.label)).unzip();
-    let (mut params, mut mail) = (ListMailParams { workspace, label, ..ListMailParams::default() }, Vec::new());
-    loop {
-        let page = client.call::<ListMail>(&params).await?;
-        mail.extend(page.mail);
-        if page.cursor.is_none() || mail.len() >= limit {
-            mail.truncate(limit);
-            return Ok(mail);
-        }
-        params.cursor = page.cursor;
-    }
+    client.list::<ListMail>(&ListMailParams { workspace, label, ..ListMailParams::default() }, Some(limit)).await
 }
 
 /// Says what the seat's newest mail waits for, unless it is soon read.

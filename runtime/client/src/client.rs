@@ -57,7 +57,7 @@ impl Client {
             Transport::Tcp { token, .. } => Some(token.clone().unwrap_or_else(|| Uuid::new_v4().to_string().into())),
         };
         let (sidecar, stdin, stdout) = launch.spawn(token.as_ref())?;
-        let link = Link::new();
+        let link = Link::new(token.is_some());
         let established = tokio::select! {
             established = Established::with_child(&link, stdin, stdout, token, launch.name) => established,
             () = forced => {
@@ -81,7 +81,7 @@ impl Client {
 
     /// Connects to a runtime that is already listening.
     pub async fn connect(remote: Remote) -> Result<Self> {
-        let link = Link::new();
+        let link = Link::new(true);
         let (connection, runtime) = remote.dial(&link).await?;
         Ok(Self::start(link, Established { connection, runtime, remote: Some(remote), lifeline: None }, None))
     }
@@ -108,8 +108,8 @@ impl Client {
         self.0.sidecar.as_ref()?.pid
     }
 
-    /// Calls any method of the table. A read survives a dropped connection; anything else then fails as
-    /// `connection_lost`.
+    /// Calls any method of the table. A read, and a write that takes an idempotency key, survive a dropped connection.
+    /// Anything else then fails as `connection_lost`.
     pub async fn call<M: Method>(&self, params: &M::Params) -> Result<M::Result> {
         self.link().call::<M>(params).await
     }

@@ -46,15 +46,7 @@ impl Session {
 
     /// Every open request, oldest first.
     pub async fn list_requests(&self) -> Result<Vec<OpenRequest>> {
-        let mut params = ListRequestsParams { session_id: Some(self.id().clone()), ..ListRequestsParams::default() };
-        let mut requests = Vec::new();
-        loop {
-            let page = self.client().call::<ListRequests>(&params).await?;
-            requests.extend(page.requests);
-            params.cursor = page.cursor;
-            if params.cursor.is_none() {
-                return Ok(requests);
-            }
-        }
+        let params = ListRequestsParams { session_id: Some(self.id().clone()), ..ListRequestsParams::default() };
+        self.client().list::<ListRequests>(&params, None).await
     }
 }

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -16,6 +16,8 @@ use crate::host::Host;
 
 /// What outlasts any one connection: the way to the runtime, the attached sessions and the running handlers.
 pub(crate) struct Link {
+    /// A connection over stdio is the only one that its runtime ever has.
+    can_reconnect: bool,
     route: Mutex<Route>,
     closed: watch::Sender<Option<Error>>,
     /// The runtime's names for this client's connections since it was last in step with all of its sessions.
@@ -44,8 +46,9 @@ pub(crate) type Reply = BoxFuture<'static, Result<Box<RawValue>>>;
 const LIFECYCLE_BACKLOG: usize = 1024;
 
 impl Link {
-    pub fn new() -> Arc<Self> {
+    pub fn new(can_reconnect: bool) -> Arc<Self> {
         Arc::new(Self {
+            can_reconnect,
             route: Mutex::new(Route::Down(Vec::new())),
             closed: watch::Sender::default(),
             names: Mutex::default(),
@@ -66,8 +69,10 @@ impl Link {
     }
 
     pub async fn call_raw(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
-        if methods::kind_of(method) == Some(methods::Kind::Read) {
-            return self.repeat(method, params).await;
+        match methods::kind_of(method) {
+            Some(methods::Kind::Read) => return self.repeat(method, params).await,
+            Some(methods::Kind::Keyed) if self.can_reconnect => return self.call_under_key(method, params).await,
+            _ => {}
         }
         match self.request(method, params).await {
             Err(lost) if lost.code == ErrorCode::ConnectionLost => {
@@ -87,7 +92,7 @@ impl Link {
         self.repeat(methods::Ping::NAME, "{}").await.map(drop)
     }
 
-    async fn repeat(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
+    pub async fn repeat(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
         loop {
             match self.request(method, params).await {
                 Err(lost) if lost.code == ErrorCode::ConnectionLost => match self.why_closed() {
@@ -189,6 +194,11 @@ fn send(peer: &Peer, method: &str, params: &str) -> Reply {
 
 fn decode<M: Method>(reply: &RawValue) -> Result<M::Result> {
     serde_json::from_str(reply.get()).map_err(|cause| unreadable(&format!("The reply to {}", M::NAME), cause))
+}
+
+/// Splits a JSON object into its members, which stay undecoded.
+pub(crate) fn members(object: &str) -> Result<BTreeMap<String, &RawValue>> {
+    serde_json::from_str(object).map_err(|_| Error::invalid_params("The params are not an object. Give one."))
 }
 
 pub(crate) fn unreadable(what: &str, cause: serde_json::Error) -> Error {

@@ -4,13 +4,13 @@ use tenuto_protocol::{Error, Event, EventJson, Fault, MessageId, Outcome, Refusa
 
 use crate::Events;
 use crate::events::decode;
-use crate::fanout::Kind;
+use crate::fanout::{Entry, Kind};
 
 /// The events of one run, from its `user.message` to its `tenuto.run_ended`. Dropping it does not stop the run.
 pub struct Run {
     sent: Sent,
     pub(crate) events: Events,
-    has_begun: bool,
+    span: RunSpan,
     response: Option<(EventJson, String)>,
     ended: Option<RunEnded>,
 }
@@ -31,9 +31,57 @@ pub struct RunResult {
     pub response: Option<EventJson>,
 }
 
+/// Picks the events of some runs out of a session's: from the message `first`, to the end of the run of `last`.
+pub struct RunSpan {
+    first: MessageId,
+    last: MessageId,
+    has_begun: bool,
+}
+
+/// Where an event lies in relation to a [`RunSpan`].
+pub enum Position {
+    Before,
+    Within,
+    /// A message that was discarded ends without having begun.
+    End(Box<RunEnded>),
+}
+
+impl RunSpan {
+    pub fn new(first: MessageId, last: MessageId) -> Self {
+        Self { first, last, has_begun: false }
+    }
+
+    /// Until then, the events are those of a run that is ahead in the queue.
+    pub fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
+    /// Takes a session's events in order. It fails if the store cannot be written, as the end may then never come.
+    pub fn locate(&mut self, event: &EventJson) -> Result<Position> {
+        self.locate_entry(&Entry::new(event.clone())?)
+    }
+
+    fn locate_entry(&mut self, entry: &Entry) -> Result<Position> {
+        match entry.kind {
+            Kind::UserMessage if entry.data::<MessageRef>()?.message_id == self.first => self.has_begun = true,
+            Kind::RunEnded if entry.data::<MessageRef>()?.message_id == self.last => {
+                return Ok(Position::End(Box::new(entry.data()?)));
+            }
+            Kind::Error if entry.seq.is_none() => {
+                if let SessionError { error_code: Some(code), message, .. } = entry.data()? {
+                    return Err(Error::new(code, message));
+                }
+            }
+            _ => {}
+        }
+        Ok(if self.has_begun { Position::Within } else { Position::Before })
+    }
+}
+
 impl Run {
     pub(crate) fn new(sent: Sent, events: Events) -> Self {
-        Self { sent, events, has_begun: false, response: None, ended: None }
+        let span = RunSpan::new(sent.message_id.clone(), sent.message_id.clone());
+        Self { sent, events, span, response: None, ended: None }
     }
 
     pub fn sent(&self) -> &Sent {
@@ -50,32 +98,19 @@ impl Run {
     pub async fn next_json(&mut self) -> Result<Option<EventJson>> {
         while self.ended.is_none() {
             let entry = self.events.next_entry().await?;
-            match entry.kind {
-                Kind::RunEnded => {
-                    self.ended = Some(entry.data::<RunEnded>()?).filter(|it| it.message_id == self.sent.message_id);
-                    if self.ended.is_some() {
-                        return Ok(Some(entry.event));
-                    }
-                    continue;
-                }
-                Kind::UserMessage => self.has_begun |= entry.data::<MessageRef>()?.message_id == self.sent.message_id,
-                Kind::Message if self.has_begun => {
-                    let text = entry.data::<AssistantMessage>()?.content;
-                    if !text.is_empty() || self.response.as_ref().is_none_or(|(_, earlier)| earlier.is_empty()) {
-                        self.response = Some((entry.event.clone(), text));
-                    }
-                }
-                // The runtime could not even store this, so the end of the run may never come.
-                Kind::Error if entry.seq.is_none() => {
-                    if let SessionError { error_code: Some(code), message, .. } = entry.data()? {
-                        return Err(Error::new(code, message));
-                    }
-                }
-                _ => {}
+            match self.span.locate_entry(&entry)? {
+                Position::Before => continue,
+                Position::Within if entry.kind == Kind::RunEnded => continue,
+                Position::Within => {}
+                Position::End(ended) => self.ended = Some(*ended),
             }
-            if self.has_begun {
-                return Ok(Some(entry.event));
+            if entry.kind == Kind::Message {
+                let text = entry.data::<AssistantMessage>()?.content;
+                if !text.is_empty() || self.response.as_ref().is_none_or(|(_, earlier)| earlier.is_empty()) {
+                    self.response = Some((entry.event.clone(), text));
+                }
             }
+            return Ok(Some(entry.event));
         }
         Ok(None)
     }

@@ -93,18 +93,12 @@ impl Session {
         self.start_run(SendParams::new(self.id().clone(), message)).await
     }
 
-    pub(crate) async fn start_run(&self, mut params: SendParams) -> Result<Run> {
+    pub(crate) async fn start_run(&self, params: SendParams) -> Result<Run> {
         if let Some(reason) = self.attachment.fanout.why_ended() {
             return Err(reason);
         }
-        let has_own_key = params.message.idempotency_key.is_some();
-        // With a key, the send can be repeated on the next connection.
-        if !has_own_key && self.client.remote().is_some() {
-            params.message.idempotency_key = Some(Uuid::new_v4().to_string());
-        }
         let events = self.events();
-        let mut sent = self.client.link().call_until_answered::<methods::SendMessage>(&params).await?;
-        sent.already_present &= has_own_key;
+        let sent = self.client.call::<methods::SendMessage>(&params).await?;
         let events = if sent.already_present { self.events_after(0) } else { events };
         Ok(Run::new(sent, events))
     }

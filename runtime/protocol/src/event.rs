@@ -25,8 +25,21 @@ pub struct Event {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EventJson(Arc<RawValue>);
 
+/// What a type of event is for. Storing, forking and dropping all follow from this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EventRole {
+    /// It is stored, and shapes what the model reads, so a fork copies it.
+    Conversation,
+    /// It is stored, and belongs to this session alone.
+    Record,
+    /// It is sent to the clients that are there, and never stored.
+    Notice,
+    /// It is a notice that a client who falls behind may lose, since the whole follows.
+    Delta,
+}
+
 macro_rules! payloads {
-    ($($kind:literal => $variant:ident($data:ty),)*) => {
+    ($($kind:literal => $variant:ident($data:ty), $role:ident;)*) => {
         /// An event's `type` and `data`.
         #[derive(Clone, Debug, PartialEq)]
         pub enum Payload {
@@ -40,6 +53,13 @@ macro_rules! payloads {
                 match self {
                     $(Self::$variant(_) => $kind,)*
                     Self::Unknown { kind, .. } => kind,
+                }
+            }
+
+            pub fn role(&self) -> EventRole {
+                match self {
+                    $(Self::$variant(_) => EventRole::$role,)*
+                    Self::Unknown { .. } => EventRole::Record,
                 }
             }
 
@@ -68,72 +88,72 @@ macro_rules! payloads {
 }
 
 payloads! {
-    "session.start" => SessionStart(Box<SessionStart>),
-    "session.resume" => SessionResume(Box<SessionResume>),
-    "session.idle" => SessionIdle(SessionIdle),
-    "session.error" => SessionError(SessionError),
-    "session.warning" => SessionWarning(SessionWarning),
-    "session.info" => SessionInfo(SessionInfo),
-    "session.model_change" => ModelChange(ModelChange),
-    "session.title_changed" => TitleChanged(TitleChanged),
-    "session.usage_info" => UsageInfo(UsageInfo),
-    "session.compaction_start" => CompactionStart(CompactionStart),
-    "session.compaction_complete" => CompactionComplete(CompactionComplete),
-    "session.handoff" => Handoff(Handoff),
-    "session.context_cleared" => ContextCleared(ContextCleared),
-    "pending_messages.modified" => PendingMessagesModified(Empty),
-    "user.message" => UserMessage(UserMessage),
-    "assistant.turn_start" => TurnStart(TurnRef),
-    "assistant.turn_retry" => TurnRetry(TurnRetry),
-    "assistant.turn_end" => TurnEnd(TurnRef),
-    "assistant.message_start" => MessageStart(MessageRef),
-    "assistant.message_delta" => MessageDelta(MessageDelta),
-    "assistant.message" => AssistantMessage(Box<AssistantMessage>),
-    "assistant.reasoning_delta" => ReasoningDelta(ReasoningDelta),
-    "assistant.reasoning" => Reasoning(Reasoning),
-    "assistant.usage" => AssistantUsage(AssistantUsage),
-    "assistant.idle" => AssistantIdle(Empty),
-    "tool.execution_start" => ToolStart(ToolStart),
-    "tool.execution_complete" => ToolComplete(ToolComplete),
-    "permission.requested" => PermissionRequested(PermissionRequested),
-    "permission.completed" => PermissionCompleted(PermissionCompleted),
-    "external_tool.requested" => ExternalToolRequested(ExternalToolRequested),
-    "external_tool.completed" => ExternalToolCompleted(ExternalToolCompleted),
-    "tool.execution_partial_result" => PartialOutput(PartialOutput),
-    "user_input.requested" => UserInputRequested(UserInputRequested),
-    "user_input.completed" => UserInputCompleted(UserInputCompleted),
-    "elicitation.requested" => ElicitationRequested(ElicitationRequested),
-    "elicitation.completed" => ElicitationCompleted(ElicitationCompleted),
-    "capabilities.changed" => CapabilitiesChanged(Capabilities),
-    "hook.start" => HookStart(HookStart),
-    "hook.end" => HookEnd(Box<HookEnd>),
-    "skill.invoked" => SkillInvoked(SkillInvoked),
-    "subagent.started" => SubagentStarted(Box<SubagentStarted>),
-    "subagent.completed" => SubagentCompleted(SubagentEnded),
-    "subagent.failed" => SubagentFailed(SubagentEnded),
-    "session.snapshot_rewind" => SnapshotRewind(SnapshotRewind),
-    "abort" => Abort(Abort),
-    "tenuto.configured" => Configured(Box<Configured>),
-    "tenuto.message_queued" => MessageQueued(MessageQueued),
-    "tenuto.queue_held" => QueueHeld(Empty),
-    "tenuto.message_retracted" => MessageRetracted(MessageRef),
-    "tenuto.run_ended" => RunEnded(RunEnded),
-    "tenuto.interrupted" => Interrupted(Interrupted),
-    "tenuto.marker_consumed" => MarkerConsumed(Empty),
-    "tenuto.wait_started" => WaitStarted(WaitStarted),
-    "tenuto.cleanup_ended" => CleanupEnded(CleanupEnded),
-    "tenuto.builtin_started" => BuiltinStarted(BuiltinStarted),
-    "tenuto.call_launched" => CallLaunched(CallLaunched),
-    "tenuto.subagent_replied" => SubagentReplied(Box<SubagentReplied>),
-    "tenuto.subagent_turn_ended" => SubagentTurnEnded(CallRef),
-    "tenuto.output_refused" => OutputRefused(OutputRefused),
-    "tenuto.truncated" => Truncated(Truncated),
-    "tenuto.handoff_started" => HandoffStarted(HandoffStarted),
-    "tenuto.handoff_cancelled" => HandoffCancelled(Empty),
-    "tenuto.seated" => Seated(Seated),
-    "tenuto.unseated" => Unseated(Empty),
-    "tenuto.loaded" => Loaded(Empty),
-    "tenuto.parked" => Parked(Empty),
+    "session.start" => SessionStart(Box<SessionStart>), Record;
+    "session.resume" => SessionResume(Box<SessionResume>), Record;
+    "session.idle" => SessionIdle(SessionIdle), Notice;
+    "session.error" => SessionError(SessionError), Record;
+    "session.warning" => SessionWarning(SessionWarning), Record;
+    "session.info" => SessionInfo(SessionInfo), Record;
+    "session.model_change" => ModelChange(ModelChange), Record;
+    "session.title_changed" => TitleChanged(TitleChanged), Notice;
+    "session.usage_info" => UsageInfo(UsageInfo), Notice;
+    "session.compaction_start" => CompactionStart(CompactionStart), Record;
+    "session.compaction_complete" => CompactionComplete(CompactionComplete), Conversation;
+    "session.handoff" => Handoff(Handoff), Record;
+    "session.context_cleared" => ContextCleared(ContextCleared), Conversation;
+    "pending_messages.modified" => PendingMessagesModified(Empty), Notice;
+    "user.message" => UserMessage(UserMessage), Conversation;
+    "assistant.turn_start" => TurnStart(TurnRef), Conversation;
+    "assistant.turn_retry" => TurnRetry(TurnRetry), Notice;
+    "assistant.turn_end" => TurnEnd(TurnRef), Conversation;
+    "assistant.message_start" => MessageStart(MessageRef), Notice;
+    "assistant.message_delta" => MessageDelta(MessageDelta), Delta;
+    "assistant.message" => AssistantMessage(Box<AssistantMessage>), Conversation;
+    "assistant.reasoning_delta" => ReasoningDelta(ReasoningDelta), Delta;
+    "assistant.reasoning" => Reasoning(Reasoning), Notice;
+    "assistant.usage" => AssistantUsage(AssistantUsage), Notice;
+    "assistant.idle" => AssistantIdle(Empty), Notice;
+    "tool.execution_start" => ToolStart(ToolStart), Conversation;
+    "tool.execution_complete" => ToolComplete(ToolComplete), Conversation;
+    "permission.requested" => PermissionRequested(PermissionRequested), Record;
+    "permission.completed" => PermissionCompleted(PermissionCompleted), Record;
+    "external_tool.requested" => ExternalToolRequested(ExternalToolRequested), Record;
+    "external_tool.completed" => ExternalToolCompleted(ExternalToolCompleted), Record;
+    "tool.execution_partial_result" => PartialOutput(PartialOutput), Delta;
+    "user_input.requested" => UserInputRequested(UserInputRequested), Record;
+    "user_input.completed" => UserInputCompleted(UserInputCompleted), Record;
+    "elicitation.requested" => ElicitationRequested(ElicitationRequested), Record;
+    "elicitation.completed" => ElicitationCompleted(ElicitationCompleted), Record;
+    "capabilities.changed" => CapabilitiesChanged(Capabilities), Notice;
+    "hook.start" => HookStart(HookStart), Record;
+    "hook.end" => HookEnd(Box<HookEnd>), Conversation;
+    "skill.invoked" => SkillInvoked(SkillInvoked), Record;
+    "subagent.started" => SubagentStarted(Box<SubagentStarted>), Record;
+    "subagent.completed" => SubagentCompleted(SubagentEnded), Record;
+    "subagent.failed" => SubagentFailed(SubagentEnded), Record;
+    "session.snapshot_rewind" => SnapshotRewind(SnapshotRewind), Notice;
+    "abort" => Abort(Abort), Record;
+    "tenuto.configured" => Configured(Box<Configured>), Record;
+    "tenuto.message_queued" => MessageQueued(MessageQueued), Record;
+    "tenuto.queue_held" => QueueHeld(Empty), Record;
+    "tenuto.message_retracted" => MessageRetracted(MessageRef), Notice;
+    "tenuto.run_ended" => RunEnded(RunEnded), Conversation;
+    "tenuto.interrupted" => Interrupted(Interrupted), Record;
+    "tenuto.marker_consumed" => MarkerConsumed(Empty), Record;
+    "tenuto.wait_started" => WaitStarted(WaitStarted), Record;
+    "tenuto.cleanup_ended" => CleanupEnded(CleanupEnded), Conversation;
+    "tenuto.builtin_started" => BuiltinStarted(BuiltinStarted), Record;
+    "tenuto.call_launched" => CallLaunched(CallLaunched), Record;
+    "tenuto.subagent_replied" => SubagentReplied(Box<SubagentReplied>), Record;
+    "tenuto.subagent_turn_ended" => SubagentTurnEnded(CallRef), Record;
+    "tenuto.output_refused" => OutputRefused(OutputRefused), Conversation;
+    "tenuto.truncated" => Truncated(Truncated), Record;
+    "tenuto.handoff_started" => HandoffStarted(HandoffStarted), Record;
+    "tenuto.handoff_cancelled" => HandoffCancelled(Empty), Record;
+    "tenuto.seated" => Seated(Seated), Record;
+    "tenuto.unseated" => Unseated(Empty), Record;
+    "tenuto.loaded" => Loaded(Empty), Record;
+    "tenuto.parked" => Parked(Empty), Notice;
 }
 
 #[derive(Serialize, Deserialize)]
@@ -163,9 +183,8 @@ impl Event {
         Ok(Self { id, timestamp, parent_id, seq, payload: Payload::decode(&kind, data.get())? })
     }
 
-    /// A client that falls behind may lose a delta, since the whole message follows.
     pub fn is_delta(&self) -> bool {
-        matches!(self.payload, Payload::MessageDelta(_) | Payload::ReasoningDelta(_) | Payload::PartialOutput(_))
+        self.payload.role() == EventRole::Delta
     }
 }
 

@@ -25,6 +25,8 @@ pub enum Kind {
     Wait,
     /// It is never cut off half done, and never repeated unasked.
     Write,
+    /// It is a write that takes effect once for each `idempotencyKey`, so a client repeats it under one.
+    Keyed,
     /// It only takes work away. No quota refuses it, and a collaborator may use it on any session.
     Stop,
     /// No quota refuses it, since stock SDKs send theirs once.
@@ -139,7 +141,7 @@ methods! {
     SetForeground = "session.setForeground" (SessionRef) -> Success, Collaborator, Write;
 
     /// Stores a message and returns at once. Its run follows.
-    SendMessage = "session.send" (SendParams) -> Sent, Collaborator, Write;
+    SendMessage = "session.send" (SendParams) -> Sent, Collaborator, Keyed;
     /// Sends a message and returns when its run has ended.
     SendAndWait = "session.sendAndWait" (SendParams) -> SentAndEnded, Collaborator, Write;
     /// Ends the run and discards the queue.
@@ -250,7 +252,7 @@ methods! {
     Observe = "tenuto.observe" (ObserveParams) -> (), Viewer, Wait;
 
     /// Stores a session that runs detached, and its first message with it.
-    CreateThread = "tenuto.threads.create" (CreateThreadParams) -> ThreadCreated, Collaborator, Write;
+    CreateThread = "tenuto.threads.create" (CreateThreadParams) -> ThreadCreated, Collaborator, Keyed;
     /// Describes a session as a thread, with its status.
     GetThread = "tenuto.threads.get" (SessionRef) -> ThreadDetail, Viewer, Read;
     /// Lists sessions as threads, in pages, the newest first.
@@ -265,7 +267,7 @@ methods! {
     /// Gives a session's seat.
     WhoAmI = "tenuto.seats.whoami" (SessionRef) -> Identity, Viewer, Read;
     /// Stores a message for a seat, and wakes it.
-    SendMail = "tenuto.seats.send" (SendMailParams) -> MailSent, Collaborator, Write;
+    SendMail = "tenuto.seats.send" (SendMailParams) -> MailSent, Collaborator, Keyed;
     /// Lists mail in pages, whatever became of it.
     ListMail = "tenuto.seats.mail" (ListMailParams) -> MailPage, Viewer, Read;
     /// Starts a worker, with no more rights than its lead.

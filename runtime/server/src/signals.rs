@@ -22,7 +22,10 @@ pub(crate) struct Signals {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Topic {
+    /// Something of the session was committed.
     Session(SessionId),
+    /// That, or the session had an ephemeral event.
+    Events(SessionId),
     AnySession,
     Feed,
 }
@@ -38,11 +41,17 @@ pub struct Listener {
 impl Signals {
     pub fn session_changed(&self, id: &SessionId, feed_grew: bool) {
         let topics = self.topics.lock();
-        for topic in [Topic::Session(id.clone()), Topic::AnySession].into_iter().chain(feed_grew.then_some(Topic::Feed))
-        {
+        let changed = [Topic::Session(id.clone()), Topic::Events(id.clone()), Topic::AnySession];
+        for topic in changed.into_iter().chain(feed_grew.then_some(Topic::Feed)) {
             if let Some(signal) = topics.get(&topic) {
                 signal.send_replace(());
             }
+        }
+    }
+
+    pub fn ephemeral_events_came(&self, id: &SessionId) {
+        if let Some(signal) = self.topics.lock().get(&Topic::Events(id.clone())) {
+            signal.send_replace(());
         }
     }
 

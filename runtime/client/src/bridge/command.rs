@@ -16,6 +16,8 @@ pub(super) struct Command {
     pub session_id: Option<SessionId>,
     pub method: Option<String>,
     pub params: Option<Box<RawValue>>,
+    #[serde(default, deserialize_with = "tenuto_protocol::json::fraction")]
+    pub limit: Option<f64>,
     pub opening: Option<Opening>,
     pub options: Option<Box<RawValue>>,
     pub keep_lost_calls: Option<bool>,
@@ -34,11 +36,15 @@ pub(super) struct Command {
 #[serde(rename_all = "camelCase")]
 pub(super) enum Op {
     Call,
+    List,
+    ListSessions,
+    LatestMessage,
     Attach,
     Disconnect,
     Send,
     SendAndWait,
     Stream,
+    ObserveRun,
     Subscribe,
     Follow,
     Observe,

@@ -18,11 +18,15 @@
 //! | `op` | Fields | Before the reply | `result` |
 //! |---|---|---|---|
 //! | `call` | `method`, `params?` | | the method's result |
+//! | `list` | `method`, `params`, `limit?` | | the items of every page, or the first `limit` |
+//! | `listSessions` | `params`: a [`SessionQuery`](crate::SessionQuery) | | the sessions |
+//! | `latestMessage` | `sessionId` | | a message's id |
 //! | `attach` | see below | | `{sessionId}` |
 //! | `disconnect` | `sessionId` | | `null` |
 //! | `send` | `params` of `session.send` | | `{messageId, alreadyPresent}` |
 //! | `sendAndWait` | the same | | `{messageId, outcome, error, finalText, response}` |
 //! | `stream` | the same | a `head` like `send`'s result, then the run's `event`s | as `sendAndWait` |
+//! | `observeRun` | the same, for a session that is not attached | as `stream` | as `stream` |
 //! | `subscribe` | `sessionId`, `after?` (a `seq`) | `event`s | only an error: why the client left the session |
 //! | `follow` | `sessionId` | a `head` of `{transcript, requests, partial}`, then `event`s | as `subscribe` |
 //! | `observe` | as `subscribe` | `event`s, by [`Client::observe`](crate::Client::observe) | only an error |

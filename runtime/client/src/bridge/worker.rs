@@ -3,7 +3,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -104,8 +104,15 @@ impl Worker {
             Op::ForceStop => drop(tokio::spawn(async move { this.client.force_stop().await })),
             _ => {
                 let id = command.id.unwrap_or_default();
+                // Its request leaves now, so commands start in order, and a `drop` that follows cannot hold one back.
+                let worker = self.clone();
+                let mut performing = Box::pin(async move { worker.perform(id, command).await });
+                let ready = (&mut performing).now_or_never();
                 self.spawn(id, async move {
-                    let reply = this.perform(id, command).await;
+                    let reply = match ready {
+                        Some(reply) => reply,
+                        None => performing.await,
+                    };
                     // The reply to `attach` must come before the events of the subscription that it starts.
                     if op != Op::Attach {
                         this.outbox.caught_up().await;
@@ -132,6 +139,17 @@ impl Worker {
                 let params = command.params.unwrap_or_else(|| encode(&Empty {}));
                 self.client.call_raw(&required(command.method, "method")?, &params).await
             }
+            Op::List => {
+                let method = required(command.method, "method")?;
+                let limit = command.limit.map(|limit| limit as usize);
+                Ok(encode(&self.client.list_raw(&method, &required(command.params, "params")?, limit).await?))
+            }
+            Op::ListSessions => {
+                Ok(encode(&self.client.list_sessions_raw(parse(command.params.as_deref(), "params")?).await?))
+            }
+            Op::LatestMessage => {
+                Ok(encode(&self.client.latest_message(&required(command.session_id, "sessionId")?).await?))
+            }
             Op::Attach => self.attach(command).await,
             Op::Disconnect => {
                 if let Ok(session) = self.client.session(&required(command.session_id, "sessionId")?) {
@@ -141,14 +159,10 @@ impl Worker {
             }
             Op::Send => Ok(encode(self.start_run(&command).await?.sent())),
             Op::SendAndWait => Ok(encode(&self.start_run(&command).await?.result().await?)),
-            Op::Stream => {
-                let mut run = self.start_run(&command).await?;
-                self.outbox.add_source(&run.events);
-                self.outbox.head(id, &encode(run.sent()));
-                while let Some(event) = run.next_json().await? {
-                    self.outbox.event(id, event.as_str()).await;
-                }
-                Ok(encode(&run.result().await?))
+            Op::Stream => self.forward_run(id, self.start_run(&command).await?).await,
+            Op::ObserveRun => {
+                let run = self.client.observe_run(parse(command.params.as_deref(), "params")?).await?;
+                self.forward_run(id, run).await
             }
             Op::Subscribe => {
                 let session = self.session(&command)?;
@@ -192,6 +206,15 @@ impl Worker {
 
     fn session(&self, command: &Command) -> Result<Session> {
         self.client.session(required(command.session_id.as_ref(), "sessionId")?)
+    }
+
+    async fn forward_run(&self, id: u64, mut run: Run) -> Result<Box<RawValue>> {
+        self.outbox.add_source(&run.events);
+        self.outbox.head(id, &encode(run.sent()));
+        while let Some(event) = run.next_json().await? {
+            self.outbox.event(id, event.as_str()).await;
+        }
+        Ok(encode(&run.result().await?))
     }
 
     async fn forward(&self, id: u64, mut events: Events) -> Result<Box<RawValue>> {

@@ -1,8 +1,8 @@
 //! Truncating a conversation, and taking over another session's.
 
-use tenuto_protocol::events::{RunEnded, ToolStart, UserMessage};
+use tenuto_protocol::events::{RunEnded, UserMessage};
 use tenuto_protocol::{
-    CallId, Error, ErrorCode, EventId, Outcome, Payload, Result, Settings, Setup, SnapshotRewind, Truncated,
+    CallId, Error, ErrorCode, EventId, EventRole, Outcome, Payload, Result, Settings, Setup, SnapshotRewind, Truncated,
 };
 
 use super::Session;
@@ -40,19 +40,14 @@ impl Session {
             let is_ours = |id: &CallId| self.state.calls.find(id).is_some();
             let payload = match payload {
                 Payload::UserMessage(it) => Payload::UserMessage(UserMessage { idempotency_key: None, ..it }),
-                Payload::RunEnded(it) if it.outcome != Outcome::Discarded => {
-                    Payload::RunEnded(RunEnded { inherited: true, ..it })
+                Payload::RunEnded(it) if it.outcome == Outcome::Discarded => continue,
+                Payload::RunEnded(it) => Payload::RunEnded(RunEnded { inherited: true, ..it }),
+                Payload::ToolStart(it) if it.originating_message_id.is_none() || it.parent_call_id.is_some() => {
+                    continue;
                 }
-                Payload::ToolComplete(ref it) if is_ours(&it.call_id) => payload,
-                Payload::HookEnd(ref it) if it.call_id.as_ref().is_none_or(is_ours) => payload,
-                Payload::ToolStart(ToolStart { originating_message_id: Some(_), parent_call_id: None, .. })
-                | Payload::TurnStart(_)
-                | Payload::AssistantMessage(_)
-                | Payload::TurnEnd(_)
-                | Payload::OutputRefused(_)
-                | Payload::CleanupEnded(_)
-                | Payload::CompactionComplete(_)
-                | Payload::ContextCleared(_) => payload,
+                Payload::ToolComplete(it) if !is_ours(&it.call_id) => continue,
+                Payload::HookEnd(it) if !it.call_id.as_ref().is_none_or(is_ours) => continue,
+                payload if payload.role() == EventRole::Conversation => payload,
                 _ => continue,
             };
             self.record(payload);

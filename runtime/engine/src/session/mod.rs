@@ -25,7 +25,7 @@ mod turns;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use tenuto_protocol::{CallId, ClientId, Event, EventId, MessageId, Payload, Result, SessionId, ToolResult};
+use tenuto_protocol::{CallId, ClientId, Event, EventId, EventRole, MessageId, Payload, Result, SessionId, ToolResult};
 use uuid::Uuid;
 
 pub use self::answers::{Answer, AnswerCheck};
@@ -169,6 +169,7 @@ impl Session {
 
     /// Emits a stored event, and folds it into the state.
     fn record(&mut self, payload: Payload) -> EventId {
+        debug_assert!(matches!(payload.role(), EventRole::Conversation | EventRole::Record), "{}", payload.kind());
         self.emit(payload, Some(self.state.seq + 1), Vec::new())
     }
 

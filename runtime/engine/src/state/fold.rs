@@ -104,7 +104,39 @@ impl State {
                 self.queue.iter_mut().for_each(|queued| queued.predates_marker = true);
             }
             Payload::MarkerConsumed(_) => self.marker = false,
-            _ => {}
+
+            // There is no wildcard, so that a new type of event cannot be left out by oversight.
+            Payload::SessionIdle(_)
+            | Payload::SessionError(_)
+            | Payload::SessionWarning(_)
+            | Payload::SessionInfo(_)
+            | Payload::TitleChanged(_)
+            | Payload::UsageInfo(_)
+            | Payload::PendingMessagesModified(_)
+            | Payload::TurnRetry(_)
+            | Payload::MessageStart(_)
+            | Payload::MessageDelta(_)
+            | Payload::ReasoningDelta(_)
+            | Payload::Reasoning(_)
+            | Payload::AssistantUsage(_)
+            | Payload::AssistantIdle(_)
+            | Payload::ExternalToolCompleted(_)
+            | Payload::PartialOutput(_)
+            | Payload::UserInputCompleted(_)
+            | Payload::ElicitationCompleted(_)
+            | Payload::CapabilitiesChanged(_)
+            | Payload::HookStart(_)
+            | Payload::SkillInvoked(_)
+            | Payload::SubagentCompleted(_)
+            | Payload::SubagentFailed(_)
+            | Payload::SnapshotRewind(_)
+            | Payload::Abort(_)
+            | Payload::MessageRetracted(_)
+            | Payload::CleanupEnded(_)
+            | Payload::Truncated(_)
+            | Payload::Loaded(_)
+            | Payload::Parked(_)
+            | Payload::Unknown { .. } => {}
         }
     }
 

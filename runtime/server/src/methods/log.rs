@@ -64,7 +64,7 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
         let most = limits::EVENT_TYPES_IN_A_FILTER;
         return Err(Error::invalid_params(format!("`types` takes {most} names. Give fewer, or `*`.")));
     }
-    let mut listener = Listener::new(&caller, Topic::Session(id.clone()), params.wait_ms.or(Some(0)));
+    let mut listener = Listener::new(&caller, Topic::Events(id.clone()), params.wait_ms.or(Some(0)));
     let last_seq = record(&caller, id).await?.seq;
     let mut from = params.cursor.as_deref().and_then(Position::parse).filter(|from| from.seq <= last_seq + 1);
     let cursor_status =

@@ -86,8 +86,10 @@ impl Outgoing {
             drop(live.audience.peer_of(client).map(|peer| peer.call_raw(method, json::encode(params).get())));
         }
         live.audience.tell(self.events.iter().map(|(event, json, hidden_from)| (&**event, json, &hidden_from[..])));
-        if !self.is_empty() {
+        if modified.is_some() {
             runtime.signals.session_changed(&id, feed_grew);
+        } else if !self.is_empty() {
+            runtime.signals.ephemeral_events_came(&id);
         }
 
         live.waiters.observe(self.events.iter().map(|(event, json, _)| (&**event, json)));

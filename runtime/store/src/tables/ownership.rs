@@ -41,6 +41,7 @@ impl Tables<'_> {
 
     /// Those of every tenant.
     pub fn park_sessions_of(&self, dead_owner: &str) -> Attempt<()> {
+        self.sql.execute("UPDATE relays SET command = '' WHERE recipient = ?1", &[&dead_owner])?;
         self.sql.execute("UPDATE sessions SET owner = NULL, state = 'parked' WHERE owner = ?1", &[&dead_owner])
     }
 
@@ -93,8 +94,9 @@ impl Tables<'_> {
         Ok(relays)
     }
 
+    /// The command may hold a prompt, and a sender that has died would never remove it.
     pub fn reply(&self, relay: RelayId, verdict: &str) -> Attempt<()> {
-        self.sql.execute("UPDATE relays SET verdict = ?1 WHERE id = ?2", &[&verdict, &relay.0])
+        self.sql.execute("UPDATE relays SET verdict = ?1, command = '' WHERE id = ?2", &[&verdict, &relay.0])
     }
 
     pub(super) fn ownership(&self, id: &SessionId) -> Attempt<Option<Ownership>> {

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::search::{ContentSearch, FilePattern};
-use super::{Result, files, parameters, view};
+use super::{Result, Tool, files, parameters, view};
 use crate::ToolContext;
 use crate::rules::Target;
 
@@ -99,15 +99,16 @@ enum Paths {
 
 impl Call {
     pub fn parse(name: &str, arguments: Value) -> Result<Self> {
-        let call = match name {
-            "view" => typed(name, arguments).map(Self::View),
-            "create" => typed(name, arguments).map(Self::Create),
-            "edit" => typed(name, arguments).map(Self::Edit),
-            "grep" => typed(name, arguments).map(Self::Grep),
-            "glob" => typed(name, arguments).map(Self::Glob),
-            "bash" => typed(name, arguments).map(Self::Bash),
-            _ => Err(format!("There is no built-in tool `{name}`. Use view, create, edit, grep, glob or bash.")),
-        }?;
+        let Some(tool) = Tool::named(name) else {
+            return Err(format!("There is no built-in tool `{name}`. Use one of {}.", Tool::all_names().join(", ")));
+        };
+        let refuse = |cause: String| {
+            format!("The arguments of `{name}` are wrong: {cause}. Call it again with arguments that fit its schema.")
+        };
+        let arguments = parameters::respell(name, arguments);
+        let Value::Object(given) = &arguments else { return Err(refuse("they are not a JSON object".into())) };
+        parameters::check(tool, given)?;
+        let call = (tool.parse)(arguments).map_err(refuse)?;
         call.check()?;
         Ok(call)
     }
@@ -134,7 +135,10 @@ impl Call {
     }
 
     pub fn writes(&self) -> bool {
-        matches!(self, Self::Create(_) | Self::Edit(_) | Self::Bash(_))
+        match self {
+            Self::View(_) | Self::Grep(_) | Self::Glob(_) => false,
+            Self::Create(_) | Self::Edit(_) | Self::Bash(_) => true,
+        }
     }
 
     /// The files that a file tool works on, or the directories in which it starts, as the model named them.
@@ -172,12 +176,6 @@ impl Roots {
     }
 }
 
-fn typed<T: DeserializeOwned>(name: &str, arguments: Value) -> Result<T> {
-    let refuse = |cause: String| {
-        format!("The arguments of `{name}` are wrong: {cause}. Call it again with arguments that fit its schema.")
-    };
-    let arguments = parameters::respell(name, arguments);
-    let Value::Object(given) = &arguments else { return Err(refuse("they are not a JSON object".into())) };
-    parameters::check(name, given)?;
-    serde_path_to_error::deserialize(arguments).map_err(|cause| refuse(cause.to_string()))
+pub fn typed<T: DeserializeOwned>(arguments: Value) -> Result<T> {
+    serde_path_to_error::deserialize(arguments).map_err(|cause| cause.to_string())
 }

@@ -1,4 +1,4 @@
-//! The six built-in tools.
+//! The built-in tools.
 
 mod bash;
 mod call;
@@ -12,6 +12,7 @@ mod save;
 mod search;
 mod shown;
 mod specs;
+mod table;
 mod text;
 mod view;
 
@@ -26,7 +27,8 @@ pub use self::image::image_in;
 pub use self::inspect::inspect;
 pub use self::parameters::respell;
 use self::shown::Shown;
-pub use self::specs::specs;
+use self::table::Tool;
+pub use self::table::specs;
 pub use self::text::{text_in, without_bom};
 use crate::rules::{Access, Target};
 use crate::{Outcome, ToolContext};
@@ -38,14 +40,7 @@ const STOPPED: &str = "The call was stopped.";
 
 /// `None` unless `name` is a built-in tool.
 pub fn access_of(name: &str) -> Option<Access> {
-    match name {
-        "view" => Some(Access::Read),
-        "grep" | "glob" => Some(Access::Search),
-        "create" => Some(Access::Create),
-        "edit" => Some(Access::Edit),
-        "bash" => Some(Access::Command),
-        _ => None,
-    }
+    Tool::named(name).map(|tool| tool.access)
 }
 
 /// Whether the tool writes the one file that it is given.

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Result, specs};
+use super::{Result, Tool};
 
 /// These explain a call to a person, and ask nothing of the tool.
 const REMARKS: [&str; 5] = ["description", "explanation", "intent", "justification", "reason"];
@@ -21,44 +21,12 @@ const SWITCHES: [&str; 9] = [
     "tty",
 ];
 
-/// Each documented name, with its other spellings.
-fn spellings(tool: &str) -> &'static [(&'static str, &'static [&'static str])] {
-    const FILE: (&str, &[&str]) =
-        ("path", &["file_path", "filePath", "filepath", "file", "filename", "absolute_path", "target_file"]);
-    const DIRECTORY: (&str, &[&str]) = ("path", &["directory", "dir", "dir_path", "target_directory", "cwd"]);
-    match tool {
-        "view" => &[FILE],
-        "create" => &[FILE, ("file_text", &["content", "contents", "text"])],
-        "edit" => &[
-            FILE,
-            ("old_str", &["old_string", "oldString", "old_text", "oldText"]),
-            ("new_str", &["new_string", "newString", "new_text", "newText"]),
-        ],
-        "grep" => &[
-            DIRECTORY,
-            ("pattern", &["regex"]),
-            ("glob", &["include", "file_pattern"]),
-            ("-i", &["i", "ignore_case", "ignoreCase", "case_insensitive"]),
-            ("-n", &["n", "line_numbers"]),
-            ("-A", &["A"]),
-            ("-B", &["B"]),
-            ("-C", &["C", "context"]),
-            ("head_limit", &["limit", "max_results"]),
-        ],
-        "glob" => &[DIRECTORY, ("pattern", &["glob", "glob_pattern"])],
-        "bash" => &[
-            ("command", &["cmd", "script"]),
-            ("cwd", &["workdir", "working_directory", "workingDirectory", "working_dir", "directory", "dir_path"]),
-        ],
-        _ => &[],
-    }
-}
-
 /// Gives a call's parameters their documented names. A spelling that contradicts the documented one is left in place,
 /// so that the call is refused.
 pub fn respell(tool: &str, mut arguments: Value) -> Value {
     let Value::Object(given) = &mut arguments else { return arguments };
-    for (name, others) in spellings(tool) {
+    let spellings = Tool::named(tool).map_or(&[][..], |tool| tool.spellings);
+    for (name, others) in spellings {
         for other in *others {
             let Some(value) = given.get(*other).cloned() else { continue };
             if given.get(*name).is_none_or(|documented| documented.is_null() || *documented == value) {
@@ -94,20 +62,20 @@ fn respell_range(given: &mut Map<String, Value>) {
 }
 
 /// Refuses a parameter that asks for something which the tool would not do.
-pub fn check(tool: &str, given: &Map<String, Value>) -> Result<()> {
-    let known = specs::parameters_of(tool);
+pub fn check(tool: &Tool, given: &Map<String, Value>) -> Result<()> {
+    let known = tool.parameters();
     for (name, value) in given {
-        if known.contains(&name.as_str()) || asks_nothing(tool, name, value) {
+        if known.contains(&name.as_str()) || asks_nothing(tool.name, name, value) {
             continue;
         }
-        let documented = spellings(tool).iter().find(|(_, others)| others.contains(&name.as_str()));
+        let documented = tool.spellings.iter().find(|(_, others)| others.contains(&name.as_str()));
         let cure = match (documented, name.as_str()) {
             (Some((documented, _)), _) => format!("Give `{documented}` alone."),
             (None, "replace_all" | "replaceAll") => "Make one call for each passage.".into(),
             (None, "env") => "Set variables in `command`.".into(),
             (None, _) => format!("It takes `{}`.", known.join("`, `")),
         };
-        return Err(format!("`{tool}` has no parameter `{name}`, so nothing was done. {cure}"));
+        return Err(format!("`{}` has no parameter `{name}`, so nothing was done. {cure}", tool.name));
     }
     Ok(())
 }

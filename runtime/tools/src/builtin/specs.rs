@@ -1,23 +1,13 @@
 //! What the model is told of each tool.
 
-use std::sync::LazyLock;
-
 use serde_json::{Value, json};
-use tenuto_protocol::{Effect, ToolMetadata, ToolSpec};
 
-pub fn specs() -> &'static [ToolSpec] {
-    static SPECS: LazyLock<[ToolSpec; 6]> = LazyLock::new(|| [view(), create(), edit(), grep(), glob(), bash()]);
-    &*SPECS
+pub struct Manual {
+    pub description: &'static str,
+    pub schema: Value,
 }
 
-/// The names in a tool's schema.
-pub fn parameters_of(tool: &str) -> Vec<&'static str> {
-    let schema = specs().iter().find(|spec| spec.name == tool).and_then(|spec| spec.parameters.as_ref());
-    let properties = schema.and_then(|schema| schema["properties"].as_object());
-    properties.into_iter().flat_map(|properties| properties.keys()).map(String::as_str).collect()
-}
-
-fn view() -> ToolSpec {
+pub fn view() -> Manual {
     let description = "Read a text file, list a directory, or look at a PNG, JPEG, GIF or WebP image. Each line of text \
         comes after its number, as in `12. text`; the number is not part of the file. A long file comes in pages, and \
         the result says where the next one starts. To find something in a large file, use grep first.";
@@ -26,17 +16,17 @@ fn view() -> ToolSpec {
         "items": {"type": "integer"},
         "description": "[first, last]: the lines to read, counted from 1, both included. A last of -1 reads to the end.",
     });
-    spec("view", Effect::Read, description, json!({"path": path(), "view_range": range}), &["path"])
+    manual(description, json!({"path": path(), "view_range": range}), &["path"])
 }
 
-fn create() -> ToolSpec {
+pub fn create() -> Manual {
     let description = "Write a new file, and any directories that it needs. It fails if the file exists: change an \
         existing file with edit.";
     let properties = json!({"path": path(), "file_text": string("The whole content, written exactly as given.")});
-    spec("create", Effect::Write, description, properties, &["path", "file_text"])
+    manual(description, properties, &["path", "file_text"])
 }
 
-fn edit() -> ToolSpec {
+pub fn edit() -> Manual {
     let description = "Replace one passage of an existing text file. View the file first, and copy the passage exactly, \
         with its indentation and without line numbers. If it occurs more than once, or not at all, nothing changes: \
         add neighbouring lines until it is unique. Write line breaks as \\n; the file keeps its own line ends and \
@@ -46,10 +36,10 @@ fn edit() -> ToolSpec {
         "old_str": string("The text to replace. It must occur exactly once."),
         "new_str": string("The text to put in its place. Empty to delete it."),
     });
-    spec("edit", Effect::Write, description, properties, &["path", "old_str", "new_str"])
+    manual(description, properties, &["path", "old_str", "new_str"])
 }
 
-fn grep() -> ToolSpec {
+pub fn grep() -> Manual {
     let description = "Search the contents of files for a regular expression, line by line. It skips binary files and \
         what .gitignore excludes; to search an ignored file or directory, name it in `path`. By default it lists the \
         files that match: set output_mode to `content` to see the lines.";
@@ -71,10 +61,10 @@ fn grep() -> ToolSpec {
         "-C": count("Lines to show on both sides of each match, with `content`."),
         "head_limit": count("Stop after this many lines of results."),
     });
-    spec("grep", Effect::Read, description, properties, &["pattern"])
+    manual(description, properties, &["pattern"])
 }
 
-fn glob() -> ToolSpec {
+pub fn glob() -> Manual {
     let description = "Find files by name, in alphabetical order. It skips what .gitignore excludes; to look in an \
         ignored directory, name it in `path`.";
     let properties = json!({
@@ -82,10 +72,10 @@ fn glob() -> ToolSpec {
         "path": string("The directory to look in. The working directory if absent."),
         "paths": paths(),
     });
-    spec("glob", Effect::Read, description, properties, &["pattern"])
+    manual(description, properties, &["pattern"])
 }
 
-fn bash() -> ToolSpec {
+pub fn bash() -> Manual {
     let description = "Run a bash command, and get its output and exit code. Each call starts a new shell in the working \
         directory, so `cd` and variables do not carry over. There is no terminal and no input: pass the flags that \
         avoid prompts. The call lasts until the command ends, so give `timeout` for one that might not. Background \
@@ -98,17 +88,11 @@ fn bash() -> ToolSpec {
         "cwd": string("The directory to start in, if not the working directory."),
         "timeout": {"type": "integer", "description": "Stop the command after this many seconds, at most 600."},
     });
-    spec("bash", Effect::Write, description, properties, &["command"])
+    manual(description, properties, &["command"])
 }
 
-fn spec(name: &str, effect: Effect, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
-    ToolSpec {
-        name: name.into(),
-        description: Some(description.into()),
-        parameters: Some(json!({"type": "object", "properties": properties, "required": required})),
-        metadata: Some(ToolMetadata { effect: Some(effect), ..ToolMetadata::default() }),
-        ..ToolSpec::default()
-    }
+fn manual(description: &'static str, properties: Value, required: &[&str]) -> Manual {
+    Manual { description, schema: json!({"type": "object", "properties": properties, "required": required}) }
 }
 
 fn string(description: &str) -> Value {

@@ -37,7 +37,7 @@ impl Follower<'_> {
                 Ok(Step::Again)
             }
             // A request of the run ahead is somebody else's to refuse.
-            (OnAsk::Deny, _) if self.has_begun && self.denials < MOST_DENIALS => {
+            (OnAsk::Deny, _) if self.span.has_begun() && self.denials < MOST_DENIALS => {
                 self.denials += 1;
                 let reason = is_call.then(|| "Nobody is here to answer requests. Go on without this call.".into());
                 self.answer(&request, Reply::Deny { reason }).await

@@ -7,10 +7,8 @@ use std::future::pending;
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use tenuto_client::{Client, Events};
-use tenuto_protocol::{
-    Error, EventJson, MessageId, Payload, Result, SessionId, SessionState, Status, WaitKind, WaitOutcome,
-};
+use tenuto_client::{Client, Events, Position, RunSpan};
+use tenuto_protocol::{EventJson, MessageId, Payload, Result, SessionId, SessionState, Status, WaitKind, WaitOutcome};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::conversation::Conversation;
@@ -49,8 +47,7 @@ pub struct Follower<'a> {
     client: Client,
     target: Target,
     narrator: Narrator<'a>,
-    /// Until then, the events are those of a run that is ahead in the queue.
-    has_begun: bool,
+    span: RunSpan,
     /// A request was answered, and no model call has followed.
     was_answered: bool,
     question: Option<Question>,
@@ -68,21 +65,18 @@ enum Step {
 
 impl<'a> Follower<'a> {
     pub fn new(conversation: &'a mut Conversation, target: Target, output: &'a mut Output) -> Self {
-        let (client, silence) = (conversation.client().clone(), Silence::begin());
-        let narrator = Narrator::new(output, conversation.format.is_some());
-        let (has_begun, was_answered, question, is_put_off, denials, stalled_since) = Default::default();
         Self {
+            client: conversation.client().clone(),
+            narrator: Narrator::new(output, conversation.format.is_some()),
+            span: RunSpan::new(target.first.clone(), target.last.clone()),
             conversation,
-            client,
             target,
-            narrator,
-            has_begun,
-            was_answered,
-            question,
-            is_put_off,
-            denials,
-            silence,
-            stalled_since,
+            was_answered: false,
+            question: None,
+            is_put_off: false,
+            denials: 0,
+            silence: Silence::begin(),
+            stalled_since: None,
         }
     }
 
@@ -172,17 +166,13 @@ impl<'a> Follower<'a> {
             self.narrator.progress.release();
             self.silence = Silence::begin();
         }
-        match &event.payload {
-            Payload::UserMessage(message) => self.has_begun |= message.message_id == self.target.first,
-            Payload::TurnStart(_) => self.was_answered = false,
-            Payload::RunEnded(ended) if ended.message_id == self.target.last => self.narrator.conclude(ended).await,
-            // The store cannot be written, so no stored event will end the run.
-            Payload::SessionError(fault) if event.seq.is_none() => {
-                fault.error_code.map_or(Ok(()), |code| Err(Error::new(code, &fault.message)))?;
-            }
-            _ => {}
+        if let Payload::TurnStart(_) = event.payload {
+            self.was_answered = false;
         }
-        if self.has_begun {
+        if let Position::End(ended) = self.span.locate(&encoded)? {
+            self.narrator.conclude(&ended).await;
+        }
+        if self.span.has_begun() {
             self.narrator.output.json(&encoded).await;
             if self.narrator.tell(event.payload).await {
                 self.silence = Silence::begin();
@@ -227,7 +217,7 @@ impl<'a> Follower<'a> {
         match wait.map(|wait| wait.kind) {
             None | Some(WaitKind::Resume) => "a runtime to carry the run on".into(),
             Some(WaitKind::Provider) => "a client that brings the session's provider".into(),
-            _ if !self.has_begun => "the run ahead of this one".into(),
+            _ if !self.span.has_begun() => "the run ahead of this one".into(),
             Some(WaitKind::Model) => "the model".into(),
             Some(WaitKind::Permission) => format!("approval of {tool}"),
             Some(WaitKind::Host) => format!("an application that hosts {tool}"),
