@@ -45,7 +45,6 @@ pub(super) struct Driver<'a> {
     is_reports_turn: bool,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 enum Input {
     Job(Job),
     Report(EffectId, Report),

@@ -31,7 +31,7 @@ enum Residency {
     /// It has a task, with this mailbox. That is bounded by the requests that each connection may have in flight.
     Active(Sender<Job>),
     /// It was unloaded for being idle, and is still claimed. Its clients do not notice.
-    Resting(Audience),
+    Resting(Box<Audience>),
 }
 
 /// Each of these queues its job at once, so jobs run in the order of the calls, whenever they are awaited.
@@ -156,7 +156,7 @@ impl Runtime {
         }
         let (mailbox, jobs) = async_channel::unbounded();
         let audience = match sessions.insert(id.clone(), Residency::Active(mailbox.clone())) {
-            Some(Residency::Resting(audience)) => audience,
+            Some(Residency::Resting(audience)) => *audience,
             _ => Audience::new(id),
         };
         let span = tracing::debug_span!(parent: None, "session", %id);
@@ -195,7 +195,7 @@ impl Registry {
         if job.is_none() && audience.guests.is_empty() {
             sessions.remove(&audience.session);
         } else if job.is_none() {
-            sessions.insert(audience.session.clone(), Residency::Resting(audience.clone()));
+            sessions.insert(audience.session.clone(), Residency::Resting(Box::new(audience.clone())));
         }
         job
     }
