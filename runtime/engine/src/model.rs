@@ -1,5 +1,7 @@
 //! What the engine asks of a model and takes back, in no provider's format.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenuto_protocol::events::ToolRequest;
@@ -142,4 +144,16 @@ pub struct ModelFailure {
     /// Names the cause and the cure, and holds no secret.
     pub message: String,
     pub status: Option<u16>,
+    /// The failure is a rate limit or an overload, so the same request may pass later, or with another model.
+    pub is_busy: bool,
+    /// Present if the provider is busy and has no `maxRetries`, which leaves the waiting to the session. It is the wait
+    /// that the provider asked for, up to a day, or zero if it asked for none.
+    pub retry_in: Option<Duration>,
+}
+
+impl ModelFailure {
+    /// A failure that has no HTTP status, and that waiting would not cure.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), status: None, is_busy: false, retry_in: None }
+    }
 }

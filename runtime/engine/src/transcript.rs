@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use tenuto_protocol::events::{AssistantMessage, ToolStart};
 use tenuto_protocol::{
-    CallId, Event, MessageId, Payload, Role, Timestamp, Transcript, TranscriptCall, TranscriptMessage, Usage,
+    CallId, Event, MessageId, Payload, Role, Timestamp, Transcript, TranscriptCall, TranscriptMessage,
 };
 
 /// Folds a log into what a person would read.
@@ -34,11 +34,9 @@ impl TranscriptBuilder {
                     (message.outcome, message.error) = (Some(ended.outcome), ended.error);
                 }
             }
-            Payload::CompactionComplete(it) => {
-                add(&mut transcript.usage, it.compaction_tokens_used.unwrap_or_default())
-            }
-            Payload::Handoff(handoff) => add(&mut transcript.usage, handoff.usage.unwrap_or_default()),
-            Payload::SubagentReplied(reply) => add(&mut transcript.usage, reply.usage.unwrap_or_default()),
+            Payload::CompactionComplete(it) => transcript.usage += it.compaction_tokens_used.unwrap_or_default(),
+            Payload::Handoff(handoff) => transcript.usage += handoff.usage.unwrap_or_default(),
+            Payload::SubagentReplied(reply) => transcript.usage += reply.usage.unwrap_or_default(),
             Payload::Truncated(cut) => {
                 transcript.messages.truncate(self.message_seqs.partition_point(|seq| *seq < cut.from_seq));
                 transcript.calls.truncate(self.call_seqs.partition_point(|seq| *seq < cut.from_seq));
@@ -72,7 +70,7 @@ impl TranscriptBuilder {
     }
 
     fn replied(&mut self, reply: AssistantMessage, at: Timestamp) {
-        add(&mut self.transcript.usage, reply.usage.unwrap_or_default());
+        self.transcript.usage += reply.usage.unwrap_or_default();
         self.transcript.messages.push(TranscriptMessage {
             reasoning: reply.reasoning_text,
             model: reply.model,
@@ -112,16 +110,5 @@ fn message(message_id: MessageId, role: Role, text: String, timestamp: Timestamp
         call_ids: Vec::new(),
         outcome: None,
         error: None,
-    }
-}
-
-fn add(total: &mut Usage, more: Usage) {
-    for (sum, count) in [
-        (&mut total.input_tokens, more.input_tokens),
-        (&mut total.output_tokens, more.output_tokens),
-        (&mut total.cache_read_tokens, more.cache_read_tokens),
-        (&mut total.reasoning_tokens, more.reasoning_tokens),
-    ] {
-        *sum = sum.iter().copied().chain(count).reduce(u64::saturating_add);
     }
 }

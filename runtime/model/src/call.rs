@@ -123,7 +123,7 @@ pub(crate) fn refused(error: Error) -> BoxStream<'static, ModelEvent> {
 }
 
 fn unsent(error: Error) -> ModelEvent {
-    ModelEvent::Failed(ModelFailure { code: error.code, message: error.message, status: None })
+    ModelEvent::Failed(ModelFailure::new(error.code, error.message))
 }
 
 impl Call {

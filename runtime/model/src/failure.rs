@@ -5,6 +5,7 @@ use serde_json::Value;
 use tenuto_engine::ModelFailure;
 use tenuto_protocol::{ErrorCode, json};
 
+use crate::asked_wait;
 use crate::http::Secrets;
 use crate::refused_tool::RefusedTool;
 use crate::request::names::Aliases;
@@ -21,6 +22,8 @@ pub(crate) struct Failure {
     quote: String,
     cure: Cow<'static, str>,
     pub transient: bool,
+    /// It is a rate limit or an overload.
+    pub is_busy: bool,
     /// The provider's policy forbids the request, so no header can ask for another attempt.
     pub is_blocked: bool,
     /// The same request might pass without one of these. They are tried in order.
@@ -31,6 +34,7 @@ pub(crate) struct Failure {
 
 const QUOTED_CHARS: usize = 1_000;
 const TRY_LATER: &str = "Send the message again later.";
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 const SPENT_QUOTA: &[&str] = &[
     "insufficient_quota",
@@ -43,6 +47,20 @@ const SPENT_QUOTA: &[&str] = &[
     "insufficient balance",
     "insufficient credits",
     "credit balance",
+];
+/// A quota that is counted by the minute is a rate limit by another name.
+const BY_THE_MINUTE: &[&str] = &["per minute", "perminute", "per_minute", "per-minute"];
+const OVERLOAD: &[&str] = &[
+    "overload",
+    "at capacity",
+    "over capacity",
+    "no capacity",
+    "high demand",
+    "server is busy",
+    "server busy",
+    "slow_down",
+    "service_unavailable",
+    "serviceunavailable",
 ];
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
@@ -64,7 +82,11 @@ const MISALIGNMENT: &str = "misalignment_policy_violation";
 /// Stand-ins for the status, for an error that arrives inside a 200.
 const IMPLIED_STATUS: &[(&str, u16)] = &[
     ("rate_limit", 429),
+    ("rate limit", 429),
     ("too_many_requests", 429),
+    ("too many requests", 429),
+    ("resource_exhausted", 429),
+    ("throttlingexception", 429),
     ("request_too_large", 413),
     ("permission_error", 403),
     ("not_found_error", 404),
@@ -88,6 +110,7 @@ impl Failure {
             quote: String::new(),
             cure: cure.into(),
             transient: false,
+            is_busy: false,
             is_blocked: false,
             blames: &[],
             tool: None,
@@ -147,8 +170,7 @@ impl Failure {
         }
         let text = error.to_string().to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        // A quota that is counted by the minute is a rate limit by another name.
-        let spent = says(SPENT_QUOTA) && !says(&["per minute", "perminute"]);
+        let spent = says(SPENT_QUOTA) && !says(BY_THE_MINUTE);
         let (code, cure) = match status {
             _ if status == 402 || spent => (ModelQuotaExhausted, "Raise the account's quota, or use another key."),
             _ if status == 413 || says(OVERFLOW) => (
@@ -173,6 +195,9 @@ impl Failure {
             _ => (ModelRejected, "Check the model's name and the provider's options."),
         };
         let transient = matches!(code, ModelRateLimited | ModelUnavailable);
+        let is_overloaded = code == ModelUnavailable && (matches!(status, 503 | 529) || says(OVERLOAD));
+        let is_busy = code == ModelRateLimited || is_overloaded;
+        let retry_after = asked_wait::in_error(&text);
         let is_bad_request = code == ModelRejected && matches!(status, 400 | 422);
         let tool = is_bad_request.then(|| RefusedTool::in_error(&error.to_string())).flatten().map(Box::new);
         let about_schema = is_bad_request && (says(SCHEMA_FIELDS) || says(&["schema", "grammar"]));
@@ -185,7 +210,14 @@ impl Failure {
             413 => &[Extra::EarlierImages, Extra::Images],
             _ => &[],
         };
-        Self { transient, blames, tool, ..Self::new(code, cause, cure).quoting(explanation(error)) }
+        Self {
+            transient,
+            is_busy,
+            retry_after,
+            blames,
+            tool,
+            ..Self::new(code, cause, cure).quoting(explanation(error))
+        }
     }
 
     /// Only the error's code decides, since its explanation may quote anything from the conversation.
@@ -229,9 +261,14 @@ impl Failure {
         }
     }
 
-    pub fn report(&self, subject: &str, secrets: &Secrets) -> ModelFailure {
+    /// `max_retries` is the provider's option. Whoever gives it wants no retries beyond those.
+    pub fn report(&self, subject: &str, secrets: &Secrets, max_retries: Option<u32>) -> ModelFailure {
         let message = format!("{} {}", self.reason(subject, secrets), self.cure);
-        ModelFailure { code: self.code, message, status: self.status }
+        let mut retry_in = None;
+        if self.is_busy && max_retries.is_none() {
+            retry_in = Some(self.retry_after.unwrap_or_default().min(LONGEST_ASKED_WAIT));
+        }
+        ModelFailure { code: self.code, message, status: self.status, is_busy: self.is_busy, retry_in }
     }
 }
 

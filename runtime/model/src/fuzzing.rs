@@ -46,7 +46,7 @@ impl Codec {
         let read: Result<(), _> = read.try_collect().await;
         events.push(match read.and_then(|()| reply.finish(MODEL, self.format.origin(MODEL), &Aliases::of(&[]))) {
             Ok((reply, _)) => ModelEvent::Finished(Box::new(reply)),
-            Err(failure) => ModelEvent::Failed(failure.report("The endpoint", &Secrets::default())),
+            Err(failure) => ModelEvent::Failed(failure.report("The endpoint", &Secrets::default(), None)),
         });
         events
     }

@@ -6,9 +6,11 @@
 
 mod anthropic;
 mod api;
+mod asked_wait;
 mod call;
 mod chat;
 mod conversation;
+mod cost;
 mod ending;
 mod endpoint;
 mod failure;

@@ -2,18 +2,21 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_stream::stream;
 use futures_util::stream::BoxStream;
 use serde_json::{Value, json};
 use tenuto_engine::{Entry, ModelEvent, ModelFailure, ModelReply, ModelRequest, ReplyCall};
-use tenuto_protocol::{ErrorCode, ModelInfo, ProviderConfig, Result, ScriptedCall, ScriptedReply};
+use tenuto_protocol::{
+    ErrorCode, ModelInfo, ProviderConfig, Result, ScriptedCall, ScriptedError, ScriptedReply, Usage,
+};
 
 use crate::chat::ChatCompletions;
 use crate::conversation::Memory;
 use crate::failure::Failure;
 use crate::http::Secrets;
-use crate::request::Format;
+use crate::request::{BYTES_PER_TOKEN, Format};
 use crate::{bad_option, read_named_file};
 
 /// A provider that replies from a list.
@@ -24,6 +27,7 @@ pub(crate) struct Script {
     in_order: Vec<ScriptedReply>,
     record: Option<Arc<Path>>,
     format: Format,
+    max_retries: Option<u32>,
 }
 
 const MODEL: &str = "scripted";
@@ -52,6 +56,7 @@ impl Script {
             in_order,
             record: record.map(Arc::from),
             format: Format::new(config, &ChatCompletions, MODEL)?,
+            max_retries: config.max_retries,
         })
     }
 
@@ -65,6 +70,8 @@ impl Script {
         let reply = self.choose(request.history).cloned();
         let (streamed, place) = (request.stream, request.history.len());
         let context_window = self.format.max_prompt_tokens;
+        let max_retries = self.max_retries;
+        let input_tokens = body.tokens;
         Ok(Box::pin(stream! {
             if let Some((path, body)) = record
                 && let Err(error) = append_line(path, [&body[..], b"\n"].concat()).await
@@ -87,7 +94,10 @@ impl Script {
             if reply.hang == Some(true) {
                 std::future::pending::<()>().await;
             }
-            yield ending(reply, place, context_window);
+            yield match reply.error {
+                Some(error) => ModelEvent::Failed(imitate(error, max_retries)),
+                None => ModelEvent::Finished(Box::new(ModelReply { context_window, ..finish(reply, place, input_tokens) })),
+            };
         }))
     }
 
@@ -115,12 +125,15 @@ impl Script {
     }
 }
 
-fn ending(reply: ScriptedReply, place: usize, context_window: Option<u64>) -> ModelEvent {
-    if let Some(error) = reply.error {
-        let body = json!({ "message": error.message }).to_string().into_bytes();
-        let failure = Failure::from_status(error.status.unwrap_or(500), Some(body));
-        return ModelEvent::Failed(failure.report("The scripted provider", &Secrets::default()));
-    }
+fn imitate(error: ScriptedError, max_retries: Option<u32>) -> ModelFailure {
+    let body = json!({ "message": error.message }).to_string().into_bytes();
+    let mut failure = Failure::from_status(error.status.unwrap_or(500), Some(body));
+    failure.retry_after = error.retry_after_ms.map(Duration::from_millis).or(failure.retry_after);
+    failure.report("The scripted provider", &Secrets::default(), max_retries)
+}
+
+/// `place` is the length of the history, which makes the ids of calls unique.
+fn finish(reply: ScriptedReply, place: usize, input_tokens: u64) -> ModelReply {
     let call = |(call, number): (ScriptedCall, usize)| ReplyCall {
         id: call.id.unwrap_or_else(|| format!("call_{place}_{number}")),
         name: call.name,
@@ -130,19 +143,24 @@ fn ending(reply: ScriptedReply, place: usize, context_window: Option<u64>) -> Mo
         },
     };
     let calls: Vec<ReplyCall> = reply.tool_calls.into_iter().flatten().zip(1..).map(call).collect();
-    ModelEvent::Finished(Box::new(ModelReply {
+    let text = reply.text.unwrap_or_default();
+    let call_bytes: usize = calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
+    let output_bytes = text.len() + reply.reasoning.as_ref().map_or(0, String::len) + call_bytes;
+    let output_tokens = output_bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+    let estimate = Usage { input_tokens: Some(input_tokens), output_tokens: Some(output_tokens), ..Usage::default() };
+    ModelReply {
         model: MODEL.into(),
-        text: reply.text.unwrap_or_default(),
+        text,
         reasoning: reply.reasoning,
         finish_reason: Some(if calls.is_empty() { "stop" } else { "tool_calls" }.into()),
         calls,
-        context_window,
+        usage: Some(reply.usage.unwrap_or(estimate)),
         ..ModelReply::default()
-    }))
+    }
 }
 
 fn failed(message: String) -> ModelEvent {
-    ModelEvent::Failed(ModelFailure { code: ErrorCode::ModelRejected, message, status: None })
+    ModelEvent::Failed(ModelFailure::new(ErrorCode::ModelRejected, message))
 }
 
 fn read_script(path: &str) -> Result<Vec<ScriptedReply>> {

@@ -175,6 +175,8 @@ pub struct ScriptedReply {
     pub error: Option<ScriptedError>,
     /// Never finish, after streaming any text.
     pub hang: Option<bool>,
+    /// What the reply reports as used. Its input and output tokens are estimated if this is absent.
+    pub usage: Option<Usage>,
 }
 
 #[apply(object)]
@@ -195,6 +197,8 @@ pub struct ScriptedError {
     pub message: String,
     /// The HTTP status to imitate, which decides the error's code. 500 if absent.
     pub status: Option<u16>,
+    /// The wait to ask for, as a `Retry-After` header would.
+    pub retry_after_ms: Option<u64>,
 }
 
 #[apply(object)]
@@ -213,10 +217,31 @@ pub struct ModelInfo {
 #[apply(object)]
 #[derive(Copy, Default)]
 pub struct Usage {
+    /// The whole prompt. On every API, this includes the tokens that were read from the cache or written to it.
     pub input_tokens: Option<u64>,
+    /// All that the model wrote. On every API, this includes its reasoning.
     pub output_tokens: Option<u64>,
     pub cache_read_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
     pub reasoning_tokens: Option<u64>,
+    /// The cost in US dollars, if the provider states it.
+    #[serde(default, deserialize_with = "crate::json::fraction")]
+    pub cost_usd: Option<f64>,
+}
+
+impl std::ops::AddAssign for Usage {
+    /// A count stays absent only if it is absent on both sides.
+    fn add_assign(&mut self, more: Self) {
+        let sum = |known: Option<u64>, more: Option<u64>| known.into_iter().chain(more).reduce(u64::saturating_add);
+        *self = Self {
+            input_tokens: sum(self.input_tokens, more.input_tokens),
+            output_tokens: sum(self.output_tokens, more.output_tokens),
+            cache_read_tokens: sum(self.cache_read_tokens, more.cache_read_tokens),
+            cache_write_tokens: sum(self.cache_write_tokens, more.cache_write_tokens),
+            reasoning_tokens: sum(self.reasoning_tokens, more.reasoning_tokens),
+            cost_usd: self.cost_usd.into_iter().chain(more.cost_usd).reduce(|known, more| known + more),
+        };
+    }
 }
 
 /// What a provider needs to see again with its own message, such as signed reasoning.

@@ -68,15 +68,7 @@ impl Report {
     }
 
     pub fn count(&mut self, more: Usage) {
-        let Usage { input_tokens, output_tokens, cache_read_tokens, reasoning_tokens } = &mut self.usage;
-        for (sum, count) in [
-            (input_tokens, more.input_tokens),
-            (output_tokens, more.output_tokens),
-            (cache_read_tokens, more.cache_read_tokens),
-            (reasoning_tokens, more.reasoning_tokens),
-        ] {
-            *sum = sum.iter().copied().chain(count).reduce(u64::saturating_add);
-        }
+        self.usage += more;
     }
 
     /// Says on stderr why there is no whole answer.

@@ -79,13 +79,6 @@ impl Trail {
 
     fn count(&mut self, usage: Option<Usage>) {
         let (Some(BegunRun { usage: total, .. }), Some(usage)) = (&mut self.run, usage) else { return };
-        for (total, more) in [
-            (&mut total.input_tokens, usage.input_tokens),
-            (&mut total.output_tokens, usage.output_tokens),
-            (&mut total.cache_read_tokens, usage.cache_read_tokens),
-            (&mut total.reasoning_tokens, usage.reasoning_tokens),
-        ] {
-            *total = total.iter().copied().chain(more).reduce(u64::saturating_add);
-        }
+        *total += usage;
     }
 }

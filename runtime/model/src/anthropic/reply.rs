@@ -4,6 +4,7 @@ use serde_json::Value;
 use tenuto_engine::ReplyCall;
 use tenuto_protocol::Usage;
 
+use crate::cost;
 use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::layout::{Labels, Layout, Slot};
@@ -154,9 +155,18 @@ impl MessagesReader {
         for (count, pointer) in self.counts.iter_mut().zip(COUNTS) {
             *count = usage.pointer(pointer).and_then(Value::as_u64).or(*count);
         }
-        let [fresh, written, cache_read_tokens, output_tokens, reasoning_tokens] = self.counts;
-        let input_tokens = [fresh, written, cache_read_tokens].into_iter().flatten().reduce(u64::saturating_add);
-        draft.usage = Some(Usage { input_tokens, output_tokens, cache_read_tokens, reasoning_tokens });
+        let [fresh, cache_write_tokens, cache_read_tokens, output_tokens, reasoning_tokens] = self.counts;
+        let input_tokens =
+            [fresh, cache_write_tokens, cache_read_tokens].into_iter().flatten().reduce(u64::saturating_add);
+        let cost_usd = cost::stated_in(usage).or(draft.usage.and_then(|earlier| earlier.cost_usd));
+        draft.usage = Some(Usage {
+            input_tokens,
+            output_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            reasoning_tokens,
+            cost_usd,
+        });
     }
 }
 

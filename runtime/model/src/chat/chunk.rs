@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tenuto_protocol::Usage;
 
+use crate::cost;
+
 #[derive(Deserialize)]
 pub(super) struct Chunk<'a> {
     #[serde(borrow)]
@@ -72,32 +74,23 @@ pub(super) struct FunctionDelta<'a> {
     pub arguments: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-struct Counts {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-    prompt_cache_hit_tokens: Option<u64>,
-    prompt_tokens_details: Option<CountDetails>,
-    completion_tokens_details: Option<CountDetails>,
-}
-
-#[derive(Deserialize)]
-struct CountDetails {
-    cached_tokens: Option<u64>,
-    reasoning_tokens: Option<u64>,
-}
-
 /// Counts are running totals, so each replaces the one before it.
 pub(super) fn updated_usage(earlier: Option<Usage>, counts: &RawValue) -> Option<Usage> {
-    let Ok(counts) = serde_json::from_str::<Counts>(counts.get()) else { return earlier };
+    let Ok(counts) = serde_json::from_str::<Value>(counts.get()) else { return earlier };
     let earlier = earlier.unwrap_or_default();
-    let cached = counts.prompt_tokens_details.and_then(|details| details.cached_tokens);
-    let reasoning = counts.completion_tokens_details.and_then(|details| details.reasoning_tokens);
+    let count = |pointer| counts.pointer(pointer).and_then(Value::as_u64);
+    let input_tokens = count("/prompt_tokens").or(earlier.input_tokens);
+    // Gemini and xAI leave reasoning out of `completion_tokens`, but bill it and count it in the total.
+    let beyond_input = count("/total_tokens").zip(input_tokens).and_then(|(total, input)| total.checked_sub(input));
+    let cached = count("/prompt_tokens_details/cached_tokens").or(count("/prompt_cache_hit_tokens"));
+    let written = count("/prompt_tokens_details/cache_write_tokens").or(count("/cache_creation_input_tokens"));
     let usage = Usage {
-        input_tokens: counts.prompt_tokens.or(earlier.input_tokens),
-        output_tokens: counts.completion_tokens.or(earlier.output_tokens),
-        cache_read_tokens: cached.or(counts.prompt_cache_hit_tokens).or(earlier.cache_read_tokens),
-        reasoning_tokens: reasoning.or(earlier.reasoning_tokens),
+        input_tokens,
+        output_tokens: count("/completion_tokens").max(beyond_input).or(earlier.output_tokens),
+        cache_read_tokens: cached.or(earlier.cache_read_tokens),
+        cache_write_tokens: written.or(earlier.cache_write_tokens),
+        reasoning_tokens: count("/completion_tokens_details/reasoning_tokens").or(earlier.reasoning_tokens),
+        cost_usd: cost::stated_in(&counts).or(earlier.cost_usd),
     };
     (usage != Usage::default()).then_some(usage)
 }

@@ -31,7 +31,7 @@ pub(crate) use secrets::Secrets;
 
 use crate::endpoint::Kind;
 use crate::failure::Failure;
-use crate::{CallOptions, bad_option};
+use crate::{CallOptions, asked_wait, bad_option};
 
 /// An HTTP endpoint and its credentials.
 pub(crate) struct Remote {
@@ -44,7 +44,7 @@ pub(crate) struct Remote {
     headers: HeaderMap,
     product: Option<String>,
     secrets: Secrets,
-    max_retries: u32,
+    max_retries: Option<u32>,
     pub kind: Kind,
     /// Absent until the endpoint has been asked.
     models: Mutex<Option<Vec<models::Listed>>>,
@@ -59,7 +59,6 @@ pub(crate) struct Deadlines {
 }
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";
-const DEFAULT_RETRIES: u32 = 3;
 const MOST_RETRIES: u32 = 20;
 const LONGEST_DEADLINE_MS: u64 = 24 * 60 * 60 * 1000;
 const ERROR_BODY_BYTES: usize = 64 * 1024;
@@ -98,8 +97,7 @@ impl Remote {
             headers.extend(headers::parse(given).map_err(|error| error.with("option", "headers"))?);
             secrets.add_headers(given);
         }
-        let max_retries = config.max_retries.unwrap_or(DEFAULT_RETRIES);
-        if max_retries > MOST_RETRIES {
+        if config.max_retries.is_some_and(|retries| retries > MOST_RETRIES) {
             return Err(bad_option("maxRetries", format!("must be at most {MOST_RETRIES}.")));
         }
         Ok(Self {
@@ -112,7 +110,7 @@ impl Remote {
             headers,
             product: config.model_provider.clone(),
             secrets,
-            max_retries,
+            max_retries: config.max_retries,
             models: Mutex::default(),
         })
     }
@@ -170,12 +168,13 @@ impl Remote {
         if status.is_success() {
             return Ok(response);
         }
-        let (retry_after, advice) = (retry::asked_wait(response.headers()), retry::advice(response.headers()));
+        let retry_after = asked_wait::in_headers(response.headers());
+        let advice = retry::advice(response.headers());
         let patience = self.deadlines.error_body;
         let deadlines = Deadlines { silence: patience, progress: patience, ..self.deadlines };
         let mut failure =
             Failure::from_status(status.as_u16(), read_whole(response, deadlines, ERROR_BODY_BYTES).await.ok());
-        failure.retry_after = retry_after;
+        failure.retry_after = retry_after.or(failure.retry_after);
         failure.transient = !failure.is_blocked && advice.unwrap_or(failure.transient);
         Err(failure)
     }

@@ -37,7 +37,7 @@ pub(crate) enum ListedChoice {
 impl Remote {
     pub async fn list_models(&self) -> Result<Vec<ModelInfo>> {
         self.fetch_models(&self.headers(CallOptions::default())?).await.map_err(|failure| {
-            let failure = failure.report(&self.subject(), &self.secrets);
+            let failure = failure.report(&self.subject(), &self.secrets, self.max_retries);
             Error::new(failure.code, failure.message)
         })
     }

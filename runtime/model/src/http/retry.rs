@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use async_stream::stream;
 use futures_util::StreamExt;
@@ -15,6 +15,9 @@ use crate::failure::Failure;
 pub(crate) type Attempt = BoxStream<'static, Result<ModelEvent, Failure>>;
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
+const DEFAULT_RETRIES: u32 = 3;
+/// A longer wait for a busy provider is left to the session, which can try another model or be unloaded meanwhile.
+const BRIEF_WAIT: Duration = Duration::from_secs(1);
 
 impl Remote {
     /// Makes attempts until one finishes, one fails for good, or the retries are spent.
@@ -25,6 +28,7 @@ impl Remote {
     ) -> BoxStream<'static, ModelEvent> {
         let call_headers = call_headers.cloned().unwrap_or_default();
         Box::pin(stream! {
+            let mut was_busy = false;
             for retries in 0.. {
                 let mut events = attempt();
                 let failure = loop {
@@ -37,11 +41,15 @@ impl Remote {
                 drop(events);
                 let mut secrets = self.secrets.clone();
                 secrets.add_headers(&call_headers);
-                if !failure.transient || retries == self.max_retries {
-                    yield ModelEvent::Failed(failure.report(&self.subject(), &secrets));
+                let wait = failure.retry_after.unwrap_or_else(|| backoff(retries)).min(self.deadlines.retry_wait);
+                let is_spent = retries >= self.max_retries.unwrap_or(DEFAULT_RETRIES);
+                let is_left_to_session =
+                    failure.is_busy && self.max_retries.is_none() && (was_busy || wait >= BRIEF_WAIT);
+                if !failure.transient || is_spent || is_left_to_session {
+                    yield ModelEvent::Failed(failure.report(&self.subject(), &secrets, self.max_retries));
                     return;
                 }
-                let wait = failure.retry_after.unwrap_or_else(|| backoff(retries)).min(self.deadlines.retry_wait);
+                was_busy |= failure.is_busy;
                 let reason = failure.reason(&self.subject(), &secrets);
                 yield ModelEvent::Retrying { reason: format!("{reason} Trying again in {:.1} s.", wait.as_secs_f64()) };
                 tokio::time::sleep(wait).await;
@@ -58,15 +66,4 @@ fn backoff(retries: u32) -> Duration {
 /// Whether a response says that another attempt is worth making. OpenAI's and Anthropic's may, whatever the status.
 pub(super) fn advice(headers: &HeaderMap) -> Option<bool> {
     headers.get("x-should-retry")?.to_str().ok()?.parse().ok()
-}
-
-/// The wait that a response asks for, in milliseconds, in seconds or as a date.
-pub(super) fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let number = |name| header(name)?.parse::<f64>().ok().filter(|number| *number >= 0.0);
-    if let Some(seconds) = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")) {
-        return Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    }
-    let date = httpdate::parse_http_date(header("retry-after")?).ok()?;
-    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
 }

@@ -50,6 +50,7 @@ pub(crate) struct Prompt<'a> {
 pub(crate) const CACHE_MARKER: &[u8] = br#","cache_control":{"type":"ephemeral"}"#;
 
 const RESERVED_FIELDS: [&str; 3] = ["model", "stream", "tools"];
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
 const TOKENS_IN_AN_IMAGE: usize = 1_600;
 
 impl Format {
@@ -118,7 +119,7 @@ impl Format {
         pieces.push(tail.into());
 
         let text_bytes = pieces.iter().map(Bytes::len).sum::<usize>().saturating_sub(history.opaque_bytes);
-        let tokens = (text_bytes / 4 + history.images * TOKENS_IN_AN_IMAGE) as u64;
+        let tokens = (text_bytes / BYTES_PER_TOKEN + history.images * TOKENS_IN_AN_IMAGE) as u64;
         if let Some(most) = self.max_prompt_tokens.filter(|most| tokens > *most) {
             let message = format!(
                 "The prompt is about {tokens} tokens, and the provider's maxPromptTokens is {most}. Start a new \

@@ -2,6 +2,7 @@ use serde_json::Value;
 use tenuto_engine::ReplyCall;
 use tenuto_protocol::{ErrorCode, Usage};
 
+use crate::cost;
 use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::layout::{Labels, Layout, Slot};
@@ -120,7 +121,9 @@ impl ResponsesReader {
             input_tokens: usage["input_tokens"].as_u64(),
             output_tokens: usage["output_tokens"].as_u64(),
             cache_read_tokens: usage["input_tokens_details"]["cached_tokens"].as_u64(),
+            cache_write_tokens: usage["input_tokens_details"]["cache_write_tokens"].as_u64(),
             reasoning_tokens: usage["output_tokens_details"]["reasoning_tokens"].as_u64(),
+            cost_usd: cost::stated_in(usage),
         });
         draft.model = text_of(&response["model"]).into();
         draft.finish_reason =

@@ -53,7 +53,8 @@ pub fn streamed(blocks: &[Value], stop_reason: &str) -> Response {
 }
 
 fn whole(blocks: &[Value], stop_reason: &str) -> Response {
-    let usage = json!({"input_tokens": 23, "cache_read_input_tokens": 100, "output_tokens": 7});
+    let usage = json!({"input_tokens": 3, "cache_creation_input_tokens": 20,
+        "cache_read_input_tokens": 100, "output_tokens": 7});
     Response::whole(
         200,
         "",
@@ -138,7 +139,10 @@ async fn thinking_goes_back_verbatim_and_in_order_though_a_hook_rewrote_a_call()
             (&*reply.model, &*reply.text, reply.finish_reason.as_deref()),
             ("real", "onetwo", Some("tool_calls"))
         );
-        assert_eq!(json!(reply.usage), json!({"inputTokens": 123, "outputTokens": 7, "cacheReadTokens": 100}));
+        assert_eq!(
+            json!(reply.usage),
+            json!({"inputTokens": 123, "outputTokens": 7, "cacheReadTokens": 100, "cacheWriteTokens": 20})
+        );
 
         let Entry::Assistant(mut reply) = entry(reply) else { unreachable!() };
         reply.calls[1].arguments = json!({"hooked": true});

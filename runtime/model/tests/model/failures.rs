@@ -97,7 +97,8 @@ async fn the_wait_is_what_the_endpoint_asks_up_to_a_cap() {
         ("retry-after: Thu, 01 Jan 2015 00:00:00 GMT", "0.0"),
         ("retry-after: soon", "0.2"),
     ] {
-        let endpoint = Server::start([Response::whole(429, &format!("{header}\r\n"), "")]).await.endpoint(json!({}));
+        let server = Server::start([Response::whole(429, &format!("{header}\r\n"), "")]).await;
+        let endpoint = server.endpoint(json!({"maxRetries": 1}));
         let first = Conversation::default().call(&endpoint, request(&[]), CallOptions::default()).next().await;
         let announced = format!("again in {wait} s.");
         assert!(matches!(&first, Some(ModelEvent::Retrying { reason }) if reason.ends_with(&announced)), "{first:?}");

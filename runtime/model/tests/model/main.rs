@@ -3,6 +3,7 @@
 mod anthropic;
 mod apis;
 mod azure;
+mod busy;
 mod every_api;
 mod failures;
 mod images;
@@ -16,3 +17,4 @@ mod scripted;
 mod server;
 mod support;
 mod transport;
+mod usage;

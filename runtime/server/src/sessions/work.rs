@@ -119,7 +119,7 @@ fn call_model(
 }
 
 fn failure(error: Error) -> ModelEvent {
-    ModelEvent::Failed(ModelFailure { code: error.code, message: error.message, status: None })
+    ModelEvent::Failed(ModelFailure::new(error.code, error.message))
 }
 
 fn find_out(question: Question, live: &Live, runtime: &Runtime) -> Reports {

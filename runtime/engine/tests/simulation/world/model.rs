@@ -12,7 +12,7 @@ pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> Mo
     let finished = |text, calls| {
         ModelEvent::Finished(Box::new(ModelReply { text, calls, usage, context_window: window, ..Default::default() }))
     };
-    let failed = |code, message: &str| ModelEvent::Failed(ModelFailure { code, message: message.into(), status: None });
+    let failed = |code, message: &str| ModelEvent::Failed(ModelFailure::new(code, message));
     let call = |(index, &(name, quirk)): (usize, &(&str, Quirk))| {
         let mut arguments = arguments(name, 10 * serial + index as u64).to_string();
         if quirk == Quirk::TornArguments {
