@@ -35,7 +35,7 @@ export class Attachment {
     const callbacks = { hooks, onUserInputRequest, onElicitationRequest, systemMessage };
     const [fresh, options] = [new Attachment(channel, sessionId), wireOptions(sessionId, config)];
     const handlers = { tools: [...(tools ?? [])], onPermissionRequest, ...callbacks };
-    const withdrawHandlers = channel.host.offer(sessionId, handlers);
+    const withdrawHandlers = channel.dispatcher.offer(sessionId, handlers);
     const leave = () => {
       fresh.#hasLeft = true;
       fresh.#withdraw?.();

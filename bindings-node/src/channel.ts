@@ -1,5 +1,5 @@
-import { errorOf, fromWire, messageOf, type TenutoError, type WireError } from "./errors.js";
-import { Host, type HostMessage } from "./host.js";
+import { Dispatcher, type HandlerMessage } from "./dispatcher.js";
+import { errorOf, fromWire, messageOf, type TenutoError, warn, type WireError } from "./errors.js";
 import { parse, stringify } from "./json.js";
 import { addon, type NativeBridge } from "./native.js";
 import type { Connected, ErrorCode, Methods } from "./wire.js";
@@ -37,12 +37,13 @@ type Message =
   | { type: "reply"; id: number; result?: unknown; error?: WireError }
   | { type: "head"; id: number; head: unknown }
   | { type: "event"; id: number; event: unknown }
+  | { type: "warning"; message: string }
   | { type: "closed"; error: WireError }
-  | HostMessage;
+  | HandlerMessage;
 
 /** One life of a client: its end of the Rust bridge, whose contract is in `runtime/client/src/bridge/mod.rs`. */
 export class Channel {
-  readonly host = new Host((answer) => this.post({ op: "answer", ...answer }));
+  readonly dispatcher = new Dispatcher((answer) => this.post({ op: "answer", ...answer }));
   readonly ready: Promise<Ready>;
   /** Settles once a launched runtime has been reaped. */
   readonly closed: Promise<TenutoError>;
@@ -201,11 +202,14 @@ export class Channel {
       case "ready":
         this.#onReady((this.info = message));
         break;
+      case "warning":
+        warn(message.message);
+        break;
       case "closed":
         this.#close(message.error);
         break;
       default:
-        this.host.handle(message);
+        this.dispatcher.handle(message);
     }
     return false;
   }
@@ -213,7 +217,7 @@ export class Channel {
   #close(reason: WireError): void {
     this.#whyClosed = reason;
     this.#bridge.close();
-    this.host.stopAll(fromWire(reason));
+    this.dispatcher.stopAll(fromWire(reason));
     for (const receiver of this.#receivers.values()) receiver.reject(fromWire(reason));
     this.#receivers.clear();
     this.#onClosed(fromWire(reason));

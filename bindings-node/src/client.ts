@@ -140,15 +140,16 @@ export class TenutoClient implements AsyncDisposable {
     return (await this.rpc.tenuto.cancel({ toolCallId: callId })).cancelled;
   }
 
-  /** The feed of requests opened and settled and runs ended. It ends when the client is stopped. */
+  /** The feed of requests opened and settled and runs stalled and ended. It outlasts outages, until the client stops. */
   watch({ cursor, signal }: WatchOptions = {}): AsyncGenerator<wire.WatchEntry, void> {
     const channel = this.#current();
+    const pageAfter = (cursor?: string) => channel.request<wire.WatchPage>({ op: "watch", cursor }, { signal });
     // `now` is the moment of this call, and not of the first read.
-    const first = channel.call("tenuto.watch", { cursor, waitMs: 0 }, signal);
-    first.catch(() => undefined);
+    const first = cursor === "now" ? pageAfter(cursor) : undefined;
+    first?.catch(() => undefined);
     return (async function* () {
       try {
-        for (let page = await first; ; page = await channel.call("tenuto.watch", { cursor: page.cursor }, signal)) {
+        for (let page = await (first ?? pageAfter(cursor)); ; page = await pageAfter(page.cursor)) {
           yield* page.entries;
         }
       } catch (error) {
@@ -231,7 +232,7 @@ export class TenutoClient implements AsyncDisposable {
     channel.silence();
     if (!channel.info) return this.forceStop();
     await Promise.allSettled([...this.#attached.values()].map((attachment) => attachment.stopForSigint()));
-    await channel.host.quiet(CLEANUP_MS);
+    await channel.dispatcher.quiet(CLEANUP_MS);
     await this.stop();
   }
 }

@@ -28,7 +28,7 @@ export interface UriRuntimeConnection {
   readonly kind: "uri";
   readonly url: string;
   readonly connectionToken?: string;
-  /** How long to keep trying after the connection drops: 5 s if absent. */
+  /** The client closes once the runtime has been away for this long. It reconnects without limit if absent. */
   readonly reconnectMs?: number;
 }
 

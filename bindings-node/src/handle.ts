@@ -3,6 +3,7 @@ import { errorOf } from "./errors.js";
 import type { PermissionDecision } from "./permission.js";
 import type { ElicitationResult, UserInputResponse } from "./questions.js";
 import { rpcTree } from "./rpc.js";
+import { type EventStream, Subscription } from "./streams.js";
 import type { ToolResult } from "./tool.js";
 import * as wire from "./wire.js";
 
@@ -58,6 +59,11 @@ export class SessionHandle {
   /** Every stored event. */
   getEvents(): Promise<wire.SessionEvent[]> {
     return this.#channel.allPages("session.eventLog.read", { sessionId: this.sessionId, includeEphemeral: false });
+  }
+
+  /** Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given. */
+  events({ after }: { after?: number } = {}): EventStream {
+    return new Subscription(this.#channel, { op: "observe", sessionId: this.sessionId, after });
   }
 
   /** The open requests, oldest first. */

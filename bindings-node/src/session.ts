@@ -119,7 +119,7 @@ export class TenutoSession extends SessionHandle implements AsyncDisposable {
   }
 
   /** Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given. */
-  events({ after }: { after?: number } = {}): EventStream {
+  override events({ after }: { after?: number } = {}): EventStream {
     return new Subscription(this.#channel, { op: "subscribe", sessionId: this.sessionId, after });
   }
 

@@ -2,7 +2,7 @@ import type { Channel } from "./channel.js";
 import { errorOf } from "./errors.js";
 import { type CallOptions, SessionHandle, type WaitOptions } from "./handle.js";
 import { type MessageOptions, sendParams, type StructuredMessage, type StructuredResult } from "./message.js";
-import { type EventStream, Run, type RunStream, Subscription } from "./streams.js";
+import { Run, type RunStream } from "./streams.js";
 import { specOf, type Tool } from "./tool.js";
 import type * as wire from "./wire.js";
 
@@ -73,11 +73,6 @@ export class Thread extends SessionHandle {
     const run = new Run(this.#channel, { op: "observeRun", params: sendParams(this.id, message) }, message);
     if (signal) run.endAt(signal);
     return run;
-  }
-
-  /** Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given. */
-  events({ after }: { after?: number } = {}): EventStream {
-    return new Subscription(this.#channel, { op: "observe", sessionId: this.id, after });
   }
 }
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from . import _native
-from ._handlers import Handlers
+from ._handlers import Handlers, logger
 from ._wakeup import Wakeup
 from .errors import ConnectionLostError, ForkedError, TenutoError, TimedOutError, _from_wire
 
@@ -193,6 +193,8 @@ class Link:
                 elif kind == "ready":
                     self.ready = message
                     self._settled.set()
+                elif kind == "warning":
+                    logger.warning("%s", message["message"])
                 elif kind == "closed":
                     self._on_closed(message)
                 else:

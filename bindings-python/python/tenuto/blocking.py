@@ -148,6 +148,9 @@ class BlockingHandle(_Facade[Handle]):
     def session_id(self) -> str:
         return self._inner.session_id
 
+    def events(self, *, after: int | None = None) -> BlockingStream[EventStream]:
+        return BlockingStream(self._portal, self._portal.call(lambda: self._inner.events(after=after)))
+
 
 class BlockingUi(_Facade[SessionUi]):
     """As `SessionUi`."""
@@ -213,9 +216,6 @@ class BlockingSession(BlockingHandle[TenutoSession]):
         """Calls `handler` on the client's own thread, from which it can make no blocking call."""
         return functools.partial(self._portal.call, self._portal.call(lambda: self._inner.on(handler)))
 
-    def events(self, *, after: int | None = None) -> BlockingStream[EventStream]:
-        return BlockingStream(self._portal, self._portal.call(lambda: self._inner.events(after=after)))
-
     def follow(self) -> BlockingFollowing:
         return BlockingFollowing(self._portal, self._wait(self._inner.follow))
 
@@ -248,9 +248,6 @@ class BlockingThread(BlockingHandle[Thread]):
 
     def stream(self, prompt: str, **options: Unpack[SendOptions]) -> BlockingRunStream:
         return BlockingRunStream(self._portal, self._portal.call(lambda: self._inner.stream(prompt, **options)))
-
-    def events(self, *, after: int | None = None) -> BlockingStream[EventStream]:
-        return BlockingStream(self._portal, self._portal.call(lambda: self._inner.events(after=after)))
 
 
 class BlockingThreads(_Facade[Threads]):

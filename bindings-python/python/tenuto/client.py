@@ -168,9 +168,12 @@ class TenutoClient:
         return bool((await self.call("tenuto.cancel", {"toolCallId": call_id}))["cancelled"])
 
     async def watch(self, cursor: str | None = None) -> AsyncGenerator[WatchEntry, None]:
-        """The feed of requests opened and settled and runs ended, from its start, an entry's cursor or `now`."""
+        """The feed of requests opened and settled and runs stalled and ended, from its start, a cursor or `now`.
+
+        It goes on through any outage, and misses and repeats nothing.
+        """
         while True:
-            page = await self.call("tenuto.watch", present(cursor=cursor))
+            page = await self._current().request(present(op="watch", cursor=cursor))
             cursor = page["cursor"]
             for entry in page["entries"]:
                 yield WatchEntry.from_dict(entry)

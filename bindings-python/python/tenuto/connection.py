@@ -44,7 +44,10 @@ class RuntimeConnection:
     def for_uri(
         url: str, *, connection_token: str | None = None, reconnect_timeout: float | None = None
     ) -> UriRuntimeConnection:
-        """Connects to a running runtime. If the connection drops, it tries for `reconnect_timeout` seconds, or 5."""
+        """Connects to a running runtime, and again whenever the connection drops.
+
+        With `reconnect_timeout`, the client closes once the runtime has been away for that many seconds.
+        """
         return UriRuntimeConnection(url, connection_token, reconnect_timeout)
 
 

@@ -13,6 +13,7 @@ from ._results import tool_answer
 from .permissions import PermissionNoResult, _permission_answer
 from .protocol import Answered, CompactionComplete, Decision, OpenRequest, RunReport, Status, Transcript
 from .questions import _form_answer, _user_answer
+from .streams import EventStream
 
 __all__ = ["SessionHandle"]
 
@@ -40,6 +41,10 @@ class SessionHandle:
         """Every stored event."""
         params = {"sessionId": self.session_id, "includeEphemeral": False}
         return [SessionEvent(it) for it in await self._link.all_pages("session.eventLog.read", params)]
+
+    def events(self, *, after: int | None = None) -> EventStream:
+        """Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given."""
+        return EventStream(self._link, present(op="observe", sessionId=self.session_id, after=after))
 
     async def list_requests(self) -> list[OpenRequest]:
         """The open requests, oldest first."""

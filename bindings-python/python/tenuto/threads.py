@@ -13,7 +13,7 @@ from ._session_options import tool_spec
 from .errors import InvalidRequestError
 from .handle import SessionHandle
 from .protocol import RunReport
-from .streams import EventStream, RunStream
+from .streams import RunStream
 from .tools import Tool
 
 if TYPE_CHECKING:
@@ -99,10 +99,6 @@ class Thread(SessionHandle):
     def stream(self, prompt: str, **options: Unpack[SendOptions]) -> RunStream:
         """Sends a message at once, and gives its run's events. It stays open while the run waits for an answer."""
         return RunStream(self._link, {"op": "observeRun", "params": send_params(self.id, prompt, options)})
-
-    def events(self, *, after: int | None = None) -> EventStream:
-        """Every event from now on, preceded by the stored ones whose `seq` is above `after`, if that is given."""
-        return EventStream(self._link, present(op="observe", sessionId=self.id, after=after))
 
 
 def _deferred_spec(tool: Tool) -> Json:

@@ -57,7 +57,7 @@ impl Client {
             Transport::Tcp { token, .. } => Some(token.clone().unwrap_or_else(|| Uuid::new_v4().to_string().into())),
         };
         let (sidecar, stdin, stdout) = launch.spawn(token.as_ref())?;
-        let link = Link::new(token.is_some());
+        let link = Link::new(token.is_some(), token.is_some());
         let established = tokio::select! {
             established = Established::with_child(&link, stdin, stdout, token, launch.name) => established,
             () = forced => {
@@ -81,7 +81,7 @@ impl Client {
 
     /// Connects to a runtime that is already listening.
     pub async fn connect(remote: Remote) -> Result<Self> {
-        let link = Link::new(true);
+        let link = Link::new(true, remote.time_to_reconnect().is_none());
         let (connection, runtime) = remote.dial(&link).await?;
         Ok(Self::start(link, Established { connection, runtime, remote: Some(remote), lifeline: None }, None))
     }
@@ -109,7 +109,7 @@ impl Client {
     }
 
     /// Calls any method of the table. A read, and a write that takes an idempotency key, survive a dropped connection.
-    /// Anything else then fails as `connection_lost`.
+    /// Anything else then fails as `connection_lost`, as does any call once the runtime has been away for 5 s.
     pub async fn call<M: Method>(&self, params: &M::Params) -> Result<M::Result> {
         self.link().call::<M>(params).await
     }
@@ -169,11 +169,15 @@ impl Client {
     pub async fn stop(&self, grace: Duration) {
         let link = self.link();
         if !grace.is_zero() {
-            let _ = timeout(grace, link.host.tools_finished()).await;
+            let _ = timeout(grace, link.jobs.tools_finished()).await;
         }
         let parked = async {
             if self.0.sidecar.is_some() {
                 return drop(link.call::<Shutdown>(&Empty {}).await);
+            }
+            // A runtime that is away has let go of this client already.
+            if !*link.is_up.borrow() {
+                return;
             }
             let sessions: Vec<_> =
                 link.attachments().iter().map(|it| SessionRef { session_id: it.id.clone() }).collect();

@@ -6,6 +6,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use socket2::{SockRef, TcpKeepalive};
 use tenuto_protocol::methods::{Connect, OBSERVED, SESSION_EVENT, SESSION_LIFECYCLE};
 use tenuto_protocol::peer::{Handler, Peer};
 use tenuto_protocol::{
@@ -15,10 +16,11 @@ use tenuto_protocol::{
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use crate::fanout::Entry;
 use crate::link::Link;
+use crate::outage::{Backoff, PATIENCE};
 use crate::{callback, pending, tls};
 
 /// A runtime that listens on TCP.
@@ -29,7 +31,8 @@ pub struct Remote {
     /// reached with TLS.
     pub address: String,
     pub token: Option<Secret>,
-    /// How long to keep trying after the connection drops. With 0, the client closes at once.
+    /// How long to keep trying after the connection drops. Calls wait as long, and then the client closes. With the
+    /// default, `u64::MAX`, it tries for as long as it lives, and a call waits for 5 s.
     #[serde(default = "default_reconnect_ms")]
     pub reconnect_ms: u64,
     /// Recorded with every answer that this client gives.
@@ -50,16 +53,20 @@ struct Inbound {
 
 pub(crate) const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
 const TLS_SCHEME: &str = "tls://";
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// A client that only listens would otherwise never learn that the runtime's machine has gone.
+const KEEPALIVE: Duration = Duration::from_secs(15);
 
 fn default_reconnect_ms() -> u64 {
-    5_000
+    u64::MAX
 }
 
 impl Remote {
     pub fn new(address: impl Into<String>, token: Option<Secret>) -> Self {
         Self { address: address.into(), token, reconnect_ms: default_reconnect_ms(), name: None }
+    }
+
+    pub(crate) fn time_to_reconnect(&self) -> Option<Duration> {
+        (self.reconnect_ms != u64::MAX).then(|| Duration::from_millis(self.reconnect_ms))
     }
 
     pub(crate) async fn dial(&self, link: &Arc<Link>) -> Result<(Connection, Connected)> {
@@ -71,6 +78,8 @@ impl Remote {
         let stream = timeout(TIME_TO_CONNECT, TcpStream::connect(&*address)).await;
         let stream = stream.unwrap_or_else(|late| Err(late.into())).map_err(unreachable)?;
         stream.set_nodelay(true).map_err(unreachable)?;
+        let keepalive = TcpKeepalive::new().with_time(KEEPALIVE).with_interval(KEEPALIVE);
+        SockRef::from(&stream).set_tcp_keepalive(&keepalive).map_err(unreachable)?;
         if self.address.trim().starts_with(TLS_SCHEME) {
             let stream = timeout(TIME_TO_CONNECT, tls::shake_hands(&address, stream)).await;
             let stream = stream.unwrap_or_else(|late| Err(late.into())).map_err(|cause| {
@@ -87,11 +96,13 @@ impl Remote {
 
     /// Connects again and resumes every session. The link stays down meanwhile, so nothing overtakes the resumes.
     pub(crate) async fn redial(&self, link: &Arc<Link>) -> Result<Connection> {
-        let deadline = Instant::now() + Duration::from_millis(self.reconnect_ms.min(u32::MAX.into()));
+        let dropped = Instant::now();
+        let limit = self.time_to_reconnect().unwrap_or(Duration::MAX);
         let mut cause = String::new();
-        let mut pause = FIRST_PAUSE;
-        while Instant::now() < deadline {
-            let Ok(dialled) = timeout_at(deadline, self.dial(link)).await else { break };
+        let mut backoff = Backoff::brisk();
+        let mut has_warned = false;
+        while dropped.elapsed() < limit {
+            let Ok(dialled) = timeout(limit.saturating_sub(dropped.elapsed()), self.dial(link)).await else { break };
             let rejoined = async {
                 let (connection, _) = dialled?;
                 let sessions = link.attachments();
@@ -100,16 +111,21 @@ impl Remote {
                 Ok(connection)
             };
             match rejoined.await {
-                Err(error) if is_passing(&error) => cause = format!(" The last attempt: {error}"),
-                Err(error) => return Err(error),
+                Err(error) if is_final(&error) => return Err(error),
+                Err(error) => cause = format!(" The last attempt: {error}"),
                 Ok(connection) => {
-                    let mut names = link.names.lock();
-                    *names = names.pop().into_iter().collect();
+                    if link.attachments().iter().all(|session| session.outage.lock().is_none()) {
+                        let mut names = link.names.lock();
+                        *names = names.pop().into_iter().collect();
+                    }
                     return Ok(connection);
                 }
             }
-            sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            if !has_warned && dropped.elapsed() > PATIENCE {
+                has_warned = true;
+                link.warn(format!("The connection to {} dropped, and the client keeps trying.{cause}", self.address));
+            }
+            backoff.wait().await;
         }
         let Self { address, reconnect_ms, .. } = self;
         let message = format!(
@@ -129,6 +145,12 @@ impl Remote {
             Err(_) => address.into(),
         }
     }
+}
+
+/// Whether the runtime has turned this client away, as it would again.
+fn is_final(error: &Error) -> bool {
+    use ErrorCode::{AuthenticationFailed, AuthenticationNotConfigured, AuthenticationRequired, VersionTooOld};
+    matches!(error.code, AuthenticationFailed | AuthenticationNotConfigured | AuthenticationRequired | VersionTooOld)
 }
 
 /// Whether another connection may fare better.

@@ -97,7 +97,8 @@ impl Events {
 /// Reads one page of the stored events after `gap.start` and up to `gap.end`, and takes it off `gap`.
 pub(crate) async fn read_some(link: &Link, session: &SessionId, gap: &mut Range<u64>) -> Result<Vec<Entry>> {
     let max = Some((gap.end - gap.start).min(limits::PAGE_ITEMS as u64) as usize);
-    let page = link.call::<ReadLog>(&ReadLogParams { max, ..page_after(session, gap.start) }).await?;
+    let params = ReadLogParams { max, ..page_after(session, gap.start) };
+    let page = link.through_outages(|| link.call_until_answered::<ReadLog>(&params)).await?;
     let entries = page.events.into_iter().map(Entry::new).collect::<Result<Vec<_>>>()?;
     match entries.last().and_then(|entry| entry.seq) {
         Some(last) if page.cursor_status == CursorStatus::Ok => gap.start = last,

@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
@@ -7,25 +8,31 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tenuto_protocol::methods::{self, Method};
 use tenuto_protocol::peer::Peer;
-use tenuto_protocol::{ClientId, Error, ErrorCode, Lifecycle, Result, SessionId, json};
+use tenuto_protocol::{ClientId, Error, ErrorCode, Lifecycle, Result, RunWaitParams, SessionId, json};
 use tokio::sync::{broadcast, oneshot, watch};
 
 use crate::attachment::Attachment;
 use crate::fanout::Fanout;
-use crate::host::Host;
+use crate::jobs::Jobs;
+use crate::outage::PATIENCE;
 
 /// What outlasts any one connection: the way to the runtime, the attached sessions and the running handlers.
 pub(crate) struct Link {
     /// A connection over stdio is the only one that its runtime ever has.
     can_reconnect: bool,
+    /// The client reconnects without limit, so its calls need a limit of their own.
+    pub never_gives_up: bool,
     route: Mutex<Route>,
+    /// Follows `route`.
+    pub is_up: watch::Sender<bool>,
     closed: watch::Sender<Option<Error>>,
     /// The runtime's names for this client's connections since it was last in step with all of its sessions.
     pub names: Mutex<Vec<ClientId>>,
     pub sessions: Mutex<HashMap<SessionId, Arc<Attachment>>>,
     pub observers: Mutex<HashMap<String, Arc<Fanout>>>,
-    pub host: Host,
+    pub jobs: Jobs,
     pub lifecycle: broadcast::Sender<Lifecycle>,
+    pub warnings: broadcast::Sender<String>,
 }
 
 enum Route {
@@ -44,19 +51,29 @@ struct Held {
 pub(crate) type Reply = BoxFuture<'static, Result<Box<RawValue>>>;
 
 const LIFECYCLE_BACKLOG: usize = 1024;
+const WARNINGS_BACKLOG: usize = 256;
 
 impl Link {
-    pub fn new(can_reconnect: bool) -> Arc<Self> {
+    pub fn new(can_reconnect: bool, never_gives_up: bool) -> Arc<Self> {
         Arc::new(Self {
             can_reconnect,
+            never_gives_up,
+            is_up: watch::Sender::default(),
             route: Mutex::new(Route::Down(Vec::new())),
             closed: watch::Sender::default(),
             names: Mutex::default(),
             sessions: Mutex::default(),
             observers: Mutex::default(),
-            host: Host::default(),
+            jobs: Jobs::default(),
             lifecycle: broadcast::Sender::new(LIFECYCLE_BACKLOG),
+            warnings: broadcast::Sender::new(WARNINGS_BACKLOG),
         })
+    }
+
+    /// Reports trouble that no caller is there to be told of.
+    pub fn warn(&self, message: String) {
+        tracing::warn!("{message}");
+        let _ = self.warnings.send(message);
     }
 
     pub async fn call<M: Method>(&self, params: &M::Params) -> Result<M::Result> {
@@ -69,6 +86,17 @@ impl Link {
     }
 
     pub async fn call_raw(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
+        if method == methods::WaitForRun::NAME
+            && let Ok(wait) = serde_json::from_str::<RunWaitParams>(params)
+        {
+            // A wait for a run lasts as long as its caller said, whether or not the runtime is there.
+            let patience = wait.timeout_ms.map_or(Duration::MAX, Duration::from_millis).max(PATIENCE);
+            return self.within_outage(method, patience, self.repeat(method, params)).await;
+        }
+        self.within_outage(method, PATIENCE, self.call_by_kind(method, params)).await
+    }
+
+    async fn call_by_kind(&self, method: &str, params: &str) -> Result<Box<RawValue>> {
         match methods::kind_of(method) {
             Some(methods::Kind::Read) => return self.repeat(method, params).await,
             Some(methods::Kind::Keyed) if self.can_reconnect => return self.call_under_key(method, params).await,
@@ -111,6 +139,10 @@ impl Link {
             Route::Closed(error) => ready(Err(error.clone())).boxed(),
             Route::Down(held) => {
                 let (sent, reply) = oneshot::channel();
+                // An outage has no limit, so the requests of callers who gave up must not pile up.
+                if held.len() == held.capacity() {
+                    held.retain(|held| !held.sent.is_closed());
+                }
                 held.push(Held { method: method.into(), params: params.into(), sent });
                 let closed = |_| Error::new(ErrorCode::ConnectionLost, "The client closed. Start a new one.");
                 async move { reply.await.map_err(closed)?.await }.boxed()
@@ -125,12 +157,14 @@ impl Link {
             let _ = sent.send(send(peer, &method, &params));
         }
         *route = Route::Up(peer.clone());
+        self.is_up.send_replace(true);
     }
 
     pub fn go_down(&self) {
         let mut route = self.route.lock();
         if let Route::Up(_) = *route {
             *route = Route::Down(Vec::new());
+            self.is_up.send_replace(false);
         }
     }
 
@@ -179,7 +213,7 @@ impl Link {
             sessions.remove(&session.id);
             // In this order, no handler can start in between.
             session.fanout.end(reason.clone());
-            self.host.abandon(&session.id, reason.code);
+            self.jobs.abandon(&session.id, reason.code);
         }
     }
 }
@@ -192,7 +226,7 @@ fn send(peer: &Peer, method: &str, params: &str) -> Reply {
     }
 }
 
-fn decode<M: Method>(reply: &RawValue) -> Result<M::Result> {
+pub(crate) fn decode<M: Method>(reply: &RawValue) -> Result<M::Result> {
     serde_json::from_str(reply.get()).map_err(|cause| unreadable(&format!("The reply to {}", M::NAME), cause))
 }
 

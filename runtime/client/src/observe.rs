@@ -9,6 +9,7 @@ use uuid::Uuid;
 use crate::events::page_after;
 use crate::fanout::{Entry, Fanout};
 use crate::link::{Link, Reply};
+use crate::outage::{Backoff, is_outage};
 use crate::{Client, Events};
 
 /// One `tenuto.observe`, which is asked again on each new connection.
@@ -65,12 +66,15 @@ impl Observation {
             Some(reply) => reply.await.ok().and_then(|page| seq_of_last(&page)),
             None => self.params.after,
         };
+        let mut backoff = Backoff::brisk();
         loop {
             match request.await {
-                Err(refusal) if refusal.code != ErrorCode::ConnectionLost => return refusal,
-                _ => start.into_iter().for_each(|seq| self.fanout.attached_at(seq)),
+                Err(refusal) if !is_outage(&refusal) => return refusal,
+                Err(refusal) if refusal.code != ErrorCode::ConnectionLost => backoff.wait().await,
+                _ => {}
             }
-            if let Err(closed) = self.link.reconnected().await {
+            start.into_iter().for_each(|seq| self.fanout.attached_at(seq));
+            if let Err(closed) = self.link.through_outages(|| self.link.reconnected()).await {
                 return closed;
             }
             if !self.fanout.is_live() {

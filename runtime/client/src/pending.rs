@@ -1,19 +1,25 @@
 //! The work that a session has open when this client resumes it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use tenuto_protocol::methods::{Cancel, GetStatus, ListPermissions, ListRequests, ReadLog, Resume};
+use tenuto_protocol::methods::{Cancel, Detach, GetStatus, ListPermissions, ListRequests, ReadLog, Resume};
 use tenuto_protocol::peer::Peer;
 use tenuto_protocol::{
-    CancelParams, ELICITATION, EventTypes, ListRequestsParams, Payload, ReadLogParams, RequestKind, Result,
-    SectionAction, SessionId, SessionOptions, SessionRef, Settings, SystemMessage, Wait, WaitKind, limits,
+    CancelParams, ELICITATION, Error, ErrorCode, EventTypes, ListRequestsParams, Payload, ReadLogParams, RequestKind,
+    Result, SectionAction, SessionId, SessionOptions, SessionRef, Settings, SystemMessage, Wait, WaitKind, limits,
 };
+use tokio::time::Instant;
 
 use crate::attachment::{Attachment, Review, request_of};
 use crate::connection::is_passing;
 use crate::events::{decode, page_after};
 use crate::fanout::REQUEST_EVENTS;
 use crate::link::Link;
+use crate::outage::{Backoff, is_outage};
+
+/// A node that died keeps its sessions until its lease has run out.
+const TIME_FOR_A_LEASE: Duration = Duration::from_secs(60);
 
 /// After a resume that the application asked for: offers open permissions and forms again, and gives up lost calls.
 pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Review) -> Result<()> {
@@ -49,7 +55,7 @@ pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Revi
     }
     for wait in waits.iter().filter(|wait| wait.kind == WaitKind::Tool && wait.host_lost == Some(true)) {
         let (Some(request), Some(call)) = (&wait.request_id, &wait.call_id) else { continue };
-        if !link.host.is_working_on(&session.id, request) {
+        if !link.jobs.is_working_on(&session.id, request) {
             let params = CancelParams { tool_call_id: call.as_str().into(), session_id: Some(session.id.clone()) };
             link.call_until_answered::<Cancel>(&params).await?;
         }
@@ -63,10 +69,39 @@ pub(crate) async fn rejoin(link: &Arc<Link>, peer: &Peer, session: &Arc<Attachme
         return Ok(());
     }
     match catch_up(link, peer, session).await {
-        Err(refusal) if !is_passing(&refusal) => link.detach(session, refusal),
-        outcome => outcome?,
+        Ok(()) => {}
+        Err(lost) if is_passing(&lost) => return Err(lost),
+        Err(refusal) if may_lift(&refusal) => {
+            drop(tokio::spawn(rejoin_later(link.clone(), peer.clone(), session.clone())))
+        }
+        Err(refusal) => link.detach(session, refusal),
     }
     Ok(())
+}
+
+fn may_lift(refusal: &Error) -> bool {
+    refusal.code == ErrorCode::SessionInUse || is_outage(refusal)
+}
+
+/// Keeps asking on this connection, while the client's other sessions and calls go on.
+async fn rejoin_later(link: Arc<Link>, peer: Peer, session: Arc<Attachment>) {
+    let began = Instant::now();
+    let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(2));
+    loop {
+        backoff.wait().await;
+        if session.fanout.why_ended().is_some() {
+            return;
+        }
+        let Err(refusal) = catch_up(&link, &peer, &session).await else { return };
+        // The next connection begins again.
+        if is_passing(&refusal) {
+            return;
+        }
+        let is_taken = refusal.code == ErrorCode::SessionInUse && began.elapsed() > TIME_FOR_A_LEASE;
+        if is_taken || !may_lift(&refusal) {
+            return link.detach(&session, refusal);
+        }
+    }
 }
 
 async fn catch_up(link: &Arc<Link>, peer: &Peer, session: &Attachment) -> Result<()> {
@@ -85,6 +120,10 @@ async fn catch_up(link: &Arc<Link>, peer: &Peer, session: &Attachment) -> Result
     let settings = Settings { hooks, system_message: system_message.filter(transforms), ..Settings::default() };
     let options = SessionOptions { settings, ..config.wire_options(Some(!is_held)) };
     session.fanout.attached_at(peer.call::<Resume>(&options).await?.seq);
+    // The application left the session meanwhile, and the runtime may have heard of that first.
+    if link.attachment(&session.id).is_none() {
+        return peer.call::<Detach>(&SessionRef { session_id: session.id.clone() }).await.map(drop);
+    }
 
     let missed = last_word_on_each_request(peer, &session.id, seen).await?;
     session.end_review(review, |handled| {

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tenuto_protocol::methods::{self, Method};
 use tenuto_protocol::{
     AnswerParams, Answered, CancelParams, Error, ErrorCode, ExecuteParams, Message, RequestId, Result, SendParams,
-    Sent, SessionId, SessionRef, Status, ToolResult, Transcript,
+    Sent, SessionId, SessionRef, Status, ToolResult, Transcript, json,
 };
 use uuid::Uuid;
 
@@ -149,7 +149,17 @@ impl Session {
             return Ok(());
         }
         let link = self.client.link();
-        link.call_until_answered::<methods::Detach>(&SessionRef { session_id: self.id().clone() }).await?;
+        let detach =
+            link.request(methods::Detach::NAME, json::encode(&SessionRef { session_id: self.id().clone() }).get());
+        // A connection that drops takes its attachments with it. The request stays queued in case the next one has
+        // resumed the session already.
+        if !*link.is_up.borrow() {
+            tokio::spawn(detach);
+        } else if let Err(refusal) = detach.await
+            && refusal.code != ErrorCode::ConnectionLost
+        {
+            return Err(refusal);
+        }
         let message = format!("This client has disconnected from the session {}. Resume it to go on.", self.id());
         link.detach(&self.attachment, Error::new(ErrorCode::SessionParked, message));
         Ok(())

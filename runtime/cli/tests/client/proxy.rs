@@ -33,7 +33,7 @@ impl Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let real = runtime.remote().unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let remote = Remote { address, reconnect_ms: u64::MAX, ..real.clone() };
+        let remote = Remote { address, ..real.clone() };
         let network = watch::Sender::new(Network::Up);
         let (target, current) = watch::channel(real.address.clone());
         let (record, relayed) = watch::channel(Vec::new());

@@ -1,6 +1,6 @@
 use serde_json::json;
 use tenuto_client::protocol::methods::{Abort, Delete, GetStatus, SetName};
-use tenuto_client::protocol::{ErrorCode, Outcome, Payload, SessionState, SetNameParams};
+use tenuto_client::protocol::{ErrorCode, Outcome, Payload, SessionState, SetNameParams, WatchKind};
 use tenuto_client::{Client, Launch, Remote, Session, SessionConfig, Transport, Verdict};
 
 use crate::handlers::{gated_work, with_approver, work};
@@ -19,6 +19,8 @@ tests_over!([tcp] [
     a_session_that_was_deleted_meanwhile_ends_alone,
     a_runtime_that_is_restarted_takes_the_run_up,
     a_client_gives_up_after_its_time,
+    calls_fail_in_a_long_outage_and_all_else_goes_on_after_it,
+    a_session_that_another_runtime_has_for_a_while_is_taken_up_after_that,
     unknown_events_and_fields_break_nothing,
 ]);
 
@@ -221,6 +223,55 @@ async fn a_client_gives_up_after_its_time(world: World) {
     let error = run.result().await.unwrap_err();
     assert!(error.code == ErrorCode::ConnectionLost && error.message.contains("within 50 ms"), "{error}");
     assert_eq!(session.status().await.unwrap_err(), error);
+}
+
+async fn calls_fail_in_a_long_outage_and_all_else_goes_on_after_it(world: World) {
+    let (tool, mut calls) = work();
+    let scene = Scene::new(&world, calls_work().tool(tool)).await;
+    let client = scene.session.client();
+    let left = client.create_session(SessionConfig::default()).await.unwrap();
+    let mut feed = client.watch(Some("now")).await.unwrap();
+    let run = scene.session.stream("Go.").await.unwrap();
+    let (_, ending) = calls.next().await;
+    let mut entries = vec![feed.next().await.unwrap()];
+    scene.cut().await;
+
+    let missed = scene.direct.create_session(scripted(json!([{ "text": "Meanwhile." }]))).await.unwrap();
+    missed.run("Hello?").await.unwrap();
+    let refusal = tokio::select! {
+        refusal = scene.session.send("Lost.") => refusal.unwrap_err(),
+        entry = feed.next() => panic!("the feed gave {entry:?}"),
+    };
+    assert!(refusal.code == ErrorCode::ConnectionLost && refusal.message.contains("keeps reconnecting"), "{refusal}");
+    left.disconnect().await.unwrap();
+
+    ending.say("Once.");
+    scene.proxy.set(Network::Up);
+    assert_eq!(run.result().await.unwrap().final_text, "Done.");
+    assert!(log(&scene.session).await.iter().all(|event| !json!(event.payload).to_string().contains("Lost.")));
+    assert_eq!(left.status().await.unwrap().state, SessionState::Parked);
+
+    while entries.iter().filter(|entry| entry.kind == WatchKind::RunEnded).count() < 2 {
+        entries.push(feed.next().await.unwrap());
+    }
+    let mut whole = scene.direct.watch(None).await.unwrap();
+    for entry in entries {
+        assert_eq!(entry, whole.next().await.unwrap());
+    }
+}
+
+async fn a_session_that_another_runtime_has_for_a_while_is_taken_up_after_that(world: World) {
+    let scene = Scene::new(&world, scripted(json!([{ "text": "Back." }]))).await;
+    let mut events = scene.session.events();
+    scene.cut().await;
+    let elsewhere = world.client().await.resume_session(scene.session.id().clone(), SessionConfig::default()).await;
+    scene.proxy.set(Network::Up);
+    scene.session.status().await.unwrap();
+
+    elsewhere.unwrap().disconnect().await.unwrap();
+    through(&mut events, "session.resume").await;
+    through(&mut events, "session.resume").await;
+    assert_eq!(scene.session.run("Hello?").await.unwrap().final_text, "Back.");
 }
 
 async fn unknown_events_and_fields_break_nothing(world: World) {

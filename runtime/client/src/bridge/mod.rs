@@ -31,6 +31,7 @@
 //! | `follow` | `sessionId` | a `head` of `{transcript, requests, partial}`, then `event`s | as `subscribe` |
 //! | `observe` | as `subscribe` | `event`s, by [`Client::observe`](crate::Client::observe) | only an error |
 //! | `lifecycle` | | an `event` for each `session.lifecycle` | none comes |
+//! | `watch` | `cursor?` | | the next page of the [`Feed`](crate::Feed), after any outage |
 //!
 //! The reply to a command comes after every session event that reached the client before its result, under whichever
 //! id, and so does `closed`.
@@ -84,6 +85,7 @@
 //! | `permission` | `handler`, `ask`: `{sessionId, requestId, callId, request}` |
 //! | `callback` | `handler`, `request`: `{method, params}` |
 //! | `cancel` | `handler`, `reason` (an error code) |
+//! | `warning` | `message`, for the application's log |
 //! | `closed` | `error`, `requested` (a `stop` or `forceStop` caused it) |
 //!
 //! An `error` is a JSON-RPC error object: `{code, message, data: {code, ...}}`. `closed` is the last message, and the

@@ -9,6 +9,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tenuto_protocol::json::encode;
 use tenuto_protocol::{Empty, Error, Result, SendParams};
+use tokio::sync::broadcast::{self, error::RecvError};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::AbortHandle;
 
@@ -35,6 +36,7 @@ pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>,
     let [runtime, pid, address, token] = [json!(client.runtime()), json!(client.pid()), json!(address), json!(token)];
     outbox.push("ready", format_args!(r#""runtime":{runtime},"pid":{pid},"address":{address},"token":{token}"#));
 
+    tokio::spawn(pass_warnings_on(client.link().warnings.subscribe(), outbox.clone()));
     let handlers = Handlers::new(outbox.clone());
     let worker = Arc::new(Worker { client, handlers, outbox, tasks: Mutex::default() });
     let serve = async {
@@ -67,6 +69,17 @@ async fn start(target: Target, forced: impl Future<Output = ()>) -> Result<Clien
             connected = Client::connect(remote) => connected,
             () = forced => Err(stopped()),
         },
+    }
+}
+
+async fn pass_warnings_on(mut warnings: broadcast::Receiver<String>, outbox: Arc<Outbox>) {
+    loop {
+        let message = match warnings.recv().await {
+            Ok(message) => message,
+            Err(RecvError::Lagged(count)) => format!("{count} more warnings came too fast to be shown."),
+            Err(RecvError::Closed) => return,
+        };
+        outbox.push("warning", format_args!(r#""message":{}"#, encode(&message)));
     }
 }
 
@@ -176,6 +189,7 @@ impl Worker {
             Op::Observe => {
                 self.forward(id, self.client.observe(required(command.session_id, "sessionId")?, command.after)).await
             }
+            Op::Watch => self.client.feed_page(command.cursor).await,
             Op::Lifecycle => {
                 let mut changes = pin!(self.client.lifecycle());
                 while let Some(change) = changes.next().await {

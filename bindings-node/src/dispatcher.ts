@@ -4,7 +4,7 @@ import { decide, type PermissionHandler, type PermissionInvocation } from "./per
 import { runTool, type Tool, type ToolInvocation } from "./tool.js";
 import type { ErrorCode, PermissionRequest } from "./wire.js";
 
-export type HostMessage =
+export type HandlerMessage =
   | { type: "tool"; handler: number; call: Omit<ToolInvocation, "signal"> }
   | { type: "permission"; handler: number; ask: Omit<PermissionInvocation, "signal"> & { request: PermissionRequest } }
   | { type: "callback"; handler: number; request: Callback }
@@ -23,7 +23,7 @@ interface Answer {
 }
 
 /** Runs the application's handlers, and answers for each exactly once, when it has really ended. */
-export class Host {
+export class Dispatcher {
   /** By session. The last of a session's entries is the one in force. */
   readonly #offers = new Map<string, Handlers[]>();
   readonly #running = new Map<number, AbortController>();
@@ -44,7 +44,7 @@ export class Host {
     };
   }
 
-  handle(message: HostMessage): void {
+  handle(message: HandlerMessage): void {
     if (message.type === "tool") {
       const { call } = message;
       const tool = this.#handlers(call.sessionId)?.tools.find(({ name }) => name === call.toolName);

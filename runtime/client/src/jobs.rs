@@ -27,8 +27,8 @@ use crate::{HandlerError, Invocation, PermissionAsk, Stop, Stopped, Verdict};
 ///
 /// A job lasts until its answer is acknowledged, so that a request that comes again meanwhile starts nothing.
 #[derive(Default)]
-pub(crate) struct Host {
-    jobs: Mutex<HashMap<Key, Running>>,
+pub(crate) struct Jobs {
+    running: Mutex<HashMap<Key, Running>>,
     job_ended: Notify,
 }
 
@@ -44,7 +44,7 @@ struct Job {
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-impl Host {
+impl Jobs {
     pub fn run_tool(link: &Arc<Link>, session: &Attachment, handler: ToolHandler, call: ExternalToolRequested) {
         Self::start(link, session, call.request_id.clone(), RequestKind::Tool, |link, job| async move {
             let (session_id, request_id) = (call.session_id.clone(), call.request_id.clone());
@@ -138,7 +138,7 @@ impl Host {
         work: impl FnOnce(Arc<Link>, Arc<Job>) -> F,
     ) {
         let key = (session.id.clone(), request);
-        let mut jobs = link.host.jobs.lock();
+        let mut jobs = link.jobs.running.lock();
         let is_in_hand = jobs.get(&key).is_some_and(|(job, _)| job.stop().reason().is_none());
         if is_in_hand || session.fanout.why_ended().is_some() {
             return;
@@ -154,11 +154,11 @@ impl Host {
                     let _ = earlier.await;
                 }
                 work.await;
-                let mut jobs = link.host.jobs.lock();
+                let mut jobs = link.jobs.running.lock();
                 if jobs.get(&key).is_some_and(|(latest, _)| Arc::ptr_eq(latest, &job)) {
                     jobs.remove(&key);
                 }
-                link.host.job_ended.notify_waiters();
+                link.jobs.job_ended.notify_waiters();
             }
         });
         jobs.insert(key, (job, task));
@@ -166,14 +166,14 @@ impl Host {
 
     /// The request has ended.
     pub fn settle(&self, session: &SessionId, request: &RequestId, reason: Option<ErrorCode>) {
-        if let Some((job, _)) = self.jobs.lock().get(&(session.clone(), request.clone())) {
+        if let Some((job, _)) = self.running.lock().get(&(session.clone(), request.clone())) {
             job.signal(reason.unwrap_or(ErrorCode::Cancelled));
         }
     }
 
     /// This client has left the session, whose requests stay open.
     pub fn abandon(&self, session: &SessionId, reason: ErrorCode) {
-        for (_, (job, _)) in self.jobs.lock().iter().filter(|((owner, _), _)| owner == session) {
+        for (_, (job, _)) in self.running.lock().iter().filter(|((owner, _), _)| owner == session) {
             if job.stop().reason().is_none() {
                 job.abandoned.store(true, Ordering::SeqCst);
                 job.signal(reason);
@@ -183,14 +183,14 @@ impl Host {
 
     /// Whether a handler has the request, and has not been told to stop.
     pub fn is_working_on(&self, session: &SessionId, request: &RequestId) -> bool {
-        let jobs = self.jobs.lock();
+        let jobs = self.running.lock();
         jobs.get(&(session.clone(), request.clone())).is_some_and(|(job, _)| job.stop().reason().is_none())
     }
 
     pub async fn tools_finished(&self) {
         loop {
             let ended = self.job_ended.notified();
-            if self.jobs.lock().values().all(|(job, _)| job.kind != RequestKind::Tool) {
+            if self.running.lock().values().all(|(job, _)| job.kind != RequestKind::Tool) {
                 return;
             }
             ended.await;
