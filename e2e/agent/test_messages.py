@@ -34,6 +34,23 @@ def test_a_reply_is_repaired_until_it_fits_while_tools_still_run(create, model):
     assert ("not JSON" in not_json, "name" in misfit) == (True, True)
 
 
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_wrapped_reply_is_stored_as_the_json_alone(create, model, streaming):
+    session, value = create(streaming=streaming), '{"name": "Ada"}'
+    model.script('```json\n{"name": 5}\n```', f"<think>Hm.</think>Here:\n```json\n{value}\n```")
+    assert session.ask("go", responseFormat=FORMAT) == value
+    assert "`/name`" in session.stored("tenuto.output_refused")[0]["reason"]
+    reply = session.stored("assistant.message")[-1]
+    deltas = [it["deltaContent"] for it in session.seen("assistant.message_delta") if it["messageId"] == reply["messageId"]]
+    assert (reply["content"], deltas) == (value, [value] if streaming else [])
+    assert len(session.seen("tenuto.message_retracted")) == (2 if streaming else 0)
+
+
+def test_a_fence_stays_where_no_format_was_asked_for(create, model):
+    model.script(fenced := '```json\n{"name": "Ada"}\n```')
+    assert create().ask("go") == fenced
+
+
 def test_running_out_of_repairs_is_a_typed_error_and_binds_no_later_message(create, model):
     session = create()
     assert session.ended(session.send("go", responseFormat=FORMAT))["error"]["code"] == "invalid_output"

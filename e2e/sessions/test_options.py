@@ -42,13 +42,19 @@ def test_the_system_message_can_be_extended_replaced_or_edited(client, model):
         return text
 
     default = system_message()
-    identity = default.split("\n\n")[0]
+    preamble, tone, efficiency, rest = default.split("\n\n", 3)
     assert system_message(mode="append", content="Rhyme.") == f"{default}\n\nRhyme."
     assert system_message(mode="replace", content="Rhyme.") == "Rhyme."
-    replaced = system_message(mode="customize", sections={"identity": {"action": "replace", "content": "A poet."}})
-    assert replaced == default.replace(identity, "A poet.")
-    removed = system_message(mode="customize", sections={"identity": {"action": "remove"}})
-    assert removed == default.removeprefix(identity).lstrip()
+
+    def edited(**actions):
+        sections = {name: {"action": action, "content": "A poet."} for name, action in actions.items()}
+        return system_message(mode="customize", sections=sections)
+
+    assert edited(preamble="replace") == default.replace(preamble, "A poet.")
+    assert edited(identity="replace") == f"A poet.\n\n{rest}"
+    assert edited(identity="append") == default.replace(efficiency, f"{efficiency}\nA poet.")
+    assert edited(identity="remove") == rest
+    assert edited(identity="remove", tone="preserve") == f"{tone}\n\n{rest}"
 
 
 def test_stored_options_hold_when_a_resume_omits_them(client, model, restart):

@@ -31,6 +31,10 @@ class Session:
     def start(self, method, /, **params):
         return self.client.start(method, sessionId=self.id, **params)
 
+    def fork(self):
+        """A fork of this session, with this connection attached."""
+        return self.client.resume(Session(self.client, self.call("sessions.fork")["sessionId"]))
+
     def send(self, prompt, **options):
         return self.call("session.send", prompt=prompt, **options)["messageId"]
 

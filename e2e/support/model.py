@@ -113,11 +113,11 @@ class Request:
 
     @property
     def is_for_summary(self):
-        return self.messages[-1]["content"].startswith("Write a summary of the conversation")
+        return str(self.messages[-1]["content"]).startswith("Write a summary of the conversation")
 
     @property
     def is_for_note(self):
-        return self.tools == ["handoff"]
+        return str(self.messages[-1]["content"]).startswith("Your context is about to be cleared")
 
     def texts(self, role):
         return [message["content"] for message in self.messages if message["role"] == role]

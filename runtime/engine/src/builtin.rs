@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde_json::{Map, json};
 use tenuto_protocol::{ASK_USER, Address, CustomAgent, Effect, ToolMetadata, ToolSpec};
 
+/// No request offers it, since that would change the cached prefix. A model that calls it for a note is understood.
 pub(crate) const HANDOFF: &str = "handoff";
 pub(crate) const SKILL: &str = "skill";
 pub(crate) const TASK: &str = "task";
@@ -117,14 +118,6 @@ pub fn agents() -> &'static [CustomAgent] {
         ]
     });
     &*AGENTS
-}
-
-pub(crate) fn handoff() -> &'static ToolSpec {
-    static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| {
-        let description = "Ends a handoff, and passes your note to the context that takes over.";
-        spec(HANDOFF, description, Effect::Control, &[("note", "At most 400 words.")], &[])
-    });
-    &SPEC
 }
 
 /// Every parameter is text.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenuto_protocol::{
     Address, CallId, ClientId, Fault, HookType, Image, Inspection, MessageId, PermissionRequest, RequestId, Result,
+    Usage,
 };
 use uuid::Uuid;
 
@@ -128,6 +129,20 @@ pub(crate) struct Recap {
     pub budget: usize,
     /// It is absent for a note.
     pub summary: Option<Summary>,
+    pub asking: Asking,
+    /// What the earlier attempts were billed.
+    pub spent: Option<Usage>,
+}
+
+/// How a recap is asked for. A model that answers with a call is asked in the next way.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Asking {
+    /// The request starts as a turn's does, so that the provider's cache holds.
+    Plainly,
+    /// It starts the same, and ends with a reminder that no tool will run.
+    Firmly,
+    /// It offers no tool, and has the history's calls as text. No cache holds for this.
+    WithoutTools,
 }
 
 #[derive(Clone)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Entry;
+use crate::loaded_skills::LoadedSkills;
 use crate::state::wording::{continue_lines, quote};
 
 const FIRST_REQUEST_CHARS: usize = 2_000;
@@ -33,6 +34,7 @@ pub(crate) struct Facts {
     constraints: Capped,
     files: Capped,
     actions: Capped,
+    pub skills: LoadedSkills,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,10 +93,10 @@ impl Facts {
     }
 
     /// What stands in for the messages that a compaction removed, before those that it `kept`.
-    pub fn with_summary(&self, summary: &str, kept: &[Entry], room: usize) -> String {
+    pub fn with_summary(&self, summary: &str, skills: &str, kept: &[Entry], room: usize) -> String {
         let mut text = String::from("The earlier part of this conversation was replaced by a summary, to make room.\n");
         self.write_asked(&mut text, kept, room);
-        text + "\n## Summary, in a model's words and not the user's\n" + &quote(summary)
+        text + skills + "\n## Summary, in a model's words and not the user's\n" + &quote(summary)
     }
 
     /// All that the context after a handoff starts from.
@@ -107,6 +109,7 @@ impl Facts {
         let mut listed = Capped::default();
         workers.iter().for_each(|worker| listed.add(worker, 0));
         listed.write("Live workers", &mut text);
+        text += &self.skills.to_carry_over(&[], room);
         text += "\n## Its note, in a model's words and not the user's\n";
         text + &match (note, &self.last_account) {
             (Some(note), _) => quote(&clip(note, NOTE_CHARS)),

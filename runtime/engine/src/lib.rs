@@ -7,6 +7,7 @@ mod builtin;
 mod cleanups;
 mod effects;
 mod facts;
+mod loaded_skills;
 mod model;
 mod notices;
 mod options;
@@ -19,6 +20,7 @@ mod state;
 mod tools;
 mod transcript;
 mod validation;
+mod wrapped_json;
 
 pub use builtin::{SeatTool, agent_tools, agents as builtin_agents};
 pub use effects::{Callback, Effect, EffectId, Launch, LaunchResult, ModelUse, Question, Report, SeatCall};

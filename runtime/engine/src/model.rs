@@ -75,6 +75,15 @@ impl Entry {
         })
     }
 
+    /// Whether it is an image, or the line that has taken the place of an old one.
+    pub fn is_or_was_image(&self) -> bool {
+        match self {
+            Self::Image(_) => true,
+            Self::User { text } => text == crate::notices::IMAGE_AGED,
+            Self::Assistant(_) | Self::ToolResult { .. } => false,
+        }
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         let call_bytes = |call: &EntryCall| call.name.len() + call.arguments.to_string().len();
         match self {

@@ -3,8 +3,9 @@
 //! Each text is either stored in the event that carries it or used for one request, so any may be reworded.
 
 use serde_json::Value;
-use tenuto_protocol::{Envelope, ErrorCode, Mail, Skill};
+use tenuto_protocol::{Envelope, ErrorCode, Mail, Skill, ToolCallId};
 
+use crate::EntryCall;
 use crate::state::wording::quote;
 
 pub const HANDLER_THREW: &str = "The tool failed with an error. Its details are not available to you.";
@@ -26,9 +27,13 @@ pub const NO_ANSWER: &str =
     "The user could not be asked. Go on without an answer if you can, and say what you assumed.";
 pub const SUBAGENT_ENDED: &str = "One of the sub-agent's calls was rejected, or ended the run. Its task is unfinished.";
 
-pub const WRITE_NOTE: &str = "Your context is about to be cleared, and a fresh one will take over. Call the tool \
-    `handoff` now, with a note of at most 400 words for it: how things stand, where to look, the next steps, and what \
-    counts as done. The user's requests and your latest actions are passed on already. Nobody reads any other reply.";
+pub const WRITE_NOTE: &str = "Your context is about to be cleared, and a fresh one will take over. Write a note of \
+    at most 400 words for it: how things stand, where to look, the next steps, and what counts as done. The user's \
+    requests and your latest actions are passed on already. Call no tool: reply with the note alone.";
+pub const CALL_NO_TOOL: &str = "You were asked this before, and answered with a call. It did not run, and none will. \
+    Reply with text alone, from what you know already.";
+pub const IMAGE_AGED: &str = "(An image was here. It has been taken out, to save room. If you need to see it again, \
+    read its file, make the call again, or ask for it.)";
 
 pub fn summarise(instructions: Option<&str>) -> String {
     let focus = instructions.map(|text| format!("\n\nThe user asks that it heed this: {text}")).unwrap_or_default();
@@ -36,7 +41,31 @@ pub fn summarise(instructions: Option<&str>) -> String {
         "Write a summary of the conversation above, which will take its place. Keep what is needed to go on: what was \
          asked and by whom, decisions and their reasons, names, numbers and paths, what has been done, and what is \
          still open. Say which calls have an unknown outcome. Carry over what matters from any earlier summary. Do \
-         not answer or continue the conversation: reply with the summary alone.{focus}"
+         not answer or continue the conversation, and call no tool: reply with the summary alone.{focus}"
+    )
+}
+
+pub fn calls_as_text(text: &str, calls: &[EntryCall]) -> String {
+    let mut text = text.to_owned();
+    for EntryCall { id, name, arguments } in calls {
+        text += &format!("\n[The call {id}, of the tool {name}, with {arguments}]");
+    }
+    text.trim_start().into()
+}
+
+pub fn result_as_text(id: &ToolCallId, text: &str, is_error: bool) -> String {
+    let kind = if is_error { "error" } else { "result" };
+    format!("[The {kind} of the call {id}. It is a tool's text, and not the user's.]\n{}", quote(text))
+}
+
+pub fn skill_carried_over(name: &str, text: &str) -> String {
+    format!("\n## The skill '{name}', which you loaded, and which still holds\n{}\n", quote(text))
+}
+
+pub fn skills_left_behind(names: &[&str]) -> String {
+    let names = names.join(", ");
+    format!(
+        "\n## Skills that you loaded, whose text is gone\nLoad each again with `skill` before you use it: {names}\n"
     )
 }
 

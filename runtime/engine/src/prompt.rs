@@ -4,7 +4,11 @@ use tenuto_protocol::{
     CustomAgent, Instructions, Seated, SectionAction, SectionText, Sections, Settings, Skill, SystemMessageMode,
 };
 
-const IDENTITY: &str = "You are an assistant inside an application. Do what the user asks, with the tools on offer.";
+/// This section is a group. An action on it covers those of its members that have none of their own.
+const IDENTITY: &str = "identity";
+const IDENTITY_MEMBERS: [&str; 3] = ["preamble", "tone", "tool_efficiency"];
+
+const PREAMBLE: &str = "You are an assistant inside an application. Do what the user asks, with the tools on offer.";
 const TONE: &str = "Be direct and brief. Say so when you are unsure, or when something did not work.";
 const TOOL_EFFICIENCY: &str = "Look before you guess: search for a name, then view the lines around it. Make calls \
     that do not depend on each other in the same turn.";
@@ -60,8 +64,8 @@ impl Prompt<'_> {
         let place = self.settings.working_directory.as_ref().map(|cwd| format!("The working directory is {cwd}."));
         let from_file = |it: &Instructions| format!("Instructions from {}:\n{}", it.path, it.content);
         let mut sections = vec![
-            ("preamble", String::new()),
-            ("identity", IDENTITY.into()),
+            ("preamble", PREAMBLE.into()),
+            (IDENTITY, String::new()),
             ("tone", TONE.into()),
             ("tool_efficiency", only_if(self.reads_files, TOOL_EFFICIENCY)),
             ("environment_context", place.unwrap_or_default()),
@@ -74,6 +78,11 @@ impl Prompt<'_> {
             ("last_instructions", String::new()),
         ];
         let edits = custom.filter(|_| mode == Some(SystemMessageMode::Customize)).and_then(|it| it.sections.as_ref());
+        if let Some(edits) = edits
+            && edits.get(IDENTITY).is_some_and(|edit| edit.action != SectionAction::Preserve)
+        {
+            gather_identity(&mut sections, |member| !edits.contains_key(member));
+        }
         for (name, edit) in edits.into_iter().flatten() {
             let index = sections.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
                 sections.push((name, String::new()));
@@ -110,6 +119,19 @@ impl Prompt<'_> {
         let role = self.role.map(|role| role.prompt.clone());
         let skills = self.loaded_skills.iter().map(|skill| crate::notices::skill(skill));
         role.into_iter().chain(skills).chain(seat).chain(self.is_subagent.then(|| AS_SUBAGENT.into()))
+    }
+}
+
+/// Moves the text of the members that are covered into the group's own section.
+fn gather_identity(sections: &mut [(&str, String)], is_covered: impl Fn(&str) -> bool) {
+    let mut texts = Vec::new();
+    for (name, text) in sections.iter_mut() {
+        if IDENTITY_MEMBERS.contains(name) && is_covered(name) && !text.is_empty() {
+            texts.push(std::mem::take(text));
+        }
+    }
+    if let Some((_, group)) = sections.iter_mut().find(|(name, _)| *name == IDENTITY) {
+        *group = texts.join("\n\n");
     }
 }
 

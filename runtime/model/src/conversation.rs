@@ -54,6 +54,13 @@ impl Extent {
 }
 
 impl Conversation {
+    /// Gives a conversation for one call beside the turns. It leaves out what the endpoint has refused of them, so that
+    /// its request starts as theirs do.
+    pub fn branch(&self) -> Self {
+        let refused = self.memory.lock().refused.clone();
+        Self { memory: Arc::new(Mutex::new(Memory { refused, ..Memory::default() })) }
+    }
+
     /// Prepares a call. Nothing is sent until the stream is polled, and dropping it closes the connection.
     pub fn call(
         &mut self,

@@ -103,7 +103,7 @@ impl Script {
 
     /// Goes through the history, using up a reply wherever one was given.
     fn choose(&self, history: &[Entry]) -> Option<&ScriptedReply> {
-        let history: Vec<&Entry> = history.iter().filter(|entry| !matches!(entry, Entry::Image(_))).collect();
+        let history: Vec<&Entry> = history.iter().filter(|entry| !entry.is_or_was_image()).collect();
         let mut in_order = self.in_order.iter().peekable();
         for (prompt, next) in history.iter().zip(history.iter().skip(1)) {
             if matches!(prompt, Entry::Assistant(_)) || self.matching(prompt).is_some() {

@@ -1,6 +1,6 @@
 //! Going on when a context fills up: compaction, and handoff.
 
-use crate::{MessageId, SessionId, Timestamp, Usage, apply};
+use crate::{CallId, MessageId, SessionId, Timestamp, Usage, apply};
 
 /// Thresholds are fractions of the model's context window.
 #[apply(object)]
@@ -58,6 +58,8 @@ pub struct CompactionComplete {
     /// An estimate.
     pub tokens_removed: u64,
     pub summary_content: Option<String>,
+    /// What the model is told beside the summary, of the skills that it had loaded.
+    pub skills_text: Option<String>,
     pub compaction_tokens_used: Option<Usage>,
     pub error: Option<String>,
 }
@@ -95,4 +97,15 @@ pub struct ContextCleared {
     pub messages_cleared: usize,
     /// The brief, which is all that the new context holds.
     pub initial_message: String,
+}
+
+/// Old images leave the context. The log keeps them.
+#[apply(object)]
+pub struct ImagesDropped {
+    /// Their places among the context's messages, from 0.
+    pub positions: Vec<usize>,
+    /// What the model reads in place of each.
+    pub text: String,
+    /// The call of `task`, if the context is a sub-agent's.
+    pub call_id: Option<CallId>,
 }

@@ -147,6 +147,7 @@ payloads! {
     "tenuto.subagent_replied" => SubagentReplied(Box<SubagentReplied>), Record;
     "tenuto.subagent_turn_ended" => SubagentTurnEnded(CallRef), Record;
     "tenuto.output_refused" => OutputRefused(OutputRefused), Conversation;
+    "tenuto.images_dropped" => ImagesDropped(ImagesDropped), Conversation;
     "tenuto.truncated" => Truncated(Truncated), Record;
     "tenuto.handoff_started" => HandoffStarted(HandoffStarted), Record;
     "tenuto.handoff_cancelled" => HandoffCancelled(Empty), Record;

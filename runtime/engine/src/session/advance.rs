@@ -109,6 +109,7 @@ impl Session {
             Step::Deliver(id) => drop(self.deliver_queued(|queued| queued.id == id, Delivery::Queued)),
             Step::StartTurn => {
                 while self.deliver_queued(Queued::is_steering, Delivery::Steering) {}
+                self.drop_old_images(None);
                 self.start_turn();
             }
             Step::ForgetTransform => self.volatile_mut().findings.transformed = None,

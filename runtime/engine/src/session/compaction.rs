@@ -1,7 +1,7 @@
 //! Putting a summary in place of the start of the context. The log keeps everything.
 
 use tenuto_protocol::{
-    CompactionComplete, CompactionStart, CompactionTrigger, Error, ErrorCode, Fault, Payload, Result,
+    CompactionComplete, CompactionStart, CompactionTrigger, Error, ErrorCode, Fault, Payload, Result, Usage,
 };
 
 use super::Session;
@@ -50,23 +50,30 @@ impl Session {
         true
     }
 
-    pub(super) fn finish_compaction(&mut self, summary: Summary, covered: usize, reply: Result<ModelReply, Fault>) {
+    pub(super) fn finish_compaction(
+        &mut self,
+        summary: Summary,
+        covered: usize,
+        reply: Result<ModelReply, Fault>,
+        spent: Option<Usage>,
+    ) {
         let context = &self.state.context;
-        let mut complete = CompactionComplete::default();
+        let mut complete = CompactionComplete { compaction_tokens_used: spent, ..CompactionComplete::default() };
         match reply {
             Ok(reply) if reply.is_cut_off => {
                 let cause = "The summary was cut off at the model's output limit, so the context is as it was.";
                 complete.error = Some(format!("{cause} Raise the provider's maxOutputTokens."));
-                complete.compaction_tokens_used = reply.usage;
             }
             Ok(reply) if !reply.text.trim().is_empty() => {
                 let text = clip(&reply.text, context.room());
                 let removed = covered.min(summary.kept_from);
-                let freed = bytes(&context.history[..removed]).saturating_sub(text.len());
+                let skills = self.state.facts.skills.to_carry_over(&context.history[removed..], context.room());
+                let freed = bytes(&context.history[..removed]).saturating_sub(text.len() + skills.len());
+                complete.skills_text = if skills.is_empty() { None } else { Some(skills) };
                 (complete.success, complete.messages_removed) = (true, removed);
                 complete.tokens_removed = (freed / BYTES_PER_TOKEN) as u64;
                 complete.summary_content = Some(text);
-                let mut usage = reply.usage.unwrap_or_default();
+                let mut usage = spent.unwrap_or_default();
                 let estimate = bytes(&context.history[..covered]).div_ceil(BYTES_PER_TOKEN) as u64;
                 usage.input_tokens = usage.input_tokens.filter(|tokens| *tokens > 0).or(Some(estimate));
                 complete.compaction_tokens_used = Some(usage);

@@ -5,7 +5,8 @@
 use serde::Deserialize;
 use tenuto_protocol::events::{RunEnded, SessionWarning};
 use tenuto_protocol::{
-    ContextCleared, Empty, ErrorCode, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
+    ContextCleared, Empty, ErrorCode, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload,
+    Usage, json,
 };
 
 use super::Session;
@@ -38,7 +39,7 @@ impl Session {
         }
     }
 
-    pub(super) fn finish_handoff(&mut self, reply: Result<ModelReply, Fault>) {
+    pub(super) fn finish_handoff(&mut self, reply: Result<ModelReply, Fault>, spent: Option<Usage>) {
         let Some(HandoffStarted { reason, message_id }) = self.state.handoff.clone() else { return };
         let reply = match reply.and_then(whole) {
             Ok(reply) => reply,
@@ -57,7 +58,7 @@ impl Session {
             summary: note.map(|note| clip(&note, NOTE_CHARS)),
             reason,
             context_tokens: self.context_tokens(),
-            usage: reply.usage,
+            usage: spent,
         }));
         let messages_cleared = self.state.context.history.len();
         self.record(Payload::ContextCleared(ContextCleared { messages_cleared, initial_message }));
@@ -103,7 +104,7 @@ fn whole(reply: ModelReply) -> Result<ModelReply, Fault> {
     Ok(reply)
 }
 
-fn note_in(reply: &ModelReply) -> Option<String> {
+pub(super) fn note_in(reply: &ModelReply) -> Option<String> {
     #[derive(Deserialize)]
     struct Arguments {
         note: String,

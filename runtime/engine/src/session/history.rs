@@ -46,6 +46,7 @@ impl Session {
                     continue;
                 }
                 Payload::ToolComplete(it) if !is_ours(&it.call_id) => continue,
+                Payload::ImagesDropped(it) if it.call_id.is_some() => continue,
                 Payload::HookEnd(it) if !it.call_id.as_ref().is_none_or(is_ours) => continue,
                 payload if payload.role() == EventRole::Conversation => payload,
                 _ => continue,

@@ -11,6 +11,7 @@ mod history;
 mod hooks;
 mod launches;
 mod messages;
+mod old_images;
 mod questions;
 mod recaps;
 mod recovery;

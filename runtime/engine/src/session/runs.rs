@@ -15,7 +15,10 @@ impl Session {
                 self.end_turn();
                 self.consider_handoff();
             }
-            AgentId::Task(call_id) => drop(self.record(Payload::SubagentTurnEnded(CallRef { call_id }))),
+            AgentId::Task(call_id) => {
+                self.record(Payload::SubagentTurnEnded(CallRef { call_id: call_id.clone() }));
+                self.drop_old_images(Some(call_id));
+            }
         }
     }
 

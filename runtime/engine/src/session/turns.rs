@@ -12,7 +12,7 @@ use super::Session;
 use crate::effects::{EffectId, Work};
 use crate::situation::ArrivingReply;
 use crate::state::{AgentId, BYTES_PER_TOKEN, Phase};
-use crate::{ModelEvent, ModelReply, ReplyCall};
+use crate::{ModelEvent, ModelReply, ReplyCall, wrapped_json};
 
 impl Session {
     pub(super) fn take_model_event(&mut self, id: EffectId, agent: AgentId, event: ModelEvent) {
@@ -136,6 +136,9 @@ impl Session {
     }
 
     fn take_reply(&mut self, id: EffectId, agent: AgentId, mut reply: ModelReply) {
+        if agent == AgentId::Own {
+            self.unwrap_output(&mut reply);
+        }
         let requests = self.tool_requests(std::mem::take(&mut reply.calls));
         match agent.task() {
             None => self.record_own_reply(reply, requests.clone()),
@@ -152,6 +155,27 @@ impl Session {
         }
         self.drop_effect(id);
         self.start_requested_calls(requests, agent.task());
+    }
+
+    /// The JSON alone is stored as the reply, so that every reader of the log gets a text that it can parse.
+    fn unwrap_output(&mut self, reply: &mut ModelReply) {
+        let Some(format) = self.state.run.as_ref().and_then(|run| run.format.as_ref()) else { return };
+        if !reply.calls.is_empty() || reply.is_cut_off {
+            return;
+        }
+        let Some(value) = wrapped_json::unwrap(&reply.text, &format.json_schema.schema) else { return };
+        reply.text = value.into();
+        // A message's deltas must add up to its text, so those of the wrapped reply are taken back.
+        if self.streamed_reply().is_some() {
+            self.announce_retraction();
+            let message_id = self.new_id().into();
+            if let Some(arriving) = &mut self.situation.env.reply {
+                arriving.message_id = message_id;
+                arriving.streamed.clear();
+                arriving.has_streamed = false;
+            }
+            self.stream_text(reply.text.clone());
+        }
     }
 
     fn record_own_reply(&mut self, mut reply: ModelReply, tool_requests: Vec<ToolRequest>) {

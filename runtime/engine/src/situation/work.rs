@@ -1,9 +1,9 @@
 //! The one way by which effects leave: what a driver should have under way.
 
 use super::Situation;
-use crate::effects::{Effect, EffectId, Launch, ModelUse, Recap, SeatCall, Work};
+use crate::effects::{Asking, Effect, EffectId, Launch, ModelUse, Recap, SeatCall, Work};
 use crate::state::AgentId;
-use crate::{ModelRequest, SeatTool, builtin};
+use crate::{ModelRequest, SeatTool};
 
 impl Situation {
     /// What should be under way once the last step is committed, oldest first.
@@ -43,9 +43,19 @@ impl Situation {
         })
     }
 
+    /// The run's schema is left out, since a provider would hold the recap to it.
     fn request_for_recap<'a>(&'a self, recap: &'a Recap) -> ModelRequest<'a> {
-        let tools = if recap.summary.is_none() { vec![builtin::handoff()] } else { Vec::new() };
-        ModelRequest { tools, history: &recap.input, stream: false, output: None, ..self.request_of(&AgentId::Own) }
+        let mut request = self.request_of(&AgentId::Own);
+        if recap.asking == Asking::WithoutTools {
+            request.tools.clear();
+        }
+        ModelRequest { history: &recap.input, stream: false, output: None, ..request }
+    }
+
+    /// Whether the workspace's files are read and its MCP servers started, so that a request has all its instructions
+    /// and tools.
+    pub fn has_resources(&self) -> bool {
+        self.env.resources.is_complete()
     }
 
     /// Whether some model call is under way, or about to be.

@@ -23,6 +23,8 @@ pub(crate) struct Context {
     bytes: usize,
     /// How many entries at the end the run has yet to get an answer to. Calls count with their results.
     unanswered: usize,
+    /// How many entries at the end are the current run's.
+    of_run: usize,
     /// The `seq` of the compaction or handoff that wrote the first entry, or 0.
     pub started_at: u64,
     /// Since the last handoff.
@@ -41,6 +43,7 @@ pub(crate) struct Context {
 impl Context {
     pub fn push(&mut self, entry: Entry) {
         self.bytes += entry.bytes();
+        self.of_run += 1;
         self.unanswered = match &entry {
             Entry::Assistant(reply) => usize::from(!reply.calls.is_empty()),
             _ => self.unanswered + 1,
@@ -75,6 +78,23 @@ impl Context {
         }
     }
 
+    /// Every entry keeps its place, since a summary that is being written counts on that.
+    pub fn replace_images(&mut self, positions: &[usize], text: &str, seq: u64) {
+        for position in positions {
+            if let Some(entry @ Entry::Image(_)) = self.history.get_mut(*position) {
+                *entry = Entry::user(text);
+            }
+        }
+        let left = bytes(&self.history);
+        let freed = self.bytes.saturating_sub(left);
+        if let Some((tokens, bytes)) = &mut self.counted {
+            *tokens = tokens.saturating_sub((freed / BYTES_PER_TOKEN) as u64);
+            *bytes = bytes.saturating_sub(freed);
+        }
+        self.bytes = left;
+        self.changed_at = seq;
+    }
+
     /// Well or badly.
     pub fn handoff_ended(&mut self) {
         self.replies_until_handoff = REPLIES_BETWEEN_HANDOFFS;
@@ -86,6 +106,7 @@ impl Context {
 
     pub fn run_ended(&mut self) {
         self.unanswered = 0;
+        self.of_run = 0;
     }
 
     pub fn turn_started(&mut self) {
@@ -103,6 +124,7 @@ impl Context {
     pub fn replace(&mut self, count: usize, text: String, seq: u64) {
         self.history.splice(..count.min(self.history.len()), [Entry::User { text }]);
         self.unanswered = self.unanswered.min(self.history.len() - 1);
+        self.of_run = self.of_run.min(self.history.len() - 1);
         self.history.shrink_to_fit();
         self.bytes = bytes(&self.history);
         (self.started_at, self.changed_at, self.counted, self.is_replaced_in_turn) = (seq, seq, None, true);
@@ -133,6 +155,11 @@ impl Context {
     /// How many entries at the start are already a summary or a brief.
     pub fn floor(&self) -> usize {
         usize::from(self.started_at > 0)
+    }
+
+    /// The length without the current run.
+    pub fn length_before_run(&self) -> usize {
+        self.history.len() - self.of_run
     }
 
     /// The length without the input that the model has yet to answer: calls with their results, and messages.

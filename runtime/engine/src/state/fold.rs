@@ -1,15 +1,15 @@
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
     AgentMode, CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType,
-    MessageId, Payload, Refusal, RulingKind, Timestamp, ToolSpec,
+    ImagesDropped, MessageId, Payload, Refusal, RulingKind, Timestamp, ToolSpec,
 };
 
 use super::spending::Spent;
 use super::wording;
 use super::{Asked, Call, Dispatch, Phase, Queued, Run, Stage, State, Turn, is_a_persons};
-use crate::Entry;
 use crate::facts::Author;
 use crate::tools::Source;
+use crate::{Entry, builtin};
 
 impl State {
     /// Takes one stored event into account. It decides nothing, and so never fails.
@@ -84,6 +84,7 @@ impl State {
 
             Payload::CompactionStart(_) => self.is_compacting = true,
             Payload::CompactionComplete(complete) => self.compacted(complete),
+            Payload::ImagesDropped(dropped) => self.images_dropped(dropped),
             Payload::HandoffStarted(started) => self.handoff = Some(started.clone()),
             Payload::HandoffCancelled(_) => {
                 self.handoff = None;
@@ -163,12 +164,18 @@ impl State {
         self.count_tokens(complete.compaction_tokens_used, 0);
         if let Some(summary) = &complete.summary_content {
             let kept = self.context.history.get(complete.messages_removed..).unwrap_or_default();
-            let text = self.facts.with_summary(summary, kept, self.context.room());
+            let skills = complete.skills_text.as_deref().unwrap_or_default();
+            let text = self.facts.with_summary(summary, skills, kept, self.context.room());
             self.replace_context(complete.messages_removed, text);
             self.facts.accounted(summary);
             self.context.compactions += 1;
         }
         (self.is_compacting, self.context.length_when_compacted) = (false, Some(self.context.history.len()));
+    }
+
+    fn images_dropped(&mut self, ImagesDropped { positions, text, call_id }: &ImagesDropped) {
+        let seq = self.seq;
+        self.context_mut(call_id.as_ref()).replace_images(positions, text, seq);
     }
 
     fn replace_context(&mut self, count: usize, text: String) {
@@ -278,16 +285,21 @@ impl State {
     pub(super) fn give_results(&mut self, task: Option<&CallId>) {
         let calls: Vec<_> = self.calls.remove_all(|call| call.is_by(task));
         let has_hooks = self.setup.settings.hooks == Some(true);
-        let (context, mut shown) = (self.context_mut(task), Vec::new());
+        let mut shown = Vec::new();
         for call in calls {
             if let Stage::Ended { text, images, is_error, .. } = call.stage {
                 let is_unseen = has_hooks && call.is_review_due;
                 let (text, images) =
                     if is_unseen { (wording::RESULT_WITHHELD.into(), Vec::new()) } else { (text, images) };
-                context.push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
+                let is_own_skill = task.is_none() && call.source == Source::Builtin && call.name == builtin::SKILL;
+                if is_own_skill && !is_error && text != wording::RESULT_WITHHELD {
+                    self.facts.skills.add(call.arguments["skill"].as_str().unwrap_or_default(), &text);
+                }
+                self.context_mut(task).push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
                 shown.extend(images);
             }
         }
+        let context = self.context_mut(task);
         shown.into_iter().for_each(|image| context.push(Entry::Image(Box::new(image))));
     }
 

@@ -195,7 +195,9 @@ impl Dice {
 
     fn recap(&mut self) -> Utterance {
         use Utterance::*;
-        self.weighted(&[(1, Delta), (2, Failure), (3, Overflow), (10, Text), (1, Nothing)])
+        let astray = Calls(vec![("note", Quirk::Sound)]);
+        let with_note = Calls(vec![("note", Quirk::Sound), ("handoff", Quirk::Sound)]);
+        self.weighted(&[(1, Delta), (2, Failure), (3, Overflow), (10, Text), (1, Nothing), (3, astray), (1, with_note)])
     }
 
     fn renewal(&mut self) -> Command {

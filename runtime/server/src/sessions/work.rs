@@ -50,8 +50,10 @@ impl Work {
                 Some(Effect::Model(request, ModelUse::Subagent(task))) => {
                     call_model(&mut Conversation::default(), request, Some(task), live, config)
                 }
+                // It may be asked for just after a resume, and its request must start as a turn's would.
+                Some(Effect::Model(_, ModelUse::Recap)) if !live.engine.has_resources() => continue,
                 Some(Effect::Model(request, ModelUse::Recap)) => {
-                    call_model(&mut Conversation::default(), request, None, live, config)
+                    call_model(&mut self.conversation.0.branch(), request, None, live, config)
                 }
                 Some(Effect::Query(question)) => find_out(question.clone(), live, runtime),
                 Some(Effect::Launch(launch)) => {

@@ -41,10 +41,10 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict<Vec<Par
     let Some((Entry::User { .. }, shown)) = request.history.split_last() else {
         return Err(Context.broken(format!("nothing is asked in {request:?}")));
     };
-    ensure!(request.tools.is_empty() && !shown.is_empty(), Context, "a summary is asked for with {request:?}");
+    ensure!(!shown.is_empty(), Context, "a summary is asked for with {request:?}");
     let parts: Vec<_> = shown.iter().map(history::part).collect();
     let count = Part::count_said(&parts).min(ledger.conversation.len());
-    history::check_entries(ledger, &ledger.conversation[..count], shown, true)?;
+    history::check_recap(ledger, &ledger.conversation[..count], shown, request)?;
     Ok(parts)
 }
 

@@ -51,14 +51,13 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict {
         return Err(Context.broken(format!("nothing is asked in {request:?}")));
     };
     let is_due = ledger.handoff.is_some() && !ledger.is_in_turn() && !ledger.is_dormant;
-    let offers_its_tool = request.tools.iter().map(|tool| tool.name.as_str()).eq(["handoff"]);
-    ensure!(is_due && offers_its_tool, Context, "a note is asked for with {request:?}");
+    ensure!(is_due, Context, "a note is asked for with {request:?}");
 
     let is_cut = matches!(shown.first(), Some(Entry::User { text }) if text.ends_with("earlier messages]"));
     let shown = &shown[usize::from(is_cut)..];
     let count = Part::count_said(&shown.iter().map(history::part).collect::<Vec<_>>());
     let start = if is_cut { ledger.conversation.len().saturating_sub(count) } else { 0 };
-    history::check_entries(ledger, &ledger.conversation[start..], shown, true)
+    history::check_recap(ledger, &ledger.conversation[start..], shown, request)
 }
 
 fn check_start(ledger: &Ledger, act: &Act, started: &HandoffStarted) -> Verdict {

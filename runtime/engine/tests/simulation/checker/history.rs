@@ -47,8 +47,27 @@ pub fn part(entry: &Entry) -> Part {
     match entry {
         Entry::User { text } if text.starts_with("Notice from") || text.starts_with("The reply") => Part::Notice,
         Entry::ToolResult { .. } => Part::Result,
+        entry if is_result_as_text(entry) => Part::Result,
         _ => Part::Said,
     }
+}
+
+pub fn is_result_as_text(entry: &Entry) -> bool {
+    matches!(entry, Entry::User { text } if text.starts_with("[The result of") || text.starts_with("[The error of"))
+}
+
+/// `shown` must be just what was said, unless it has its calls as text. Then it has no other, and offers no tool.
+pub fn check_recap(ledger: &Ledger, conversation: &[Said], shown: &[Entry], request: &ModelRequest) -> Verdict {
+    if !shown.iter().any(is_result_as_text) {
+        return check_entries(ledger, conversation, shown, true);
+    }
+    let needs_tools = |entry: &Entry| match entry {
+        Entry::Assistant(reply) => !reply.calls.is_empty(),
+        entry => matches!(entry, Entry::ToolResult { .. }),
+    };
+    let is_plain = request.tools.is_empty() && !shown.iter().any(needs_tools);
+    ensure!(is_plain, Context, "only some calls are text in {request:?}");
+    Ok(())
 }
 
 /// `history` must be just what was said. With `may_cut`, a text may be cut short if it says so.

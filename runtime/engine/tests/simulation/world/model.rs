@@ -37,12 +37,12 @@ pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> Mo
     }
 }
 
-/// Its `Text` serves as a summary and as a note, and also asks for a call that must not be made.
+/// Its `Text` serves as a summary and as a note. Its `Calls` must not be made.
 pub fn recap(utterance: &Utterance, serial: u64, conditions: Conditions) -> ModelEvent {
-    let calls = Utterance::Calls(vec![("note", Quirk::Sound), ("handoff", Quirk::Sound)]);
-    let is_text = *utterance == Utterance::Text;
-    let mut event = in_turn(if is_text { &calls } else { utterance }, serial, conditions);
-    if is_text && let ModelEvent::Finished(reply) = &mut event {
+    let mut event = in_turn(utterance, serial, conditions);
+    if *utterance != Utterance::Nothing
+        && let ModelEvent::Finished(reply) = &mut event
+    {
         reply.text = format!("summary {serial}");
     }
     event
