@@ -101,7 +101,8 @@ def test_an_attachment_is_decoded_as_view_does_it(create, model, work, encoding)
     assert re.findall(r"<attachment>\n(.*?)\n</attachment>", sent, re.DOTALL) == ["café\n", "thé\ncafé\n"]
 
 
-def test_a_pdf_is_refused(create, work):
-    put(work / "a.pdf", "%PDF-1.4\n")
+@pytest.mark.parametrize(("size", "lines"), [(4 << 20, None), (9, {"start": 1, "end": 1})])
+def test_a_pdf_that_would_go_in_part_is_refused(create, work, size, lines):
+    put(work / "a.pdf", "%PDF-1.4\n" + "x" * size)
     with refused("invalid_params", naming="PDF"):
-        create().send("go", attachments=[{"type": "file", "path": "a.pdf"}])
+        create().send("go", attachments=[{"type": "file", "path": "a.pdf", "lineRange": lines}])

@@ -73,6 +73,18 @@ def test_attachments_are_read_once_and_outlast_their_files(create, model, work, 
     assert ("second" in sent, "third" in sent, has_image(model.requests[-1])) == (True, False, True)
 
 
+def test_a_pdf_reaches_the_model_whole_and_does_not_age(create, model, work, restart):
+    session, pdf = create(), b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n\x00\n%%EOF\n"
+    (work / "terms.pdf").write_bytes(pdf)
+    model.default = "Read."
+    session.ask("go", attachments=[{"type": "file", "path": "terms.pdf"}])
+    for _ in range(22):
+        session.ask("more")
+    restart().resume(session).ask("again")
+    text, file = model.requests[-1].texts("user")[0]
+    assert "terms.pdf" in text["text"] and base64.b64decode(file["file"]["file_data"].split(",")[1]) == pdf
+
+
 def test_an_unusable_attachment_or_image_stays_out_of_the_session(create, model, work):
     session = create(permissionRules=ALLOW_ALL)
     for attachment in [blob(HUGE), blob(PNG[:30]), blob(bytes(9)), {"type": "file", "path": "absent"}]:

@@ -126,6 +126,14 @@ def test_a_history_far_over_the_limit_is_summarised_in_parts(client, model):
     assert session.stored("session.error") == []
 
 
+def test_a_reply_that_fills_the_window_is_asked_for_again_after_a_summary(client, model):
+    session = client.create()
+    session.ask("first")
+    model.script(Reply("Half a", finish_reason="model_context_window_exceeded"), "The summary.", "The whole reply.")
+    assert session.ask("second") == "The whole reply."
+    assert [start["trigger"] for start in session.stored("session.compaction_start")] == ["context_limit_retry"]
+
+
 def test_a_result_larger_than_the_context_is_cut_and_the_cut_declared(client, model):
     session = client.create(tools=[tool("read")])
     model.script(calls("read"))

@@ -133,7 +133,7 @@ pub struct ModelReply {
     pub provider_data: Option<ProviderData>,
     pub usage: Option<Usage>,
     pub finish_reason: Option<String>,
-    /// The reply stops before its end: it met the output limit or filled the context window, or its provider paused it.
+    /// The reply stops before its end: it met the output limit, or its provider paused it.
     pub is_cut_off: bool,
     /// The model's context window in tokens, if the endpoint or its configuration says.
     pub context_window: Option<u64>,

@@ -35,6 +35,7 @@ pub(crate) struct Facts {
     /// The `type` of a message's part that holds text, and of one that holds an image.
     pub text_part: &'static str,
     pub image_part: &'static str,
+    pub pdf_part: &'static str,
     /// Fields that `extraBody` may not set, besides those that every API has.
     pub reserved: &'static [&'static str],
     /// The `compat` switches that mean something here, besides those that every API has.

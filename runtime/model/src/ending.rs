@@ -74,7 +74,13 @@ impl Ending {
         const REWORD: &str = "Reword the message, or use another model.";
         let rejected = |cause: &str| Failure::new(ErrorCode::ModelRejected, cause, REWORD);
         match self {
-            Self::Complete | Self::Paused | Self::OutputLimit | Self::WindowFull => Ok(()),
+            Self::Complete | Self::Paused | Self::OutputLimit => Ok(()),
+            // A compaction makes room for the whole reply.
+            Self::WindowFull => {
+                let cure = "Compact the session, or start a new one.";
+                Err(Failure::new(ErrorCode::ModelContextOverflow, "filled its context window in mid-reply", cure)
+                    .quoting(reason))
+            }
             Self::Void => {
                 let cure = "Send the message again, or use another model.";
                 let failure = Failure::new(ErrorCode::ModelInvalidResponse, "gave up its reply", cure);
@@ -93,11 +99,7 @@ impl Ending {
                 "The model's reply was cut off at its token limit. Raise the provider's maxOutputTokens, or ask for \
                  less at a time.",
             ),
-            Self::WindowFull => Some(
-                "The model's reply was cut off because its context window is full. Compact the session, or start a \
-                 new one.",
-            ),
-            Self::Complete | Self::Void | Self::Filtered | Self::Refused => None,
+            Self::Complete | Self::WindowFull | Self::Void | Self::Filtered | Self::Refused => None,
         }
     }
 

@@ -206,7 +206,9 @@ impl Failure {
             400 if says(BAD_SEAL) => &[Extra::Reasoning],
             _ if about_schema && says(&["image"]) => &[Extra::Schema, Extra::EarlierImages, Extra::Images],
             _ if about_schema => &[Extra::Schema],
-            400 | 404 | 415 | 422 | 500 if says(&["image"]) => &[Extra::EarlierImages, Extra::Images],
+            400 | 404 | 415 | 422 | 500 if says(&["image", "pdf", "content[].type"]) => {
+                &[Extra::EarlierImages, Extra::Images]
+            }
             413 => &[Extra::EarlierImages, Extra::Images],
             _ => &[],
         };

@@ -9,7 +9,7 @@ use crate::apply;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Attachment {
-    /// Text or an image, which is read when the message is sent.
+    /// Text, an image or a PDF, which is read when the message is sent.
     File {
         path: String,
         #[serde(default)]
@@ -30,7 +30,7 @@ pub enum Attachment {
         #[serde(default)]
         selection: TextRange,
     },
-    /// Text or an image, in base64.
+    /// Text, an image or a PDF, in base64.
     Blob { data: String, mime_type: String, display_name: Option<String> },
 }
 
@@ -65,15 +65,22 @@ pub struct Attached {
     pub images: Vec<Image>,
 }
 
+/// What a model needs sight for: a picture, or the pages of a PDF.
 #[apply(object)]
 pub struct Image {
-    /// `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
+    /// `image/png`, `image/jpeg`, `image/gif` or `image/webp`. An attachment may also be `application/pdf`.
     pub mime_type: String,
     /// In base64.
     pub data: String,
 }
 
 impl Image {
+    pub const PDF: &str = "application/pdf";
+
+    pub fn is_pdf(&self) -> bool {
+        self.mime_type == Self::PDF
+    }
+
     /// Whether every provider takes its type and size.
     pub fn is_usable(&self) -> bool {
         ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&self.mime_type.as_str())

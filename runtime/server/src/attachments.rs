@@ -8,7 +8,7 @@ use std::path::Path;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tenuto_protocol::limits::{ATTACHED_TEXT_BYTES, ATTACHMENTS, IMAGE_BYTES};
-use tenuto_protocol::{Attached, Attachment, Error, LineRange, Result};
+use tenuto_protocol::{Attached, Attachment, Error, Image, LineRange, Result};
 
 const LISTED_ENTRIES: usize = 500;
 /// A line range must begin within this much of its file.
@@ -31,10 +31,11 @@ pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result
             );
             parts.push(format!("Attached: {title}, an image, which follows."));
         } else if is_document && bytes.starts_with(b"%PDF-") {
-            return Err(refusal(&title, "is a PDF. Attach its text, or its pages as images"));
+            images.push(whole_pdf(attachment, &title, &bytes)?);
+            parts.push(format!("Attached: {title}, a PDF, which follows."));
         } else {
             let text = tenuto_tools::text_in(&bytes)
-                .ok_or_else(|| refusal(&title, "is neither text nor a PNG, JPEG, GIF or WebP image. Convert it"))?;
+                .ok_or_else(|| refusal(&title, "is not text, a PDF, or a PNG, JPEG, GIF or WebP image. Convert it"))?;
             let shown = &text[..text.floor_char_boundary(ATTACHED_TEXT_BYTES)];
             let cut = if shown.len() < text.len() { "\n[cut: the rest is left out]" } else { "" };
             let is_damaged = shown.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err();
@@ -44,6 +45,16 @@ pub(crate) fn read(mut attachments: Vec<Attachment>, directory: &Path) -> Result
         }
     }
     Ok(Attached { attachments, text: parts.join("\n\n"), images })
+}
+
+fn whole_pdf(attachment: &Attachment, title: &str, bytes: &[u8]) -> Result<Image> {
+    if matches!(attachment, Attachment::File { line_range: Some(_), .. }) {
+        return Err(refusal(title, "is a PDF, which has no lines. Leave `lineRange` out"));
+    }
+    if bytes.len() > IMAGE_BYTES {
+        return Err(refusal(title, format!("is a PDF of over {IMAGE_BYTES} bytes. Split it, or attach its text")));
+    }
+    Ok(Image { mime_type: Image::PDF.into(), data: BASE64_STANDARD.encode(bytes) })
 }
 
 /// What it would read from the disk.

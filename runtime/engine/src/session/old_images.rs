@@ -51,7 +51,10 @@ fn images_beyond(limit: &Limit, context: &Context) -> Vec<usize> {
         let is_latest = seen.images == 0;
         let mut positions = Vec::new();
         for (position, entry) in (start..).zip(group) {
-            if let Entry::Image(image) = entry {
+            // A PDF is mostly text, so like text it stays until a summary takes its place.
+            if let Entry::Image(image) = entry
+                && !image.is_pdf()
+            {
                 seen.images += 1;
                 seen.bytes += image.data.len();
                 positions.push(position);

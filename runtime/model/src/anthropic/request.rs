@@ -25,6 +25,7 @@ impl Api for Messages {
             schema_field: &["output_config", "format"],
             text_part: "text",
             image_part: "image",
+            pdf_part: "document",
             reserved: &["max_tokens", "system"],
             switches: &["cacheMarkers", "thinkingBudget"],
         }
@@ -38,7 +39,7 @@ impl Api for Messages {
                 let text = text.or(images.is_empty().then_some(EMPTY_MESSAGE)).map(text_block);
                 let images = images.iter().map(|image| {
                     let source = json!({ "type": "base64", "media_type": image.mime_type, "data": image.data });
-                    json!({ "type": "image", "source": source })
+                    json!({ "type": if image.is_pdf() { "document" } else { "image" }, "source": source })
                 });
                 push_blocks(history, Role::User, text.into_iter().chain(images).collect());
             }

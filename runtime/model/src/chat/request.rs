@@ -6,7 +6,7 @@ use super::reply::{ChatReader, Echo};
 use crate::api::{Api, Facts};
 use crate::reply::Reader;
 use crate::request::json::{stated, write, write_field};
-use crate::request::{History, Item, Profile, Prompt, Role, Tool, data_url, names};
+use crate::request::{History, Item, PDF_NAME, Profile, Prompt, Role, Tool, data_url, names};
 
 pub(crate) struct ChatCompletions;
 
@@ -22,6 +22,7 @@ impl Api for ChatCompletions {
             schema_field: &["response_format"],
             text_part: "text",
             image_part: "image_url",
+            pdf_part: "file",
             reserved: &["n"],
             switches: &[
                 "bridgeToolResults",
@@ -100,8 +101,16 @@ fn open_user(history: &mut History, text: &str, images: &[&Image]) {
         _ => Vec::new(),
     };
     parts.extend((!text.is_empty()).then(|| text_part(text)));
-    parts.extend(images.iter().map(|image| json!({ "type": "image_url", "image_url": { "url": data_url(image) } })));
+    parts.extend(images.iter().map(|image| image_part(image)));
     open(history, "user", &parts);
+}
+
+fn image_part(image: &Image) -> Value {
+    if image.is_pdf() {
+        json!({ "type": "file", "file": { "filename": PDF_NAME, "file_data": data_url(image) } })
+    } else {
+        json!({ "type": "image_url", "image_url": { "url": data_url(image) } })
+    }
 }
 
 fn open_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String]) {

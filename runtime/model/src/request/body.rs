@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::history::IMAGE_STAND_IN;
+use super::history::{IMAGE_STAND_IN, PDF_STAND_IN};
 use crate::api::Facts;
 use crate::reply::{list_of, text_of};
 
@@ -70,16 +70,16 @@ impl Extra {
     pub fn warning(self) -> &'static str {
         match self {
             Self::EarlierImages => {
-                "The model endpoint refused the conversation's images, so the model goes on with only the latest \
-                 ones. Attach an earlier image again if it is needed."
+                "The model endpoint refused the conversation's images or PDFs, so the model goes on with only the \
+                 latest ones. Attach an earlier one again if it is needed."
             }
             Self::Schema => {
                 "The model endpoint refused the reply's schema, so the model is given it in the prompt alone. The \
                  reply is still checked against it."
             }
             Self::Images => {
-                "The model endpoint refused the conversation's images, so the model goes on without them. Use smaller \
-                 images, or a model that can see."
+                "The model endpoint refused the conversation's images or PDFs, so the model goes on without them. \
+                 Use smaller ones, or a model that takes them."
             }
             Self::Reasoning => "The model endpoint refused the model's earlier reasoning, so it goes on without that.",
         }
@@ -92,10 +92,12 @@ fn contents(history: &mut [Value]) -> impl Iterator<Item = &mut Vec<Value>> {
 
 /// Spares the last `kept`.
 fn replace_images(history: &mut [Value], api: &Facts, kept: usize) -> usize {
-    let images: Vec<_> = contents(history).flatten().filter(|part| part["type"] == api.image_part).collect();
+    let is_image = |part: &&mut Value| part["type"] == api.image_part || part["type"] == api.pdf_part;
+    let images: Vec<_> = contents(history).flatten().filter(is_image).collect();
     let replaced = images.len().saturating_sub(kept);
     for part in images.into_iter().take(replaced) {
-        *part = json!({ "type": api.text_part, "text": IMAGE_STAND_IN });
+        let text = if part["type"] == api.pdf_part { PDF_STAND_IN } else { IMAGE_STAND_IN };
+        *part = json!({ "type": api.text_part, "text": text });
     }
     replaced
 }

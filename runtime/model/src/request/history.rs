@@ -67,6 +67,9 @@ pub(crate) enum Item<'a> {
 }
 
 pub(crate) const IMAGE_STAND_IN: &str = "[An image was left out here, because this model cannot be shown it.]";
+pub(crate) const PDF_STAND_IN: &str = "[A PDF was left out here, because this model cannot be shown it.]";
+/// OpenAI wants a name with a file's data. The message's text has the real one.
+pub(crate) const PDF_NAME: &str = "attachment.pdf";
 /// Chat Completions forbids an image in a tool's result, so it comes in a message after all of them.
 const IMAGES_OF_RESULTS: &str = "The tool results above came with these images.";
 const SETTLED_AT_ONCE: usize = 16 * 1024;
@@ -150,7 +153,8 @@ impl History {
             self.opaque_bytes += images.iter().map(|image| image.data.len()).sum::<usize>();
             api.push(self, Item::User { text, images });
         } else {
-            let text = text.to_owned() + &format!("\n\n{IMAGE_STAND_IN}").repeat(images.len());
+            let stand_ins = images.iter().map(|image| if image.is_pdf() { PDF_STAND_IN } else { IMAGE_STAND_IN });
+            let text = [text].into_iter().chain(stand_ins).collect::<Vec<_>>().join("\n\n");
             api.push(self, Item::User { text: &text, images: &[] });
         }
         self.last_role = Some(Role::User);

@@ -14,7 +14,7 @@ use tenuto_engine::{Entry, ModelRequest};
 use tenuto_protocol::{Compat, Error, ErrorCode, OutputSchema, ProviderConfig, Result};
 
 pub(crate) use body::{Body, Cutoffs, Extra};
-pub(crate) use history::{History, Item, Role, data_url, latest_turn};
+pub(crate) use history::{History, Item, PDF_NAME, Role, data_url, latest_turn};
 pub(crate) use profile::Profile;
 pub(crate) use tools::Tool;
 

@@ -1,13 +1,13 @@
 use serde_json::{Map, Value, json};
 use tenuto_engine::AssistantEntry;
-use tenuto_protocol::Result;
+use tenuto_protocol::{Image, Result};
 
 use super::reply::ResponsesReader;
 use crate::api::{Api, Facts};
 use crate::layout::{Layout, Part, Slot};
 use crate::reply::{Reader, list_of, text_of};
 use crate::request::json::{stated, write, write_field};
-use crate::request::{History, Item, Profile, Prompt, Tool, data_url, names};
+use crate::request::{History, Item, PDF_NAME, Profile, Prompt, Tool, data_url, names};
 
 pub(crate) struct Responses;
 
@@ -21,6 +21,7 @@ impl Api for Responses {
             schema_field: &["text", "format"],
             text_part: "input_text",
             image_part: "input_image",
+            pdf_part: "input_file",
             reserved: &["background", "conversation", "instructions", "previous_response_id", "store"],
             switches: &["encryptedReasoning"],
         }
@@ -31,9 +32,7 @@ impl Api for Responses {
             Item::User { text, images } => {
                 let text =
                     (!text.is_empty() || images.is_empty()).then(|| json!({ "type": "input_text", "text": text }));
-                let images = images
-                    .iter()
-                    .map(|image| json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" }));
+                let images = images.iter().map(|image| image_part(image));
                 let content: Value = text.into_iter().chain(images).collect();
                 push(history, &json!({ "type": "message", "role": "user", "content": content }));
             }
@@ -76,6 +75,14 @@ impl Api for Responses {
 
     fn reader(&self) -> Box<dyn Reader> {
         Box::<ResponsesReader>::default()
+    }
+}
+
+fn image_part(image: &Image) -> Value {
+    if image.is_pdf() {
+        json!({ "type": "input_file", "filename": PDF_NAME, "file_data": data_url(image) })
+    } else {
+        json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" })
     }
 }
 

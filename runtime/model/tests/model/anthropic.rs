@@ -226,7 +226,7 @@ async fn each_stop_reason_has_its_own_outcome() {
     assert_eq!([&*cut.calls[0].arguments, &*cut.calls[1].arguments], [r#"{"a":1}"#, r#"{"a":1"#]);
     assert_eq!(cut.finish_reason.as_deref(), Some("length"));
     let full = outcome_of(streamed(&[text("so far")], "model_context_window_exceeded")).await;
-    assert!(matches!(full.warnings()[..], [warning] if warning.contains("context window is full")), "{full:?}");
+    assert!(full.failure().code == ModelContextOverflow && full.retries().is_empty(), "{full:?}");
 }
 
 #[tokio::test]

@@ -1,8 +1,9 @@
 //! Images, in every API.
 
 use serde_json::json;
-use tenuto_engine::ModelRequest;
+use tenuto_engine::{Entry, ModelRequest};
 use tenuto_model::Conversation;
+use tenuto_protocol::Image;
 
 use crate::apis::{APIS, Api};
 use crate::server::{Request, Response, Server};
@@ -36,6 +37,31 @@ async fn an_image_joins_its_message_or_follows_all_the_results() {
                 (&json!("user"), Some(&expected))
             );
         }
+    }
+}
+
+#[tokio::test]
+async fn a_pdf_goes_as_the_apis_own_kind_of_part_or_else_is_left_out() {
+    let pdf = Image { mime_type: Image::PDF.into(), data: "JVBERi0=".into() };
+    let history = [user("read"), Entry::Image(Box::new(pdf))];
+    let url = "data:application/pdf;base64,JVBERi0=";
+    for api in APIS {
+        let refusal = Response::whole(400, "", json!({"error": {"message": "unsupported content[].type"}}));
+        let server = Server::start([refusal, api.ok()]).await;
+        let options = if api == Api::Messages { json!({"compat": {"cacheMarkers": false}}) } else { json!({}) };
+        let outcome =
+            call(&api.endpoint(&server, options), ModelRequest { vision: Some(true), ..request(&history) }).await;
+        let expected = match api {
+            Api::Chat => json!({"type": "file", "file": {"filename": "attachment.pdf", "file_data": url}}),
+            Api::Responses => json!({"type": "input_file", "filename": "attachment.pdf", "file_data": url}),
+            Api::Messages => {
+                let source = json!({"type": "base64", "media_type": "application/pdf", "data": "JVBERi0="});
+                json!({"type": "document", "source": source})
+            }
+        };
+        assert_eq!(api.history(&server.requests()[0].body)[0]["content"][1], expected);
+        assert!(server.last().text.contains("A PDF was left out"));
+        assert!(matches!(outcome.warnings()[..], [warning] if warning.contains("PDFs")), "{outcome:?}");
     }
 }
 
