@@ -9,7 +9,7 @@ import pytest
 
 from support import MockModel, Reply, call, calls, refused
 
-from .steps import ALLOW_ALL, FORM, put, results
+from .steps import ALLOW_ALL, FORM, put, results, task
 
 FORMAT = {"type": "json_schema", "jsonSchema": {"name": "person", "schema": FORM}}
 PNG = base64.b64decode(
@@ -113,6 +113,25 @@ def test_a_switch_of_provider_takes_the_history_along_and_leaves_the_key(create,
         restart().resume(session, **own).ask("again")
     (request,) = second.requests
     assert (request.headers["authorization"], request.messages[:4]) == ("Bearer key-b", model.requests[-1].messages)
+
+
+def test_a_switch_heeds_its_provider_and_warns_of_what_it_ignores(create, model):
+    providers = [{"name": name, "baseUrl": model.url, "apiKey": f"key-{name}"} for name in "ab"]
+    session = create(model="a/m", providers=providers, models=[{"id": "m", "provider": name} for name in "ab"])
+    session.call("session.model.switchTo", modelId="m", providerId="b", verbosity="low", source="sdk", contextTier=None)
+    session.ask("hi")
+    assert model.requests[-1].headers["authorization"] == "Bearer key-b"
+    assert [it["message"] for it in session.seen("session.warning")] == ["Tenuto ignores these options: verbosity."]
+
+
+def test_a_read_by_agent_is_refused_once_it_would_give_too_much(create, model):
+    session = create()
+    assert session.call("session.eventLog.read", agentScope="primary")["events"]
+    results(session, model, task())
+    assert session.call("session.eventLog.read", agentScope="all")["events"]
+    for name, value in [("agentScope", "primary"), ("agentIds", ["a"])]:
+        with refused("unsupported", naming=name):
+            session.call("session.eventLog.read", **{name: value})
 
 
 class Anthropic(BaseHTTPRequestHandler):

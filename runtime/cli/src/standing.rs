@@ -127,9 +127,9 @@ pub async fn last_in_log<T>(
 }
 
 pub fn stored_events(id: &SessionId, in_a_page: usize) -> ReadLogParams {
-    let (cursor, wait_ms, types, direction) = Default::default();
+    let (cursor, wait_ms, types, direction, agent_scope, agent_ids) = Default::default();
     let (session_id, max, include_ephemeral) = (id.clone(), Some(in_a_page), Some(false));
-    ReadLogParams { session_id, cursor, max, wait_ms, types, include_ephemeral, direction }
+    ReadLogParams { session_id, cursor, max, wait_ms, types, include_ephemeral, direction, agent_scope, agent_ids }
 }
 
 pub fn unreadable(cause: serde_json::Error) -> Error {

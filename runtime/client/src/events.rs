@@ -119,6 +119,8 @@ pub(crate) fn page_after(session: &SessionId, seq: u64) -> ReadLogParams {
         types: None,
         include_ephemeral: Some(false),
         direction: None,
+        agent_scope: None,
+        agent_ids: None,
     }
 }
 

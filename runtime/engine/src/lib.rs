@@ -25,7 +25,9 @@ mod wrapped_json;
 pub use builtin::{SeatTool, agent_tools, agents as builtin_agents};
 pub use effects::{Callback, Effect, EffectId, Launch, LaunchResult, ModelUse, Question, Report, SeatCall};
 pub use model::*;
-pub use options::{check_message, check_options, check_settings, ignored_options, invalid_format, strip_agent};
+pub use options::{
+    check_message, check_options, check_settings, ignored_in_switch, ignored_options, invalid_format, strip_agent,
+};
 pub use outline::{Outline, Refold};
 pub use prompt::is_transformed;
 pub use resources::{Builtins, McpOffer, Resources};

@@ -2,11 +2,16 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-use tenuto_protocol::{CustomAgent, Error, McpServers, Message, Result, SessionOptions, Settings, ToolSpec, limits};
+use serde_json::{Map, Value};
+use tenuto_protocol::{
+    CustomAgent, Error, McpServers, Message, Result, SessionOptions, Settings, SwitchModelParams, ToolSpec, limits,
+};
 
 use crate::tools;
 use crate::validation::{CheckOrder, SchemaCheck};
+
+/// A change of model is never queued, and never made to a model that no provider has. Its `source` is only a label.
+const SATISFIED_IN_SWITCH: [&str; 3] = ["deferIfModelChangeQueued", "requireAvailable", "source"];
 
 /// These narrow what an agent may do, so running without them would fail open.
 const REFUSED: &[&str] = &[
@@ -75,7 +80,7 @@ const SATISFIED: &[&str] = &[
 ];
 
 pub fn check_options(options: &SessionOptions) -> Result<()> {
-    if let Some(name) = options_in_use(options).find(|name| REFUSED.contains(name)) {
+    if let Some(name) = in_use(&options.other).find(|name| REFUSED.contains(name)) {
         return Err(Error::unsupported(name));
     }
     for (name, _) in options.other.iter().filter(|(_, value)| !value.is_null()) {
@@ -118,8 +123,13 @@ pub fn ignored_options(options: &SessionOptions) -> Vec<String> {
     let servers = options.mcp_servers.iter().chain(agents.clone().flat_map(|agent| &agent.mcp_servers)).flatten();
     let of_agents = agents.flat_map(|agent| agent.other.keys()).map(|name| format!("customAgents.{name}"));
     let of_servers = servers.flat_map(|(_, server)| server.other.keys()).map(|name| format!("mcpServers.{name}"));
-    let own = options_in_use(options).filter(|name| !SATISFIED.contains(name)).map(String::from);
+    let own = in_use(&options.other).filter(|name| !SATISFIED.contains(name)).map(String::from);
     own.chain(of_agents).chain(of_servers).collect()
+}
+
+/// The params of a change of model that ask for something which Tenuto does not do.
+pub fn ignored_in_switch(params: &SwitchModelParams) -> Vec<String> {
+    in_use(&params.other).filter(|name| !SATISFIED_IN_SWITCH.contains(name)).map(String::from).collect()
 }
 
 /// Leaves what may be stored of an agent, and returns its servers. The rest may hold credentials, at any depth.
@@ -128,14 +138,14 @@ pub fn strip_agent(agent: &mut CustomAgent) -> Option<McpServers> {
     agent.mcp_servers.take()
 }
 
-fn options_in_use(options: &SessionOptions) -> impl Iterator<Item = &str> {
+fn in_use(options: &Map<String, Value>) -> impl Iterator<Item = &str> {
     let is_off = |value: &Value| match value {
         Value::Null | Value::Bool(false) => true,
         Value::Array(items) => items.is_empty(),
         Value::Object(fields) => fields.iter().all(|(name, value)| name == "enabled" && *value == false),
         _ => false,
     };
-    options.other.iter().filter(move |(_, value)| !is_off(value)).map(|(name, _)| name.as_str())
+    options.iter().filter(move |(_, value)| !is_off(value)).map(|(name, _)| name.as_str())
 }
 
 pub fn check_settings(settings: &Settings) -> Result<()> {

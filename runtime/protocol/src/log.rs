@@ -42,6 +42,10 @@ pub struct ReadLogParams {
     /// True if absent.
     pub include_ephemeral: Option<bool>,
     pub direction: Option<Direction>,
+    #[schemars(skip)]
+    pub agent_scope: Option<String>,
+    #[schemars(skip)]
+    pub agent_ids: Option<Vec<String>>,
 }
 
 /// A list of event types, or `*`.

@@ -213,8 +213,13 @@ pub struct SessionRef {
 pub struct SwitchModelParams {
     pub session_id: SessionId,
     pub model_id: String,
+    /// The named provider that has the model. It means the same as `PROVIDER/model` for `modelId`.
+    pub provider_id: Option<String>,
     pub reasoning_effort: Option<String>,
     pub model_capabilities: Option<ModelCapabilities>,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub other: Map<String, Value>,
 }
 
 #[apply(object)]

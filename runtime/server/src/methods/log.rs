@@ -54,6 +54,7 @@ pub async fn tail(caller: Caller, SessionRef { session_id }: SessionRef) -> Resu
 }
 
 pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
+    check_agent_filter(&caller, &params).await?;
     let (id, limit) = (&params.session_id, page_size(params.max)?);
     let kinds = params.types.map(|types| match types {
         EventTypes::One(kind) => vec![kind],
@@ -96,6 +97,23 @@ pub async fn read(caller: Caller, params: ReadLogParams) -> Result<LogPage> {
         }
         from = Some(end);
     }
+}
+
+/// The log cannot be read by agent. Until a sub-agent has started, all of it is the primary agent's.
+async fn check_agent_filter(caller: &Caller, params: &ReadLogParams) -> Result<()> {
+    if params.agent_ids.is_some() {
+        return Err(Error::unsupported("agentIds"));
+    }
+    if params.agent_scope.as_deref().is_none_or(|scope| scope == "all") {
+        return Ok(());
+    }
+    record(caller, &params.session_id).await?;
+    let kinds = Some(vec!["subagent.started".into()]);
+    let query = LogQuery { page: Page { from: None, limit: 1 }, backward: false, kinds };
+    if caller.runtime().store.read(&params.session_id, query).await?.items.is_empty() {
+        return Ok(());
+    }
+    Err(Error::unsupported("agentScope"))
 }
 
 pub async fn observe(caller: Caller, ObserveParams { session_id, observer_id, after }: ObserveParams) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Changing a session's stored options.
 
-use tenuto_engine::{ignored_options, merge};
+use tenuto_engine::{ignored_in_switch, ignored_options, merge};
 use tenuto_protocol::*;
 use tenuto_tools::Rules;
 
@@ -100,11 +100,17 @@ pub async fn set_name(caller: Caller, SetNameParams { session_id, name }: SetNam
         .map(drop)
 }
 
-pub async fn switch_model(caller: Caller, params: SwitchModelParams) -> Result<ModelSwitched> {
+pub async fn switch_model(caller: Caller, mut params: SwitchModelParams) -> Result<ModelSwitched> {
+    if let Some(provider) = &params.provider_id
+        && !params.model_id.starts_with(&format!("{provider}/"))
+    {
+        params.model_id = format!("{provider}/{}", params.model_id);
+    }
     let _hold = caller.order.hold(&params.session_id);
     let leaves_provider = check_model(&caller, &params.session_id, Some(&params.model_id)).await?;
     let switched = caller.runtime().ask(&params.session_id.clone(), Needs::Attached, move |live| {
         let model_id = params.model_id.clone();
+        warn_of_ignored(live, &ignored_in_switch(&params));
         live.engine.switch_model(params);
         if leaves_provider {
             live.engine.give_up_own_provider();
