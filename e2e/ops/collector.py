@@ -48,11 +48,14 @@ class Collector(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.body = body.decode(errors="replace")
+        is_binary = self.headers["Content-Type"] == "application/x-protobuf"
+        spans = _spans_of(ExportTraceServiceRequest.FromString(body)) if is_binary else spans_in_json(body)
         with self.server.changed:
             status = self.server.refusals.pop(0) if self.server.refusals else 200
             self.server.requests.append(self)
-            self.server.spans += _parse(self.body) if status == 200 else []
+            self.server.spans += spans if status == 200 else []
             self.server.changed.notify_all()
         self.send_response(status)
         self.send_header("Content-Length", "0")
@@ -62,8 +65,11 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _parse(body):
-    request = ParseDict(json.loads(body, object_hook=_with_ids_in_base64), ExportTraceServiceRequest())
+def spans_in_json(body):
+    return _spans_of(ParseDict(json.loads(body, object_hook=_with_ids_in_base64), ExportTraceServiceRequest()))
+
+
+def _spans_of(request):
     for of_resource in request.resource_spans:
         resource = _plain(of_resource.resource.attributes)
         for span in (span for scope in of_resource.scope_spans for span in scope.spans):

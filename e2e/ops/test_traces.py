@@ -8,7 +8,7 @@ import pytest
 
 from support import Reply, call, calls, eventually, tool
 
-from .collector import Collector
+from .collector import Collector, spans_in_json
 from .scraping import scrape
 
 TRACE, CALLER = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -36,9 +36,11 @@ def post(web, path, headers, **body):
     return web.request("POST", path, json.dumps(body), {"Content-Type": "application/json", **headers}).result()
 
 
-def test_a_run_continues_its_callers_trace_and_holds_no_content(client, model, collector):
-    session = pay(client, model, traceparent=PARENT, tracestate="shop=7")
+@pytest.mark.parametrize(("protocol", "kind"), [(None, "json"), ("http/protobuf", "x-protobuf")])
+def test_a_run_continues_its_callers_trace_and_holds_no_content(launch, model, collector, protocol, kind):
+    session = pay(launch.tcp(OTEL_EXPORTER_OTLP_PROTOCOL=protocol).connect(), model, traceparent=PARENT, tracestate="shop=7")
     [run], chats, [paid] = map(collector.wait_for, ["invoke_agent", "chat mock", "execute_tool pay"])
+    assert collector.requests[0].headers["Content-Type"] == f"application/{kind}"
     assert [span.parent for span in [run, *chats, paid]] == [CALLER, run.id, run.id, run.id]
     assert [span.raw.kind for span in [run, *chats, paid]] == [INTERNAL, CLIENT, CLIENT, INTERNAL]
     for span in collector.spans:
@@ -184,6 +186,8 @@ def test_the_collectors_credentials_reach_it_and_no_tool(launch, model, collecto
         ("OTEL_EXPORTER_OTLP_HEADERS", "private-key", True),
         ("OTEL_EXPORTER_OTLP_HEADERS", "key=private-%0A", True),
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", True),
+        ("COPILOT_OTEL_EXPORTER_TYPE", "file", True),
+        ("COPILOT_OTEL_FILE_EXPORTER_PATH", "/", True),
     ],
 )
 def test_a_switch_or_a_faulty_setting_turns_only_the_traces_off(launch, collector, variable, value, is_fault):
@@ -191,6 +195,16 @@ def test_a_switch_or_a_faulty_setting_turns_only_the_traces_off(launch, collecto
     runtime.connect().create().ask("hi")
     assert (runtime.terminate(), collector.requests) == (0, [])
     assert (variable in runtime.stderr(), "private-" in runtime.stderr()) == (is_fault, False)
+
+
+def test_a_file_takes_the_place_of_the_collector_and_grows_with_each_process(launch, collector, tmp_path):
+    file = tmp_path / "traces.jsonl"
+    for _ in range(2):
+        runtime = launch.tcp(COPILOT_OTEL_FILE_EXPORTER_PATH=file)
+        runtime.connect().create().ask("hi")
+        runtime.terminate()
+    names = [span.name for line in file.read_text().splitlines() for span in spans_in_json(line)]
+    assert (sorted(names), collector.requests) == (["chat mock"] * 2 + ["invoke_agent"] * 2, [])
 
 
 def test_a_passing_refusal_is_retried_and_a_lasting_one_is_reported(server, web, collector):

@@ -1,6 +1,9 @@
-//! Sends spans to a collector, as OTLP in JSON over HTTP.
+//! Sends spans as OTLP: to a collector over HTTP, or to a file.
 
 use std::collections::VecDeque;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -12,9 +15,9 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::metrics;
-use super::settings::Settings;
+use super::settings::{Collector, Destination, Settings};
 use super::span::attribute;
+use super::{metrics, protobuf};
 
 const QUEUE_BYTES: usize = 8 << 20;
 /// A request ends after the span that takes it past this size.
@@ -92,9 +95,7 @@ impl Exporter {
                 let sent = self.send(self.envelop(&spans)).await;
                 metrics::count_spans(sent.is_ok(), spans.len());
                 if let (Err(Failure { cause, .. }), false) = (&sent, was_failing) {
-                    tracing::warn!(
-                        "dropping spans: {cause}. Check the collector, and the OTEL_EXPORTER_OTLP variables"
-                    );
+                    tracing::warn!("dropping spans: {cause}. {}", self.cure());
                 }
                 was_failing = sent.is_err();
             }
@@ -124,31 +125,73 @@ impl Exporter {
         format!(r#"{{"resourceSpans":[{{"resource":{resource},"scopeSpans":[{{"scope":{scope},"spans":{spans}}}]}}]}}"#)
     }
 
-    async fn send(&self, body: String) -> Result<(), Failure> {
+    fn cure(&self) -> &'static str {
+        match self.settings.destination {
+            Destination::Collector(_) => "Check the collector, and the OTEL_EXPORTER_OTLP variables",
+            Destination::File(_) => "Check the path in COPILOT_OTEL_FILE_EXPORTER_PATH",
+        }
+    }
+
+    async fn send(&self, json: String) -> Result<(), Failure> {
+        let collector = match &self.settings.destination {
+            Destination::Collector(collector) => collector,
+            Destination::File(path) => return append(path.clone(), json).await,
+        };
+        let body = if collector.wants_protobuf { in_protobuf(json).await? } else { json.into_bytes() };
         for pause in PAUSES_BEFORE_RETRIES {
-            match self.post(body.clone()).await {
+            match post(collector, body.clone()).await {
                 Err(failure) if failure.may_pass => self.ending.run_until_cancelled(tokio::time::sleep(pause)).await,
                 sent => return sent,
             };
         }
-        self.post(body).await
+        post(collector, body).await
     }
+}
 
-    /// Neither the URL nor the reply is quoted, since either may hold a secret.
-    async fn post(&self, body: String) -> Result<(), Failure> {
-        let Settings { url, headers, .. } = &self.settings;
-        let no_tls = || Failure { cause: "the system's CA certificates cannot be read".into(), may_pass: false };
-        let client = tenuto_model::shared_client(url).await.ok_or_else(no_tls)?;
-        match client.post(url.clone()).headers(headers.clone()).timeout(REQUEST_TIME).body(body).send().await {
-            Ok(reply) if reply.status().is_success() => Ok(()),
-            Ok(reply) => Err(Failure {
-                cause: format!("the collector answers {}", reply.status()),
-                may_pass: matches!(reply.status().as_u16(), 429 | 502..=504),
-            }),
-            Err(error) => {
-                let cause = format!("the collector cannot be reached ({})", tenuto_model::root_cause(error));
-                Err(Failure { cause, may_pass: true })
-            }
+async fn in_protobuf(json: String) -> Result<Vec<u8>, Failure> {
+    let encode = move || Ok(protobuf::encode(&serde_json::from_str(&json)?));
+    apart("they cannot be encoded", encode).await
+}
+
+async fn append(path: PathBuf, json: String) -> Result<(), Failure> {
+    // One write keeps the lines of several processes apart.
+    apart("their file cannot be written", move || open(&path)?.write_all((json + "\n").as_bytes())).await
+}
+
+fn open(path: &Path) -> io::Result<std::fs::File> {
+    // Opening a pipe could block for ever.
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut options = OpenOptions::new();
+    // Spans may hold prompts.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(path)
+}
+
+/// Keeps `work` off the sessions' thread.
+async fn apart<T: Send + 'static>(
+    complaint: &str,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Result<T, Failure> {
+    let done = tokio::task::spawn_blocking(work).await.unwrap_or_else(|cause| Err(cause.into()));
+    done.map_err(|cause| Failure { cause: format!("{complaint} ({cause})"), may_pass: false })
+}
+
+/// Neither the URL nor the reply is quoted, since either may hold a secret.
+async fn post(Collector { url, headers, .. }: &Collector, body: Vec<u8>) -> Result<(), Failure> {
+    let no_tls = || Failure { cause: "the system's CA certificates cannot be read".into(), may_pass: false };
+    let client = tenuto_model::shared_client(url).await.ok_or_else(no_tls)?;
+    match client.post(url.clone()).headers(headers.clone()).timeout(REQUEST_TIME).body(body).send().await {
+        Ok(reply) if reply.status().is_success() => Ok(()),
+        Ok(reply) => Err(Failure {
+            cause: format!("the collector answers {}", reply.status()),
+            may_pass: matches!(reply.status().as_u16(), 429 | 502..=504),
+        }),
+        Err(error) => {
+            let cause = format!("the collector cannot be reached ({})", tenuto_model::root_cause(error));
+            Err(Failure { cause, may_pass: true })
         }
     }
 }

@@ -5,6 +5,7 @@ mod exporter;
 mod instruments;
 pub mod metrics;
 mod model_call;
+mod protobuf;
 mod session;
 mod settings;
 mod span;

@@ -1,5 +1,6 @@
 //! OpenTelemetry's standard environment variables.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -14,12 +15,25 @@ use crate::environment::variable;
 const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"];
 const HEADERS: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_HEADERS", "OTEL_EXPORTER_OTLP_HEADERS"];
 const PROTOCOLS: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"];
+/// The stock SDKs set these two, from their option `telemetry`.
+const FILE: &str = "COPILOT_OTEL_FILE_EXPORTER_PATH";
+const EXPORTER_TYPE: &str = "COPILOT_OTEL_EXPORTER_TYPE";
 
 const DELAY_MS: u32 = 1_000;
 
-pub(super) struct Settings {
+pub(super) enum Destination {
+    Collector(Collector),
+    File(PathBuf),
+}
+
+pub(super) struct Collector {
     pub url: Url,
     pub headers: HeaderMap,
+    pub wants_protobuf: bool,
+}
+
+pub(super) struct Settings {
+    pub destination: Destination,
     pub resource: Vec<(String, String)>,
     /// How long a span waits for others to share its request.
     pub delay: Duration,
@@ -35,27 +49,48 @@ pub(crate) fn secret_variables<'a>(variable: &dyn Fn(&str) -> Option<String>) ->
 impl Settings {
     /// `None` if traces are off. A complaint names a variable, and never quotes it.
     pub fn read() -> Result<Option<Self>, String> {
-        let is_off = is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none");
-        let Some((name, url)) = first_set(ENDPOINTS).filter(|_| !is_off) else { return Ok(None) };
-        let mut url = Url::parse(&url)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| format!("{name} is not an HTTP URL. Give one like http://localhost:4318"))?;
-        if name == ENDPOINTS[1] {
-            url.set_path(&format!("{}/v1/traces", url.path().trim_end_matches('/')));
+        if is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none") {
+            return Ok(None);
         }
-        if let Some((name, _)) = first_set(PROTOCOLS).filter(|(_, protocol)| protocol == "grpc") {
-            return Err(format!("{name} asks for gRPC. Set it to http/json, and use the collector's HTTP port"));
-        }
+        let Some(destination) = destination()? else { return Ok(None) };
         let delay = variable("OTEL_BSP_SCHEDULE_DELAY").and_then(|millis| millis.parse().ok()).unwrap_or(DELAY_MS);
         Ok(Some(Self {
-            url,
-            headers: headers()?,
+            destination,
             resource: resource()?,
             delay: Duration::from_millis(delay.into()),
             captures_content: is("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true"),
         }))
     }
+}
+
+fn destination() -> Result<Option<Destination>, String> {
+    if let Some(path) = variable(FILE)
+        && !is(EXPORTER_TYPE, "otlp-http")
+    {
+        return Ok(Some(Destination::File(path.into())));
+    }
+    if is(EXPORTER_TYPE, "file") {
+        return Err(format!("{EXPORTER_TYPE} asks for a file. Name it in {FILE}"));
+    }
+    let Some((name, url)) = first_set(ENDPOINTS) else { return Ok(None) };
+    let mut url = Url::parse(&url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| format!("{name} is not an HTTP URL. Give one like http://localhost:4318"))?;
+    if name == ENDPOINTS[1] {
+        url.set_path(&format!("{}/v1/traces", url.path().trim_end_matches('/')));
+    }
+    let wants_protobuf = match first_set(PROTOCOLS) {
+        Some((name, protocol)) if protocol.eq_ignore_ascii_case("grpc") => {
+            return Err(format!("{name} asks for gRPC. Set it to http/protobuf, and use the collector's HTTP port"));
+        }
+        Some((_, protocol)) => protocol.eq_ignore_ascii_case("http/protobuf"),
+        None => false,
+    };
+    let mut headers = headers()?;
+    let content_type = if wants_protobuf { "application/x-protobuf" } else { "application/json" };
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    Ok(Some(Destination::Collector(Collector { url, headers, wants_protobuf })))
 }
 
 fn headers() -> Result<HeaderMap, String> {
@@ -68,7 +103,6 @@ fn headers() -> Result<HeaderMap, String> {
             headers.try_insert(HeaderName::try_from(name).map_err(|_| unfit())?, value).map_err(|_| unfit())?;
         }
     }
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     Ok(headers)
 }
 
