@@ -16,22 +16,27 @@ def secure(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = Postgres(
-        port, listen_addresses="127.0.0.1", ssl="on", ssl_cert_file="../tls.pem", ssl_key_file="../key.pem"
+        port, listen_addresses="127.0.0.1", ssl="on", ssl_cert_file="../tls.pem", ssl_key_file="../key.pem", ssl_ca_file="../holder.pem",
     )
     make = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=db -keyout key.pem -out tls.pem"
     )
     names = ["-addext", "subjectAltName=DNS:localhost", "-addext", "basicConstraints=CA:FALSE"]
     subprocess.run([*make.split(), *names], cwd=server.folder, check=True, capture_output=True)
+    of_holder = make.replace("=db", "=holder").replace("key.pem", "holder.key").replace("tls.pem", "holder.pem")
+    subprocess.run([*of_holder.split(), *names], cwd=server.folder, check=True, capture_output=True)
     server.give(server.folder / "key.pem")
-    (server.folder / "data/pg_hba.conf").write_text("local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n")
+    (server.folder / "data/pg_hba.conf").write_text(
+        "local all all trust\nhostssl all holder 127.0.0.1/32 cert\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
+    )
     with server, server.connect() as admin:
         admin.execute(f"CREATE ROLE app LOGIN PASSWORD '{PASSWORD}'; CREATE SCHEMA tenuto AUTHORIZATION app")
+        admin.execute("CREATE ROLE holder LOGIN IN ROLE app; ALTER ROLE holder SET role = app")
         yield server
 
 
 def url(server, login=f"app:{PASSWORD}", host="localhost", options="sslrootcert={}"):
-    return f"postgres://{login}@{host}:{server.port}/postgres?" + options.format(server.folder / "tls.pem")
+    return f"postgres://{login}@{host}:{server.port}/postgres?" + options.format(server.folder / "tls.pem", at=server.folder)
 
 
 def test_tls_with_a_password_and_a_role_that_owns_only_its_schema(launch, secure, model):
@@ -42,10 +47,25 @@ def test_tls_with_a_password_and_a_role_that_owns_only_its_schema(launch, secure
 
 
 @pytest.mark.parametrize(
+    "change",
+    [
+        {"login": "holder", "options": "sslrootcert={}&sslcert={at}/holder.pem&sslkey={at}/holder.key"},
+        {"host": "127.0.0.1", "options": "sslmode=verify-ca&sslrootcert={}"},
+        {"options": "sslrootcert={}&pgbouncer=true"},
+    ],
+)
+def test_the_options_of_hosted_databases_work(launch, secure, change):
+    assert launch.tcp(TENUTO_STORE=url(secure, **change)).connect().create().ask("hi") == "echo: hi"
+
+
+@pytest.mark.parametrize(
     ("change", "naming"),
     [
-        ({"options": "sslmode=require"}, "certificate"),
-        ({"host": "127.0.0.1"}, "certificate"),
+        ({"options": "sslmode=require"}, "authority as `sslrootcert`"),
+        ({"host": "127.0.0.1"}, "`sslmode=verify-ca`"),
+        ({"options": "sslmode=verify-ca"}, "certificate"),
+        ({"host": "127.0.0.1", "options": "sslmode=verify-ca&sslrootcert={at}/holder.pem"}, "certificate"),
+        ({"login": "holder"}, "certificate"),
         ({"options": "sslmode=disable"}, "no encryption"),
         ({"login": f"app:{PASSWORD}x"}, "password authentication failed"),
     ],
@@ -65,6 +85,10 @@ def test_a_server_that_cannot_be_trusted_or_entered_is_named_without_the_passwor
         (f"postgres://app:{PASSWORD}@localhost/db?sslmode=maybe", "unknown sslmode"),
         (f"postgres://app:{PASSWORD}@localhost/db?sslrootcert=/absent.pem", "/absent.pem"),
         (f"postgres://app:x@{PASSWORD}@localhost/db", "Percent-encode"),
+        (f"postgres://app:{PASSWORD}@localhost/db?connect_timeout=3&schema=public", "`schema`"),
+        (f"postgres://app:1?{PASSWORD}=x@localhost:port/db", "Percent-encode"),
+        (f"postgres://app@localhost/db?password=x&{PASSWORD}=y", "Percent-encode"),
+        (f"postgres://app:{PASSWORD}@localhost/db?sslcert=/absent.pem", "Give both"),
         ("postgres:///db", "names no host"),
     ],
 )

@@ -1,4 +1,4 @@
-//! Where the server is, and how it is trusted.
+//! Where the server is, as its URL says.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -7,14 +7,11 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::tls::{self, TlsFiles, Trust};
 use crate::StoreError;
 use crate::failure::Failure;
 
@@ -25,7 +22,7 @@ const KEEPALIVE: Duration = Duration::from_secs(15);
 pub(crate) struct Address {
     pub(super) config: Config,
     pub(super) tls: MakeRustlsConnect,
-    /// It has turned out to lead to a pooler, which gives each transaction whatever backend is free.
+    /// The URL says, or it has turned out, that it leads to a pooler, which gives each transaction whatever backend is free.
     pub(super) is_pooled: Arc<AtomicBool>,
 }
 
@@ -33,12 +30,19 @@ impl Address {
     /// `url` is what follows the scheme. The error completes "The store's URL".
     pub fn parse(url: &str, password: Option<&str>) -> Result<Self, String> {
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let (mut mode, mut authorities, mut others) = (None, None, Vec::new());
+        let mut mode = None;
+        let mut files = TlsFiles::default();
+        let mut is_pooled = false;
+        let mut others = Vec::new();
+        let decoded = |path| Some(percent_decode_str(path).decode_utf8_lossy().into_owned());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(value.to_ascii_lowercase()),
                 Some(("sslrootcert", "system")) => {}
-                Some(("sslrootcert", path)) => authorities = Some(percent_decode_str(path).decode_utf8_lossy()),
+                Some(("sslrootcert", path)) => files.authorities = decoded(path),
+                Some(("sslcert", path)) => files.certificate = decoded(path),
+                Some(("sslkey", path)) => files.key = decoded(path),
+                Some(("pgbouncer", value)) => is_pooled = value == "true",
                 _ => others.push(pair),
             }
         }
@@ -47,17 +51,26 @@ impl Address {
         if base.matches('@').count() > 1 {
             return Err(faulty.into());
         }
-        let mut config: Config = format!("postgres://{base}?{}", others.join("&")).parse().map_err(|_| faulty)?;
+        let mut config: Config = format!("postgres://{base}?{}", others.join("&")).parse().map_err(|_| {
+            match refused_option(base, &others) {
+                Some(name) => {
+                    format!("has the option `{name}`, which is unknown or has a faulty value. See docs/deployment.md")
+                }
+                None => faulty.into(),
+            }
+        })?;
         if config.get_hosts().is_empty() {
             return Err("names no host. Write it like postgres://USER@HOST/DATABASE".into());
         }
-        let uses_tls = match mode.as_deref() {
-            Some("disable") => false,
-            Some("require" | "verify-ca" | "verify-full") => true,
-            None | Some("allow" | "prefer") => authorities.is_some() || !is_local(&config),
-            Some(_) => return Err("has an unknown sslmode. Use disable or verify-full".into()),
+        let needs_tls = files.authorities.is_some() || files.certificate.is_some() || !is_local(&config);
+        let trust = match mode.as_deref() {
+            Some("verify-ca") => Trust::Authority,
+            Some("require" | "verify-full") => Trust::AuthorityAndName,
+            None | Some("allow" | "prefer") if needs_tls => Trust::AuthorityAndName,
+            None | Some("allow" | "prefer" | "disable") => Trust::WithoutTls,
+            Some(_) => return Err("has an unknown sslmode. Use disable, verify-ca or verify-full".into()),
         };
-        config.ssl_mode(if uses_tls { SslMode::Require } else { SslMode::Disable });
+        config.ssl_mode(if trust == Trust::WithoutTls { SslMode::Disable } else { SslMode::Require });
         config.target_session_attrs(TargetSessionAttrs::ReadWrite).keepalives_idle(KEEPALIVE);
         if let Some(password) = password.filter(|_| config.get_password().is_none()) {
             config.password(password);
@@ -68,13 +81,26 @@ impl Address {
         if config.get_application_name().is_none() {
             config.application_name("tenuto");
         }
-        let tls = MakeRustlsConnect::new(trust(uses_tls, authorities.as_deref())?);
-        Ok(Self { config, tls, is_pooled: Arc::default() })
+        let tls = MakeRustlsConnect::new(tls::config(trust, &files)?);
+        Ok(Self { config, tls, is_pooled: Arc::new(is_pooled.into()) })
     }
 
     pub fn explain(&self, failure: Failure) -> StoreError {
         failure.explain(&self.to_string(), "Check its URL, and that the role may create and use the schema `tenuto`.")
     }
+}
+
+/// Gives `None` if the fault may be elsewhere. After a `?` in a password, what looks like an option is the rest of that
+/// password, and must not be shown.
+fn refused_option<'a>(base: &str, options: &[&'a str]) -> Option<&'a str> {
+    let is_valid = |option: &str| format!("postgres://{base}?{option}").parse::<Config>().is_ok();
+    if !is_valid("") || options.iter().any(|option| option.contains('@')) {
+        return None;
+    }
+    // The same holds for a `&` in a password that is itself an option.
+    let before_password = options.iter().take_while(|option| !option.starts_with("password="));
+    let (name, _) = before_password.copied().find(|option| !is_valid(option))?.split_once('=')?;
+    Some(name)
 }
 
 fn is_local(config: &Config) -> bool {
@@ -84,29 +110,6 @@ fn is_local(config: &Config) -> bool {
         Host::Unix(_) => true,
     };
     config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
-}
-
-/// With TLS, the server's certificate and name are always checked.
-fn trust(uses_tls: bool, authorities: Option<&str>) -> Result<ClientConfig, String> {
-    let failed = |cause| format!("needs TLS, which could not be set up: {cause}. Give `sslrootcert`");
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in a fraction of the time")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().map_err(failed)?;
-    let mut roots = RootCertStore::empty();
-    match authorities {
-        _ if !uses_tls => {}
-        None => return Ok(builder.with_platform_verifier().map_err(failed)?.with_no_client_auth()),
-        Some(path) => {
-            roots.add_parsable_certificates(
-                CertificateDer::pem_file_iter(path).into_iter().flatten().map_while(Result::ok),
-            );
-            if roots.is_empty() {
-                return Err(format!("has the sslrootcert {path}, where no certificate can be read. Give a PEM file"));
-            }
-        }
-    }
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }
 
 /// Without the password.

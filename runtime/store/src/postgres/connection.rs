@@ -54,8 +54,9 @@ struct Executor(Option<Runtime>);
 impl Connection {
     pub fn open(address: &Address) -> Attempt<Self> {
         let executor = Executor(Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?));
-        let connect =
-            async { address.config.connect(address.tls.clone()).await.map_err(|it| Failure::Away(describe(&it))) };
+        let connect = async {
+            address.config.connect(address.tls.clone()).await.map_err(|it| Failure::Away(with_cure(describe(&it))))
+        };
         let (client, mut connection) = executor.wait(within(PATIENCE, connect))?;
         let (heard, notifications) = mpsc::unbounded_channel();
         let messages = stream::poll_fn(move |context| connection.poll_message(context)).try_for_each(move |message| {
@@ -202,6 +203,20 @@ fn cell(row: &tokio_postgres::Row, column: usize) -> Attempt<Cell> {
 }
 
 /// Leaves out the server's detail, which quotes the row.
+/// Tenuto checks a server where libpq would not, so a URL that works with `psql` may need more.
+fn with_cure(cause: String) -> String {
+    let cure = if cause.contains("UnknownIssuer") {
+        "give the server's authority as `sslrootcert`"
+    } else if cause.contains("not valid for name") {
+        "use the name in the certificate, or `sslmode=verify-ca` with `sslrootcert`"
+    } else if cause.contains("does not support TLS") {
+        "on a private network, give `sslmode=disable`"
+    } else {
+        return cause;
+    };
+    format!("{cause}; {cure}")
+}
+
 fn describe(cause: &tokio_postgres::Error) -> String {
     match (cause.as_db_error(), cause.source()) {
         (Some(error), _) => error.message().into(),

@@ -6,6 +6,7 @@ mod hints;
 mod lease;
 mod open;
 mod text;
+mod tls;
 mod transaction;
 mod writer;
 
