@@ -61,6 +61,7 @@ export type {
   SubagentRepliedEvent,
   SubagentTurnEndedEvent,
   OutputRefusedEvent,
+  ImagesDroppedEvent,
   TruncatedEvent,
   HandoffStartedEvent,
   HandoffCancelledEvent,

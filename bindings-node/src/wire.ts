@@ -400,6 +400,8 @@ export interface ScriptedReply {
   error?: ScriptedError;
   /** Never finish, after streaming any text. */
   hang?: boolean;
+  /** What the reply reports as used. Its input and output tokens are estimated if this is absent. */
+  usage?: Usage;
 }
 
 export interface ScriptedCall {
@@ -414,6 +416,21 @@ export interface ScriptedError {
   message: string;
   /** The HTTP status to imitate, which decides the error's code. 500 if absent. */
   status?: number;
+  /** The wait to ask for, as a `Retry-After` header would. */
+  retryAfterMs?: number;
+}
+
+/** Token counts as the provider reported them. An absent count is not zero. */
+export interface Usage {
+  /** The whole prompt. On every API, this includes the tokens that were read from the cache or written to it. */
+  inputTokens?: number;
+  /** All that the model wrote. On every API, this includes its reasoning. */
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+  /** The cost in US dollars, if the provider states it. */
+  costUsd?: number;
 }
 
 /** One of a session's `providers`. It is held in memory and never stored. */
@@ -604,7 +621,7 @@ export interface OutputSchema {
 }
 
 export type Attachment =
-  /** Text or an image, which is read when the message is sent. */
+  /** Text, an image or a PDF, which is read when the message is sent. */
   | {
       type: "file";
       path: string;
@@ -623,7 +640,7 @@ export type Attachment =
       text?: string;
       selection?: TextRange;
     }
-  /** Text or an image, in base64. */
+  /** Text, an image or a PDF, in base64. */
   | {
       type: "blob";
       data: string;
@@ -910,16 +927,10 @@ export interface CompactionComplete {
   /** An estimate. */
   tokensRemoved: number;
   summaryContent?: string;
+  /** What the model is told beside the summary, of the skills that it had loaded. */
+  skillsText?: string;
   compactionTokensUsed?: Usage;
   error?: string;
-}
-
-/** Token counts as the provider reported them. An absent count is not zero. */
-export interface Usage {
-  inputTokens?: number;
-  outputTokens?: number;
-  cacheReadTokens?: number;
-  reasoningTokens?: number;
 }
 
 export interface Handoff {
@@ -982,8 +993,9 @@ export interface Envelope {
   noticeOf?: string;
 }
 
+/** What a model needs sight for: a picture, or the pages of a PDF. */
 export interface Image {
-  /** `image/png`, `image/jpeg`, `image/gif` or `image/webp`. */
+  /** `image/png`, `image/jpeg`, `image/gif` or `image/webp`. An attachment may also be `application/pdf`. */
   mimeType: string;
   /** In base64. */
   data: string;
@@ -1063,10 +1075,15 @@ export interface Reasoning {
 /** Token counts as the provider reported them. An absent count is not zero. */
 export interface AssistantUsage {
   model: string;
+  /** The whole prompt. On every API, this includes the tokens that were read from the cache or written to it. */
   inputTokens?: number;
+  /** All that the model wrote. On every API, this includes its reasoning. */
   outputTokens?: number;
   cacheReadTokens?: number;
+  cacheWriteTokens?: number;
   reasoningTokens?: number;
+  /** The cost in US dollars, if the provider states it. */
+  costUsd?: number;
   /** In milliseconds. */
   duration: number;
   finishReason?: string;
@@ -1559,6 +1576,16 @@ export interface OutputRefused {
   isEmpty?: boolean;
 }
 
+/** Old images leave the context. The log keeps them. */
+export interface ImagesDropped {
+  /** Their places among the context's messages, from 0. */
+  positions: number[];
+  /** What the model reads in place of each. */
+  text: string;
+  /** The call of `task`, if the context is a sub-agent's. */
+  callId?: string;
+}
+
 /** The events from `fromSeq` up to this one are no longer part of the conversation. The log keeps them. */
 export interface Truncated {
   fromSeq: number;
@@ -1602,6 +1629,8 @@ export interface SwitchModelParams {
   /** Names a session. */
   sessionId: string;
   modelId: string;
+  /** The named provider that has the model. It means the same as `PROVIDER/model` for `modelId`. */
+  providerId?: string;
   reasoningEffort?: string;
   modelCapabilities?: ModelCapabilities;
 }
@@ -2710,6 +2739,11 @@ export interface OutputRefusedEvent extends EventBase {
   data: OutputRefused;
 }
 
+export interface ImagesDroppedEvent extends EventBase {
+  type: "tenuto.images_dropped";
+  data: ImagesDropped;
+}
+
 export interface TruncatedEvent extends EventBase {
   type: "tenuto.truncated";
   data: Truncated;
@@ -2806,6 +2840,7 @@ export type SessionEvent =
   | SubagentRepliedEvent
   | SubagentTurnEndedEvent
   | OutputRefusedEvent
+  | ImagesDroppedEvent
   | TruncatedEvent
   | HandoffStartedEvent
   | HandoffCancelledEvent

@@ -41,7 +41,9 @@ def test_a_wrapped_reply_is_stored_as_the_json_alone(create, model, streaming):
     assert session.ask("go", responseFormat=FORMAT) == value
     assert "`/name`" in session.stored("tenuto.output_refused")[0]["reason"]
     reply = session.stored("assistant.message")[-1]
-    deltas = [it["deltaContent"] for it in session.seen("assistant.message_delta") if it["messageId"] == reply["messageId"]]
+    deltas = [
+        it["deltaContent"] for it in session.seen("assistant.message_delta") if it["messageId"] == reply["messageId"]
+    ]
     assert (reply["content"], deltas) == (value, [value] if streaming else [])
     assert len(session.seen("tenuto.message_retracted")) == (2 if streaming else 0)
 

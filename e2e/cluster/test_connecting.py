@@ -16,7 +16,12 @@ def secure(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = Postgres(
-        port, listen_addresses="127.0.0.1", ssl="on", ssl_cert_file="../tls.pem", ssl_key_file="../key.pem", ssl_ca_file="../holder.pem",
+        port,
+        listen_addresses="127.0.0.1",
+        ssl="on",
+        ssl_cert_file="../tls.pem",
+        ssl_key_file="../key.pem",
+        ssl_ca_file="../holder.pem",
     )
     make = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=db -keyout key.pem -out tls.pem"
@@ -36,7 +41,9 @@ def secure(tmp_path_factory):
 
 
 def url(server, login=f"app:{PASSWORD}", host="localhost", options="sslrootcert={}"):
-    return f"postgres://{login}@{host}:{server.port}/postgres?" + options.format(server.folder / "tls.pem", at=server.folder)
+    return f"postgres://{login}@{host}:{server.port}/postgres?" + options.format(
+        server.folder / "tls.pem", at=server.folder
+    )
 
 
 def test_tls_with_a_password_and_a_role_that_owns_only_its_schema(launch, secure, model):

@@ -75,7 +75,9 @@ def test_one_whose_result_is_kept_is_not_told_twice(create, model):
 
 def test_a_truncation_unloads_it_and_a_sub_agents_is_its_own(create, model):
     session = create()
-    model.script(calls(call("task", agent_type="general-purpose", prompt="Report.")), calls(call("skill", skill="ledger")))
+    model.script(
+        calls(call("task", agent_type="general-purpose", prompt="Report.")), calls(call("skill", skill="ledger"))
+    )
     session.ask("Have it written.")
     assert session.verdicts() == ["ok", "ok"]
     load(session, model, "ledger")

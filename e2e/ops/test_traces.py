@@ -38,7 +38,9 @@ def post(web, path, headers, **body):
 
 @pytest.mark.parametrize(("protocol", "kind"), [(None, "json"), ("http/protobuf", "x-protobuf")])
 def test_a_run_continues_its_callers_trace_and_holds_no_content(launch, model, collector, protocol, kind):
-    session = pay(launch.tcp(OTEL_EXPORTER_OTLP_PROTOCOL=protocol).connect(), model, traceparent=PARENT, tracestate="shop=7")
+    session = pay(
+        launch.tcp(OTEL_EXPORTER_OTLP_PROTOCOL=protocol).connect(), model, traceparent=PARENT, tracestate="shop=7"
+    )
     [run], chats, [paid] = map(collector.wait_for, ["invoke_agent", "chat mock", "execute_tool pay"])
     assert collector.requests[0].headers["Content-Type"] == f"application/{kind}"
     assert [span.parent for span in [run, *chats, paid]] == [CALLER, run.id, run.id, run.id]

@@ -35,6 +35,7 @@ __all__ = [
     "HandoffStartedData",
     "HookEndData",
     "HookStartData",
+    "ImagesDroppedData",
     "InterruptedData",
     "LoadedData",
     "MarkerConsumedData",
@@ -145,6 +146,7 @@ class SessionEventType(str, Enum):
     TENUTO_SUBAGENT_REPLIED = "tenuto.subagent_replied"
     TENUTO_SUBAGENT_TURN_ENDED = "tenuto.subagent_turn_ended"
     TENUTO_OUTPUT_REFUSED = "tenuto.output_refused"
+    TENUTO_IMAGES_DROPPED = "tenuto.images_dropped"
     TENUTO_TRUNCATED = "tenuto.truncated"
     TENUTO_HANDOFF_STARTED = "tenuto.handoff_started"
     TENUTO_HANDOFF_CANCELLED = "tenuto.handoff_cancelled"
@@ -260,6 +262,8 @@ class SessionCompactionCompleteData(Record):
     tokens_removed: int
     """An estimate."""
     summary_content: str | None = None
+    skills_text: str | None = None
+    """What the model is told beside the summary, of the skills that it had loaded."""
     compaction_tokens_used: protocol.Usage | None = None
     error: str | None = None
 
@@ -393,9 +397,14 @@ class AssistantUsageData(Record):
 
     model: str
     input_tokens: int | None = None
+    """The whole prompt. On every API, this includes the tokens that were read from the cache or written to it."""
     output_tokens: int | None = None
+    """All that the model wrote. On every API, this includes its reasoning."""
     cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    """The cost in US dollars, if the provider states it."""
     duration: int
     """In milliseconds."""
     finish_reason: str | None = None
@@ -789,6 +798,17 @@ class OutputRefusedData(Record):
     """The reply had no text and no call, in a run without a `responseFormat`."""
 
 
+class ImagesDroppedData(Record):
+    """`tenuto.images_dropped`. Old images leave the context. The log keeps them."""
+
+    positions: list[int]
+    """Their places among the context's messages, from 0."""
+    text: str
+    """What the model reads in place of each."""
+    call_id: str | None = None
+    """The call of `task`, if the context is a sub-agent's."""
+
+
 class TruncatedData(Record):
     """`tenuto.truncated`. The events from `fromSeq` up to this one are no longer part of the conversation. The log
     keeps them."""
@@ -893,6 +913,7 @@ SessionEventData: TypeAlias = (
     | SubagentRepliedData
     | SubagentTurnEndedData
     | OutputRefusedData
+    | ImagesDroppedData
     | TruncatedData
     | HandoffStartedData
     | HandoffCancelledData
@@ -962,6 +983,7 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "tenuto.subagent_replied": SubagentRepliedData,
     "tenuto.subagent_turn_ended": SubagentTurnEndedData,
     "tenuto.output_refused": OutputRefusedData,
+    "tenuto.images_dropped": ImagesDroppedData,
     "tenuto.truncated": TruncatedData,
     "tenuto.handoff_started": HandoffStartedData,
     "tenuto.handoff_cancelled": HandoffCancelledData,

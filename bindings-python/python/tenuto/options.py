@@ -300,6 +300,8 @@ class ScriptedReply(TypedDict, total=False):
     """Fail, after streaming any text."""
     hang: bool | None
     """Never finish, after streaming any text."""
+    usage: Usage | None
+    """What the reply reports as used. Its input and output tokens are estimated if this is absent."""
 
 
 class ScriptedCall(TypedDict, total=False):
@@ -314,6 +316,22 @@ class ScriptedError(TypedDict, total=False):
     message: str
     status: int | None
     """The HTTP status to imitate, which decides the error's code. 500 if absent."""
+    retry_after_ms: int | None
+    """The wait to ask for, as a `Retry-After` header would."""
+
+
+class Usage(TypedDict, total=False):
+    """Token counts as the provider reported them. An absent count is not zero."""
+
+    input_tokens: int | None
+    """The whole prompt. On every API, this includes the tokens that were read from the cache or written to it."""
+    output_tokens: int | None
+    """All that the model wrote. On every API, this includes its reasoning."""
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    reasoning_tokens: int | None
+    cost_usd: float | None
+    """The cost in US dollars, if the provider states it."""
 
 
 class NamedProvider(TypedDict, total=False):
@@ -397,7 +415,7 @@ class TextPosition(TypedDict, total=False):
 
 
 class FileAttachment(TypedDict, total=False):
-    """Text or an image, which is read when the message is sent."""
+    """Text, an image or a PDF, which is read when the message is sent."""
 
     type: Literal["file"]
     path: str
@@ -420,7 +438,7 @@ class SelectionAttachment(TypedDict, total=False):
 
 
 class BlobAttachment(TypedDict, total=False):
-    """Text or an image, in base64."""
+    """Text, an image or a PDF, in base64."""
 
     type: Literal["blob"]
     data: str

@@ -387,6 +387,8 @@ class ScriptedReply(Record):
     """Fail, after streaming any text."""
     hang: bool | None = None
     """Never finish, after streaming any text."""
+    usage: Usage | None = None
+    """What the reply reports as used. Its input and output tokens are estimated if this is absent."""
 
 
 class ScriptedCall(Record):
@@ -401,6 +403,22 @@ class ScriptedError(Record):
     message: str
     status: int | None = None
     """The HTTP status to imitate, which decides the error's code. 500 if absent."""
+    retry_after_ms: int | None = None
+    """The wait to ask for, as a `Retry-After` header would."""
+
+
+class Usage(Record):
+    """Token counts as the provider reported them. An absent count is not zero."""
+
+    input_tokens: int | None = None
+    """The whole prompt. On every API, this includes the tokens that were read from the cache or written to it."""
+    output_tokens: int | None = None
+    """All that the model wrote. On every API, this includes its reasoning."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    """The cost in US dollars, if the provider states it."""
 
 
 class NamedProvider(Record):
@@ -592,7 +610,7 @@ class Attachment(Tagged, tag="type"):
 
 
 class AttachmentFile(Attachment, word="file"):
-    """Text or an image, which is read when the message is sent."""
+    """Text, an image or a PDF, which is read when the message is sent."""
 
     type: Literal["file"]
     path: str
@@ -609,7 +627,7 @@ class AttachmentSelection(Attachment, word="selection"):
 
 
 class AttachmentBlob(Attachment, word="blob"):
-    """Text or an image, in base64."""
+    """Text, an image or a PDF, in base64."""
 
     type: Literal["blob"]
     data: str
@@ -738,17 +756,10 @@ class CompactionComplete(Record):
     tokens_removed: int
     """An estimate."""
     summary_content: str | None = None
+    skills_text: str | None = None
+    """What the model is told beside the summary, of the skills that it had loaded."""
     compaction_tokens_used: Usage | None = None
     error: str | None = None
-
-
-class Usage(Record):
-    """Token counts as the provider reported them. An absent count is not zero."""
-
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_tokens: int | None = None
-    reasoning_tokens: int | None = None
 
 
 class Envelope(Record):
@@ -764,8 +775,10 @@ class Envelope(Record):
 
 
 class Image(Record):
+    """What a model needs sight for: a picture, or the pages of a PDF."""
+
     mime_type: str
-    """`image/png`, `image/jpeg`, `image/gif` or `image/webp`."""
+    """`image/png`, `image/jpeg`, `image/gif` or `image/webp`. An attachment may also be `application/pdf`."""
     data: str
     """In base64."""
 
@@ -990,6 +1003,8 @@ class SwitchModelParams(Record):
     session_id: str | None = None
     """Names a session."""
     model_id: str
+    provider_id: str | None = None
+    """The named provider that has the model. It means the same as `PROVIDER/model` for `modelId`."""
     reasoning_effort: str | None = None
     model_capabilities: ModelCapabilities | None = None
 
