@@ -10,6 +10,7 @@ from copilot.session_events import session_event_from_dict
 from jsonschema import Draft202012Validator
 
 from support import TOKEN, Reply, call, calls, eventually, refused, tool
+from support.images import PNG_BLOB
 
 EVERYTHING = Path(__file__).parents[1] / "node/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 
@@ -77,6 +78,8 @@ def take_turns(session, model):
     session.ended(message)
     session.ended(session.send("fail"))
     session.call("session.sendAndWait", prompt="again")
+    for count in [8, 1, 0]:
+        session.ask("look", attachments=[PNG_BLOB] * count)
 
 
 def sit_and_hand_off(session, model, options):
