@@ -74,11 +74,18 @@ def test_the_seats_example_runs(launch, model):
     assert eventually(lambda: model.requests)[0].seat == "shop/lead"
 
 
-@pytest.mark.parametrize("options", [it for page in ["agents", "tools"] for it in blocks(f"docs/{page}.md", "json")])
+@pytest.mark.parametrize("options", [it for page in ["agents", "cost", "retries", "tools"] for it in blocks(f"docs/{page}.md", "json")])
 def test_each_example_of_session_options_is_taken_whole(client, options):
     session = client.create(**json.loads(options))
     assert session.ask("hi") == "echo: hi"
     assert json.loads(options).items() <= session.stored("session.start")[0]["setup"]["settings"].items()
+
+
+def test_the_prices_example_prices_a_call(launch):
+    [config], [command] = blocks("docs/cost.md", "toml"), blocks("docs/cost.md", "sh")
+    launch.configure(config)
+    launch.tcp().connect().create(model="gpt-5.4", labels={"customer": "acme"}).ask("hi")
+    assert launch.run(*command.split()[1:]).stdout.splitlines()[1].split()[::7] == ["acme", "$0.0001"]
 
 
 def test_the_rules_example_allows_and_denies(launch, model):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from storage.formats.write import FOLDER, TOOLS, version_of
 
-from support import Session, refused
+from support import Session, eventually, refused
 
 FIXTURES = [(path.parent.name, path) for path in sorted(FOLDER.glob("*/*")) if path.suffix in (".db", ".sql")]
 
@@ -42,6 +42,10 @@ def test_a_released_store_opens_whole_and_goes_on(launch, model, store, fixture)
         assert holds(session.call("tenuto.transcript"), transcripts[session.id])
     [labelled] = client.call("tenuto.sessions.list", labels={"team": "billing"})["sessions"]
     assert labelled["sessionId"] == "finished"
+    [stall] = eventually(lambda: client.call("tenuto.stalls.list")["stalls"])
+    assert (stall["sessionId"], stall["needs"]) == ("running", "resume")
+    spent = client.call("tenuto.usage", labels={"team": "billing"})
+    assert (spent["modelCalls"], spent["inputTokens"]) == (2, transcripts["finished"]["usage"]["inputTokens"])
 
     client.resume(finished, tools=TOOLS)
     assert finished.call("session.send", prompt="Pay.", context="Invoice 7.", idempotencyKey="invoice-7")[

@@ -47,6 +47,18 @@ Examples:
   tenuto requests deny 7b1d --reason 'Ask the customer first.'
   tenuto requests answer e05c 'Refunded 20 euros.'";
 
+pub const STALLS: &str = "\
+Examples:
+  tenuto stalls
+  tenuto stalls --label app=refunds --json";
+
+pub const USAGE: &str = "\
+Examples:
+  tenuto usage
+  tenuto usage --session 3f2a
+  tenuto usage --since 2026-01-01 --group-by day
+  tenuto usage --label app=refunds --group-by label:customer";
+
 pub const SEATS: &str = "\
 Examples:
   tenuto seats list

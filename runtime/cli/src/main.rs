@@ -14,9 +14,11 @@ mod seats;
 mod serve;
 mod sessions;
 mod sidecar;
+mod stalls;
 mod standing;
 mod store;
 mod terminal;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -45,6 +47,12 @@ fn run(flags: Flags) -> Result<Exit> {
         }
         Some(Command::Requests(command)) => {
             block_on(sidecar::briefly(config, async |client| requests::run(client, command).await))?;
+        }
+        Some(Command::Stalls(flags)) => {
+            block_on(sidecar::briefly(config, async |client| stalls::run(client, flags).await))?;
+        }
+        Some(Command::Usage(flags)) => {
+            block_on(sidecar::briefly(config, async |client| usage::run(client, flags).await))?;
         }
         Some(Command::Seats(command)) => {
             block_on(sidecar::briefly(config, async |client| seats::run(client, command).await))?;

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use tenuto_protocol::methods::{self, Method};
 use tenuto_protocol::{
     Error, EventJson, Labels, ListFilter, ListParams, Mail, OpenRequest, PageSessionsParams, Result, SessionId,
-    SessionMetadata, SessionState, Thread, Timestamp, json,
+    SessionMetadata, SessionState, Stall, Thread, Timestamp, json,
 };
 
 use crate::Client;
@@ -39,6 +39,7 @@ macro_rules! paged {
 paged! {
     ListMail => "mail": Mail,
     ListRequests => "requests": OpenRequest,
+    ListStalls => "stalls": Stall,
     ListThreads => "threads": Thread,
     PageSessions => "sessions": SessionMetadata,
     ReadLog => "events": EventJson,

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenuto_protocol::{
     Address, CallId, ClientId, Fault, HookType, Image, Inspection, MessageId, PermissionRequest, RequestId, Result,
-    Usage,
 };
 use uuid::Uuid;
 
@@ -130,8 +129,6 @@ pub(crate) struct Recap {
     /// It is absent for a note.
     pub summary: Option<Summary>,
     pub asking: Asking,
-    /// What the earlier attempts were billed.
-    pub spent: Option<Usage>,
 }
 
 /// How a recap is asked for. A model that answers with a call is asked in the next way.

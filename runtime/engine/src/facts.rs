@@ -27,7 +27,7 @@ pub(crate) struct Facts {
     first_request: Option<String>,
     first_mail: Option<String>,
     /// The message that started the current run, and the latest of those that steered it.
-    in_hand: Vec<(Author, String)>,
+    in_hand: InHand,
     /// The last summary or note.
     last_account: Option<String>,
     requests: Capped,
@@ -36,6 +36,8 @@ pub(crate) struct Facts {
     actions: Capped,
     pub skills: LoadedSkills,
 }
+
+pub(crate) type InHand = Vec<(Author, String)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Author {
@@ -75,8 +77,13 @@ impl Facts {
         self.in_hand.push((author, text.into()));
     }
 
-    pub fn run_ended(&mut self) {
-        self.in_hand.clear();
+    /// Returns the run's messages.
+    pub fn run_ended(&mut self) -> InHand {
+        std::mem::take(&mut self.in_hand)
+    }
+
+    pub fn take_up_again(&mut self, in_hand: InHand) {
+        self.in_hand = in_hand;
     }
 
     /// Takes a summary or a note.

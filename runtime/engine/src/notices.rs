@@ -116,6 +116,13 @@ pub fn no_such<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>)
     }
 }
 
+pub fn in_a_loop(turns: u64) -> String {
+    format!(
+        "Notice from the runtime: in each of your last {turns} turns you made calls that you had just made, and got the \
+         same results. Try another way, or stop and say what is in your way. If you go on like this, the run will fail."
+    )
+}
+
 pub fn subagent_failed(cause: &str) -> String {
     format!("The sub-agent failed, and may have done a part of its task. {cause}")
 }

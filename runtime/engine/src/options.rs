@@ -55,6 +55,8 @@ const MISPLACED_GUARDS: &[(&str, &str)] = &[
     ("denyRules", "permissionRules"),
     ("disabledTools", "excludedTools"),
     ("disallowedTools", "excludedTools"),
+    ("maxBudgetUsd", "budget"),
+    ("maxCostUsd", "budget"),
     ("maxDurationMs", "budget"),
     ("maxTokens", "budget"),
     ("maxTurns", "budget"),
@@ -167,6 +169,7 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
         return Err(Error::invalid_params(cure));
     }
     check_context_policies(settings)?;
+    check_spending(settings)?;
     if settings.name.as_ref().is_some_and(|name| name.trim().is_empty()) {
         return Err(Error::invalid_params("The session's name is empty. Give it some text."));
     }
@@ -207,6 +210,25 @@ fn check_agents(settings: &Settings) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn check_spending(settings: &Settings) -> Result<()> {
+    let budget = settings.budget.unwrap_or_default();
+    let prices = settings.prices.iter().flat_map(|prices| prices.values());
+    let mut amounts = prices.flat_map(|it| [Some(it.input), Some(it.output), it.cache_read, it.cache_write]).flatten();
+    let fallbacks = settings.fallback_models.as_deref().unwrap_or_default();
+    let complaint = if amounts.any(|dollars| !(0.0..=limits::PRICE).contains(&dollars)) {
+        format!("Each of `prices` is in dollars for a million tokens. Give one from 0 to {}.", limits::PRICE)
+    } else if budget.max_cost_usd.is_some_and(|dollars| dollars < 0.0) {
+        "`budget.maxCostUsd` is negative. Give the dollars that a run may spend.".into()
+    } else if budget.max_repeats == Some(0) {
+        "`budget.maxRepeats` must be at least 1. To allow any number, give a large one.".into()
+    } else if fallbacks.len() > limits::FALLBACK_MODELS || fallbacks.iter().any(|model| model.trim().is_empty()) {
+        format!("`fallbackModels` takes up to {} names, of which none is blank.", limits::FALLBACK_MODELS)
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid_params(complaint))
 }
 
 fn check_context_policies(settings: &Settings) -> Result<()> {

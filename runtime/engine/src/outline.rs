@@ -35,6 +35,9 @@ impl Outline {
         {
             self.open_run = Some((message.message_id.clone(), seq));
         }
+        if let Payload::RunRetried(retried) = &event.payload {
+            self.open_run = Some((retried.message_id.clone(), seq));
+        }
         let run_start = self.open_run.as_ref().map_or(seq, |(_, start)| *start);
         self.events.push(Position { id: event.id, seq, run_start });
         match &event.payload {

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use tenuto_protocol::events::{AssistantMessage, ToolStart};
 use tenuto_protocol::{
-    CallId, Event, MessageId, Payload, Role, Timestamp, Transcript, TranscriptCall, TranscriptMessage,
+    CallId, Event, MessageId, Outcome, Payload, Role, Timestamp, Transcript, TranscriptCall, TranscriptMessage, Usage,
 };
 
 /// Folds a log into what a person would read.
@@ -12,6 +12,7 @@ pub struct TranscriptBuilder {
     /// Positions in `transcript` of the runs and calls that are still open.
     open_runs: HashMap<MessageId, usize>,
     open_calls: HashMap<CallId, usize>,
+    failed_runs: HashMap<MessageId, usize>,
     /// The `seq` at which each message and each call began.
     message_seqs: Vec<u64>,
     call_seqs: Vec<u64>,
@@ -21,6 +22,9 @@ impl TranscriptBuilder {
     pub fn apply(&mut self, event: Event) {
         let transcript = &mut self.transcript;
         transcript.seq += 1;
+        if let Some(bill) = event.payload.bill() {
+            transcript.usage += bill.usage;
+        }
         match event.payload {
             Payload::UserMessage(sent) => {
                 self.open_runs.insert(sent.message_id.clone(), transcript.messages.len());
@@ -28,19 +32,32 @@ impl TranscriptBuilder {
                 transcript.messages.push(TranscriptMessage { mail: sent.mail, ..said });
             }
             Payload::AssistantMessage(reply) => self.replied(*reply, event.timestamp),
+            // The outcome of a message is that of its last retry.
+            Payload::RunRetried(retried) => {
+                if let Some(index) = self.failed_runs.remove(&retried.failed_message_id) {
+                    let message = &mut transcript.messages[index];
+                    (message.outcome, message.error) = (None, None);
+                    self.open_runs.insert(retried.message_id, index);
+                }
+            }
             Payload::RunEnded(ended) => {
+                // In the forks of format 1, only this event says that what came before it is a copy.
+                if ended.inherited {
+                    transcript.usage = Usage::default();
+                }
                 if let Some(index) = self.open_runs.remove(&ended.message_id) {
                     let message = &mut transcript.messages[index];
                     (message.outcome, message.error) = (Some(ended.outcome), ended.error);
+                    if ended.outcome == Outcome::Failed {
+                        self.failed_runs.insert(ended.message_id, index);
+                    }
                 }
             }
-            Payload::CompactionComplete(it) => transcript.usage += it.compaction_tokens_used.unwrap_or_default(),
-            Payload::Handoff(handoff) => transcript.usage += handoff.usage.unwrap_or_default(),
-            Payload::SubagentReplied(reply) => transcript.usage += reply.usage.unwrap_or_default(),
             Payload::Truncated(cut) => {
                 transcript.messages.truncate(self.message_seqs.partition_point(|seq| *seq < cut.from_seq));
                 transcript.calls.truncate(self.call_seqs.partition_point(|seq| *seq < cut.from_seq));
                 self.open_runs.clear();
+                self.failed_runs.clear();
                 self.open_calls.clear();
             }
             Payload::ToolStart(start) => self.call_started(start),
@@ -70,7 +87,6 @@ impl TranscriptBuilder {
     }
 
     fn replied(&mut self, reply: AssistantMessage, at: Timestamp) {
-        self.transcript.usage += reply.usage.unwrap_or_default();
         self.transcript.messages.push(TranscriptMessage {
             reasoning: reply.reasoning_text,
             model: reply.model,

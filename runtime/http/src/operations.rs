@@ -39,7 +39,7 @@ async fn ready(gate: State<Arc<Gate>>) -> Response {
 }
 
 async fn metrics(gate: State<Arc<Gate>>, headers: HeaderMap) -> Response {
-    match gate.admit(&headers).and_then(|visitor| visitor.metrics()) {
+    match async { gate.admit(&headers)?.metrics().await }.await {
         Ok(text) => ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response(),
         Err(refusal) => reply::refusal(refusal),
     }

@@ -70,6 +70,7 @@ impl Script {
         let reply = self.choose(request.history).cloned();
         let (streamed, place) = (request.stream, request.history.len());
         let context_window = self.format.max_prompt_tokens;
+        let model = request.model.unwrap_or(MODEL).to_owned();
         let max_retries = self.max_retries;
         let input_tokens = body.tokens;
         Ok(Box::pin(stream! {
@@ -96,7 +97,7 @@ impl Script {
             }
             yield match reply.error {
                 Some(error) => ModelEvent::Failed(imitate(error, max_retries)),
-                None => ModelEvent::Finished(Box::new(ModelReply { context_window, ..finish(reply, place, input_tokens) })),
+                None => ModelEvent::Finished(Box::new(ModelReply { context_window, ..finish(reply, model, place, input_tokens) })),
             };
         }))
     }
@@ -133,7 +134,7 @@ fn imitate(error: ScriptedError, max_retries: Option<u32>) -> ModelFailure {
 }
 
 /// `place` is the length of the history, which makes the ids of calls unique.
-fn finish(reply: ScriptedReply, place: usize, input_tokens: u64) -> ModelReply {
+fn finish(reply: ScriptedReply, model: String, place: usize, input_tokens: u64) -> ModelReply {
     let call = |(call, number): (ScriptedCall, usize)| ReplyCall {
         id: call.id.unwrap_or_else(|| format!("call_{place}_{number}")),
         name: call.name,
@@ -149,7 +150,7 @@ fn finish(reply: ScriptedReply, place: usize, input_tokens: u64) -> ModelReply {
     let output_tokens = output_bytes.div_ceil(BYTES_PER_TOKEN) as u64;
     let estimate = Usage { input_tokens: Some(input_tokens), output_tokens: Some(output_tokens), ..Usage::default() };
     ModelReply {
-        model: MODEL.into(),
+        model,
         text,
         reasoning: reply.reasoning,
         finish_reason: Some(if calls.is_empty() { "stop" } else { "tool_calls" }.into()),

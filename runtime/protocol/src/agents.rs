@@ -92,6 +92,7 @@ pub struct SubagentReplied {
     pub content: String,
     pub tool_requests: Vec<ToolRequest>,
     pub reasoning_text: Option<String>,
+    pub model: Option<String>,
     pub usage: Option<Usage>,
     pub provider_data: Option<ProviderData>,
 }

@@ -61,7 +61,11 @@ pub struct CompactionComplete {
     /// What the model is told beside the summary, of the skills that it had loaded.
     pub skills_text: Option<String>,
     pub compaction_tokens_used: Option<Usage>,
+    pub model: Option<String>,
     pub error: Option<String>,
+    /// It happened in the session that this one is a fork of.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub inherited: bool,
 }
 
 #[apply(words)]
@@ -89,6 +93,7 @@ pub struct Handoff {
     pub reason: HandoffReason,
     /// How full the outgoing context was.
     pub context_tokens: u64,
+    pub model: Option<String>,
     pub usage: Option<Usage>,
 }
 

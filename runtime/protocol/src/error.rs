@@ -59,6 +59,7 @@ pub enum ErrorCode {
     SessionBusy,
     SessionParked,
     RunNotFound,
+    NotStalled,
     QueueFull,
     IdempotencyConflict,
     AmbiguousCall,
@@ -104,6 +105,8 @@ pub enum ErrorCode {
 
     HookFailed,
     BudgetExhausted,
+    LoopDetected,
+    CrashLoop,
     InvalidOutput,
 
     /// A code that this build does not know.

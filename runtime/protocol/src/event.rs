@@ -138,6 +138,11 @@ payloads! {
     "tenuto.queue_held" => QueueHeld(Empty), Record;
     "tenuto.message_retracted" => MessageRetracted(MessageRef), Notice;
     "tenuto.run_ended" => RunEnded(RunEnded), Conversation;
+    "tenuto.run_retried" => RunRetried(RunRetried), Conversation;
+    "tenuto.retry_scheduled" => RetryScheduled(Box<RetryScheduled>), Record;
+    "tenuto.reply_discarded" => ReplyDiscarded(ReplyDiscarded), Record;
+    "tenuto.loop_noticed" => LoopNoticed(LoopNoticed), Conversation;
+    "tenuto.clock_stepped" => ClockStepped(ClockStepped), Record;
     "tenuto.interrupted" => Interrupted(Interrupted), Record;
     "tenuto.marker_consumed" => MarkerConsumed(Empty), Record;
     "tenuto.wait_started" => WaitStarted(WaitStarted), Record;

@@ -171,6 +171,9 @@ pub struct AssistantMessage {
     /// A stop cut the reply off, and this is the text that had been streamed.
     #[serde(default, skip_serializing_if = "is_false")]
     pub cut_short: bool,
+    /// It was written in the session that this one is a fork of.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub inherited: bool,
 }
 
 #[apply(object)]
@@ -335,6 +338,64 @@ impl RunEnded {
     pub fn new(message_id: MessageId, outcome: Outcome) -> Self {
         Self { message_id, outcome, final_text_seq: None, error: None, refusal: None, inherited: false }
     }
+}
+
+/// A run has started that goes on from a failed one.
+#[apply(object)]
+pub struct RunRetried {
+    pub message_id: MessageId,
+    pub failed_message_id: MessageId,
+    pub idempotency_key: Option<String>,
+}
+
+/// A model call failed, and the turn will make another.
+#[apply(object)]
+pub struct RetryScheduled {
+    /// With a sub-agent's turn: the call of `task` that started the sub-agent.
+    pub call_id: Option<CallId>,
+    pub error: Fault,
+    #[serde(flatten)]
+    pub next: NextTry,
+}
+
+/// A turn tries its own model and then each fallback, which makes one round, and waits between rounds.
+#[apply(object)]
+#[derive(Default)]
+pub struct NextTry {
+    /// Absent if it is made at once.
+    pub at: Option<Timestamp>,
+    /// Absent for the agent's own model.
+    pub fallback_model: Option<String>,
+    /// How many fallbacks this round has come to.
+    pub fallbacks: usize,
+    /// How many rounds have failed.
+    pub rounds: u32,
+    /// The sum of the waits between them.
+    pub waited_ms: u64,
+    /// The shortest wait that a busy model has asked for in this round.
+    pub asked_ms: Option<u64>,
+}
+
+/// A model's reply was of no use, and is not stored. It is billed all the same.
+#[apply(object)]
+pub struct ReplyDiscarded {
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+}
+
+/// A model keeps repeating the same calls with the same results, and is told so.
+#[apply(object)]
+pub struct LoopNoticed {
+    /// With a sub-agent: the call of `task` that started it.
+    pub call_id: Option<CallId>,
+    pub notice: String,
+}
+
+/// The wall clock has jumped, or the machine has slept, during a run that has a budget of time.
+#[apply(object)]
+pub struct ClockStepped {
+    /// What the clock would show at this event if it had not.
+    pub from: Timestamp,
 }
 
 /// The reply was empty, or did not fit the message's `responseFormat`, and the model is asked again.

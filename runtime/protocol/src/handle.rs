@@ -16,6 +16,7 @@ impl Handle {
         match payload {
             Payload::MessageQueued(it) => it.message.idempotency_key.clone().map(Self::Key),
             Payload::UserMessage(it) if it.delivery == Delivery::Idle => it.idempotency_key.clone().map(Self::Key),
+            Payload::RunRetried(it) => it.idempotency_key.clone().map(Self::Key),
             _ => payload.settlement().map(|it| Self::Request(it.request.clone())),
         }
     }

@@ -162,6 +162,8 @@ pub struct Answered {
     pub reason: Option<String>,
     pub decided_by: Option<Actor>,
     pub decided_at: Option<Timestamp>,
+    /// The answer is stored, but the run cannot go on.
+    pub stall: Option<Stall>,
 }
 
 #[apply(object)]
@@ -197,6 +199,8 @@ pub struct WatchEntry {
     pub outcome: Option<Outcome>,
     pub final_text: Option<String>,
     pub error: Option<Fault>,
+    /// With `run_stalled`.
+    pub stall: Option<Stall>,
 }
 
 #[apply(words)]
@@ -204,4 +208,5 @@ pub enum WatchKind {
     RequestOpened,
     RequestSettled,
     RunEnded,
+    RunStalled,
 }

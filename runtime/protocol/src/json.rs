@@ -114,6 +114,11 @@ pub fn fraction<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64
     number.as_f64().map(Some).ok_or_else(|| serde::de::Error::custom("the number is too large"))
 }
 
+/// As [`fraction`], for a field that must be there.
+pub fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    fraction(deserializer)?.ok_or_else(|| serde::de::Error::custom("a number is needed here"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -51,11 +51,13 @@ mod questions;
 mod redaction;
 mod schema;
 mod seats;
+mod stalls;
 mod status;
 mod threads;
 mod timestamp;
 mod tool;
 mod trace;
+mod usage;
 
 pub use access::*;
 pub use agents::*;
@@ -81,11 +83,13 @@ pub use questions::*;
 pub use redaction::*;
 pub use schema::*;
 pub use seats::*;
+pub use stalls::*;
 pub use status::*;
 pub use threads::*;
 pub use timestamp::*;
 pub use tool::*;
 pub use trace::*;
+pub use usage::*;
 
 use macro_rules_attribute::apply;
 

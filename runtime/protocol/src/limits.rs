@@ -78,3 +78,16 @@ pub const SCHEMA_CHECK: Duration = Duration::from_secs(5);
 /// In one request, or one call's arguments. Parsed, an object takes a hundred times the memory of its text.
 pub const JSON_CONTAINERS: usize = 30_000;
 pub const JSON_VALUES: usize = 200_000;
+/// Turns in a row that only repeat recent calls, unless the budget says otherwise. The model is told halfway.
+pub const REPEATS: u64 = 20;
+/// How often one step of a run may be cut off by the death of its runtime.
+pub const CRASHES: u64 = 3;
+/// As [`CRASHES`], where another session's step may as well have been the cause.
+pub const CRASHES_IN_COMPANY: u64 = 10;
+pub const FALLBACK_MODELS: usize = 10;
+pub const RETRY_FOR: Duration = Duration::from_secs(2 * 60);
+pub const RETRY_FOR_DETACHED: Duration = Duration::from_secs(60 * 60);
+/// After a host has taken up a stalled session, this is how long a lost call's own host has to come back with the result.
+pub const LOST_HOST_GRACE: Duration = Duration::from_secs(5);
+/// In dollars for a million tokens.
+pub const PRICE: f64 = 1_000_000.0;

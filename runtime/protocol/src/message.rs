@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     Attached, Attachment, CallId, EventId, EventJson, Fault, Headers, MessageId, OpenRequest, ResponseFormat,
-    SessionId, apply,
+    SessionId, Stall, apply,
 };
 
 #[apply(object)]
@@ -104,6 +104,13 @@ pub struct Sent {
 }
 
 #[apply(object)]
+pub struct RetryParams {
+    pub session_id: SessionId,
+    /// A second retry with the same key adds nothing, and returns the first one's id.
+    pub idempotency_key: Option<String>,
+}
+
+#[apply(object)]
 pub struct SentAndEnded {
     pub message_id: MessageId,
     pub aborted: bool,
@@ -130,7 +137,7 @@ pub struct RunWaitParams {
     pub message_id: MessageId,
     /// No limit if absent.
     pub timeout_ms: Option<u64>,
-    /// Wait on through requests that need a person, and never report `waiting`.
+    /// Wait on through stalls and requests that need a person, and never report `waiting`.
     pub until_ended: Option<bool>,
 }
 
@@ -142,6 +149,8 @@ pub struct RunReport {
     pub refusal: Option<Refusal>,
     /// What the run waits on, if it has not ended.
     pub requests: Vec<OpenRequest>,
+    /// Present if the run needs no person and cannot go on.
+    pub stall: Option<Stall>,
 }
 
 /// The call whose rejection ended a run. The run's outcome is `completed`, but its task is not done.

@@ -244,7 +244,13 @@ methods! {
     ListRequests = "tenuto.requests.list" (ListRequestsParams) -> RequestPage, Viewer, Read;
     /// Answers any open request, whether or not its session is loaded.
     AnswerRequest = "tenuto.requests.answer" (AnswerParams) -> Answered, Collaborator, Answer;
-    /// Reads the feed of requests opened and settled and runs ended, and waits while it has nothing new.
+    /// Lists the runs that need no person and cannot go on, in pages.
+    ListStalls = "tenuto.stalls.list" (ListStallsParams) -> StallPage, Viewer, Read;
+    /// Starts a run that goes on from the session's last one, which failed, with no new prompt.
+    Retry = "tenuto.retry" (RetryParams) -> Sent, Collaborator, Keyed;
+    /// Sums the tokens and the cost of model calls.
+    GetUsage = "tenuto.usage" (UsageParams) -> UsageReport, Viewer, Read;
+    /// Reads the feed of requests opened and settled and runs stalled and ended, and waits while it has nothing new.
     Watch = "tenuto.watch" (WatchParams) -> WatchPage, Viewer, Read;
     /// Lists sessions in pages, the newest first, by label and state.
     PageSessions = "tenuto.sessions.list" (PageSessionsParams) -> SessionList, Viewer, Read;

@@ -33,6 +33,8 @@ pub struct SessionOptions {
     pub client_name: Option<String>,
     /// On resume: keep open requests answerable and carry the run on.
     pub continue_pending_work: Option<bool>,
+    /// On resume: refuse with `not_stalled` unless the session has stalled, and otherwise carry its work on.
+    pub if_stalled: Option<bool>,
     /// Takes this seat. The session then runs detached, and gets the seats' tools.
     pub seat: Option<Address>,
     #[serde(flatten)]
@@ -73,6 +75,12 @@ pub struct Settings {
     pub sandbox: Option<Sandbox>,
     /// For each run.
     pub budget: Option<Budget>,
+    /// They hold beside those of `tenuto.toml`.
+    pub prices: Option<Prices>,
+    /// For how long a turn waits out rate limits and overloads. Two minutes if absent, and an hour if it is `detached`.
+    pub retry_for_ms: Option<u64>,
+    /// They are tried in order when a turn's model is busy or down.
+    pub fallback_models: Option<Vec<String>>,
     pub custom_agents: Option<Vec<CustomAgent>>,
     /// The custom agent whose role the session takes.
     pub agent: Option<String>,
@@ -181,6 +189,15 @@ pub struct Setup {
     /// A client has approved every call in advance. A cold resume withdraws that.
     #[serde(default, skip_serializing_if = "is_false")]
     pub approve_all: bool,
+    /// The operator's budget, as it was at the last model call.
+    pub ceiling: Option<Budget>,
+}
+
+impl Setup {
+    /// The bounds that hold for each run.
+    pub fn budget(&self) -> Budget {
+        self.settings.budget.unwrap_or_default().within(self.ceiling.unwrap_or_default())
+    }
 }
 
 /// Says which model endpoint is meant, and holds no credential.

@@ -36,6 +36,25 @@ pub struct Budget {
     pub max_tokens: Option<u64>,
     /// Time spent waiting for a person, or parked, does not count.
     pub max_duration_ms: Option<u64>,
+    /// In US dollars. The run's models must have prices.
+    #[serde(default, deserialize_with = "crate::json::fraction")]
+    pub max_cost_usd: Option<f64>,
+    /// Turns in a row that only repeat recent calls, with the same results. 20 if absent.
+    pub max_repeats: Option<u64>,
+}
+
+impl Budget {
+    /// Has the lower of each bound that either has.
+    pub fn within(self, limit: Self) -> Self {
+        let least = |own: Option<u64>, limit: Option<u64>| own.into_iter().chain(limit).min();
+        Self {
+            max_turns: least(self.max_turns, limit.max_turns),
+            max_tokens: least(self.max_tokens, limit.max_tokens),
+            max_duration_ms: least(self.max_duration_ms, limit.max_duration_ms),
+            max_cost_usd: self.max_cost_usd.into_iter().chain(limit.max_cost_usd).reduce(f64::min),
+            max_repeats: least(self.max_repeats, limit.max_repeats),
+        }
+    }
 }
 
 /// What a call would touch.

@@ -44,6 +44,7 @@ pub struct Wait {
 
 #[apply(words)]
 pub enum WaitKind {
+    /// A model call. With a `deadline`, the provider was busy, and the call is made again at that time.
     Model,
     /// The next model call, which a resume will start.
     Resume,

@@ -1,6 +1,6 @@
 //! A thread is an ordinary session that runs detached, so that nobody has to stay connected to it.
 
-use crate::{Labels, MessageId, SessionId, Status, Timestamp, ToolSpec, apply, limits};
+use crate::{Budget, Labels, MessageId, SessionId, Status, Timestamp, ToolSpec, apply, limits};
 
 #[apply(object)]
 #[derive(Default)]
@@ -22,6 +22,12 @@ pub struct CreateThreadParams {
     pub labels: Option<Labels>,
     /// A permission request that is still open after this long is denied.
     pub permission_timeout_ms: Option<u64>,
+    /// For each run.
+    pub budget: Option<Budget>,
+    /// For how long a turn waits out rate limits and overloads. An hour if absent.
+    pub retry_for_ms: Option<u64>,
+    /// They are tried in order when a turn's model is busy or down.
+    pub fallback_models: Option<Vec<String>>,
     /// A repeat with the same key adds nothing, and returns the first thread.
     pub idempotency_key: Option<String>,
     /// W3C Trace Context, which the first run's spans continue. A faulty one is ignored.

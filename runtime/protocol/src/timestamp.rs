@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -9,6 +10,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct Timestamp(u64);
 
 impl Timestamp {
+    /// For a param that a client has written, and the runtime has not.
+    pub(crate) fn deserialize_given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+        Option::<String>::deserialize(deserializer)?.map(|text| text.parse().map_err(de::Error::custom)).transpose()
+    }
+
     /// The end of the year 9999, the last instant that RFC 3339 can write.
     const LAST: u64 = 253_402_300_799_999;
 
@@ -31,6 +37,20 @@ impl Timestamp {
     /// Zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
+    }
+}
+
+/// Reads an instant as a person or an application writes one: with any offset, or as a day, which starts in UTC.
+impl FromStr for Timestamp {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_day = text.len() == "2026-01-31".len();
+        let whole = if is_day { format!("{text}T00:00:00Z") } else { text.into() };
+        match whole.parse::<jiff::Timestamp>() {
+            Ok(instant) => Ok(Self::from_millis(instant.as_millisecond().try_into().unwrap_or(0))),
+            Err(_) => Err("give a day such as 2026-01-31, or an instant with its offset such as 2026-01-31T09:00:00Z"),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use tenuto_protocol::{
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use crate::methods::messages::send_here;
+use crate::methods::messages::{retry_here, send_here};
 use crate::sessions::{Live, Needs, bug};
 use crate::{Runtime, relay};
 
@@ -21,6 +21,9 @@ use crate::{Runtime, relay};
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Command {
     Send(Box<Message>),
+    Retry {
+        idempotency_key: Option<String>,
+    },
     Answer {
         request: RequestId,
         answer: Box<Answer>,
@@ -76,11 +79,19 @@ impl Command {
     pub fn is_safe_to_repeat(&self) -> bool {
         match self {
             Self::Compact { .. } | Self::HandOff => false,
-            Self::Send(_) | Self::Answer { .. } | Self::Delete => true,
+            Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Delete => true,
             Self::Cancel { .. } | Self::Interrupt { .. } | Self::Abort { .. } | Self::Suspend { .. } | Self::Park => {
                 true
             }
             Self::Recharter { .. } | Self::Unseat { .. } | Self::Limit(_) => true,
+        }
+    }
+
+    fn idempotency_key_mut(&mut self) -> Option<&mut Option<String>> {
+        match self {
+            Self::Send(message) => Some(&mut message.idempotency_key),
+            Self::Retry { idempotency_key } => Some(idempotency_key),
+            _ => None,
         }
     }
 
@@ -96,6 +107,9 @@ impl Command {
         match self {
             Self::Send(message) => {
                 send_here(runtime, SendParams::new(id.clone(), *message)).map(|sent| sent.map(Reply::Sent)).boxed()
+            }
+            Self::Retry { idempotency_key } => {
+                retry_here(runtime, id, idempotency_key).map(|sent| sent.map(Reply::Sent)).boxed()
             }
             Self::Answer { request, answer, by } => answer_here(runtime, id, request, *answer, by),
             Self::Compact { instructions } => compact_here(runtime, id, instructions),
@@ -135,7 +149,9 @@ impl Command {
             }
             Self::Unseat { by, .. } => live.engine.leave_seat(&by),
             Self::Limit(limits) => live.hold_to(&limits),
-            Self::Send(_) | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => return Err(bug()),
+            Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => {
+                return Err(bug());
+            }
         }
         Ok(true)
     }
@@ -179,10 +195,10 @@ async fn relay_until_done(runtime: &Arc<Runtime>, id: &SessionId, mut command: C
     let deadline = Instant::now() + limits::OWNER_VERDICT + runtime.store.lease();
     // The owner may store a message, and die before it can say so.
     let mut has_own_key = false;
-    if let Command::Send(message) = &mut command
-        && message.idempotency_key.is_none()
+    if let Some(key) = command.idempotency_key_mut()
+        && key.is_none()
     {
-        message.idempotency_key = Some(Uuid::new_v4().to_string());
+        *key = Some(Uuid::new_v4().to_string());
         has_own_key = true;
     }
     let reply = loop {
@@ -203,7 +219,7 @@ async fn relay_until_done(runtime: &Arc<Runtime>, id: &SessionId, mut command: C
     // A repeat finds done what the first try did. To the caller, that is no repeat.
     Ok(match (command, reply) {
         (Command::Delete, _) => Reply::success(true),
-        (Command::Send(_), Reply::Sent(sent)) if has_own_key => Reply::Sent(Sent { already_present: false, ..sent }),
+        (_, Reply::Sent(sent)) if has_own_key => Reply::Sent(Sent { already_present: false, ..sent }),
         (Command::Answer { by, .. }, Reply::Done(late))
             if late.decided_by.as_ref() == Some(&by) && late.decided_at >= Some(started) =>
         {

@@ -4,6 +4,7 @@ mod document;
 mod endpoints;
 mod policy;
 mod provider;
+mod spending;
 mod store;
 mod tenants;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod workspaces;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tenuto_engine::Terms;
 use tenuto_model::Endpoint;
 use tenuto_protocol::{Error, Result};
 
@@ -46,6 +48,7 @@ pub struct Config {
     tokens: Result<Arc<[Token]>>,
     pub(crate) workspaces: Workspaces,
     pub(crate) policy: Policy,
+    pub(crate) terms: Terms,
     pub read_only: bool,
     /// The names by which HTTP clients may reach this machine, besides its own address.
     pub hosts: Vec<String>,
@@ -67,6 +70,8 @@ const FILE: Shape = Shape::Table(&[
     ("store", store::SHAPE),
     ("permissions", policy::PERMISSIONS),
     ("sandbox", policy::SANDBOX),
+    ("budget", spending::BUDGET),
+    ("prices", Shape::Named(&spending::PRICE)),
     ("read_only", Shape::Flag),
     ("hosts", Shape::Texts),
 ]);
@@ -112,6 +117,7 @@ impl Config {
         let tenants = tenants::read(&document)?;
         Ok(Self {
             tenant: tenants[0].clone(),
+            terms: Terms { budget: tenants[0].budget, prices: spending::read_prices(&document)? },
             tenants: tenants.into(),
             store,
             file: path.map(|path| std::path::absolute(&path).unwrap_or(path)),
@@ -130,6 +136,7 @@ impl Config {
         self.tenants.iter().map(|tenant| Self {
             workspaces: self.workspaces.of(tenant),
             policy: self.policy.of(tenant),
+            terms: Terms { budget: tenant.budget, ..self.terms.clone() },
             tenant: tenant.clone(),
             ..self.clone()
         })

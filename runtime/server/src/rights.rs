@@ -22,6 +22,8 @@ pub(crate) fn within(own: &Settings, limit: &Settings) -> Settings {
         detached: own.detached,
         infinite_sessions: own.infinite_sessions,
         handoff: own.handoff,
+        retry_for_ms: own.retry_for_ms,
+        fallback_models: own.fallback_models,
         // Whoever may answer a request can do so by either route.
         permissions: own.permissions,
         permission_timeout_ms: own.permission_timeout_ms,
@@ -41,6 +43,12 @@ pub(crate) fn within(own: &Settings, limit: &Settings) -> Settings {
         permission_rules: rules(own.permission_rules, &limit.permission_rules),
         sandbox: sandbox(own.sandbox, &limit.sandbox),
         budget: budget(own.budget, limit.budget),
+        // A lower price would stretch a budget in dollars.
+        prices: if limit.budget.is_some_and(|it| it.max_cost_usd.is_some()) {
+            limit.prices.clone()
+        } else {
+            own.prices
+        },
         agent: if agents_matter { limit.agent.clone() } else { own.agent },
         custom_agents: if agents_matter { limit.custom_agents.clone() } else { own.custom_agents },
         enable_config_discovery: stricter(false, own.enable_config_discovery, limit.enable_config_discovery),
@@ -147,10 +155,5 @@ fn sandbox(own: Option<Sandbox>, limit: &Option<Sandbox>) -> Option<Sandbox> {
 
 fn budget(own: Option<Budget>, limit: Option<Budget>) -> Option<Budget> {
     let (Some(own), Some(limit)) = (own, limit) else { return own.or(limit) };
-    let least = |own: Option<u64>, limit: Option<u64>| own.into_iter().chain(limit).min();
-    Some(Budget {
-        max_turns: least(own.max_turns, limit.max_turns),
-        max_tokens: least(own.max_tokens, limit.max_tokens),
-        max_duration_ms: least(own.max_duration_ms, limit.max_duration_ms),
-    })
+    Some(own.within(limit))
 }

@@ -18,7 +18,7 @@ use crate::access;
 use crate::connection::Connection;
 use crate::methods::{
     agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, reports, seats,
-    settings, stops, threads, unconfined,
+    settings, stops, threads, unconfined, usage,
 };
 
 pub(crate) struct Routes {
@@ -71,6 +71,9 @@ impl Routes {
             .route::<AnswerPermission, _>(inbox::answer_permission)
             .route::<AnswerRequest, _>(inbox::answer)
             .route::<ListRequests, _>(inbox::list)
+            .route::<ListStalls, _>(inbox::list_stalls)
+            .route::<Retry, _>(messages::retry)
+            .route::<GetUsage, _>(usage::report)
             .route::<Watch, _>(inbox::watch)
             .route::<ListPermissions, _>(reports::pending_permissions)
             .route::<GetStatus, _>(reports::status)

@@ -61,6 +61,13 @@ pub enum Unattended {
     Always,
 }
 
+impl Options {
+    /// Whether the work that any runtime on the store leaves unfinished is safe with this one.
+    pub(crate) fn carries_work_on(&self) -> bool {
+        self.unattended == Unattended::Always && self.config.default_endpoint().is_ok()
+    }
+}
+
 impl Runtime {
     pub fn start(options: Options, store: Store, connections: Connections) -> Arc<Self> {
         let (quotas, whole_reads) = (Quotas::of(&options.config.tenant), Semaphore::new(WHOLE_READS));

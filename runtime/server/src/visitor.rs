@@ -45,8 +45,10 @@ impl Visitor {
     }
 
     /// The whole process's metrics, in Prometheus's text format.
-    pub fn metrics(&self) -> Result<String> {
-        self.0.runtime().tenant().check_is_operator("Reading the metrics").map(|()| metrics::render())
+    pub async fn metrics(&self) -> Result<String> {
+        let runtime = self.0.runtime();
+        runtime.tenant().check_is_operator("Reading the metrics")?;
+        Ok(metrics::render(&runtime.store).await)
     }
 
     /// Tells when any session has changed.

@@ -5,16 +5,20 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tenuto_protocol::{ErrorCode, Result, SessionId, Timestamp};
+use tokio::time::Instant;
 
+use crate::Runtime;
 use crate::sessions::{Live, Needs};
-use crate::{Runtime, Unattended};
 
 /// Another runtime may park a session or die, and the clock may jump, without a word to this one.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// Sessions that may have taken a runtime down are woken this far apart, so that the next crash shows which one did.
+const BETWEEN_SUSPECTS: Duration = Duration::from_millis(250);
 
 pub(crate) async fn keep(runtime: Arc<Runtime>) {
+    let mut next_suspect = Instant::now();
     loop {
-        let pause = wake_all(&runtime).await.unwrap_or_else(|error| {
+        let pause = wake_all(&runtime, &mut next_suspect).await.unwrap_or_else(|error| {
             tracing::debug!("cannot look for sessions to wake: {error}");
             LOOK_AGAIN
         });
@@ -22,19 +26,38 @@ pub(crate) async fn keep(runtime: Arc<Runtime>) {
     }
 }
 
+/// Loads the sessions that an upgrade of the store has made due at once, which stores whether they have stalled.
+pub(crate) async fn catch_up(runtime: &Arc<Runtime>) -> Result<()> {
+    while !runtime.is_read_only() {
+        let deadlines = runtime.store.deadlines().await?;
+        let due = deadlines.iter().filter(|(_, deadline)| *deadline == Timestamp::default()).map(|(id, _)| id);
+        if !wake(runtime, due, |_| {}).await {
+            break;
+        }
+    }
+    Ok(())
+}
+
 /// Returns the time until there is more to do.
-async fn wake_all(runtime: &Arc<Runtime>) -> Result<Duration> {
+async fn wake_all(runtime: &Arc<Runtime>, next_suspect: &mut Instant) -> Result<Duration> {
     let deadlines = runtime.store.deadlines().await?;
     let now = Timestamp::now();
+    let next = deadlines.iter().find(|(_, deadline)| *deadline > now).map(|(_, next)| next.since(now));
+    let mut pause = next.unwrap_or(LOOK_AGAIN);
     let overdue = deadlines.iter().filter(|(_, deadline)| *deadline <= now).map(|(id, _)| id);
-    // Loading is enough for these, since the engine looks at the time first.
-    let mut has_woken = wake(runtime, overdue, |_| {}).await;
-    if runtime.options.unattended == Unattended::Always && runtime.options.config.default_endpoint().is_ok() {
+    let mut has_woken = wake(runtime, overdue, Live::go_on).await;
+    if runtime.options.carries_work_on() {
         let unfinished = runtime.store.unfinished().await?;
         has_woken |= wake(runtime, unfinished.iter().filter(|id| !runtime.quotas.is_waiting(id)), Live::go_on).await;
+        if let Some(suspect) = runtime.store.suspect().await? {
+            if *next_suspect <= Instant::now() {
+                wake(runtime, std::iter::once(&suspect), Live::go_on).await;
+                *next_suspect = Instant::now() + BETWEEN_SUSPECTS;
+            }
+            pause = pause.min(BETWEEN_SUSPECTS);
+        }
     }
-    let next = deadlines.iter().find(|(_, deadline)| *deadline > now).map(|(_, next)| next.since(now));
-    Ok(if has_woken { Duration::ZERO } else { next.unwrap_or(LOOK_AGAIN) })
+    Ok(if has_woken { Duration::ZERO } else { pause })
 }
 
 /// Returns whether any session woke.

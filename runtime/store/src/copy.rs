@@ -10,6 +10,7 @@ use crate::location::Target;
 use crate::postgres::{self, LONG_PATIENCE, Lease, Transaction};
 use crate::sql::{Cell, Param, Row, Sql, ToParam};
 use crate::sqlite::{self, Database};
+use crate::tables::Tables;
 
 pub struct Progress {
     pub is_verifying: bool,
@@ -35,11 +36,11 @@ struct Table {
 const TABLES: &[Table] = &[
     Table { name: "sessions", key: &["#key"], rest: &[
         "tenant", "id", "state", "#last_seq", "#touched", "#started", "#modified", "#deadline", "#detached", "#has_work",
-        "#goes_on", "name", "summary", "cwd", "labels",
+        "#goes_on", "#crashes", "#crashed_alone", "stall_if_cut_off", "name", "summary", "cwd", "labels",
     ] },
     Table { name: "events", key: &["#session", "#seq"], rest: &["kind", "message", "handle", "json"] },
     Table { name: "labels", key: &["tenant", "name", "value", "#session"], rest: &[] },
-    Table { name: "feed", key: &["tenant", "#position"], rest: &["#session", "#seq"] },
+    Table { name: "feed", key: &["tenant", "#position"], rest: &["#session", "#seq", "#stalled", "cause"] },
     Table { name: "feed_ends", key: &["tenant"], rest: &["#position"] },
     Table { name: "checkpoints", key: &["#session"], rest: &["state"] },
     Table { name: "seats", key: &["#session"], rest: &["tenant", "workspace", "label", "#is_held", "#seated", "charter"] },
@@ -48,8 +49,14 @@ const TABLES: &[Table] = &[
     ] },
     Table { name: "requests", key: &["#position"], rest: &["tenant", "#session", "#seq", "id"] },
     Table { name: "calls", key: &["#session", "id", "name"], rest: &["tenant"] },
+    Table { name: "stalls", key: &["#position"], rest: &["tenant", "#session", "#since", "#goes_on", "cause"] },
+    Table { name: "bills", key: &["#session", "#seq"], rest: &[
+        "#ended", "#input", "#output", "#cache_read", "#cache_write", "#reasoning", "#nanodollars", "model",
+    ] },
+    Table { name: "unbilled", key: &["#session"], rest: &["#below", "tenant"] },
 ];
-const COUNTERS: [(&str, &str); 3] = [("sessions", "key"), ("mail", "position"), ("requests", "position")];
+const COUNTERS: [(&str, &str); 4] =
+    [("sessions", "key"), ("mail", "position"), ("requests", "position"), ("stalls", "position")];
 
 /// It blocks. The source is not changed, and the target only if all goes well.
 pub fn copy(from: &Location, to: &Location, mut report: impl FnMut(Progress)) -> Result<Copied> {
@@ -106,12 +113,13 @@ pub fn copy(from: &Location, to: &Location, mut report: impl FnMut(Progress)) ->
 }
 
 fn finish(target: &Transaction) -> Attempt<()> {
-    target.execute("UPDATE sessions SET state = 'parked' WHERE state != 'parked'", &[])?;
     for (table, column) in COUNTERS {
         let counter = format!("pg_get_serial_sequence('{table}', '{column}')");
         target
             .execute(&format!("SELECT setval({counter}, coalesce(max({column}), 0) + 1, false) FROM {table}"), &[])?;
     }
+    Tables { sql: target, tenant: "" }.stall_where("s.state != ?1", &[&"parked"])?;
+    target.execute("UPDATE sessions SET state = 'parked' WHERE state != 'parked'", &[])?;
     TABLES.iter().try_for_each(|table| target.execute(&format!("ANALYZE {}", table.name), &[]))?;
     target.commit()
 }

@@ -1,6 +1,6 @@
 //! What the indexes take from an event, whatever the database.
 
-use tenuto_protocol::{Event, MessageId, OpenRequest, Payload, SessionId, WatchEntry, WatchKind};
+use tenuto_protocol::{Event, MessageId, OpenRequest, Payload, SessionId, Stall, Timestamp, WatchEntry, WatchKind};
 
 use uuid::Uuid;
 
@@ -22,9 +22,19 @@ pub(crate) fn message_of(payload: &Payload) -> Option<&MessageId> {
     match payload {
         Payload::MessageQueued(queued) => Some(&queued.message_id),
         Payload::UserMessage(message) => Some(&message.message_id),
+        Payload::RunRetried(retried) => Some(&retried.message_id),
         Payload::RunEnded(ended) => Some(&ended.message_id),
         _ => None,
     }
+}
+
+/// Whether the event shows that a step of the session has been got through, so that earlier crashes are forgiven.
+pub(crate) fn is_progress(payload: &Payload) -> bool {
+    payload.bill().is_some()
+        || matches!(
+            payload,
+            Payload::ToolComplete(_) | Payload::RunEnded(_) | Payload::RetryScheduled(_) | Payload::HandoffCancelled(_)
+        )
 }
 
 pub(crate) fn summary(prompt: &str) -> String {
@@ -39,13 +49,12 @@ pub(crate) fn indexable(name: &str) -> String {
     }
 }
 
-/// `run_end` is given for an event that ended a run.
-pub(crate) fn watch_entry(position: u64, session: SessionId, event: Event, run_end: Option<RunEnd>) -> WatchEntry {
-    let settled = WatchEntry {
-        kind: WatchKind::RequestSettled,
+fn bare_entry(kind: WatchKind, position: u64, session_id: SessionId, timestamp: Timestamp) -> WatchEntry {
+    WatchEntry {
+        kind,
         cursor: position.to_string(),
-        session_id: session.clone(),
-        timestamp: event.timestamp,
+        session_id,
+        timestamp,
         request_id: None,
         request: None,
         decided_by: None,
@@ -53,7 +62,18 @@ pub(crate) fn watch_entry(position: u64, session: SessionId, event: Event, run_e
         outcome: None,
         final_text: None,
         error: None,
-    };
+        stall: None,
+    }
+}
+
+pub(crate) fn stall_entry(position: u64, stall: Stall) -> WatchEntry {
+    let entry = bare_entry(WatchKind::RunStalled, position, stall.session_id.clone(), stall.since);
+    WatchEntry { message_id: stall.cause.message_id.clone(), stall: Some(stall), ..entry }
+}
+
+/// `run_end` is given for an event that ended a run.
+pub(crate) fn watch_entry(position: u64, session: SessionId, event: Event, run_end: Option<RunEnd>) -> WatchEntry {
+    let settled = bare_entry(WatchKind::RequestSettled, position, session.clone(), event.timestamp);
     if let Some(it) = event.payload.settlement() {
         return WatchEntry { request_id: Some(it.request.clone()), decided_by: it.by.cloned(), ..settled };
     }

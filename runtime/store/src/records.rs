@@ -2,15 +2,28 @@
 
 use std::sync::Arc;
 
-use tenuto_protocol::{Address, Event, EventJson, Fault, Outcome, SessionId, SessionMetadata, SessionState, Timestamp};
+use tenuto_engine::Outlook;
+use tenuto_protocol::{
+    Address, Event, EventJson, Fault, Labels, Outcome, SessionId, SessionMetadata, SessionState, Timestamp,
+};
 
 /// A session's row. With it, a commit need ask the database nothing before it writes.
 #[derive(Clone, Copy)]
 pub struct SessionKey(pub(crate) i64);
 
 pub enum Claim {
-    Granted { key: SessionKey, started: Timestamp, goes_on: bool },
+    Granted(Granted),
     InUse,
+}
+
+pub struct Granted {
+    pub key: SessionKey,
+    pub started: Timestamp,
+    /// Its work was cut off or left to wait, and no stop has come since.
+    pub goes_on: bool,
+    pub has_stall: bool,
+    /// How many runtimes have died in its present step, if that is so many that the step must be given up.
+    pub crash_loop: Option<u64>,
 }
 
 /// What one transaction adds to one session.
@@ -22,19 +35,18 @@ pub struct Commit {
     pub after: u64,
     pub events: Vec<(Arc<Event>, EventJson)>,
     pub status: SessionStatus,
+    /// The store may have a stall of this session, which `status` then replaces. Most commits need not look.
+    pub had_stall: bool,
     /// Takes the place of the last one.
     pub checkpoint: Option<String>,
 }
 
 /// What the store should know of a session, and cannot tell from its events.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct SessionStatus {
     pub state: SessionState,
     pub keeps_claim: bool,
-    pub deadline: Option<Timestamp>,
-    pub has_work: bool,
-    /// If it is unloaded from here on, any server should wake it.
-    pub goes_on: bool,
+    pub outlook: Outlook,
 }
 
 pub struct SessionRecord {
@@ -62,6 +74,24 @@ pub struct LogQuery {
     /// From the newest to the oldest.
     pub backward: bool,
     pub kinds: Option<Vec<String>>,
+}
+
+pub struct UsageQuery {
+    pub session: Option<SessionId>,
+    pub labels: Labels,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub grouping: Grouping,
+    /// What the page before gave as its cursor.
+    pub cursor: Option<String>,
+    pub limit: usize,
+}
+
+pub enum Grouping {
+    Model,
+    Day,
+    EveryLabel,
+    Label(String),
 }
 
 pub enum RunRecord {

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use tenuto_protocol::{
     Address, Event, EventJson, Fault, Handle, Labels, Mail, MessageId, OpenRequest, SessionId, SessionMetadata,
-    SessionState, Timestamp, ToolCallId, WatchEntry,
+    SessionState, Stall, Timestamp, ToolCallId, UsageReport, WatchEntry,
 };
 use tokio::sync::{broadcast, oneshot};
 
@@ -31,7 +31,11 @@ impl Store {
     /// Makes this runtime the session's one writer, unless a live runtime is.
     pub async fn claim(&self, id: &SessionId) -> StoreResult<Claim> {
         let session = id.clone();
-        self.write(Operation::Claim(id), move |tables| tables.claim(&session)).await
+        let (claim, has_parked) = self.write(Operation::Claim(id), move |tables| tables.claim(&session)).await?;
+        if has_parked {
+            self.subscribers.publish(None, &News::Anything);
+        }
+        Ok(claim)
     }
 
     /// Fails with [`StoreError::Fenced`] if this runtime has lost its claim. A commit that is in doubt may be given again:
@@ -52,14 +56,21 @@ impl Store {
 
     /// Gives up a claim without a commit.
     pub async fn release(&self, id: &SessionId) -> StoreResult<()> {
-        let session = id.clone();
-        self.write(Operation::Release(id), move |tables| tables.release(&session, true)).await
+        self.let_go(id, true).await
     }
 
     /// As `release`, for a session that cannot be loaded. Nothing wakes it again, or it would be tried without end.
     pub async fn abandon(&self, id: &SessionId) -> StoreResult<()> {
+        self.let_go(id, false).await
+    }
+
+    async fn let_go(&self, id: &SessionId, may_wake: bool) -> StoreResult<()> {
         let session = id.clone();
-        self.write(Operation::Release(id), move |tables| tables.release(&session, false)).await
+        self.write(Operation::Release(id), move |tables| tables.release(&session, may_wake)).await?;
+        // It may have stalled, and no commit tells this runtime's own listeners of that.
+        self.subscribers.publish(Some(&self.tenant), &News::Feed);
+        self.subscribers.publish(Some(&self.tenant), &News::Session(id.clone()));
+        Ok(())
     }
 
     /// Erases a session. Returns whether it existed.
@@ -141,7 +152,30 @@ impl Store {
         self.query(move |tables| tables.sessions_with_call(&id)).await
     }
 
-    /// Requests opened and settled and runs ended, in the order of their commits.
+    /// The oldest first.
+    pub async fn stalls(&self, labels: Labels, page: Page) -> StoreResult<Paged<Stall>> {
+        self.park_orphans().await?;
+        self.query(move |tables| tables.stalls(&labels, page)).await
+    }
+
+    pub async fn stall_of(&self, id: &SessionId) -> StoreResult<Option<Stall>> {
+        let id = id.clone();
+        self.query(move |tables| tables.stall_of(&id)).await
+    }
+
+    /// How many runs of all tenants have this need, which is given as its word on the wire.
+    pub async fn count_stalls(&self, need: &'static str) -> StoreResult<u64> {
+        self.query(move |tables| tables.count_stalls(need)).await
+    }
+
+    pub async fn usage(&self, query: UsageQuery) -> StoreResult<UsageReport> {
+        while self.query(|tables| tables.has_unbilled_logs()).await? {
+            self.write(Operation::Write, |tables| tables.bill_old_logs()).await?;
+        }
+        self.query(move |tables| tables.usage(&query)).await
+    }
+
+    /// Requests opened and settled and runs stalled and ended, in the order of their commits.
     pub async fn feed(&self, page: Page) -> StoreResult<Vec<WatchEntry>> {
         self.query(move |tables| tables.feed(page)).await
     }
@@ -160,6 +194,11 @@ impl Store {
     pub async fn unfinished(&self) -> StoreResult<Vec<SessionId>> {
         self.park_orphans().await?;
         self.find_if_present(|tables| tables.unfinished()).await
+    }
+
+    /// One more such session, which `unfinished` leaves out because its step may be what takes runtimes down.
+    pub async fn suspect(&self) -> StoreResult<Option<SessionId>> {
+        Ok(self.find_if_present(|tables| tables.suspect()).await?.pop())
     }
 }
 
@@ -339,15 +378,13 @@ impl Store {
         if !self.lease().is_zero() {
             return Ok(());
         }
-        match self.find_if_present(|tables| tables.dead_owners()).await? {
-            dead if dead.is_empty() => Ok(()),
-            dead => {
-                self.write(Operation::Write, move |tables| {
-                    dead.iter().try_for_each(|owner| tables.park_sessions_of(owner))
-                })
-                .await
-            }
+        let dead = self.find_if_present(|tables| tables.dead_owners()).await?;
+        if !dead.is_empty() {
+            let park = move |tables: &Tables| dead.iter().try_for_each(|owner| tables.park_sessions_of(owner));
+            self.write(Operation::Write, park).await?;
+            self.subscribers.publish(None, &News::Anything);
         }
+        Ok(())
     }
 }
 

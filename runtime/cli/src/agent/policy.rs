@@ -54,6 +54,8 @@ fn budget(flags: &PolicyFlags, stored: Budget) -> Option<Budget> {
         max_turns: flags.max_turns.or(stored.max_turns),
         max_tokens: flags.max_tokens.or(stored.max_tokens),
         max_duration_ms: flags.max_time_ms.or(stored.max_duration_ms),
+        max_cost_usd: flags.max_cost_usd.or(stored.max_cost_usd),
+        ..stored
     };
     (budget != stored).then_some(budget)
 }

@@ -85,6 +85,9 @@ pub struct PolicyFlags {
     /// End a run that has worked for this long, such as 90s, 10m or 2h
     #[arg(long = "max-time", value_name = "TIME", value_parser = milliseconds)]
     pub max_time_ms: Option<u64>,
+    /// End a run that has cost this many US dollars, by the prices in tenuto.toml
+    #[arg(long = "max-cost", value_name = "DOLLARS", value_parser = dollars)]
+    pub max_cost_usd: Option<f64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -113,6 +116,13 @@ pub enum OnAsk {
 
 fn count(text: &str) -> Result<u64, &'static str> {
     text.parse().ok().filter(|count| *count > 0).ok_or("give a whole number above 0")
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    match text.parse::<f64>() {
+        Ok(dollars) if dollars > 0.0 && dollars.is_finite() => Ok(dollars),
+        _ => Err("give a number above 0, such as 2.50"),
+    }
 }
 
 fn milliseconds(text: &str) -> Result<u64, &'static str> {

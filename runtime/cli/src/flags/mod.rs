@@ -2,6 +2,7 @@
 
 mod agent;
 mod records;
+mod reports;
 mod serving;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 pub use agent::{AgentFlags, Api, OnAsk, PolicyFlags, RunFlags};
 use clap::{Parser, Subcommand, ValueEnum};
 pub use records::{RequestsCommand, SeatsCommand, SessionsCommand, StoreCommand};
+pub use reports::{StallsFlags, UsageFlags};
 pub use serving::{CommonFlags, ServerFlags, SidecarFlags};
 
 use crate::help;
@@ -52,6 +54,12 @@ pub enum Command {
     /// List and answer the requests that sessions wait on
     #[command(subcommand, after_help = help::REQUESTS)]
     Requests(RequestsCommand),
+    /// List the runs that need no person and cannot go on
+    #[command(after_help = help::STALLS)]
+    Stalls(StallsFlags),
+    /// Sum the tokens and the cost of model calls
+    #[command(after_help = help::USAGE)]
+    Usage(UsageFlags),
     /// List seats, send them mail, and manage workers
     #[command(subcommand, after_help = help::SEATS)]
     Seats(SeatsCommand),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tenuto_protocol::events::BuiltinStarted;
-use tenuto_protocol::{CallId, CompactionTrigger, Delivery, HandoffReason, HookStart, Payload};
+use tenuto_protocol::{CallId, CompactionTrigger, Delivery, HandoffReason, HookStart, Payload, Setup};
 
 use super::Session;
 use crate::effects::{OpenQuery, Query, Question, Work};
@@ -120,6 +120,8 @@ impl Session {
                     self.call_model(AgentId::Own);
                 }
             }
+            Step::NoteCeiling => self.configure(Setup { ceiling: self.env.terms.budget, ..self.state.setup.clone() }),
+            Step::NoticeLoop(agent, turns) => self.notice_loop(&agent, turns),
             Step::CallModel(agent) => self.call_model(agent),
             Step::EndTurn(agent) => self.begin_next_turn(agent),
             Step::RefuseOutput(reason) => self.refuse_output(reason, false),

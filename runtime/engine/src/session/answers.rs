@@ -118,6 +118,7 @@ impl Session {
             reason: Some(settled.stopped.map_or("already_answered".into(), |code| code.to_string())),
             decided_by: settled.by.clone(),
             decided_at: Some(settled.at),
+            stall: None,
         }
     }
 

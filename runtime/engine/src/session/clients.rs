@@ -3,7 +3,7 @@
 use tenuto_protocol::events::{SessionResume, SessionStart};
 use tenuto_protocol::{
     Capabilities, ClientId, EndpointRef, Outcome, Payload, RUNTIME_VERSION, SessionContext, SessionStartSource,
-    Settings, Setup, UiCapabilities,
+    Settings, Setup, UiCapabilities, limits,
 };
 
 use super::Session;
@@ -87,6 +87,15 @@ impl Session {
         self.wake();
     }
 
+    /// Follows the resume of a host that takes up a stalled session. A call that another host lost, and that is not safe
+    /// to repeat, would keep the run waiting for ever, so it is given up unless its result comes soon.
+    pub fn give_up_lost_calls_soon(&mut self) {
+        if self.state.calls.iter().any(|call| self.is_host_lost(call)) {
+            let at = self.env.now.plus_millis(limits::LOST_HOST_GRACE.as_millis() as u64);
+            self.volatile_mut().lost_calls_end_at = Some(at);
+        }
+    }
+
     /// Takes back the clients that stayed attached while the session was unloaded for being idle.
     pub fn rejoin(&mut self, clients: Vec<Client>) {
         self.set_awake(!clients.is_empty());
@@ -100,6 +109,9 @@ impl Session {
         self.situation.env.clients.remove(index);
         self.announce_capabilities(could_elicit);
         self.abandon_cleanups(|host| host == client);
+        if self.env.clients.is_empty() {
+            self.volatile_mut().lost_calls_end_at = None;
+        }
         if !self.env.clients.is_empty() {
             self.configure(self.offered_setup());
         } else if self.state.setup.settings.detached != Some(true) {
@@ -137,11 +149,11 @@ impl Session {
             tools.retain(|tool| !client.offers(&tool.name));
             tools.extend_from_slice(&client.tools);
         }
-        let Setup { own_provider, approve_all, .. } = self.state.setup;
+        let Setup { own_provider, approve_all, ceiling, .. } = self.state.setup;
         let endpoint = self.state.setup.endpoint.clone();
         let has_approver = self.env.clients.iter().any(|client| client.answers_permissions);
         let has_respondent = self.env.clients.iter().any(|client| client.serves.questions);
-        Setup { settings, tools, has_approver, has_respondent, own_provider, endpoint, approve_all }
+        Setup { settings, tools, has_approver, has_respondent, own_provider, endpoint, approve_all, ceiling }
     }
 
     fn announce_capabilities(&mut self, could_elicit: bool) {

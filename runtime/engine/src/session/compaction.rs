@@ -1,7 +1,7 @@
 //! Putting a summary in place of the start of the context. The log keeps everything.
 
 use tenuto_protocol::{
-    CompactionComplete, CompactionStart, CompactionTrigger, Error, ErrorCode, Fault, Payload, Result, Usage,
+    CompactionComplete, CompactionStart, CompactionTrigger, Error, ErrorCode, Fault, Payload, Result,
 };
 
 use super::Session;
@@ -50,15 +50,11 @@ impl Session {
         true
     }
 
-    pub(super) fn finish_compaction(
-        &mut self,
-        summary: Summary,
-        covered: usize,
-        reply: Result<ModelReply, Fault>,
-        spent: Option<Usage>,
-    ) {
+    pub(super) fn finish_compaction(&mut self, summary: Summary, covered: usize, reply: Result<ModelReply, Fault>) {
         let context = &self.state.context;
-        let mut complete = CompactionComplete { compaction_tokens_used: spent, ..CompactionComplete::default() };
+        let mut complete = CompactionComplete::default();
+        complete.model = reply.as_ref().ok().map(|reply| reply.model.clone());
+        complete.compaction_tokens_used = reply.as_ref().ok().and_then(|reply| reply.usage);
         match reply {
             Ok(reply) if reply.is_cut_off => {
                 let cause = "The summary was cut off at the model's output limit, so the context is as it was.";
@@ -73,7 +69,7 @@ impl Session {
                 (complete.success, complete.messages_removed) = (true, removed);
                 complete.tokens_removed = (freed / BYTES_PER_TOKEN) as u64;
                 complete.summary_content = Some(text);
-                let mut usage = spent.unwrap_or_default();
+                let mut usage = reply.usage.unwrap_or_default();
                 let estimate = bytes(&context.history[..covered]).div_ceil(BYTES_PER_TOKEN) as u64;
                 usage.input_tokens = usage.input_tokens.filter(|tokens| *tokens > 0).or(Some(estimate));
                 complete.compaction_tokens_used = Some(usage);

@@ -5,8 +5,7 @@
 use serde::Deserialize;
 use tenuto_protocol::events::{RunEnded, SessionWarning};
 use tenuto_protocol::{
-    ContextCleared, Empty, ErrorCode, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload,
-    Usage, json,
+    ContextCleared, Empty, ErrorCode, Fault, Handoff, HandoffReason, HandoffStarted, MessageId, Outcome, Payload, json,
 };
 
 use super::Session;
@@ -39,7 +38,7 @@ impl Session {
         }
     }
 
-    pub(super) fn finish_handoff(&mut self, reply: Result<ModelReply, Fault>, spent: Option<Usage>) {
+    pub(super) fn finish_handoff(&mut self, reply: Result<ModelReply, Fault>) {
         let Some(HandoffStarted { reason, message_id }) = self.state.handoff.clone() else { return };
         let reply = match reply.and_then(whole) {
             Ok(reply) => reply,
@@ -58,7 +57,8 @@ impl Session {
             summary: note.map(|note| clip(&note, NOTE_CHARS)),
             reason,
             context_tokens: self.context_tokens(),
-            usage: spent,
+            model: Some(reply.model),
+            usage: reply.usage,
         }));
         let messages_cleared = self.state.context.history.len();
         self.record(Payload::ContextCleared(ContextCleared { messages_cleared, initial_message }));

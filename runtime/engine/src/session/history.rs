@@ -1,8 +1,9 @@
 //! Truncating a conversation, and taking over another session's.
 
-use tenuto_protocol::events::{RunEnded, UserMessage};
+use tenuto_protocol::events::{AssistantMessage, RunEnded, RunRetried, UserMessage};
 use tenuto_protocol::{
-    CallId, Error, ErrorCode, EventId, EventRole, Outcome, Payload, Result, Settings, Setup, SnapshotRewind, Truncated,
+    CallId, CompactionComplete, Error, ErrorCode, EventId, EventRole, Outcome, Payload, Result, Settings, Setup,
+    SnapshotRewind, Truncated,
 };
 
 use super::Session;
@@ -40,6 +41,14 @@ impl Session {
             let is_ours = |id: &CallId| self.state.calls.find(id).is_some();
             let payload = match payload {
                 Payload::UserMessage(it) => Payload::UserMessage(UserMessage { idempotency_key: None, ..it }),
+                Payload::RunRetried(it) => Payload::RunRetried(RunRetried { idempotency_key: None, ..it }),
+                Payload::AssistantMessage(it) => {
+                    Payload::AssistantMessage(Box::new(AssistantMessage { inherited: true, ..*it }))
+                }
+                Payload::CompactionComplete(it) => {
+                    Payload::CompactionComplete(CompactionComplete { inherited: true, ..it })
+                }
+                Payload::LoopNoticed(it) if it.call_id.is_some() => continue,
                 Payload::RunEnded(it) if it.outcome == Outcome::Discarded => continue,
                 Payload::RunEnded(it) => Payload::RunEnded(RunEnded { inherited: true, ..it }),
                 Payload::ToolStart(it) if it.originating_message_id.is_none() || it.parent_call_id.is_some() => {

@@ -2,6 +2,7 @@
 
 mod advance;
 mod answers;
+mod billing;
 mod calls;
 mod cleanup;
 mod clients;
@@ -16,6 +17,7 @@ mod questions;
 mod recaps;
 mod recovery;
 mod reports;
+mod retries;
 mod runs;
 mod seat;
 mod settings;
@@ -34,7 +36,7 @@ pub use self::clients::Opening;
 pub use self::settings::merge;
 use crate::effects::{Callback, EffectId, Work};
 use crate::situation::{Situation, Volatile};
-use crate::{ModelAccess, Resources, State};
+use crate::{ModelAccess, Resources, State, Terms};
 
 /// A loaded session. Its driver repeats four steps:
 ///
@@ -118,6 +120,10 @@ impl Session {
 
     pub fn set_model_access(&mut self, access: ModelAccess) {
         self.situation.env.access = access;
+    }
+
+    pub fn set_terms(&mut self, terms: Terms) {
+        self.situation.env.terms = terms;
     }
 
     /// Says whether the session has one of its tenant's places for runs. Without one it starts no work.

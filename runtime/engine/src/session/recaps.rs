@@ -2,7 +2,7 @@
 //!
 //! Its request offers the turn's tools, since they are part of what a provider caches. No call that it asks for runs.
 
-use tenuto_protocol::{ErrorCode, Fault, Usage};
+use tenuto_protocol::{ErrorCode, Fault};
 
 use super::Session;
 use super::handoff::note_in;
@@ -17,10 +17,10 @@ impl Session {
     /// Without a `summary`, it asks for the open handoff's note.
     pub(super) fn start_recap(&mut self, summary: Option<Summary>) {
         let window = usize::try_from(self.state.context.window()).unwrap_or(usize::MAX);
-        self.ask_for_recap(summary, window.saturating_mul(BYTES_PER_TOKEN), Asking::Plainly, None);
+        self.ask_for_recap(summary, window.saturating_mul(BYTES_PER_TOKEN), Asking::Plainly);
     }
 
-    fn ask_for_recap(&mut self, summary: Option<Summary>, budget: usize, asking: Asking, spent: Option<Usage>) {
+    fn ask_for_recap(&mut self, summary: Option<Summary>, budget: usize, asking: Asking) {
         let context = &self.state.context;
         let (mut input, mut text) = match &summary {
             Some(summary) => (context.head(summary.end, budget), notices::summarise(summary.instructions.as_deref())),
@@ -33,24 +33,20 @@ impl Session {
             Asking::WithoutTools => input = input.into_iter().map(without_calls).collect(),
         }
         input.push(Entry::User { text });
-        self.start_effect(Work::Recap(Recap { input: input.into(), budget, summary, asking, spent }));
+        self.start_effect(Work::Recap(Recap { input: input.into(), budget, summary, asking }));
     }
 
     pub(super) fn finish_recap(&mut self, recap: Recap, reply: Result<ModelReply, Fault>) {
-        let mut spent = recap.spent;
-        if let Ok(ModelReply { usage: Some(usage), .. }) = reply {
-            *spent.get_or_insert_default() += usage;
-        }
         let has_overflowed = reply.as_ref().is_err_and(|fault| fault.code == ErrorCode::ModelContextOverflow);
         if has_overflowed && recap.budget > SMALLEST_BYTES {
-            return self.ask_for_recap(recap.summary, recap.budget / 2, recap.asking, spent);
+            return self.ask_for_recap(recap.summary, recap.budget / 2, recap.asking);
         }
         if let Some(asking) = self.next_asking(&recap, &reply) {
-            return self.ask_for_recap(recap.summary, recap.budget, asking, spent);
+            return self.ask_for_recap(recap.summary, recap.budget, asking);
         }
         match recap.summary {
-            Some(summary) => self.finish_compaction(summary, recap.input.len() - 1, reply, spent),
-            None => self.finish_handoff(reply, spent),
+            Some(summary) => self.finish_compaction(summary, recap.input.len() - 1, reply),
+            None => self.finish_handoff(reply),
         }
     }
 

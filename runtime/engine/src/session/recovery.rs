@@ -33,9 +33,25 @@ impl Session {
         self.give_up_lost_launches();
     }
 
+    /// Follows [`Self::recover`] if runtimes keep dying in the step that the session would take next.
+    pub fn end_crash_loop(&mut self, crashes: u64) {
+        let message = format!(
+            "{crashes} runtimes in a row died while they took the same step of this session, so it is not tried again. \
+             Look in their logs, and for a lack of memory. Then retry the run, or send a message."
+        );
+        let fault = Fault { code: ErrorCode::CrashLoop, message };
+        self.fail_handoff(fault.clone());
+        if self.state.run.is_some() {
+            self.give_up_calls(|call| !call.is_direct());
+            self.fail_run(fault, None);
+            // The client whose resume has loaded the session would take an idle event for the end of its first message.
+            self.volatile_mut().idle_due = None;
+        }
+    }
+
     /// A time budget must hear of it before any other event, also when a failed commit has lost the first telling.
     pub(super) fn note_loading(&mut self) {
-        let is_timed = self.state.setup.settings.budget.is_some_and(|it| it.max_duration_ms.is_some());
+        let is_timed = self.state.setup.budget().max_duration_ms.is_some();
         if self.state.seq == self.loaded_at && self.state.run.is_some() && is_timed {
             self.record(Payload::Loaded(Empty {}));
         }

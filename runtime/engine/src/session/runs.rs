@@ -1,6 +1,6 @@
 //! How an agent's turn, a run and a sub-agent's task end.
 
-use tenuto_protocol::events::{CallRef, OutputRefused, RunEnded, SessionError, SessionIdle};
+use tenuto_protocol::events::{CallRef, LoopNoticed, OutputRefused, RunEnded, SessionError, SessionIdle};
 use tenuto_protocol::{Empty, ErrorCode, Fault, HookInput, MessageId, Outcome, Payload, SubagentEnded};
 
 use super::Session;
@@ -24,6 +24,14 @@ impl Session {
 
     pub(super) fn refuse_output(&mut self, reason: String, is_empty: bool) {
         self.record(Payload::OutputRefused(OutputRefused { reason, is_empty }));
+    }
+
+    pub(super) fn notice_loop(&mut self, agent: &AgentId, turns: u64) {
+        self.record(Payload::LoopNoticed(LoopNoticed {
+            call_id: agent.task().cloned(),
+            notice: notices::in_a_loop(turns),
+        }));
+        self.warn("loop", format!("For {turns} turns a model has only repeated its calls. It has been told so."));
     }
 
     pub(super) fn finish(&mut self, agent: AgentId) {

@@ -29,6 +29,7 @@ impl Session {
             reasoning_effort,
             model_capabilities,
         }));
+        self.advance();
     }
 
     pub fn deselect_agent(&mut self) {
@@ -111,6 +112,6 @@ pub fn merge(stored: &mut Settings, mut given: Settings) {
         excluded_tools, default_agent, deferred_tools, permissions, permission_timeout_ms, permission_rules, sandbox,
         budget, hooks, detached, infinite_sessions, handoff, labels, name, custom_agents, agent, excluded_builtin_agents,
         skip_custom_instructions, instruction_directories, enable_config_discovery, enable_skills, skill_directories,
-        disabled_skills, disabled_mcp_servers, require_workspace_trust
+        disabled_skills, disabled_mcp_servers, require_workspace_trust, prices, retry_for_ms, fallback_models
     };
 }

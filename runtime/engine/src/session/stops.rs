@@ -69,6 +69,7 @@ impl Session {
         self.wait_for(Vec::new());
         self.begin_grace();
         self.volatile_mut().parks += 1;
+        self.volatile_mut().lost_calls_end_at = None;
         // A `wait` has no effect to finish, and whoever asked for a form will not be there for the answer.
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. }) || call.is_form()) {
             self.stop_call(&id, ErrorCode::Cancelled, None);

@@ -1,12 +1,23 @@
 //! What the passing of time does. Deadlines are instants in the log, so they hold across a restart.
 
-use tenuto_protocol::{ErrorCode, Timestamp};
+use tenuto_protocol::events::ClockStepped;
+use tenuto_protocol::{ErrorCode, Payload, Timestamp};
 
 use super::Session;
 use crate::situation::Ending;
 use crate::state::Stage;
 
 impl Session {
+    /// Comes before [`Self::set_time`] if the wall clock has jumped, or the machine has slept, since the last commit.
+    /// Without that, the clock would now show `from`.
+    pub fn step_clock(&mut self, from: Timestamp, now: Timestamp) {
+        self.situation.env.now = now;
+        self.note_loading();
+        if self.state.run.is_some() && self.state.setup.budget().max_duration_ms.is_some() {
+            self.record(Payload::ClockStepped(ClockStepped { from }));
+        }
+    }
+
     /// Moves the clock, and acts on every deadline that has passed, before any command can overtake it.
     pub fn set_time(&mut self, now: Timestamp) {
         self.situation.env.now = now;
@@ -14,6 +25,7 @@ impl Session {
         self.expire_cleanups();
         self.stop_launches_if_grace_is_over();
         self.end_run_if_out_of_time();
+        self.give_up_lost_calls_if_due();
         for id in self.state.open_call_ids(|call| call.due().is_some_and(|due| due <= now)) {
             let Some(call) = self.state.open_call(&id) else { continue };
             match call.stage {
@@ -26,5 +38,14 @@ impl Session {
             self.set_awake(true);
         }
         self.advance();
+    }
+
+    fn give_up_lost_calls_if_due(&mut self) {
+        let Some(at) = self.volatile.lost_calls_end_at else { return };
+        let lost = self.state.open_call_ids(|call| self.is_host_lost(call));
+        if at <= self.env.now || lost.is_empty() {
+            self.volatile_mut().lost_calls_end_at = None;
+            lost.iter().for_each(|id| self.stop_call(id, ErrorCode::OutcomeUnknown, None));
+        }
     }
 }

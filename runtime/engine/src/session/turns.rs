@@ -12,18 +12,15 @@ use super::Session;
 use crate::effects::{EffectId, Work};
 use crate::situation::ArrivingReply;
 use crate::state::{AgentId, BYTES_PER_TOKEN, Phase};
-use crate::{ModelEvent, ModelReply, ReplyCall, wrapped_json};
+use crate::{ModelEvent, ModelFailure, ModelReply, ReplyCall, wrapped_json};
 
 impl Session {
     pub(super) fn take_model_event(&mut self, id: EffectId, agent: AgentId, event: ModelEvent) {
         match event {
-            ModelEvent::Finished(reply) => match unusable(&reply, &agent) {
-                Some(message) => self.fail(agent, Fault { code: ErrorCode::ModelInvalidResponse, message }, None),
-                None => self.take_reply(id, agent, *reply),
-            },
-            ModelEvent::Failed(failure) => {
-                self.take_failure(agent, Fault { code: failure.code, message: failure.message }, failure.status);
+            ModelEvent::Finished(reply) => {
+                self.bill(&agent.clone(), *reply, |session, reply| session.take_reply(id, agent, reply));
             }
+            ModelEvent::Failed(failure) => self.take_failure(id, agent, failure),
             // Clients see a sub-agent's reply only once it is whole.
             _ if agent != AgentId::Own => {}
             ModelEvent::Text(text) => self.stream_text(text),
@@ -86,7 +83,7 @@ impl Session {
         self.retract_reply();
     }
 
-    fn turn_id(&self) -> String {
+    pub(super) fn turn_id(&self) -> String {
         self.state.run.as_ref().map_or(0, |run| run.turn_number).to_string()
     }
 
@@ -125,17 +122,27 @@ impl Session {
         }
     }
 
-    fn take_failure(&mut self, agent: AgentId, fault: Fault, status: Option<u16>) {
+    fn take_failure(&mut self, id: EffectId, agent: AgentId, failure: ModelFailure) {
+        let fault = Fault { code: failure.code, message: failure.message.clone() };
         if agent == AgentId::Own && fault.code == ErrorCode::ModelContextOverflow {
             let has_shrunk = self.arriving_reply().is_some_and(|reply| reply.context_number != self.context_number());
             if has_shrunk || self.recover_from_overflow(&fault) {
                 return self.retract_reply();
             }
         }
-        self.fail(agent, fault, status);
+        if !self.schedule_next_try(&agent, &failure) {
+            return self.fail(agent, fault, failure.status);
+        }
+        if agent == AgentId::Own {
+            self.announce_retraction();
+        }
+        self.drop_effect(id);
     }
 
     fn take_reply(&mut self, id: EffectId, agent: AgentId, mut reply: ModelReply) {
+        if let Some(message) = unusable(&reply, &agent) {
+            return self.fail(agent, Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
+        }
         if agent == AgentId::Own {
             self.unwrap_output(&mut reply);
         }
@@ -148,6 +155,7 @@ impl Session {
                     content: reply.text,
                     tool_requests: requests.clone(),
                     reasoning_text: reply.reasoning,
+                    model: Some(reply.model),
                     usage: reply.usage,
                     provider_data: storable(reply.provider_data),
                 })));
@@ -212,6 +220,7 @@ impl Session {
             context_window: None,
             provider_data: None,
             cut_short: false,
+            inherited: false,
         })
     }
 

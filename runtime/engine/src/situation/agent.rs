@@ -5,7 +5,7 @@ use tenuto_protocol::{CallId, ErrorCode, Fault, HookType, limits};
 
 use super::{Decision, Obstacle, Situation, Step};
 use crate::effects::{Hooked, Query};
-use crate::state::{AgentId, Call, Phase, Queued, Run, Turn, is_handoff_command};
+use crate::state::{AgentId, Call, Phase, Queued, Repeats, Run, Turn, is_handoff_command};
 use crate::validation::SchemaCheck;
 use crate::{Entry, notices};
 
@@ -15,6 +15,7 @@ struct Agent<'a> {
     turn: &'a Turn,
     /// For how many turns in a row it has got nowhere.
     fruitless_turns: u32,
+    repeats: &'a Repeats,
     /// Only the session's own agent has one, and with it a queue that can steer it and a format for its reply.
     run: Option<&'a Run>,
 }
@@ -32,20 +33,32 @@ impl Situation {
     pub(crate) fn decide_for_own_agent(&self) -> Decision {
         let Some(run) = &self.state.run else { return self.between_runs() };
         let fruitless_turns = run.turn_number - run.last_fruitful_turn;
-        self.decide_for(&Agent { id: AgentId::Own, turn: &run.turn, fruitless_turns, run: Some(run) })
+        self.decide_for(&Agent {
+            id: AgentId::Own,
+            turn: &run.turn,
+            fruitless_turns,
+            repeats: &run.repeats,
+            run: Some(run),
+        })
     }
 
     pub(super) fn decide_for_subagent(&self, task: &CallId) -> Decision {
         let Some(subagent) = self.subagent(Some(task)) else { return Obstacle::Input.into() };
         let id = AgentId::Task(task.clone());
-        self.decide_for(&Agent { id, turn: &subagent.turn, fruitless_turns: subagent.fruitless_turns, run: None })
+        self.decide_for(&Agent {
+            id,
+            turn: &subagent.turn,
+            fruitless_turns: subagent.fruitless_turns,
+            repeats: &subagent.repeats,
+            run: None,
+        })
     }
 
     fn decide_for(&self, agent: &Agent) -> Decision {
         if agent.turn.phase == Phase::AwaitingCalls {
             return self.after_reply(agent);
         }
-        if self.volatile.effects.turn_of(&agent.id).is_some() {
+        if self.volatile.effects.turn_of(&agent.id).is_some() || self.end_of_wait(agent.turn).is_some() {
             return Obstacle::Input.into();
         }
         if let Some(obstacle) = self.obstacle_to_work() {
@@ -108,8 +121,8 @@ impl Situation {
         if self.state.handoff.is_some() {
             return self.during_handoff();
         }
-        if let Some(failure) = fail_if_in_circles(agent) {
-            return failure;
+        if let Some(decision) = self.break_circles(agent) {
+            return decision;
         }
         match self.hook_before_message(Queued::is_steering) {
             Some(obstacle) => obstacle.into(),
@@ -119,9 +132,12 @@ impl Situation {
 
     fn before_model_call(&self, agent: &Agent) -> Decision {
         if agent.run.is_none()
-            && let Some(failure) = fail_if_in_circles(agent)
+            && let Some(decision) = self.break_circles(agent)
         {
-            return failure;
+            return decision;
+        }
+        if self.state.setup.ceiling != self.env.terms.budget {
+            return Step::NoteCeiling.into();
         }
         if let Some(fault) = self.spent_budget() {
             return Step::CutOff(fault).into();
@@ -185,6 +201,35 @@ impl Situation {
         Step::Finish(agent.id.clone()).into()
     }
 
+    /// Gives `None` while the agent is getting somewhere.
+    fn break_circles(&self, agent: &Agent) -> Option<Decision> {
+        let fail = |code, message| Some(Step::Fail(agent.id.clone(), Fault { code, message }).into());
+        let &Repeats { count, told_at, crashes, .. } = agent.repeats;
+        // A message that is about to join gives the model something new to go by.
+        if agent.run.is_some() && self.state.queue.iter().any(Queued::is_steering) {
+            return fail_if_fruitless(agent);
+        }
+        if crashes >= limits::CRASHES {
+            let message = format!(
+                "The model made the same call {crashes} times, and each time the process that ran it died. Find out \
+                 why, and then retry the run."
+            );
+            return fail(ErrorCode::CrashLoop, message);
+        }
+        let most = self.state.setup.budget().max_repeats.unwrap_or(limits::REPEATS);
+        match told_at {
+            None if count >= most.div_ceil(2) => Some(Step::NoticeLoop(agent.id.clone(), count).into()),
+            Some(told_at) if count >= most && count > told_at => {
+                let message = format!(
+                    "For {count} turns the model only repeated its calls and got the same results, even after it was \
+                     told so. Send a message that shows it another way, or raise `budget.maxRepeats`."
+                );
+                fail(ErrorCode::LoopDetected, message)
+            }
+            _ => fail_if_fruitless(agent),
+        }
+    }
+
     /// The run went on only for a message, which a hook refused, or which was discarded while it had to wait.
     fn has_lost_its_steering(&self) -> bool {
         matches!(self.state.context.history.last(), Some(Entry::Assistant(_)))
@@ -233,7 +278,7 @@ impl Situation {
     }
 }
 
-fn fail_if_in_circles(agent: &Agent) -> Option<Decision> {
+fn fail_if_fruitless(agent: &Agent) -> Option<Decision> {
     if agent.fruitless_turns <= limits::FRUITLESS_TURNS {
         return None;
     }

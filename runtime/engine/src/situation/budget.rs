@@ -1,25 +1,48 @@
 //! Whether a run has spent its budget. What it has spent is a fold of the log, and so survives a resume.
 
-use tenuto_protocol::{ErrorCode, Fault, Timestamp};
+use tenuto_protocol::{ErrorCode, Fault, Price, Settings, Timestamp, price_of, to_nanodollars};
 
-use super::Situation;
+use super::{Situation, Terms};
+
+impl Terms {
+    /// A session's own price comes first, unless that would let it pass the operator's ceiling.
+    pub fn price(&self, settings: &Settings, model: &str) -> Option<Price> {
+        let is_capped = self.budget.is_some_and(|budget| budget.max_cost_usd.is_some());
+        let own = if is_capped { None } else { settings.prices.as_ref() };
+        own.and_then(|own| price_of(own, model)).or_else(|| price_of(&self.prices, model)).copied()
+    }
+}
 
 impl Situation {
-    /// This comes before each model call, so a run can pass its tokens by what the calls in flight then take.
+    /// This comes before each model call, so a run can pass its tokens and its cost by what the calls in flight take.
     pub(super) fn spent_budget(&self) -> Option<Fault> {
-        let budget = self.state.setup.settings.budget?;
+        let budget = self.state.setup.budget();
         let spent = self.state.run.as_ref()?.spent;
-        let turns = spent.turns + self.volatile.effects.subagent_turns() as u64;
-        match (budget.max_turns, budget.max_tokens) {
-            (Some(most), _) if turns >= most => Some(exhausted(most, "turns")),
-            (_, Some(most)) if spent.tokens >= most => Some(exhausted(most, "tokens")),
-            _ => None,
+        if let Some(most) = budget.max_turns
+            && spent.turns + self.volatile.effects.subagent_turns() as u64 >= most
+        {
+            return Some(self.exhausted(most, "turns"));
         }
+        if let Some(most) = budget.max_tokens
+            && spent.tokens >= most
+        {
+            return Some(self.exhausted(most, "tokens"));
+        }
+        let most = budget.max_cost_usd?;
+        if spent.nanodollars >= to_nanodollars(most) {
+            return Some(self.exhausted(most, "US dollars"));
+        }
+        if spent.has_unpriced_call {
+            let message = "The run has a budget in dollars, but the cost of a model call is not known: its model has no \
+                           price, or its provider counted no tokens. Give each model a price, or use `maxTokens`.";
+            return Some(Fault { code: ErrorCode::BudgetExhausted, message: message.into() });
+        }
+        None
     }
 
     pub(crate) fn spent_time(&self) -> Option<Fault> {
-        let most = self.state.setup.settings.budget?.max_duration_ms?;
-        if self.end_of_time()? <= self.env.now { Some(exhausted(most, "ms")) } else { None }
+        let most = self.state.setup.budget().max_duration_ms?;
+        if self.end_of_time()? <= self.env.now { Some(self.exhausted(most, "ms")) } else { None }
     }
 
     /// A session that is about to be unloaded needs no alarm, since its time then stands still.
@@ -29,16 +52,18 @@ impl Situation {
     }
 
     fn end_of_time(&self) -> Option<Timestamp> {
-        let most = self.state.setup.settings.budget?.max_duration_ms?;
+        let most = self.state.setup.budget().max_duration_ms?;
         if !self.volatile.awake || self.state.waits_for_person() {
             return None;
         }
         let spent = self.state.run.as_ref()?.spent;
         Some(spent.counted_until.plus_millis(most.saturating_sub(spent.millis)))
     }
-}
 
-fn exhausted(most: u64, unit: &str) -> Fault {
-    let message = format!("The run has spent its budget of {most} {unit}. Send a message to go on, or raise `budget`.");
-    Fault { code: ErrorCode::BudgetExhausted, message }
+    fn exhausted(&self, most: impl std::fmt::Display, unit: &str) -> Fault {
+        let cap = if self.state.setup.ceiling.is_some() { ", which [budget] in tenuto.toml caps" } else { "" };
+        let message =
+            format!("The run has spent its budget of {most} {unit}. Send a message to go on, or raise `budget`{cap}.");
+        Fault { code: ErrorCode::BudgetExhausted, message }
+    }
 }

@@ -8,6 +8,8 @@ mod budget;
 mod compaction;
 mod gate;
 mod offers;
+mod outlook;
+mod providers;
 mod queries;
 mod status;
 mod step;
@@ -17,10 +19,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tenuto_protocol::{
-    CallId, ClientId, Fault, Inspection, MessageId, Sections, SessionId, SessionStartSource, Timestamp, ToolSpec,
+    Budget, CallId, ClientId, Fault, Inspection, MessageId, Prices, Sections, SessionId, SessionStartSource, Timestamp,
+    ToolSpec,
 };
 
 pub(crate) use self::gate::Lane;
+pub use self::outlook::{GoesOn, Outlook};
 pub(crate) use self::step::{Decision, Ending, Obstacle, Step};
 use crate::cleanups::Cleanups;
 use crate::effects::{EffectId, Effects};
@@ -44,6 +48,7 @@ pub(crate) struct Environment {
     pub clients: Vec<Client>,
     pub resources: Resources,
     pub access: ModelAccess,
+    pub terms: Terms,
     /// The tenant's other sessions have all its places for runs.
     pub must_wait_its_turn: bool,
     /// The workers of the session's workspace, which a handoff's brief lists.
@@ -59,6 +64,14 @@ pub struct ModelAccess {
     pub has_provider: bool,
     /// The model may be called while no client is attached.
     pub works_unattended: bool,
+}
+
+/// What the operator has set for every session of a tenant.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    /// It is both the default and the ceiling.
+    pub budget: Option<Budget>,
+    pub prices: Arc<Prices>,
 }
 
 pub(crate) struct ArrivingReply {
@@ -85,6 +98,8 @@ pub(crate) struct Volatile {
     pub parks: u32,
     /// After a park, this is when the tools that are still at work are stopped.
     pub grace_until: Option<Timestamp>,
+    /// A host has taken the session up. The calls that are still lost at this time are given up.
+    pub lost_calls_end_at: Option<Timestamp>,
     /// The hook `sessionStart` comes before the next message.
     pub start_hook_due: Option<SessionStartSource>,
     /// A run has ended, and `session.idle` has not been sent since.

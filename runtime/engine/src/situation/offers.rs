@@ -93,7 +93,8 @@ impl Situation {
         let subagent = self.subagent(agent.task());
         let settings = &self.state.setup.settings;
         let roles = || subagent.map(|it| &it.role).into_iter().chain(self.role());
-        let role_model = roles().find_map(|role| role.model.as_deref());
+        // What the settings say of the session's model does not hold for another.
+        let role_model = self.fallback_of(agent).or_else(|| roles().find_map(|role| role.model.as_deref()));
         let tools = self.tools_for(subagent);
         let transformed = self.volatile.findings.transformed.as_ref().map(|transformed| &transformed.1);
         let format = self.state.run.as_ref().and_then(|run| run.format.as_ref()).filter(|_| subagent.is_none());

@@ -1,14 +1,14 @@
 //! What a session is doing.
 
 use tenuto_protocol::{
-    Address, AgentMode, Handle, Message, MessageId, PartialText, PendingPermission, PermissionRoute, QueueItem,
-    QueueItems, SessionState, Setup, Status, Timestamp, Wait, WaitKind,
+    Address, AgentMode, Handle, MessageId, PartialText, PendingPermission, PermissionRoute, QueueItem, QueueItems,
+    SessionState, Setup, Status, Timestamp, Wait, WaitKind,
 };
 
 use super::Situation;
 use crate::Trail;
 use crate::effects::{Query, Work};
-use crate::state::{Call, Phase, Queued, Stage, State};
+use crate::state::{Call, Phase, Queued, Stage};
 use crate::tools::Source;
 
 impl Situation {
@@ -66,9 +66,9 @@ impl Situation {
         self.volatile.awaits_turn
     }
 
-    /// Whether sending it would only repeat an earlier message.
-    pub fn has_key_of(&self, message: &Message) -> bool {
-        message.idempotency_key.as_ref().is_some_and(|key| self.state.idempotency_keys.contains_key(key))
+    /// Whether a send or a retry with this idempotency key would only repeat an earlier one.
+    pub fn has_key(&self, key: Option<&str>) -> bool {
+        key.is_some_and(|key| self.state.idempotency_keys.contains_key(key))
     }
 
     /// Whether the message is still queued or running.
@@ -120,7 +120,9 @@ impl Situation {
     /// When the passing of time next has something to do, whether or not the session stays loaded.
     pub fn next_deadline(&self) -> Option<Timestamp> {
         let of_cleanups = self.volatile.cleanups.iter().map(|cleanup| cleanup.until).chain(self.volatile.grace_until);
-        self.state.calls.iter().filter_map(Call::due).chain(of_cleanups).chain(self.out_of_time_at()).min()
+        let next_try = if self.volatile.awake { self.next_try_at() } else { None };
+        let of_run = [self.out_of_time_at(), next_try, self.volatile.lost_calls_end_at].into_iter().flatten();
+        self.state.calls.iter().filter_map(Call::due).chain(of_cleanups).chain(of_run).min()
     }
 
     pub fn can_elicit(&self) -> bool {
@@ -157,6 +159,8 @@ impl Situation {
         self.volatile.effects.iter().any(|(_, work)| is_work(work))
             || !self.volatile.cleanups.is_empty()
             || self.volatile.awaits_resources
+            || self.waits_in_memory()
+            || self.volatile.lost_calls_end_at.is_some()
             || self.state.calls.iter().any(is_waited_on)
     }
 
@@ -170,30 +174,13 @@ impl Situation {
             || (!self.state.queue.is_empty() && !self.state.queue_held)
     }
 
-    /// Whether any runtime with an endpoint could take its next step, with no client there.
-    pub fn could_go_on_alone(&self) -> bool {
-        let State { setup, run, .. } = &self.state;
-        let needs_model = self.has_work() && run.as_ref().is_none_or(|run| run.turn.phase != Phase::AwaitingCalls);
-        let needs_model = needs_model || !self.state.subagents.is_empty();
-        let is_ours = |call: &Call| match call.stage {
-            Stage::New | Stage::Approved => call.source == Source::Builtin && !setup.own_provider,
-            Stage::AtSeat | Stage::Launched { .. } => true,
-            _ => false,
-        };
-        let has_results = run.as_ref().is_some_and(|run| run.turn.phase == Phase::AwaitingCalls)
-            && self.state.open_calls().all(Call::is_direct);
-        let is_runnable = self.state.calls.iter().any(is_ours) || ((needs_model || has_results) && !setup.own_provider);
-        let has_tried =
-            self.volatile.awake && self.env.access.works_unattended && !self.is_at_work() && !self.awaits_turn();
-        is_runnable && !has_tried && setup.settings.detached == Some(true)
-    }
-
     pub fn status(&self) -> Status {
         let needs_model = self.state.run.as_ref().is_some_and(|run| run.turn.phase != Phase::AwaitingCalls);
         let for_model = needs_model.then(|| wait(if self.is_at_work() { WaitKind::Model } else { WaitKind::Resume }));
+        let for_next_try = self.next_try_at().map(|at| Wait { deadline: Some(at), ..wait(WaitKind::Model) });
         let for_provider = (self.lacks_provider() && self.has_work() && !self.env.clients.is_empty())
             .then(|| wait(WaitKind::Provider));
-        let for_model = for_provider.or(for_model);
+        let for_model = for_provider.or(for_next_try).or(for_model);
         let for_context =
             [(self.state.is_compacting, WaitKind::Compaction), (self.state.handoff.is_some(), WaitKind::Handoff)];
         let for_context = for_context.into_iter().filter(|(applies, _)| *applies).map(|(_, kind)| wait(kind));

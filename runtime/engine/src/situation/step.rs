@@ -50,6 +50,10 @@ pub(crate) enum Step {
     StartTurn,
     ForgetTransform,
     StartSummary(Summary),
+    /// Store the operator's budget, which has changed.
+    NoteCeiling,
+    /// Tell the agent that it has repeated itself for this many turns.
+    NoticeLoop(AgentId, u64),
     CallModel(AgentId),
     /// Give the model its calls' results, or whatever else it has to read.
     EndTurn(AgentId),

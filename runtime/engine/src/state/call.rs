@@ -31,6 +31,8 @@ pub(crate) struct Call {
     pub vetting: Option<Vetting>,
     /// It has a result that no hook has seen.
     pub is_review_due: bool,
+    /// It has ended as `outcome_unknown`.
+    pub was_cut_off: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,6 +110,14 @@ impl Call {
         matches!(
             self.stage,
             Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::AtSeat | Stage::Launched { .. } | Stage::Delegated
+        )
+    }
+
+    /// Its request is one that anybody may answer, and that no host is working on.
+    pub fn is_with_person(&self) -> bool {
+        matches!(
+            self.stage,
+            Stage::Asking { .. } | Stage::Questioning { .. } | Stage::Dispatched(Dispatch { host: None, .. })
         )
     }
 

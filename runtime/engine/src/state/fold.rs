@@ -4,9 +4,8 @@ use tenuto_protocol::{
     ImagesDropped, MessageId, Payload, Refusal, RulingKind, Timestamp, ToolSpec,
 };
 
-use super::spending::Spent;
 use super::wording;
-use super::{Asked, Call, Dispatch, Phase, Queued, Run, Stage, State, Turn, is_a_persons};
+use super::{Asked, Call, Dispatch, Phase, Queued, Repeats, Run, Stage, State, is_a_persons};
 use crate::facts::Author;
 use crate::tools::Source;
 use crate::{Entry, builtin};
@@ -27,6 +26,7 @@ impl State {
         }
         self.note_handle(event);
         self.count_time(event);
+        self.count_cost(&event.payload);
         self.trail.apply(event);
         match &event.payload {
             Payload::SessionStart(start) => self.setup = start.setup.clone(),
@@ -36,6 +36,8 @@ impl State {
                 self.setup.settings.model = Some(change.new_model.clone());
                 self.setup.settings.reasoning_effort = change.reasoning_effort.clone();
                 self.setup.settings.model_capabilities = change.model_capabilities;
+                // The wait was for the other model.
+                self.run.iter_mut().for_each(|run| run.turn.next_try = None);
             }
 
             Payload::Seated(seated) => self.seat = Some(seated.clone()),
@@ -48,6 +50,10 @@ impl State {
             Payload::AssistantMessage(message) => self.replied(message),
             Payload::TurnEnd(_) => self.turn_ended(),
             Payload::RunEnded(ended) => self.run_ended(ended),
+            Payload::RunRetried(retried) => self.run_retried(retried, at),
+            Payload::RetryScheduled(scheduled) => self.retry_scheduled(scheduled),
+            Payload::ReplyDiscarded(discarded) => self.count_tokens(discarded.usage, 0),
+            Payload::LoopNoticed(noticed) => self.loop_noticed(noticed),
 
             Payload::ToolStart(start) => self.call_started(start),
             Payload::PermissionRequested(asked) => self.set_stage(
@@ -136,6 +142,7 @@ impl State {
             | Payload::CleanupEnded(_)
             | Payload::Truncated(_)
             | Payload::Loaded(_)
+            | Payload::ClockStepped(_)
             | Payload::Parked(_)
             | Payload::Unknown { .. } => {}
         }
@@ -183,7 +190,7 @@ impl State {
         self.context.replace(count, text, self.seq);
     }
 
-    fn dequeue(&mut self, id: &MessageId) -> Option<Queued> {
+    pub(super) fn dequeue(&mut self, id: &MessageId) -> Option<Queued> {
         self.queue.remove(self.queue.iter().position(|queued| queued.id == *id)?)
     }
 
@@ -210,6 +217,7 @@ impl State {
         match &mut self.run {
             Some(run) if message.delivery == Delivery::Steering => {
                 run.joined.push(id.clone());
+                run.repeats = Repeats::default();
                 run.is_planning |= is_planning;
                 run.format = format.or(run.format.take());
                 if author == Author::Person {
@@ -217,21 +225,9 @@ impl State {
                 }
             }
             run => {
-                *run = Some(Run {
-                    message_id: id.clone(),
-                    joined: Vec::new(),
-                    hops: message.mail.as_ref().map_or(0, |mail| mail.hops),
-                    turn_number: 0,
-                    last_fruitful_turn: 0,
-                    turn: Turn::default(),
-                    final_text_seq: None,
-                    spent: Spent { counted_until: at, ..Spent::default() },
-                    format,
-                    outputs_refused: 0,
-                    is_planning,
-                    refusal: None,
-                    was_kept_going: false,
-                });
+                let hops = message.mail.as_ref().map_or(0, |mail| mail.hops);
+                *run = Some(Run { hops, format, is_planning, ..Run::new(id.clone(), at) });
+                self.failed_run = None;
             }
         }
     }
@@ -284,6 +280,9 @@ impl State {
     /// Nothing may come between the results of a turn, so their images follow the last.
     pub(super) fn give_results(&mut self, task: Option<&CallId>) {
         let calls: Vec<_> = self.calls.remove_all(|call| call.is_by(task));
+        if let Some(repeats) = self.repeats_mut(task) {
+            repeats.turn_ended(&calls);
+        }
         let has_hooks = self.setup.settings.hooks == Some(true);
         let mut shown = Vec::new();
         for call in calls {
@@ -301,17 +300,6 @@ impl State {
         }
         let context = self.context_mut(task);
         shown.into_iter().for_each(|image| context.push(Entry::Image(Box::new(image))));
-    }
-
-    fn run_ended(&mut self, ended: &RunEnded) {
-        self.dequeue(&ended.message_id);
-        if self.run.take_if(|run| run.message_id == ended.message_id).is_some() {
-            self.context.run_ended();
-            if ended.error.as_ref().is_some_and(|error| error.code == ErrorCode::ModelRejected) {
-                self.context.drop_images(self.seq);
-            }
-            self.facts.run_ended();
-        }
     }
 
     fn call_started(&mut self, start: &ToolStart) {
@@ -334,6 +322,7 @@ impl State {
             parent: start.parent_call_id.clone(),
             vetting: None,
             is_review_due: false,
+            was_cut_off: false,
         });
     }
 
@@ -381,6 +370,7 @@ impl State {
         self.note_action(complete);
         let Some(call) = self.calls.find_mut(&complete.call_id) else { return };
         if complete.error.as_ref().is_some_and(|error| error.code == ErrorCode::OutcomeUnknown) {
+            call.was_cut_off = true;
             let (call_id, tool_call_id, arguments) =
                 (call.id.clone(), call.tool_call_id.clone(), call.arguments.clone());
             self.unknown_outcomes.insert(call.name.clone(), EarlierCall { call_id, tool_call_id, arguments, ended_at });

@@ -27,6 +27,10 @@ impl State {
                 let text = it.transformed_content.as_ref().unwrap_or(&it.content);
                 self.idempotency_keys.insert(key, accepted(&it.message_id, text, it.messages_before));
             }
+            (Some(Handle::Key(key)), Payload::RunRetried(it)) => {
+                let retry = accepted(&it.message_id, "", Some(self.messages));
+                self.idempotency_keys.insert(key, Accepted { prompt_digest: Accepted::RETRY, ..retry });
+            }
             (Some(Handle::Request(id)), payload) if let Some(it) = payload.settlement() => {
                 self.settled.insert(id, Settlement { seq, stopped: it.stopped, by: it.by.cloned(), at });
             }

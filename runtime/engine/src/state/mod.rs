@@ -5,6 +5,8 @@ mod context;
 mod fold;
 mod handles;
 mod hooks;
+mod repeats;
+mod runs;
 mod spending;
 mod subagent;
 mod trail;
@@ -15,15 +17,16 @@ use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{
-    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, HookType, Message, MessageId, Refusal,
-    RequestId, ResponseFormat, Seated, SendMode, Setup, Timestamp, ToolSpec,
+    Actor, CallId, EarlierCall, Envelope, ErrorCode, EventId, HandoffStarted, HookType, Message, MessageId, RequestId,
+    Seated, SendMode, Setup, Timestamp, ToolSpec,
 };
 use uuid::Uuid;
 
 pub(crate) use self::call::{Asked, Call, Dispatch, Stage, Vetting};
 use self::calls::Calls;
 pub(crate) use self::context::{BYTES_PER_TOKEN, Context, bytes};
-use self::spending::Spent;
+pub(crate) use self::repeats::Repeats;
+pub(crate) use self::runs::{FailedRun, Run};
 pub(crate) use self::subagent::Subagent;
 pub use self::trail::{BegunCall, BegunRun, Finished, Trail};
 pub(crate) use self::turn::{AgentId, Phase, Turn};
@@ -51,6 +54,8 @@ pub struct State {
     /// The queue waits for the next send, or for a resume that continues pending work.
     pub(crate) queue_held: bool,
     pub(crate) run: Option<Run>,
+    /// The last run, if it failed.
+    pub(crate) failed_run: Option<FailedRun>,
     /// The current turn's calls, ended or not, and the open direct call.
     pub(crate) calls: Calls,
     pub(crate) subagents: Vec<Subagent>,
@@ -80,28 +85,6 @@ pub(crate) struct Queued {
     pub transformed: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Run {
-    pub message_id: MessageId,
-    /// Steering messages, which share the run's outcome.
-    pub joined: Vec<MessageId>,
-    /// Of the mail that started it. 0 if none did, or a person has steered it since.
-    pub hops: u32,
-    pub turn_number: u32,
-    /// The last turn in which a call succeeded or went to an approver or a host, or a message joined.
-    pub last_fruitful_turn: u32,
-    pub turn: Turn,
-    pub final_text_seq: Option<u64>,
-    pub spent: Spent,
-    pub format: Option<Box<ResponseFormat>>,
-    pub outputs_refused: u32,
-    /// One of its messages asked for a plan, so no call may change anything.
-    pub is_planning: bool,
-    pub refusal: Option<Refusal>,
-    /// A hook has wanted more, in some turn.
-    pub was_kept_going: bool,
-}
-
 /// The part of a state that a truncation takes back.
 #[derive(Clone)]
 pub(crate) struct Conversation(Context, Facts, u64);
@@ -120,6 +103,11 @@ pub(crate) struct Accepted {
     pub messages_before: u64,
 }
 
+impl Accepted {
+    /// Stands for the prompt of a retry, which has none.
+    pub const RETRY: Uuid = Uuid::nil();
+}
+
 /// What a late answer is told.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Settlement {
@@ -134,6 +122,7 @@ impl State {
     pub(crate) fn rewind(&mut self, Conversation(context, facts, messages): Conversation) {
         (self.context, self.facts, self.messages) = (context, facts, messages);
         self.context.changed_at = self.seq;
+        self.failed_run = None;
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolSpec> {

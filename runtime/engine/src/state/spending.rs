@@ -1,14 +1,17 @@
 //! What a run has spent of its budget.
 
 use serde::{Deserialize, Serialize};
-use tenuto_protocol::{Event, Payload, Timestamp, Usage};
+use tenuto_protocol::{Event, Payload, Timestamp, Usage, to_nanodollars};
 
-use super::{Call, Dispatch, Stage, State};
+use super::{Call, Stage, State};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Spent {
     pub turns: u64,
     pub tokens: u64,
+    pub nanodollars: u64,
+    /// The cost of one of its model calls is not known.
+    pub has_unpriced_call: bool,
     pub millis: u64,
     pub counted_until: Timestamp,
 }
@@ -16,27 +19,34 @@ pub(crate) struct Spent {
 impl State {
     /// Nothing of the run is at work meanwhile.
     pub(crate) fn waits_for_person(&self) -> bool {
-        let is_with_person = |call: &Call| {
-            matches!(
-                call.stage,
-                Stage::Asking { .. } | Stage::Questioning { .. } | Stage::Dispatched(Dispatch { host: None, .. })
-            )
-        };
         let is_at_work = |call: &Call| match call.stage {
             Stage::Delegated => !self.open_calls().any(|child| child.is_by(Some(&call.id))),
-            _ => call.has_started() && !is_with_person(call),
+            _ => call.has_started() && !call.is_with_person(),
         };
         let mut of_run = self.calls.iter().filter(|call| !call.is_direct());
-        of_run.clone().any(is_with_person) && !of_run.any(is_at_work)
+        of_run.clone().any(Call::is_with_person) && !of_run.any(is_at_work)
     }
 
     /// Comes before the event is folded. The time up to a loading was spent unloaded.
     pub(super) fn count_time(&mut self, event: &Event) {
-        let is_timed = self.setup.settings.budget.is_some_and(|budget| budget.max_duration_ms.is_some());
+        let is_timed = self.setup.budget().max_duration_ms.is_some();
         let counts = is_timed && !matches!(event.payload, Payload::Loaded(_)) && !self.waits_for_person();
+        let worked_until = match &event.payload {
+            Payload::ClockStepped(step) => step.from,
+            _ => event.timestamp,
+        };
         if let Some(run) = &mut self.run {
             let last = std::mem::replace(&mut run.spent.counted_until, event.timestamp);
-            run.spent.millis += if counts { event.timestamp.since(last).as_millis() as u64 } else { 0 };
+            run.spent.millis += if counts { worked_until.since(last).as_millis() as u64 } else { 0 };
+        }
+    }
+
+    pub(super) fn count_cost(&mut self, payload: &Payload) {
+        let Some(run) = &mut self.run else { return };
+        let Some(bill) = payload.bill() else { return };
+        match bill.usage.cost_usd {
+            Some(cost) => run.spent.nanodollars = run.spent.nanodollars.saturating_add(to_nanodollars(cost)),
+            None => run.spent.has_unpriced_call = true,
         }
     }
 

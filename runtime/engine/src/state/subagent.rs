@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use tenuto_protocol::{CallId, CustomAgent, SubagentReplied, SubagentStarted};
 
 use super::wording;
-use super::{Context, Phase, Stage, State, Turn};
+use super::{Context, Phase, Repeats, Stage, State, Turn};
 use crate::Entry;
 
 /// It lasts as long as the call of `task` that started it.
@@ -15,6 +15,7 @@ pub(crate) struct Subagent {
     pub reply: String,
     /// For how many turns in a row none of its calls has succeeded.
     pub fruitless_turns: u32,
+    pub repeats: Repeats,
 }
 
 impl State {
@@ -39,6 +40,7 @@ impl State {
             turn: Turn::default(),
             reply: String::new(),
             fruitless_turns: 0,
+            repeats: Repeats::default(),
         });
     }
 

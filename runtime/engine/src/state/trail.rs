@@ -46,7 +46,21 @@ impl State {
 
 impl Trail {
     pub fn apply(&mut self, event: &Event) -> Option<Finished> {
+        if let Some(run) = &mut self.run
+            && let Some(bill) = event.payload.bill()
+        {
+            run.usage += bill.usage;
+        }
         match &event.payload {
+            Payload::RunRetried(retried) => {
+                self.run = Some(BegunRun {
+                    id: retried.message_id.clone(),
+                    at: event.timestamp,
+                    traceparent: None,
+                    tracestate: None,
+                    usage: Usage::default(),
+                });
+            }
             Payload::UserMessage(message) if self.run.is_none() || message.delivery != Delivery::Steering => {
                 self.run = Some(BegunRun {
                     id: message.message_id.clone(),
@@ -63,10 +77,6 @@ impl Trail {
                 is_direct: start.originating_message_id.is_none(),
                 parent: start.parent_call_id.clone(),
             }),
-            Payload::AssistantMessage(reply) => self.count(reply.usage),
-            Payload::SubagentReplied(reply) => self.count(reply.usage),
-            Payload::CompactionComplete(complete) => self.count(complete.compaction_tokens_used),
-            Payload::Handoff(handoff) => self.count(handoff.usage),
             Payload::ToolComplete(complete) => {
                 let position = self.calls.iter().position(|call| call.id == complete.call_id)?;
                 return Some(Finished::Call(self.calls.remove(position)));
@@ -75,10 +85,5 @@ impl Trail {
             _ => {}
         }
         None
-    }
-
-    fn count(&mut self, usage: Option<Usage>) {
-        let (Some(BegunRun { usage: total, .. }), Some(usage)) = (&mut self.run, usage) else { return };
-        *total += usage;
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::CallId;
-use tenuto_protocol::events::ToolRequest;
+use tenuto_protocol::events::{NextTry, ToolRequest};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum AgentId {
@@ -29,6 +29,8 @@ pub(crate) struct Turn {
     pub must_go_on: bool,
     /// How many of the agent's latest replies, in a row, had no text and no call.
     pub empty_replies: u32,
+    /// Present once a model call of this turn has failed, until one replies.
+    pub next_try: Option<NextTry>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,6 +45,7 @@ pub(crate) enum Phase {
 impl Turn {
     pub(super) fn replied(&mut self, text: &str, requests: &[ToolRequest]) {
         self.phase = Phase::AwaitingCalls;
+        self.next_try = None;
         let is_empty = text.trim().is_empty() && requests.is_empty();
         self.empty_replies = if is_empty { self.empty_replies + 1 } else { 0 };
     }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use tenuto_engine::{Entry, ModelRequest};
+use tenuto_engine::{Entry, GoesOn, ModelRequest, Outlook};
 use tenuto_protocol::{
     CleanupOutcome, CompactionTrigger, Delivery, ErrorCode, HandoffReason, HookEnd, HookPermission, HookType, Outcome,
-    Payload, Verdict,
+    Payload, StallNeed, Verdict,
 };
 
 use crate::checker::{Act, Kind, Ledger};
@@ -46,12 +46,23 @@ situations! {
     QuestionAnswered QuestionStopped FormFilled FormStopped
     SubagentCalledTool SubagentDone SubagentStopped SubagentReplyLost CrashDuringSubagent FailedCommitDuringSubagent
     OutOfTurns OutOfTokens OutOfTime BudgetStoppedCall OutputRefused OutputFitted Forked Truncated
+    WaitedForProvider FellBack Retried WaitedUnloaded StalledForHost StalledForResume StalledAndHeld LostCallGivenUp
 }
 use Situation::*;
 
 pub struct Coverage([u64; NAMES.len()]);
 
 impl Coverage {
+    pub fn outlook(&mut self, outlook: &Outlook) {
+        self.reach_if(outlook.goes_on == GoesOn::AtDeadline, WaitedUnloaded);
+        match &outlook.stall {
+            Some(stall) if stall.held => self.reach(StalledAndHeld),
+            Some(stall) if stall.needs == StallNeed::Host => self.reach(StalledForHost),
+            Some(_) => self.reach(StalledForResume),
+            None => {}
+        }
+    }
+
     pub fn event(&mut self, ledger: &Ledger, act: &Act, payload: &Payload) {
         self.context_event(ledger, act, payload);
         self.seat_event(ledger, act, payload);
@@ -91,6 +102,11 @@ impl Coverage {
                 }
             }
             Payload::AssistantMessage(reply) => self.reach_if(reply.cut_short, ReplyCutShort),
+            Payload::RetryScheduled(it) => self.reach(if it.next.at.is_some() { WaitedForProvider } else { FellBack }),
+            Payload::RunRetried(_) => self.reach(Retried),
+            Payload::ExternalToolCompleted(it) if matches!(act, Act::Time) && ledger.lost_calls_end_at.is_some() => {
+                self.reach_if(it.stopped == Some(ErrorCode::OutcomeUnknown), LostCallGivenUp);
+            }
             Payload::MessageRetracted(_) => self.reach(ReplyRetracted),
             Payload::PermissionRequested(asked) => {
                 self.reach_if(asked.permission_request.earlier_call.is_some(), AskedAfterUnknownOutcome);

@@ -53,6 +53,8 @@ impl Dice {
             keeps_a_tool: self.one_in(4),
             approvals_expire: self.one_in(3),
             ends_cold: self.one_in(3),
+            ends_by_the_lists: self.one_in(2),
+            has_fallback: self.one_in(3),
         }
     }
 
@@ -74,7 +76,7 @@ impl Dice {
         } else {
             calm
         };
-        let millis = if self.one_in(if is_in_grace { 2 } else { 6 }) {
+        let millis = if self.one_in(if is_in_grace || world.ledger().waits_for_time() { 2 } else { 6 }) {
             self.pick(&[500, 999, 1_000, 1_999, 2_000, 86_400_000])
         } else {
             0
@@ -113,6 +115,7 @@ impl Dice {
                     call: dice.rng.usize(..3),
                     by_call_id: dice.one_in(2),
                 }),
+                (when(ledger.messages.last().is_some_and(|it| it.error.is_some()), 25, 1), |_, _| Command::Retry),
                 (3, |_, _| Command::Interrupt),
                 (5, |dice, _| dice.pick(&[Command::Abort, Command::Suspend, Command::Park])),
                 (3, |dice, _| dice.rarity()),
@@ -186,6 +189,7 @@ impl Dice {
             (4, Delta),
             (1, Retry),
             (1, Failure),
+            (2, Busy),
             (overflows, Overflow),
             (4, Text),
             (fits, Json),
@@ -197,7 +201,16 @@ impl Dice {
         use Utterance::*;
         let astray = Calls(vec![("note", Quirk::Sound)]);
         let with_note = Calls(vec![("note", Quirk::Sound), ("handoff", Quirk::Sound)]);
-        self.weighted(&[(1, Delta), (2, Failure), (3, Overflow), (10, Text), (1, Nothing), (3, astray), (1, with_note)])
+        self.weighted(&[
+            (1, Delta),
+            (2, Failure),
+            (1, Busy),
+            (3, Overflow),
+            (10, Text),
+            (1, Nothing),
+            (3, astray),
+            (1, with_note),
+        ])
     }
 
     fn renewal(&mut self) -> Command {

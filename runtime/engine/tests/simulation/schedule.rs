@@ -26,6 +26,9 @@ pub struct Conditions {
     pub approvals_expire: bool,
     /// The resume that follows the last step leaves out `continuePendingWork`.
     pub ends_cold: bool,
+    /// After the last step, nothing is done but what the store lists, until every run has ended.
+    pub ends_by_the_lists: bool,
+    pub has_fallback: bool,
     /// The context window that the model reports, in tokens.
     pub window: Option<u64>,
     /// What the provider counts in every reply, of that window or else of 1,000 tokens. At 0 it counts nothing.
@@ -69,6 +72,9 @@ pub enum Command {
         cleans_up: bool,
         continues: bool,
     },
+    /// A host that offers every tool takes up a stall.
+    TakeUp,
+    Retry,
     Disconnect {
         client: u8,
     },
@@ -187,6 +193,8 @@ pub enum Utterance {
     Delta,
     Retry,
     Failure,
+    /// A rate limit, which asks for a wait of a second.
+    Busy,
     Overflow,
     Text,
     /// It fits the format that a message may ask for.

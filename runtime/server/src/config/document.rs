@@ -26,6 +26,8 @@ pub(super) enum Shape {
     Text,
     Texts,
     Count,
+    /// A number that is not negative, and may have a fraction.
+    Amount,
     Flag,
     /// A table with these keys and no others.
     Table(&'static [(&'static str, Shape)]),
@@ -112,6 +114,10 @@ impl Document {
             (Shape::Any, DeValue::String(text)) => Some(text.as_ref().into()),
             (Shape::Flag | Shape::Any, DeValue::Boolean(flag)) => Some((*flag).into()),
             (Shape::Count, DeValue::Integer(it)) => u32::from_str_radix(it.as_str(), it.radix()).ok().map(Value::from),
+            (Shape::Amount, DeValue::Integer(it)) => u64::from_str_radix(it.as_str(), it.radix()).ok().map(Value::from),
+            (Shape::Amount, DeValue::Float(it)) => {
+                it.as_str().parse().ok().filter(|amount| *amount >= 0.0).and_then(Number::from_f64).map(Value::from)
+            }
             (Shape::Any, DeValue::Integer(it)) => i64::from_str_radix(it.as_str(), it.radix()).ok().map(Value::from),
             (Shape::Any, DeValue::Float(it)) => it.as_str().parse().ok().and_then(Number::from_f64).map(Value::from),
             _ => None,
@@ -129,6 +135,11 @@ impl Document {
             let inner = match shape {
                 Shape::Table(known) => match known.iter().find(|(known, _)| *known == name) {
                     Some((_, inner)) => inner,
+                    // TOML takes the dot in a name such as gpt-5.4 for the start of another table.
+                    None if key.len() == 2 && key[0] == "prices" && value.get_ref().is_table() => {
+                        let complaint = "A model's name with a dot needs quotes, as in [prices.\"NAME\"].";
+                        return Err(self.refuse_at(offset, complaint));
+                    }
                     None => return Err(self.refuse_at(offset, unknown_key(name, known))),
                 },
                 Shape::Named(inner) => inner,
@@ -148,6 +159,7 @@ impl Shape {
             Self::Text => "text in quotes, and not blank".into(),
             Self::Texts => "a list of texts, as in [\"one\", \"two\"]".into(),
             Self::Count => format!("a whole number from 0 to {}, without quotes", u32::MAX),
+            Self::Amount => "a number from 0 up, such as 2.5, without quotes or a currency".into(),
             Self::Flag => "true or false, without quotes".into(),
             Self::Table(_) | Self::Named(_) => format!("a table, as in [{}]", key.join(".")),
             Self::Any => "something that JSON can hold: put a date in quotes".into(),

@@ -1,13 +1,19 @@
 //! The `[tenants.NAME]` tables.
 
 use serde_json::Value;
-use tenuto_protocol::{Error, ErrorCode, Result};
+use tenuto_protocol::{Budget, Error, ErrorCode, Result};
 
 use super::document::Document;
 use super::document::Shape::{self, Count, Table, Texts};
+use super::spending;
 
-pub(super) const SHAPE: Shape =
-    Table(&[("grants", Texts), ("max_sessions", Count), ("max_runs", Count), ("requests_per_second", Count)]);
+pub(super) const SHAPE: Shape = Table(&[
+    ("grants", Texts),
+    ("max_sessions", Count),
+    ("max_runs", Count),
+    ("requests_per_second", Count),
+    ("budget", spending::BUDGET),
+]);
 
 /// Whoever names no tenant belongs to this one. It has every right.
 pub(super) const OPERATOR: &str = "default";
@@ -20,6 +26,7 @@ pub(crate) struct Tenant {
     pub max_sessions: Option<u64>,
     pub max_runs: Option<u64>,
     pub requests_per_second: Option<u64>,
+    pub(super) budget: Option<Budget>,
 }
 
 /// What reaches the machine or its network, and so has to be granted.
@@ -82,6 +89,7 @@ fn read_one(document: &Document, name: &str, table: &Value) -> Result<Tenant> {
         max_sessions: quota("max_sessions")?,
         max_runs: quota("max_runs")?,
         requests_per_second: quota("requests_per_second")?,
+        budget: spending::read_budget(document, name)?,
     })
 }
 

@@ -1,4 +1,4 @@
-//! Listing, watching and answering requests.
+//! What runs wait for: listing and answering requests, listing stalls, and watching both.
 
 use tenuto_engine::Answer;
 use tenuto_protocol::*;
@@ -7,6 +7,7 @@ use tenuto_store::Page;
 use super::{Caller, invalid_cursor, page};
 use crate::command::Command;
 use crate::signals::{Listener, Topic};
+use crate::waking;
 
 const WATCH_WAIT_MS: u64 = 30_000;
 const EDITS: [&str; 5] = ["arguments", "args", "editedArguments", "modifiedArgs", "updatedInput"];
@@ -41,7 +42,10 @@ pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
             Answer::Permission { decision: json::decode(&params.answer).map_err(misplaced)?, edited_arguments }
         }
     };
-    give(&caller, caller.acting_for(params.by), &params.session_id, params.request_id, answer).await
+    let answered = give(&caller, caller.acting_for(params.by), &params.session_id, params.request_id, answer).await?;
+    // The answer is stored, and its caller must hear so even if this cannot be read.
+    let stall = caller.runtime().store.stall_of(&params.session_id).await.unwrap_or_default();
+    Ok(Answered { stall, ..answered })
 }
 
 async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestId, answer: Answer) -> Result<Answered> {
@@ -55,6 +59,13 @@ pub async fn list(caller: Caller, params: ListRequestsParams) -> Result<RequestP
     let now = Timestamp::now();
     found.items.retain(|request| request.deadline.is_none_or(|deadline| deadline > now));
     Ok(RequestPage { requests: found.items, cursor: found.next.map(|next| next.to_string()) })
+}
+
+pub async fn list_stalls(caller: Caller, params: ListStallsParams) -> Result<StallPage> {
+    let page = page(params.cursor.as_deref(), params.limit)?;
+    waking::catch_up(caller.runtime()).await?;
+    let found = caller.runtime().store.stalls(params.labels.unwrap_or_default(), page).await?;
+    Ok(StallPage { stalls: found.items, cursor: found.next.map(|next| next.to_string()) })
 }
 
 pub async fn watch(caller: Caller, params: WatchParams) -> Result<WatchPage> {

@@ -10,8 +10,9 @@ use super::Caller;
 use super::reports::inspect;
 use super::settings::{
     check_detached, check_guards, check_options, check_stored_directory, confirm_model, is_new_model_of_runtime,
-    required_id, warn_of_ignored,
+    merged, required_id, warn_of_ignored,
 };
+use super::usage::check_prices;
 use crate::command::Command;
 use crate::seats::{pass_limits_on, plan_seating};
 use crate::sessions::{Access, Live, Needs, OfferedServers};
@@ -89,7 +90,8 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
             transforms: is_transformed(&options.settings, None),
         },
     };
-    let continues = options.continue_pending_work;
+    let is_host = options.if_stalled == Some(true);
+    let continues = if is_host { Some(true) } else { options.continue_pending_work };
     let mut opening = Opening {
         client,
         settings: options.settings,
@@ -99,7 +101,16 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     };
     let connection = caller.clone();
     let attached = caller.runtime().ask(&id, needs, move |live| {
+        if is_host && !live.is_free_for_host() {
+            let message =
+                "The session has not stalled, or somebody has held its queue. Leave it, or leave out `ifStalled`.";
+            return Err(Error::new(ErrorCode::NotStalled, message));
+        }
         check_guards(&connection.grant()?, live, &opening.settings)?;
+        // A session that is stored already can be opened whatever has become of its prices. Its run then says so.
+        if needs == Needs::New || opening.settings.budget.is_some() {
+            check_prices(&merged(live, &opening.settings), &access, &connection.runtime().options.config)?;
+        }
         check_detached(seating.is_some() || live.engine.seat().is_some(), &opening.settings)?;
         let seated = seating.map(|seating| settle_in(live, &mut opening.settings, seating)).transpose()?.flatten();
         if opening.settings.working_directory.is_none() {
@@ -114,6 +125,9 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
         }
         let model_before = live.engine.setup().settings.model.clone();
         let seq = live.attach(connection, access, opening);
+        if is_host {
+            live.engine.give_up_lost_calls_soon();
+        }
         seated.into_iter().for_each(|seated| live.engine.take_seat(seated));
         warn_of_ignored(live, &ignored);
         Ok(Attached {

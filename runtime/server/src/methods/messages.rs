@@ -56,6 +56,29 @@ pub async fn send_and_wait(caller: Caller, mut params: SendParams) -> Result<Sen
     }
 }
 
+pub async fn retry(caller: Caller, RetryParams { session_id, idempotency_key }: RetryParams) -> Result<Sent> {
+    check_key(idempotency_key.as_deref())?;
+    match caller.runtime().submit(&session_id, Command::Retry { idempotency_key }).await? {
+        Reply::Sent(sent) => Ok(sent),
+        _ => Err(bug()),
+    }
+}
+
+pub(crate) fn retry_here(
+    runtime: &Arc<Runtime>,
+    id: &SessionId,
+    key: Option<String>,
+) -> impl Future<Output = Result<Sent>> + use<> {
+    let shared = runtime.clone();
+    runtime.ask_about(id, Needs::Stored, key.clone().map(Handle::Key), move |live| {
+        check_stored_directory(&shared, live)?;
+        if !live.engine.has_key(key.as_deref()) {
+            live.admit_work(&shared)?;
+        }
+        live.engine.retry(key)
+    })
+}
+
 pub async fn list_queue(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<QueueItems> {
     inspect(caller.runtime(), &session_id, |session| session.queue_items()).await
 }
@@ -136,7 +159,7 @@ fn accept(runtime: &Runtime, live: &mut Live, params: SendParams) -> Result<Sent
     if !live.has_clients() && !live.engine.setup().own_provider {
         runtime.options.config.default_endpoint()?;
     }
-    if !live.engine.has_key_of(&params.message) {
+    if !live.engine.has_key(params.message.idempotency_key.as_deref()) {
         live.admit_work(runtime)?;
     }
     let sent = live.engine.send(params.message)?;

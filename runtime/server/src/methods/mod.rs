@@ -18,6 +18,7 @@ pub(crate) mod settings;
 pub(crate) mod stops;
 pub(crate) mod threads;
 pub(crate) mod unconfined;
+pub(crate) mod usage;
 
 use std::sync::Arc;
 

@@ -49,18 +49,28 @@ pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunRe
     loop {
         if let RunRecord::Ended(end) = store.run(&id, &message_id).await?.ok_or_else(|| run_not_found(&message_id))? {
             let RunEnd { outcome, final_text, error, refusal, .. } = end;
-            return Ok(RunReport { outcome: outcome.into(), final_text, error, refusal, requests: Vec::new() });
+            return Ok(RunReport {
+                outcome: outcome.into(),
+                final_text,
+                error,
+                refusal,
+                requests: Vec::new(),
+                stall: None,
+            });
         }
         // A queued message waits on whatever the run ahead of it waits on.
         let mut requests =
             store.open_requests(Some(id.clone()), Page { from: None, limit: limits::PAGE_ITEMS }).await?.items;
         requests.retain(|request| request.message_id.is_some());
-        let needs_person = until_ended != Some(true)
-            && (requests.iter().any(|request| request.needs_person)
-                || (!requests.is_empty() && has_no_host_at_work(&caller, &id).await? && !listener.has_changed()));
-        if needs_person || !listener.changed().await {
-            let outcome = if needs_person { WaitOutcome::Waiting } else { WaitOutcome::Timeout };
-            return Ok(RunReport { outcome, final_text: None, error: None, refusal: None, requests });
+        let needs_person = requests.iter().any(|request| request.needs_person);
+        let stall = if needs_person { None } else { store.stall_of(&id).await? };
+        let is_stuck =
+            stall.is_some() || (!needs_person && !requests.is_empty() && has_no_host_at_work(&caller, &id).await?);
+        // What was read in several steps holds together only if nothing was committed meanwhile.
+        let is_waiting = until_ended != Some(true) && (needs_person || (is_stuck && !listener.has_changed()));
+        if is_waiting || !listener.changed().await {
+            let outcome = if is_waiting { WaitOutcome::Waiting } else { WaitOutcome::Timeout };
+            return Ok(RunReport { outcome, final_text: None, error: None, refusal: None, requests, stall });
         }
     }
 }

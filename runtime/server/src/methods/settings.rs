@@ -6,6 +6,7 @@ use tenuto_tools::Rules;
 
 use super::Caller;
 use super::reports::inspect;
+use super::usage::check_prices;
 use crate::config::{Right, Tenant};
 use crate::sessions::{Access, Live, Needs, Route};
 use crate::{Config, Runtime, access, rights, seats};
@@ -23,9 +24,11 @@ pub async fn update(caller: Caller, options: SessionOptions) -> Result<Success> 
     let model = options.settings.model.clone();
     let _hold = model.as_ref().map(|_| caller.order.hold(&id));
     let leaves_provider = check_model(&caller, &id, model.as_deref()).await?;
+    let runtime = caller.runtime().clone();
     change(&caller, &id, move |live, grant| {
         check_detached(live.engine.seat().is_some(), &options.settings)?;
         check_guards(grant, live, &options.settings)?;
+        check_prices(&merged(live, &options.settings), live.access(), &runtime.options.config)?;
         live.read_workspace_again();
         live.engine.update(options.settings);
         if leaves_provider {
@@ -108,8 +111,11 @@ pub async fn switch_model(caller: Caller, mut params: SwitchModelParams) -> Resu
     }
     let _hold = caller.order.hold(&params.session_id);
     let leaves_provider = check_model(&caller, &params.session_id, Some(&params.model_id)).await?;
+    let runtime = caller.runtime().clone();
     let switched = caller.runtime().ask(&params.session_id.clone(), Needs::Attached, move |live| {
         let model_id = params.model_id.clone();
+        let wanted = merged(live, &Settings { model: Some(model_id.clone()), ..Settings::default() });
+        check_prices(&wanted, live.access(), &runtime.options.config)?;
         warn_of_ignored(live, &ignored_in_switch(&params));
         live.engine.switch_model(params);
         if leaves_provider {
@@ -210,9 +216,14 @@ pub(super) fn check_guards(grant: &Grant, live: &Live, given: &Settings) -> Resu
     if grant.scope == Scope::Owner || live.engine.seq() == 0 {
         return Ok(());
     }
-    let mut wanted = stored.clone();
+    check_narrows(grant, live, &merged(live, given))
+}
+
+/// The options that the session would have with these.
+pub(super) fn merged(live: &Live, given: &Settings) -> Settings {
+    let mut wanted = live.engine.setup().settings.clone();
     merge(&mut wanted, given.clone());
-    check_narrows(grant, live, &wanted)
+    wanted
 }
 
 pub(super) fn check_narrows(grant: &Grant, live: &Live, wanted: &Settings) -> Result<()> {

@@ -5,7 +5,7 @@ use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::{Caller, reports};
-use crate::sessions::Needs;
+use crate::sessions::{Access, Needs};
 
 /// Keeps the ids that are made from idempotency keys apart from any others.
 const KEYED_THREADS: Uuid = Uuid::from_u128(0x7e1f_52a8_60c4_4b0d_9a37_c1d5_0b86_e943);
@@ -75,12 +75,16 @@ fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option
         deferred_tools: params.tools,
         labels: params.labels,
         permission_timeout_ms: params.permission_timeout_ms,
+        budget: params.budget,
+        retry_for_ms: params.retry_for_ms,
+        fallback_models: params.fallback_models,
         permissions: Some(PermissionRoute::Inbox),
         detached: Some(true),
         streaming: Some(true),
         ..Settings::default()
     };
     check_settings(&settings)?;
+    super::usage::check_prices(&settings, &Access::default(), config)?;
     super::messages::check_key(params.idempotency_key.as_deref())?;
     if params.prompt.is_some() {
         config.default_endpoint()?;

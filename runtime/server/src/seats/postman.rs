@@ -23,7 +23,7 @@ const LOOK_AGAIN: Duration = Duration::from_secs(1);
 type Overdue = HashMap<Address, (MessageId, Instant)>;
 
 pub async fn keep(runtime: Arc<Runtime>) {
-    while runtime.options.unattended == Unattended::Always
+    while runtime.options.carries_work_on()
         && let Err(error) = runtime.store.announce_server().await
     {
         tracing::debug!("cannot tell other runtimes to leave mail to this one: {error}");

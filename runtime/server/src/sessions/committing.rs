@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenuto_protocol::{Error, ErrorCode, LogLevel, SessionState};
+use tenuto_engine::GoesOn;
+use tenuto_protocol::{Error, ErrorCode, LogLevel, SessionId, SessionState, StallCause, StallNeed};
 use tenuto_store::{Commit, SessionStatus, StoreError, StoreResult};
 use tokio::time::Instant;
 
@@ -11,7 +12,7 @@ use super::driver::{Batch, Driver, Step};
 use super::fold;
 use super::job::Job;
 use super::outgoing::Outgoing;
-use crate::metrics;
+use crate::{Options, Unattended, metrics};
 
 const EVENTS_TO_A_CHECKPOINT: u64 = 2_000;
 const RETRY_STORE: Duration = Duration::from_secs(1);
@@ -33,11 +34,9 @@ impl Driver<'_> {
             state,
             // Clients that rest here are still attached, so no other runtime may have their session.
             keeps_claim: state != SessionState::Parked || (live.has_clients() && !outgoing.parked),
-            deadline: engine.next_deadline(),
-            has_work: engine.has_work(),
-            goes_on: (engine.is_awake() || (live.goes_on && !is_stopped)) && engine.could_go_on_alone(),
+            outlook: engine.outlook(live.goes_on && !is_stopped),
         };
-        if events.is_empty() && (self.stored == Some(status) || live.key.is_none()) {
+        if events.is_empty() && (self.stored.as_ref() == Some(&status) || live.key.is_none()) {
             return Ok(());
         }
         // Writing a checkpoint costs about what folding an event does for each 256 bytes of it.
@@ -46,7 +45,9 @@ impl Driver<'_> {
         let has_checkpoint = engine.context_number() != self.checkpointed || is_far_behind;
         let checkpoint = if has_checkpoint { Some(engine.checkpoint()) } else { None };
         let (session, key, after) = (live.audience.session.clone(), live.key, live.committed);
-        let commit = Arc::new(Commit { session, key, after, events, status, checkpoint });
+        let commit = Arc::new(Commit { session, key, after, events, status, had_stall: live.has_stall, checkpoint });
+        // A commit that fails may have been stored all the same.
+        self.live.has_stall |= commit.status.outlook.stall.is_some();
         self.live.key = loop {
             match metrics::time_commit(self.runtime.store.commit(&commit)).await {
                 Ok(key) => break Some(key),
@@ -65,8 +66,18 @@ impl Driver<'_> {
         if has_checkpoint {
             self.live.checkpointed_seq = self.live.engine.seq();
         }
-        (self.stored, self.live.goes_on) = (Some(status), status.goes_on);
-        self.runtime.signals.session_changed(&commit.session, false);
+        let outlook = &commit.status.outlook;
+        let stall_before = self.stored.as_ref().and_then(|stored| stored.outlook.stall.as_ref());
+        if let Some(stall) = &outlook.stall
+            && outlook.goes_on == GoesOn::No
+            && stall_before != Some(stall)
+        {
+            report_stall(stall, &commit.session, &self.runtime.options);
+        }
+        self.live.goes_on = outlook.goes_on != GoesOn::No;
+        self.live.has_stall = outlook.stall.is_some();
+        self.stored = Some(commit.status.clone());
+        self.runtime.signals.session_changed(&commit.session, self.live.has_stall);
         Ok(())
     }
 
@@ -142,6 +153,21 @@ impl Driver<'_> {
                 _ => return Ok(()),
             }
         }
+    }
+}
+
+/// A command that only looks at the store tells its user in its own words.
+fn report_stall(stall: &StallCause, session: &SessionId, options: &Options) {
+    if stall.held || options.unattended == Unattended::Never {
+        return;
+    }
+    match stall.needs {
+        StallNeed::Host => {
+            tracing::warn!(%session, "a run has stalled: no client hosts {:.200}", stall.tools.join(", "));
+        }
+        StallNeed::Provider => tracing::warn!(%session, "a run has stalled: no client has brought its provider"),
+        // This is what any park in the middle of a run comes to.
+        StallNeed::Resume => tracing::debug!("a run has stalled until its session is resumed"),
     }
 }
 

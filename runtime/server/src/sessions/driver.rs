@@ -163,7 +163,7 @@ impl<'a> Driver<'a> {
             self.pace.begin_step();
             self.live.offer_endpoint(self.runtime);
             self.live.engine.set_has_turn(self.runtime.quotas.runs.has(&self.live.audience.session));
-            self.live.engine.set_time(Timestamp::now());
+            self.live.clock.tell(&mut self.live.engine);
             if let Ok(Some(limits)) = &limits {
                 self.live.hold_to(limits);
             }
@@ -190,6 +190,7 @@ impl<'a> Driver<'a> {
         self.retry_at = None;
         self.has_committed = true;
         self.live.engine.committed();
+        self.live.clock.committed();
         if state != SessionState::Running {
             self.runtime.give_turn_back(self.live.id());
         }
@@ -331,7 +332,7 @@ impl<'a> Driver<'a> {
     /// Stops the hosts' handlers and ends the run, as far as that can be stored, before the session is erased.
     async fn stop_for_deletion(&mut self, reply: oneshot::Sender<Result<bool>>) -> Step {
         let by = tenuto_protocol::Actor { client: "runtime".into(), name: None };
-        self.live.engine.set_time(Timestamp::now());
+        self.live.clock.tell(&mut self.live.engine);
         self.live.engine.abort(&by);
         self.live.engine.park();
         let outgoing = Outgoing::take_from(&mut self.live.engine);

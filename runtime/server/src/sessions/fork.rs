@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use tenuto_engine::{Output, Session, State};
+use tenuto_engine::{Outlook, Output, Session, State};
 use tenuto_protocol::{
     Event, EventJson, Lifecycle, LifecycleKind, LifecycleMetadata, Payload, Result, SessionId, SessionState, Settings,
     Setup, Timestamp,
@@ -40,10 +40,10 @@ pub async fn store(
     for (number, events) in (1..).zip(pieces) {
         let is_last = number == count;
         let state = if is_last { SessionState::Parked } else { SessionState::Idle };
-        let status = SessionStatus { state, keeps_claim: !is_last, deadline: None, has_work: false, goes_on: false };
+        let status = SessionStatus { state, keeps_claim: !is_last, outlook: Outlook::default() };
         let length = events.len() as u64;
         let checkpoint = if is_last { checkpoint.take() } else { None };
-        let commit = Commit { session: id.clone(), key, after, events, status, checkpoint };
+        let commit = Commit { session: id.clone(), key, after, events, status, had_stall: false, checkpoint };
         match runtime.store.commit(&Arc::new(commit)).await {
             Ok(stored) => key = Some(stored),
             Err(error) => {

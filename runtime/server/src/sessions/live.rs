@@ -3,12 +3,13 @@ use std::sync::Arc;
 
 use tenuto_engine::{ModelAccess, Opening, Session};
 use tenuto_protocol::{ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Settings, Timestamp};
-use tenuto_store::SessionKey;
+use tenuto_store::{Granted, SessionKey};
 use tenuto_tools::{Rules, ToolContext};
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use super::audience::{Access, Audience, Guest};
+use super::clock::Clock;
 use super::fold::Folded;
 use super::job::Needs;
 use super::recent::Recent;
@@ -41,6 +42,9 @@ pub(crate) struct Live {
     pub(super) committed: u64,
     /// As last committed: it was cut off, and not stopped, so a server should carry it on.
     pub(super) goes_on: bool,
+    /// The store may have a stall of this session.
+    pub(super) has_stall: bool,
+    pub(super) clock: Clock,
 }
 
 impl Live {
@@ -48,16 +52,20 @@ impl Live {
         runtime: &Runtime,
         Folded { state, events_read }: Folded,
         audience: Audience,
-        key: Option<SessionKey>,
-        started: Timestamp,
-        goes_on: bool,
+        claim: Option<Granted>,
     ) -> Self {
         let meter = SessionMeter::new(&audience.session, &state);
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
         let (committed, toolbox) = (engine.seq(), Toolbox::new(runtime));
         engine.set_model_access(ModelAccess { has_provider: audience.access.has_provider(), works_unattended: false });
         engine.set_has_turn(runtime.quotas.runs.has(&audience.session));
-        engine.recover(Timestamp::now());
+        engine.set_terms(runtime.options.config.terms.clone());
+        let clock = Clock::start();
+        engine.recover(clock.now());
+        if let Some(crashes) = claim.as_ref().and_then(|claim| claim.crash_loop) {
+            tracing::error!("{crashes} runtimes in a row died in the same step of this session, so its run fails");
+            engine.end_crash_loop(crashes);
+        }
         engine.equip(toolbox.resources());
         engine.rejoin(audience.clients());
         Self {
@@ -69,11 +77,13 @@ impl Live {
             checkpointed_seq: committed - events_read,
             toolbox,
             meter,
-            key,
+            key: claim.as_ref().map(|claim| claim.key),
             audience,
-            started,
+            started: claim.as_ref().map_or(clock.now(), |claim| claim.started),
             committed,
-            goes_on,
+            goes_on: claim.as_ref().is_some_and(|claim| claim.goes_on),
+            has_stall: claim.is_some_and(|claim| claim.has_stall),
+            clock,
         }
     }
 
@@ -178,6 +188,11 @@ impl Live {
         if self.goes_on {
             self.engine.wake();
         }
+    }
+
+    /// Whether a host that attached now would be the one to carry the work on.
+    pub fn is_free_for_host(&self) -> bool {
+        self.engine.outlook(self.goes_on).stall.is_some_and(|stall| !stall.held)
     }
 
     pub fn id(&self) -> &SessionId {

@@ -2,6 +2,7 @@
 //! parks.
 
 mod audience;
+mod clock;
 mod committing;
 mod driver;
 mod fold;

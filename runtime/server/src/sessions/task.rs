@@ -8,7 +8,7 @@ use std::sync::Arc;
 use async_channel::Receiver;
 use futures_util::FutureExt;
 use tenuto_engine::State;
-use tenuto_protocol::{Error, Result, SessionId, Timestamp};
+use tenuto_protocol::{Error, Result, SessionId};
 use tenuto_store::{Claim, StoreError};
 
 use super::Live;
@@ -94,7 +94,7 @@ impl Task {
                 return Err(Error::session_exists(id));
             }
             let nothing = Folded { state: State::default(), events_read: 0 };
-            return Ok(Live::new(runtime, nothing, Audience::new(id), None, Timestamp::now(), false));
+            return Ok(Live::new(runtime, nothing, Audience::new(id), None));
         }
         if !has_clients && !needs.is_met_unattended(false) {
             let record = if needs == Needs::Recipient { runtime.store.session(id).await? } else { None };
@@ -104,7 +104,7 @@ impl Task {
         if matches!(claim, Err(StoreError::InDoubt)) {
             runtime.release_later(id);
         }
-        let Claim::Granted { key, started, goes_on } = claim.map_err(StoreError::without_doubt)? else {
+        let Claim::Granted(granted) = claim.map_err(StoreError::without_doubt)? else {
             return Err(Error::session_in_use(id));
         };
         let folded = match fold_counting(&runtime.store, id).await {
@@ -117,7 +117,7 @@ impl Task {
             }
         };
         let audience = std::mem::replace(&mut self.audience, Audience::new(id));
-        Ok(Live::new(runtime, folded, audience, Some(key), started, goes_on))
+        Ok(Live::new(runtime, folded, audience, Some(granted)))
     }
 
     async fn delete(&mut self) -> Result<bool> {

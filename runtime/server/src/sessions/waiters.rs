@@ -94,6 +94,7 @@ impl Waiters {
         for (event, json) in events {
             match &event.payload {
                 Payload::UserMessage(message) if message.delivery != Delivery::Steering => self.response = None,
+                Payload::RunRetried(_) => self.response = None,
                 Payload::AssistantMessage(_) => self.response = Some(json.clone()),
                 Payload::SessionError(error) if event.seq.is_none() => self.store_failed(error, event.id),
                 Payload::SessionError(_) => last_error = Some(event.id),

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tenuto_protocol::{Error, ErrorCode, Outcome, Payload, RUNTIME_VERSION, Result, Usage, json, methods};
-use tenuto_store::StoreResult;
+use tenuto_protocol::{Error, ErrorCode, Outcome, Payload, RUNTIME_VERSION, Result, Usage, json, limits, methods};
+use tenuto_store::{Store, StoreResult};
 
 pub use super::instruments::Held;
 use super::instruments::{Counters, Gauge, Histogram, Page};
@@ -88,7 +88,7 @@ pub(super) fn count_spans(were_exported: bool, spans: usize) {
     SPANS.add(if were_exported { "exported" } else { "dropped" }, spans as u64);
 }
 
-pub(crate) fn render() -> String {
+pub(crate) async fn render(store: &Store) -> String {
     let mut whole = Page::default();
     let page = &mut whole;
     page.family("tenuto_build_info", "gauge", "Always 1.");
@@ -110,6 +110,12 @@ pub(crate) fn render() -> String {
     page.family("tenuto_connections", "gauge", "Open connections.");
     for (front, open) in &CONNECTIONS {
         page.sample("tenuto_connections", &format!("front=\"{front}\""), open.value());
+    }
+    page.family("tenuto_stalls", "gauge", "Runs on the whole store that need no person and cannot go on.");
+    for need in ["host", "provider", "resume"] {
+        // The other figures matter most when the store is away.
+        let Ok(Ok(count)) = tokio::time::timeout(limits::READINESS, store.count_stalls(need)).await else { break };
+        page.sample("tenuto_stalls", &format!("needs=\"{need}\""), count);
     }
     whole.0
 }

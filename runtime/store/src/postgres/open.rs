@@ -5,7 +5,7 @@ use super::{Address, Connection};
 use crate::failure::{Attempt, Failure};
 
 /// The nth script turns format n - 1 into format n.
-const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
 
 pub(crate) fn open(address: &Address) -> Attempt<Connection> {
     let mut connection = Connection::open(address)?;

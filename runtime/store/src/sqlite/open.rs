@@ -12,7 +12,7 @@ use super::presence::Presence;
 use crate::failure::{Attempt, Failure};
 
 /// The nth script turns format n - 1 into format n.
-const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
 /// "Tnto", in the file's header.
 const APPLICATION_ID: i32 = 0x546e_746f;
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

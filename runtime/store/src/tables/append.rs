@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use tenuto_engine::{GoesOn, Outlook};
 use tenuto_protocol::{Event, EventJson, Handle, Outcome, Payload, Settings, Timestamp, json};
 
 use super::Tables;
@@ -38,8 +39,14 @@ impl Tables<'_> {
                 &[&key, state],
             )?;
         }
-        let SessionStatus { keeps_claim, deadline, goes_on, .. } = commit.status;
-        if !keeps_claim && (deadline.is_some() || goes_on) {
+        let SessionStatus { keeps_claim, outlook, .. } = &commit.status;
+        if let Some(cause) = &outlook.stall {
+            let seq = commit.after + commit.events.len() as u64;
+            self.set_stall(key, seq, json::encode(cause).get(), outlook.goes_on == GoesOn::Now)?;
+        } else if commit.had_stall {
+            self.clear_stall(key)?;
+        }
+        if !keeps_claim && (outlook.deadline.is_some() || outlook.goes_on != GoesOn::No) {
             self.tell(News::Unloaded);
         }
         self.tell(News::Session(commit.session.clone()));
@@ -79,12 +86,21 @@ impl Tables<'_> {
 
     /// Only the owner may append, and only to the log that it has read.
     fn pass_fence(&self, key: i64, Commit { session, after, events, status, .. }: &Commit) -> Attempt<()> {
-        let SessionStatus { state, keeps_claim, deadline, has_work, goes_on } = status;
+        let SessionStatus { state, keeps_claim, outlook } = status;
+        let Outlook { has_work, deadline, .. } = outlook;
+        let goes_on: u64 = match outlook.goes_on {
+            GoesOn::No => 0,
+            GoesOn::Now => 1,
+            GoesOn::AtDeadline => 2,
+        };
+        let stall_if_cut_off = outlook.stall_if_cut_off.as_ref().map(json::encode);
+        let has_progressed = events.iter().any(|(event, _)| facts::is_progress(&event.payload));
         let (me, modified) = (self.sql.me(), events.last().map(|(event, _)| event.timestamp));
         self.sql.execute_fence(
             session,
             "UPDATE sessions SET last_seq = last_seq + ?1, owner = ?2, state = ?3, deadline = ?4, has_work = ?5,
-                goes_on = ?6, touched = coalesce(?7, touched), modified = coalesce(?8, modified)
+                goes_on = ?6, touched = coalesce(?7, touched), modified = coalesce(?8, modified),
+                stall_if_cut_off = ?13, crashes = crashes * (1 - ?14)
              WHERE key = ?9 AND (id = ?10 AND owner = ?11 AND last_seq = ?12) IS TRUE",
             &[
                 &events.len(),
@@ -92,13 +108,15 @@ impl Tables<'_> {
                 &state_name(*state),
                 deadline,
                 has_work,
-                goes_on,
+                &goes_on,
                 &modified.map(tick),
                 &modified,
                 &key,
                 session,
                 &me,
                 after,
+                &stall_if_cut_off.as_ref().map(|json| json.get()),
+                &has_progressed,
             ],
         )
     }
@@ -112,9 +130,9 @@ impl Tables<'_> {
             &[&key, &event.seq, &payload.kind(), &message, &handle, &json.as_str()],
         )?;
         if facts::is_in_feed(payload) {
-            self.add_to_feed(key, event)?;
+            self.add_to_feed(key, event.seq, None)?;
         }
-        Ok(())
+        self.add_bill(key, event)
     }
 
     /// A write that leaves nothing behind.
@@ -125,7 +143,8 @@ impl Tables<'_> {
     }
 
     /// The counter stays locked until the commit, so positions become visible in order and a cursor passes none by.
-    fn add_to_feed(&self, key: i64, event: &Event) -> Attempt<()> {
+    pub(super) fn add_to_feed(&self, key: i64, seq: Option<u64>, stall: Option<(Timestamp, &str)>) -> Attempt<()> {
+        let (stalled, cause) = stall.unzip();
         self.tell(News::Feed);
         self.sql.execute_last(
             "INSERT INTO feed_ends (tenant, position) VALUES (?1, 1)
@@ -133,8 +152,9 @@ impl Tables<'_> {
             &[&self.tenant],
         )?;
         self.sql.execute_last(
-            "INSERT INTO feed (tenant, position, session, seq) SELECT tenant, position, ?2, ?3 FROM feed_ends WHERE tenant = ?1",
-            &[&self.tenant, &key, &event.seq],
+            "INSERT INTO feed (tenant, position, session, seq, stalled, cause)
+             SELECT tenant, position, ?2, ?3, ?4, ?5 FROM feed_ends WHERE tenant = ?1",
+            &[&self.tenant, &key, &seq, &stalled, &cause],
         )
     }
 

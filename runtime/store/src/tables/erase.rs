@@ -37,7 +37,19 @@ impl Tables<'_> {
     fn erase(&self, key: i64, id: &SessionId) -> Attempt<()> {
         self.unseat(key)?;
         self.erase_mail_of(key)?;
-        for table in ["events", "feed", "labels", "requests", "calls", "checkpoints", "seats", "relays"] {
+        for table in [
+            "events",
+            "feed",
+            "labels",
+            "requests",
+            "calls",
+            "checkpoints",
+            "seats",
+            "relays",
+            "stalls",
+            "bills",
+            "unbilled",
+        ] {
             self.sql.execute(&format!("DELETE FROM {table} WHERE session = ?1"), &[&key])?;
         }
         self.tell(News::Session(id.clone()));

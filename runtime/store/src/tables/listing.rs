@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use tenuto_protocol::{Labels, SessionContext, SessionId, SessionMetadata, SessionState, ToolCallId, limits};
+use tenuto_protocol::{Labels, SessionContext, SessionId, SessionMetadata, SessionState, ToolCallId};
 
-use super::Tables;
+use super::{Tables, are_too_many, having_labels};
 use crate::failure::Attempt;
 use crate::sql::{Row, ToParam};
 use crate::{Page, Paged, SessionRecord, facts};
@@ -45,7 +45,7 @@ impl Tables<'_> {
         state: Option<SessionState>,
         page: Page,
     ) -> Attempt<Paged<SessionMetadata>> {
-        if labels.len() > limits::LABELS {
+        if are_too_many(labels) {
             return Ok(Paged { items: Vec::new(), next: None });
         }
         let (below, state) = (page.below(), state.map(state_name));
@@ -58,14 +58,10 @@ impl Tables<'_> {
             ),
         };
         let mut query = format!("SELECT {COLUMNS} FROM {source} AND {order} < ?2");
-        for (index, (name, value)) in labels.iter().enumerate() {
+        if let Some((name, value)) = labels.first_key_value() {
             params.extend([name as &dyn ToParam, value]);
-            if index > 0 {
-                let (name, value) = (params.len() - 1, params.len());
-                let has = format!("tenant = ?1 AND name = ?{name} AND value = ?{value} AND session = s.key");
-                let _ = write!(query, " AND (SELECT count(*) FROM labels WHERE {has}) > 0");
-            }
         }
+        query += &having_labels(labels.iter().skip(1), "s.key", &mut params);
         if state.is_some() {
             params.push(&state);
             let _ = write!(query, " AND s.state = ?{}", params.len());

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 use tenuto_protocol::events::RunEnded;
-use tenuto_protocol::{Event, EventJson, MessageId, OpenRequest, Payload, SessionId, WatchEntry, limits};
+use tenuto_protocol::{Event, EventJson, MessageId, OpenRequest, Payload, SessionId, Stall, WatchEntry, limits};
 
 use super::Tables;
 use crate::failure::{Attempt, Failure};
@@ -66,7 +66,7 @@ impl Tables<'_> {
             Some(key) => ("session", key),
             None => ("tenant", &self.tenant),
         };
-        self.paged(&entries_of("requests", scope), &[name, &page.above()], page, |row| {
+        self.paged(&entries_of("requests", scope, ""), &[name, &page.above()], page, |row| {
             let stored = Stored { session: &row.get(3)?, row };
             let event = stored.decode()?;
             let request = OpenRequest::opened_by(stored.session, event.timestamp, event.payload);
@@ -75,17 +75,23 @@ impl Tables<'_> {
     }
 
     pub fn feed(&self, page: Page) -> Attempt<Vec<WatchEntry>> {
-        let entries = self.paged(&entries_of("feed", "tenant"), &[&self.tenant, &page.above()], page, |row| {
-            let session = row.get(3)?;
-            let event = Stored { session: &session, row }.decode()?;
-            let run_end = match &event.payload {
-                Payload::RunEnded(ended) => Some(self.run_end(&session, row.get(2)?, ended)?),
-                _ => None,
-            };
-            let entry = facts::watch_entry(row.get(0)?, session, event, run_end);
-            let added = entry.final_text.as_ref().map_or(0, String::len);
-            Ok((entry, added))
-        })?;
+        let of_stall = "stalled, cause, (SELECT labels FROM sessions WHERE key = i.session AND i.cause IS NOT NULL),";
+        let entries =
+            self.paged(&entries_of("feed", "tenant", of_stall), &[&self.tenant, &page.above()], page, |row| {
+                let session = row.get(3)?;
+                if let Some(since) = row.get(4)? {
+                    let stall = Stall { session_id: session, since, cause: row.json(5)?, labels: row.json(6)? };
+                    return Ok((facts::stall_entry(row.get(0)?, stall), row.text(6)?.len()));
+                }
+                let event = Stored { session: &session, row }.decode()?;
+                let run_end = match &event.payload {
+                    Payload::RunEnded(ended) => Some(self.run_end(&session, row.get(2)?, ended)?),
+                    _ => None,
+                };
+                let entry = facts::watch_entry(row.get(0)?, session, event, run_end);
+                let added = entry.final_text.as_ref().map_or(0, String::len);
+                Ok((entry, added))
+            })?;
         Ok(entries.items)
     }
 
@@ -142,9 +148,9 @@ impl Tables<'_> {
 }
 
 /// The events that an index points to. Subqueries, unlike joins, leave a planner no choice but to walk the index.
-fn entries_of(index: &str, scope: &str) -> String {
+fn entries_of(index: &str, scope: &str, more_columns: &str) -> String {
     format!(
-        "SELECT position, seq, session, (SELECT id FROM sessions WHERE key = i.session),
+        "SELECT position, seq, session, (SELECT id FROM sessions WHERE key = i.session), {more_columns}
             (SELECT json FROM events WHERE session = i.session AND seq = i.seq) AS body
          FROM {index} i WHERE {scope} = ?1 AND position > ?2
             AND (SELECT count(*) FROM events WHERE session = i.session AND seq = i.seq) > 0 ORDER BY position"

@@ -4,18 +4,20 @@
 //! planner from choosing an index for that part, since a plan that was made for an empty table outlives it.
 
 mod append;
+mod bills;
 mod erase;
 mod listing;
 mod log;
 mod mail;
 mod ownership;
 mod seats;
+mod stalls;
 mod unloaded;
 
-use tenuto_protocol::limits;
+use tenuto_protocol::{Labels, limits};
 
 use crate::failure::Attempt;
-use crate::sql::{FromCell, Params, Row, Sql};
+use crate::sql::{FromCell, Params, Row, Sql, ToParam};
 use crate::{News, Page, Paged};
 
 /// One tenant's rows, within one transaction.
@@ -61,6 +63,27 @@ impl Tables<'_> {
     fn tell(&self, news: News) {
         self.sql.tell(self.tenant, news);
     }
+}
+
+/// Gives the conditions under which the session with the key `session` has all these labels, and adds their parameters.
+/// The first parameter must be the tenant.
+fn having_labels<'a>(
+    labels: impl IntoIterator<Item = (&'a String, &'a String)>,
+    session: &str,
+    params: &mut Vec<&'a dyn ToParam>,
+) -> String {
+    let mut conditions = String::new();
+    for (name, value) in labels {
+        params.extend([name as &dyn ToParam, value]);
+        let has = format!("name = ?{} AND value = ?{} AND session = {session}", params.len() - 1, params.len());
+        conditions += &format!(" AND (SELECT count(*) FROM labels WHERE tenant = ?1 AND {has}) > 0");
+    }
+    conditions
+}
+
+/// No session has so many, and a statement could not hold them all.
+fn are_too_many(labels: &Labels) -> bool {
+    labels.len() > limits::LABELS
 }
 
 impl Page {

@@ -1,11 +1,11 @@
 //! Who may write a session, and the commands that others leave for that writer.
 
-use tenuto_protocol::{SessionId, Timestamp};
+use tenuto_protocol::{SessionId, Timestamp, limits};
 
 use super::Tables;
 use crate::failure::Attempt;
-use crate::sql::Row;
-use crate::{Claim, News, Relay, RelayId, SessionKey, StoreError, Tracking};
+use crate::sql::{Params, Row};
+use crate::{Claim, Granted, News, Relay, RelayId, SessionKey, StoreError, Tracking};
 
 pub(super) struct Ownership {
     pub key: i64,
@@ -15,20 +15,23 @@ pub(super) struct Ownership {
 }
 
 impl Tables<'_> {
-    pub fn claim(&self, id: &SessionId) -> Attempt<Claim> {
+    /// Also returns whether it found the session's owner dead, and so has parked all the sessions of that one.
+    pub fn claim(&self, id: &SessionId) -> Attempt<(Claim, bool)> {
         let session = self.existing(id)?;
-        let grant = |goes_on| Claim::Granted { key: SessionKey(session.key), started: session.started, goes_on };
-        Ok(self.take_over(&session)?.map_or(Claim::InUse, grant))
+        let Some(granted) = self.take_over(&session)? else { return Ok((Claim::InUse, false)) };
+        Ok((Claim::Granted(granted), session.owner.is_some_and(|owner| owner != self.sql.me())))
     }
 
     pub fn release(&self, id: &SessionId, may_wake: bool) -> Attempt<()> {
+        let own = "s.tenant = ?1 AND s.id = ?2 AND (s.owner = ?3) IS TRUE";
+        let params: Params = &[&self.tenant, id, &self.sql.me()];
+        if !may_wake {
+            self.sql.execute(&format!("UPDATE sessions AS s SET deadline = NULL, goes_on = 0 WHERE {own}"), params)?;
+        }
+        self.stall_where(own, params)?;
         self.tell(News::Unloaded);
         self.tell(News::Session(id.clone()));
-        self.sql.execute(
-            "UPDATE sessions SET owner = NULL, state = 'parked', deadline = CASE WHEN ?1 = 1 THEN deadline END,
-                goes_on = goes_on * ?1 WHERE tenant = ?2 AND id = ?3 AND (owner = ?4) IS TRUE",
-            &[&may_wake, &self.tenant, id, &self.sql.me()],
-        )
+        self.sql.execute(&format!("UPDATE sessions AS s SET owner = NULL, state = 'parked' WHERE {own}"), params)
     }
 
     /// Of every tenant, as a runtime dies for all of them.
@@ -42,7 +45,26 @@ impl Tables<'_> {
     /// Those of every tenant.
     pub fn park_sessions_of(&self, dead_owner: &str) -> Attempt<()> {
         self.sql.execute("UPDATE relays SET command = '' WHERE recipient = ?1", &[&dead_owner])?;
+        self.count_crash(dead_owner)?;
+        self.stall_where("s.owner = ?1", &[&dead_owner])?;
         self.sql.execute("UPDATE sessions SET owner = NULL, state = 'parked' WHERE owner = ?1", &[&dead_owner])
+    }
+
+    /// Any session that was at work may have been the cause. One that is claimed and still `parked` was being loaded.
+    fn count_crash(&self, dead_owner: &str) -> Attempt<()> {
+        let suspects = "owner = ?1 AND (has_work = 1 AND state IN ('running', 'parked')) IS TRUE";
+        let worst: Vec<u64> = self.values(
+            &format!("SELECT crashes FROM sessions WHERE {suspects} ORDER BY crashes DESC LIMIT 2"),
+            &[&dead_owner],
+        )?;
+        let alone_with = if worst.first() > worst.get(1) { worst.first().copied() } else { None };
+        self.sql.execute(
+            &format!(
+                "UPDATE sessions SET crashed_alone = CASE WHEN crashes = ?2 THEN 1 ELSE 0 END, crashes = crashes + 1
+                 WHERE {suspects}"
+            ),
+            &[&dead_owner, &alone_with],
+        )
     }
 
     pub fn relay(&self, id: &SessionId, command: &str) -> Attempt<Option<RelayId>> {
@@ -109,17 +131,31 @@ impl Tables<'_> {
         Ok(self.ownership(id)?.ok_or_else(|| StoreError::NotFound(id.clone()))?)
     }
 
-    /// Returns the session's `goes_on`, or `None` if another runtime has it or is just taking it.
-    pub(super) fn take_over(&self, session: &Ownership) -> Attempt<Option<bool>> {
+    /// Returns `None` if another runtime has the session, or is just taking it.
+    pub(super) fn take_over(&self, session: &Ownership) -> Attempt<Option<Granted>> {
         if self.is_owned_elsewhere(session) {
             return Ok(None);
         }
-        self.value(
+        let me = self.sql.me();
+        if let Some(dead_owner) = session.owner.as_ref().filter(|owner| **owner != me) {
+            self.park_sessions_of(dead_owner)?;
+        }
+        let taken = self.row(
             "UPDATE sessions SET owner = ?1 WHERE key =
-                (SELECT key FROM sessions WHERE key = ?2 AND coalesce(owner, '') = coalesce(?3, '') /*+ FOR UPDATE SKIP LOCKED +*/)
-             RETURNING goes_on",
-            &[&self.sql.me(), &session.key, &session.owner],
-        )
+                (SELECT key FROM sessions WHERE key = ?2 AND coalesce(owner, ?1) = ?1 /*+ FOR UPDATE SKIP LOCKED +*/)
+             RETURNING goes_on, crashes, crashed_alone, (SELECT count(*) FROM stalls WHERE session = ?2)",
+            &[&me, &session.key],
+        )?;
+        let Some(row) = taken else { return Ok(None) };
+        let crashes: u64 = row.get(1)?;
+        let most_crashes = if row.get(2)? { limits::CRASHES } else { limits::CRASHES_IN_COMPANY };
+        Ok(Some(Granted {
+            key: SessionKey(session.key),
+            started: session.started,
+            goes_on: row.get(0)?,
+            has_stall: row.get(3)?,
+            crash_loop: if crashes >= most_crashes { Some(crashes) } else { None },
+        }))
     }
 
     fn is_owned_elsewhere(&self, session: &Ownership) -> bool {

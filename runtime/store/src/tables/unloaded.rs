@@ -1,11 +1,13 @@
 //! The sessions that no runtime has loaded, and that one should.
 
-use tenuto_protocol::{SessionId, Timestamp};
+use tenuto_protocol::{SessionId, Timestamp, limits};
 
 use super::Tables;
 use crate::failure::Attempt;
 
 const AT_ONCE: usize = 64;
+/// A session with this many crashes may be ended by the next.
+const SUSPECT_AT: u64 = limits::CRASHES - 1;
 
 impl Tables<'_> {
     pub fn deadlines(&self) -> Attempt<Vec<(SessionId, Timestamp)>> {
@@ -18,8 +20,15 @@ impl Tables<'_> {
     }
 
     pub fn unfinished(&self) -> Attempt<Vec<SessionId>> {
-        let find =
-            "SELECT id FROM sessions WHERE tenant = ?1 AND goes_on = 1 AND owner IS NULL ORDER BY touched LIMIT ?2";
-        self.values(find, &[&self.tenant, &AT_ONCE])
+        let find = "SELECT id FROM sessions WHERE tenant = ?1 AND goes_on = 1 AND owner IS NULL AND crashes < ?2
+            ORDER BY touched LIMIT ?3";
+        self.values(find, &[&self.tenant, &SUSPECT_AT, &AT_ONCE])
+    }
+
+    /// The order is by chance, so that two which have crashed together do not do so for ever.
+    pub fn suspect(&self) -> Attempt<Vec<SessionId>> {
+        let find = "SELECT id FROM sessions WHERE tenant = ?1 AND goes_on = 1 AND owner IS NULL AND crashes >= ?2
+            ORDER BY crashes DESC, random() LIMIT 1";
+        self.values(find, &[&self.tenant, &SUSPECT_AT])
     }
 }

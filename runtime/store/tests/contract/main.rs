@@ -8,16 +8,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tenuto_engine::{GoesOn, Outlook};
 use tenuto_protocol::{Event, SessionId, SessionState, Timestamp};
 use tenuto_store::{
-    Claim, Commit, Location, Page, RunRecord, SessionKey, SessionStatus, Storage, Store, StoreError, Tracking,
+    Claim, Commit, Granted, Location, Page, RunRecord, SessionKey, SessionStatus, Storage, Store, StoreError, Tracking,
 };
 use uuid::Uuid;
 
 const ALL: Page = Page { from: None, limit: 100 };
-const AT_WORK: SessionStatus =
-    SessionStatus { state: SessionState::Running, keeps_claim: true, deadline: None, has_work: true, goes_on: false };
-const PARKED: SessionStatus = SessionStatus { state: SessionState::Parked, keeps_claim: false, ..AT_WORK };
+const HAS_WORK: Outlook =
+    Outlook { has_work: true, deadline: None, goes_on: GoesOn::No, stall: None, stall_if_cut_off: None };
+const AT_WORK: SessionStatus = SessionStatus { state: SessionState::Running, keeps_claim: true, outlook: HAS_WORK };
+const PARKED: SessionStatus = SessionStatus { state: SessionState::Parked, keeps_claim: false, outlook: HAS_WORK };
 
 #[tokio::test]
 async fn sqlite_keeps_the_contract() {
@@ -89,12 +91,12 @@ async fn an_unloaded_session_is_found_by_what_should_wake_it(store: &Store) {
     let id = SessionId::from("sleeper");
     let key = create(store, "sleeper").await;
     let due = Timestamp::from_millis(1_000);
-    let status = SessionStatus { deadline: Some(due), goes_on: true, ..PARKED };
+    let status = SessionStatus { outlook: Outlook { deadline: Some(due), goes_on: GoesOn::Now, ..HAS_WORK }, ..PARKED };
     store.commit(&commit("sleeper", Some(key), 1, &[], status)).await.unwrap();
     assert_eq!(store.deadlines().await, Ok(vec![(id.clone(), due)]));
     assert_eq!(store.unfinished().await, Ok(vec![id.clone()]));
 
-    assert!(matches!(store.claim(&id).await, Ok(Claim::Granted { goes_on: true, .. })));
+    assert!(matches!(store.claim(&id).await, Ok(Claim::Granted(Granted { goes_on: true, .. }))));
     assert_eq!(store.unfinished().await, Ok(vec![]));
     store.abandon(&id).await.unwrap();
     assert_eq!(store.deadlines().await, Ok(vec![]));
@@ -153,5 +155,13 @@ fn commit(
         let encoded = event.encode();
         (Arc::new(event), encoded)
     });
-    Arc::new(Commit { session: id.into(), key, after, events: events.collect(), status, checkpoint: None })
+    Arc::new(Commit {
+        session: id.into(),
+        key,
+        after,
+        events: events.collect(),
+        status,
+        had_stall: false,
+        checkpoint: None,
+    })
 }

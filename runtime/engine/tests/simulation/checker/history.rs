@@ -45,7 +45,11 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict {
 
 pub fn part(entry: &Entry) -> Part {
     match entry {
-        Entry::User { text } if text.starts_with("Notice from") || text.starts_with("The reply") => Part::Notice,
+        Entry::User { text }
+            if ["Notice from", "The reply", "You are not done"].iter().any(|it| text.starts_with(it)) =>
+        {
+            Part::Notice
+        }
         Entry::ToolResult { .. } => Part::Result,
         entry if is_result_as_text(entry) => Part::Result,
         _ => Part::Said,

@@ -14,6 +14,7 @@ mod marker;
 mod recaps;
 mod runs;
 mod seats;
+mod stalls;
 mod stops;
 mod storage;
 mod subagents;
@@ -22,7 +23,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
-use tenuto_engine::{Answer, Client, Launch, ModelEvent, ModelRequest, Output, SeatCall};
+use tenuto_engine::{Answer, Client, Launch, ModelEvent, ModelRequest, Outlook, Output, SeatCall};
 use tenuto_protocol::{
     Actor, Answered, CallId, ClientId, ErrorCode, Event, HookOutput, Mail, Message, RequestId, Result, Sent, Status,
     Timestamp, ToolCallId,
@@ -52,7 +53,10 @@ pub enum Act {
         client: Client,
         continues: bool,
     },
+    /// The client that has just attached is a host that takes up a stall.
+    TakeUp,
     Leave(ClientId),
+    Retry(Result<Sent>),
     Send {
         message: Message,
         reply: Result<Sent>,
@@ -126,6 +130,7 @@ pub enum Promise {
     Context,
     Mail,
     Budget,
+    NoSilentStall,
     NoPanic,
 }
 
@@ -274,6 +279,11 @@ impl<'a> Checker<'a> {
         launches::check_unload(&self.ledger)
     }
 
+    pub fn stored(&mut self, outlook: &Outlook, is_loaded: bool) -> Verdict {
+        self.coverage.outlook(outlook);
+        stalls::check(&self.ledger, outlook, is_loaded)
+    }
+
     pub fn status(&self, status: &Status) -> Verdict {
         stops::check_model_call(&self.ledger)?;
         subagents::check_calls(&self.ledger)?;
@@ -319,6 +329,7 @@ impl fmt::Display for Violation {
             Promise::Context => "the rules of compaction and handoff",
             Promise::Mail => "the rules of mail",
             Promise::Budget => "the rules of budgets and structured output",
+            Promise::NoSilentStall => "promise 10, nothing stalls in silence",
             Promise::NoPanic => "no input causes a panic",
         };
         write!(f, "Broken: {promise}: {}", self.how)

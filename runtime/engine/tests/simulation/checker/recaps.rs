@@ -25,7 +25,7 @@ pub fn check_request(ledger: &Ledger, request: &ModelRequest) -> Verdict<Recap> 
 }
 
 pub fn check_progress(ledger: &Ledger) -> Verdict {
-    let may_ask = ledger.must_move() && !ledger.is_in_turn();
+    let may_ask = ledger.must_move() && !ledger.is_in_turn() && !ledger.waits_for_provider(None);
     let is_due = ledger.compaction.is_some() || (ledger.handoff.is_some() && may_ask);
     ensure!(!is_due || ledger.recap.is_some(), EndsOnce, "a summary or a note is due, and nobody writes it");
     Ok(())

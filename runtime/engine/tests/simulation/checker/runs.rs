@@ -11,6 +11,10 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
     match payload {
         Payload::UserMessage(message) => check_delivery(ledger, act, message)?,
         Payload::RunEnded(ended) => check_outcome(ledger, act, ended)?,
+        Payload::RunRetried(retried) => {
+            let has_failed = ledger.message(&retried.failed_message_id).is_some_and(|it| it.error.is_some());
+            ensure!(has_failed && ledger.running().next().is_none(), EndsOnce, "{retried:?} follows no failure");
+        }
         Payload::TurnStart(_) | Payload::AssistantMessage(_) => {
             ensure!(ledger.running().next().is_some(), EndsOnce, "{} outside a run", payload.kind());
         }
@@ -35,7 +39,8 @@ pub fn check_progress(ledger: &Ledger, alarm: Option<Timestamp>) -> Verdict {
     let of_calls = ledger.open_calls().map(|call| call.deadline);
     let due = of_requests.chain(of_calls).flatten().chain(ledger.windows.iter().map(|window| window.until)).min();
     let has_other_cause = (ledger.budget.max_duration_ms.is_some() && ledger.running().next().is_some())
-        || (ledger.clients.is_empty() && !ledger.launches.is_empty());
+        || (ledger.clients.is_empty() && !ledger.launches.is_empty())
+        || ledger.waits_for_time();
     let is_sooner = alarm.is_some_and(|alarm| ledger.now <= alarm && due.is_none_or(|due| alarm < due));
     ensure!(
         alarm == due || (has_other_cause && is_sooner),
@@ -57,7 +62,7 @@ pub fn check_progress(ledger: &Ledger, alarm: Option<Timestamp>) -> Verdict {
     if let Some(message) = ledger.running().next() {
         let is_moving =
             ledger.model_call.is_some() || ledger.recap.is_some() || ledger.open_calls().any(|call| !call.is_direct);
-        ensure!(is_moving, EndsOnce, "the run of {message:?} waits for nothing");
+        ensure!(is_moving || ledger.waits_for_provider(None), EndsOnce, "the run of {message:?} waits for nothing");
     } else if ledger.handoff.is_none() {
         ensure!(ledger.is_queue_held || ledger.queued().next().is_none(), EndsOnce, "the queue does not move");
         ensure!(!ledger.is_idle_owed, EndsOnce, "no session.idle follows the last run");

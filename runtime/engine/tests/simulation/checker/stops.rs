@@ -103,6 +103,7 @@ pub fn check_model_call(ledger: &Ledger) -> Verdict {
     if let Some(turn) = ledger.model_call {
         let is_wanted = turn.is_some() && turn == ledger.unanswered_turn && !ledger.is_dormant;
         ensure!(is_wanted, Stop, "a model call is in flight for a turn that was stopped");
+        ensure!(!ledger.waits_for_provider(None), Stop, "a turn does not wait for its busy provider");
     }
     Ok(())
 }
@@ -122,6 +123,7 @@ fn check_cause(ledger: &Ledger, act: &Act, id: &CallId, word: ErrorCode) -> Verd
         ErrorCode::Cancelled if is_parked_out || (is_cancel && call.parent.is_some()) => true,
         ErrorCode::Cancelled if call.is_form() && (ledger.is_dormant || matches!(act, Act::Load)) => true,
         ErrorCode::OutcomeUnknown if is_lost || call.is_halted => true,
+        ErrorCode::OutcomeUnknown if is_orphan && ledger.lost_calls_end_at.is_some_and(|at| at <= ledger.now) => true,
         ErrorCode::Cancelled => (is_cancel && !is_orphan) || (is_wait && ledger.is_dormant),
         ErrorCode::Aborted => matches!(act, Act::Abort),
         ErrorCode::Suspended => matches!(act, Act::Suspend),

@@ -42,6 +42,7 @@ pub fn check_reply(ledger: &Ledger, exchange: &Exchange) -> Verdict {
         | Act::Answer { reply: Err(_), .. }
         | Act::Execute { reply: Err(_), .. }
         | Act::Elicit(Err(_))
+        | Act::Retry(Err(_))
         | Act::Compact(Err(_) | Ok(false))
         | Act::Cancel { found: false, .. } => exchange.outputs.is_empty(),
         Act::Send { message, reply: Ok(sent) } => {
@@ -52,6 +53,7 @@ pub fn check_reply(ledger: &Ledger, exchange: &Exchange) -> Verdict {
             settled.is_some_and(|settled| settled.by.as_ref() == Some(by))
         }
         Act::Execute { arguments, reply: Ok(call) } => ledger.call(call).is_some_and(|it| it.arguments == *arguments),
+        Act::Retry(Ok(sent)) => ledger.message(&sent.message_id).is_some(),
         Act::Interrupt => exchange.stored().any(|event| matches!(event.payload, Payload::Interrupted(_))),
         _ => true,
     };

@@ -50,6 +50,7 @@ pub fn check_calls(ledger: &Ledger) -> Verdict {
             "the model is called for {:?}",
             ledger.call(task)
         );
+        ensure!(!ledger.waits_for_provider(Some(task)), Stop, "a sub-agent does not wait for its busy provider");
         ensure!(!ledger.subagent_calls[..index].contains(task), NothingTwice, "a sub-agent has two model calls");
     }
     Ok(())
@@ -59,6 +60,7 @@ pub fn check_progress(ledger: &Ledger) -> Verdict {
     for task in ledger.open_calls().filter(|call| call.tool == "task" && ledger.must_move()) {
         let is_moving = ledger.subagent_calls.contains(&task.id)
             || open_child(ledger, &task.id).is_some()
+            || ledger.waits_for_provider(Some(&task.id))
             || ledger.open_request_of(&task.id).is_some();
         ensure!(is_moving, EndsOnce, "{task:?} waits for nothing");
     }

@@ -34,6 +34,11 @@ impl World<'_> {
                 });
                 Act::Attach { client, continues }
             }
+            Command::TakeUp => {
+                session.give_up_lost_calls_soon();
+                Act::TakeUp
+            }
+            Command::Retry => Act::Retry(session.retry(None)),
             Command::Disconnect { client } => {
                 let id = self.disconnect(client)?;
                 session.leave(&id);

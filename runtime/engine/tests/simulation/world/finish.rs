@@ -1,6 +1,7 @@
 //! Liveness: whatever a schedule did, a client that resumes and cooperates sees all work end.
 
-use tenuto_protocol::{ErrorCode, Event, Outcome};
+use tenuto_engine::GoesOn;
+use tenuto_protocol::{CallId, ErrorCode, Event, Outcome};
 
 use super::World;
 use crate::checker::{Kind, Promise, Verdict, ensure};
@@ -10,6 +11,9 @@ use crate::schedule::{Command, Report, Response, Sending, Step, Utterance, Word}
 impl World<'_> {
     /// Stops nothing, so a session that is stuck stays stuck.
     pub fn finish(mut self) -> Verdict<Vec<Event>> {
+        if self.conditions.ends_by_the_lists {
+            self.follow_the_lists()?;
+        }
         let continues = !self.conditions.ends_cold;
         self.step(&Step::of(Command::Attach { client: 9, offer: Offer::Everything, cleans_up: false, continues }))?;
         while self.store.has_mail() && self.ledger().seat.is_some() {
@@ -17,9 +21,7 @@ impl World<'_> {
         }
         self.step(&Step::of(Command::Send(Sending::Plain)))?;
 
-        let ledger = self.ledger();
-        let queries_each = if self.conditions.equipped { 4 } else { 1 };
-        for _ in 0..queries_each * (8 + 4 * ledger.messages.len() + 2 * ledger.open_calls().count()) {
+        for _ in 0..self.most_steps() {
             let Some(step) = self.cooperate() else { break };
             self.step(&step)?;
         }
@@ -35,9 +37,60 @@ impl World<'_> {
         Ok(self.store.log)
     }
 
+    /// Promise 10: faults stop, and nobody does anything but their own work and what the store lists.
+    fn follow_the_lists(&mut self) -> Verdict {
+        if self.loaded.is_some() {
+            self.step(&Step::default())?;
+        }
+        for _ in 0..self.most_steps() {
+            if self.ledger().messages.iter().all(|message| message.outcome.is_some()) {
+                return Ok(());
+            }
+            let Some(step) = self.next_by_the_lists() else { break };
+            self.step(&step)?;
+        }
+        let stuck = self.ledger().messages.iter().find(|message| message.outcome.is_none());
+        ensure!(stuck.is_none(), Promise::NoSilentStall, "{stuck:?} never ends, and the store has {:?}", self.outlook);
+        Ok(())
+    }
+
+    fn next_by_the_lists(&self) -> Option<Step> {
+        // The host of a call that was lost does not come back. Only a client that has its tool answers in its place.
+        let ledger = self.ledger();
+        let can_answer = |id: &CallId| {
+            let has_tool = ledger.call(id).is_some_and(|call| ledger.offering(&call.tool).next().is_some());
+            !ledger.has_lost_its_host(id) || (has_tool && ledger.lost_calls_end_at.is_none())
+        };
+        if let Some(step) = self.work_on(can_answer) {
+            return Some(step);
+        }
+        if self.outlook.stall.is_some() {
+            let attach = Command::Attach { client: 8, offer: Offer::Everything, cleans_up: false, continues: true };
+            return Some(Step { commands: vec![attach, Command::TakeUp], ..Step::default() });
+        }
+        let millis = self.outlook.deadline?.since(self.now).as_millis() as u64;
+        let commands = if self.outlook.goes_on == GoesOn::No { Vec::new() } else { vec![Command::Wake] };
+        Some(Step { millis, commands, ..Step::default() })
+    }
+
+    fn most_steps(&self) -> usize {
+        let ledger = self.ledger();
+        let queries_each = if self.conditions.equipped { 4 } else { 1 };
+        queries_each * (10 + 4 * ledger.messages.len() + 2 * ledger.open_calls().count())
+    }
+
     fn cooperate(&self) -> Option<Step> {
         let ledger = self.ledger();
-        if let Some((request, open)) = ledger.requests.iter().rev().enumerate().find(|(_, it)| it.is_open()) {
+        let is_waiting =
+            !ledger.windows.is_empty() || ledger.open_calls().next().is_some() || ledger.waits_for_provider(None);
+        self.work_on(|_| true).or_else(|| is_waiting.then(|| Step { millis: 2_000, ..Step::default() }))
+    }
+
+    /// Answers a request, or finishes some work that is under way.
+    fn work_on(&self, can_answer: impl Fn(&CallId) -> bool) -> Option<Step> {
+        let ledger = self.ledger();
+        let mut requests = ledger.requests.iter().rev().enumerate();
+        if let Some((request, open)) = requests.find(|(_, it)| it.is_open() && can_answer(&it.call)) {
             let with = match open.kind {
                 Kind::Permission => Response::Approve,
                 Kind::Tool => Response::Result,
@@ -60,8 +113,7 @@ impl World<'_> {
         } else if self.is_model_called() {
             Some(Step::of(Command::Model(Utterance::Text)))
         } else {
-            let is_waiting = !ledger.windows.is_empty() || ledger.open_calls().next().is_some();
-            is_waiting.then(|| Step { millis: 2_000, ..Step::default() })
+            None
         }
     }
 }

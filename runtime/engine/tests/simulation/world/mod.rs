@@ -7,7 +7,7 @@ mod model;
 mod store;
 mod work;
 
-use tenuto_engine::{Client, Effect, EffectId, ModelAccess, ModelUse, Opening, Output, Session};
+use tenuto_engine::{Client, Effect, EffectId, GoesOn, ModelAccess, ModelUse, Opening, Outlook, Output, Session};
 use tenuto_protocol::{
     Error, ErrorCode, Event, HandoffPolicy, InfiniteSessions, PermissionRoute, SessionState, Settings, Timestamp,
 };
@@ -26,6 +26,8 @@ pub struct World<'a> {
     checker: Checker<'a>,
     now: Timestamp,
     store: Store,
+    /// As the store has it.
+    outlook: Outlook,
     loaded: Option<Session>,
     clients: Vec<Client>,
     turn: Line,
@@ -72,6 +74,7 @@ impl<'a> World<'a> {
             checker: Checker::new(conditions, coverage),
             now: Timestamp::from_millis(1_700_000_000_000),
             store: Store::default(),
+            outlook: Outlook::default(),
             loaded: None,
             clients: Vec::new(),
             turn: Line::default(),
@@ -92,6 +95,8 @@ impl<'a> World<'a> {
             handoff: conditions.hands_off.then(HandoffPolicy::default),
             hooks: conditions.hooks.then_some(true),
             budget: conditions.budget,
+            retry_for_ms: Some(2_500),
+            fallback_models: conditions.has_fallback.then(|| vec!["spare".into()]),
             ..Settings::default()
         };
         let client = world.client(0, Offer::Everything, true, 0);
@@ -136,7 +141,11 @@ impl<'a> World<'a> {
         if let (None, [Command::Disconnect { client }]) = (&self.loaded, &step.commands[..]) {
             // A session is not loaded just to be left, so its log never hears of this.
             let left = self.disconnect(*client).map(|id| Exchange { act: Act::Leave(id), outputs: Vec::new() });
-            return self.commit(left.into_iter().collect());
+            if left.is_some() && self.clients.is_empty() {
+                self.lose_owner();
+            }
+            self.commit(left.into_iter().collect())?;
+            return self.checker.stored(&self.outlook, false);
         }
         self.store.begin_batch();
         let clients_before = self.clients.clone();
@@ -160,6 +169,8 @@ impl<'a> World<'a> {
         if is_lost {
             self.roll_back(&mut session, &batch, clients_before)?;
         } else if step.fate != Fate::CrashBeforeCommit {
+            let is_parked = batch.iter().any(|it| it.outputs.contains(&Output::Parked));
+            self.outlook = session.outlook(self.outlook.goes_on != GoesOn::No && !is_parked);
             self.commit(batch)?;
             session.committed();
             self.store.keep_checkpoint(&session)?;
@@ -200,7 +211,8 @@ impl<'a> World<'a> {
         } else {
             self.loaded = Some(session);
         }
-        Ok(())
+        // A driver whose commit has failed stores the outlook as soon as it can.
+        if is_lost { Ok(()) } else { self.checker.stored(&self.outlook, !is_unloaded) }
     }
 
     fn load(&mut self) -> Session {
@@ -245,7 +257,15 @@ impl<'a> World<'a> {
         (self.turn, self.recap, self.seat_call, self.work) = Default::default();
         self.crashes += 1;
         self.checker.crashed();
-        Ok(())
+        self.lose_owner();
+        self.checker.stored(&self.outlook, false)
+    }
+
+    /// What the store does when a session's claim ends without a commit.
+    fn lose_owner(&mut self) {
+        if self.outlook.stall_if_cut_off.is_some() {
+            self.outlook.stall.clone_from(&self.outlook.stall_if_cut_off);
+        }
     }
 
     fn follow_calls(&mut self, session: &Session) -> Verdict {

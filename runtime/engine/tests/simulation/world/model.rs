@@ -1,5 +1,7 @@
 //! What the model says, in a turn and recap.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use tenuto_engine::{ModelEvent, ModelFailure, ModelReply, ReplyCall};
 use tenuto_protocol::{ErrorCode, Usage};
@@ -29,6 +31,11 @@ pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> Mo
         Utterance::Delta => ModelEvent::Text("é ".into()),
         Utterance::Retry => ModelEvent::Retrying { reason: "The stream broke.".into() },
         Utterance::Failure => failed(ErrorCode::ModelUnavailable, "Down."),
+        Utterance::Busy => ModelEvent::Failed(ModelFailure {
+            is_busy: true,
+            retry_in: Some(Duration::from_secs(1)),
+            ..ModelFailure::new(ErrorCode::ModelRateLimited, "Busy.")
+        }),
         Utterance::Overflow => failed(ErrorCode::ModelContextOverflow, "Too long."),
         Utterance::Text => finished(format!("reply {serial}"), Vec::new()),
         Utterance::Json => finished(json!({ "n": serial }).to_string(), Vec::new()),

@@ -1,7 +1,7 @@
 //! How each thing that is seen goes into the ledger.
 
 use tenuto_engine::{Answer, Client, Output};
-use tenuto_protocol::events::{ExternalToolCompleted, ExternalToolRequested, ToolComplete, UserMessage};
+use tenuto_protocol::events::{ExternalToolCompleted, ExternalToolRequested, RunRetried, ToolComplete, UserMessage};
 use tenuto_protocol::{
     Actor, CallId, ErrorCode, MessageId, Outcome, Payload, RequestId, RulingKind, SendMode, Setup, Timestamp,
 };
@@ -10,6 +10,7 @@ use super::{Accepted, Call, Ending, Kind, Ledger, Request, Said, Settled, Spent,
 use crate::checker::Act;
 
 const CLEANUP_MILLIS: u64 = 2_000;
+const LOST_HOST_MILLIS: u64 = 5_000;
 
 impl Ledger {
     pub fn begin(&mut self, now: Timestamp, act: &Act) {
@@ -17,6 +18,7 @@ impl Ledger {
         self.pass_time(now);
         self.is_stirred = match act {
             Act::Load => false,
+            Act::Retry(Ok(_)) => true,
             Act::Wake | Act::HandOff | Act::Model(_) | Act::Subagent(_) | Act::SeatResult => true,
             Act::Mail { .. } if self.seat.is_some() => true,
             Act::Recap(_) if self.compaction.is_none() => true,
@@ -54,6 +56,10 @@ impl Ledger {
                 (self.has_run_overflowed, self.model_call) = (true, Some(None));
                 self.refusals += 1;
             }
+            Act::TakeUp if self.open_calls().any(|call| self.has_lost_its_host(&call.id)) => {
+                self.lost_calls_end_at = Some(now.plus_millis(LOST_HOST_MILLIS));
+            }
+            Act::Retry(Ok(_)) => self.is_dormant = false,
             Act::Abort => self.stop_recap(),
             Act::LaunchEnded(id) => self.launches.retain(|alive| alive != id),
             Act::Inspected(inspected) => self.inspections.push(inspected.clone()),
@@ -124,6 +130,7 @@ impl Ledger {
             self.parked_at = self.now;
         }
         self.clients.clear();
+        self.lost_calls_end_at = None;
         self.note_orphans();
         self.model_call = self.model_call.map(|_| None);
         self.stop_recap();
@@ -162,6 +169,15 @@ impl Ledger {
                 self.before_runs.insert(self.event_ids.len() as u64, before);
                 self.deliver(act, message);
             }
+            Payload::RunRetried(retried) => {
+                let before = (self.conversation.clone(), self.answered, self.first_request.clone(), self.compactions);
+                self.before_runs.insert(self.event_ids.len() as u64, before);
+                self.retry(retried);
+            }
+            Payload::RetryScheduled(scheduled) => {
+                self.next_tries.retain(|(task, _)| *task != scheduled.call_id);
+                self.next_tries.extend(scheduled.next.at.map(|at| (scheduled.call_id.clone(), at)));
+            }
             Payload::Truncated(cut) => {
                 (self.conversation, self.answered, self.first_request, self.compactions) =
                     self.before_runs[&cut.from_seq].clone();
@@ -190,6 +206,7 @@ impl Ledger {
                 self.is_idle_owed |= message.is_command && ended.outcome != Outcome::Discarded;
                 self.has_ended_since_idle = true;
                 if message.is_delivered {
+                    self.next_tries.clear();
                     self.answered = self.conversation.len();
                 }
             }
@@ -299,6 +316,30 @@ impl Ledger {
         self.conversation.push(Said::User(message.id.clone()));
     }
 
+    fn retry(&mut self, retried: &RunRetried) {
+        let failed = self.message(&retried.failed_message_id).unwrap();
+        // The messages that steered the failed run ended with it, and are the ones after it that were delivered.
+        let mut of_run = self.messages.iter().skip_while(|it| it.id != failed.id).filter(|it| it.is_delivered);
+        let is_a_persons = of_run.clone().any(|message| message.is_a_persons);
+        let wants_format = of_run.any(|message| message.wants_format);
+        self.messages.push(Accepted {
+            id: retried.message_id.clone(),
+            prompt: String::new(),
+            key: None,
+            is_steering: false,
+            is_a_persons,
+            is_command: false,
+            hops: failed.hops,
+            accepted_in: self.exchange,
+            is_delivered: true,
+            outcome: None,
+            error: None,
+            wants_format,
+        });
+        (self.run_at_failure, self.was_idle_sent_early, self.has_run_overflowed) = (None, false, false);
+        self.spent = Spent::default();
+    }
+
     fn dispatch(&mut self, sent: &ExternalToolRequested) {
         let (declared, approves_all) = (self.declared(&sent.tool_name).unwrap_or_default(), self.approves_all);
         let call = self.call_mut(&sent.call_id);
@@ -333,6 +374,7 @@ impl Ledger {
     }
 
     fn end_call(&mut self, act: &Act, complete: &ToolComplete) {
+        self.next_tries.retain(|(task, _)| task.as_ref() != Some(&complete.call_id));
         let (result, error) = (complete.result.as_ref(), complete.error.as_ref());
         let text = complete.text_for_model.as_ref().or(result.map(|it| &it.content)).or(error.map(|it| &it.message));
         let (code, text_for_model) = (error.map(|error| error.code), text.cloned().unwrap_or_default());

@@ -89,6 +89,11 @@ pub struct Ledger {
     /// The reply that clients have been sent a part of, until it is stored or retracted.
     pub streamed: Option<(MessageId, String)>,
 
+    /// When each turn that waits out its provider tries again, by its sub-agent's task.
+    pub next_tries: Vec<(Option<CallId>, Timestamp)>,
+    /// A host has taken the session up, and at this time gives up the calls that are still lost.
+    pub lost_calls_end_at: Option<Timestamp>,
+
     pub marker_set_in: Option<u64>,
     pub marker_consumed_in: u64,
     pub cold_resume_in: u64,
@@ -292,6 +297,14 @@ impl Ledger {
         let goes_on_alone = self.has_credentials && self.is_stirred && !self.is_dormant && !self.has_hooks;
         let waits = !self.windows.is_empty() || self.are_resources_due || self.is_query_due || self.dying().is_some();
         (goes_on_alone || !self.clients.is_empty()) && !waits
+    }
+
+    pub fn waits_for_provider(&self, task: Option<&CallId>) -> bool {
+        self.next_tries.iter().any(|(waiting, at)| waiting.as_ref() == task && *at > self.now)
+    }
+
+    pub fn waits_for_time(&self) -> bool {
+        self.next_tries.iter().any(|(_, at)| *at > self.now) || self.lost_calls_end_at.is_some_and(|at| at > self.now)
     }
 
     /// A host may at this moment be undoing a stopped call.

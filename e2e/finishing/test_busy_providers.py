@@ -1,0 +1,130 @@
+"""Rate limits and overloads are waited out, fallbacks are tried, and a failed run can be retried."""
+
+import itertools
+
+import pytest
+
+from support import Reply, Session, call, calls, eventually, refused, tool
+
+BUSY = Reply("Overloaded.", status=529)
+REFUSED = Reply("No.", status=403)
+
+
+def models_asked(model):
+    return [request.body["model"] for request in model.requests]
+
+
+def test_a_turn_waits_until_the_provider_has_room(client, model):
+    session = client.create()
+    model.script(*[Reply("Slow down.", status=429)] * 4, "At last.")
+    assert session.ask("Hello.") == "At last."
+    first, second, *_ = session.stored("tenuto.retry_scheduled")
+    assert (first["error"]["code"], first["rounds"], second["rounds"]) == ("model_rate_limited", 1, 2)
+    assert first["at"] < second["at"]
+    assert "is tried again in" in session.seen("assistant.turn_retry")[-1]["reason"]
+
+
+def test_the_waiting_has_an_end(client, model):
+    session, model.default = client.create(retryForMs=600), BUSY
+    report = session.ended(session.send("Hello."))
+    assert (report["outcome"], report["error"]["code"]) == ("failed", "model_unavailable")
+    assert session.stored("tenuto.retry_scheduled")[-1]["waitedMs"] == 600
+
+
+def test_max_retries_caps_the_tries(client, model):
+    session, model.default = client.create(provider=model.provider(maxRetries=1)), BUSY
+    assert session.ended(session.send("Hello."))["outcome"] == "failed"
+    assert len(model.requests) == 2
+
+
+def test_fallbacks_are_tried_in_order_and_the_next_turn_starts_afresh(client, model):
+    session = client.create(model="big", fallbackModels=["misspelt", "small"])
+
+    def answer(request):
+        if request.body["model"] == "misspelt":
+            return Reply("No such model.", status=404)
+        return "From the small one." if models_asked(model).count("misspelt") == 2 else BUSY
+
+    model.default = answer
+    assert session.ask("Hello.") == "From the small one."
+    session.ask("Again.")
+    assert [name for name, _ in itertools.groupby(models_asked(model))] == ["big", "misspelt", "small"] * 2 + ["big"]
+
+
+def test_a_refusal_goes_to_no_fallback(client, model):
+    session = client.create(model="big", fallbackModels=["small"])
+    model.script(REFUSED)
+    assert session.ended(session.send("Hello."))["outcome"] == "failed"
+    assert models_asked(model) == ["big"]
+
+
+def test_a_sub_agent_waits_too(client, model):
+    session = client.create()
+    model.script(calls(call("task", agent_type="explore", prompt="Look.")), BUSY, BUSY, "Found.", "Done.")
+    assert session.ask("Delegate.") == "Done."
+    assert model.requests[-1].texts("tool") == ["Found."]
+    assert session.stored("tenuto.retry_scheduled")[0]["callId"] == session.stored("subagent.started")[0]["callId"]
+
+
+def test_a_stop_ends_the_wait(client, model):
+    session, model.default = client.create(), BUSY
+    message = session.send("Hello.")
+    session.next("tenuto.retry_scheduled")
+    session.call("session.abort")
+    assert session.ended(message)["outcome"] == "aborted"
+    assert session.status()["waitingOn"] == []
+
+
+@pytest.mark.both_stores
+def test_a_thread_waits_unloaded_and_goes_on_after_a_kill(launch, runtime, client, model, restart):
+    model.default = BUSY
+    thread = client.call("tenuto.threads.create", title="Hello", prompt="Hello.")
+    session = Session(client, thread["id"])
+    eventually(lambda: len(model.requests) >= 3)
+    [wait] = eventually(lambda: (status := session.status())["state"] == "parked" and status["waitingOn"])
+    assert wait["kind"] == "model"
+    assert wait["deadline"] == session.stored("tenuto.retry_scheduled")[-1]["at"]
+    assert client.call("tenuto.stalls.list")["stalls"] == []
+
+    runtime.kill()
+    model.default = "At last."
+    assert launch.serve().connect().view(session).reply_to(thread["messageId"]) == "At last."
+
+
+@pytest.mark.both_stores
+def test_a_retry_goes_on_with_no_new_prompt_and_repeats_no_call(client, model, restart):
+    session = client.create(tools=[tool("pay")])
+    model.script(calls("pay"), REFUSED, "Paid.")
+    failed = session.send("Pay.")
+    session.give(session.next("external_tool.requested"), "done")
+    assert session.ended(failed)["outcome"] == "failed"
+
+    retried = session.call("tenuto.retry", idempotencyKey="again")
+    assert session.reply_to(retried["messageId"]) == "Paid."
+    assert model.requests[-1].messages == model.requests[-2].messages
+    assert session.outcomes() == {failed: "failed", retried["messageId"]: "completed"}
+    asked = session.call("tenuto.transcript")["messages"][0]
+    assert (asked["outcome"], asked.get("error")) == ("completed", None)
+
+    session = restart().view(session)
+    repeat = session.call("tenuto.retry", idempotencyKey="again")
+    assert (repeat["messageId"], repeat["alreadyPresent"]) == (retried["messageId"], True)
+    with refused("run_not_found"):
+        session.call("tenuto.retry")
+
+
+def test_a_retry_is_held_to_what_the_failed_run_was(client, model):
+    session = client.create(tools=[tool("pay")])
+    model.script(REFUSED, calls("pay"), "A plan.")
+    session.ended(session.send("Plan.", agentMode="plan", idempotencyKey="plan"))
+    with refused("idempotency_conflict"):
+        session.call("tenuto.retry", idempotencyKey="plan")
+    assert session.reply_to(session.call("tenuto.retry")["messageId"]) == "A plan."
+    assert session.verdicts() == ["denied"]
+
+
+def test_a_thread_is_retried_over_http(web, model):
+    model.script(REFUSED, "Done.")
+    thread = web.create(prompt="Go.")
+    assert thread.wait()["outcome"] == "failed"
+    assert thread.wait(thread.post("/retry")["messageId"])["finalText"] == "Done."

@@ -1,0 +1,97 @@
+//! What a turn does when its provider is busy or down: it tries the fallback models, waits, and tries again.
+
+use tenuto_protocol::events::NextTry;
+use tenuto_protocol::{ErrorCode, Timestamp, limits};
+
+use super::Situation;
+use crate::ModelFailure;
+use crate::state::{AgentId, Turn};
+
+const FIRST_WAIT_MS: u64 = 500;
+const LONGEST_WAIT_MS: u64 = 30_000;
+
+impl Situation {
+    /// Gives `None` if the failure stands. `chance` spreads out the sessions that one outage has hit together.
+    pub(crate) fn next_try_after(&self, agent: &AgentId, failure: &ModelFailure, chance: u64) -> Option<NextTry> {
+        let last = self.turn_of(agent)?.next_try.clone().unwrap_or_default();
+        // A fallback that is of no use, for whatever reason, must not end the wait for the others.
+        if !is_out_of_service(failure) && last.fallback_model.is_none() {
+            return None;
+        }
+        let asked_now = failure.retry_in.map(|wait| wait.as_millis() as u64);
+        let asked_ms = last.asked_ms.into_iter().chain(asked_now).min();
+        let fallbacks = self.state.setup.settings.fallback_models.as_deref().unwrap_or_default();
+        if let Some(model) = fallbacks.get(last.fallbacks) {
+            let fallback_model = Some(model.clone());
+            return Some(NextTry { at: None, fallback_model, fallbacks: last.fallbacks + 1, asked_ms, ..last });
+        }
+
+        let asked_ms = asked_ms?;
+        let left_ms = self.retry_for_ms().saturating_sub(last.waited_ms);
+        if left_ms == 0 || asked_ms > left_ms {
+            return None;
+        }
+        let backoff_ms = (FIRST_WAIT_MS << last.rounds.min(16)).min(LONGEST_WAIT_MS);
+        let wait_ms = (backoff_ms - chance % (backoff_ms / 4)).clamp(asked_ms, left_ms);
+        Some(NextTry {
+            at: Some(self.env.now.plus_millis(wait_ms)),
+            rounds: last.rounds + 1,
+            waited_ms: last.waited_ms + wait_ms,
+            ..NextTry::default()
+        })
+    }
+
+    fn retry_for_ms(&self) -> u64 {
+        let settings = &self.state.setup.settings;
+        let usual = if settings.detached == Some(true) { limits::RETRY_FOR_DETACHED } else { limits::RETRY_FOR };
+        settings.retry_for_ms.unwrap_or(usual.as_millis() as u64)
+    }
+
+    pub(crate) fn turn_of(&self, agent: &AgentId) -> Option<&Turn> {
+        match agent {
+            AgentId::Own => self.state.run.as_ref().map(|run| &run.turn),
+            AgentId::Task(task) => self.subagent(Some(task)).map(|subagent| &subagent.turn),
+        }
+    }
+
+    /// The model that the agent is asked with now, unless its endpoint chooses.
+    pub(crate) fn model_of(&self, agent: &AgentId) -> Option<&str> {
+        let of_subagent = self.subagent(agent.task()).and_then(|subagent| subagent.role.model.as_deref());
+        self.fallback_of(agent).or(of_subagent).or(self.model_name())
+    }
+
+    /// The fallback that the agent's turn has come to.
+    pub(super) fn fallback_of(&self, agent: &AgentId) -> Option<&str> {
+        self.turn_of(agent)?.next_try.as_ref()?.fallback_model.as_deref()
+    }
+
+    /// Gives `None` unless the turn is waiting out its provider.
+    pub(super) fn end_of_wait(&self, turn: &Turn) -> Option<Timestamp> {
+        let at = turn.next_try.as_ref()?.at?;
+        if at > self.env.now { Some(at) } else { None }
+    }
+
+    /// When the first of the agents that wait for a provider tries again.
+    pub(super) fn next_try_at(&self) -> Option<Timestamp> {
+        self.state.turns().filter_map(|turn| self.end_of_wait(turn)).min()
+    }
+
+    /// Only a detached session that holds no client's credentials can be unloaded between tries.
+    pub(super) fn waits_in_memory(&self) -> bool {
+        let setup = &self.state.setup;
+        let can_be_unloaded = setup.settings.detached == Some(true) && !setup.own_provider && !self.has_clients();
+        self.volatile.awake && !can_be_unloaded && self.has_endpoint() && self.next_try_at().is_some()
+    }
+}
+
+/// Whether the fault lies with the provider, so that another model may take the same request.
+fn is_out_of_service(failure: &ModelFailure) -> bool {
+    failure.is_busy
+        || matches!(
+            failure.code,
+            ErrorCode::ModelUnavailable
+                | ErrorCode::ModelUnreachable
+                | ErrorCode::ModelTimeout
+                | ErrorCode::ModelQuotaExhausted
+        )
+}
