@@ -150,6 +150,14 @@ export interface SessionOptions {
   sandbox?: Sandbox;
   /** For each run. */
   budget?: Budget;
+  /** They hold beside those of `tenuto.toml`. */
+  prices?: Record<string, Price>;
+  /**
+   * For how long a turn waits out rate limits and overloads. Two minutes if absent, and an hour if it is `detached`.
+   */
+  retryForMs?: number;
+  /** They are tried in order when a turn's model is busy or down. */
+  fallbackModels?: string[];
   customAgents?: CustomAgent[];
   /** The custom agent whose role the session takes. */
   agent?: string;
@@ -184,6 +192,8 @@ export interface SessionOptions {
   clientName?: string;
   /** On resume: keep open requests answerable and carry the run on. */
   continuePendingWork?: boolean;
+  /** On resume: refuse with `not_stalled` unless the session has stalled, and otherwise carry its work on. */
+  ifStalled?: boolean;
   /** Takes this seat. The session then runs detached, and gets the seats' tools. */
   seat?: Address;
 }
@@ -269,6 +279,20 @@ export interface Budget {
   maxTokens?: number;
   /** Time spent waiting for a person, or parked, does not count. */
   maxDurationMs?: number;
+  /** In US dollars. The run's models must have prices. */
+  maxCostUsd?: number;
+  /** Turns in a row that only repeat recent calls, with the same results. 20 if absent. */
+  maxRepeats?: number;
+}
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  /** As `input` if absent. */
+  cacheRead?: number;
+  /** As `input` if absent. */
+  cacheWrite?: number;
 }
 
 /** A role that a session can take, or give to a sub-agent. */
@@ -715,6 +739,8 @@ export interface Setup {
   endpoint?: EndpointRef;
   /** A client has approved every call in advance. A cold resume withdraws that. */
   approveAll?: boolean;
+  /** The operator's budget, as it was at the last model call. */
+  ceiling?: Budget;
 }
 
 /** The options that are stored with a session. Each holds until a later resume or update gives it a new value. */
@@ -749,6 +775,14 @@ export interface Settings {
   sandbox?: Sandbox;
   /** For each run. */
   budget?: Budget;
+  /** They hold beside those of `tenuto.toml`. */
+  prices?: Record<string, Price>;
+  /**
+   * For how long a turn waits out rate limits and overloads. Two minutes if absent, and an hour if it is `detached`.
+   */
+  retryForMs?: number;
+  /** They are tried in order when a turn's model is busy or down. */
+  fallbackModels?: string[];
   customAgents?: CustomAgent[];
   /** The custom agent whose role the session takes. */
   agent?: string;
@@ -841,6 +875,7 @@ export type ErrorCode =
   | "session_busy"
   | "session_parked"
   | "run_not_found"
+  | "not_stalled"
   | "queue_full"
   | "idempotency_conflict"
   | "ambiguous_call"
@@ -881,6 +916,8 @@ export type ErrorCode =
   | "invalid_arguments"
   | "hook_failed"
   | "budget_exhausted"
+  | "loop_detected"
+  | "crash_loop"
   | "invalid_output"
   | "unknown";
 
@@ -930,7 +967,10 @@ export interface CompactionComplete {
   /** What the model is told beside the summary, of the skills that it had loaded. */
   skillsText?: string;
   compactionTokensUsed?: Usage;
+  model?: string;
   error?: string;
+  /** It happened in the session that this one is a fork of. */
+  inherited?: boolean;
 }
 
 export interface Handoff {
@@ -943,6 +983,7 @@ export interface Handoff {
   reason: HandoffReason;
   /** How full the outgoing context was. */
   contextTokens: number;
+  model?: string;
   usage?: Usage;
 }
 
@@ -1039,6 +1080,8 @@ export interface AssistantMessage {
   providerData?: ProviderData;
   /** A stop cut the reply off, and this is the text that had been streamed. */
   cutShort?: boolean;
+  /** It was written in the session that this one is a fork of. */
+  inherited?: boolean;
 }
 
 export interface ToolRequest {
@@ -1516,6 +1559,53 @@ export interface Refusal {
   toolName: string;
 }
 
+/** A run has started that goes on from a failed one. */
+export interface RunRetried {
+  /** Names a message. A user's message also names the run that it starts. */
+  messageId: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  failedMessageId: string;
+  idempotencyKey?: string;
+}
+
+/** A model call failed, and the turn will make another. */
+export interface RetryScheduled {
+  /** With a sub-agent's turn: the call of `task` that started the sub-agent. */
+  callId?: string;
+  error: Fault;
+  /** Absent if it is made at once. */
+  at?: string;
+  /** Absent for the agent's own model. */
+  fallbackModel?: string;
+  /** How many fallbacks this round has come to. */
+  fallbacks: number;
+  /** How many rounds have failed. */
+  rounds: number;
+  /** The sum of the waits between them. */
+  waitedMs: number;
+  /** The shortest wait that a busy model has asked for in this round. */
+  askedMs?: number;
+}
+
+/** A model's reply was of no use, and is not stored. It is billed all the same. */
+export interface ReplyDiscarded {
+  model?: string;
+  usage?: Usage;
+}
+
+/** A model keeps repeating the same calls with the same results, and is told so. */
+export interface LoopNoticed {
+  /** With a sub-agent: the call of `task` that started it. */
+  callId?: string;
+  notice: string;
+}
+
+/** The wall clock has jumped, or the machine has slept, during a run that has a budget of time. */
+export interface ClockStepped {
+  /** What the clock would show at this event if it had not. */
+  from: string;
+}
+
 export interface Interrupted {
   by: Actor;
 }
@@ -1560,6 +1650,7 @@ export interface SubagentReplied {
   content: string;
   toolRequests: ToolRequest[];
   reasoningText?: string;
+  model?: string;
   usage?: Usage;
   providerData?: ProviderData;
 }
@@ -1752,7 +1843,28 @@ export interface Answered {
   decidedBy?: Actor;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   decidedAt?: string;
+  /** The answer is stored, but the run cannot go on. */
+  stall?: Stall;
 }
+
+/** What a stalled run lacks. This form is stored. */
+export interface Stall {
+  /** Names a session. */
+  sessionId: string;
+  needs: StallNeed;
+  /** With `host`: the tools whose calls wait. */
+  tools: string[];
+  /** The message whose run has stalled, or else the first one that waits for a run. */
+  messageId?: string;
+  /** Somebody has held the queue on purpose, so no host takes the session up. */
+  held?: boolean;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  since: string;
+  /** The session's labels. */
+  labels: Record<string, string>;
+}
+
+export type StallNeed = "host" | "provider" | "resume";
 
 export interface ExecuteParams {
   /** Names a session. */
@@ -1943,7 +2055,6 @@ export interface Wait {
 }
 
 export type WaitKind =
-  | "model"
   | "permission"
   | "tool"
   | "cleanup"
@@ -1952,6 +2063,7 @@ export type WaitKind =
   | "question"
   | "hook"
   | "subagent"
+  | "model"
   | "resume"
   | "provider"
   | "host"
@@ -2020,7 +2132,7 @@ export interface RunWaitParams {
   messageId: string;
   /** No limit if absent. */
   timeoutMs?: number;
-  /** Wait on through requests that need a person, and never report `waiting`. */
+  /** Wait on through stalls and requests that need a person, and never report `waiting`. */
   untilEnded?: boolean;
 }
 
@@ -2031,6 +2143,8 @@ export interface RunReport {
   refusal?: Refusal;
   /** What the run waits on, if it has not ended. */
   requests: OpenRequest[];
+  /** Present if the run needs no person and cannot go on. */
+  stall?: Stall;
 }
 
 /** How a run ended, or why a wait returned before it did. */
@@ -2097,6 +2211,82 @@ export interface AnswerParams {
   by?: string;
 }
 
+export interface ListStallsParams {
+  /** A session must have every one of these. */
+  labels?: Record<string, string>;
+  limit?: number;
+  cursor?: string;
+}
+
+/** Stalls, oldest first. */
+export interface StallPage {
+  stalls: Stall[];
+  /** Fetches the next page. Absent on the last. */
+  cursor?: string;
+}
+
+export interface RetryParams {
+  /** Names a session. */
+  sessionId: string;
+  /** A second retry with the same key adds nothing, and returns the first one's id. */
+  idempotencyKey?: string;
+}
+
+export interface UsageParams {
+  /** Names a session. */
+  sessionId?: string;
+  /** A session must have every one of these. */
+  labels?: Record<string, string>;
+  /** Counts the calls that ended at this instant or later. */
+  since?: string;
+  /** Counts the calls that ended before this instant. */
+  until?: string;
+  /** `model`, which is the default, `day`, `label`, or `label:NAME` for the values of one label. */
+  groupBy?: string;
+  /** The most groups in a page. 1,000 if absent. */
+  limit?: number;
+  cursor?: string;
+}
+
+export interface UsageReport {
+  modelCalls: number;
+  /** It includes the tokens that were read from the cache or written to it. */
+  inputTokens: number;
+  /** It includes the reasoning. */
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  reasoningTokens: number;
+  /** Absent if no call had a price. */
+  costUsd?: number;
+  /** The calls that `costUsd` leaves out, because they had no price. */
+  unpricedCalls: number;
+  /** In the order of their keys. */
+  groups: UsageGroup[];
+  /** Fetches the next groups. Absent on the last page. */
+  cursor?: string;
+}
+
+export interface UsageGroup {
+  /**
+   * The model, the day in UTC as `2026-01-31`, a label as `NAME=VALUE`, or the value of the one label.
+   * It is empty for the calls that have none.
+   */
+  key: string;
+  modelCalls: number;
+  /** It includes the tokens that were read from the cache or written to it. */
+  inputTokens: number;
+  /** It includes the reasoning. */
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  reasoningTokens: number;
+  /** Absent if no call had a price. */
+  costUsd?: number;
+  /** The calls that `costUsd` leaves out, because they had no price. */
+  unpricedCalls: number;
+}
+
 export interface WatchParams {
   /** Absent for the start of the feed, or `now` for its end. */
   cursor?: string;
@@ -2130,9 +2320,11 @@ export interface WatchEntry {
   outcome?: Outcome;
   finalText?: string;
   error?: Fault;
+  /** With `run_stalled`. */
+  stall?: Stall;
 }
 
-export type WatchKind = "request_opened" | "request_settled" | "run_ended";
+export type WatchKind = "request_opened" | "request_settled" | "run_ended" | "run_stalled";
 
 export interface PageSessionsParams {
   /** A session must have every one of these. */
@@ -2168,6 +2360,12 @@ export interface CreateThreadParams {
   labels?: Record<string, string>;
   /** A permission request that is still open after this long is denied. */
   permissionTimeoutMs?: number;
+  /** For each run. */
+  budget?: Budget;
+  /** For how long a turn waits out rate limits and overloads. An hour if absent. */
+  retryForMs?: number;
+  /** They are tried in order when a turn's model is busy or down. */
+  fallbackModels?: string[];
   /** A repeat with the same key adds nothing, and returns the first thread. */
   idempotencyKey?: string;
   /** W3C Trace Context, which the first run's spans continue. A faulty one is ignored. */
@@ -2694,6 +2892,31 @@ export interface RunEndedEvent extends EventBase {
   data: RunEnded;
 }
 
+export interface RunRetriedEvent extends EventBase {
+  type: "tenuto.run_retried";
+  data: RunRetried;
+}
+
+export interface RetryScheduledEvent extends EventBase {
+  type: "tenuto.retry_scheduled";
+  data: RetryScheduled;
+}
+
+export interface ReplyDiscardedEvent extends EventBase {
+  type: "tenuto.reply_discarded";
+  data: ReplyDiscarded;
+}
+
+export interface LoopNoticedEvent extends EventBase {
+  type: "tenuto.loop_noticed";
+  data: LoopNoticed;
+}
+
+export interface ClockSteppedEvent extends EventBase {
+  type: "tenuto.clock_stepped";
+  data: ClockStepped;
+}
+
 export interface InterruptedEvent extends EventBase {
   type: "tenuto.interrupted";
   data: Interrupted;
@@ -2831,6 +3054,11 @@ export type SessionEvent =
   | QueueHeldEvent
   | MessageRetractedEvent
   | RunEndedEvent
+  | RunRetriedEvent
+  | RetryScheduledEvent
+  | ReplyDiscardedEvent
+  | LoopNoticedEvent
+  | ClockSteppedEvent
   | InterruptedEvent
   | MarkerConsumedEvent
   | WaitStartedEvent
@@ -2912,6 +3140,9 @@ export interface Methods {
   "tenuto.run.wait": { params: RunWaitParams; result: RunReport };
   "tenuto.requests.list": { params: ListRequestsParams; result: RequestPage };
   "tenuto.requests.answer": { params: AnswerParams; result: Answered };
+  "tenuto.stalls.list": { params: ListStallsParams; result: StallPage };
+  "tenuto.retry": { params: RetryParams; result: Sent };
+  "tenuto.usage": { params: UsageParams; result: UsageReport };
   "tenuto.watch": { params: WatchParams; result: WatchPage };
   "tenuto.sessions.list": { params: PageSessionsParams; result: SessionList };
   "tenuto.observe": { params: ObserveParams; result: null };
@@ -2991,7 +3222,15 @@ export interface ClientRpc {
       /** Answers any open request, whether or not its session is loaded. */
       answer(params: AnswerParams): Promise<Answered>;
     };
-    /** Reads the feed of requests opened and settled and runs ended, and waits while it has nothing new. */
+    stalls: {
+      /** Lists the runs that need no person and cannot go on, in pages. */
+      list(params?: ListStallsParams): Promise<StallPage>;
+    };
+    /** Starts a run that goes on from the session's last one, which failed, with no new prompt. */
+    retry(params: RetryParams): Promise<Sent>;
+    /** Sums the tokens and the cost of model calls. */
+    usage(params?: UsageParams): Promise<UsageReport>;
+    /** Reads the feed of requests opened and settled and runs stalled and ended, and waits while it has nothing new. */
     watch(params?: WatchParams): Promise<WatchPage>;
     sessions: {
       /** Lists sessions in pages, the newest first, by label and state. */
@@ -3102,6 +3341,8 @@ export interface SessionRpc {
       /** Answers any open request, whether or not its session is loaded. */
       answer(params: Omit<AnswerParams, "sessionId">): Promise<Answered>;
     };
+    /** Starts a run that goes on from the session's last one, which failed, with no new prompt. */
+    retry(params?: Omit<RetryParams, "sessionId">): Promise<Sent>;
     /** Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled. */
     observe(params: Omit<ObserveParams, "sessionId">): Promise<null>;
     threads: {
@@ -3200,6 +3441,9 @@ export const CLIENT_METHODS = [
   "tenuto.run.wait",
   "tenuto.requests.list",
   "tenuto.requests.answer",
+  "tenuto.stalls.list",
+  "tenuto.retry",
+  "tenuto.usage",
   "tenuto.watch",
   "tenuto.sessions.list",
   "tenuto.observe",
@@ -3268,6 +3512,7 @@ export const SESSION_METHODS = [
   "tenuto.transcript",
   "tenuto.run.wait",
   "tenuto.requests.answer",
+  "tenuto.retry",
   "tenuto.observe",
   "tenuto.threads.get",
   "tenuto.seats.whoami",

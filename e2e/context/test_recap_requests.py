@@ -74,8 +74,8 @@ def test_the_asking_ends_and_every_attempt_is_counted(client, model, tmp_path):
     session = after_a_call(client, model, tmp_path)
     model.default = lambda _: Reply(calls=(call("bash", command="touch ran"),), tokens=100)
     assert session.call("session.history.compact")["success"] is False
-    used = session.stored("session.compaction_complete")[0]["compactionTokensUsed"]
-    assert (len(model.requests), used["inputTokens"] + used["outputTokens"]) == (5, 300)
+    used = session.call("tenuto.usage")
+    assert (len(model.requests), used["modelCalls"], used["inputTokens"] + used["outputTokens"]) == (5, 5, 326)
 
 
 def test_a_session_that_has_lost_its_tools_gets_a_summary_from_a_gateway_that_wants_them(client, model):

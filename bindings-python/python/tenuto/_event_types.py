@@ -26,6 +26,7 @@ __all__ = [
     "CallLaunchedData",
     "CapabilitiesChangedData",
     "CleanupEndedData",
+    "ClockSteppedData",
     "ConfiguredData",
     "ElicitationCompletedData",
     "ElicitationRequestedData",
@@ -38,6 +39,7 @@ __all__ = [
     "ImagesDroppedData",
     "InterruptedData",
     "LoadedData",
+    "LoopNoticedData",
     "MarkerConsumedData",
     "MessageQueuedData",
     "MessageRetractedData",
@@ -47,7 +49,10 @@ __all__ = [
     "PermissionCompletedData",
     "PermissionRequestedData",
     "QueueHeldData",
+    "ReplyDiscardedData",
+    "RetryScheduledData",
     "RunEndedData",
+    "RunRetriedData",
     "SeatedData",
     "SessionCompactionCompleteData",
     "SessionCompactionStartData",
@@ -137,6 +142,11 @@ class SessionEventType(str, Enum):
     TENUTO_QUEUE_HELD = "tenuto.queue_held"
     TENUTO_MESSAGE_RETRACTED = "tenuto.message_retracted"
     TENUTO_RUN_ENDED = "tenuto.run_ended"
+    TENUTO_RUN_RETRIED = "tenuto.run_retried"
+    TENUTO_RETRY_SCHEDULED = "tenuto.retry_scheduled"
+    TENUTO_REPLY_DISCARDED = "tenuto.reply_discarded"
+    TENUTO_LOOP_NOTICED = "tenuto.loop_noticed"
+    TENUTO_CLOCK_STEPPED = "tenuto.clock_stepped"
     TENUTO_INTERRUPTED = "tenuto.interrupted"
     TENUTO_MARKER_CONSUMED = "tenuto.marker_consumed"
     TENUTO_WAIT_STARTED = "tenuto.wait_started"
@@ -265,7 +275,10 @@ class SessionCompactionCompleteData(Record):
     skills_text: str | None = None
     """What the model is told beside the summary, of the skills that it had loaded."""
     compaction_tokens_used: protocol.Usage | None = None
+    model: str | None = None
     error: str | None = None
+    inherited: bool = False
+    """It happened in the session that this one is a fork of."""
 
 
 class SessionHandoffData(Record):
@@ -280,6 +293,7 @@ class SessionHandoffData(Record):
     reason: protocol.HandoffReason
     context_tokens: int
     """How full the outgoing context was."""
+    model: str | None = None
     usage: protocol.Usage | None = None
 
 
@@ -374,6 +388,8 @@ class AssistantMessageData(Record):
     provider_data: protocol.ProviderData | None = None
     cut_short: bool = False
     """A stop cut the reply off, and this is the text that had been streamed."""
+    inherited: bool = False
+    """It was written in the session that this one is a fork of."""
 
 
 class AssistantReasoningDeltaData(Record):
@@ -723,6 +739,59 @@ class RunEndedData(Record):
     """It ran in the session that this one is a fork of."""
 
 
+class RunRetriedData(Record):
+    """`tenuto.run_retried`. A run has started that goes on from a failed one."""
+
+    message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    failed_message_id: str
+    """Names a message. A user's message also names the run that it starts."""
+    idempotency_key: str | None = None
+
+
+class RetryScheduledData(Record):
+    """`tenuto.retry_scheduled`. A model call failed, and the turn will make another."""
+
+    call_id: str | None = None
+    """With a sub-agent's turn: the call of `task` that started the sub-agent."""
+    error: protocol.Fault
+    at: datetime | None = None
+    """Absent if it is made at once."""
+    fallback_model: str | None = None
+    """Absent for the agent's own model."""
+    fallbacks: int
+    """How many fallbacks this round has come to."""
+    rounds: int
+    """How many rounds have failed."""
+    waited_ms: int
+    """The sum of the waits between them."""
+    asked_ms: int | None = None
+    """The shortest wait that a busy model has asked for in this round."""
+
+
+class ReplyDiscardedData(Record):
+    """`tenuto.reply_discarded`. A model's reply was of no use, and is not stored. It is billed all the same."""
+
+    model: str | None = None
+    usage: protocol.Usage | None = None
+
+
+class LoopNoticedData(Record):
+    """`tenuto.loop_noticed`. A model keeps repeating the same calls with the same results, and is told so."""
+
+    call_id: str | None = None
+    """With a sub-agent: the call of `task` that started it."""
+    notice: str
+
+
+class ClockSteppedData(Record):
+    """`tenuto.clock_stepped`. The wall clock has jumped, or the machine has slept, during a run that has a budget of
+    time."""
+
+    from_: datetime
+    """What the clock would show at this event if it had not."""
+
+
 class InterruptedData(Record):
     """`tenuto.interrupted`."""
 
@@ -778,6 +847,7 @@ class SubagentRepliedData(Record):
     content: str
     tool_requests: list[protocol.ToolRequest]
     reasoning_text: str | None = None
+    model: str | None = None
     usage: protocol.Usage | None = None
     provider_data: protocol.ProviderData | None = None
 
@@ -904,6 +974,11 @@ SessionEventData: TypeAlias = (
     | QueueHeldData
     | MessageRetractedData
     | RunEndedData
+    | RunRetriedData
+    | RetryScheduledData
+    | ReplyDiscardedData
+    | LoopNoticedData
+    | ClockSteppedData
     | InterruptedData
     | MarkerConsumedData
     | WaitStartedData
@@ -974,6 +1049,11 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "tenuto.queue_held": QueueHeldData,
     "tenuto.message_retracted": MessageRetractedData,
     "tenuto.run_ended": RunEndedData,
+    "tenuto.run_retried": RunRetriedData,
+    "tenuto.retry_scheduled": RetryScheduledData,
+    "tenuto.reply_discarded": ReplyDiscardedData,
+    "tenuto.loop_noticed": LoopNoticedData,
+    "tenuto.clock_stepped": ClockSteppedData,
     "tenuto.interrupted": InterruptedData,
     "tenuto.marker_consumed": MarkerConsumedData,
     "tenuto.wait_started": WaitStartedData,

@@ -124,10 +124,21 @@ class ServerTenutoRpc(Namespace):
     def requests(self) -> ServerTenutoRequestsRpc:
         return ServerTenutoRequestsRpc(self._invoke)
 
+    @property
+    def stalls(self) -> ServerTenutoStallsRpc:
+        return ServerTenutoStallsRpc(self._invoke)
+
+    async def usage(
+        self, params: protocol.UsageParams | None = None, *, timeout: float | None = None
+    ) -> protocol.UsageReport:
+        """Sums the tokens and the cost of model calls."""
+        return protocol.UsageReport.from_dict(await self._call("tenuto.usage", params, timeout))
+
     async def watch(
         self, params: protocol.WatchParams | None = None, *, timeout: float | None = None
     ) -> protocol.WatchPage:
-        """Reads the feed of requests opened and settled and runs ended, and waits while it has nothing new."""
+        """Reads the feed of requests opened and settled and runs stalled and ended, and waits while it has nothing
+        new."""
         return protocol.WatchPage.from_dict(await self._call("tenuto.watch", params, timeout))
 
     @property
@@ -157,6 +168,14 @@ class ServerTenutoRequestsRpc(Namespace):
     ) -> protocol.RequestPage:
         """Lists open requests in pages, whether or not their sessions are loaded."""
         return protocol.RequestPage.from_dict(await self._call("tenuto.requests.list", params, timeout))
+
+
+class ServerTenutoStallsRpc(Namespace):
+    async def list(
+        self, params: protocol.ListStallsParams | None = None, *, timeout: float | None = None
+    ) -> protocol.StallPage:
+        """Lists the runs that need no person and cannot go on, in pages."""
+        return protocol.StallPage.from_dict(await self._call("tenuto.stalls.list", params, timeout))
 
 
 class ServerTenutoSessionsRpc(Namespace):
@@ -431,6 +450,10 @@ class SessionTenutoRpc(Namespace):
     @property
     def requests(self) -> SessionTenutoRequestsRpc:
         return SessionTenutoRequestsRpc(self._invoke)
+
+    async def retry(self, params: protocol.RetryParams | None = None, *, timeout: float | None = None) -> protocol.Sent:
+        """Starts a run that goes on from the session's last one, which failed, with no new prompt."""
+        return protocol.Sent.from_dict(await self._call("tenuto.retry", params, timeout))
 
     @property
     def threads(self) -> SessionTenutoThreadsRpc:

@@ -40,6 +40,13 @@ class RuntimeOptions(TypedDict, total=False):
     sandbox: Sandbox | None
     budget: Budget | None
     """For each run."""
+    prices: dict[str, Price] | None
+    """They hold beside those of `tenuto.toml`."""
+    retry_for_ms: int | None
+    """For how long a turn waits out rate limits and overloads. Two minutes if absent, and an hour if it is
+    `detached`."""
+    fallback_models: list[str] | None
+    """They are tried in order when a turn's model is busy or down."""
     custom_agents: list[CustomAgent] | None
     agent: str | None
     """The custom agent whose role the session takes."""
@@ -64,6 +71,8 @@ class RuntimeOptions(TypedDict, total=False):
     """Goes into the model request's `User-Agent`."""
     continue_pending_work: bool | None
     """On resume: keep open requests answerable and carry the run on."""
+    if_stalled: bool | None
+    """On resume: refuse with `not_stalled` unless the session has stalled, and otherwise carry its work on."""
     seat: Address | None
     """Takes this seat. The session then runs detached, and gets the seats' tools."""
 
@@ -163,6 +172,21 @@ class Budget(TypedDict, total=False):
     """Input and output together."""
     max_duration_ms: int | None
     """Time spent waiting for a person, or parked, does not count."""
+    max_cost_usd: float | None
+    """In US dollars. The run's models must have prices."""
+    max_repeats: int | None
+    """Turns in a row that only repeat recent calls, with the same results. 20 if absent."""
+
+
+class Price(TypedDict, total=False):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float | None
+    """As `input` if absent."""
+    cache_write: float | None
+    """As `input` if absent."""
 
 
 class CustomAgent(TypedDict, total=False):

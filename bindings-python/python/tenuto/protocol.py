@@ -130,6 +130,13 @@ class SessionOptions(Record):
     sandbox: Sandbox | None = None
     budget: Budget | None = None
     """For each run."""
+    prices: dict[str, Price] | None = None
+    """They hold beside those of `tenuto.toml`."""
+    retry_for_ms: int | None = None
+    """For how long a turn waits out rate limits and overloads. Two minutes if absent, and an hour if it is
+    `detached`."""
+    fallback_models: list[str] | None = None
+    """They are tried in order when a turn's model is busy or down."""
     custom_agents: list[CustomAgent] | None = None
     agent: str | None = None
     """The custom agent whose role the session takes."""
@@ -164,6 +171,8 @@ class SessionOptions(Record):
     """Goes into the model request's `User-Agent`."""
     continue_pending_work: bool | None = None
     """On resume: keep open requests answerable and carry the run on."""
+    if_stalled: bool | None = None
+    """On resume: refuse with `not_stalled` unless the session has stalled, and otherwise carry its work on."""
     seat: Address | None = None
     """Takes this seat. The session then runs detached, and gets the seats' tools."""
 
@@ -251,6 +260,21 @@ class Budget(Record):
     """Input and output together."""
     max_duration_ms: int | None = None
     """Time spent waiting for a person, or parked, does not count."""
+    max_cost_usd: float | None = None
+    """In US dollars. The run's models must have prices."""
+    max_repeats: int | None = None
+    """Turns in a row that only repeat recent calls, with the same results. 20 if absent."""
+
+
+class Price(Record):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    """As `input` if absent."""
+    cache_write: float | None = None
+    """As `input` if absent."""
 
 
 class CustomAgent(Record):
@@ -686,6 +710,8 @@ class Setup(Record):
     """Where the conversation last went, or is about to go."""
     approve_all: bool = False
     """A client has approved every call in advance. A cold resume withdraws that."""
+    ceiling: Budget | None = None
+    """The operator's budget, as it was at the last model call."""
 
 
 class Settings(Record):
@@ -721,6 +747,13 @@ class Settings(Record):
     sandbox: Sandbox | None = None
     budget: Budget | None = None
     """For each run."""
+    prices: dict[str, Price] | None = None
+    """They hold beside those of `tenuto.toml`."""
+    retry_for_ms: int | None = None
+    """For how long a turn waits out rate limits and overloads. Two minutes if absent, and an hour if it is
+    `detached`."""
+    fallback_models: list[str] | None = None
+    """They are tried in order when a turn's model is busy or down."""
     custom_agents: list[CustomAgent] | None = None
     agent: str | None = None
     """The custom agent whose role the session takes."""
@@ -759,7 +792,10 @@ class CompactionComplete(Record):
     skills_text: str | None = None
     """What the model is told beside the summary, of the skills that it had loaded."""
     compaction_tokens_used: Usage | None = None
+    model: str | None = None
     error: str | None = None
+    inherited: bool = False
+    """It happened in the session that this one is a fork of."""
 
 
 class Envelope(Record):
@@ -1117,6 +1153,26 @@ class Answered(Record):
     decided_by: Actor | None = None
     decided_at: datetime | None = None
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    stall: Stall | None = None
+    """The answer is stored, but the run cannot go on."""
+
+
+class Stall(Record):
+    """What a stalled run lacks. This form is stored."""
+
+    session_id: str
+    """Names a session."""
+    needs: StallNeed
+    tools: list[str]
+    """With `host`: the tools whose calls wait."""
+    message_id: str | None = None
+    """The message whose run has stalled, or else the first one that waits for a run."""
+    held: bool = False
+    """Somebody has held the queue on purpose, so no host takes the session up."""
+    since: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    labels: dict[str, str]
+    """The session's labels."""
 
 
 class ExecuteParams(Record):
@@ -1369,7 +1425,7 @@ class RunWaitParams(Record):
     timeout_ms: int | None = None
     """No limit if absent."""
     until_ended: bool | None = None
-    """Wait on through requests that need a person, and never report `waiting`."""
+    """Wait on through stalls and requests that need a person, and never report `waiting`."""
 
 
 class RunReport(Record):
@@ -1379,6 +1435,8 @@ class RunReport(Record):
     refusal: Refusal | None = None
     requests: list[OpenRequest]
     """What the run waits on, if it has not ended."""
+    stall: Stall | None = None
+    """Present if the run needs no person and cannot go on."""
 
 
 class OpenRequest(Record):
@@ -1442,6 +1500,81 @@ class AnswerParams(Record):
     """The person who answers, for the record."""
 
 
+class ListStallsParams(Record):
+    labels: dict[str, str] | None = None
+    """A session must have every one of these."""
+    limit: int | None = None
+    cursor: str | None = None
+
+
+class StallPage(Record):
+    """Stalls, oldest first."""
+
+    stalls: list[Stall]
+    cursor: str | None = None
+    """Fetches the next page. Absent on the last."""
+
+
+class RetryParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    idempotency_key: str | None = None
+    """A second retry with the same key adds nothing, and returns the first one's id."""
+
+
+class UsageParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    labels: dict[str, str] | None = None
+    """A session must have every one of these."""
+    since: datetime | None = None
+    """Counts the calls that ended at this instant or later."""
+    until: datetime | None = None
+    """Counts the calls that ended before this instant."""
+    group_by: str | None = None
+    """`model`, which is the default, `day`, `label`, or `label:NAME` for the values of one label."""
+    limit: int | None = None
+    """The most groups in a page. 1,000 if absent."""
+    cursor: str | None = None
+
+
+class UsageReport(Record):
+    model_calls: int
+    input_tokens: int
+    """It includes the tokens that were read from the cache or written to it."""
+    output_tokens: int
+    """It includes the reasoning."""
+    cache_read_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
+    cost_usd: float | None = None
+    """Absent if no call had a price."""
+    unpriced_calls: int
+    """The calls that `costUsd` leaves out, because they had no price."""
+    groups: list[UsageGroup]
+    """In the order of their keys."""
+    cursor: str | None = None
+    """Fetches the next groups. Absent on the last page."""
+
+
+class UsageGroup(Record):
+    key: str
+    """The model, the day in UTC as `2026-01-31`, a label as `NAME=VALUE`, or the value of the one label. It is empty
+    for the calls that have none."""
+    model_calls: int
+    input_tokens: int
+    """It includes the tokens that were read from the cache or written to it."""
+    output_tokens: int
+    """It includes the reasoning."""
+    cache_read_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
+    cost_usd: float | None = None
+    """Absent if no call had a price."""
+    unpriced_calls: int
+    """The calls that `costUsd` leaves out, because they had no price."""
+
+
 class WatchParams(Record):
     cursor: str | None = None
     """Absent for the start of the feed, or `now` for its end."""
@@ -1475,6 +1608,8 @@ class WatchEntry(Record):
     """With `run_ended`, as are `finalText` and `error`."""
     final_text: str | None = None
     error: Fault | None = None
+    stall: Stall | None = None
+    """With `run_stalled`."""
 
 
 class PageSessionsParams(Record):
@@ -1502,6 +1637,12 @@ class CreateThreadParams(Record):
     labels: dict[str, str] | None = None
     permission_timeout_ms: int | None = None
     """A permission request that is still open after this long is denied."""
+    budget: Budget | None = None
+    """For each run."""
+    retry_for_ms: int | None = None
+    """For how long a turn waits out rate limits and overloads. An hour if absent."""
+    fallback_models: list[str] | None = None
+    """They are tried in order when a turn's model is busy or down."""
     idempotency_key: str | None = None
     """A repeat with the same key adds nothing, and returns the first thread."""
     traceparent: str | None = None
@@ -1770,6 +1911,7 @@ ErrorCode: TypeAlias = Literal[
     "session_busy",
     "session_parked",
     "run_not_found",
+    "not_stalled",
     "queue_full",
     "idempotency_conflict",
     "ambiguous_call",
@@ -1810,6 +1952,8 @@ ErrorCode: TypeAlias = Literal[
     "invalid_arguments",
     "hook_failed",
     "budget_exhausted",
+    "loop_detected",
+    "crash_loop",
     "invalid_output",
     "unknown",
 ]
@@ -1847,9 +1991,9 @@ EventTypes: TypeAlias = str | list[str]
 """A list of event types, or `*`."""
 Direction: TypeAlias = Literal["forward", "backward"]
 CursorStatus: TypeAlias = Literal["ok", "expired"]
+StallNeed: TypeAlias = Literal["host", "provider", "resume"]
 McpStatus: TypeAlias = Literal["pending", "connected", "failed", "disabled", "stopped"]
 WaitKind: TypeAlias = Literal[
-    "model",
     "permission",
     "tool",
     "cleanup",
@@ -1858,6 +2002,7 @@ WaitKind: TypeAlias = Literal[
     "question",
     "hook",
     "subagent",
+    "model",
     "resume",
     "provider",
     "host",
@@ -1867,7 +2012,7 @@ Role: TypeAlias = Literal["user", "assistant"]
 WaitOutcome: TypeAlias = Literal["completed", "failed", "aborted", "suspended", "discarded", "waiting", "timeout"]
 """How a run ended, or why a wait returned before it did."""
 RequestKind: TypeAlias = Literal["permission", "tool", "question", "form"]
-WatchKind: TypeAlias = Literal["request_opened", "request_settled", "run_ended"]
+WatchKind: TypeAlias = Literal["request_opened", "request_settled", "run_ended", "run_stalled"]
 ThreadState: TypeAlias = Literal["idle", "running", "waiting"]
 """What a thread is doing, whether or not it is loaded."""
 Scope: TypeAlias = Literal["viewer", "collaborator", "owner"]

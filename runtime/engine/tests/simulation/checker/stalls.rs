@@ -56,7 +56,7 @@ pub fn check(ledger: &Ledger, stored: &Outlook, is_loaded: bool) -> Verdict {
     let will_be_woken = is_loaded || stored.goes_on == GoesOn::AtDeadline;
     let has_time = ledger.waits_for_time() && stored.deadline.is_some() && will_be_woken;
     ensure!(
-        needs_person || is_with_client || has_time || (is_loaded && is_at_work),
+        needs_person || is_hosted || is_with_client || has_time || (is_loaded && is_at_work),
         NoSilentStall,
         "{waiting:?} waits in silence, and the store has {stored:?}"
     );
