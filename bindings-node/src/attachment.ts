@@ -31,8 +31,8 @@ export class Attachment {
     config: ResumeSessionConfig,
   ): Promise<Attachment> {
     const { tools, onPermissionRequest, onEvent, keepLostCalls } = config;
-    const { hooks, onUserInputRequest, onElicitationRequest, systemMessage } = config;
-    const callbacks = { hooks, onUserInputRequest, onElicitationRequest, systemMessage };
+    const { hooks, onUserInputRequest, onElicitationRequest, systemMessage, provider, providers } = config;
+    const callbacks = { hooks, onUserInputRequest, onElicitationRequest, systemMessage, provider, providers };
     const [fresh, options] = [new Attachment(channel, sessionId), wireOptions(sessionId, config)];
     const handlers = { tools: [...(tools ?? [])], onPermissionRequest, ...callbacks };
     const withdrawHandlers = channel.dispatcher.offer(sessionId, handlers);

@@ -2,6 +2,7 @@ import { runHook, type SessionHooks } from "./hooks.js";
 import { answerQuestion, fillInForm } from "./questions.js";
 import type { ElicitationContext, ElicitationHandler, UserInputHandler } from "./questions.js";
 import { type SystemMessageConfig, transformSections } from "./system-message.js";
+import { giveToken, type TokenHandlers } from "./tokens.js";
 import type * as wire from "./wire.js";
 
 /** What the runtime asks of a client, besides tools and permissions. */
@@ -9,6 +10,7 @@ export type Callback =
   | { method: "hooks.invoke"; params: wire.HookParams }
   | { method: "userInput.request"; params: wire.QuestionParams }
   | { method: "elicitation.requested"; params: ElicitationContext }
+  | { method: "providerToken.getToken"; params: wire.ProviderTokenParams }
   | { method: "systemMessage.transform"; params: wire.TransformParams };
 
 export interface CallbackHandlers {
@@ -22,13 +24,18 @@ export interface CallbackHandlers {
 }
 
 /** It throws if the handler has been withdrawn, so that silence is never taken for consent. */
-export async function serve(handlers: CallbackHandlers, callback: Callback, signal: AbortSignal): Promise<unknown> {
+export async function serve(
+  handlers: CallbackHandlers & TokenHandlers,
+  callback: Callback,
+  signal: AbortSignal,
+): Promise<unknown> {
   const { hooks, onUserInputRequest: onQuestion, onElicitationRequest: onForm, systemMessage } = handlers;
   const { method, params } = callback;
   if (method === "hooks.invoke" && hooks) return runHook(hooks, params, signal);
   if (method === "userInput.request" && onQuestion) return answerQuestion(onQuestion, params, signal);
   if (method === "elicitation.requested" && onForm) return fillInForm(onForm, params, signal);
   if (method === "systemMessage.transform" && systemMessage) return transformSections(systemMessage, params, signal);
+  if (method === "providerToken.getToken") return giveToken(handlers, params);
   throw new Error(`This client no longer serves ${method}.`);
 }
 
@@ -36,5 +43,6 @@ export function warningFor({ method, params }: Callback): string {
   if (method === "hooks.invoke") return `The hook ${params.hookType} failed.`;
   if (method === "userInput.request") return "onUserInputRequest failed, so the question got no answer.";
   if (method === "elicitation.requested") return "onElicitationRequest failed, so the form was cancelled.";
+  if (method === "providerToken.getToken") return "bearerTokenProvider failed, so the model was not called.";
   return "The action of a section failed, and its run with it.";
 }

@@ -1,6 +1,7 @@
 import { type Callback, type CallbackHandlers, serve, warningFor } from "./callbacks.js";
 import { messageOf, StoppedError, type TenutoError, warn } from "./errors.js";
 import { decide, type PermissionHandler, type PermissionInvocation } from "./permission.js";
+import type { TokenHandlers } from "./tokens.js";
 import { runTool, type Tool, type ToolInvocation } from "./tool.js";
 import type { ErrorCode, PermissionRequest } from "./wire.js";
 
@@ -11,7 +12,7 @@ export type HandlerMessage =
   | { type: "cancel"; handler: number; reason: ErrorCode };
 
 /** What this client brings to one session. */
-export interface Handlers extends CallbackHandlers {
+export interface Handlers extends CallbackHandlers, TokenHandlers {
   tools: readonly Tool[];
   onPermissionRequest: PermissionHandler | undefined;
 }

@@ -24,6 +24,7 @@ export type {
   AssistantMessageDeltaEvent,
   AssistantMessageEvent,
   AssistantReasoningDeltaEvent,
+  AssistantToolCallDeltaEvent,
   AssistantReasoningEvent,
   AssistantUsageEvent,
   AssistantIdleEvent,

@@ -101,6 +101,7 @@ export type {
   SessionConfig,
   SessionEventHandler,
 } from "./session-config.js";
+export type { BearerTokenProvider, ProviderTokenArgs } from "./tokens.js";
 export type { EventStream, Following, RunResult, RunStream } from "./streams.js";
 export type { SectionOverride, SectionTransformFn, SystemMessageConfig } from "./system-message.js";
 export { Thread } from "./thread.js";

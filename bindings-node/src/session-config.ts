@@ -2,16 +2,17 @@ import type { CallbackHandlers } from "./callbacks.js";
 import { checkHooks } from "./hooks.js";
 import type { PermissionHandler } from "./permission.js";
 import { wireSystemMessage } from "./system-message.js";
+import type { TokenOptions } from "./tokens.js";
 import { specOf, type Tool } from "./tool.js";
 import type { ToolSet } from "./tool-set.js";
 import type * as wire from "./wire.js";
 
 export type SessionEventHandler = (event: wire.SessionEvent) => unknown;
 
-export interface ProviderConfig extends wire.ProviderConfig {
+export interface ProviderConfig extends Omit<wire.ProviderConfig, "hasBearerTokenProvider">, TokenOptions {
   /** `openai` if absent. */
   type?: "openai" | "azure" | "anthropic" | "scripted";
-  /** For `openai` and `azure`. `completions` if absent. */
+  /** For `openai` and `azure`. If absent, `responses` on OpenAI's own host and `completions` elsewhere. */
   wireApi?: "completions" | "responses";
 }
 
@@ -106,6 +107,6 @@ function patternsOf(tools: readonly string[] | ToolSet | undefined): unknown {
 }
 
 function wireProvider(provider: ProviderConfig | undefined): unknown {
-  const { bearerTokenProvider, ...endpoint } = (provider ?? {}) as { bearerTokenProvider?: unknown };
+  const { bearerTokenProvider, ...endpoint } = provider ?? {};
   return bearerTokenProvider ? { ...endpoint, hasBearerTokenProvider: true } : provider;
 }

@@ -343,10 +343,15 @@ export interface ProviderConfig {
   apiKey?: string;
   /** Used in place of `apiKey` when both are given. */
   bearerToken?: string;
+  /**
+   * This client answers `providerToken.getToken` before each request. Its token replaces `apiKey` and `bearerToken`.
+   */
+  hasBearerTokenProvider?: boolean;
   headers?: Record<string, string>;
-  /** For `openai` and `azure`: `completions` (the default) or `responses`. */
+  /** For `openai` and `azure`: `completions` or `responses`. The default is `responses` on OpenAI's own host. */
   wireApi?: string;
   azure?: AzureOptions;
+  /** The model for a session that names none. Beside `wireModel`, it says which well-known model that is. */
   modelId?: string;
   /** The name sent to the endpoint, where it differs from the session's. */
   wireModel?: string;
@@ -401,7 +406,7 @@ export interface Compat {
   bridgeToolResults?: boolean;
   /** Responses: ask for encrypted reasoning, and send it back. */
   encryptedReasoning?: boolean;
-  /** Anthropic: mark the prompt for caching. */
+  /** Mark the prompt for caching, as Claude needs. */
   cacheMarkers?: boolean;
   /** Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking. */
   thinkingBudget?: boolean;
@@ -472,10 +477,15 @@ export interface NamedProvider {
   apiKey?: string;
   /** Used in place of `apiKey` when both are given. */
   bearerToken?: string;
+  /**
+   * This client answers `providerToken.getToken` before each request. Its token replaces `apiKey` and `bearerToken`.
+   */
+  hasBearerTokenProvider?: boolean;
   headers?: Record<string, string>;
-  /** For `openai` and `azure`: `completions` (the default) or `responses`. */
+  /** For `openai` and `azure`: `completions` or `responses`. The default is `responses` on OpenAI's own host. */
   wireApi?: string;
   azure?: AzureOptions;
+  /** The model for a session that names none. Beside `wireModel`, it says which well-known model that is. */
   modelId?: string;
   /** The name sent to the endpoint, where it differs from the session's. */
   wireModel?: string;
@@ -504,7 +514,7 @@ export interface NamedModel {
   provider: string;
   /** The name sent to the endpoint, where it differs from `id`. */
   wireModel?: string;
-  /** The well-known model that this one is. It is a label, and is not sent. */
+  /** The well-known model that this one is. It sets the defaults that follow from a name, and is not sent. */
   modelId?: string;
   /** A name to show. */
   name?: string;
@@ -1109,6 +1119,16 @@ export interface ReasoningDelta {
   deltaContent: string;
 }
 
+export interface ToolCallDelta {
+  /** The id of the message that will ask for the call. */
+  messageId: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  toolName: string;
+  /** The next piece of the arguments' JSON text. */
+  inputDelta: string;
+}
+
 export interface Reasoning {
   /** Names a message. A user's message also names the run that it starts. */
   reasoningId: string;
@@ -1585,6 +1605,8 @@ export interface RetryScheduled {
   waitedMs: number;
   /** The shortest wait that a busy model has asked for in this round. */
   askedMs?: number;
+  /** How many tries count against a provider's `maxRetries`. The first tries of a round's models count as one. */
+  tries?: number;
 }
 
 /** A model's reply was of no use, and is not stored. It is billed all the same. */
@@ -2581,6 +2603,19 @@ export interface HookReply {
   output?: HookOutput;
 }
 
+/** What the runtime asks a client for before a request to a provider with `hasBearerTokenProvider`. */
+export interface ProviderTokenParams {
+  /** Names a session. */
+  sessionId: string;
+  /** The name of one of the session's `providers`, or `default` for its `provider`. */
+  providerName: string;
+}
+
+export interface ProviderToken {
+  /** It has no `Bearer ` before it. */
+  token: string;
+}
+
 export interface QuestionParams {
   /** Names a session. */
   sessionId: string;
@@ -2750,6 +2785,11 @@ export interface AssistantMessageEvent extends EventBase {
 export interface AssistantReasoningDeltaEvent extends EventBase {
   type: "assistant.reasoning_delta";
   data: ReasoningDelta;
+}
+
+export interface AssistantToolCallDeltaEvent extends EventBase {
+  type: "assistant.tool_call_delta";
+  data: ToolCallDelta;
 }
 
 export interface AssistantReasoningEvent extends EventBase {
@@ -3026,6 +3066,7 @@ export type SessionEvent =
   | AssistantMessageDeltaEvent
   | AssistantMessageEvent
   | AssistantReasoningDeltaEvent
+  | AssistantToolCallDeltaEvent
   | AssistantReasoningEvent
   | AssistantUsageEvent
   | AssistantIdleEvent

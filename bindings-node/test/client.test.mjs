@@ -79,8 +79,6 @@ describe("options", () => {
     const callback = () => {};
     const refused = [
       { customAgents: [{ name: "guarded", prompt: "Work.", hooks: { onPreToolUse: callback } }] },
-      { providers: [{ name: "own", ...new ScriptedModel().provider, bearerTokenProvider: callback }] },
-      { provider: { ...new ScriptedModel().provider, bearerTokenProvider: callback } },
       { sessionLimits: { maxAiCredits: 1 } },
     ];
     for (const config of refused) await assert.rejects(client.createSession(config), tenuto.UnsupportedError);

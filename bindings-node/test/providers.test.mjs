@@ -57,3 +57,18 @@ test("setModel moves a conversation between named providers", async (t) => {
   assert.deepEqual([second.headers.authorization, second.body.reasoning.effort], ["Bearer second-key", "high"]);
   assert.match(JSON.stringify(second.body.input), /From Messages/);
 });
+
+test("each provider's bearerTokenProvider gives the token for its requests", async (t) => {
+  const { baseUrl, requests } = await endpoint(t);
+  const bearerTokenProvider = async ({ providerName }) => `${providerName}-${requests.length}`;
+  const { session } = await open(t, [], {
+    provider: { baseUrl, bearerTokenProvider },
+    providers: [{ name: "one", type: "anthropic", baseUrl, bearerTokenProvider }],
+    models: [{ provider: "one", id: "small" }],
+    model: "large",
+  });
+  await session.run("Hi.");
+  await session.setModel("one/small");
+  await session.run("Again.");
+  assert.deepEqual(requests.map(({ headers }) => headers.authorization), ["Bearer default-0", "Bearer one-1"]);
+});

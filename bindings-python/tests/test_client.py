@@ -96,7 +96,7 @@ def test_a_client_option_is_honoured_refused_or_warned_of():
     [
         {"sandbox_config": object()},
         {"session_limits": {"max_ai_credits": 1}},
-        {"provider": {"base_url": "http://127.0.0.1/v1", "bearer_token_provider": print}},
+        {"provider": {"base_url": "http://127.0.0.1/v1", "api_key": print}},
     ],
 )
 async def test_a_session_option_that_cannot_be_honoured_is_refused(client, option):

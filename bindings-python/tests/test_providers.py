@@ -72,3 +72,20 @@ async def test_a_session_changes_provider_in_mid_conversation(client, endpoint):
     assert "cache_control" not in json.dumps(first.body)
     assert (second.headers["x_team"], second.body["model"]) == ("7", "renamed")
     assert second.body["reasoning"]["effort"] == "low" and "From Messages" in json.dumps(second.body["input"])
+
+
+async def test_each_providers_function_gives_the_token_for_its_requests(client, endpoint):
+    async def later(arguments):
+        return f"{arguments['provider_name']}-{arguments['session_id']}"
+
+    session = await client.create_session(
+        provider={"base_url": endpoint.url, "bearer_token_provider": lambda arguments: arguments["provider_name"]},
+        providers=[{"name": "a", "type": "anthropic", "base_url": endpoint.url, "bearer_token_provider": later}],
+        models=[{"id": "big", "provider": "a"}],
+        model="m",
+    )
+    await session.run("One")
+    await session.set_model("a/big")
+    await session.run("Two")
+    sent = [request.headers["Authorization"] for request in endpoint.requests]
+    assert sent == ["Bearer default", f"Bearer a-{session.session_id}"]

@@ -31,6 +31,8 @@ DERIVED = {
 # What a program may write beyond the schema: a function that the SDK keeps, and a name that the runtime also reads.
 WIDENED = {
     "SectionEdit": {"action": "SectionAction | Callable[[str], str | Awaitable[str]]"},
+    "ProviderConfig": {"bearer_token_provider": "BearerTokenProvider | None"},
+    "NamedProvider": {"bearer_token_provider": "BearerTokenProvider | None"},
     "McpServerConfig": {"working_directory": "str | None"},
 }
 
@@ -82,6 +84,7 @@ class Protocol:
         yield "from __future__ import annotations"
         yield "from collections.abc import Awaitable, Callable"
         yield "from typing import Any, Literal, TypeAlias, TypedDict"
+        yield "from .tokens import BearerTokenProvider"
         options = self.definitions["SessionOptions"]
         options = options | {
             "description": "The keyword arguments of a session that go to the runtime.",

@@ -128,3 +128,10 @@ def test_a_thread_is_retried_over_http(web, model):
     thread = web.create(prompt="Go.")
     assert thread.wait()["outcome"] == "failed"
     assert thread.wait(thread.post("/retry")["messageId"])["finalText"] == "Done."
+
+
+def test_max_retries_caps_the_tries_that_the_session_waits_for_too(client, model):
+    session = client.create(provider=model.provider(maxRetries=2))
+    model.default = Reply("Please try again in 1s.", status=429)
+    assert session.ended(session.send("Hello."))["error"]["code"] == "model_rate_limited"
+    assert (len(model.requests), len(session.stored("tenuto.retry_scheduled"))) == (3, 2)

@@ -98,3 +98,26 @@ def test_a_deadline_ends_a_stalled_reply_and_closes_its_socket(client, model, st
     reply = model.hold(**stall)
     assert failure_of(session)["errorCode"] == code
     reply.wait_until_dropped()
+
+
+@pytest.mark.parametrize("status", [400, 413, 422])
+def test_a_refusal_of_length_in_unknown_words_leads_to_a_compaction(client, model, status):
+    def reply(request):
+        if len(str(request.messages)) > 32_000:
+            return Reply("Das passt nicht.", status=status)
+        return "We chatted." if request.is_for_summary else "word " * 1500
+
+    model.default, session = reply, client.create()
+    for number in range(9):
+        session.ask(f"Tell me story {number}.")
+    assert any(end["success"] for end in session.stored("session.compaction_complete"))
+
+
+def test_a_refusal_of_what_was_said_is_reported_and_leaves_the_history_alone(client, model):
+    session = client.create()
+    session.ask("word " * 1500)
+    model.default = lambda request: Reply("Das passt nicht.", status=400) if "plum" in str(request.messages) else "OK"
+    error = session.ended(session.send("plum"))["error"]
+    assert (error["code"], "Das passt nicht" in error["message"]) == ("model_rejected", True)
+    assert session.stored("session.compaction_start") == []
+    assert len(session.stored("tenuto.reply_discarded")) == 2, "both requests that tested the refusal are billed"

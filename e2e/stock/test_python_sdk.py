@@ -200,3 +200,21 @@ async def test_after_a_crash_calls_fail_and_a_new_client_resumes(stock, launch, 
     resumed = await (await stock(launch.tcp())).resume_session(session.session_id)
     await ask(resumed, "again")
     assert model.requests[-1].texts("user") == ["think", "again"]
+
+
+async def test_a_token_provider_is_asked_for_each_request_and_arguments_stream(stock, model):
+    asked, events = [], []
+
+    async def token(arguments):
+        asked.append(arguments)
+        return f"token-{len(asked)}"
+
+    provider = {"base_url": model.url, "model_id": "mock", "bearer_token_provider": token}
+    options = {"provider": provider, "streaming": True, "on_event": events.append, **Probe("paid").options}
+    session, paying = await (await stock()).create_session(**options), call("pay", amount=5)
+    model.script(Reply("expired", status=401), calls(paying), "Paid.")
+    assert await ask(session, "pay") == "Paid."
+    assert [request.headers["authorization"] for request in model.requests] == [f"Bearer token-{n}" for n in (1, 2, 3)]
+    assert asked[0] == {"provider_name": "default", "session_id": session.session_id}
+    (piece,) = [event.data for event in events if event.type.value == "assistant.tool_call_delta"]
+    assert (piece.tool_call_id, piece.tool_name, piece.input_delta) == (paying["id"], "pay", '{"amount": 5}')

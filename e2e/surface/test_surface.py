@@ -97,7 +97,7 @@ def test_configuration(launch):
     def lines(table):
         known = re.search(r"The keys here are: (.*)\.", refusal([*table, "*"]))
         for key in ([*table, name] for name in (known[1].split(", ") if known else ["*"])):
-            kind = re.search(r"must be .*?(text|list|whole number|true or false|table|JSON)", refusal(key))
+            kind = re.search(r"must be .*?(text|list|whole number|number|true or false|table|JSON)", refusal(key))
             yield from lines(key) if kind[1] == "table" else [f"{'.'.join(key)}: {kind[1]}"]
 
     check("configuration.txt", lines([]))

@@ -58,6 +58,7 @@ impl Api {
             match delta {
                 ModelEvent::Text(more) if !more.is_empty() => text += more,
                 ModelEvent::Reasoning(more) if !more.is_empty() => reasoning += more,
+                ModelEvent::Arguments(piece) if !piece.arguments.is_empty() => {}
                 other => panic!("{other:?} is no delta"),
             }
         }

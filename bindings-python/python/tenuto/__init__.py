@@ -80,12 +80,14 @@ from .session import (
 )
 from .streams import RunResult, StructuredResult
 from .threads import Thread
+from .tokens import BearerTokenProvider, ProviderTokenArgs
 from .tools import Stop, Tool, ToolBinaryResult, ToolInvocation, ToolResult, ToolSet
 
 __version__ = _native.VERSION
 __all__ = [
     "AccessError",
     "AuthenticationError",
+    "BearerTokenProvider",
     "BlockingClient",
     "BlockingSession",
     "BlockingThread",
@@ -125,6 +127,7 @@ __all__ = [
     "PermissionRequestResult",
     "ProviderConfig",
     "ProviderModelConfig",
+    "ProviderTokenArgs",
     "QuotaExceededError",
     "RunResult",
     "RuntimeConnection",

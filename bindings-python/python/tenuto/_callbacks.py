@@ -1,4 +1,4 @@
-"""What the runtime asks of a program besides tools and permissions: hooks, questions, forms and the system message."""
+"""What the runtime asks of a program besides tools and permissions: hooks, questions, forms, tokens and prompts."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ._record import Record, camel
 from ._suggestion import suggestion
 from .hooks import HookInvocation, SessionHooks
 from .questions import ElicitationHandler, UserInputHandler, _form_answer, _user_answer
+from .tokens import BearerTokenProvider, ProviderTokenArgs
 from .tools import Stop
 
 Json = dict[str, Any]
@@ -33,11 +34,15 @@ class Callbacks:
         on_question: UserInputHandler | None,
         on_form: ElicitationHandler | None,
         sections: Mapping[str, Callable[[str], Any]],
+        token_providers: Mapping[str, BearerTokenProvider],
     ) -> None:
         _check_function("on_user_input_request", on_question)
         _check_function("on_elicitation_request", on_form)
         self._hooks = None if session_hooks is None else _by_hook_type(session_hooks)
         self._on_question, self._on_form, self._sections = on_question, on_form, sections
+        for token_provider in token_providers.values():
+            _check_function("bearer_token_provider", token_provider)
+        self._token_providers = token_providers
 
     async def serve(self, method: str, params: Json, job: Job) -> Json:
         invocation = HookInvocation(session_id=params["sessionId"], stop=job.stop)
@@ -55,7 +60,17 @@ class Callbacks:
             case "systemMessage.transform":
                 sections = params["sections"].items()
                 return {"sections": {name: await self._transform(name, it["content"], job) for name, it in sections}}
+            case "providerToken.getToken" if params["providerName"] in self._token_providers:
+                return {"token": await self._token(params["providerName"], params["sessionId"], job)}
         raise LookupError(f"The session was opened with no handler for {method}. Resume it with one.")
+
+    async def _token(self, name: str, session_id: str, job: Job) -> str:
+        arguments = ProviderTokenArgs(provider_name=name, session_id=session_id)
+        token = await job.invoke(self._token_providers[name], arguments)
+        if not isinstance(token, str):
+            # The value is not shown, since it may hold the token.
+            raise TypeError(f"`bearer_token_provider` returned a {type(token).__name__}. Return the token's text.")
+        return token
 
     async def _transform(self, name: str, content: str, job: Job) -> Json:
         if name not in self._sections:

@@ -18,6 +18,7 @@ __all__ = [
     "AssistantMessageStartData",
     "AssistantReasoningData",
     "AssistantReasoningDeltaData",
+    "AssistantToolCallDeltaData",
     "AssistantTurnEndData",
     "AssistantTurnRetryData",
     "AssistantTurnStartData",
@@ -114,6 +115,7 @@ class SessionEventType(str, Enum):
     ASSISTANT_MESSAGE_DELTA = "assistant.message_delta"
     ASSISTANT_MESSAGE = "assistant.message"
     ASSISTANT_REASONING_DELTA = "assistant.reasoning_delta"
+    ASSISTANT_TOOL_CALL_DELTA = "assistant.tool_call_delta"
     ASSISTANT_REASONING = "assistant.reasoning"
     ASSISTANT_USAGE = "assistant.usage"
     ASSISTANT_IDLE = "assistant.idle"
@@ -398,6 +400,18 @@ class AssistantReasoningDeltaData(Record):
     reasoning_id: str
     """The id of the message that this reasoning leads to."""
     delta_content: str
+
+
+class AssistantToolCallDeltaData(Record):
+    """`assistant.tool_call_delta`."""
+
+    message_id: str
+    """The id of the message that will ask for the call."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    tool_name: str
+    input_delta: str
+    """The next piece of the arguments' JSON text."""
 
 
 class AssistantReasoningData(Record):
@@ -767,6 +781,8 @@ class RetryScheduledData(Record):
     """The sum of the waits between them."""
     asked_ms: int | None = None
     """The shortest wait that a busy model has asked for in this round."""
+    tries: int | None = None
+    """How many tries count against a provider's `maxRetries`. The first tries of a round's models count as one."""
 
 
 class ReplyDiscardedData(Record):
@@ -946,6 +962,7 @@ SessionEventData: TypeAlias = (
     | AssistantMessageDeltaData
     | AssistantMessageData
     | AssistantReasoningDeltaData
+    | AssistantToolCallDeltaData
     | AssistantReasoningData
     | AssistantUsageData
     | AssistantIdleData
@@ -1021,6 +1038,7 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "assistant.message_delta": AssistantMessageDeltaData,
     "assistant.message": AssistantMessageData,
     "assistant.reasoning_delta": AssistantReasoningDeltaData,
+    "assistant.tool_call_delta": AssistantToolCallDeltaData,
     "assistant.reasoning": AssistantReasoningData,
     "assistant.usage": AssistantUsageData,
     "assistant.idle": AssistantIdleData,

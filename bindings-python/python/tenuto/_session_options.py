@@ -16,6 +16,7 @@ from .hooks import SessionHooks
 from .options import RuntimeOptions
 from .permissions import PermissionHandlerFn
 from .questions import ElicitationHandler, UserInputHandler
+from .tokens import BearerTokenProvider
 from .tools import Tool
 
 SessionEventHandler: TypeAlias = Callable[[SessionEvent], object]
@@ -63,6 +64,10 @@ def wire_options(session_id: str, options: SessionOptions) -> Json:
     for name, value in options.items():
         if name == "system_message":
             value = _without_functions(value)
+        elif name == "provider":
+            value = _without_token_provider(value)
+        elif name == "providers" and isinstance(value, list | tuple):
+            value = [_without_token_provider(provider) for provider in value]
         if name in known:
             wire[camel(name)] = to_wire(value, known[name], name)
         elif name in _KEPT_HERE:
@@ -86,7 +91,25 @@ def callbacks_of(options: SessionOptions) -> Callbacks:
         options.get("on_user_input_request"),
         options.get("on_elicitation_request"),
         _section_functions(options.get("system_message")),
+        _token_providers(options.get("provider"), options.get("providers")),
     )
+
+
+def _token_providers(provider: Any, providers: Any) -> dict[str, BearerTokenProvider]:
+    listed = providers if isinstance(providers, list | tuple) else ()
+    by_name = [("default", provider), *((str(it.get("name")), it) for it in listed if isinstance(it, Mapping))]
+    return {name: it["bearer_token_provider"] for name, it in by_name if _has_token_provider(it)}
+
+
+def _has_token_provider(provider: Any) -> bool:
+    return isinstance(provider, Mapping) and provider.get("bearer_token_provider") is not None
+
+
+def _without_token_provider(provider: Any) -> Any:
+    if not _has_token_provider(provider):
+        return provider
+    kept = {name: value for name, value in provider.items() if name != "bearer_token_provider"}
+    return kept | {"has_bearer_token_provider": True}
 
 
 def _section_functions(message: Any) -> dict[str, Callable[[str], Any]]:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from .protocol import PermissionRoute, SectionAction, SystemMessageMode
+from .tokens import BearerTokenProvider
 
 
 class RuntimeOptions(TypedDict, total=False):
@@ -239,11 +240,15 @@ class ProviderConfig(TypedDict, total=False):
     """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
     bearer_token: str | None
     """Used in place of `apiKey` when both are given."""
+    has_bearer_token_provider: bool | None
+    """This client answers `providerToken.getToken` before each request. Its token replaces `apiKey` and
+    `bearerToken`."""
     headers: dict[str, str] | None
     wire_api: str | None
-    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    """For `openai` and `azure`: `completions` or `responses`. The default is `responses` on OpenAI's own host."""
     azure: AzureOptions | None
     model_id: str | None
+    """The model for a session that names none. Beside `wireModel`, it says which well-known model that is."""
     wire_model: str | None
     """The name sent to the endpoint, where it differs from the session's."""
     model_provider: str | None
@@ -262,6 +267,7 @@ class ProviderConfig(TypedDict, total=False):
     """For `scripted`: the replies."""
     record: str | None
     """For `scripted`: a file to which each request is appended as a line of JSON."""
+    bearer_token_provider: BearerTokenProvider | None
 
 
 class AzureOptions(TypedDict, total=False):
@@ -301,7 +307,7 @@ class Compat(TypedDict, total=False):
     encrypted_reasoning: bool | None
     """Responses: ask for encrypted reasoning, and send it back."""
     cache_markers: bool | None
-    """Anthropic: mark the prompt for caching."""
+    """Mark the prompt for caching, as Claude needs."""
     thinking_budget: bool | None
     """Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking."""
     structured_output: bool | None
@@ -372,11 +378,15 @@ class NamedProvider(TypedDict, total=False):
     """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
     bearer_token: str | None
     """Used in place of `apiKey` when both are given."""
+    has_bearer_token_provider: bool | None
+    """This client answers `providerToken.getToken` before each request. Its token replaces `apiKey` and
+    `bearerToken`."""
     headers: dict[str, str] | None
     wire_api: str | None
-    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    """For `openai` and `azure`: `completions` or `responses`. The default is `responses` on OpenAI's own host."""
     azure: AzureOptions | None
     model_id: str | None
+    """The model for a session that names none. Beside `wireModel`, it says which well-known model that is."""
     wire_model: str | None
     """The name sent to the endpoint, where it differs from the session's."""
     model_provider: str | None
@@ -395,6 +405,7 @@ class NamedProvider(TypedDict, total=False):
     """For `scripted`: the replies."""
     record: str | None
     """For `scripted`: a file to which each request is appended as a line of JSON."""
+    bearer_token_provider: BearerTokenProvider | None
 
 
 class NamedModel(TypedDict, total=False):
@@ -406,7 +417,7 @@ class NamedModel(TypedDict, total=False):
     wire_model: str | None
     """The name sent to the endpoint, where it differs from `id`."""
     model_id: str | None
-    """The well-known model that this one is. It is a label, and is not sent."""
+    """The well-known model that this one is. It sets the defaults that follow from a name, and is not sent."""
     name: str | None
     """A name to show."""
     max_prompt_tokens: int | None

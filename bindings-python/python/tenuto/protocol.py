@@ -326,11 +326,15 @@ class ProviderConfig(Record):
     """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
     bearer_token: str | None = None
     """Used in place of `apiKey` when both are given."""
+    has_bearer_token_provider: bool | None = None
+    """This client answers `providerToken.getToken` before each request. Its token replaces `apiKey` and
+    `bearerToken`."""
     headers: dict[str, str] | None = None
     wire_api: str | None = None
-    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    """For `openai` and `azure`: `completions` or `responses`. The default is `responses` on OpenAI's own host."""
     azure: AzureOptions | None = None
     model_id: str | None = None
+    """The model for a session that names none. Beside `wireModel`, it says which well-known model that is."""
     wire_model: str | None = None
     """The name sent to the endpoint, where it differs from the session's."""
     model_provider: str | None = None
@@ -388,7 +392,7 @@ class Compat(Record):
     encrypted_reasoning: bool | None = None
     """Responses: ask for encrypted reasoning, and send it back."""
     cache_markers: bool | None = None
-    """Anthropic: mark the prompt for caching."""
+    """Mark the prompt for caching, as Claude needs."""
     thinking_budget: bool | None = None
     """Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking."""
     structured_output: bool | None = None
@@ -459,11 +463,15 @@ class NamedProvider(Record):
     """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
     bearer_token: str | None = None
     """Used in place of `apiKey` when both are given."""
+    has_bearer_token_provider: bool | None = None
+    """This client answers `providerToken.getToken` before each request. Its token replaces `apiKey` and
+    `bearerToken`."""
     headers: dict[str, str] | None = None
     wire_api: str | None = None
-    """For `openai` and `azure`: `completions` (the default) or `responses`."""
+    """For `openai` and `azure`: `completions` or `responses`. The default is `responses` on OpenAI's own host."""
     azure: AzureOptions | None = None
     model_id: str | None = None
+    """The model for a session that names none. Beside `wireModel`, it says which well-known model that is."""
     wire_model: str | None = None
     """The name sent to the endpoint, where it differs from the session's."""
     model_provider: str | None = None
@@ -493,7 +501,7 @@ class NamedModel(Record):
     wire_model: str | None = None
     """The name sent to the endpoint, where it differs from `id`."""
     model_id: str | None = None
-    """The well-known model that this one is. It is a label, and is not sent."""
+    """The well-known model that this one is. It sets the defaults that follow from a name, and is not sent."""
     name: str | None = None
     """A name to show."""
     max_prompt_tokens: int | None = None

@@ -1,4 +1,5 @@
-//! What the runtime asks of a client besides tools and permissions: hooks, questions, forms and the system message.
+//! What the runtime asks of a client besides tools and permissions: hooks, questions, forms, tokens and the system
+//! message.
 
 use std::sync::Arc;
 

@@ -3,10 +3,10 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde::Deserialize;
-use tenuto_protocol::methods::{INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS};
+use tenuto_protocol::methods::{GET_PROVIDER_TOKEN, INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS};
 use tenuto_protocol::{
-    FormAnswer, FormParams, HookParams, HookReply, ProviderConfig, QuestionParams, SessionOptions, TransformParams,
-    Transformed, UserAnswer,
+    FormAnswer, FormParams, HookParams, HookReply, ProviderConfig, ProviderToken, ProviderTokenParams, QuestionParams,
+    SessionOptions, TransformParams, Transformed, UserAnswer,
 };
 
 use crate::callback::{CallbackHandler, FORM, typed};
@@ -101,6 +101,21 @@ impl SessionConfig {
         F: Future<Output = Result<Transformed, HandlerError>> + Send + 'static,
     {
         self.callbacks.insert(TRANSFORM_SECTIONS, typed(handler));
+        self
+    }
+
+    /// It is asked before each request to a provider whose `has_bearer_token_provider` is set, and again after a 401.
+    pub fn on_provider_token<F>(
+        mut self,
+        handler: impl Fn(ProviderTokenParams, Stop) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<String, HandlerError>> + Send + 'static,
+    {
+        let handler = move |params, stop| {
+            handler(params, stop).map(|token| token.map(|token| ProviderToken { token: token.into() }))
+        };
+        self.callbacks.insert(GET_PROVIDER_TOKEN, typed(handler));
         self
     }
 

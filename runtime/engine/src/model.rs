@@ -109,19 +109,25 @@ pub struct ModelRequest<'a> {
     pub vision: Option<bool>,
 }
 
-/// What a model call reports. It ends with one `Finished` or one `Failed`.
+/// What a model call reports. It ends with one `Finished`, `Failed` or `ProviderLost`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ModelEvent {
     Text(String),
     Reasoning(String),
+    /// The next piece of a call's arguments. The reply will have the call under this id.
+    Arguments(Box<ReplyCall>),
     /// The attempt failed and another follows. What it streamed is void.
     Retrying {
         reason: String,
     },
     /// Something that the user should know, though the call goes on.
     Warning(String),
+    /// A request was billed, though the call has no use for its reply. Only `model` and `usage` are set.
+    Discarded(Box<ModelReply>),
     Finished(Box<ModelReply>),
     Failed(ModelFailure),
+    /// The client that gives the provider's tokens has gone. The call is to be made again once there is a provider.
+    ProviderLost,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -155,14 +161,16 @@ pub struct ModelFailure {
     pub status: Option<u16>,
     /// The failure is a rate limit or an overload, so the same request may pass later, or with another model.
     pub is_busy: bool,
-    /// Present if the provider is busy and has no `maxRetries`, which leaves the waiting to the session. It is the wait
-    /// that the provider asked for, up to a day, or zero if it asked for none.
+    /// Present if the provider is busy and its `maxRetries` allows another try, which leaves the waiting to the session.
+    /// It is the wait that the provider asked for, up to a day, or zero if it asked for none.
     pub retry_in: Option<Duration>,
+    /// How many tries this request has had in all. A caller that makes the call again passes this on to it.
+    pub tries: u32,
 }
 
 impl ModelFailure {
     /// A failure that has no HTTP status, and that waiting would not cure.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), status: None, is_busy: false, retry_in: None }
+        Self { code, message: message.into(), status: None, is_busy: false, retry_in: None, tries: 0 }
     }
 }

@@ -11,7 +11,8 @@ const LEAD_INS: [&str; 5] = [r#""retrydelay":""#, "try again in ", "try again af
 pub(crate) fn in_headers(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| headers.get(name)?.to_str().ok();
     let number = |name| header(name)?.parse::<f64>().ok().filter(|number| *number >= 0.0);
-    if let Some(seconds) = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")) {
+    let millis = number("retry-after-ms").or_else(|| number("x-ms-retry-after-ms"));
+    if let Some(seconds) = millis.map(|ms| ms / 1000.0).or_else(|| number("retry-after")) {
         return Some(from_seconds(seconds));
     }
     let date = httpdate::parse_http_date(header("retry-after")?).ok()?;

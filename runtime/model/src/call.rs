@@ -3,56 +3,63 @@
 use std::sync::Arc;
 
 use async_stream::try_stream;
-use futures_util::StreamExt;
+use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use reqwest::header::HeaderMap;
+use reqwest::Response;
 use tenuto_engine::{Entry, ModelEvent, ModelFailure, ModelReply, ModelRequest};
-use tenuto_protocol::{Error, OutputSchema, ProviderConfig, Result, ToolSpec};
+use tenuto_protocol::{Error, ErrorCode, OutputSchema, ProviderConfig, Result, ToolSpec};
 
 use crate::api::Api;
 use crate::conversation::{Extent, Memory};
 use crate::endpoint::Kind;
 use crate::failure::Failure;
-use crate::http::{Attempt, ListedChoice, Remote};
-use crate::reply::Reply;
+use crate::http::{Attempt, CallHeaders, ListedChoice, Remote};
+use crate::lessons::{Experience, Lessons, Shape};
+use crate::overflow::Probes;
+use crate::reply::{Finished, Reply};
 use crate::request::names::Aliases;
 use crate::request::{Body, Extra, Format};
-use crate::{CallOptions, Endpoint, bad_option};
+use crate::responses::Responses;
+use crate::traits::{Traits, window_by_name};
+use crate::{CallOptions, Credential, Endpoint, bad_option};
 
-/// A prompt of more tokens than this is worth a request to learn the model's context window.
-const LARGE_PROMPT: u64 = 50_000;
+/// A prompt of more tokens than this could fill a small context window, so it is worth a request to learn the model's.
+const LARGE_PROMPT: u64 = 3_000;
 
 /// A remote endpoint, and the API that it speaks.
 pub(crate) struct Service {
     pub remote: Arc<Remote>,
-    format: Format,
+    pub format: Format,
+    /// For a model that the endpoint serves only through Responses, unless the provider's options rule that API out.
+    responses: Option<Format>,
+    experience: Mutex<Experience>,
 }
 
 /// What all the attempts of one call share.
 struct Call {
     service: Arc<Service>,
     memory: Arc<Mutex<Memory>>,
-    headers: HeaderMap,
+    headers: Arc<CallHeaders>,
+    /// Whether the caller wants the reply's pieces as they come.
     stream: bool,
     extent: Extent,
+    shape: Shape,
     aliases: Aliases,
     context_window: Option<u64>,
     listed_choice: ListedChoice,
-    stage: Mutex<Stage>,
-}
-
-#[derive(Clone)]
-enum Stage {
-    /// The request cannot be encoded until the endpoint has listed its models.
-    Waiting(Arc<OwnedRequest>),
-    Encoded(Encoded),
+    /// It is copied only if it may have to be encoded later, or in another form.
+    request: Option<OwnedRequest>,
+    /// Absent while the request cannot be encoded until the endpoint has listed its models.
+    encoded: Mutex<Option<Encoded>>,
 }
 
 #[derive(Clone)]
 struct Encoded {
     model: String,
     body: Body,
+    lessons: Lessons,
     /// What was taken out of the request, after the endpoint refused it.
     lost: Vec<Extra>,
 }
@@ -68,14 +75,22 @@ struct OwnedRequest {
 }
 
 impl Service {
-    pub fn new(config: &ProviderConfig, kind: Kind, api: &'static dyn Api) -> Result<Self> {
+    pub fn new(
+        config: &ProviderConfig,
+        kind: Kind,
+        api: &'static dyn Api,
+        may_use_responses: bool,
+        credential: Option<Credential>,
+    ) -> Result<Self> {
         for (option, given) in [("script", config.script.is_some()), ("record", config.record.is_some())] {
             if given {
                 return Err(bad_option(option, "is for the type \"scripted\". Set that type, or leave it out."));
             }
         }
-        let remote = Remote::new(config, kind)?;
-        Ok(Self { format: Format::new(config, api, &remote.label)?, remote: Arc::new(remote) })
+        let remote = Remote::new(config, kind, credential)?;
+        let format = Format::new(config, api, &remote.label)?;
+        let responses = if may_use_responses { Some(Format::new(config, &Responses, &remote.label)?) } else { None };
+        Ok(Self { format, responses, remote: Arc::new(remote), experience: Mutex::default() })
     }
 
     pub fn call(
@@ -85,24 +100,34 @@ impl Service {
         endpoint: &Endpoint,
         memory: &Arc<Mutex<Memory>>,
     ) -> Result<BoxStream<'static, ModelEvent>> {
-        let (stream, extent, aliases) = (request.stream, Extent::of(&request), Aliases::of(&request.tools));
         let model = request.model.map(String::from).or_else(|| self.remote.chosen_model(endpoint.listed_choice));
-        let stage = match model.filter(|_| !self.must_ask_about_vision(&request)) {
-            Some(model) => Stage::Encoded(self.encode(request, model, &mut memory.lock())?),
-            None => Stage::Waiting(Arc::new(OwnedRequest::from(request))),
-        };
+        let mut encoded = None;
+        if let Some(model) = model.filter(|_| !self.must_ask_about_vision(&request)) {
+            encoded = Some(self.encode(request.clone(), model, Lessons::default(), &mut memory.lock())?);
+        }
+        let shape = Shape::of(&request);
+        let is_settled = encoded.is_some() && self.experience.lock().has_accepted(shape);
+        let headers = Arc::new(self.remote.headers(options)?);
         let call = Arc::new(Call {
             service: self.clone(),
             memory: memory.clone(),
-            headers: self.remote.headers(options)?,
-            stream,
-            extent,
-            aliases,
+            headers: headers.clone(),
+            stream: request.stream,
+            extent: Extent::of(&request),
+            shape,
+            aliases: Aliases::of(&request.tools),
             context_window: self.format.max_prompt_tokens.or(endpoint.traits.context_window),
             listed_choice: endpoint.listed_choice,
-            stage: Mutex::new(stage),
+            request: if is_settled { None } else { Some(OwnedRequest::from(request)) },
+            encoded: Mutex::new(encoded),
         });
-        Ok(self.remote.clone().with_retries(options.headers, move || call.clone().attempt()))
+        let attempt = {
+            let call = call.clone();
+            move || call.clone().attempt()
+        };
+        Ok(self.remote.clone().with_retries(headers, options.earlier_tries, attempt, move |failure| {
+            call.clone().diagnose(failure).boxed()
+        }))
     }
 
     fn must_ask_about_vision(&self, request: &ModelRequest<'_>) -> bool {
@@ -111,9 +136,29 @@ impl Service {
             && request.history.iter().any(|entry| matches!(entry, Entry::Image(_)))
     }
 
-    fn encode(&self, request: ModelRequest<'_>, model: String, memory: &mut Memory) -> Result<Encoded> {
-        let request = ModelRequest { vision: request.vision.or_else(|| self.remote.listed(&model).vision), ..request };
-        Ok(Encoded { body: memory.encode(&self.format, &request, &model)?, model, lost: Vec::new() })
+    fn format_for(&self, lessons: Lessons) -> &Format {
+        match &self.responses {
+            Some(responses) if lessons.needs_responses => responses,
+            _ => &self.format,
+        }
+    }
+
+    /// `untried` are lessons to follow besides those that have worked before.
+    fn encode(
+        &self,
+        request: ModelRequest<'_>,
+        model: String,
+        untried: Lessons,
+        memory: &mut Memory,
+    ) -> Result<Encoded> {
+        let lessons = self.experience.lock().lessons(&model).and(untried);
+        let format = self.format_for(lessons);
+        let listed = self.remote.listed(&model);
+        let traits = Traits { thinking: lessons.thinking.or(listed.thinking), ..listed };
+        // A connection that is silent for minutes may be dropped, and its reply billed all the same.
+        let stream = request.stream || !(lessons.refuses_streams || format.streams_lack_usage());
+        let request = ModelRequest { vision: request.vision.or(traits.vision), stream, ..request };
+        Ok(Encoded { body: memory.encode(format, &request, &model, traits)?, model, lessons, lost: Vec::new() })
     }
 }
 
@@ -129,7 +174,7 @@ fn unsent(error: Error) -> ModelEvent {
 impl Call {
     fn attempt(self: Arc<Self>) -> Attempt {
         Box::pin(try_stream! {
-            let Service { remote, format } = &*self.service;
+            let remote = &self.service.remote;
             let mut sent = match self.encoded().await? {
                 Ok(encoded) => encoded,
                 Err(error) => {
@@ -137,67 +182,156 @@ impl Call {
                     return;
                 }
             };
+            let posted = self.post(&mut sent).await;
             let warnings = self.memory.lock().take_warnings();
             for warning in warnings {
                 yield warning;
             }
-            if self.context_window.is_none() && sent.body.tokens > LARGE_PROMPT && !remote.has_listed() {
-                remote.try_listing(&self.headers).await;
-            }
-            let api = format.api.facts();
-            let response = loop {
-                let url = remote.url(api.path, &sent.model);
-                let failure = match remote.post(url, &self.headers, sent.body.pieces.clone(), self.stream).await {
-                    Ok(response) => break response,
-                    Err(failure) => failure,
-                };
-                match failure.blames.iter().find_map(|&extra| Some((extra, sent.body.without(extra, api)?))) {
-                    Some((extra, body)) => {
-                        sent.body = body;
-                        sent.lost.retain(|&lost| (lost, extra) != (Extra::EarlierImages, Extra::Images));
-                        sent.lost.push(extra);
-                    }
-                    None => Err(failure.naming_tool(&sent.body, &self.aliases))?,
-                }
-                *self.stage.lock() = Stage::Encoded(sent.clone());
-            };
+            let response = posted?;
+            self.service.experience.lock().note_accepted(self.shape, &sent.model, sent.lessons);
+            let format = self.service.format_for(sent.lessons);
             let origin = format.origin(&sent.model);
             for &extra in &sent.lost {
                 self.memory.lock().note_refusal(&origin, extra, self.extent);
                 yield ModelEvent::Warning(extra.warning().into());
             }
             let mut reply = Reply::new(format.api.reader());
-            for await delta in reply.read(response, self.stream, remote.deadlines) {
-                let delta = delta.map_err(|failure| failure.naming_tool(&sent.body, &self.aliases))?;
-                if self.stream {
-                    yield delta;
+            let mut read = Ok(());
+            for await delta in reply.read(response, remote.deadlines) {
+                match delta {
+                    Ok(delta) if self.stream => yield self.with_tools_own_name(delta),
+                    Ok(_) => {}
+                    Err(failure) => read = Err(failure.naming_tool(&sent.body, &self.aliases)),
                 }
             }
-            let (reply, warning) = reply.finish(&sent.model, origin, &self.aliases)?;
-            for warning in warning.map(String::from).into_iter().chain(dropped_history(&reply, sent.body.tokens)) {
+            let bill = reply.bill(&sent.model);
+            let finished = read.and_then(|()| reply.finish(&sent.model, origin, &self.aliases));
+            if finished.is_err() && let Some(bill) = bill {
+                yield bill;
+            }
+            let Finished { reply, last_deltas, ending } = finished?;
+            if self.stream {
+                for delta in last_deltas {
+                    yield self.with_tools_own_name(delta);
+                }
+            }
+            for warning in ending.warning().map(String::from).into_iter().chain(dropped_history(&reply, sent.body.tokens)) {
                 yield ModelEvent::Warning(warning);
             }
-            let context_window = self.context_window.or_else(|| remote.listed(&sent.model).context_window);
+            let stated = self.context_window.or_else(|| remote.listed(&sent.model).context_window);
+            let context_window = stated.or_else(|| window_by_name(format.known_name(&sent.model)));
             yield ModelEvent::Finished(Box::new(ModelReply { context_window, ..reply }));
         })
     }
 
+    fn with_tools_own_name(&self, mut delta: ModelEvent) -> ModelEvent {
+        if let ModelEvent::Arguments(piece) = &mut delta {
+            self.aliases.resolve(&mut piece.name);
+        }
+        delta
+    }
+
     /// The inner error is a request that is not to be sent.
     async fn encoded(&self) -> Result<Result<Encoded>, Failure> {
-        let stage = self.stage.lock().clone();
-        let request = match stage {
-            Stage::Encoded(encoded) => return Ok(Ok(encoded)),
-            Stage::Waiting(request) => request,
-        };
-        let model = match &request.model {
-            Some(model) => {
-                self.service.remote.try_listing(&self.headers).await;
-                model.clone()
+        let remote = &self.service.remote;
+        let known = self.encoded.lock().clone();
+        let model = match &known {
+            Some(known)
+                if self.context_window.is_some() || known.body.tokens <= LARGE_PROMPT || remote.has_listed() =>
+            {
+                return Ok(Ok(known.clone()));
             }
-            None => self.service.remote.choose_model(self.listed_choice, &self.headers).await?,
+            Some(known) => Some(known.model.clone()),
+            None => self.request.as_ref().and_then(|request| request.model.clone()),
         };
-        let encoded = self.service.encode(request.borrowed(self.stream), model, &mut self.memory.lock());
-        Ok(encoded.inspect(|encoded| *self.stage.lock() = Stage::Encoded(encoded.clone())))
+        let model = match model {
+            Some(model) => {
+                remote.try_listing(&self.headers).await;
+                model
+            }
+            None => remote.choose_model(self.listed_choice, &self.headers).await?,
+        };
+        // What the list says of the model may change the request.
+        let encoded = self.encode_again(model, Lessons::default()).or(known.map(Ok));
+        let encoded = encoded.expect("a request that is not yet encoded is kept");
+        *self.encoded.lock() = encoded.clone().ok();
+        Ok(encoded)
+    }
+
+    fn encode_again(&self, model: String, lessons: Lessons) -> Option<Result<Encoded>> {
+        let request = self.request.as_ref()?.borrowed(self.stream);
+        Some(self.service.encode(request, model, lessons, &mut self.memory.lock()))
+    }
+
+    /// Posts the request, and posts it again for as long as a refusal shows how it could be changed.
+    async fn post(&self, sent: &mut Encoded) -> Result<Response, Failure> {
+        loop {
+            let failure = match self.post_body(sent, sent.body.pieces.clone()).await {
+                Ok(response) => return Ok(response),
+                Err(failure) => failure,
+            };
+            match self.following(&failure, sent).or_else(|| self.without_blamed(&failure, sent)) {
+                Some(changed) => *sent = changed,
+                None => return Err(failure.naming_tool(&sent.body, &self.aliases)),
+            }
+            *self.encoded.lock() = Some(sent.clone());
+        }
+    }
+
+    async fn post_body(&self, like: &Encoded, body: Vec<Bytes>) -> Result<Response, Failure> {
+        let remote = &self.service.remote;
+        let url = remote.url(self.service.format_for(like.lessons).api.facts().path, &like.model);
+        remote.post(url, &self.headers, body, self.stream).await
+    }
+
+    /// The request in the form that `failure` asks for, if that is another.
+    fn following(&self, failure: &Failure, sent: &Encoded) -> Option<Encoded> {
+        let lessons = sent.lessons.and(failure.lessons);
+        if lessons == sent.lessons {
+            return None;
+        }
+        let changed = self.encode_again(sent.model.clone(), lessons)?.ok()?;
+        if changed.body.pieces == sent.body.pieces { None } else { Some(changed) }
+    }
+
+    fn without_blamed(&self, failure: &Failure, sent: &Encoded) -> Option<Encoded> {
+        let api = self.service.format_for(sent.lessons).api.facts();
+        let (extra, body) = failure.blames.iter().find_map(|&extra| Some((extra, sent.body.without(extra, api)?)))?;
+        let mut changed = Encoded { body, ..sent.clone() };
+        changed.lost.retain(|&lost| (lost, extra) != (Extra::EarlierImages, Extra::Images));
+        changed.lost.push(extra);
+        Some(changed)
+    }
+
+    /// Finds out whether a refusal that gives no known cause was one of length. It also gives the bills for finding out.
+    async fn diagnose(self: Arc<Self>, failure: Failure) -> (Failure, Vec<ModelEvent>) {
+        let mut bills = Vec::new();
+        if failure.may_be_length && self.is_refused_for_length(&failure, &mut bills).await {
+            return (failure.for_length(), bills);
+        }
+        (failure, bills)
+    }
+
+    async fn is_refused_for_length(&self, failure: &Failure, bills: &mut Vec<ModelEvent>) -> bool {
+        let Some(sent) = self.encoded.lock().clone() else { return false };
+        let api = self.service.format_for(sent.lessons).api.facts();
+        let body = sent.body.clone();
+        let Ok(Some(probes)) = tokio::task::spawn_blocking(move || Probes::of(&body, api)).await else { return false };
+        if self.probe(&sent, probes.short, bills).await.is_err() {
+            return false;
+        }
+        self.probe(&sent, probes.as_long, bills).await.is_err_and(|again| {
+            again.code == ErrorCode::ModelContextOverflow || (again.may_be_length && again.status == failure.status)
+        })
+    }
+
+    /// The reply is read to its end, which is where its usage is.
+    async fn probe(&self, like: &Encoded, body: Vec<u8>, bills: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+        let response = self.post_body(like, vec![body.into()]).await?;
+        let mut reply = Reply::new(self.service.format_for(like.lessons).api.reader());
+        let read = reply.read(response, self.service.remote.deadlines).map_ok(drop).try_collect().await;
+        bills.extend(reply.bill(&like.model));
+        read
     }
 }
 

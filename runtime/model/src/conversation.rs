@@ -11,6 +11,7 @@ use crate::Endpoint;
 use crate::call::refused;
 use crate::endpoint::Provider;
 use crate::request::{Body, Cutoffs, Extra, Format, History, latest_turn, names};
+use crate::traits::Traits;
 
 /// One live session's calls. It keeps the history encoded, so that a turn encodes only what is new.
 #[derive(Default)]
@@ -24,6 +25,9 @@ pub struct CallOptions<'a> {
     pub client_name: Option<&'a str>,
     /// Headers for this call alone. They replace the endpoint's own of the same name.
     pub headers: Option<&'a Headers>,
+    /// How many tries earlier calls have spent on this request, if the caller counts them. Only a caller that does is
+    /// left to wait for a provider with `maxRetries`, since no other could keep to that limit.
+    pub earlier_tries: Option<u32>,
 }
 
 /// What one call leaves for the next.
@@ -73,7 +77,7 @@ impl Conversation {
         self.memory.lock().warnings.extend(endpoint.warning.as_deref().map(String::from));
         let events = match &endpoint.provider {
             Provider::Remote(service) => service.call(request, options, endpoint, &self.memory),
-            Provider::Scripted(script) => script.call(&request, &mut self.memory.lock()),
+            Provider::Scripted(script) => script.call(&request, options.earlier_tries, &mut self.memory.lock()),
         };
         let events = events.unwrap_or_else(refused);
         let warnings = self.memory.lock().take_warnings();
@@ -85,7 +89,7 @@ impl Conversation {
 }
 
 impl Memory {
-    pub fn encode(&mut self, format: &Format, request: &ModelRequest<'_>, model: &str) -> Result<Body> {
+    pub fn encode(&mut self, format: &Format, request: &ModelRequest<'_>, model: &str, traits: Traits) -> Result<Body> {
         let (origin, cutoffs) = &mut self.refused;
         if cutoffs.images.max(cutoffs.reasoning) > request.history.len() {
             *cutoffs = Cutoffs::default();
@@ -94,7 +98,14 @@ impl Memory {
         let unconstrained = (self.refused_schema.as_ref())
             .filter(|(origin, schema)| *origin == format.origin(model) && Extent::of(request).schema == Some(*schema))
             .map(|_| ModelRequest { output: None, ..request.clone() });
-        format.encode(unconstrained.as_ref().unwrap_or(request), model, cutoffs, &mut self.history, &mut self.warnings)
+        format.encode(
+            unconstrained.as_ref().unwrap_or(request),
+            model,
+            traits,
+            cutoffs,
+            &mut self.history,
+            &mut self.warnings,
+        )
     }
 
     /// Leaves `extra` out of later requests to `origin`, as far as `extent` reaches.

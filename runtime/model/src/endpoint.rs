@@ -5,12 +5,14 @@ use tenuto_protocol::{Error, ErrorCode, ModelInfo, ProviderConfig, Result};
 
 use crate::anthropic::Messages;
 use crate::api::Api;
-use crate::bad_option;
 use crate::call::Service;
 use crate::chat::ChatCompletions;
 use crate::http::ListedChoice;
+use crate::request::{Format, Vendor};
 use crate::responses::Responses;
 use crate::scripted::Script;
+use crate::traits::Traits;
+use crate::{Credential, bad_option};
 
 /// Where model calls go, with the credentials and settings that belong there. Clones share one model list.
 #[derive(Clone)]
@@ -40,19 +42,34 @@ pub(crate) enum Kind {
     Anthropic,
 }
 
-/// What is known of a model, from its configuration or its endpoint's list.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Traits {
-    pub vision: Option<bool>,
-    pub context_window: Option<u64>,
-}
-
-/// Options of protocol v3 that Tenuto does not honour.
-const UNSUPPORTED: [&str; 2] = ["apiKeyCommand", "hasBearerTokenProvider"];
+/// Fields of `extraBody` that Chat Completions has and Responses refuses.
+const CHAT_FIELDS: [&str; 12] = [
+    "frequency_penalty",
+    "logit_bias",
+    "logprobs",
+    "max_completion_tokens",
+    "max_tokens",
+    "prediction",
+    "presence_penalty",
+    "reasoning_effort",
+    "response_format",
+    "seed",
+    "stop",
+    "verbosity",
+];
 
 impl Endpoint {
     /// Checks `config`, without touching the network. A refusal names its cause in the detail `option`.
     pub fn from_provider(config: &ProviderConfig) -> Result<Self> {
+        Self::with_credential(config, None)
+    }
+
+    /// As [`Self::from_provider`]. A `credential` replaces the key and the token in `config`.
+    pub fn with_credential(config: &ProviderConfig, credential: Option<Credential>) -> Result<Self> {
+        if config.has_bearer_token_provider == Some(true) && credential.is_none() {
+            let complaint = "needs a client that is attached to the session. Give it in a create or a resume.";
+            return Err(bad_option("hasBearerTokenProvider", complaint));
+        }
         let kind = match config.kind.as_deref() {
             None | Some("openai") => Some(Kind::OpenAi),
             Some("azure") => Some(Kind::Azure),
@@ -60,11 +77,13 @@ impl Endpoint {
             Some("scripted") => None,
             Some(_) => return Err(bad_option("type", "must be \"openai\", \"azure\", \"anthropic\" or \"scripted\".")),
         };
+        let may_use_responses = config.wire_api.is_none() && kind != Some(Kind::Anthropic) && suits_responses(config);
         let api: &dyn Api = match (kind, config.wire_api.as_deref()) {
             (Some(Kind::Anthropic), None) => &Messages,
             (Some(Kind::Anthropic), Some(_)) | (None, Some("responses")) => {
                 return Err(bad_option("wireApi", "is for the types \"openai\" and \"azure\". Leave it out."));
             }
+            (Some(Kind::OpenAi), None) if may_use_responses && Vendor::of(config) == Vendor::OpenAi => &Responses,
             (_, None | Some("completions")) => &ChatCompletions,
             (_, Some("responses")) => &Responses,
             (_, Some(_)) => return Err(bad_option("wireApi", "must be \"completions\" or \"responses\".")),
@@ -77,7 +96,9 @@ impl Endpoint {
             || format!("Tenuto does not know these provider options, and ignores them: {}.", unknown.join(", "));
         Ok(Self {
             provider: match kind {
-                Some(kind) => Provider::Remote(Arc::new(Service::new(config, kind, api)?)),
+                Some(kind) => {
+                    Provider::Remote(Arc::new(Service::new(config, kind, api, may_use_responses, credential)?))
+                }
                 None => Provider::Scripted(Arc::new(Script::new(config)?)),
             },
             traits: Traits::default(),
@@ -98,6 +119,11 @@ impl Endpoint {
     /// Says that the endpoint lists its default model first, so that a session need not name one of several.
     pub fn with_default_listed_first(self) -> Self {
         Self { listed_choice: ListedChoice::First, ..self }
+    }
+
+    /// Says that the endpoint serves many models and has no default, so that its list is not asked for one.
+    pub fn without_listed_default(self) -> Self {
+        Self { listed_choice: ListedChoice::Never, ..self }
     }
 
     /// Sends sessions that name no model to another endpoint.
@@ -163,6 +189,12 @@ impl std::fmt::Debug for Endpoint {
     }
 }
 
+/// Options that were written for Chat Completions keep a provider on that API.
+fn suits_responses(config: &ProviderConfig) -> bool {
+    let has_chat_field = config.extra_body.iter().flatten().any(|(field, _)| CHAT_FIELDS.contains(&field.as_str()));
+    !has_chat_field && Format::new(config, &Responses, "").is_ok()
+}
+
 fn named(model: Option<&str>) -> Option<&str> {
     model.filter(|name| !name.is_empty())
 }
@@ -177,7 +209,7 @@ fn unknown_options(config: &ProviderConfig) -> Result<Vec<&str>> {
                 return Err(unsupported_value("transport", "websockets", "http"));
             }
             ("transport", _) => return Err(bad_option("transport", "must be \"http\".")),
-            (option, _) if UNSUPPORTED.contains(&option) => return Err(Error::unsupported(option)),
+            ("apiKeyCommand", _) => return Err(Error::unsupported(option)),
             (option, _) => unknown.push(option),
         }
     }
@@ -187,4 +219,28 @@ fn unknown_options(config: &ProviderConfig) -> Result<Vec<&str>> {
 fn unsupported_value(option: &str, value: &str, instead: &str) -> Error {
     let message = format!("Tenuto does not support a provider whose `{option}` is \"{value}\". Use \"{instead}\".");
     Error::new(ErrorCode::Unsupported, message).with("option", option)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn responses_is_the_default_on_openais_own_host_unless_the_options_are_for_chat() {
+        let openai = "https://api.openai.com/v1";
+        for (options, api) in [
+            (json!({"baseUrl": openai}), "responses"),
+            (json!({"baseUrl": openai, "extraBody": {"temperature": 1}}), "responses"),
+            (json!({"baseUrl": openai, "wireApi": "completions"}), "chat"),
+            (json!({"baseUrl": openai, "extraBody": {"seed": 1}}), "chat"),
+            (json!({"baseUrl": openai, "compat": {"streamUsage": true}}), "chat"),
+            (json!({"baseUrl": "http://localhost/v1"}), "chat"),
+        ] {
+            let endpoint = Endpoint::from_provider(&serde_json::from_value(options.clone()).unwrap()).unwrap();
+            let Provider::Remote(service) = endpoint.provider else { panic!("{options} is not remote") };
+            assert_eq!(service.format.api.facts().tag, api, "{options}");
+        }
+    }
 }

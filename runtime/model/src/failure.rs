@@ -5,16 +5,17 @@ use serde_json::Value;
 use tenuto_engine::ModelFailure;
 use tenuto_protocol::{ErrorCode, json};
 
-use crate::asked_wait;
 use crate::http::Secrets;
+use crate::lessons::Lessons;
 use crate::refused_tool::RefusedTool;
 use crate::request::names::Aliases;
 use crate::request::{Body, Extra};
+use crate::{asked_wait, overflow};
 
 /// Why one attempt failed, and whether another could succeed.
 #[derive(Debug)]
 pub(crate) struct Failure {
-    code: ErrorCode,
+    pub code: ErrorCode,
     pub status: Option<u16>,
     /// What the endpoint did: the rest of a sentence that starts with its name.
     cause: String,
@@ -28,12 +29,17 @@ pub(crate) struct Failure {
     pub is_blocked: bool,
     /// The same request might pass without one of these. They are tried in order.
     pub blames: &'static [Extra],
+    /// The same request might pass in the form that these ask for.
+    pub lessons: Lessons,
+    /// Nothing says that the request was too long, and nothing rules that out.
+    pub may_be_length: bool,
     tool: Option<Box<RefusedTool>>,
     pub retry_after: Option<Duration>,
 }
 
 const QUOTED_CHARS: usize = 1_000;
 const TRY_LATER: &str = "Send the message again later.";
+const TOO_LONG: &str = "The conversation seems too long for the model: start a new session, or use a larger context.";
 const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 const SPENT_QUOTA: &[&str] = &[
@@ -49,7 +55,7 @@ const SPENT_QUOTA: &[&str] = &[
     "credit balance",
 ];
 /// A quota that is counted by the minute is a rate limit by another name.
-const BY_THE_MINUTE: &[&str] = &["per minute", "perminute", "per_minute", "per-minute"];
+const BY_THE_MINUTE: &[&str] = &["per minute", "perminute", "per_minute", "per-minute", "per second", "(tpm)", "(rpm)"];
 const OVERLOAD: &[&str] = &[
     "overload",
     "at capacity",
@@ -62,16 +68,8 @@ const OVERLOAD: &[&str] = &[
     "service_unavailable",
     "serviceunavailable",
 ];
-const OVERFLOW: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size",
-    "maximum context length",
-    "exceeds the context window",
-    "exceeds the available context",
-    "prompt is too long",
-    "exceed context limit",
-    "max_prompt_tokens_exceeded",
-];
+/// Some gateways send a rate limit as a 400 or a 403.
+const THROTTLED: &[&str] = &["throttlingexception", "rate_limit_exceeded", "rate limit exceeded", "rate limit reached"];
 const BAD_SEAL: &[&str] = &["invalid_encrypted_content", "`signature` in `thinking`", "message cannot be modified"];
 const SCHEMA_FIELDS: &[&str] = &["response_format", "output_config.format", "text.format"];
 const ROLE_ORDER: &[&str] = &["roles must alternate", "after role 'tool'"];
@@ -113,6 +111,8 @@ impl Failure {
             is_busy: false,
             is_blocked: false,
             blames: &[],
+            lessons: Lessons::default(),
+            may_be_length: false,
             tool: None,
             retry_after: None,
         }
@@ -143,6 +143,16 @@ impl Failure {
         Self::new(ErrorCode::ModelInvalidResponse, "ended its reply before it was complete", TRY_LATER).transient()
     }
 
+    /// The source of the endpoint's tokens has gone.
+    pub fn provider_lost() -> Self {
+        Self::new(ErrorCode::ConnectionLost, "has lost the client that gave its tokens", "Resume with the provider.")
+    }
+
+    /// The same refusal, now that length is known to be its cause.
+    pub fn for_length(self) -> Self {
+        Self { code: ErrorCode::ModelContextOverflow, cure: TOO_LONG.into(), ..self }
+    }
+
     /// Reads an error status. `body` is absent if it could not be read whole.
     pub fn from_status(status: u16, body: Option<Vec<u8>>) -> Self {
         let bodiless = body.as_ref().is_some_and(|body| body.trim_ascii().is_empty());
@@ -159,7 +169,11 @@ impl Failure {
         let stated = ["code", "status"].iter().filter_map(|key| as_status(&error[key])).next();
         let text = error.to_string().to_lowercase();
         let implied = IMPLIED_STATUS.iter().find(|(word, _)| text.contains(word)).map(|&(_, status)| status);
-        Self { status: stated, ..Self::classify(stated.or(implied).unwrap_or(500), "reported an error".into(), error) }
+        let mut failure = Self::classify(stated.or(implied).unwrap_or(500), "reported an error".into(), error);
+        // With no status at all, the fault may as well be the request's as the server's.
+        let is_unexplained = stated.or(implied).is_none() && failure.transient && !failure.is_busy;
+        failure.may_be_length |= is_unexplained;
+        Self { status: stated, ..failure }
     }
 
     /// What the error says outranks its status: a full context may come as a 500, and a spent quota as a 429.
@@ -170,13 +184,14 @@ impl Failure {
         }
         let text = error.to_string().to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        let spent = says(SPENT_QUOTA) && !says(BY_THE_MINUTE);
+        let retry_after = asked_wait::in_error(&text);
+        let comes_back_soon =
+            says(BY_THE_MINUTE) || (retry_after.is_some() && !says(&["perday", "per day", "per_day"]));
+        let spent = says(SPENT_QUOTA) && !comes_back_soon;
         let (code, cure) = match status {
             _ if status == 402 || spent => (ModelQuotaExhausted, "Raise the account's quota, or use another key."),
-            _ if status == 413 || says(OVERFLOW) => (
-                ModelContextOverflow,
-                "The conversation seems too long for the model: start a new session, or use a larger context.",
-            ),
+            _ if status == 413 || overflow::is_stated(&text) => (ModelContextOverflow, TOO_LONG),
+            400 | 403 | 500 if says(THROTTLED) || says(SPENT_QUOTA) => (ModelRateLimited, TRY_LATER),
             _ if says(ROLE_ORDER) => {
                 (ModelRejected, "Set mergeUserMessages and bridgeToolResults in the provider's compat.")
             }
@@ -197,7 +212,6 @@ impl Failure {
         let transient = matches!(code, ModelRateLimited | ModelUnavailable);
         let is_overloaded = code == ModelUnavailable && (matches!(status, 503 | 529) || says(OVERLOAD));
         let is_busy = code == ModelRateLimited || is_overloaded;
-        let retry_after = asked_wait::in_error(&text);
         let is_bad_request = code == ModelRejected && matches!(status, 400 | 422);
         let tool = is_bad_request.then(|| RefusedTool::in_error(&error.to_string())).flatten().map(Box::new);
         let about_schema = is_bad_request && (says(SCHEMA_FIELDS) || says(&["schema", "grammar"]));
@@ -212,14 +226,20 @@ impl Failure {
             413 => &[Extra::EarlierImages, Extra::Images],
             _ => &[],
         };
-        Self {
-            transient,
-            is_busy,
-            retry_after,
-            blames,
-            tool,
-            ..Self::new(code, cause, cure).quoting(explanation(error))
-        }
+        let quote = explanation(error);
+        let words = quote.to_lowercase();
+        let may_be_length = match (code, status) {
+            _ if is_busy || tool.is_some() || says(BAD_SEAL) || says(ROLE_ORDER) => false,
+            (ModelRejected, 400 | 405..=499) => {
+                overflow::speaks_of_size(&words) || !overflow::names_another_cause(&words)
+            }
+            (ModelAuthentication, 403) | (ModelUnavailable, _) => overflow::speaks_of_size(&words),
+            _ => false,
+        };
+        let teaches = code == ModelRejected && matches!(status, 400 | 404 | 422 | 501) && !says(BAD_SEAL);
+        let lessons = if teaches { Lessons::in_error(&words) } else { Lessons::default() };
+        let failure = Self::new(code, cause, cure).quoting(quote);
+        Self { transient, is_busy, retry_after, blames, lessons, may_be_length, tool, ..failure }
     }
 
     /// Only the error's code decides, since its explanation may quote anything from the conversation.
@@ -263,15 +283,20 @@ impl Failure {
         }
     }
 
-    /// `max_retries` is the provider's option. Whoever gives it wants no retries beyond those.
-    pub fn report(&self, subject: &str, secrets: &Secrets, max_retries: Option<u32>) -> ModelFailure {
+    /// `may_retry` says whether the session may try again, should the provider be busy.
+    pub fn report(&self, subject: &str, secrets: &Secrets, may_retry: bool) -> ModelFailure {
         let message = format!("{} {}", self.reason(subject, secrets), self.cure);
         let mut retry_in = None;
-        if self.is_busy && max_retries.is_none() {
+        if self.is_busy && self.transient && may_retry {
             retry_in = Some(self.retry_after.unwrap_or_default().min(LONGEST_ASKED_WAIT));
         }
-        ModelFailure { code: self.code, message, status: self.status, is_busy: self.is_busy, retry_in }
+        ModelFailure { code: self.code, message, status: self.status, is_busy: self.is_busy, retry_in, tries: 0 }
     }
+}
+
+/// Whether the session may make another try, after one more that follows `earlier_tries`.
+pub(crate) fn leaves_a_retry(max_retries: Option<u32>, earlier_tries: Option<u32>) -> bool {
+    max_retries.is_none_or(|most| earlier_tries.is_some_and(|tries| tries < most))
 }
 
 fn as_status(value: &Value) -> Option<u16> {

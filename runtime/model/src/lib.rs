@@ -6,11 +6,13 @@
 
 mod anthropic;
 mod api;
+mod arriving_calls;
 mod asked_wait;
 mod call;
 mod chat;
 mod conversation;
 mod cost;
+mod credential;
 mod ending;
 mod endpoint;
 mod failure;
@@ -19,17 +21,22 @@ mod failure;
 pub mod fuzzing;
 mod http;
 mod layout;
+mod lessons;
+mod overflow;
 mod refused_tool;
 mod registry;
 mod reply;
 mod request;
 mod responses;
 mod scripted;
+mod traits;
 
 pub use conversation::{CallOptions, Conversation};
+pub use credential::{Credential, KeyFault, KeySource};
 pub use endpoint::Endpoint;
 pub use http::{check_headers, root_cause, shared_client};
 pub use registry::Registry;
+pub use traits::is_openai_model;
 
 use tenuto_protocol::Error;
 

@@ -11,9 +11,10 @@ use tenuto_protocol::limits::{CALLS_IN_A_TURN, STORED_JSON_DEPTH};
 use tenuto_protocol::{ProviderData, Usage, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::arriving_calls::ArrivingCalls;
 use crate::ending::Ending;
 use crate::failure::Failure;
-use crate::http::{self, Deadlines, REPLY_BYTES};
+use crate::http::{self, Deadlines, Incoming, REPLY_BYTES};
 use crate::request::names::Aliases;
 
 /// Makes sense of one API's payloads.
@@ -22,6 +23,9 @@ pub(crate) trait Reader: Send {
     fn absorb(&mut self, payload: &str, draft: &mut Draft) -> Result<(), Failure>;
 
     fn calls(&self) -> usize;
+
+    /// A call as far as it has arrived. `place` is one of the draft's `grown_calls`.
+    fn arriving_call(&self, place: usize) -> Option<&ReplyCall>;
 
     /// The calls, and what the provider needs to see again with this reply.
     fn finish(self: Box<Self>, draft: &mut Draft) -> Result<(Vec<ReplyCall>, Option<Value>), Failure>;
@@ -37,6 +41,8 @@ pub(crate) struct Draft {
     /// In the words of Chat Completions, where it has one for it.
     pub finish_reason: Option<String>,
     pub has_message: bool,
+    /// The reader's places for the calls that the last payload added to.
+    pub grown_calls: Vec<usize>,
     /// The stream's last event has come.
     pub ended: bool,
     /// The size of all else that was kept, such as calls and signatures.
@@ -77,6 +83,14 @@ pub(crate) struct Reply {
     draft: Draft,
     /// How much of the reasoning, and of the text, has been passed on.
     told: [usize; 2],
+    arriving_calls: ArrivingCalls,
+}
+
+pub(crate) struct Finished {
+    pub reply: ModelReply,
+    /// The arguments that were not passed on while the reply was read.
+    pub last_deltas: Vec<ModelEvent>,
+    pub ending: Ending,
 }
 
 /// How long usage, or the cause of a failure, may lag behind the finish reason.
@@ -86,25 +100,25 @@ const WAIT_AFTER_END: Duration = Duration::from_millis(100);
 
 impl Reply {
     pub fn new(reader: Box<dyn Reader>) -> Self {
-        Self { reader, draft: Draft::default(), told: [0; 2] }
+        Self { reader, draft: Draft::default(), told: [0; 2], arriving_calls: ArrivingCalls::default() }
     }
 
-    /// Gathers a response, and yields its text and reasoning as they come.
+    /// Gathers a response, and yields its text, reasoning and arguments as they come.
     pub fn read(
         &mut self,
         response: Response,
-        asked_to_stream: bool,
         deadlines: Deadlines,
     ) -> impl Stream<Item = Result<ModelEvent, Failure>> {
         try_stream! {
-            if !http::is_event_stream(&response, asked_to_stream) {
-                self.absorb_whole(http::read_whole(response, deadlines, REPLY_BYTES).await?)?;
+            let mut body = Incoming::new(response);
+            if !body.is_event_stream(deadlines).await? {
+                self.absorb_whole(body.read_whole(deadlines, REPLY_BYTES).await?)?;
                 for delta in self.news() {
                     yield delta;
                 }
                 return;
             }
-            let mut events = http::events(response, deadlines.silence);
+            let mut events = body.events(deadlines.silence);
             let mut deadline = Instant::now() + deadlines.progress;
             while !self.draft.ended {
                 let next = timeout_at(deadline, events.next()).await;
@@ -137,16 +151,12 @@ impl Reply {
         }
     }
 
-    /// `asked` is the model that the request named. The reply may come with a warning.
-    pub fn finish(
-        self,
-        asked: &str,
-        origin: String,
-        aliases: &Aliases,
-    ) -> Result<(ModelReply, Option<&'static str>), Failure> {
-        let Self { reader, mut draft, .. } = self;
+    /// `asked` is the model that the request named.
+    pub fn finish(self, asked: &str, origin: String, aliases: &Aliases) -> Result<Finished, Failure> {
+        let Self { reader, mut draft, arriving_calls, .. } = self;
         draft.check_usable()?;
         let (mut calls, data) = reader.finish(&mut draft)?;
+        let last_deltas = arriving_calls.rest(&calls);
         calls.iter_mut().for_each(|call| aliases.resolve(&mut call.name));
         // Arguments that a limit cut off before they began must not pass for an empty object.
         if let Some(last) = calls.last_mut()
@@ -169,7 +179,18 @@ impl Reply {
             is_cut_off: ending != Ending::Complete,
             context_window: None,
         };
-        Ok((reply, ending.warning()))
+        Ok(Finished { reply, last_deltas, ending })
+    }
+
+    /// What the reply has cost so far, if the provider has said, for when it turns out to be of no use.
+    pub fn bill(&self, asked: &str) -> Option<ModelEvent> {
+        let usage = self.draft.usage.filter(|usage| *usage != Usage::default())?;
+        let model = if self.draft.model.is_empty() { asked } else { &self.draft.model };
+        Some(ModelEvent::Discarded(Box::new(ModelReply {
+            model: model.into(),
+            usage: Some(usage),
+            ..ModelReply::default()
+        })))
     }
 
     fn has_finished(&self) -> bool {
@@ -211,7 +232,13 @@ impl Reply {
             Some(all[std::mem::replace(told, all.len())..].to_owned()).filter(|news| !news.is_empty())
         };
         let reasoning = untold(&self.draft.reasoning, &mut self.told[0]).map(ModelEvent::Reasoning);
-        reasoning.into_iter().chain(untold(&self.draft.text, &mut self.told[1]).map(ModelEvent::Text))
+        let text = untold(&self.draft.text, &mut self.told[1]).map(ModelEvent::Text);
+        let mut arguments = Vec::new();
+        for place in self.draft.grown_calls.drain(..) {
+            let call = self.reader.arriving_call(place);
+            arguments.extend(call.and_then(|call| self.arriving_calls.news(place, call)));
+        }
+        reasoning.into_iter().chain(text).chain(arguments)
     }
 }
 

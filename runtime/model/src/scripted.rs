@@ -12,11 +12,13 @@ use tenuto_protocol::{
     ErrorCode, ModelInfo, ProviderConfig, Result, ScriptedCall, ScriptedError, ScriptedReply, Usage,
 };
 
+use crate::arriving_calls::ArrivingCalls;
 use crate::chat::ChatCompletions;
 use crate::conversation::Memory;
-use crate::failure::Failure;
+use crate::failure::{Failure, leaves_a_retry};
 use crate::http::Secrets;
 use crate::request::{BYTES_PER_TOKEN, Format};
+use crate::traits::Traits;
 use crate::{bad_option, read_named_file};
 
 /// A provider that replies from a list.
@@ -64,14 +66,20 @@ impl Script {
         ModelInfo { id: MODEL.into(), name: MODEL.into(), capabilities: json!({ "supports": {}, "limits": {} }) }
     }
 
-    pub fn call(&self, request: &ModelRequest<'_>, memory: &mut Memory) -> Result<BoxStream<'static, ModelEvent>> {
-        let body = memory.encode(&self.format, request, request.model.unwrap_or(MODEL))?;
+    pub fn call(
+        &self,
+        request: &ModelRequest<'_>,
+        earlier_tries: Option<u32>,
+        memory: &mut Memory,
+    ) -> Result<BoxStream<'static, ModelEvent>> {
+        let body = memory.encode(&self.format, request, request.model.unwrap_or(MODEL), Traits::default())?;
         let record = self.record.clone().map(|path| (path, body.pieces.concat()));
         let reply = self.choose(request.history).cloned();
         let (streamed, place) = (request.stream, request.history.len());
         let context_window = self.format.max_prompt_tokens;
         let model = request.model.unwrap_or(MODEL).to_owned();
-        let max_retries = self.max_retries;
+        let may_retry = leaves_a_retry(self.max_retries, earlier_tries);
+        let tries = earlier_tries.unwrap_or(0).saturating_add(1);
         let input_tokens = body.tokens;
         Ok(Box::pin(stream! {
             if let Some((path, body)) = record
@@ -95,10 +103,17 @@ impl Script {
             if reply.hang == Some(true) {
                 std::future::pending::<()>().await;
             }
-            yield match reply.error {
-                Some(error) => ModelEvent::Failed(imitate(error, max_retries)),
-                None => ModelEvent::Finished(Box::new(ModelReply { context_window, ..finish(reply, model, place, input_tokens) })),
-            };
+            if let Some(error) = reply.error {
+                yield ModelEvent::Failed(ModelFailure { tries, ..imitate(error, may_retry) });
+                return;
+            }
+            let reply = ModelReply { context_window, ..finish(reply, model, place, input_tokens) };
+            if streamed {
+                for piece in pieces_of(&reply.calls) {
+                    yield piece;
+                }
+            }
+            yield ModelEvent::Finished(Box::new(reply));
         }))
     }
 
@@ -126,11 +141,24 @@ impl Script {
     }
 }
 
-fn imitate(error: ScriptedError, max_retries: Option<u32>) -> ModelFailure {
+/// The calls' arguments, word by word.
+fn pieces_of(calls: &[ReplyCall]) -> Vec<ModelEvent> {
+    let (mut arriving, mut pieces) = (ArrivingCalls::default(), Vec::new());
+    for (place, call) in calls.iter().enumerate() {
+        let mut so_far = ReplyCall { id: call.id.clone(), name: call.name.clone(), arguments: String::new() };
+        for word in call.arguments.split_inclusive([' ', ',']) {
+            so_far.arguments += word;
+            pieces.extend(arriving.news(place, &so_far));
+        }
+    }
+    pieces
+}
+
+fn imitate(error: ScriptedError, may_retry: bool) -> ModelFailure {
     let body = json!({ "message": error.message }).to_string().into_bytes();
     let mut failure = Failure::from_status(error.status.unwrap_or(500), Some(body));
     failure.retry_after = error.retry_after_ms.map(Duration::from_millis).or(failure.retry_after);
-    failure.report("The scripted provider", &Secrets::default(), max_retries)
+    failure.report("The scripted provider", &Secrets::default(), may_retry)
 }
 
 /// `place` is the length of the history, which makes the ids of calls unique.

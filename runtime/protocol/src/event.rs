@@ -110,6 +110,7 @@ payloads! {
     "assistant.message_delta" => MessageDelta(MessageDelta), Delta;
     "assistant.message" => AssistantMessage(Box<AssistantMessage>), Conversation;
     "assistant.reasoning_delta" => ReasoningDelta(ReasoningDelta), Delta;
+    "assistant.tool_call_delta" => ToolCallDelta(ToolCallDelta), Delta;
     "assistant.reasoning" => Reasoning(Reasoning), Notice;
     "assistant.usage" => AssistantUsage(AssistantUsage), Notice;
     "assistant.idle" => AssistantIdle(Empty), Notice;

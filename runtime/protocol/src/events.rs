@@ -149,6 +149,16 @@ pub struct ReasoningDelta {
 }
 
 #[apply(object)]
+pub struct ToolCallDelta {
+    /// The id of the message that will ask for the call.
+    pub message_id: MessageId,
+    pub tool_call_id: ToolCallId,
+    pub tool_name: String,
+    /// The next piece of the arguments' JSON text.
+    pub input_delta: String,
+}
+
+#[apply(object)]
 pub struct Reasoning {
     pub reasoning_id: MessageId,
     pub content: String,
@@ -374,6 +384,9 @@ pub struct NextTry {
     pub waited_ms: u64,
     /// The shortest wait that a busy model has asked for in this round.
     pub asked_ms: Option<u64>,
+    /// How many tries count against a provider's `maxRetries`. The first tries of a round's models count as one.
+    #[serde(default)]
+    pub tries: u32,
 }
 
 /// A model's reply was of no use, and is not stored. It is billed all the same.

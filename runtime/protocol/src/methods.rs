@@ -46,6 +46,8 @@ pub const INVOKE_HOOK: &str = "hooks.invoke";
 pub const REQUEST_USER_INPUT: &str = "userInput.request";
 /// The request to a client whose params are [`TransformParams`], and whose result is [`Transformed`].
 pub const TRANSFORM_SECTIONS: &str = "systemMessage.transform";
+/// The request to a client whose params are [`ProviderTokenParams`], and whose result is a [`ProviderToken`].
+pub const GET_PROVIDER_TOKEN: &str = "providerToken.getToken";
 
 pub(crate) struct MethodSchema {
     pub name: &'static str,

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::apply;
+use crate::{SessionId, apply};
 
 /// A credential. It crosses the wire from client to runtime, and appears nowhere else.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -44,10 +44,13 @@ pub struct ProviderConfig {
     pub api_key: Option<Secret>,
     /// Used in place of `apiKey` when both are given.
     pub bearer_token: Option<Secret>,
+    /// This client answers `providerToken.getToken` before each request. Its token replaces `apiKey` and `bearerToken`.
+    pub has_bearer_token_provider: Option<bool>,
     pub headers: Option<Headers>,
-    /// For `openai` and `azure`: `completions` (the default) or `responses`.
+    /// For `openai` and `azure`: `completions` or `responses`. The default is `responses` on OpenAI's own host.
     pub wire_api: Option<String>,
     pub azure: Option<AzureOptions>,
+    /// The model for a session that names none. Beside `wireModel`, it says which well-known model that is.
     pub model_id: Option<String>,
     /// The name sent to the endpoint, where it differs from the session's.
     pub wire_model: Option<String>,
@@ -77,6 +80,20 @@ impl ProviderConfig {
     }
 }
 
+/// What the runtime asks a client for before a request to a provider with `hasBearerTokenProvider`.
+#[apply(object)]
+pub struct ProviderTokenParams {
+    pub session_id: SessionId,
+    /// The name of one of the session's `providers`, or `default` for its `provider`.
+    pub provider_name: String,
+}
+
+#[apply(object)]
+pub struct ProviderToken {
+    /// It has no `Bearer ` before it.
+    pub token: Secret,
+}
+
 #[apply(object)]
 #[derive(Default)]
 #[serde(deny_unknown_fields)]
@@ -104,7 +121,7 @@ pub struct NamedModel {
     pub provider: String,
     /// The name sent to the endpoint, where it differs from `id`.
     pub wire_model: Option<String>,
-    /// The well-known model that this one is. It is a label, and is not sent.
+    /// The well-known model that this one is. It sets the defaults that follow from a name, and is not sent.
     pub model_id: Option<String>,
     /// A name to show.
     pub name: Option<String>,
@@ -149,7 +166,7 @@ pub struct Compat {
     pub bridge_tool_results: Option<bool>,
     /// Responses: ask for encrypted reasoning, and send it back.
     pub encrypted_reasoning: Option<bool>,
-    /// Anthropic: mark the prompt for caching.
+    /// Mark the prompt for caching, as Claude needs.
     pub cache_markers: Option<bool>,
     /// Anthropic: send the reasoning effort as a budget of tokens, not as adaptive thinking.
     pub thinking_budget: Option<bool>,

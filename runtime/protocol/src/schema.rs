@@ -24,6 +24,10 @@ pub fn schema() -> Value {
                 "params": generator.subschema_for::<HookParams>(),
                 "result": generator.subschema_for::<HookReply>(),
             },
+            methods::GET_PROVIDER_TOKEN: {
+                "params": generator.subschema_for::<crate::ProviderTokenParams>(),
+                "result": generator.subschema_for::<crate::ProviderToken>(),
+            },
             methods::REQUEST_USER_INPUT: {
                 "params": generator.subschema_for::<QuestionParams>(),
                 "result": generator.subschema_for::<UserAnswer>(),

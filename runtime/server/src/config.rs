@@ -2,6 +2,7 @@
 
 mod document;
 mod endpoints;
+mod key_command;
 mod policy;
 mod provider;
 mod spending;

@@ -308,8 +308,8 @@ impl Conversation {
             _ if self.provider.is_some() => Ok(()),
             Err(absent) if absent.code == ErrorCode::ModelNotConfigured => Err(Error::new(
                 absent.code,
-                "No model endpoint is configured. Give --base-url, set ANTHROPIC_API_KEY, set OPENAI_BASE_URL (with \
-                 OPENAI_API_KEY and TENUTO_MODEL as needed), or add a provider to tenuto.toml.",
+                "No model endpoint is configured. Give --base-url, set the key of the model's vendor (OPENAI_API_KEY \
+                 or ANTHROPIC_API_KEY), set OPENAI_BASE_URL for another server, or add a provider to tenuto.toml.",
             )),
             endpoint => endpoint.clone(),
         }

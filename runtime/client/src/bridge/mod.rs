@@ -73,6 +73,7 @@
 //! | `userInput.request` | `requestUserInput` | `QuestionParams` | `UserAnswer` |
 //! | `elicitation.requested` | `requestElicitation` | `FormParams` | `FormAnswer` |
 //! | `systemMessage.transform` | a section's `action: transform` | `TransformParams` | `Transformed` |
+//! | `providerToken.getToken` | a provider's `hasBearerTokenProvider` | `ProviderTokenParams` | `ProviderToken` |
 //!
 //! # Messages
 //! | `type` | Fields |

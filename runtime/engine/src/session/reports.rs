@@ -15,7 +15,9 @@ impl Session {
     /// Takes what an effect has come to. The report of one that has been dropped is ignored.
     pub fn report(&mut self, id: EffectId, report: Report) {
         let is_last = match &report {
-            Report::Model(event) => matches!(event, ModelEvent::Finished(_) | ModelEvent::Failed(_)),
+            Report::Model(event) => {
+                matches!(event, ModelEvent::Finished(_) | ModelEvent::Failed(_) | ModelEvent::ProviderLost)
+            }
             Report::Output(_) => false,
             Report::Reply(_) | Report::Inspection(_) | Report::Checked(_) | Report::Ended(_) => true,
             Report::SeatResult(_) => true,
@@ -37,6 +39,10 @@ impl Session {
                     self.finish_recap(recap, Err(Fault { code: failure.code, message: failure.message }));
                 }
             }
+            (Work::Recap(_), Report::Model(ModelEvent::Discarded(reply))) => {
+                self.bill(&AgentId::Own, *reply, |_, _| {})
+            }
+            (Work::Recap(_), Report::Model(ModelEvent::ProviderLost)) => self.close_cut_off_compaction(),
             (Work::Query(open), report) => self.take_finding(open, report),
             (Work::Launch(launch), Report::Output(piece)) => self.pass_output_on(&launch.call, piece),
             (Work::Launch(launch), Report::Ended(result)) => self.finish_launch(&launch.call, result),

@@ -21,6 +21,14 @@ impl Session {
                 self.bill(&agent.clone(), *reply, |session, reply| session.take_reply(id, agent, reply));
             }
             ModelEvent::Failed(failure) => self.take_failure(id, agent, failure),
+            ModelEvent::Discarded(reply) => self.bill(&agent, *reply, |_, _| {}),
+            ModelEvent::ProviderLost => {
+                if agent == AgentId::Own {
+                    self.announce_retraction();
+                }
+                self.drop_effect(id);
+                self.warn_if_it_lacks_provider();
+            }
             // Clients see a sub-agent's reply only once it is whole.
             _ if agent != AgentId::Own => {}
             ModelEvent::Text(text) => self.stream_text(text),
@@ -29,6 +37,7 @@ impl Session {
                     self.announce(Payload::ReasoningDelta(ReasoningDelta { reasoning_id, delta_content }));
                 }
             }
+            ModelEvent::Arguments(piece) => self.stream_arguments(*piece),
             ModelEvent::Retrying { reason } => {
                 self.announce_retraction();
                 self.announce(Payload::TurnRetry(TurnRetry { turn_id: self.turn_id(), reason }));
@@ -119,6 +128,17 @@ impl Session {
             let offset = reply.streamed.len();
             reply.streamed.push_str(&delta_content);
             self.announce(Payload::MessageDelta(MessageDelta { message_id, delta_content, offset }));
+        }
+    }
+
+    fn stream_arguments(&mut self, piece: ReplyCall) {
+        if let Some(message_id) = self.start_streaming() {
+            self.announce(Payload::ToolCallDelta(ToolCallDelta {
+                message_id,
+                tool_call_id: piece.id.into(),
+                tool_name: piece.name,
+                input_delta: piece.arguments,
+            }));
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a turn does when its provider is busy or down: it tries the fallback models, waits, and tries again.
 
 use tenuto_protocol::events::NextTry;
-use tenuto_protocol::{ErrorCode, Timestamp, limits};
+use tenuto_protocol::{CallId, ErrorCode, Timestamp, limits};
 
 use super::Situation;
 use crate::ModelFailure;
@@ -20,10 +20,18 @@ impl Situation {
         }
         let asked_now = failure.retry_in.map(|wait| wait.as_millis() as u64);
         let asked_ms = last.asked_ms.into_iter().chain(asked_now).min();
+        let tries = failure.tries.max(last.tries.saturating_add(1));
         let fallbacks = self.state.setup.settings.fallback_models.as_deref().unwrap_or_default();
         if let Some(model) = fallbacks.get(last.fallbacks) {
             let fallback_model = Some(model.clone());
-            return Some(NextTry { at: None, fallback_model, fallbacks: last.fallbacks + 1, asked_ms, ..last });
+            return Some(NextTry {
+                at: None,
+                fallback_model,
+                fallbacks: last.fallbacks + 1,
+                asked_ms,
+                tries: tries - 1,
+                ..last
+            });
         }
 
         let asked_ms = asked_ms?;
@@ -37,8 +45,15 @@ impl Situation {
             at: Some(self.env.now.plus_millis(wait_ms)),
             rounds: last.rounds + 1,
             waited_ms: last.waited_ms + wait_ms,
+            tries,
             ..NextTry::default()
         })
+    }
+
+    /// How many tries the turn has had. `task` is the call whose sub-agent it belongs to.
+    pub fn tries_of_turn(&self, task: Option<&CallId>) -> u32 {
+        let agent = task.cloned().map_or(AgentId::Own, AgentId::Task);
+        self.turn_of(&agent).and_then(|turn| turn.next_try.as_ref()).map_or(0, |next| next.tries)
     }
 
     fn retry_for_ms(&self) -> u64 {

@@ -124,6 +124,7 @@ impl State {
             | Payload::MessageStart(_)
             | Payload::MessageDelta(_)
             | Payload::ReasoningDelta(_)
+            | Payload::ToolCallDelta(_)
             | Payload::Reasoning(_)
             | Payload::AssistantUsage(_)
             | Payload::AssistantIdle(_)

@@ -65,6 +65,13 @@ impl Reader for MessagesReader {
         self.calls
     }
 
+    fn arriving_call(&self, place: usize) -> Option<&ReplyCall> {
+        match self.blocks.get(place)? {
+            (_, Block::Call { call, .. }) => Some(call),
+            _ => None,
+        }
+    }
+
     fn finish(self: Box<Self>, draft: &mut Draft) -> Result<(Vec<ReplyCall>, Option<Value>), Failure> {
         if draft.finish_reason.is_none() && !draft.ended {
             return Err(Failure::cut_short());
@@ -128,9 +135,10 @@ impl MessagesReader {
     fn extend(&mut self, index: Option<u64>, delta: &Value, draft: &mut Draft) {
         let text = text_of(&delta["text"]);
         draft.text += text;
-        match self.blocks.iter_mut().rfind(|(known, _)| index.is_none() || *known == index) {
-            Some((_, Block::Text(range))) => range.end = draft.text.len(),
-            Some((_, Block::Thinking(block))) => {
+        let Some(place) = self.blocks.iter().rposition(|(known, _)| index.is_none() || *known == index) else { return };
+        match &mut self.blocks[place].1 {
+            Block::Text(range) => range.end = draft.text.len(),
+            Block::Thinking(block) => {
                 draft.reasoning += text_of(&delta["thinking"]);
                 draft.other_bytes += text_of(&delta["signature"]).len();
                 for field in ["thinking", "signature"] {
@@ -141,12 +149,13 @@ impl MessagesReader {
                     }
                 }
             }
-            Some((_, Block::Call { call, .. })) => {
+            Block::Call { call, .. } => {
                 let more = text_of(&delta["partial_json"]);
                 draft.other_bytes += more.len();
                 call.arguments += more;
+                draft.grown_calls.push(place);
             }
-            Some((_, Block::Unknown)) | None => {}
+            Block::Unknown => {}
         }
     }
 

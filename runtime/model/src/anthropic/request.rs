@@ -88,7 +88,7 @@ impl Api for Messages {
     }
 
     fn options(&self, prompt: &Prompt<'_>, warnings: &mut Vec<String>) -> Result<Map<String, Value>> {
-        let max_tokens = prompt.max_output_tokens.unwrap_or_else(|| default_max_tokens(prompt.model));
+        let max_tokens = prompt.max_output_tokens.unwrap_or_else(|| default_max_tokens(prompt));
         let (thinking, effort) = thinking::settings(prompt, max_tokens, warnings)?;
         let schema = prompt.output.and_then(|output| schema::restricted(&output.schema));
         let format = schema.map(|schema| json!({ "type": "json_schema", "schema": schema }));
@@ -133,14 +133,18 @@ fn push_blocks(history: &mut History, role: Role, blocks: Vec<Value>) {
 }
 
 /// The API demands a limit, and refuses one above the model's own.
-fn default_max_tokens(model: &str) -> u64 {
-    let model = model.to_lowercase().replace('.', "-");
+fn default_max_tokens(prompt: &Prompt<'_>) -> u64 {
+    const AMPLE: u64 = 32_000;
+    if let Some(most) = prompt.traits.max_output_tokens {
+        return most.min(AMPLE);
+    }
+    let model = prompt.model.to_lowercase().replace('.', "-");
     let named = |part| model.contains(part);
     if !named("claude") || named("claude-3-5") {
         8_192
     } else if named("claude-3") && !named("claude-3-7") {
         4_096
     } else {
-        32_000
+        AMPLE
     }
 }

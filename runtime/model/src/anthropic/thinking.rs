@@ -25,10 +25,16 @@ pub(super) fn settings<'a>(
 ) -> Result<(Value, Option<&'a str>)> {
     let effort = match prompt.request.reasoning_effort {
         None => return Ok((Value::Null, None)),
+        Some("none") if !can_stop_thinking(prompt) => {
+            warnings.push("This model always thinks, so the `reasoningEffort` \"none\" is sent as \"low\".".into());
+            return Ok((Value::Null, Some("low")));
+        }
         Some("none") => return Ok((json!({ "type": "disabled" }), None)),
         Some(effort) if !prompt.style.profile.thinking_budget => {
             // The API's scale starts at `low`.
-            return Ok((json!({ "type": "adaptive" }), Some(if effort == "minimal" { "low" } else { effort })));
+            let effort = if effort == "minimal" { "low" } else { effort };
+            // Recent models leave the text of their thinking out unless it is asked for.
+            return Ok((json!({ "type": "adaptive", "display": "summarized" }), Some(effort)));
         }
         Some(effort) => effort,
     };
@@ -54,6 +60,11 @@ pub(super) fn settings<'a>(
     // The thinking counts towards the limit, and must leave room for the reply.
     let budget = (max_tokens - max_tokens / 4).min(*budget).max(SMALLEST_BUDGET);
     Ok((json!({ "type": "enabled", "budget_tokens": budget }), None))
+}
+
+fn can_stop_thinking(prompt: &Prompt<'_>) -> bool {
+    let model = prompt.model.to_lowercase();
+    prompt.traits.thinking.disabled.unwrap_or(!model.contains("fable") && !model.contains("mythos"))
 }
 
 /// Whether tool calls are under way that another model began, or this one with its thinking off.

@@ -3,6 +3,7 @@ use serde_json::Value;
 use tenuto_engine::ReplyCall;
 
 use super::chunk::CallDelta;
+use crate::reply::Draft;
 
 /// Tool calls, put together from deltas. Neither an index nor an id can be relied on to be there, or to be unique.
 #[derive(Default)]
@@ -16,8 +17,8 @@ pub(super) struct Call {
 }
 
 impl Calls {
-    /// Returns how many bytes the delta added. A `whole` one is a call by itself.
-    pub fn absorb(&mut self, delta: CallDelta<'_>, whole: bool) -> usize {
+    /// A `whole` delta is a call by itself.
+    pub fn absorb(&mut self, delta: CallDelta<'_>, whole: bool, draft: &mut Draft) {
         let function = delta.function.unwrap_or_default();
         let text = |raw: &str| serde_json::from_str(raw).unwrap_or_else(|_| raw.to_owned());
         let piece = ReplyCall {
@@ -26,7 +27,7 @@ impl Calls {
             arguments: function.arguments.map(|raw| text(raw.get())).unwrap_or_default(),
         };
         if piece == ReplyCall::default() && delta.extra_content.is_none() {
-            return 0;
+            return;
         }
         let at = if whole { None } else { self.continued_by(&piece, delta.index) }.unwrap_or_else(|| {
             self.0.push(Call { index: delta.index, ..Call::default() });
@@ -45,7 +46,8 @@ impl Calls {
             added += extra.to_string().len();
             *extra_content = Some(extra);
         }
-        added
+        draft.other_bytes += added;
+        draft.grown_calls.push(at);
     }
 
     fn continued_by(&self, piece: &ReplyCall, index: Option<i64>) -> Option<usize> {

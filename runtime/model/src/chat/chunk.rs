@@ -34,6 +34,9 @@ pub(super) struct Choice<'a> {
     pub finish_reason: Option<String>,
     pub native_finish_reason: Option<Box<Value>>,
     pub error: Option<Box<Value>>,
+    /// Kimi reports the usage of a stream here.
+    #[serde(borrow)]
+    pub usage: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +58,7 @@ pub(super) struct Part {
     pub text: Option<String>,
     pub refusal: Option<String>,
     pub thinking: Option<Vec<Part>>,
+    pub signature: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +78,9 @@ pub(super) struct FunctionDelta<'a> {
     pub arguments: Option<&'a RawValue>,
 }
 
+const CACHE_READS: [&str; 4] =
+    ["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens", "/cached_tokens", "/cache_read_input_tokens"];
+
 /// Counts are running totals, so each replaces the one before it.
 pub(super) fn updated_usage(earlier: Option<Usage>, counts: &RawValue) -> Option<Usage> {
     let Ok(counts) = serde_json::from_str::<Value>(counts.get()) else { return earlier };
@@ -82,7 +89,7 @@ pub(super) fn updated_usage(earlier: Option<Usage>, counts: &RawValue) -> Option
     let input_tokens = count("/prompt_tokens").or(earlier.input_tokens);
     // Gemini and xAI leave reasoning out of `completion_tokens`, but bill it and count it in the total.
     let beyond_input = count("/total_tokens").zip(input_tokens).and_then(|(total, input)| total.checked_sub(input));
-    let cached = count("/prompt_tokens_details/cached_tokens").or(count("/prompt_cache_hit_tokens"));
+    let cached = CACHE_READS.into_iter().find_map(count);
     let written = count("/prompt_tokens_details/cache_write_tokens").or(count("/cache_creation_input_tokens"));
     let usage = Usage {
         input_tokens,

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -31,6 +33,17 @@ pub(super) struct Echo {
     /// Each call's `extra_content`, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub call_extras: Vec<Option<Value>>,
+    /// The reasoning that came as parts of the content, as Mistral's does.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub thoughts: Vec<Thought>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Thought {
+    /// Where its text is in the reply's reasoning.
+    pub range: Range<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -58,15 +71,16 @@ impl Reader for ChatReader {
         self.calls.0.len()
     }
 
+    fn arriving_call(&self, place: usize) -> Option<&ReplyCall> {
+        self.calls.0.get(place).map(|open| &open.call)
+    }
+
     fn finish(self: Box<Self>, _: &mut Draft) -> Result<(Vec<ReplyCall>, Option<Value>), Failure> {
         let Self { calls, mut echo } = *self;
         let (calls, extras): (Vec<ReplyCall>, Vec<Option<Value>>) =
             calls.0.into_iter().map(|open| (open.call, open.extra_content)).unzip();
         if extras.iter().any(Option::is_some) {
             echo.call_extras = extras;
-        }
-        if calls.is_empty() {
-            echo.reasoning_field = None;
         }
         Ok((calls, (echo != Echo::default()).then(|| serde_json::to_value(echo).ok()).flatten()))
     }
@@ -75,6 +89,9 @@ impl Reader for ChatReader {
 impl ChatReader {
     fn absorb_choice(&mut self, choice: Choice<'_>, draft: &mut Draft) -> Result<(), Failure> {
         check_error(choice.error.as_deref())?;
+        if let Some(counts) = choice.usage {
+            draft.usage = chunk::updated_usage(draft.usage, counts);
+        }
         // A gateway may report an ordinary end, and keep what really happened in the provider's own words.
         if let Some(native) = choice.native_finish_reason.as_deref().and_then(Value::as_str) {
             draft.note_ending(native);
@@ -105,7 +122,7 @@ impl ChatReader {
         draft.has_message = true;
         let known_reasoning = draft.reasoning.len();
         if let Some(content) = message.content {
-            add_content(draft, content).map_err(|_| malformed(content.get()))?;
+            add_content(draft, &mut self.echo, content).map_err(|_| malformed(content.get()))?;
         }
         draft.refusal.extend(message.refusal);
         // An empty field still has to go back, but must not hide a full one under the other name.
@@ -130,14 +147,14 @@ impl ChatReader {
         for call in message.tool_calls.into_iter().flatten() {
             // The reply fails past the limit, and each further call would be compared with all before it.
             if self.calls() <= CALLS_IN_A_TURN {
-                draft.other_bytes += self.calls.absorb(call, whole);
+                self.calls.absorb(call, whole, draft);
             }
         }
         Ok(())
     }
 }
 
-fn add_content(draft: &mut Draft, content: &RawValue) -> serde_json::Result<()> {
+fn add_content(draft: &mut Draft, echo: &mut Echo, content: &RawValue) -> serde_json::Result<()> {
     if content.get().starts_with('"') {
         draft.text.push_str(&serde_json::from_str::<chunk::Text<'_>>(content.get())?.0);
         return Ok(());
@@ -145,12 +162,30 @@ fn add_content(draft: &mut Draft, content: &RawValue) -> serde_json::Result<()> 
     for part in serde_json::from_str::<Vec<Part>>(content.get())? {
         draft.text.extend(part.text);
         draft.refusal.extend(part.refusal);
-        draft.reasoning.extend(part.thinking.into_iter().flatten().filter_map(|thought| thought.text));
+        if let Some(thinking) = part.thinking {
+            let start = draft.reasoning.len();
+            draft.reasoning.extend(thinking.into_iter().filter_map(|thought| thought.text));
+            let signature = part.signature.filter(|signature| !signature.is_empty());
+            draft.other_bytes += signature.as_ref().map_or(0, String::len);
+            echo.add_thought(Thought { range: start..draft.reasoning.len(), signature });
+        }
     }
     Ok(())
 }
 
 impl Echo {
+    /// A thought streams as fragments, and its signature ends it.
+    fn add_thought(&mut self, fragment: Thought) {
+        match self.thoughts.last_mut() {
+            Some(open) if open.signature.is_none() => {
+                open.range.end = fragment.range.end;
+                open.signature = fragment.signature;
+            }
+            _ if fragment.range.is_empty() && fragment.signature.is_none() => {}
+            _ => self.thoughts.push(fragment),
+        }
+    }
+
     /// A block of text streams as fragments that share its type and index, with its signature in the last.
     fn add_detail(&mut self, fragment: Map<String, Value>) {
         let continues = |block: &&mut Map<String, Value>| {

@@ -11,6 +11,8 @@ use crate::request::{History, Item, PDF_NAME, Profile, Prompt, Role, Tool, data_
 pub(crate) struct ChatCompletions;
 
 const BRIDGE: &str = "I have the tool results.";
+/// Google's documented stand-in for the signature of a call that another model made.
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 impl Api for ChatCompletions {
     fn facts(&self) -> &'static Facts {
@@ -26,6 +28,7 @@ impl Api for ChatCompletions {
             reserved: &["n"],
             switches: &[
                 "bridgeToolResults",
+                "cacheMarkers",
                 "maxCompletionTokens",
                 "mergeUserMessages",
                 "returnReasoning",
@@ -74,6 +77,7 @@ impl Api for ChatCompletions {
             ("reasoning_effort", request.reasoning_effort.into()),
             (limit_name, prompt.max_output_tokens.into()),
             ("response_format", format.into()),
+            ("cache_control", prompt.cache_control()),
         ]))
     }
 
@@ -114,8 +118,16 @@ fn image_part(image: &Image) -> Value {
 }
 
 fn open_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String]) {
-    let echo: Echo = history.own_data(entry);
-    open(history, "assistant", &Some(&entry.text).filter(|text| !text.is_empty()));
+    let mut echo: Echo = history.own_data(entry);
+    let profile = history.style.profile;
+    if profile.signed_calls && echo.call_extras.is_empty() {
+        echo.call_extras.push(Some(json!({ "google": { "thought_signature": NO_SIGNATURE } })));
+    }
+    if profile.return_reasoning && !echo.thoughts.is_empty() {
+        open(history, "assistant", &with_thoughts(entry, &echo));
+    } else {
+        open(history, "assistant", &Some(&entry.text).filter(|text| !text.is_empty()));
+    }
     let json = &mut history.json;
     if !entry.calls.is_empty() {
         let calls = entry.calls.iter().zip(ids).enumerate().map(|(at, (call, id))| {
@@ -128,9 +140,13 @@ fn open_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String])
         });
         write_field(json, "tool_calls", &calls.collect::<Vec<_>>());
     }
-    if history.style.profile.return_reasoning {
-        if let Some(field) = echo.reasoning_field {
-            write_field(json, field.name(), entry.reasoning.as_deref().unwrap_or_default());
+    if profile.return_reasoning {
+        match echo.reasoning_field {
+            Some(field) if profile.reasoning_in_every_turn || !entry.calls.is_empty() => {
+                write_field(json, field.name(), entry.reasoning.as_deref().unwrap_or_default());
+            }
+            None if profile.reasoning_in_every_turn => write_field(json, "reasoning_content", ""),
+            _ => {}
         }
         if !echo.reasoning_details.is_empty() {
             write_field(json, "reasoning_details", &echo.reasoning_details);
@@ -139,6 +155,21 @@ fn open_assistant(history: &mut History, entry: &AssistantEntry, ids: &[String])
     if let Some(extra) = &echo.extra_content {
         write_field(json, "extra_content", extra);
     }
+}
+
+fn with_thoughts(entry: &AssistantEntry, echo: &Echo) -> Vec<Value> {
+    let reasoning = entry.reasoning.as_deref().unwrap_or_default();
+    let mut parts = Vec::new();
+    for thought in &echo.thoughts {
+        let Some(text) = reasoning.get(thought.range.clone()) else { continue };
+        let thinking = json!([{ "type": "text", "text": text }]);
+        let fields = [("type", json!("thinking")), ("thinking", thinking), ("signature", json!(thought.signature))];
+        parts.push(stated(fields).into());
+    }
+    if !entry.text.is_empty() {
+        parts.push(json!({ "type": "text", "text": entry.text }));
+    }
+    parts
 }
 
 fn open(history: &mut History, role: &str, content: &(impl serde::Serialize + ?Sized)) {

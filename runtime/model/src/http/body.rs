@@ -20,43 +20,75 @@ use crate::failure::Failure;
 /// The most that a reply may hold, and the most that one event or one whole body may take.
 pub(crate) const REPLY_BYTES: usize = 16 << 20;
 
-/// Some endpoints stream or not, whatever they were asked, so the content type decides where it can.
-pub(crate) fn is_event_stream(response: &Response, asked: bool) -> bool {
-    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
-    kind.contains("event-stream") || (asked && !kind.contains("json") && !kind.contains("html"))
+/// The body of a response.
+pub(crate) struct Incoming {
+    response: Response,
+    /// What was read to learn the body's format.
+    start: Vec<u8>,
 }
 
-pub(crate) async fn read_whole(mut response: Response, deadlines: Deadlines, limit: usize) -> Result<Vec<u8>, Failure> {
-    let read = async {
-        let mut body = Vec::new();
-        while let Some(chunk) = next_chunk(&mut response, deadlines.silence).await? {
-            if body.len() + chunk.len() > limit {
-                return Err(Failure::too_large(limit));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(body)
-    };
-    timeout(deadlines.progress, read).await.map_err(|_| no_progress(deadlines.progress))?
-}
+impl Incoming {
+    pub fn new(response: Response) -> Self {
+        Self { response, start: Vec::new() }
+    }
 
-/// The server-sent events of a response.
-pub(crate) fn events(mut response: Response, silence: Duration) -> BoxStream<'static, Result<Sse, Failure>> {
-    // The parser buffers an event of any size, so what it is fed between events is counted here.
-    let buffered = Arc::new(AtomicUsize::new(0));
-    let fed = buffered.clone();
-    let chunks: BoxStream<'static, Result<Bytes, ReadFailure>> = Box::pin(try_stream! {
-        while let Some(chunk) = next_chunk(&mut response, silence).await.map_err(ReadFailure)? {
-            if fed.fetch_add(chunk.len(), Relaxed) > REPLY_BYTES {
-                Err(ReadFailure(Failure::too_large(REPLY_BYTES)))?;
-            }
-            yield chunk;
+    /// Some endpoints stream or not whatever they were asked, and some mislabel what they send.
+    pub async fn is_event_stream(&mut self, deadlines: Deadlines) -> Result<bool, Failure> {
+        const OPENINGS: [&[u8]; 5] = [b"data:", b"event:", b"id:", b"retry:", b":"];
+        const ENOUGH_BYTES: usize = 9;
+        let kind = self.response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        if kind.is_some_and(|kind| kind.contains("event-stream")) {
+            return Ok(true);
         }
-    });
-    Box::pin(SseByteStream::new(chunks).map(move |event| {
-        buffered.store(0, Relaxed);
-        event.map_err(unwrap_failure)
-    }))
+        let read = async {
+            while self.start.len() < ENOUGH_BYTES {
+                let Some(chunk) = next_chunk(&mut self.response, deadlines.silence).await? else { break };
+                // Blank lines before the body are keep-alives.
+                self.start.extend_from_slice(if self.start.is_empty() { chunk.trim_ascii_start() } else { &chunk });
+            }
+            Ok(())
+        };
+        timeout(deadlines.progress, read).await.map_err(|_| no_progress(deadlines.progress))??;
+        let start = self.start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.start);
+        Ok(OPENINGS.iter().any(|opening| start.starts_with(opening)))
+    }
+
+    pub async fn read_whole(self, deadlines: Deadlines, limit: usize) -> Result<Vec<u8>, Failure> {
+        let Self { mut response, start: mut body } = self;
+        let read = async {
+            while let Some(chunk) = next_chunk(&mut response, deadlines.silence).await? {
+                if body.len() + chunk.len() > limit {
+                    return Err(Failure::too_large(limit));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(body)
+        };
+        timeout(deadlines.progress, read).await.map_err(|_| no_progress(deadlines.progress))?
+    }
+
+    /// Reads it as server-sent events.
+    pub fn events(self, silence: Duration) -> BoxStream<'static, Result<Sse, Failure>> {
+        let Self { mut response, start } = self;
+        // The parser buffers an event of any size, so what it is fed between events is counted here.
+        let buffered = Arc::new(AtomicUsize::new(0));
+        let fed = buffered.clone();
+        let chunks: BoxStream<'static, Result<Bytes, ReadFailure>> = Box::pin(try_stream! {
+            if !start.is_empty() {
+                yield Bytes::from(start);
+            }
+            while let Some(chunk) = next_chunk(&mut response, silence).await.map_err(ReadFailure)? {
+                if fed.fetch_add(chunk.len(), Relaxed) > REPLY_BYTES {
+                    Err(ReadFailure(Failure::too_large(REPLY_BYTES)))?;
+                }
+                yield chunk;
+            }
+        });
+        Box::pin(SseByteStream::new(chunks).map(move |event| {
+            buffered.store(0, Relaxed);
+            event.map_err(unwrap_failure)
+        }))
+    }
 }
 
 async fn next_chunk(response: &mut Response, silence: Duration) -> Result<Option<Bytes>, Failure> {

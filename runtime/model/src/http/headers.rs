@@ -1,4 +1,4 @@
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use tenuto_protocol::{Error, Headers, Result};
 
 /// Refuses headers that could not be sent as they are, or that would change where and how a request travels.
@@ -34,6 +34,15 @@ pub(super) fn sensitive(value: &str) -> Option<HeaderValue> {
     let mut value = HeaderValue::from_bytes(value.as_bytes()).ok()?;
     value.set_sensitive(true);
     Some(value)
+}
+
+/// The value with which `header` carries `key`, if that is fit to be sent.
+pub(super) fn credential(header: &HeaderName, key: &str) -> Option<HeaderValue> {
+    if key.is_empty() || !key.is_ascii() {
+        return None;
+    }
+    let scheme = if header == AUTHORIZATION { "Bearer " } else { "" };
+    sensitive(&format!("{scheme}{key}"))
 }
 
 pub(super) fn user_agent(product: Option<&str>, client_name: Option<&str>) -> HeaderValue {

@@ -1,6 +1,7 @@
 //! What every provider that is reached over HTTP shares, whatever its wire format.
 
 mod address;
+mod authorising;
 mod body;
 mod client;
 mod headers;
@@ -16,13 +17,14 @@ use bytes::Bytes;
 use futures_util::stream;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
-use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Body, Method, Request, Response};
 use tenuto_protocol::{ErrorCode, ProviderConfig, Result, Timeouts};
 use tokio::time::timeout;
 use url::{Position, Url};
 
-pub(crate) use body::{REPLY_BYTES, events, is_event_stream, no_progress, read_whole};
+pub(crate) use authorising::CallHeaders;
+pub(crate) use body::{Incoming, REPLY_BYTES, no_progress};
 pub use client::shared_client;
 pub use headers::check_headers;
 pub(crate) use models::ListedChoice;
@@ -31,7 +33,7 @@ pub(crate) use secrets::Secrets;
 
 use crate::endpoint::Kind;
 use crate::failure::Failure;
-use crate::{CallOptions, asked_wait, bad_option};
+use crate::{Credential, asked_wait, bad_option};
 
 /// An HTTP endpoint and its credentials.
 pub(crate) struct Remote {
@@ -42,9 +44,12 @@ pub(crate) struct Remote {
     address: address::Address,
     client: client::LazyClient,
     headers: HeaderMap,
+    fetched_key: Option<authorising::FetchedKey>,
     product: Option<String>,
     secrets: Secrets,
     max_retries: Option<u32>,
+    /// Only a limit that was given holds for the waits that are left to the session.
+    has_own_retry_wait: bool,
     pub kind: Kind,
     /// Absent until the endpoint has been asked.
     models: Mutex<Option<Vec<models::Listed>>>,
@@ -64,7 +69,7 @@ const LONGEST_DEADLINE_MS: u64 = 24 * 60 * 60 * 1000;
 const ERROR_BODY_BYTES: usize = 64 * 1024;
 
 impl Remote {
-    pub fn new(config: &ProviderConfig, kind: Kind) -> Result<Self> {
+    pub fn new(config: &ProviderConfig, kind: Kind, source: Option<Credential>) -> Result<Self> {
         let mut address = address::Address::new(config, kind)?;
         let base = &mut address.base;
         let mut secrets = Secrets::default();
@@ -81,18 +86,23 @@ impl Remote {
                 HeaderName::from_static("x-api-key")
             }
         };
+        let fetched_key = source.map(|source| match source {
+            Credential::ApiKey(source) => authorising::FetchedKey { header: key_header.clone(), source },
+            Credential::BearerToken(source) => authorising::FetchedKey { header: AUTHORIZATION, source },
+        });
         let mut credential = None;
         let keys = [("apiKey", &config.api_key, key_header), ("bearerToken", &config.bearer_token, AUTHORIZATION)];
         for (option, key, header) in keys {
             let Some(key) = key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty()) else { continue };
-            let scheme = if header == AUTHORIZATION { "Bearer " } else { "" };
-            let value = headers::sensitive(&format!("{scheme}{key}"))
-                .filter(|_| key.is_ascii())
+            let value = headers::credential(&header, key)
                 .ok_or_else(|| bad_option(option, "has a line break or another stray character. Copy it again."))?;
             credential = Some((header, value));
             secrets.add(key);
         }
-        headers.extend(credential);
+        match &fetched_key {
+            Some(fetched) => drop(headers.remove(&fetched.header)),
+            None => headers.extend(credential),
+        }
         if let Some(given) = &config.headers {
             headers.extend(headers::parse(given).map_err(|error| error.with("option", "headers"))?);
             secrets.add_headers(given);
@@ -108,9 +118,11 @@ impl Remote {
             address,
             kind,
             headers,
+            fetched_key,
             product: config.model_provider.clone(),
             secrets,
             max_retries: config.max_retries,
+            has_own_retry_wait: config.timeouts.is_some_and(|timeouts| timeouts.retry_wait_ms.is_some()),
             models: Mutex::default(),
         })
     }
@@ -119,36 +131,35 @@ impl Remote {
         self.address.url(operation, model)
     }
 
-    /// The headers of one call's requests.
-    pub fn headers(&self, options: CallOptions<'_>) -> Result<HeaderMap> {
-        let mut headers = self.headers.clone();
-        headers.entry(USER_AGENT).or_insert_with(|| headers::user_agent(self.product.as_deref(), options.client_name));
-        if let Some(given) = options.headers {
-            headers.extend(headers::parse(given)?);
-        }
-        Ok(headers)
-    }
-
     /// Posts the pieces of a JSON text, and waits for the head of a successful response.
+    ///
+    /// `is_watched` says that the reply's pieces are wanted as they come.
     pub async fn post(
         &self,
         url: Url,
-        headers: &HeaderMap,
+        headers: &CallHeaders,
         json: Vec<Bytes>,
-        stream: bool,
+        is_watched: bool,
     ) -> Result<Response, Failure> {
-        let mut request = request(Method::POST, url, headers);
-        request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-        request.headers_mut().insert(CONTENT_LENGTH, json.iter().map(Bytes::len).sum::<usize>().into());
-        *request.body_mut() = Some(Body::wrap_stream(stream::iter(json.into_iter().map(Ok::<_, Infallible>))));
-        let Deadlines { silence, progress, .. } = self.deadlines;
-        // An endpoint is rightly silent for as long as it works on a reply that is not streamed.
-        let response = if stream && silence < progress {
-            timeout(silence, self.send(request)).await.map_err(|_| body::silent(silence))??
-        } else {
-            timeout(progress, self.send(request)).await.map_err(|_| no_progress(progress))??
+        let request = |headers| {
+            let mut request = request(Method::POST, url.clone(), headers);
+            request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+            request.headers_mut().insert(CONTENT_LENGTH, json.iter().map(Bytes::len).sum::<usize>().into());
+            let pieces: Vec<Result<Bytes, Infallible>> = json.iter().cloned().map(Ok).collect();
+            *request.body_mut() = Some(Body::wrap_stream(stream::iter(pieces)));
+            request
         };
-        self.successful(response).await
+        let Deadlines { silence, progress, .. } = self.deadlines;
+        let send = |request| async move {
+            // An endpoint that does not stream is rightly silent for as long as it works on its reply.
+            let response = if is_watched && silence < progress {
+                timeout(silence, self.send(request)).await.map_err(|_| body::silent(silence))??
+            } else {
+                timeout(progress, self.send(request)).await.map_err(|_| no_progress(progress))??
+            };
+            self.successful(response).await
+        };
+        self.authorised(headers, request, send).await
     }
 
     async fn send(&self, request: Request) -> Result<Response, Failure> {
@@ -172,8 +183,8 @@ impl Remote {
         let advice = retry::advice(response.headers());
         let patience = self.deadlines.error_body;
         let deadlines = Deadlines { silence: patience, progress: patience, ..self.deadlines };
-        let mut failure =
-            Failure::from_status(status.as_u16(), read_whole(response, deadlines, ERROR_BODY_BYTES).await.ok());
+        let body = Incoming::new(response).read_whole(deadlines, ERROR_BODY_BYTES).await;
+        let mut failure = Failure::from_status(status.as_u16(), body.ok());
         failure.retry_after = retry_after.or(failure.retry_after);
         failure.transient = !failure.is_blocked && advice.unwrap_or(failure.transient);
         Err(failure)
@@ -199,9 +210,9 @@ impl Deadlines {
     }
 }
 
-fn request(method: Method, url: Url, headers: &HeaderMap) -> Request {
+fn request(method: Method, url: Url, headers: HeaderMap) -> Request {
     let mut request = Request::new(method, url);
-    *request.headers_mut() = headers.clone();
+    *request.headers_mut() = headers;
     request
 }
 

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use reqwest::Method;
-use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 use tenuto_protocol::{Error, ErrorCode, ModelInfo, Result};
 use tokio::time::timeout;
 
-use super::{REPLY_BYTES, Remote, body, read_whole, request};
+use super::{CallHeaders, Incoming, REPLY_BYTES, Remote, body, request};
 use crate::CallOptions;
-use crate::endpoint::{Kind, Traits};
+use crate::endpoint::Kind;
 use crate::failure::Failure;
+use crate::traits::{Thinking, Traits};
 
 /// What is remembered of a listed model.
 pub(super) struct Listed {
@@ -21,9 +21,14 @@ pub(super) struct Listed {
 
 /// No model is at work on a listing, so it gets less patience than a reply.
 const LISTING_DEADLINE: Duration = Duration::from_secs(30);
+/// A call that could do without the list waits no longer than this for it.
+const SIDE_LISTING_DEADLINE: Duration = Duration::from_secs(5);
 const NAME_A_MODEL: &str = "Name a model: in the session, with --model, as `model` in tenuto.toml, or in TENUTO_MODEL.";
 /// A failure names this many of the models, which is about what its message has room for.
 const MODELS_NAMED: usize = 30;
+
+const WINDOW_FIELDS: [&str; 5] =
+    ["context_length", "max_model_len", "max_input_tokens", "max_context_length", "context_window"];
 
 /// Which of the listed models serves a request that names none.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,26 +37,32 @@ pub(crate) enum ListedChoice {
     Only,
     /// The endpoint is known to list its default first.
     First,
+    /// The endpoint is known to list many, so it is not asked.
+    Never,
 }
 
 impl Remote {
     pub async fn list_models(&self) -> Result<Vec<ModelInfo>> {
-        self.fetch_models(&self.headers(CallOptions::default())?).await.map_err(|failure| {
-            let failure = failure.report(&self.subject(), &self.secrets, self.max_retries);
+        let headers = self.headers(CallOptions::default())?;
+        self.fetch_models(&headers, LISTING_DEADLINE).await.map_err(|failure| {
+            let failure = failure.report(&self.subject(), &self.secrets_of(&headers), false);
             Error::new(failure.code, failure.message)
         })
     }
 
     /// The model for a request that names none. The endpoint is asked only until its list has given one.
-    pub async fn choose_model(&self, choice: ListedChoice, headers: &HeaderMap) -> Result<String, Failure> {
+    pub async fn choose_model(&self, choice: ListedChoice, headers: &CallHeaders) -> Result<String, Failure> {
         let not_configured = |cause: &str| Failure::new(ErrorCode::ModelNotConfigured, cause, NAME_A_MODEL);
         if self.kind == Kind::Azure {
             return Err(not_configured("needs the name of a deployment"));
         }
+        if choice == ListedChoice::Never {
+            return Err(not_configured("serves many models, and none was named"));
+        }
         if let Some(model) = self.chosen_model(choice) {
             return Ok(model);
         }
-        let models = match self.fetch_models(headers).await {
+        let models = match self.fetch_models(headers, LISTING_DEADLINE).await {
             Ok(models) => models,
             Err(failure) if matches!(failure.status, Some(404 | 405 | 501)) => Vec::new(),
             Err(failure) => return Err(failure),
@@ -71,7 +82,7 @@ impl Remote {
     /// The choice, if it can be made from a list that has been fetched already.
     pub fn chosen_model(&self, choice: ListedChoice) -> Option<String> {
         // Azure lists the models that could be deployed, and not its deployments.
-        if self.kind == Kind::Azure {
+        if self.kind == Kind::Azure || choice == ListedChoice::Never {
             return None;
         }
         let models = self.models.lock();
@@ -87,8 +98,8 @@ impl Remote {
     }
 
     /// Asks for the list, for what it says of a model that is already named. An endpoint need not have one.
-    pub async fn try_listing(&self, headers: &HeaderMap) {
-        if self.fetch_models(headers).await.is_err() {
+    pub async fn try_listing(&self, headers: &CallHeaders) {
+        if self.fetch_models(headers, SIDE_LISTING_DEADLINE).await.is_err() {
             self.models.lock().get_or_insert_default();
         }
     }
@@ -98,32 +109,41 @@ impl Remote {
         self.models.lock().iter().flatten().find(|listed| listed.id == model).map(|it| it.traits).unwrap_or_default()
     }
 
-    async fn fetch_models(&self, headers: &HeaderMap) -> Result<Vec<ModelInfo>, Failure> {
+    async fn fetch_models(&self, headers: &CallHeaders, deadline: Duration) -> Result<Vec<ModelInfo>, Failure> {
         let mut url = self.url("models", "");
         if self.kind == Kind::Anthropic {
             // It lists twenty unless asked, and takes no larger limit.
             url.query_pairs_mut().append_pair("limit", "1000");
         }
         let fetch = async {
-            let response = self.send(request(Method::GET, url, headers)).await?;
-            read_whole(self.successful(response).await?, self.deadlines, REPLY_BYTES).await
+            let send = |request| async move { self.successful(self.send(request).await?).await };
+            let response = self.authorised(headers, |headers| request(Method::GET, url.clone(), headers), send).await?;
+            Incoming::new(response).read_whole(self.deadlines, REPLY_BYTES).await
         };
-        let deadline = LISTING_DEADLINE.min(self.deadlines.silence);
+        let deadline = deadline.min(self.deadlines.silence);
         let mut body = timeout(deadline, fetch).await.map_err(|_| body::silent(deadline))??;
         tenuto_protocol::json::repair(&mut body);
         let listing: Value = serde_json::from_slice(&body).unwrap_or_default();
         let entries = listing["data"].as_array().or(listing.as_array());
         let entries = entries.ok_or_else(|| Failure::invalid("answered /models with something other than a list"))?;
-        let models: Vec<ModelInfo> = entries.iter().filter_map(model_info).collect();
-        let listed = |model: &ModelInfo| Listed {
-            id: model.id.clone(),
-            traits: Traits {
-                vision: model.capabilities["supports"]["vision"].as_bool(),
-                context_window: model.capabilities["limits"]["max_context_window_tokens"].as_u64(),
-            },
-        };
-        *self.models.lock() = Some(models.iter().map(listed).collect());
+        let (mut models, mut listed) = (Vec::new(), Vec::new());
+        for entry in entries {
+            let Some(model) = model_info(entry) else { continue };
+            listed.push(Listed { id: model.id.clone(), traits: traits_of(&model, entry) });
+            models.push(model);
+        }
+        *self.models.lock() = Some(listed);
         Ok(models)
+    }
+}
+
+fn traits_of(model: &ModelInfo, entry: &Value) -> Traits {
+    let takes = |kind: &str| entry["capabilities"]["thinking"]["types"][kind]["supported"].as_bool();
+    Traits {
+        vision: model.capabilities["supports"]["vision"].as_bool(),
+        context_window: model.capabilities["limits"]["max_context_window_tokens"].as_u64(),
+        max_output_tokens: entry["max_tokens"].as_u64().filter(|tokens| *tokens > 0),
+        thinking: Thinking { adaptive: takes("adaptive"), enabled: takes("enabled"), disabled: takes("disabled") },
     }
 }
 
@@ -132,9 +152,7 @@ fn model_info(entry: &Value) -> Option<ModelInfo> {
     let id = entry["id"].as_str().filter(|id| !id.is_empty())?;
     let part = |name: &str| entry["capabilities"][name].as_object().cloned().unwrap_or_default();
     let mut limits = part("limits");
-    if let Some(window) =
-        ["context_length", "max_model_len", "max_input_tokens"].iter().find_map(|key| entry[key].as_u64())
-    {
+    if let Some(window) = WINDOW_FIELDS.iter().find_map(|key| entry[key].as_u64().filter(|tokens| *tokens > 0)) {
         limits.entry("max_context_window_tokens").or_insert(window.into());
     }
     let mut supports = part("supports");

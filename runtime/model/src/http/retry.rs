@@ -3,13 +3,14 @@ use std::time::Duration;
 
 use async_stream::stream;
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use reqwest::header::HeaderMap;
-use tenuto_engine::ModelEvent;
-use tenuto_protocol::Headers;
+use tenuto_engine::{ModelEvent, ModelFailure};
+use tenuto_protocol::ErrorCode;
 
-use super::Remote;
-use crate::failure::Failure;
+use super::{CallHeaders, Remote};
+use crate::failure::{Failure, leaves_a_retry};
 
 /// One try at a model call. It ends with `Finished` or with a failure.
 pub(crate) type Attempt = BoxStream<'static, Result<ModelEvent, Failure>>;
@@ -20,13 +21,15 @@ const DEFAULT_RETRIES: u32 = 3;
 const BRIEF_WAIT: Duration = Duration::from_secs(1);
 
 impl Remote {
-    /// Makes attempts until one finishes, one fails for good, or the retries are spent.
+    /// Makes attempts until one finishes, one fails for good, or the retries are spent. The last failure then goes through
+    /// `diagnose`, which may find a better cause for it.
     pub fn with_retries(
         self: Arc<Self>,
-        call_headers: Option<&Headers>,
+        headers: Arc<CallHeaders>,
+        earlier_tries: Option<u32>,
         attempt: impl Fn() -> Attempt + Send + 'static,
+        diagnose: impl Fn(Failure) -> BoxFuture<'static, (Failure, Vec<ModelEvent>)> + Send + 'static,
     ) -> BoxStream<'static, ModelEvent> {
-        let call_headers = call_headers.cloned().unwrap_or_default();
         Box::pin(stream! {
             let mut was_busy = false;
             for retries in 0.. {
@@ -39,18 +42,34 @@ impl Remote {
                     }
                 };
                 drop(events);
-                let mut secrets = self.secrets.clone();
-                secrets.add_headers(&call_headers);
                 let wait = failure.retry_after.unwrap_or_else(|| backoff(retries)).min(self.deadlines.retry_wait);
-                let is_spent = retries >= self.max_retries.unwrap_or(DEFAULT_RETRIES);
-                let is_left_to_session =
-                    failure.is_busy && self.max_retries.is_none() && (was_busy || wait >= BRIEF_WAIT);
+                let tries_before = earlier_tries.unwrap_or(0).saturating_add(retries);
+                let is_spent = match self.max_retries {
+                    Some(most) => tries_before >= most,
+                    None => retries >= DEFAULT_RETRIES,
+                };
+                let session_may_retry = leaves_a_retry(self.max_retries, earlier_tries.and(Some(tries_before)));
+                // The session that comes back after a wait of its own has no use for a brief one.
+                let has_waited = was_busy || earlier_tries.is_some_and(|tries| tries > 0);
+                let is_left_to_session = failure.is_busy && session_may_retry && (has_waited || wait >= BRIEF_WAIT);
+                if failure.code == ErrorCode::ConnectionLost {
+                    yield ModelEvent::ProviderLost;
+                    return;
+                }
                 if !failure.transient || is_spent || is_left_to_session {
-                    yield ModelEvent::Failed(failure.report(&self.subject(), &secrets, self.max_retries));
+                    let (mut failure, bills) = diagnose(failure).await;
+                    for bill in bills {
+                        yield bill;
+                    }
+                    if self.has_own_retry_wait && failure.retry_after.is_some() {
+                        failure.retry_after = Some(wait);
+                    }
+                    let report = failure.report(&self.subject(), &self.secrets_of(&headers), session_may_retry);
+                    yield ModelEvent::Failed(ModelFailure { tries: tries_before.saturating_add(1), ..report });
                     return;
                 }
                 was_busy |= failure.is_busy;
-                let reason = failure.reason(&self.subject(), &secrets);
+                let reason = failure.reason(&self.subject(), &self.secrets_of(&headers));
                 yield ModelEvent::Retrying { reason: format!("{reason} Trying again in {:.1} s.", wait.as_secs_f64()) };
                 tokio::time::sleep(wait).await;
             }

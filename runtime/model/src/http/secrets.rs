@@ -26,6 +26,10 @@ impl Secrets {
         url.query_pairs().filter(|(name, _)| name != "api-version").for_each(|(_, value)| self.add(&value));
     }
 
+    pub(super) fn with(&self, more: &Self) -> Self {
+        Self([&self.0[..], &more.0[..]].concat())
+    }
+
     pub fn redact(&self, text: &str) -> String {
         tenuto_protocol::redact(text, &self.0)
     }

@@ -15,14 +15,14 @@ use tenuto_protocol::{Compat, Error, ErrorCode, OutputSchema, ProviderConfig, Re
 
 pub(crate) use body::{Body, Cutoffs, Extra};
 pub(crate) use history::{History, Item, PDF_NAME, Role, data_url, latest_turn};
-pub(crate) use profile::Profile;
+pub(crate) use profile::{Profile, Vendor};
 pub(crate) use tools::Tool;
 
 use crate::api::Api;
 use crate::bad_option;
+use crate::traits::Traits;
 use history::Style;
 use json::{stated, write_field};
-use profile::Vendor;
 
 /// How one endpoint wants its requests.
 pub(crate) struct Format {
@@ -32,6 +32,8 @@ pub(crate) struct Format {
     extra_body: Map<String, Value>,
     compat: Compat,
     vendor: Vendor,
+    /// The well-known model that stands behind the name that is sent, such as a deployment's.
+    known_as: Option<String>,
     /// A digest of the base URL, which is not to be stored itself.
     identity: u64,
 }
@@ -39,7 +41,9 @@ pub(crate) struct Format {
 /// A request, with all that decides its options.
 pub(crate) struct Prompt<'a> {
     pub request: &'a ModelRequest<'a>,
+    /// The name from which the model's habits are guessed.
     pub model: &'a str,
+    pub traits: Traits,
     pub style: &'a Style,
     pub max_output_tokens: Option<u64>,
     /// The request's own, if the endpoint can be held to it.
@@ -73,6 +77,7 @@ impl Format {
             extra_body,
             compat,
             vendor: Vendor::of(config),
+            known_as: config.model_id.clone().filter(|name| !name.is_empty() && config.wire_model.is_some()),
             identity: names::digest(url),
         })
     }
@@ -82,15 +87,25 @@ impl Format {
         format!("{}:{:016x}:{model}", self.api.facts().tag, self.identity)
     }
 
+    pub fn known_name<'a>(&'a self, model: &'a str) -> &'a str {
+        self.known_as.as_deref().unwrap_or(model)
+    }
+
+    /// Whether a streamed reply would come without its usage.
+    pub fn streams_lack_usage(&self) -> bool {
+        self.compat.stream_usage == Some(false)
+    }
+
     pub fn encode(
         &self,
         request: &ModelRequest<'_>,
         model: &str,
+        traits: Traits,
         mut cutoffs: Cutoffs,
         history: &mut History,
         warnings: &mut Vec<String>,
     ) -> Result<Body> {
-        let profile = Profile::new(self.compat, self.api.facts(), self.vendor, model);
+        let profile = Profile::new(self.compat, self.api.facts(), self.vendor, self.known_name(model), traits);
         if request.vision == Some(false) {
             cutoffs.images = usize::MAX;
         }
@@ -105,7 +120,7 @@ impl Format {
         });
         let (style, max_output_tokens) = (&history.style, self.max_output_tokens);
         let mut options = self.extra_body.clone();
-        let prompt = Prompt { request, model, style, max_output_tokens, output };
+        let prompt = Prompt { request, model: self.known_name(model), traits, style, max_output_tokens, output };
         json::overlay(&mut options, self.api.options(&prompt, warnings)?);
         options.extend(stated([("stream", request.stream.into()), ("model", model.into())]));
         for (name, value) in options {
@@ -162,6 +177,11 @@ impl Format {
 }
 
 impl Prompt<'_> {
+    /// The field with which OpenRouter is asked to cache the prompt, or null.
+    pub fn cache_control(&self) -> Value {
+        if self.style.profile.cache_field { json!({ "type": "ephemeral" }) } else { Value::Null }
+    }
+
     /// The output's schema as both of OpenAI's APIs take it.
     pub fn named_schema(&self) -> Option<Map<String, Value>> {
         let output = self.output?;

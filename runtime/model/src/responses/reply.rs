@@ -13,7 +13,8 @@ use crate::request::json::stated;
 #[derive(Default)]
 pub(super) struct ResponsesReader {
     items: Vec<Value>,
-    calls_begun: usize,
+    /// The calls that have begun, each with its index in the output.
+    arriving: Vec<(Option<u64>, ReplyCall)>,
     /// The next delta of text, or of reasoning, starts a paragraph.
     new_text: bool,
     new_reasoning: bool,
@@ -36,10 +37,21 @@ impl Reader for ResponsesReader {
                 append(&mut draft.reasoning, delta, &mut self.new_reasoning);
             }
             Some("reasoning_summary_part.added") => self.new_reasoning = true,
-            Some("function_call_arguments.delta") => draft.other_bytes += delta.len(),
+            Some("function_call_arguments.delta") => {
+                draft.other_bytes += delta.len();
+                let index = event["output_index"].as_u64();
+                if let Some(place) = self.arriving.iter().rposition(|(known, _)| index.is_none() || *known == index) {
+                    self.arriving[place].1.arguments += delta;
+                    draft.grown_calls.push(place);
+                }
+            }
             Some("output_item.added") => {
                 draft.other_bytes += payload.len();
-                self.calls_begun += usize::from(event["item"]["type"] == "function_call");
+                if event["item"]["type"] == "function_call" {
+                    let [id, name] = ["call_id", "name"].map(|field| text_of(&event["item"][field]).into());
+                    let call = ReplyCall { id, name, arguments: String::new() };
+                    self.arriving.push((event["output_index"].as_u64(), call));
+                }
                 self.new_text |= event["item"]["type"] == "message";
             }
             Some("output_item.done") => {
@@ -59,13 +71,17 @@ impl Reader for ResponsesReader {
     }
 
     fn calls(&self) -> usize {
-        self.calls.len().max(self.calls_begun)
+        self.calls.len().max(self.arriving.len())
+    }
+
+    fn arriving_call(&self, place: usize) -> Option<&ReplyCall> {
+        self.arriving.get(place).map(|(_, call)| call)
     }
 
     fn finish(self: Box<Self>, draft: &mut Draft) -> Result<(Vec<ReplyCall>, Option<Value>), Failure> {
         match draft.finish_reason.as_deref() {
             Some(FAILED) => return Err(Failure::from_payload(&"the response failed, and it gave no reason".into())),
-            Some("stop" | "tool_calls") if self.calls.len() < self.calls_begun => return Err(Failure::cut_short()),
+            Some("stop" | "tool_calls") if self.calls.len() < self.arriving.len() => return Err(Failure::cut_short()),
             Some(_) => {}
             None => return Err(Failure::cut_short()),
         }
@@ -117,9 +133,13 @@ impl ResponsesReader {
             draft.reasoning = reasoning;
         }
         let usage = &response["usage"];
+        let input_tokens = usage["input_tokens"].as_u64();
+        // Some servers leave reasoning out of `output_tokens`, but bill it and count it in the total.
+        let total_tokens = usage["total_tokens"].as_u64();
+        let beyond_input = total_tokens.zip(input_tokens).and_then(|(total, input)| total.checked_sub(input));
         draft.usage = Some(Usage {
-            input_tokens: usage["input_tokens"].as_u64(),
-            output_tokens: usage["output_tokens"].as_u64(),
+            input_tokens,
+            output_tokens: usage["output_tokens"].as_u64().max(beyond_input),
             cache_read_tokens: usage["input_tokens_details"]["cached_tokens"].as_u64(),
             cache_write_tokens: usage["input_tokens_details"]["cache_write_tokens"].as_u64(),
             reasoning_tokens: usage["output_tokens_details"]["reasoning_tokens"].as_u64(),

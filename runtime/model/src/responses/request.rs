@@ -23,7 +23,7 @@ impl Api for Responses {
             image_part: "input_image",
             pdf_part: "input_file",
             reserved: &["background", "conversation", "instructions", "previous_response_id", "store"],
-            switches: &["encryptedReasoning"],
+            switches: &["cacheMarkers", "encryptedReasoning"],
         }
     }
 
@@ -70,6 +70,7 @@ impl Api for Responses {
             ("reasoning", prompt.request.reasoning_effort.map(|effort| json!({ "effort": effort })).into()),
             ("max_output_tokens", prompt.max_output_tokens.into()),
             ("text", format.into()),
+            ("cache_control", prompt.cache_control()),
         ]))
     }
 

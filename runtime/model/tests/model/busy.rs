@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use serde_json::json;
+use tenuto_model::{CallOptions, Conversation};
 
 use crate::server::{Response, Server};
 use crate::support::*;
@@ -34,6 +36,7 @@ async fn a_long_wait_is_handed_to_the_session_at_once() {
 async fn a_brief_wait_is_made_in_place_once() {
     for response in [
         saying(529, ""),
+        saying(400, "ThrottlingException: Too many tokens, please wait before trying again."),
         saying(500, "The engine is overloaded."),
         saying(429, "Quota exceeded for input_tokens_per_minute_per_base_model"),
         Response::stream().event(json!({"error": {"type": "overloaded_error"}})).end(),
@@ -46,7 +49,7 @@ async fn a_brief_wait_is_made_in_place_once() {
 }
 
 #[tokio::test]
-async fn max_retries_leaves_no_waiting_to_the_session() {
+async fn max_retries_leaves_no_waiting_to_a_caller_that_counts_no_tries() {
     let failure = outcome_of(saying(429, "Try again in 5s.")).await.failure();
     assert!(failure.is_busy && failure.retry_in.is_none(), "{failure:?}");
 }
@@ -69,4 +72,19 @@ async fn a_scripted_error_is_busy_by_its_status() {
     let capped = endpoint(json!({"type": "scripted", "script": script, "maxRetries": 0})).unwrap();
     let failure = greet(&capped).await.failure();
     assert!(failure.is_busy && failure.retry_in.is_none(), "{failure:?}");
+}
+
+#[tokio::test]
+async fn max_retries_caps_the_tries_of_all_the_calls_together() {
+    let (busy, broken) = (saying(429, "Try again in 5s."), Response::whole(500, "retry-after: 0\r\n", ""));
+    let server = Server::start([broken.clone(), busy.clone(), busy, broken]).await;
+    let endpoint = server.endpoint(json!({"maxRetries": 4}));
+    let (mut tries, mut waits) = (0, Vec::new());
+    for _ in 0..3 {
+        let options = CallOptions { earlier_tries: Some(tries), ..CallOptions::default() };
+        let failure = Outcome(Conversation::default().call(&endpoint, request(&[]), options).collect().await).failure();
+        tries = failure.tries;
+        waits.push(failure.retry_in.map(|wait| wait.as_secs()));
+    }
+    assert_eq!((waits, tries, server.requests().len()), (vec![Some(5), Some(5), None], 5, 5));
 }

@@ -54,7 +54,7 @@ async fn each_option_reaches_the_wire() {
 #[test]
 fn an_option_of_another_api_is_refused_by_name() {
     for (api, option, options) in [
-        (Api::Chat, "compat.cacheMarkers", json!({"compat": {"cacheMarkers": true}})),
+        (Api::Chat, "compat.thinkingBudget", json!({"compat": {"thinkingBudget": true}})),
         (Api::Chat, "compat.encryptedReasoning", json!({"compat": {"encryptedReasoning": true}})),
         (Api::Responses, "compat.shortCallIds", json!({"compat": {"shortCallIds": true}})),
         (Api::Responses, "extraBody", json!({"extraBody": {"store": true}})),
@@ -140,7 +140,7 @@ async fn a_request_begins_with_the_bytes_of_the_one_before_it_also_after_a_resta
 async fn the_cached_history_is_always_what_a_fresh_encoding_would_be() {
     for api in APIS {
         let server = Server::start([api.ok()]).await;
-        let endpoint = api.endpoint(&server, json!({}));
+        let endpoint = api.endpoint(&server, json!({"maxPromptTokens": 1_000_000}));
         let (mut conversation, mut history) = (Conversation::default(), Vec::new());
         let (mut random, mut model, mut vision) = (fastrand::Rng::with_seed(1), "m", true);
         for step in 0..300 {

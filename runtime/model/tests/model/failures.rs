@@ -165,7 +165,8 @@ async fn secrets_that_an_endpoint_echoes_are_redacted() {
         let endpoint = endpoint(json!({"baseUrl": url, "apiKey": "key/SECRET1", "headers": {"X-A": "Token SECRET2"},
             "maxRetries": 1, "timeouts": {"retryWaitMs": 1}}));
         let headers: Headers = serde_json::from_value(json!({"X-B": "SECRET3"})).unwrap();
-        let (endpoint, options) = (endpoint.unwrap(), CallOptions { client_name: None, headers: Some(&headers) });
+        let (endpoint, options) =
+            (endpoint.unwrap(), CallOptions { client_name: None, headers: Some(&headers), earlier_tries: None });
         let events: Vec<_> = Conversation::default().call(&endpoint, request(&[]), options).collect().await;
         let shown = format!("{events:?} {endpoint:?}");
         assert!(shown.contains("[redacted]") && !shown.contains("SECRET") && !shown.contains("bWU6"), "{shown}");

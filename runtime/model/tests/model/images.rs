@@ -119,7 +119,8 @@ async fn a_refusal_costs_the_earlier_images_first_and_the_latest_only_if_it_must
             (2, "without them", vec![[3, 0], [2, 1], [0, 3], [0, 3]]),
         ] {
             let server = Server::start(vec![refusal.clone(); refusals].into_iter().chain([api.ok()])).await;
-            let (endpoint, mut conversation) = (api.endpoint(&server, json!({})), Conversation::default());
+            let endpoint = api.endpoint(&server, json!({"maxPromptTokens": 100_000}));
+            let mut conversation = Conversation::default();
             let seeing = |entries| ModelRequest { vision: Some(true), ..request(&history[..entries]) };
             let outcome = call_in(&mut conversation, &endpoint, seeing(6)).await;
             assert!(matches!(outcome.warnings()[..], [only] if only.contains(warning)), "{outcome:?}");

@@ -2,12 +2,16 @@
 
 mod anthropic;
 mod apis;
+mod arguments;
 mod azure;
 mod busy;
+mod credentials;
 mod every_api;
 mod failures;
+mod habits;
 mod images;
 mod options;
+mod overflow;
 mod registry;
 mod replies;
 mod requests;

@@ -18,7 +18,7 @@ async fn options_reach_the_wire() {
         "maxOutputTokens": 7, "maxPromptTokens": 900, "extraBody": {"temperature": 0},
     }));
     let headers: Headers = serde_json::from_value(json!({"x-b": "send"})).unwrap();
-    let options = CallOptions { client_name: Some("my app\r\nX: é"), headers: Some(&headers) };
+    let options = CallOptions { client_name: Some("my app\r\nX: é"), headers: Some(&headers), earlier_tries: None };
     let request = ModelRequest { reasoning_effort: Some("galactic"), ..request(&[]) };
     let outcome = Outcome(Conversation::default().call(&endpoint, request, options).collect().await);
     assert_eq!((outcome.reply().context_window, outcome.warnings().len()), (Some(900), 0));
@@ -44,7 +44,7 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         ("wireApi", json!("SECRET"), InvalidParams),
         ("transport", json!("websockets"), Unsupported),
         ("apiKeyCommand", json!("echo SECRET"), Unsupported),
-        ("hasBearerTokenProvider", json!(true), Unsupported),
+        ("hasBearerTokenProvider", json!(true), InvalidParams),
         ("azure", json!({"apiVersion": "1"}), InvalidParams),
         ("type", json!("SECRET"), InvalidParams),
         ("baseUrl", json!(null), InvalidParams),

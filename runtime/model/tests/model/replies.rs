@@ -124,7 +124,7 @@ async fn reasoning_and_text_are_read_under_each_of_their_names() {
         json!({"content": parts}),
     ];
     let reply = outcome_of(deltas(stream)).await.reply();
-    assert_eq!((reply.reasoning.as_deref(), &*reply.text, reply.provider_data), (Some("abc"), "x", None));
+    assert_eq!((reply.reasoning.as_deref(), &*reply.text), (Some("abc"), "x"));
 }
 
 #[tokio::test]

@@ -28,7 +28,8 @@ async fn a_request_holds_the_history_and_nothing_that_was_not_asked_for() {
     ]);
     let sent = server.last();
     assert_eq!(sent.line, "POST /v1/chat/completions HTTP/1.1");
-    assert_eq!(sent.body, json!({"model": "m", "messages": messages, "stream": false}));
+    let usage = json!({"include_usage": true});
+    assert_eq!(sent.body, json!({"model": "m", "messages": messages, "stream": true, "stream_options": usage}));
     assert!(sent.headers.contains_key("content-length") && !sent.headers.contains_key("authorization"));
 }
 

@@ -23,7 +23,7 @@ async fn replies_come_in_order_and_a_matched_one_takes_no_turn() {
     let mut history = vec![user("go")];
     let reply = call(&endpoint, request(&history)).await.reply();
     let [first, second] = <[_; 2]>::try_from(reply.calls.clone()).unwrap();
-    assert_eq!((&*reply.model, &*first.arguments, &*second.arguments), ("scripted", r#"{"a":1}"#, "{}"));
+    assert_eq!((&*reply.model, &*first.arguments, &*second.arguments), ("m", r#"{"a":1}"#, "{}"));
     assert_ne!(first.id, second.id);
     history.extend([entry(reply), result(&first.id, ""), result(&second.id, "")]);
     for (prompt, expected) in [("steer", "done"), ("the weather?", "sunny"), ("weather", "sunny"), ("on", "last")] {

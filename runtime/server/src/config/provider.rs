@@ -1,12 +1,15 @@
 //! A `[providers.NAME]` table. Its keys are those of a session's `provider`, in snake case.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
-use tenuto_model::Endpoint;
+use tenuto_model::{Credential, Endpoint};
 use tenuto_protocol::{Error, ErrorCode, ProviderConfig, Result};
 
 use super::Variables;
 use super::document::Document;
 use super::document::Shape::{self, Any, Count, Flag, Named, Table, Text};
+use super::key_command::KeyCommand;
 
 pub(super) const SHAPE: Shape = Table(&[
     ("type", Text),
@@ -15,6 +18,7 @@ pub(super) const SHAPE: Shape = Table(&[
     ("azure", Table(&[("api_version", Text)])),
     ("api_key", Text),
     ("api_key_env", Text),
+    ("api_key_command", Text),
     ("bearer_token_env", Text),
     ("headers", Named(&Text)),
     ("headers_env", Named(&Text)),
@@ -55,7 +59,10 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
         return Err(refuse(&[], "A provider's name cannot have a slash, which parts it from a model's. Rename it."));
     }
     let scripted = table["type"] == "scripted";
+    let has_key = ["api_key", "api_key_env", "bearer_token_env"].iter().any(|key| !table[key].is_null());
     let conflicts = [
+        (has_key, "api_key_command", "`api_key_command` gives the credential. Leave the other key or token out."),
+        (scripted, "api_key_command", "A scripted provider needs no key. Leave `api_key_command` out."),
         (!table["api_key"].is_null(), "api_key_env", "Give `api_key` or `api_key_env`, not both."),
         (scripted, "base_url", "A scripted provider has no `base_url`. Name its file in `script`."),
         (!scripted, "script", "`script` needs type = \"scripted\"."),
@@ -72,11 +79,16 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
         }
         Ok::<_, Error>(Value::from(value.unwrap_or_default()))
     };
+    let mut credential = None;
     let mut options = Value::Object(Map::new());
     for (key, value) in table.as_object().into_iter().flatten() {
         let path = || document.resolve(value.as_str().unwrap_or_default()).into();
         match key.as_str() {
             "api_key_env" => options["apiKey"] = secret(&[key], value)?,
+            "api_key_command" => {
+                let command = KeyCommand::new(value.as_str().unwrap_or_default(), document.resolve(".").into());
+                credential = Some(Credential::ApiKey(Arc::new(command)));
+            }
             "bearer_token_env" => options["bearerToken"] = secret(&[key], value)?,
             "headers" | "headers_env" => {
                 for (header, given) in value.as_object().into_iter().flatten() {
@@ -95,7 +107,7 @@ pub(super) fn endpoint(document: &Document, name: &str, variable: Variables<'_>)
         }
     }
     let config: ProviderConfig = serde_json::from_value(options).expect("the shape admits only what the type holds");
-    let endpoint = Endpoint::from_provider(&config).map_err(|error| {
+    let endpoint = Endpoint::with_credential(&config, credential).map_err(|error| {
         let option = error.details.get("option").and_then(Value::as_str).unwrap_or_default();
         let key = match snake_case(option) {
             key if key == "base_url" && scripted => "script".into(),

@@ -87,8 +87,8 @@ async fn every_key_of_the_file_reaches_the_request_however_the_file_was_saved() 
         for line in ["POST /v1/chat/completions ", "authorization: Bearer k1", "x-team: blue", "x-gate: g1"] {
             assert!(head.contains(line), "{line} in {head}");
         }
-        let expected = json!({"messages": [{"role": "user", "content": "hi"}], "model": "from-file", "stream": false,
-            "max_completion_tokens": 1000, "temperature": 0.5, "top_k": 4, "stop": [" a "]});
+        let expected = json!({"messages": [{"role": "user", "content": "hi"}], "model": "from-file", "stream": true,
+            "stream_options": {"include_usage": true}, "max_completion_tokens": 1000, "temperature": 0.5, "top_k": 4, "stop": [" a "]});
         assert_eq!(body, expected);
     }
 }
@@ -190,9 +190,34 @@ fn a_named_file_outranks_the_variable_and_must_exist() {
 }
 
 #[test]
+fn with_keys_alone_the_models_name_chooses_the_vendor() {
+    const OPENAI: Option<&str> = Some("https://api.openai.com");
+    const ANTHROPIC: Option<&str> = Some("https://api.anthropic.com");
+    let (openai, anthropic) = (("OPENAI_API_KEY", "key"), ("ANTHROPIC_API_KEY", "key"));
+    let gateway = ("ANTHROPIC_BASE_URL", "http://127.0.0.1:9");
+    for (variables, model, origin) in [
+        (&[openai][..], "gpt-6-sol", OPENAI),
+        (&[openai], "qwen3", None),
+        (&[openai], "claude-opus-5", None),
+        (&[anthropic], "gpt-6-sol", None),
+        (&[openai, anthropic], "gpt-6-sol", OPENAI),
+        (&[openai, anthropic], "o4-mini", OPENAI),
+        (&[openai, anthropic], "claude-opus-5", ANTHROPIC),
+        (&[openai, anthropic, gateway], "gpt-6-sol", Some(gateway.1)),
+    ] {
+        let of_session = load(&home_with(""), variables).unwrap().endpoint_for(Some(model));
+        let with_default = [variables, &[("TENUTO_MODEL", model)]].concat();
+        let by_default = load(&home_with(""), &with_default).unwrap().endpoint_for(None);
+        for chosen in [of_session, by_default] {
+            assert_eq!(chosen.ok().map(|(_, stored)| stored.origin).as_deref(), origin, "{model} with {variables:?}");
+        }
+    }
+}
+
+#[test]
 fn a_fault_of_the_environment_fails_only_what_needs_a_model() {
     let fault = |home, variables| load(&home, variables).unwrap().default_endpoint().unwrap_err();
-    let none = fault(tempfile::tempdir().unwrap(), &[("OPENAI_API_KEY", "key")]);
+    let none = fault(tempfile::tempdir().unwrap(), &[("OPENAI_API_KEY", "key"), ("TENUTO_MODEL", "qwen3")]);
     assert!(none.code == ErrorCode::ModelNotConfigured && none.message.contains("OPENAI_BASE_URL"), "{none}");
     let bad = fault(home_with(""), &[("OPENAI_BASE_URL", "localhost:8080")]);
     assert!(bad.message.starts_with("OPENAI_BASE_URL is not an http"), "{bad}");

@@ -15,7 +15,7 @@ use super::settings::{
 use super::usage::check_prices;
 use crate::command::Command;
 use crate::seats::{pass_limits_on, plan_seating};
-use crate::sessions::{Access, Live, Needs, OfferedServers};
+use crate::sessions::{Access, Live, Needs, OfferedServers, TokenGiver};
 
 pub async fn create(caller: Caller, mut options: SessionOptions) -> Result<SessionOpened> {
     let id = options.session_id.take().unwrap_or_else(|| Uuid::new_v4().into());
@@ -57,12 +57,11 @@ struct Attached {
 async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: SessionOptions) -> Result<SessionOpened> {
     check_options(&caller, &options)?;
     let ignored = ignored_options(&options);
-    let provider = options.provider.as_ref().map(Endpoint::from_provider).transpose()?;
-    let models = Registry::new(&options.providers.unwrap_or_default(), &options.models.unwrap_or_default())?;
+    let providers = providers_of(&options, TokenGiver::new(&caller, &id))?;
     let servers =
         OfferedServers::new(options.mcp_servers, options.settings.custom_agents.as_deref_mut().unwrap_or_default());
     tenuto_tools::mcp::check(&servers.configs)?;
-    let access = Access { provider, models, client_name: options.client_name, servers };
+    let access = Access { client_name: options.client_name, servers, ..providers };
     let model = options.settings.model.clone();
     if let Some(model) = &model {
         let _hold = caller.order.hold(&id);
@@ -145,6 +144,23 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     pass_limits_on(caller.runtime(), seat).await?;
     let capabilities = json!({ "ui": { "elicitation": elicitation, "mcpApps": false }, "extensions": false });
     Ok(SessionOpened { seq, session_id: id, capabilities })
+}
+
+fn providers_of(options: &SessionOptions, giver: TokenGiver) -> Result<Access> {
+    let mut access = Access::default();
+    if let Some(provider) = &options.provider {
+        let credential = giver.credential_for("default", provider);
+        access.provider_giver = credential.as_ref().map(|_| giver.clone());
+        access.provider = Some(Endpoint::with_credential(provider, credential)?);
+    }
+    let providers = options.providers.as_deref().unwrap_or_default();
+    let credential_of = |provider: &NamedProvider| giver.credential_for(&provider.name, &provider.config);
+    access.models =
+        Registry::with_credentials(providers, options.models.as_deref().unwrap_or_default(), credential_of)?;
+    if !access.models.is_empty() && providers.iter().any(|provider| credential_of(provider).is_some()) {
+        access.models_giver = Some(giver);
+    }
+    Ok(access)
 }
 
 /// The session stalls, unless the resume named one of the runtime's models in place of its own provider's.

@@ -89,9 +89,9 @@ pub(super) async fn is_new_model_of_runtime(config: &Config, model: &str, before
     if before == Some(model) {
         return false;
     }
-    match config.default_endpoint() {
+    match config.endpoint_for(Some(model)) {
         _ if config.route(model).is_some() => true,
-        Ok(endpoint) => endpoint.offers(model).await,
+        Ok((endpoint, _)) => endpoint.offers(model).await,
         Err(_) => false,
     }
 }

@@ -6,7 +6,7 @@ use tenuto_protocol::methods::SESSION_EVENT;
 use tenuto_protocol::peer::Peer;
 use tenuto_protocol::{ClientId, Event, EventJson, SessionId, json};
 
-use super::OfferedServers;
+use super::{OfferedServers, TokenGiver};
 use crate::connection::Connection;
 
 /// A session's attached clients, and the credentials that they brought.
@@ -22,6 +22,8 @@ pub(super) struct Audience {
 pub(super) struct Guest {
     pub connection: Arc<Connection>,
     pub client: Client,
+    /// The providers that it brought, which serve again if those of a later client are lost.
+    pub brought: Option<Arc<Access>>,
 }
 
 /// How the session reaches its model and its MCP servers. None of this is stored.
@@ -29,6 +31,9 @@ pub(super) struct Guest {
 pub(crate) struct Access {
     pub provider: Option<Endpoint>,
     pub models: Registry,
+    /// The clients without which `provider` or `models` would get no tokens.
+    pub provider_giver: Option<TokenGiver>,
+    pub models_giver: Option<TokenGiver>,
     pub client_name: Option<String>,
     pub servers: OfferedServers,
 }
@@ -38,8 +43,14 @@ impl Access {
         self.provider.is_some() || !self.models.is_empty()
     }
 
+    fn givers(&self) -> impl Iterator<Item = &TokenGiver> {
+        self.provider_giver.iter().chain(&self.models_giver)
+    }
+
     pub(super) fn or(self, other: Self) -> Self {
         Self {
+            provider_giver: if self.provider.is_none() { other.provider_giver } else { self.provider_giver },
+            models_giver: if self.models.is_empty() { other.models_giver } else { self.models_giver },
             provider: self.provider.or(other.provider),
             models: if self.models.is_empty() { other.models } else { self.models },
             client_name: self.client_name.or(other.client_name),
@@ -71,6 +82,22 @@ impl Audience {
         Some(guest)
     }
 
+    /// Drops the session's providers if a client that gave their tokens has gone. They all go, since a model of one
+    /// that is missing would otherwise be sent to another.
+    pub fn drop_lost_providers(&mut self) {
+        for giver in self.access.givers().filter(|giver| !self.has(&giver.client)) {
+            giver.note_gone();
+        }
+        let is_lost = |access: &Access| access.givers().any(TokenGiver::is_gone);
+        if !is_lost(&self.access) {
+            return;
+        }
+        let mut brought = self.guests.iter().rev().filter_map(|guest| guest.brought.as_deref());
+        let earlier = brought.find(|access| !is_lost(access)).cloned().unwrap_or_default();
+        let Access { client_name, servers, .. } = std::mem::take(&mut self.access);
+        self.access = Access { client_name, servers, ..earlier };
+    }
+
     /// Goes back to who was attached before a command that could not be stored.
     pub fn restore(&mut self, before: Self) {
         let newcomers = self.guests.iter().filter(|guest| !before.has(&guest.client.id));
@@ -85,7 +112,7 @@ impl Audience {
     pub fn tell<'a>(&self, events: impl Iterator<Item = (&'a Event, &'a EventJson, &'a [ClientId])>) {
         let session = json::encode(&self.session);
         for (event, json, hidden_from) in events {
-            for Guest { connection, client } in &self.guests {
+            for Guest { connection, client, .. } in &self.guests {
                 let is_spared = event.seq.is_some_and(|seq| seq <= client.since)
                     || hidden_from.contains(&client.id)
                     || (event.is_delta() && connection.peer.is_behind());

@@ -139,6 +139,7 @@ impl Live {
     /// Tells the engine whether it may call the model, with a client and without one.
     pub(super) fn offer_endpoint(&mut self, runtime: &Runtime) {
         let config = &runtime.options.config;
+        self.audience.drop_lost_providers();
         let has_provider = self.audience.access.has_provider();
         let setup = self.engine.setup();
         // A sidecar belongs to one program, and the state folder may hold the sessions of others.
@@ -214,6 +215,7 @@ impl Live {
     /// Attaches a client, by a create or a resume, and returns the `seq` after which it gets every event.
     pub fn attach(&mut self, connection: Arc<Connection>, access: Access, mut opening: Opening) -> u64 {
         let seq = self.engine.seq();
+        let brought = if access.has_provider() { Some(Arc::new(access.clone())) } else { None };
         // A client that joins others shares their provider, unless it brings its own.
         let shared = if self.engine.is_active() { self.audience.access.clone() } else { Access::default() };
         self.audience.access = access.or(shared);
@@ -227,7 +229,7 @@ impl Live {
         self.read_workspace_again();
         opening.client.since = self.audience.remove(&connection.id).map_or(seq, |before| before.client.since);
         connection.note_joined(&self.audience.session);
-        self.audience.guests.push(Guest { connection, client: opening.client.clone() });
+        self.audience.guests.push(Guest { connection, client: opening.client.clone(), brought });
         if seq == 0 {
             self.engine.create(opening);
         } else {

@@ -19,6 +19,7 @@ mod route;
 mod task;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod toolbox;
 mod waiters;
 mod work;
@@ -32,5 +33,6 @@ pub(crate) use self::live::Live;
 pub(crate) use self::recent::Position;
 pub(crate) use self::registry::Registry;
 pub(crate) use self::route::Route;
+pub(crate) use self::tokens::TokenGiver;
 pub(crate) use self::toolbox::{OfferedServers, builtin_tools, directory_of, read_workspace};
 pub(crate) use self::waiters::run_reply;

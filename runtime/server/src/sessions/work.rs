@@ -12,7 +12,7 @@ use tenuto_engine::{
     Callback, Effect, EffectId, ModelEvent, ModelFailure, ModelRequest, ModelUse, Question, Report, SeatCall, Situation,
 };
 use tenuto_model::{CallOptions, Conversation};
-use tenuto_protocol::{CallId, Error, ErrorCode, Inspection, Result, Verdict, json};
+use tenuto_protocol::{Error, ErrorCode, Inspection, Result, Verdict, json};
 use tokio_stream::StreamMap;
 use tokio_util::sync::CancellationToken;
 
@@ -44,16 +44,16 @@ impl Work {
             let config = &runtime.options.config;
             let reports = match live.engine.effect(id) {
                 None => continue,
-                Some(Effect::Model(request, ModelUse::Turn)) => {
-                    call_model(&mut self.conversation.0, request, None, live, config)
+                Some(Effect::Model(request, used @ ModelUse::Turn)) => {
+                    call_model(&mut self.conversation.0, request, used, live, config)
                 }
-                Some(Effect::Model(request, ModelUse::Subagent(task))) => {
-                    call_model(&mut Conversation::default(), request, Some(task), live, config)
+                Some(Effect::Model(request, used @ ModelUse::Subagent(_))) => {
+                    call_model(&mut Conversation::default(), request, used, live, config)
                 }
                 // It may be asked for just after a resume, and its request must start as a turn's would.
                 Some(Effect::Model(_, ModelUse::Recap)) if !live.engine.has_resources() => continue,
-                Some(Effect::Model(request, ModelUse::Recap)) => {
-                    call_model(&mut self.conversation.0.branch(), request, None, live, config)
+                Some(Effect::Model(request, used @ ModelUse::Recap)) => {
+                    call_model(&mut self.conversation.0.branch(), request, used, live, config)
                 }
                 Some(Effect::Query(question)) => find_out(question.clone(), live, runtime),
                 Some(Effect::Launch(launch)) => {
@@ -93,18 +93,28 @@ impl Work {
 fn call_model(
     conversation: &mut Conversation,
     request: ModelRequest<'_>,
-    task: Option<&CallId>,
+    used: ModelUse<'_>,
     live: &Live,
     config: &Config,
 ) -> Reports {
+    if live.engine.lacks_provider() {
+        return stream::iter([Report::Model(ModelEvent::ProviderLost)]).boxed();
+    }
     let access = &live.audience.access;
     let route = match live.route(request.model, config) {
         Ok(route) => route,
         Err(error) => return stream::iter([Report::Model(failure(error))]).boxed(),
     };
+    let (task, earlier_tries) = match used {
+        ModelUse::Turn => (None, Some(live.engine.tries_of_turn(None))),
+        ModelUse::Subagent(task) => (Some(task), Some(live.engine.tries_of_turn(Some(task)))),
+        // The session waits for only some recaps, so each makes its own retries.
+        ModelUse::Recap => (None, None),
+    };
     let options = CallOptions {
         client_name: access.client_name.as_deref(),
         headers: live.engine.messages_in_run().filter_map(|message| live.request_headers.get(message)).last(),
+        earlier_tries,
     };
     let mut meter = ModelCallMeter::start(live.id(), live.engine.trail(), task, &route.endpoint, &request);
     // The call sends nothing until it is polled.

@@ -14,6 +14,8 @@ use super::{content, metrics};
 pub(crate) struct ModelCallMeter {
     /// Taken when the call ends.
     started: Option<Instant>,
+    /// What the attempts that gave no reply were billed for.
+    discarded: Usage,
     span: Option<(&'static Exporter, Span)>,
 }
 
@@ -39,7 +41,7 @@ impl ModelCallMeter {
             );
             Some((exporter, span))
         });
-        Self { started: Some(Instant::now()), span }
+        Self { started: Some(Instant::now()), discarded: Usage::default(), span }
     }
 
     pub fn observe(&mut self, event: &ModelEvent) {
@@ -49,6 +51,7 @@ impl ModelCallMeter {
                 self.end(None, reply.usage.unwrap_or_default());
             }
             ModelEvent::Failed(failure) => self.end(Some(failure.code), Usage::default()),
+            ModelEvent::Discarded(reply) => self.discarded += reply.usage.unwrap_or_default(),
             _ => {}
         }
     }
@@ -61,8 +64,9 @@ impl ModelCallMeter {
         span.set("gen_ai.output.messages", exporter.settings.captures_content.then(|| content::reply(reply)));
     }
 
-    fn end(&mut self, error: Option<ErrorCode>, usage: Usage) {
+    fn end(&mut self, error: Option<ErrorCode>, mut usage: Usage) {
         let Some(started) = self.started.take() else { return };
+        usage += self.discarded;
         metrics::count_model_call(error, started.elapsed(), usage);
         if let Some((exporter, mut span)) = self.span.take() {
             span.set_usage(usage);
