@@ -1,12 +1,11 @@
 """Questions and forms: to a client, in the inbox, and across a restart."""
 
-import subprocess
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 from support import call, calls, refused, tool
+from support.clock import SteppingClock
 
 from .steps import ALLOW_ALL, APPROVE, FORM, task, write
 
@@ -112,8 +111,8 @@ def test_a_servers_form_is_answered_or_ends_explicitly(create, model, mcp, resta
 
 
 def test_each_kind_of_request_is_still_listed_three_days_later(launch, runtime, create, model, mcp, tmp_path):
-    library = tmp_path / "later.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("later.c")], check=True)
+    clock = SteppingClock(tmp_path)
+    clock.step(3 * 24 * 60 * 60)
     options = {"tools": [tool("survey", deferred=True)], "permissionRules": {"allow": ["m-ask"]}}
     session = create(permissions="inbox", mcpServers={"m": mcp.config()}, **options)
     model.script(calls(write("a"), "survey", ASK, "m-ask"))
@@ -121,7 +120,7 @@ def test_each_kind_of_request_is_still_listed_three_days_later(launch, runtime, 
     session.next("permission.requested")
     runtime.terminate()
 
-    session = launch.tcp(LD_PRELOAD=library).connect().view(session)
+    session = launch.tcp(**clock.env).connect().view(session)
     answers, listed = {"permission": APPROVE, "tool": "surveyed", "question": "red"}, session.requests()
     assert sorted(request["kind"] for request in listed) == sorted(answers)
     for request in listed:

@@ -1,4 +1,4 @@
-"""That the usage of one label takes as long among many sessions as among few. Usage: python -m bench.usage [--postgres]"""
+"""That one label's usage is summed as fast among many sessions as among few. Usage: python -m bench.usage"""
 
 import argparse
 import contextlib

@@ -116,7 +116,7 @@ def test_nodes_that_start_together_migrate_once(launch):
     clients = [launch.stdio()[1] for _ in range(6)]
     created = [client.start("session.create") for client in clients]
     assert len({pending.result()["sessionId"] for pending in created}) == 6
-    assert launch.sql("SELECT version FROM format") == [(1,)]
+    assert launch.sql("SELECT version FROM format") == [(2,)]
 
 
 def test_a_later_format_is_refused_and_left_untouched(launch, runtime, client):

@@ -74,7 +74,9 @@ def test_the_seats_example_runs(launch, model):
     assert eventually(lambda: model.requests)[0].seat == "shop/lead"
 
 
-@pytest.mark.parametrize("options", [it for page in ["agents", "cost", "retries", "tools"] for it in blocks(f"docs/{page}.md", "json")])
+@pytest.mark.parametrize(
+    "options", [it for page in ["agents", "cost", "retries", "tools"] for it in blocks(f"docs/{page}.md", "json")]
+)
 def test_each_example_of_session_options_is_taken_whole(client, options):
     session = client.create(**json.loads(options))
     assert session.ask("hi") == "echo: hi"

@@ -2,12 +2,11 @@
 
 import datetime
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from support import Reply, Session, call, calls, refused
+from support.clock import SteppingClock
 
 PRICES = {"big": {"input": 10, "output": 50, "cacheRead": 1}}
 CONFIG = """
@@ -131,7 +130,11 @@ def test_a_budget_in_dollars_ends_a_run(client, model):
 
 def test_a_budget_in_dollars_is_never_without_a_price(client, model):
     budget = {"maxCostUsd": 1}
-    for options in [{}, {"model": "small", "prices": PRICES}, {"model": "big", "prices": PRICES, "fallbackModels": ["x"]}]:
+    for options in [
+        {},
+        {"model": "small", "prices": PRICES},
+        {"model": "big", "prices": PRICES, "fallbackModels": ["x"]},
+    ]:
         with refused("invalid_params"):
             client.create(budget=budget, **options)
     helper = {"name": "helper", "prompt": "Help.", "model": "small"}
@@ -195,13 +198,12 @@ def test_a_faulty_price_or_budget_names_its_cause(launch, config, cause):
 
 @pytest.mark.parametrize(("seconds", "most_ms", "outcome"), [(7200, 600_000, "completed"), (-7200, 1000, "failed")])
 def test_a_step_of_the_clock_neither_spends_time_nor_adds_any(launch, model, tmp_path, seconds, most_ms, outcome):
-    library, step = tmp_path / "stepping.so", tmp_path / "step"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("stepping.c")], check=True)
-    session = launch.tcp(LD_PRELOAD=library, CLOCK_STEP=step).connect().create(budget={"maxDurationMs": most_ms})
+    clock = SteppingClock(tmp_path)
+    session = launch.tcp(**clock.env).connect().create(budget={"maxDurationMs": most_ms})
     reply = model.hold(calls=(call("glob", pattern="*"),))
     message = session.send("Work.")
     reply.wait_until_asked()
-    step.write_text(str(seconds))
+    clock.step(seconds)
     if outcome == "completed":
         reply.release()
     assert session.ended(message)["outcome"] == outcome

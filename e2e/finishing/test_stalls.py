@@ -170,5 +170,7 @@ def test_a_thread_is_a_stall_only_while_no_server_could_carry_it_on(launch, runt
     runtime.terminate()
     client = launch.tcp().connect()
     assert needs(client) == {thread["id"]: "resume"}
-    assert launch.serve().web.thread(thread["id"]).wait(thread["messageId"], untilEnded="true")["outcome"] == "completed"
+    assert (
+        launch.serve().web.thread(thread["id"]).wait(thread["messageId"], untilEnded="true")["outcome"] == "completed"
+    )
     assert needs(client) == {}

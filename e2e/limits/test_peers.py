@@ -61,7 +61,7 @@ def test_calls_past_sixteen_wait_their_turn(client, model, tmp_path):
     model.script(calls(*asked))
     session.send("go")
     mcp.wait_for("tools/call", 16)
-    session.call("tenuto.cancel", toolCallId=asked[0]["id"])
+    session.call("tenuto.cancel", toolCallId=session.stored("tenuto.call_launched")[0]["callId"])
     mcp.wait_for("tools/call", 17)
     session.call("session.abort")
     mcp.wait_for("notifications/cancelled", 17)

@@ -177,7 +177,7 @@ def test_mail_does_not_use_up_an_interrupts_marker(team, model):
 
 def test_a_sidecar_leaves_mail_to_a_live_server_unless_it_has_the_session(team, launch, model):
     with MockModel() as other:
-        team.client = launch.stdio(OPENAI_BASE_URL=other.url)[1]
+        sidecar, team.client = launch.stdio(OPENAI_BASE_URL=other.url)
         own = team.sit("zeta")
         for count in range(1, 4):
             team.send("beta", "For the server.")
@@ -186,6 +186,7 @@ def test_a_sidecar_leaves_mail_to_a_live_server_unless_it_has_the_session(team, 
         assert [request.seat for request in model.requests] == ["beta/lead"] * 3
         team.server.kill()
         team.send("beta", "Not for this endpoint.", confirm=True)
+        sidecar.terminate()
         team.client = launch.stdio()[1]
         team.send("beta", "For a sidecar with the seat's endpoint.")
         team.wait_until_read("beta", 5)

@@ -48,6 +48,7 @@ def test_a_damaged_file_is_explained_and_left_as_it_is(launch, page, has_log):
     [(labels,)] = launch.sql("SELECT rootpage FROM sqlite_schema WHERE name = 'labels'")
     if has_log:
         launch.run("sessions", "list")
+        launch.sql("PRAGMA wal_checkpoint(TRUNCATE)")
         runtime, client = launch.stdio()
         client.create()
         runtime.kill()
@@ -71,9 +72,10 @@ def test_a_copy_has_everything_and_its_work_goes_on(launch, model, database):
     team.wait_until_read("zeta", 1)
 
     def everything(client):
-        lists = ["tenuto.requests.list", "tenuto.seats.mail", "tenuto.watch"]
+        lists = ["tenuto.requests.list", "tenuto.seats.mail", "tenuto.usage"]
+        fed = [entry for entry in client.call("tenuto.watch")["entries"] if entry["kind"] != "run_stalled"]
         ids = [it["sessionId"] for it in client.call("session.list")["sessions"]]
-        return [client.call(method) for method in lists], {it: Session(client, it).log() for it in ids}
+        return [client.call(method) for method in lists], fed, {it: Session(client, it).log() for it in ids}
 
     assert "Stop it" in launch.run("store", "copy", database.url()).stderr
     before = everything(team.client)
@@ -84,10 +86,23 @@ def test_a_copy_has_everything_and_its_work_goes_on(launch, model, database):
 
     client = launch.tcp(TENUTO_STORE=database.url()).connect()
     assert everything(client) == before
+    assert [stall["sessionId"] for stall in client.call("tenuto.stalls.list")["stalls"]] == ["running"]
     waiting = client.resume(Session(client, "waiting"), tools=TOOLS, continuePendingWork=True)
     assert waiting.decide(waiting.requests()[0])["success"] and client.create().ask("new") == "echo: new"
     launch.serve(TENUTO_STORE=database.url())
     assert Session(client, "running").reply_to(transcripts["running"]["messages"][0]["messageId"]) == "echo: Think."
+
+
+def test_a_store_of_format_1_is_checked_and_copied_without_being_changed(launch, database):
+    launch.home.mkdir()
+    shutil.copy(Path(__file__).parent / "formats/sqlite/1.db", launch.store)
+    before = launch.store.read_bytes()
+    assert "The store is sound. Sessions: 3." in launch.run("store", "check").stdout
+    assert "Copied and verified. Sessions: 3." in launch.run("store", "copy", database.url()).stdout
+    assert launch.store.read_bytes() == before
+    client = launch.tcp(TENUTO_STORE=database.url()).connect()
+    assert [stall["sessionId"] for stall in client.call("tenuto.stalls.list")["stalls"]] == ["running"]
+    assert client.call("tenuto.usage")["modelCalls"] == 3
 
 
 def test_a_copy_that_differs_is_not_committed(launch, runtime, client, database):

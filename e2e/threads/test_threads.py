@@ -241,7 +241,7 @@ def test_a_thread_whose_call_has_no_host_is_waiting(server, web, model):
 
 
 def test_a_model_that_goes_in_circles_fails_its_run(web, model):
-    model.default = lambda _: calls("no_such_tool")
+    model.default = lambda _: calls(f"no_such_tool_{len(model.requests)}")
     assert "25 turns" in web.create(prompt="go").wait()["error"]["message"]
     assert len(model.requests) == 26
 

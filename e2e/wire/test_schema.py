@@ -10,6 +10,7 @@ from copilot.session_events import session_event_from_dict
 from jsonschema import Draft202012Validator
 
 from support import TOKEN, Reply, call, calls, eventually, refused, tool
+from support.clock import SteppingClock
 from support.images import PNG_BLOB
 
 EVERYTHING = Path(__file__).parents[1] / "node/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
@@ -21,13 +22,18 @@ def schema(launch):
 
 
 @pytest.fixture
-def runtime(launch):
-    launch.configure('[workspaces.shop]\npath = "."')
-    return launch.tcp()
+def clock(tmp_path):
+    return SteppingClock(tmp_path)
 
 
 @pytest.fixture
-def tour(client, model, launch):
+def runtime(launch, clock):
+    launch.configure('[workspaces.shop]\npath = "."')
+    return launch.tcp(**clock.env)
+
+
+@pytest.fixture
+def tour(client, model, launch, clock):
     """A session that has been through every method but the last two, and every extension event."""
     options = {"tools": [tool("pay", asks=True), tool("click")], "requestPermission": True, "cleanupWindow": True}
     session = client.create(streaming=True, labels={"team": "a"}, unheardOf=True, **options)
@@ -36,6 +42,7 @@ def tour(client, model, launch):
     session = client.resume(session, **options)
     sit_and_hand_off(session, model, options)
     work_as_an_agent(session, model, launch)
+    finish_against_the_odds(session, model, clock)
     session.call("session.options.update", model="another")
     session.call("session.model.switchTo", modelId="a-third")
     session.call("session.name.set", name="Tour")
@@ -140,6 +147,22 @@ def work_as_an_agent(session, model, launch):
         session.call(method)
     session.ask("Forget this.")
     session.call("session.history.truncate", eventId=session.log()[-1]["id"])
+
+
+def finish_against_the_odds(session, model, clock):
+    session.call("session.options.update", budget={"maxDurationMs": 600_000, "maxRepeats": 1})
+    model.script(*[Reply("Busy.", status=429)] * 2, *[calls("no_such_tool")] * 3)
+    session.ended(session.send("Go in circles."))
+    reply = model.hold("Done.")
+    message = session.call("tenuto.retry")["messageId"]
+    reply.wait_until_asked()
+    clock.step(60)
+    reply.release()
+    session.reply_to(message)
+    model.script(calls("no_such_tool"), "A summary.")
+    session.call("session.history.compact")
+    session.call("tenuto.usage")
+    session.client.call("tenuto.stalls.list")
 
 
 def stop_in_every_way(session, model):

@@ -57,6 +57,8 @@ def write(name, database=None):
         MockModel() as model,
         Launcher(Path(folder), model, database) as launch,
     ):
+        # Whoever opens the fixture has to end the dead runtime's claims.
+        launch.skips_leases = False
         runtime = launch.tcp()
         transcripts = fill(runtime.connect(), model)
         runtime.kill()

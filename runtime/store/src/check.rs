@@ -1,4 +1,5 @@
-//! Looking through a whole store for damage. It changes nothing, and runtimes may go on meanwhile.
+//! Looking through a whole store for damage. It changes nothing, and runtimes may go on meanwhile. It reads
+//! only what every format has, so it needs no migration.
 
 use tenuto_protocol::{Result, SessionId, limits};
 
@@ -24,7 +25,12 @@ pub fn check(location: &Location) -> Result<Checked> {
     let looked = match &location.0 {
         Target::File(file) => Database::existing(file)
             .and_then(|database| {
-                database.on_snapshot(|| checked.pages(&database).and_then(|()| checked.tables(&database)))
+                database.on_snapshot(|| {
+                    checked.pages(&database)?;
+                    // A runtime that was killed as it made the file has left it without tables.
+                    let is_blank = database.query("SELECT 1 FROM sqlite_schema LIMIT 1", &[])?.is_empty();
+                    if is_blank { Ok(()) } else { checked.tables(&database) }
+                })
             })
             .map_err(|failure| (describe_damage(&failure), sqlite::explain(failure, file))),
         Target::Postgres(address) => postgres::open_existing(address)

@@ -74,7 +74,7 @@ pub fn copy(from: &Location, to: &Location, mut report: impl FnMut(Progress)) ->
         false => Ok(()),
     };
     check_unused()?;
-    let _snapshot = source.sql.unchecked_transaction().map_err(|cause| of_source(cause.into()))?;
+    let _snapshot = source.snapshot_in_present_format(file).map_err(of_source)?;
     let counts: Vec<_> = TABLES.iter().map(|table| table.count(&source)).collect::<Attempt<_>>().map_err(of_source)?;
 
     let (mut connection, lease) = (postgres::open(address).map_err(of_target)?, Lease::new(LONG_PATIENCE));

@@ -17,11 +17,12 @@ pub(crate) fn open(address: &Address) -> Attempt<Connection> {
     Ok(connection)
 }
 
-/// As `open`, for a command that looks at a store, and must not make one.
+/// As `open`, for a command that looks at a store, and must neither make one nor change it.
 pub(crate) fn open_existing(address: &Address) -> Attempt<Connection> {
-    match format(&mut Connection::open(address)?, address)? {
+    let mut connection = Connection::open(address)?;
+    match format(&mut connection, address)? {
         0 => Err(Failure::Unusable("it holds no Tenuto store".into())),
-        _ => open(address),
+        _ => Ok(connection),
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
 use super::files;
 use super::presence::Presence;
@@ -38,14 +38,21 @@ impl Opened {
 
 impl Database {
     pub fn for_writing(file: &Path) -> Attempt<Self> {
-        Self::open(file, |sql| {
+        Self::open(file, |sql, format| {
             sql.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-            sql.execute_batch("PRAGMA journal_mode = WAL")
+            sql.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
+            sql.execute_batch("PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;")?;
+            if format < MIGRATIONS.len() {
+                let migration = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                migrate(&migration, format)?;
+                migration.commit()?;
+            }
+            Ok(())
         })
     }
 
-    /// `adopt` runs once the file is known to be a store.
-    fn open(file: &Path, adopt: fn(&Connection) -> rusqlite::Result<()>) -> Attempt<Self> {
+    /// `adopt` runs once the file is known to be a store, and is given its format.
+    fn open(file: &Path, adopt: fn(&mut Connection, usize) -> rusqlite::Result<()>) -> Attempt<Self> {
         let runtimes = file.with_file_name("runtimes");
         files::create_private_folder(&runtimes)?;
         // SQLite does not wait its turn to enter WAL mode, so runtimes that start together take turns here.
@@ -60,16 +67,7 @@ impl Database {
         }
         let mut sql = connect(file)?;
         let format = check_format(&sql, file)?;
-        adopt(&sql)?;
-        sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
-        sql.execute_batch("PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;")?;
-        if format < MIGRATIONS.len() {
-            let migration = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            MIGRATIONS[format..].iter().try_for_each(|script| migration.execute_batch(script))?;
-            migration.pragma_update(None, "application_id", APPLICATION_ID)?;
-            migration.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
-            migration.commit()?;
-        }
+        adopt(&mut sql, format)?;
         let opened = Opened { presence: Presence::announce(&runtimes)?, identity: files::identity(file) };
         Ok(Self { sql, opened: Arc::new(opened) })
     }
@@ -84,12 +82,28 @@ impl Database {
     /// For a command that looks at a store, and must neither make one nor change it.
     pub fn existing(file: &Path) -> Attempt<Self> {
         std::fs::metadata(file)?;
-        Self::open(file, |_| Ok(()))
+        Self::open(file, |_, _| Ok(()))
+    }
+
+    /// Starts a transaction that sees the store in the present format. It is never committed, so the file keeps its own.
+    pub fn snapshot_in_present_format(&self, file: &Path) -> Attempt<Transaction<'_>> {
+        let snapshot = self.sql.unchecked_transaction()?;
+        let format = check_format(&snapshot, file)?;
+        if format < MIGRATIONS.len() {
+            migrate(&snapshot, format)?;
+        }
+        Ok(snapshot)
     }
 
     pub fn is_in_use_elsewhere(&self) -> Attempt<bool> {
         Ok(self.opened.presence.has_company()?)
     }
+}
+
+fn migrate(transaction: &Transaction, from: usize) -> rusqlite::Result<()> {
+    MIGRATIONS[from..].iter().try_for_each(|script| transaction.execute_batch(script))?;
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)
 }
 
 fn take_turn(lock: &std::fs::File) -> std::io::Result<()> {

@@ -320,16 +320,16 @@ impl Ledger {
         let failed = self.message(&retried.failed_message_id).unwrap();
         // The messages that steered the failed run ended with it, and are the ones after it that were delivered.
         let mut of_run = self.messages.iter().skip_while(|it| it.id != failed.id).filter(|it| it.is_delivered);
-        let is_a_persons = of_run.clone().any(|message| message.is_a_persons);
+        let is_steered_by_person = of_run.clone().any(|message| message.is_a_persons);
         let wants_format = of_run.any(|message| message.wants_format);
         self.messages.push(Accepted {
             id: retried.message_id.clone(),
-            prompt: String::new(),
+            prompt: failed.prompt.clone(),
             key: None,
             is_steering: false,
-            is_a_persons,
+            is_a_persons: failed.is_a_persons,
             is_command: false,
-            hops: failed.hops,
+            hops: if is_steered_by_person { None } else { failed.hops },
             accepted_in: self.exchange,
             is_delivered: true,
             outcome: None,
