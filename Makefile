@@ -19,7 +19,7 @@ test-e2e: debug browser postgres-server $(VENV)/installed e2e/node/node_modules/
 	$(PYTHON) -m pytest --quiet --numprocesses 4 e2e
 	npm --prefix e2e/node test
 
-test-python: debug $(VENV)/installed
+test-python: debug postgres-server $(VENV)/installed
 	$(MAKE) -C bindings-python test
 
 test-node: debug
@@ -73,6 +73,8 @@ bench-cluster: release postgres-server $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.cluster
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.takeover
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.usage --postgres
+	$(MAKE) -C bindings-python native
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e:bindings-python/python $(PYTHON) -m bench.hosts
 
 dist: $(VENV)/installed
 	$(MAKE) -C bindings-python dist

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 const HEADER = "// Generated from `tenuto schema` by `make generate`. Do not edit.";
 const WIDTH = 120;
 /** Called directly, these would go behind the back of the client, which tracks connections and attachments. */
-const MANAGED = ["connect", "session.create", "session.resume", "session.detach", "session.destroy"];
+const MANAGED = ["connect", "session.create", "session.resume", "session.detach", "session.destroy", "tenuto.release"];
 /** The event unions take these names, and are made from `events`. */
 const REPLACED = ["Event", "SessionEvent"];
 

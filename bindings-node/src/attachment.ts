@@ -4,7 +4,8 @@ import { Listeners } from "./listeners.js";
 import { type ResumeSessionConfig, wireOptions } from "./session-config.js";
 import type { SessionEvent } from "./wire.js";
 
-export type Opening = "create" | "resume" | "open";
+/** With a `ticket`, the host that asked for the config opens the session. */
+export type Opening = { opening: "create" | "resume" | "open" } | { ticket: number };
 
 /** A client's part in one session, from attaching until it leaves. Every object for that session shares it. */
 export class Attachment {
@@ -44,7 +45,7 @@ export class Attachment {
     // An attachment that is live now may have ended by the time of the reply, so there is always a new subscription.
     const events = channel.expect({ event: (it) => fresh.#receive(it as SessionEvent), resolve: leave, reject: leave });
     try {
-      await channel.request({ op: "attach", opening, options, keepLostCalls, events });
+      await channel.request({ op: "attach", ...opening, options, keepLostCalls, events });
     } catch (refusal) {
       channel.drop(events);
       withdrawHandlers();

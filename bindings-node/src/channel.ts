@@ -1,5 +1,5 @@
 import { Dispatcher, type HandlerMessage } from "./dispatcher.js";
-import { errorOf, fromWire, messageOf, type TenutoError, warn, type WireError } from "./errors.js";
+import { ConnectionLostError, errorOf, fromWire, messageOf, type TenutoError, warn, type WireError } from "./errors.js";
 import { parse, stringify } from "./json.js";
 import { addon, type NativeBridge } from "./native.js";
 import type { Connected, ErrorCode, Methods } from "./wire.js";
@@ -79,6 +79,19 @@ export class Channel {
 
   get isClosed(): boolean {
     return this.#whyClosed !== undefined;
+  }
+
+  /** Waiters hear of a death before the channel closes, so only a round trip can tell. */
+  async hasEnded(): Promise<boolean> {
+    if (this.wasStopped) await this.closed;
+    if (!this.info || this.isClosed) return this.isClosed;
+    try {
+      await this.call("ping", {});
+    } catch (error) {
+      if (!(error instanceof ConnectionLostError) || error.details.reconnecting) throw error;
+      await this.closed;
+    }
+    return this.isClosed;
   }
 
   /** Sends a command that gets no reply. */

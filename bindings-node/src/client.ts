@@ -3,6 +3,7 @@ import { Channel } from "./channel.js";
 import { checkClientOptions, targetOf, type TenutoClientOptions } from "./connection.js";
 import { errorOf } from "./errors.js";
 import { type Answer, type AnswerOptions, SessionHandle } from "./handle.js";
+import { Host, type HostConfig, type HostOptions, type Labels } from "./host.js";
 import { Listeners } from "./listeners.js";
 import { lifecycleOf, listSessions, metadataOf } from "./listing.js";
 import type * as listing from "./listing.js";
@@ -27,9 +28,16 @@ export interface WatchOptions {
   signal?: AbortSignal;
 }
 
+export interface UsageOptions extends Pick<wire.UsageParams, "sessionId" | "labels" | "groupBy"> {
+  /** Counts the calls that ended at this instant or later. */
+  since?: Date | string;
+  /** Counts the calls that ended before this instant. */
+  until?: Date | string;
+}
+
 /** As long as the runtime gives a stopped handler. */
 const CLEANUP_MS = 2_000;
-const MANAGED = ["session.create", "session.resume", "session.detach", "session.destroy"];
+const MANAGED = ["session.create", "session.resume", "session.detach", "session.destroy", "tenuto.release"];
 
 /** One runtime, launched or connected to. It starts at its first use, and keeps the process alive until it stops. */
 export class TenutoClient implements AsyncDisposable {
@@ -39,6 +47,7 @@ export class TenutoClient implements AsyncDisposable {
   readonly seats = new Seats(() => this.#current());
   readonly #options: TenutoClientOptions;
   readonly #attached = new Map<string, Attachment>();
+  readonly #hosts = new Set<Host>();
   #channel: Channel | undefined;
   #lifecycle: Listeners<listing.SessionLifecycleEvent> | undefined;
   #rpc: wire.ClientRpc | undefined;
@@ -50,8 +59,8 @@ export class TenutoClient implements AsyncDisposable {
 
   /** Launches the runtime or connects to it. After a stop or the runtime's death, it does so afresh. */
   async start(): Promise<void> {
-    if (this.#channel?.wasStopped) await this.#channel.closed;
-    if (this.#channel?.isClosed) this.#channel = undefined;
+    const channel = this.#channel;
+    if (channel && (await channel.hasEnded()) && channel === this.#channel) this.#channel = undefined;
     await this.#current().ready;
   }
 
@@ -103,22 +112,45 @@ export class TenutoClient implements AsyncDisposable {
   }
 
   async createSession(config: SessionConfig = {}): Promise<TenutoSession> {
-    return this.#attach("create", config.sessionId ?? addon().randomId(), config);
+    return this.#attach({ opening: "create" }, config.sessionId ?? addon().randomId(), config);
   }
 
   /** Carries pending work on, and offers open permissions to the handler again. */
   async resumeSession(sessionId: string, config: ResumeSessionConfig = {}): Promise<TenutoSession> {
-    return this.#attach("resume", sessionId, config);
+    return this.#attach({ opening: "resume" }, sessionId, config);
   }
 
   /** Resumes the session, or creates it if there is none. */
   async openSession(sessionId: string, config: ResumeSessionConfig = {}): Promise<TenutoSession> {
-    return this.#attach("open", sessionId, config);
+    return this.#attach({ opening: "open" }, sessionId, config);
   }
 
   /** For reading, answering and stopping a session without attaching to it. */
   session(sessionId: string): SessionHandle {
     return new SessionHandle(this.#current(), sessionId);
+  }
+
+  /**
+   * Makes this process a worker for the sessions that have all of `labels`. It opens each that stalls with the config
+   * that `options` gives, and lets it go when it is idle or waits only for a person.
+   */
+  async host(labels: Labels, options: HostConfig, { limit }: HostOptions = {}): Promise<Host> {
+    if (typeof options !== "function") throw errorOf("invalid_params", "`options` is not a function. Pass one.");
+    const channel = this.#current();
+    const host = new Host({ labels, options, limit, attached: this.#attached, siblings: this.#hosts });
+    await host.start(channel);
+    this.#hosts.add(host);
+    return host;
+  }
+
+  /** The runs that cannot go on until a client brings something, in the sessions that have all of `labels`. */
+  async listStalls(labels?: Labels): Promise<wire.Stall[]> {
+    return this.#current().allPages("tenuto.stalls.list", { labels });
+  }
+
+  /** Sums the tokens and the cost of model calls, by `model` (the default), `day`, `label` or `label:NAME`. */
+  async usage(options: UsageOptions = {}): Promise<wire.UsageReport> {
+    return this.#current().request({ op: "usage", params: options });
   }
 
   /** The inbox: the open requests of every session, loaded or not, oldest first. */
@@ -211,6 +243,7 @@ export class TenutoClient implements AsyncDisposable {
     if (this.#channel) return this.#channel;
     const channel = (this.#channel = new Channel(targetOf(this.#options)));
     if (this.#lifecycle) this.#hearLifecycle(channel);
+    for (const host of this.#hosts) host.start(channel).catch(() => undefined);
     if (this.#options.handleSigint !== false) void channel.closed.then(beforeSigint(() => this.#windDown(channel)));
     return channel;
   }

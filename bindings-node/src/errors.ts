@@ -157,7 +157,7 @@ const CLASSES: [RegExp, typeof TenutoError][] = [
   [/^session_in_use$/, SessionInUseError],
   [/^(session_busy|queue_full)$/, SessionBusyError],
   [/^session_parked$/, SessionParkedError],
-  [/^(session_.*|run_not_found|not_in_handoff)$/, SessionError],
+  [/^(session_.*|run_not_found|not_in_handoff|not_stalled)$/, SessionError],
   [/^unknown_target$/, UnknownTargetError],
   [/^dispatch_failed$/, DispatchFailedError],
   [/^seat_taken$/, SeatTakenError],

@@ -19,6 +19,8 @@ export interface CompactOptions extends CallOptions, Pick<wire.CompactParams, "c
 
 export interface ForkOptions extends CallOptions, Omit<wire.ForkParams, "sessionId"> {}
 
+export interface RetryOptions extends CallOptions, Pick<wire.RetryParams, "idempotencyKey"> {}
+
 export interface AnswerOptions extends CallOptions {
   /** The person who answers, for the record. */
   by?: string;
@@ -83,9 +85,14 @@ export class SessionHandle {
     return this.#channel.call("tenuto.requests.answer", { sessionId: this.sessionId, requestId, by, ...given }, signal);
   }
 
-  /** Waits until the run ends or, unless `untilEnded`, needs a person. A timeout is an outcome, and not an error. */
+  /** Waits until the run ends or, unless `untilEnded`, needs a person or stalls. A timeout is an outcome. */
   waitForRun(messageId: string, { signal, ...options }: WaitOptions = {}): Promise<wire.RunReport> {
     return this.#channel.call("tenuto.run.wait", { ...options, sessionId: this.sessionId, messageId }, signal);
+  }
+
+  /** Starts a run that goes on from the last one, which failed, with no new prompt. Gives that run's id. */
+  async retry({ signal, ...options }: RetryOptions = {}): Promise<string> {
+    return (await this.#channel.call("tenuto.retry", { ...options, sessionId: this.sessionId }, signal)).messageId;
   }
 
   /** Ends one call, named by its `callId` or `toolCallId`, and says whether it was open. The run goes on. */

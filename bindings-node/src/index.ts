@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
-export { type StopOptions, TenutoClient, type WatchOptions } from "./client.js";
+export { type StopOptions, TenutoClient, type UsageOptions, type WatchOptions } from "./client.js";
 export { RuntimeConnection } from "./connection.js";
 export type {
   ChildProcessRuntimeConnection,
@@ -38,8 +38,17 @@ export {
   UnsupportedError,
 } from "./errors.js";
 export { SessionHandle } from "./handle.js";
-export type { Answer, AnswerOptions, CallOptions, CompactOptions, ForkOptions, WaitOptions } from "./handle.js";
+export type {
+  Answer,
+  AnswerOptions,
+  CallOptions,
+  CompactOptions,
+  ForkOptions,
+  RetryOptions,
+  WaitOptions,
+} from "./handle.js";
 export type * from "./hooks.js";
+export type { Host, HostConfig, HostOptions, HostSendOptions, Labels } from "./host.js";
 export type {
   SessionLifecycleEvent,
   SessionLifecycleEventType,
@@ -123,8 +132,10 @@ export type {
   PermissionRules,
   RunReport,
   Sandbox,
+  Stall,
   Status,
   Transcript,
+  UsageReport,
   WatchEntry,
 } from "./wire.js";
 export type * as protocol from "./wire.js";

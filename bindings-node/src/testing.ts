@@ -6,7 +6,7 @@ import { RuntimeConnection, type TenutoClientOptions } from "./connection.js";
 import { errorOf } from "./errors.js";
 import { stringify } from "./json.js";
 import type { ProviderConfig } from "./session-config.js";
-import type { ScriptedReply } from "./wire.js";
+import type { ScriptedReply, Usage } from "./wire.js";
 
 export type { ScriptedReply };
 
@@ -16,6 +16,11 @@ export type Reply = string | ScriptedReply;
 /** A reply in which the model calls one tool. */
 export function call(name: string, args: object = {}): ScriptedReply {
   return { toolCalls: [{ name, arguments: args }] };
+}
+
+/** A reply that reports this usage, such as `{ inputTokens: 1200 }`, in place of an estimate. */
+export function reply(given: Reply, usage: Usage): ScriptedReply {
+  return typeof given === "string" ? { text: given, usage } : { ...given, usage };
 }
 
 interface ChatMessage {

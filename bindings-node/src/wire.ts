@@ -2045,6 +2045,13 @@ export interface CancelResult {
   cancelled: boolean;
 }
 
+export interface ReleaseParams {
+  /** Names a session. */
+  sessionId: string;
+  /** The last stored event that the caller has taken into account. */
+  seq: number;
+}
+
 export interface Status {
   state: SessionState;
   waitingOn: Wait[];

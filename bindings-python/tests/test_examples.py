@@ -10,7 +10,7 @@ import pytest
 from parts import PATIENCE, ROOT, eventually, is_running
 
 EXAMPLES = ROOT / "examples" / "python"
-PAGES = [ROOT / "README.md", ROOT / "docs" / "python.md"]
+PAGES = [ROOT / "README.md", ROOT / "docs" / "python.md", ROOT / "docs" / "hosts.md"]
 SNIPPETS = [
     pytest.param(found[1], found[2], id=f"{page.name}-{number}")
     for page in PAGES
@@ -90,16 +90,16 @@ def test_four_web_workers_share_one_runtime(start):
         first, second, third, fourth = workers.values()
 
         send = {"params": {"text": "Refund order 42"}, "headers": {"Idempotency-Key": "once"}}
-        message = first.post("/chats/7/messages", **send).json()["message"]
-        assert second.post("/chats/7/messages", **send).json()["message"] == message
+        message = first.post("/customers/ada/chats/7/messages", **send).json()["message"]
+        assert second.post("/customers/ada/chats/7/messages", **send).json()["message"] == message
         assert third.get(f"/chats/7/messages/{message}").json()["outcome"] == "waiting"
         (request,) = fourth.get("/inbox").json()
         approvals = [it.post(f"/chats/7/approvals/{request['requestId']}").json() for it in (fourth, third)]
         assert [approval["success"] for approval in approvals] == [True, False]
-        assert first.get(f"/chats/7/messages/{message}").json()["finalText"] == "It is refunded."
+        assert first.get(f"/chats/7/messages/{message}?until_ended=1").json()["finalText"] == "It is refunded."
         assert [call["result"] for call in third.get("/chats/7").json()["calls"]] == ["Paid order 42 back"]
 
-        message = first.post("/chats/8/messages", **send).json()["message"]
+        message = first.post("/customers/ada/chats/8/messages", **send).json()["message"]
         assert fourth.post("/chats/8/stop").is_success
         assert second.get(f"/chats/8/messages/{message}").json()["outcome"] == "aborted"
         assert second.get("/chats/9").status_code == 404

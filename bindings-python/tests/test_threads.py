@@ -89,6 +89,21 @@ async def client(server):
         yield client
 
 
+async def test_a_client_outlasts_an_outage_in_which_its_calls_fail(server):
+    async with server.client(patience=None) as client:
+        feed = client.watch()
+        first = await client.threads.create("Before", workspace="shop", prompt="And Norway?")
+        assert (await anext(feed)).session_id == first.id
+        server.kill()
+        entry = asyncio.ensure_future(anext(feed))
+        for failure in await asyncio.gather(client.list_sessions(), client.start(), return_exceptions=True):
+            assert (failure.code, failure.details) == ("connection_lost", {"reconnecting": True})
+
+        server.start()
+        second = await client.threads.create("After", workspace="shop", prompt="And Norway?")
+        assert (await entry).session_id == second.id
+
+
 async def test_scenario_31_a_thread_with_a_prompt_and_a_follow_up(server):
     async with server.client() as client:
         thread = await client.threads.create("Capitals", workspace="shop", prompt="And Norway?")
@@ -120,7 +135,7 @@ async def test_scenario_31_a_wait_sees_its_run_going_and_no_earlier_reply_settle
     assert (await client.threads.get(thread.id)).info.state == "running"
     queued = await thread.send("Sweden")
     await thread.suspend()
-    assert (await thread.wait(timeout=0.05)).outcome == "timeout"
+    assert (await thread.wait()).stall.held
     await thread.abort()
     assert (await thread.wait(queued)).outcome == "discarded"
     assert (await thread.wait(thread.message_id)).final_text == "It is Oslo."
@@ -170,7 +185,7 @@ async def test_a_stream_stays_open_through_a_request_and_a_restart_of_the_server
 
 async def test_a_stream_fails_with_its_run_its_thread_or_its_server(server):
     async with server.client(patience=0) as client:
-        thread = await client.threads.create("Faults")
+        thread = await client.threads.create("Faults", retry_for_ms=0)
         with refused("model_rate_limited", ModelError):
             await next_of(thread.stream("break"), "nothing")
         await client.delete_session(thread.id)

@@ -17,7 +17,15 @@ PACKAGE = Path(__file__).resolve().parents[1] / "python" / "tenuto"
 NOTICE = "# Generated from `tenuto schema` by `make generate`. Do not edit.\n"
 SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 # These work only with the Rust client's help, so they are not callable on their own.
-MANAGED = {"connect", "session.create", "session.resume", "session.detach", "session.destroy", "tenuto.observe"}
+MANAGED = {
+    "connect",
+    "session.create",
+    "session.resume",
+    "session.detach",
+    "session.destroy",
+    "tenuto.observe",
+    "tenuto.release",
+}
 # Session options that the SDK derives from a program's tools and handlers.
 DERIVED = {
     "sessionId",

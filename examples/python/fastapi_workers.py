@@ -1,8 +1,11 @@
-"""Four web workers share one runtime, so any of them can send, approve, stop or read any chat.
+"""A refund backend. Four web workers share one runtime, and any of them, or all, can be killed at any step.
 
 python fastapi_workers.py [PORT]
-curl -X POST 'localhost:8000/chats/7/messages?text=Refund+order+42'
+curl -X POST 'localhost:8000/customers/ada/chats/7/messages?text=Refund+order+42'
 curl localhost:8000/inbox
+
+It uses a scripted model and pays nobody, unless MODEL_URL, MODEL, MODEL_TOKEN_FILE and PAYMENTS_URL are set.
+It has no login: put your own in front of it.
 """
 
 import contextlib
@@ -12,29 +15,65 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+import httpx
 import uvicorn
 from fastapi import FastAPI, Header, Request, Response
 from fastapi.responses import JSONResponse
 
-from tenuto import BlockingClient, PermissionDecisionApproveOnce, RuntimeConnection, TenutoClient, TenutoError, tool
+from tenuto import (
+    BlockingClient,
+    ConnectionLostError,
+    Host,
+    PermissionDecisionApproveOnce,
+    ProviderConfig,
+    RuntimeConnection,
+    SessionOptions,
+    TenutoClient,
+    TenutoError,
+    ToolInvocation,
+    tool,
+)
 from tenuto.testing import ScriptedModel, call
 
-model = ScriptedModel({"when": "Refund order", **call("refund", order=42)}, {"when": "Paid", "text": "It is refunded."})
+LABELS = {"app": "refunds"}
+MODEL = os.environ.get("MODEL", "scripted")
+SCRIPT = ScriptedModel({"when": "Refund", **call("refund", order=42)}, {"when": "Paid", "text": "It is refunded."})
 
 
-@tool
-async def refund(order: int) -> str:
+@tool(idempotent=True)
+async def refund(order: int, invocation: ToolInvocation) -> str:
     """Pays an order's price back."""
+    if url := os.environ.get("PAYMENTS_URL"):
+        async with httpx.AsyncClient(timeout=60) as payments:
+            paid = await payments.post(url, json={"order": order}, headers={"Idempotency-Key": invocation.call_id})
+            paid.raise_for_status()
     return f"Paid order {order} back"
 
 
+def provider() -> ProviderConfig:
+    if url := os.environ.get("MODEL_URL"):
+        token_file = Path(os.environ["MODEL_TOKEN_FILE"])
+        return {"base_url": url, "bearer_token_provider": lambda _: token_file.read_text().strip()}
+    return SCRIPT.provider
+
+
+def options(chat: str, labels: dict[str, str]) -> SessionOptions:
+    return {
+        "model": MODEL,
+        "provider": provider(),
+        "tools": [refund],
+        "permissions": "inbox",
+        "prices": {MODEL: {"input": 3, "output": 15}},
+        "budget": {"max_cost_usd": 0.50},
+        "retry_for_ms": 60 * 60 * 1000,
+    }
+
+
 @contextlib.asynccontextmanager
-async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, TenutoClient]]:
+async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
     runtime = RuntimeConnection.for_uri(os.environ["RUNTIME_ADDRESS"], connection_token=os.environ["RUNTIME_TOKEN"])
-    client = TenutoClient(connection=runtime, name=f"worker {os.getpid()}")
-    await client.start()
-    yield {"client": client}
-    await client.stop(grace=10)
+    async with TenutoClient(connection=runtime) as client, client.host(LABELS, options) as host:
+        yield {"client": client, "host": host}
 
 
 app = FastAPI(lifespan=lifespan)
@@ -49,7 +88,8 @@ async def name_the_worker(request: Request, respond: Callable[[Request], Awaitab
 
 @app.exception_handler(TenutoError)
 async def refuse(request: Request, error: TenutoError) -> Response:
-    return JSONResponse({"code": error.code, "message": error.message}, 404 if "not_found" in error.code else 409)
+    status = 503 if isinstance(error, ConnectionLostError) else 404 if "not_found" in error.code else 409
+    return JSONResponse({"code": error.code, "message": error.message}, status)
 
 
 def client_of(request: Request) -> TenutoClient:
@@ -57,16 +97,18 @@ def client_of(request: Request) -> TenutoClient:
     return client
 
 
-@app.post("/chats/{chat}/messages")
-async def send(request: Request, chat: str, text: str, idempotency_key: Annotated[str | None, Header()] = None) -> Any:
-    """This worker stays attached and hosts the tool. If several do, each call still goes to only one."""
-    session = await client_of(request).open_session(chat, tools=[refund], permissions="inbox", provider=model.provider)
-    return {"message": await session.send(text, idempotency_key=idempotency_key)}
+@app.post("/customers/{customer}/chats/{chat}/messages")
+async def send(
+    request: Request, customer: str, chat: str, text: str, idempotency_key: Annotated[str | None, Header()] = None
+) -> Any:
+    host: Host = request.state.host
+    return {"message": await host.send(chat, text, labels={"customer": customer}, idempotency_key=idempotency_key)}
 
 
 @app.get("/chats/{chat}/messages/{message}")
-async def wait(request: Request, chat: str, message: str) -> Any:
-    return (await client_of(request).session(chat).wait_for_run(message, timeout=25)).to_dict()
+async def wait(request: Request, chat: str, message: str, until_ended: bool = False) -> Any:
+    report = await client_of(request).session(chat).wait_for_run(message, timeout=25, until_ended=until_ended)
+    return report.to_dict()
 
 
 @app.get("/chats/{chat}")
@@ -79,9 +121,14 @@ async def stop(request: Request, chat: str) -> None:
     await client_of(request).session(chat).abort()
 
 
+@app.post("/chats/{chat}/retry")
+async def retry(request: Request, chat: str) -> Any:
+    return {"message": await client_of(request).session(chat).retry()}
+
+
 @app.get("/inbox")
 async def inbox(request: Request) -> Any:
-    return [waiting.to_dict() for waiting in await client_of(request).list_requests()]
+    return [waiting.to_dict() for waiting in await client_of(request).list_requests() if waiting.needs_person]
 
 
 @app.post("/chats/{chat}/approvals/{request_id}")
@@ -89,8 +136,15 @@ async def approve(request: Request, chat: str, request_id: str) -> Any:
     return (await client_of(request).session(chat).answer(request_id, PermissionDecisionApproveOnce())).to_dict()
 
 
+@app.get("/costs")
+async def costs(request: Request) -> Any:
+    usage = await client_of(request).usage(labels=LABELS, group_by="label:customer")
+    return {customer.key: customer.cost_usd for customer in usage.groups}
+
+
 if __name__ == "__main__":
     with BlockingClient(connection=RuntimeConnection.for_tcp()) as owner:
         os.environ.update(RUNTIME_ADDRESS=str(owner.address), RUNTIME_TOKEN=str(owner.token))
         port = int(sys.argv[1]) if len(sys.argv) > 1 else 8000
-        uvicorn.run("fastapi_workers:app", app_dir=str(Path(__file__).parent), port=port, workers=4)
+        workers = int(os.environ.get("WEB_CONCURRENCY", "4"))
+        uvicorn.run("fastapi_workers:app", app_dir=str(Path(__file__).parent), port=port, workers=workers)

@@ -45,6 +45,7 @@ from .errors import (
 )
 from .handle import SessionHandle
 from .hooks import HookInvocation, SessionHooks
+from .hosts import Host
 from .permissions import (
     PermissionDecisionApproveForSession,
     PermissionDecisionApproveOnce,
@@ -55,7 +56,7 @@ from .permissions import (
     PermissionNoResult,
     PermissionRequestResult,
 )
-from .protocol import ModelInfo, OpenRequest, PermissionRequest, SessionMetadata
+from .protocol import ModelInfo, OpenRequest, PermissionRequest, SessionMetadata, Stall, UsageReport
 from .questions import (
     ElicitationContext,
     ElicitationHandler,
@@ -105,6 +106,7 @@ __all__ = [
     "FunctionTool",
     "HookFailedError",
     "HookInvocation",
+    "Host",
     "IdempotencyConflictError",
     "InfiniteSessionConfig",
     "InputOptions",
@@ -147,6 +149,7 @@ __all__ = [
     "SessionNotFoundError",
     "SessionOptions",
     "SessionParkedError",
+    "Stall",
     "StdioRuntimeConnection",
     "Stop",
     "StoppedError",
@@ -167,6 +170,7 @@ __all__ = [
     "UnknownTargetError",
     "UnsupportedError",
     "UriRuntimeConnection",
+    "UsageReport",
     "UserInputHandler",
     "UserInputRequest",
     "UserInputResponse",

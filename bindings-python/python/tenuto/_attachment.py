@@ -27,7 +27,7 @@ class Attachment:
         self._held: list[Json] | None = []
         self._is_superseded = self._has_sent = self._is_idle = False
 
-    async def open(self, opening: str) -> None:
+    async def open(self, **how: object) -> None:
         """The request is seen through even if the caller is cancelled, so that no call ever lacks its handler."""
         link, events = self.link, self.link.new_id()
         reply: asyncio.Future[Json] = link.loop.create_future()
@@ -46,7 +46,7 @@ class Attachment:
             # This comes after the caller's next step, in which it may add listeners.
             link.loop.call_soon(self._release)
 
-        command = {"op": "attach", "opening": opening, "options": self._wire_options, "events": events}
+        command = {"op": "attach", "options": self._wire_options, "events": events, **how}
         link.open(command | {"keepLostCalls": self._keeps_lost_calls}, Callback(replied))
         link.handlers.offer(self.session_id, self._handlers)
         if error := (await reply).get("error"):

@@ -138,6 +138,11 @@ class _Job:
         return await result
 
 
+async def call_function(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls one of the program's functions as a handler is called: a plain `def` gets a thread."""
+    return await _Job().invoke(function, *arguments)
+
+
 async def _run_tool(job: _Job, handlers: SessionHandlers, call: Json) -> Json:
     invocation = ToolInvocation(
         session_id=call["sessionId"],

@@ -81,7 +81,9 @@ class Link:
         if self.ready and not self.error:
             try:
                 await self.call("ping", {})
-            except ConnectionLostError:
+            except ConnectionLostError as error:
+                if error.details.get("reconnecting"):
+                    raise
                 await self._closed.wait()
         return self.error is not None
 

@@ -6,7 +6,7 @@ import builtins
 import contextlib
 import functools
 import sys
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ._event import AssistantMessageEvent, SessionEvent
@@ -14,6 +14,7 @@ from ._portal import Portal
 from .client import ClientOptions, TenutoClient
 from .errors import TenutoError
 from .handle import SessionHandle
+from .hosts import Host, HostOptions
 from .protocol import OpenRequest, PartialText, Transcript, WatchEntry
 from .questions import SessionUi
 from .seats import Seats
@@ -28,6 +29,7 @@ __all__ = [
     "BlockingClient",
     "BlockingFollowing",
     "BlockingHandle",
+    "BlockingHost",
     "BlockingRunStream",
     "BlockingSeats",
     "BlockingSession",
@@ -134,6 +136,7 @@ class BlockingHandle(_Facade[Handle]):
     list_requests = _blocking(SessionHandle.list_requests)
     answer = _blocking(SessionHandle.answer)
     wait_for_run = _blocking(SessionHandle.wait_for_run)
+    retry = _blocking(SessionHandle.retry)
     cancel = _blocking(SessionHandle.cancel)
     interrupt = _blocking(SessionHandle.interrupt)
     abort = _blocking(SessionHandle.abort)
@@ -272,12 +275,28 @@ class BlockingSeats(_Facade[Seats]):
     despawn = _blocking(Seats.despawn)
 
 
+class BlockingHost(_Facade[Host]):
+    """As `Host`."""
+
+    send = _blocking(Host.send)
+    stop = _blocking(Host.stop)
+    wait = _blocking(Host.wait)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+
 class BlockingClient(_Facade[TenutoClient]):
     """As `TenutoClient`, and safe to call from any thread."""
 
     start = _blocking(TenutoClient.start)
     call = _blocking(TenutoClient.call)
     list_requests = _blocking(TenutoClient.list_requests)
+    usage = _blocking(TenutoClient.usage)
+    list_stalls = _blocking(TenutoClient.list_stalls)
     answer = _blocking(TenutoClient.answer)
     cancel = _blocking(TenutoClient.cancel)
     list_sessions = _blocking(TenutoClient.list_sessions)
@@ -349,6 +368,12 @@ class BlockingClient(_Facade[TenutoClient]):
 
     def session(self, session_id: str) -> BlockingHandle[SessionHandle]:
         return BlockingHandle(self._portal, self._portal.call(lambda: self._inner.session(session_id)))
+
+    def host(self, labels: Mapping[str, str], options: HostOptions, *, limit: int | None = None) -> BlockingHost:
+        async def start() -> Host:
+            return await self._inner.host(labels, options, limit=limit)
+
+        return BlockingHost(self._portal, self._wait(start))
 
     def watch(self, cursor: str | None = None) -> Iterator[WatchEntry]:
         feed = self._inner.watch(cursor)

@@ -6,6 +6,7 @@ import asyncio
 import inspect
 import uuid
 from collections.abc import AsyncGenerator, Callable, Mapping
+from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any, overload
 
 from ._attachment import Attachment
@@ -16,6 +17,7 @@ from ._methods import ServerRpc
 from ._session_options import SessionOptions
 from .errors import InvalidRequestError
 from .handle import SessionHandle
+from .hosts import Host, HostOptions
 from .protocol import (
     Answered,
     AuthStatus,
@@ -28,6 +30,8 @@ from .protocol import (
     RuntimeStatus,
     SessionMetadata,
     SessionState,
+    Stall,
+    UsageReport,
     WatchEntry,
 )
 from .seats import Seats
@@ -62,6 +66,7 @@ class TenutoClient:
         self._link: Link | None = None
         self._lifecycle: Listeners[Lifecycle] = Listeners()
         self._hears_lifecycle = False
+        self._hosts: list[Host] = []
 
     async def __aenter__(self) -> Self:
         try:
@@ -133,7 +138,7 @@ class TenutoClient:
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None, *, timeout: float | None = None) -> Any:
         """Calls a method by its name on the wire, with JSON in and out."""
-        if method in ("session.create", "session.resume", "session.detach", "session.destroy"):
+        if method in ("session.create", "session.resume", "session.detach", "session.destroy", "tenuto.release"):
             message = f"{method} would leave the client out of step. Use open_session and disconnect."
             raise InvalidRequestError(message, "invalid_params")
         return await self._current().call(method, params or {}, timeout)
@@ -154,6 +159,36 @@ class TenutoClient:
     def session(self, session_id: str) -> SessionHandle:
         """For reading, answering and stopping a session without attaching to it."""
         return SessionHandle(self._current(), session_id)
+
+    def host(self, labels: Mapping[str, str], options: HostOptions, *, limit: int | None = None) -> Host:
+        """Makes this process a worker for the sessions that have all of `labels`, up to `limit` (100) at once.
+
+        `options(session_id, labels)` gives the keyword arguments with which to open one. It may be `async`.
+        """
+        link = self._current()
+        link.check_loop()
+        host = Host(labels, options, limit, self._hosts)
+        host._start(link)
+        self._hosts.append(host)
+        return host
+
+    async def list_stalls(self, labels: Mapping[str, str] | None = None) -> list[Stall]:
+        """The runs that cannot go on until a client brings something, in the sessions that have all of `labels`."""
+        found = await self._current().all_pages("tenuto.stalls.list", present(labels=labels))
+        return [Stall.from_dict(it) for it in found]
+
+    async def usage(
+        self,
+        *,
+        session_id: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        group_by: str | None = None,
+    ) -> UsageReport:
+        """Sums the tokens and the cost of model calls, by `model` (the default), `day`, `label` or `label:NAME`."""
+        query = present(sessionId=session_id, labels=labels, since=_utc(since), until=_utc(until), groupBy=group_by)
+        return UsageReport.from_dict(await self._current().request({"op": "usage", "params": query}))
 
     async def list_requests(self) -> list[OpenRequest]:
         """The inbox: the open requests of every session, loaded or not, oldest first."""
@@ -231,7 +266,7 @@ class TenutoClient:
         link = self._current()
         link.check_loop()
         attachment = Attachment(link, session_id, options)
-        await attachment.open(opening)
+        await attachment.open(opening=opening)
         return TenutoSession(attachment)
 
     def _current(self) -> Link:
@@ -239,6 +274,8 @@ class TenutoClient:
         if not self._link:
             self._link, self._hears_lifecycle = Link(target(self._options)), False
             self._hear_lifecycle(self._link)
+            for host in self._hosts:
+                host._start(self._link)
         return self._link
 
     def _hear_lifecycle(self, link: Link) -> None:
@@ -252,3 +289,8 @@ class TenutoClient:
 
     def _ready(self) -> Json:
         return self._link.ready or {} if self._link and not self._link.error else {}
+
+
+def _utc(instant: datetime | None) -> str | None:
+    """An instant that has no zone is in local time, as it is everywhere in `datetime`."""
+    return None if instant is None else instant.astimezone(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

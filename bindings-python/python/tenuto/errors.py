@@ -163,6 +163,7 @@ _BY_CODE: dict[str, type[TenutoError]] = {
     "ambiguous_call": InvalidRequestError,
     "too_deep": InvalidRequestError,
     "run_not_found": SessionError,
+    "not_stalled": SessionError,
     "unsupported": UnsupportedError,
     "method_not_found": UnsupportedError,
     "session_not_found": SessionNotFoundError,

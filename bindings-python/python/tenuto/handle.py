@@ -8,6 +8,7 @@ from uuid import UUID
 
 from ._event import SessionEvent
 from ._link import Link, milliseconds, present
+from ._messages import MessageId, id_of
 from ._methods import SessionRpc
 from ._results import tool_answer
 from .permissions import PermissionNoResult, _permission_answer
@@ -68,9 +69,13 @@ class SessionHandle:
     async def wait_for_run(
         self, message_id: str, *, timeout: float | None = None, until_ended: bool = False
     ) -> RunReport:
-        """Waits until the run ends or, unless `until_ended`, needs a person. A timeout is an outcome, not an error."""
+        """Waits until the run ends or, unless `until_ended`, needs a person or stalls. A timeout is an outcome."""
         params = {"messageId": message_id, "timeoutMs": milliseconds(timeout), "untilEnded": until_ended}
         return RunReport.from_dict(await self._call("tenuto.run.wait", **params))
+
+    async def retry(self, *, idempotency_key: str | None = None) -> MessageId:
+        """Starts a run that goes on from the last one, which failed, with no new prompt. Returns that run's id."""
+        return id_of(await self._call("tenuto.retry", idempotencyKey=idempotency_key))
 
     async def cancel(self, call_id: str) -> bool:
         """Ends one call, named by its `call_id` or `tool_call_id`, and says whether it was open. The run goes on."""

@@ -13,17 +13,22 @@ from typing import TYPE_CHECKING, Any
 from ._session_options import to_wire
 from .blocking import BlockingClient
 from .client import ClientOptions, TenutoClient
-from .options import ProviderConfig, ScriptedReply
+from .options import ProviderConfig, ScriptedReply, Usage
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-__all__ = ["BlockingHarness", "Harness", "ModelRequest", "ScriptedModel", "ScriptedReply", "call"]
+__all__ = ["BlockingHarness", "Harness", "ModelRequest", "ScriptedModel", "ScriptedReply", "call", "reply"]
 
 
 def call(name: str, /, **arguments: Any) -> ScriptedReply:
     """A reply in which the model calls one tool."""
     return {"tool_calls": [{"name": name, "arguments": arguments}]}
+
+
+def reply(given: str | ScriptedReply, /, **usage: Unpack[Usage]) -> ScriptedReply:
+    """A reply that reports this usage, such as `input_tokens=1200`, in place of an estimate."""
+    return {"text": given, "usage": usage} if isinstance(given, str) else {**given, "usage": usage}
 
 
 class ModelRequest:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from . import protocol
 from ._link import Json, Link, present
 from ._messages import MessageId, SendOptions, id_of, send_params
-from ._session_options import tool_spec
+from ._session_options import to_wire, tool_spec
 from .errors import InvalidRequestError
 from .handle import SessionHandle
+from .options import Budget
 from .protocol import RunReport
 from .streams import RunStream
 from .tools import Tool
@@ -40,6 +41,9 @@ class Threads:
         tools: Sequence[Tool] | None = None,
         labels: Mapping[str, str] | None = None,
         permission_timeout_ms: int | None = None,
+        budget: Budget | None = None,
+        retry_for_ms: int | None = None,
+        fallback_models: Sequence[str] | None = None,
         idempotency_key: str | None = None,
     ) -> Thread:
         """Stores a thread and its first `prompt` together, or neither. Its `tools` must be deferred."""
@@ -53,6 +57,9 @@ class Threads:
             tools=[_deferred_spec(tool) for tool in tools] if tools else None,
             labels=labels,
             permissionTimeoutMs=permission_timeout_ms,
+            budget=to_wire(budget, Budget, "budget"),
+            retryForMs=retry_for_ms,
+            fallbackModels=fallback_models,
             idempotencyKey=idempotency_key,
         )
         link = self._link()

@@ -16,10 +16,19 @@ pub(crate) struct Attachment {
     pub id: SessionId,
     pub config: Mutex<Arc<SessionConfig>>,
     pub fanout: Fanout,
+    /// Locked for the whole of an opening or a leaving, so that neither undoes the other.
+    pub holders: futures_util::lock::Mutex<HashSet<Holder>>,
     /// Until the handlers have caught up after a dropped connection: the last event that they saw before it.
     pub outage: Mutex<Option<(u64, Review)>>,
     /// Locked while a live event reaches the handlers.
     reviews: Mutex<Vec<Weak<Mutex<HashSet<RequestId>>>>>,
+}
+
+/// The client stays attached while either of these wants it to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Holder {
+    Application,
+    Host,
 }
 
 /// Collects the requests that live events deal with while a list or the log, which may be older, is being read.
@@ -28,8 +37,8 @@ pub(crate) struct Review(Arc<Mutex<HashSet<RequestId>>>);
 
 impl Attachment {
     pub fn new(id: SessionId, config: Arc<SessionConfig>) -> Arc<Self> {
-        let (fanout, outage, reviews) = Default::default();
-        Arc::new(Self { id, config: Mutex::new(config), fanout, outage, reviews })
+        let (fanout, holders, outage, reviews) = Default::default();
+        Arc::new(Self { id, config: Mutex::new(config), fanout, holders, outage, reviews })
     }
 
     pub fn config(&self) -> Arc<SessionConfig> {

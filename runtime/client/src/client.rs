@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{join_all, pending};
+use futures_util::future::{join, join_all, pending};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::value::RawValue;
 use tenuto_protocol::methods::{Detach, Method, Shutdown};
@@ -11,6 +11,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout;
 use uuid::Uuid;
 
+use crate::attachment::Holder;
 use crate::child::Stdin;
 use crate::connection::{Connection, TIME_TO_CONNECT};
 use crate::launch::{Sidecar, announced_port};
@@ -136,7 +137,7 @@ impl Client {
 
     /// As the three methods above, and also gives the session's events from the instant of attaching.
     pub async fn attach(&self, opening: Opening, config: SessionConfig) -> Result<(Session, Events)> {
-        Session::attach(self, opening, config).await
+        Session::attach(self, opening, config, Holder::Application).await
     }
 
     /// A session that this client is attached to.
@@ -164,12 +165,13 @@ impl Client {
         .take_until(async move { link.closed().await })
     }
 
-    /// Lets running tool handlers finish for up to `grace`, and then leaves. Sessions park, unless another client is
-    /// attached, and keep their open requests. A launched runtime is shut down and reaped.
+    /// Lets running tool handlers finish for up to `grace`, and then leaves. Hosts stop. Sessions park, unless another
+    /// client is attached, and keep their open requests. A launched runtime is shut down and reaped.
     pub async fn stop(&self, grace: Duration) {
         let link = self.link();
+        let hosts_stopped = link.stop_hosts(grace);
         if !grace.is_zero() {
-            let _ = timeout(grace, link.jobs.tools_finished()).await;
+            let _ = timeout(grace, join(hosts_stopped, link.jobs.tools_finished())).await;
         }
         let parked = async {
             if self.0.sidecar.is_some() {
@@ -191,6 +193,7 @@ impl Client {
     /// Closes the connection at once. A launched runtime is killed and reaped, which loses nothing that it
     /// acknowledged.
     pub async fn force_stop(&self) {
+        drop(self.link().stop_hosts(Duration::ZERO));
         self.0.sidecar.iter().for_each(|sidecar| sidecar.kill());
         self.link().close(stopped());
         self.closed().await;

@@ -4,7 +4,8 @@ use std::sync::{Arc, Weak};
 
 use tenuto_protocol::methods::{GetStatus, ReadLog};
 use tenuto_protocol::{
-    CursorStatus, Error, ErrorCode, Event, EventJson, PartialText, ReadLogParams, Result, SessionId, SessionRef, limits,
+    CursorStatus, Error, ErrorCode, Event, EventJson, MessageId, PartialText, ReadLogParams, Result, SessionId,
+    SessionRef, limits,
 };
 use tokio::sync::oneshot;
 
@@ -43,6 +44,16 @@ impl Events {
 
     pub(crate) fn inbox(&self) -> Weak<Inbox> {
         Arc::downgrade(&self.inbox)
+    }
+
+    /// As [`Events::next_entry`], for whoever waits for the run of `message`.
+    pub(crate) async fn next_entry_of_run(&mut self, message: &MessageId) -> Result<Entry> {
+        let (link, session) = (self.client.link().clone(), self.session.session_id.clone());
+        tokio::select! {
+            biased;
+            entry = self.next_entry() => entry,
+            never = link.warn_of_stalls(&session, message) => match never {},
+        }
     }
 
     pub(crate) fn skip_deltas(&self) {

@@ -79,6 +79,7 @@ pub(crate) enum Kind {
     Message,
     Retracted,
     UserMessage,
+    RunRetried,
     RunEnded,
     /// A request was opened or settled.
     Request,
@@ -113,6 +114,7 @@ impl Entry {
             "assistant.message" => Kind::Message,
             "tenuto.message_retracted" => Kind::Retracted,
             "user.message" => Kind::UserMessage,
+            "tenuto.run_retried" => Kind::RunRetried,
             "tenuto.run_ended" => Kind::RunEnded,
             "tenuto.parked" => Kind::Parked,
             "session.error" => Kind::Error,

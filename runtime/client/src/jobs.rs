@@ -187,6 +187,11 @@ impl Jobs {
         jobs.get(&(session.clone(), request.clone())).is_some_and(|(job, _)| job.stop().reason().is_none())
     }
 
+    /// Whether a handler of one of these kinds is at work for the session, or has an answer on its way.
+    pub fn has_any(&self, session: &SessionId, counts: impl Fn(RequestKind) -> bool) -> bool {
+        self.running.lock().iter().any(|((owner, _), (job, _))| owner == session && counts(job.kind))
+    }
+
     pub async fn tools_finished(&self) {
         loop {
             let ended = self.job_ended.notified();

@@ -1,5 +1,5 @@
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -13,6 +13,7 @@ use tokio::sync::{broadcast, oneshot, watch};
 
 use crate::attachment::Attachment;
 use crate::fanout::Fanout;
+use crate::host;
 use crate::jobs::Jobs;
 use crate::outage::PATIENCE;
 
@@ -31,6 +32,7 @@ pub(crate) struct Link {
     pub sessions: Mutex<HashMap<SessionId, Arc<Attachment>>>,
     pub observers: Mutex<HashMap<String, Arc<Fanout>>>,
     pub jobs: Jobs,
+    pub hosts: Mutex<Vec<Weak<host::Shared>>>,
     pub lifecycle: broadcast::Sender<Lifecycle>,
     pub warnings: broadcast::Sender<String>,
 }
@@ -65,6 +67,7 @@ impl Link {
             sessions: Mutex::default(),
             observers: Mutex::default(),
             jobs: Jobs::default(),
+            hosts: Mutex::default(),
             lifecycle: broadcast::Sender::new(LIFECYCLE_BACKLOG),
             warnings: broadcast::Sender::new(WARNINGS_BACKLOG),
         })
@@ -91,7 +94,11 @@ impl Link {
         {
             // A wait for a run lasts as long as its caller said, whether or not the runtime is there.
             let patience = wait.timeout_ms.map_or(Duration::MAX, Duration::from_millis).max(PATIENCE);
-            return self.within_outage(method, patience, self.repeat(method, params)).await;
+            return tokio::select! {
+                biased;
+                report = self.within_outage(method, patience, self.repeat(method, params)) => report,
+                never = self.warn_of_stalls(&wait.session_id, &wait.message_id) => match never {},
+            };
         }
         self.within_outage(method, PATIENCE, self.call_by_kind(method, params)).await
     }

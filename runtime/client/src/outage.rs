@@ -78,7 +78,7 @@ impl Link {
             "The runtime has been out of reach for {patience:?}, and {method} {fate}. \
              The client keeps reconnecting: check that the runtime is up, and try again."
         );
-        Err(Error::new(ErrorCode::ConnectionLost, message))
+        Err(Error::new(ErrorCode::ConnectionLost, message).with("reconnecting", true))
     }
 
     /// Repeats a read through any outage, until it is answered or the client closes.

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use tenuto_protocol::methods::{self, Method};
 use tenuto_protocol::{
     Error, EventJson, Labels, ListFilter, ListParams, Mail, OpenRequest, PageSessionsParams, Result, SessionId,
-    SessionMetadata, SessionState, Stall, Thread, Timestamp, json,
+    SessionMetadata, SessionState, Stall, Thread, Timestamp, UsageParams, UsageReport, json,
 };
 
 use crate::Client;
@@ -99,6 +99,18 @@ impl Client {
         }
         items.truncate(limit);
         Ok(items)
+    }
+
+    /// Sums the tokens and the cost of model calls, with the groups of every page.
+    pub async fn usage(&self, mut params: UsageParams) -> Result<UsageReport> {
+        let mut report = self.call::<methods::GetUsage>(&params).await?;
+        while let Some(cursor) = report.cursor.take() {
+            params.cursor = Some(cursor);
+            let page = self.call::<methods::GetUsage>(&params).await?;
+            report.groups.extend(page.groups);
+            report.cursor = page.cursor;
+        }
+        Ok(report)
     }
 
     /// Gives the sessions that match, the last changed first.

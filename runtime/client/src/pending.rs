@@ -50,7 +50,8 @@ pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Revi
     });
 
     let config = session.config();
-    if config.keep_lost_calls || !config.continues() {
+    // For a stalled session the runtime does this itself, after a grace for the host that had the call.
+    if config.options.if_stalled == Some(true) || config.keep_lost_calls || !config.continues() {
         return Ok(());
     }
     for wait in waits.iter().filter(|wait| wait.kind == WaitKind::Tool && wait.host_lost == Some(true)) {
@@ -118,7 +119,7 @@ async fn catch_up(link: &Arc<Link>, peer: &Peer, session: &Attachment) -> Result
     let transforms =
         |it: &SystemMessage| it.sections.iter().flatten().any(|(_, edit)| edit.action == SectionAction::Transform);
     let settings = Settings { hooks, system_message: system_message.filter(transforms), ..Settings::default() };
-    let options = SessionOptions { settings, ..config.wire_options(Some(!is_held)) };
+    let options = SessionOptions { settings, if_stalled: None, ..config.wire_options(Some(!is_held)) };
     session.fanout.attached_at(peer.call::<Resume>(&options).await?.seq);
     // The application left the session meanwhile, and the runtime may have heard of that first.
     if link.attachment(&session.id).is_none() {

@@ -6,7 +6,8 @@ use crate::Events;
 use crate::events::decode;
 use crate::fanout::{Entry, Kind};
 
-/// The events of one run, from its `user.message` to its `tenuto.run_ended`. Dropping it does not stop the run.
+/// The events of one run, from its `user.message` or `tenuto.run_retried` to its `tenuto.run_ended`.
+/// Dropping it does not stop the run.
 pub struct Run {
     sent: Sent,
     pub(crate) events: Events,
@@ -63,7 +64,9 @@ impl RunSpan {
 
     fn locate_entry(&mut self, entry: &Entry) -> Result<Position> {
         match entry.kind {
-            Kind::UserMessage if entry.data::<MessageRef>()?.message_id == self.first => self.has_begun = true,
+            Kind::UserMessage | Kind::RunRetried if entry.data::<MessageRef>()?.message_id == self.first => {
+                self.has_begun = true
+            }
             Kind::RunEnded if entry.data::<MessageRef>()?.message_id == self.last => {
                 return Ok(Position::End(Box::new(entry.data()?)));
             }
@@ -97,7 +100,7 @@ impl Run {
     /// As [`Run::next`], undecoded.
     pub async fn next_json(&mut self) -> Result<Option<EventJson>> {
         while self.ended.is_none() {
-            let entry = self.events.next_entry().await?;
+            let entry = self.events.next_entry_of_run(&self.sent.message_id).await?;
             match self.span.locate_entry(&entry)? {
                 Position::Before => continue,
                 Position::Within if entry.kind == Kind::RunEnded => continue,

@@ -1,14 +1,15 @@
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 use tenuto_protocol::methods::{self, Method};
 use tenuto_protocol::{
-    AnswerParams, Answered, CancelParams, Error, ErrorCode, ExecuteParams, Message, RequestId, Result, SendParams,
-    Sent, SessionId, SessionRef, Status, ToolResult, Transcript, json,
+    AnswerParams, Answered, CancelParams, Error, ErrorCode, ExecuteParams, Message, ReleaseParams, RequestId, Result,
+    RetryParams, SendParams, Sent, SessionId, SessionRef, Status, ToolResult, Transcript, json,
 };
 use uuid::Uuid;
 
-use crate::attachment::Attachment;
+use crate::attachment::{Attachment, Holder};
 use crate::link::Link;
 use crate::{Client, Events, Opening, Run, RunResult, SessionConfig, pending};
 
@@ -25,27 +26,61 @@ impl Session {
     }
 
     /// Handlers are in place before the request leaves, since events may come before its reply.
-    pub(crate) async fn attach(client: &Client, opening: Opening, mut config: SessionConfig) -> Result<(Self, Events)> {
+    pub(crate) async fn attach(
+        client: &Client,
+        opening: Opening,
+        mut config: SessionConfig,
+        holder: Holder,
+    ) -> Result<(Self, Events)> {
         if opening != Opening::Create && config.options.session_id.is_none() {
             return Err(Error::invalid_params("To resume or open a session, give its `sessionId`."));
         }
         let id = config.options.session_id.get_or_insert_with(|| Uuid::new_v4().into()).clone();
-        let (link, config) = (client.link(), Arc::new(config));
-        let attachment =
-            link.sessions.lock().entry(id.clone()).or_insert_with(|| Attachment::new(id, config.clone())).clone();
-        let earlier_config = std::mem::replace(&mut *attachment.config.lock(), config.clone());
-        let session = Self::new(client.clone(), attachment.clone());
-        let events = session.events();
-        match enter(link, &attachment, opening, &config).await {
-            Ok(()) => Ok((session, events)),
-            Err(refusal) => {
-                *attachment.config.lock() = earlier_config;
-                if !attachment.fanout.is_live() {
-                    link.detach(&attachment, refusal.clone());
-                }
-                Err(refusal)
+        let config = Arc::new(config);
+        loop {
+            let fresh = || Attachment::new(id.clone(), config.clone());
+            let attachment = client.link().sessions.lock().entry(id.clone()).or_insert_with(fresh).clone();
+            let session = Self::new(client.clone(), attachment.clone());
+            let mut holders = attachment.holders.lock().await;
+            // The attachment may have ended while this opening waited for its turn.
+            if !session.has_ended() {
+                let events = session.events();
+                return session.open(opening, config, &mut holders, holder).await.map(|()| (session, events));
             }
         }
+    }
+
+    async fn open(
+        &self,
+        opening: Opening,
+        config: Arc<SessionConfig>,
+        holders: &mut HashSet<Holder>,
+        holder: Holder,
+    ) -> Result<()> {
+        let Self { client, attachment } = self;
+        let earlier_config = std::mem::replace(&mut *attachment.config.lock(), config.clone());
+        let is_first = holders.is_empty();
+        let is_new_holder = holders.insert(holder);
+        let Err(refusal) = enter(client.link(), attachment, opening, &config).await else { return Ok(()) };
+        *attachment.config.lock() = earlier_config;
+        if is_first && !attachment.fanout.is_live() {
+            client.link().detach(attachment, refusal.clone());
+        } else if is_new_holder && !is_first {
+            holders.remove(&holder);
+        }
+        Err(refusal)
+    }
+
+    pub(crate) fn attachment(&self) -> &Arc<Attachment> {
+        &self.attachment
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.attachment.fanout.why_ended().is_some()
+    }
+
+    pub(crate) async fn is_held_by_host(&self) -> bool {
+        self.attachment.holders.lock().await.contains(&Holder::Host)
     }
 
     pub fn id(&self) -> &SessionId {
@@ -103,6 +138,13 @@ impl Session {
         Ok(Run::new(sent, events))
     }
 
+    /// Starts a run that goes on from the last one, which failed, with no new prompt.
+    pub async fn retry(&self) -> Result<Run> {
+        let events = self.events();
+        let params = RetryParams { session_id: self.id().clone(), idempotency_key: None };
+        Ok(Run::new(self.client.call::<methods::Retry>(&params).await?, events))
+    }
+
     /// Calls a tool with no model involved.
     pub async fn execute(&self, tool: &str, arguments: Value) -> Result<ToolResult> {
         let (session_id, name, arguments) = (self.id().clone(), tool.into(), Some(arguments));
@@ -144,8 +186,16 @@ impl Session {
     }
 
     /// Detaches this client and stops its handlers. The session parks if no other client is attached.
+    ///
+    /// If a [`Host`](crate::Host) of this client has the session too, that happens when the host lets it go.
     pub async fn disconnect(&self) -> Result<()> {
-        if self.attachment.fanout.why_ended().is_some() {
+        self.leave(Holder::Application).await
+    }
+
+    pub(crate) async fn leave(&self, holder: Holder) -> Result<()> {
+        let mut holders = self.attachment.holders.lock().await;
+        holders.remove(&holder);
+        if self.has_ended() || !holders.is_empty() {
             return Ok(());
         }
         let link = self.client.link();
@@ -160,9 +210,27 @@ impl Session {
         {
             return Err(refusal);
         }
-        let message = format!("This client has disconnected from the session {}. Resume it to go on.", self.id());
-        link.detach(&self.attachment, Error::new(ErrorCode::SessionParked, message));
+        self.end_attachment();
         Ok(())
+    }
+
+    /// Has the host leave, unless the log has grown past `seq`. Returns whether it has left.
+    pub(crate) async fn release(&self, seq: u64) -> Result<bool> {
+        let mut holders = self.attachment.holders.lock().await;
+        if !self.has_ended() && !holders.contains(&Holder::Application) {
+            let params = ReleaseParams { session_id: self.id().clone(), seq };
+            if !self.client.call::<methods::Release>(&params).await?.success {
+                return Ok(false);
+            }
+            self.end_attachment();
+        }
+        holders.remove(&Holder::Host);
+        Ok(true)
+    }
+
+    fn end_attachment(&self) {
+        let message = format!("This client has disconnected from the session {}. Resume it to go on.", self.id());
+        self.client.link().detach(&self.attachment, Error::new(ErrorCode::SessionParked, message));
     }
 
     pub async fn status(&self) -> Result<Status> {

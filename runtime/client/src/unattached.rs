@@ -41,7 +41,7 @@ impl Client {
         let last_message = ReadLogParams {
             cursor: None,
             max: Some(1),
-            types: Some(EventTypes::One("user.message".into())),
+            types: Some(EventTypes::Some(vec!["user.message".into(), "tenuto.run_retried".into()])),
             direction: Some(Direction::Backward),
             ..page_after(id, 0)
         };

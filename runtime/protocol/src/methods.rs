@@ -236,6 +236,8 @@ methods! {
     Interrupt = "tenuto.interrupt" (SessionRef) -> Success, Collaborator, Stop;
     /// Detaches every client and unloads the session. Its requests stay open.
     Park = "tenuto.park" (SessionRef) -> Success, Collaborator, Stop;
+    /// Detaches the caller, unless the log has grown past `seq`. So a host never leaves a call that it has yet to see.
+    Release = "tenuto.release" (ReleaseParams) -> Success, Collaborator, Stop;
     /// Says what a session is doing and what it waits on.
     GetStatus = "tenuto.status" (SessionRef) -> Status, Viewer, Read;
     /// Gives a session's messages, calls and usage.

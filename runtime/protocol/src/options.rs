@@ -227,6 +227,13 @@ pub struct SessionRef {
 }
 
 #[apply(object)]
+pub struct ReleaseParams {
+    pub session_id: SessionId,
+    /// The last stored event that the caller has taken into account.
+    pub seq: u64,
+}
+
+#[apply(object)]
 pub struct SwitchModelParams {
     pub session_id: SessionId,
     pub model_id: String,

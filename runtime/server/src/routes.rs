@@ -67,6 +67,7 @@ impl Routes {
             .route::<Abort, _>(stops::abort)
             .route::<Suspend, _>(stops::suspend)
             .route::<Park, _>(stops::park)
+            .route::<Release, _>(lifetime::release)
             .route::<AnswerTool, _>(inbox::answer_tool)
             .route::<AnswerPermission, _>(inbox::answer_permission)
             .route::<AnswerRequest, _>(inbox::answer)

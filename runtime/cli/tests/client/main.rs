@@ -17,6 +17,7 @@ macro_rules! tests_over {
 mod bridge;
 mod callbacks;
 mod handlers;
+mod hosting;
 mod launching;
 mod manual;
 mod observing;

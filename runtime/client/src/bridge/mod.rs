@@ -20,6 +20,7 @@
 //! | `call` | `method`, `params?` | | the method's result |
 //! | `list` | `method`, `params`, `limit?` | | the items of every page, or the first `limit` |
 //! | `listSessions` | `params`: a [`SessionQuery`](crate::SessionQuery) | | the sessions |
+//! | `usage` | `params` of `tenuto.usage` | | the report, with the groups of every page |
 //! | `latestMessage` | `sessionId` | | a message's id |
 //! | `attach` | see below | | `{sessionId}` |
 //! | `disconnect` | `sessionId` | | `null` |
@@ -32,6 +33,9 @@
 //! | `observe` | as `subscribe` | `event`s, by [`Client::observe`](crate::Client::observe) | only an error |
 //! | `lifecycle` | | an `event` for each `session.lifecycle` | none comes |
 //! | `watch` | `cursor?` | | the next page of the [`Feed`](crate::Feed), after any outage |
+//! | `host` | `labels`, `limit?` | a `head` once it runs, and an `event` for each session that it opens | `null`, once it has stopped |
+//! | `hostSend` | `target` (the id of a `host`), `labels?`, `params` of `session.send` | | as `send` |
+//! | `stopHost` | `target`, `graceMs?` | | `null` |
 //!
 //! The reply to a command comes after every session event that reached the client before its result, under whichever
 //! id, and so does `closed`.
@@ -50,6 +54,10 @@
 //!   the reply, and nothing comes under that id if attaching fails.
 //!
 //! `tool` and `permission` messages may come before the reply, so choose the `sessionId` and register handlers first.
+//!
+//! A host's `event` is `{ticket, sessionId, labels}`, and asks for that session's options. Give them in an `attach` that
+//! has the `ticket` in place of an `opening`: the host opens the session, and the reply says how that went. If there
+//! are no options, send an `answer` with the `ticket` and an `error`.
 //!
 //! These take no `id` and get no reply:
 //!
@@ -95,6 +103,7 @@
 
 mod command;
 mod handlers;
+mod hosts;
 mod outbox;
 mod worker;
 

@@ -15,10 +15,11 @@ use tokio::task::AbortHandle;
 
 use super::command::{Command, Op, Sender, Target, parse, required};
 use super::handlers::Handlers;
+use super::hosts::Hosts;
 use super::outbox::Outbox;
 use super::repaired;
 use crate::client::stopped;
-use crate::{Client, Events, Run, Session};
+use crate::{Client, Events, Host, Run, Session};
 
 /// Carries out a bridge's commands until its client has closed.
 pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>, outbox: Arc<Outbox>) {
@@ -38,7 +39,8 @@ pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>,
 
     tokio::spawn(pass_warnings_on(client.link().warnings.subscribe(), outbox.clone()));
     let handlers = Handlers::new(outbox.clone());
-    let worker = Arc::new(Worker { client, handlers, outbox, tasks: Mutex::default() });
+    let worker =
+        Arc::new(Worker { client, handlers, hosts: Hosts::new(outbox.clone()), outbox, tasks: Mutex::default() });
     let serve = async {
         early.into_iter().for_each(|command| requested |= worker.take(command));
         while let Some(command) = commands.recv().await {
@@ -57,6 +59,7 @@ pub(super) async fn run(target: Target, mut commands: UnboundedReceiver<String>,
 struct Worker {
     client: Client,
     handlers: Arc<Handlers>,
+    hosts: Arc<Hosts>,
     outbox: Arc<Outbox>,
     /// The commands that have had no reply, by id.
     tasks: Mutex<HashMap<u64, AbortHandle>>,
@@ -108,7 +111,10 @@ impl Worker {
         };
         let (this, op) = (self.clone(), command.op);
         match op {
-            Op::Answer => self.handlers.answer(command.handler.unwrap_or_default(), Ok(command)),
+            Op::Answer => match command.ticket {
+                Some(ticket) => self.hosts.refuse(ticket, command.error.unwrap_or_default()),
+                None => self.handlers.answer(command.handler.unwrap_or_default(), Ok(command)),
+            },
             Op::Drop => command.target.and_then(|id| self.tasks.lock().remove(&id)).iter().for_each(AbortHandle::abort),
             Op::Stop => {
                 let grace = Duration::from_millis(command.grace_ms.unwrap_or_default() as u64);
@@ -160,6 +166,7 @@ impl Worker {
             Op::ListSessions => {
                 Ok(encode(&self.client.list_sessions_raw(parse(command.params.as_deref(), "params")?).await?))
             }
+            Op::Usage => Ok(encode(&self.client.usage(parse(command.params.as_deref(), "params")?).await?)),
             Op::LatestMessage => {
                 Ok(encode(&self.client.latest_message(&required(command.session_id, "sessionId")?).await?))
             }
@@ -190,6 +197,23 @@ impl Worker {
                 self.forward(id, self.client.observe(required(command.session_id, "sessionId")?, command.after)).await
             }
             Op::Watch => self.client.feed_page(command.cursor).await,
+            Op::Host => {
+                let limit = command.limit.map_or(Host::LIMIT, |limit| limit as usize);
+                let labels = parse(command.labels.as_deref(), "labels")?;
+                Ok(encode(&self.hosts.run(id, &self.client, limit, labels).await?))
+            }
+            Op::HostSend => {
+                let labels = command.labels.map(|labels| parse(Some(&labels), "labels")).transpose()?;
+                let host = self.hosts.get(required(command.target, "target")?)?;
+                let params = parse(command.params.as_deref(), "params")?;
+                Ok(encode(&host.send_params(params, labels.unwrap_or_default()).await?))
+            }
+            Op::StopHost => {
+                if let Ok(host) = self.hosts.get(required(command.target, "target")?) {
+                    host.stop(command.grace_ms.map_or(Host::GRACE, |ms| Duration::from_millis(ms as u64))).await;
+                }
+                Ok(encode(&()))
+            }
             Op::Lifecycle => {
                 let mut changes = pin!(self.client.lifecycle());
                 while let Some(change) = changes.next().await {
@@ -202,9 +226,16 @@ impl Worker {
     }
 
     async fn attach(self: &Arc<Self>, command: Command) -> Result<Box<RawValue>> {
-        let mut config = self.handlers.config(parse(command.options.as_deref(), "options")?);
-        config.keep_lost_calls = command.keep_lost_calls.unwrap_or(config.options.continue_pending_work == Some(true));
-        let (session, events) = self.client.attach(required(command.opening, "opening")?, config).await?;
+        let config = parse(command.options.as_deref(), "options").map(|options| {
+            let mut config = self.handlers.config(options);
+            config.keep_lost_calls =
+                command.keep_lost_calls.unwrap_or(config.options.continue_pending_work == Some(true));
+            config
+        });
+        let (session, events) = match command.ticket {
+            Some(ticket) => self.hosts.supply(ticket, config).await?,
+            None => self.client.attach(required(command.opening, "opening")?, config?).await?,
+        };
         self.outbox.caught_up().await;
         if let Some(id) = command.events {
             let this = self.clone();

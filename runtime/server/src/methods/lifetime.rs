@@ -35,6 +35,18 @@ pub async fn detach(caller: Caller, SessionRef { session_id }: SessionRef) -> Re
     caller.runtime().leave(&session_id, caller.id.clone()).await.map(|()| Success::YES)
 }
 
+pub async fn release(caller: Caller, ReleaseParams { session_id, seq }: ReleaseParams) -> Result<Success> {
+    let connection = caller.clone();
+    let released = caller.runtime().ask(&session_id, Needs::StoredAlone, move |live| {
+        let is_unchanged = live.engine.seq() == seq;
+        if is_unchanged {
+            live.detach(connection.runtime(), &connection.id);
+        }
+        Ok(Success { success: is_unchanged, error: None })
+    });
+    released.await
+}
+
 pub async fn delete(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<Success> {
     Ok(match caller.runtime().submit(&session_id, Command::Delete).await?.done()?.success {
         true => Success::YES,

@@ -312,9 +312,7 @@ impl<'a> Driver<'a> {
             }
             // A client that has gone stays gone, whether or not the commit succeeds.
             Job::Leave(client, reply) => {
-                live.audience.remove(&client);
-                live.offer_endpoint(self.runtime);
-                live.engine.leave(&client);
+                live.detach(self.runtime, &client);
                 batch.is_leaving = true;
                 let mut confirm = command(None, |_| Ok(()), reply, oneshot::channel().1);
                 confirm.run(live);

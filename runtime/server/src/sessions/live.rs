@@ -212,6 +212,12 @@ impl Live {
         self.audience.has(client)
     }
 
+    pub fn detach(&mut self, runtime: &Runtime, client: &ClientId) {
+        self.audience.remove(client);
+        self.offer_endpoint(runtime);
+        self.engine.leave(client);
+    }
+
     /// Attaches a client, by a create or a resume, and returns the `seq` after which it gets every event.
     pub fn attach(&mut self, connection: Arc<Connection>, access: Access, mut opening: Opening) -> u64 {
         let seq = self.engine.seq();
