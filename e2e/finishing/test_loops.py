@@ -86,6 +86,18 @@ def test_deaths_with_progress_between_them_end_nothing(client, model, view, rest
     assert session.reply_to(message) == "Done."
 
 
+def test_deaths_while_a_run_waits_for_a_clients_tool_end_nothing(client, model, restart):
+    tools = [tool("pay", idempotent=True)]
+    session = client.create(tools=tools)
+    model.script(calls("pay"), "Done.")
+    message = session.send("Pay.")
+    for _ in range(4):
+        session.next("external_tool.requested")
+        session = restart().resume(session, tools=tools, continuePendingWork=True)
+    session.give(session.next("external_tool.requested"), "Paid.")
+    assert session.reply_to(message) == "Done."
+
+
 def test_of_two_suspects_only_the_one_that_goes_on_crashing_fails(launch, model):
     def die_after(requests):
         eventually(lambda: len(model.requests) == requests)

@@ -16,6 +16,8 @@ pub struct Outlook {
     /// When the session has to be loaded, if it is not by then.
     pub deadline: Option<Timestamp>,
     pub goes_on: GoesOn,
+    /// The runtime has done its part, and waits for a host or for a time. If it dies now, this session is not why.
+    pub only_waits: bool,
     pub stall: Option<StallCause>,
     /// The stall that it would be in if its runtime and its clients were gone.
     pub stall_if_cut_off: Option<StallCause>,
@@ -34,6 +36,7 @@ impl Situation {
     /// `was_going_on` says that the work was cut off or left to wait, and that no stop has come since.
     pub fn outlook(&self, was_going_on: bool) -> Outlook {
         let mut outlook = Outlook { has_work: self.has_work(), deadline: self.next_deadline(), ..Outlook::default() };
+        outlook.only_waits = self.only_waits();
         if (self.volatile.awake || was_going_on) && self.could_go_on_alone() {
             outlook.goes_on = GoesOn::Now;
             if let Some(at) = self.next_try_at()
@@ -67,6 +70,15 @@ impl Situation {
         let will_move = self.is_at_work() || self.awaits_turn() || self.next_try_at().is_some();
         let has_tried = self.volatile.awake && self.env.access.works_unattended && !will_move;
         is_runnable && !has_tried && setup.settings.detached == Some(true)
+    }
+
+    fn only_waits(&self) -> bool {
+        if self.volatile.effects.iter().next().is_some() || self.volatile.awaits_resources {
+            return false;
+        }
+        self.volatile.lost_calls_end_at.is_some()
+            || self.next_try_at().is_some_and(|at| at > self.env.now)
+            || self.state.calls.iter().any(|call| self.host_of(call).is_some())
     }
 
     /// Such a run is in the inbox.

@@ -94,7 +94,7 @@ impl Tables<'_> {
             GoesOn::AtDeadline => 2,
         };
         let stall_if_cut_off = outlook.stall_if_cut_off.as_ref().map(json::encode);
-        let has_progressed = events.iter().any(|(event, _)| facts::is_progress(&event.payload));
+        let has_progressed = outlook.only_waits || events.iter().any(|(event, _)| facts::is_progress(&event.payload));
         let (me, modified) = (self.sql.me(), events.last().map(|(event, _)| event.timestamp));
         self.sql.execute_fence(
             session,

@@ -16,8 +16,14 @@ use tenuto_store::{
 use uuid::Uuid;
 
 const ALL: Page = Page { from: None, limit: 100 };
-const HAS_WORK: Outlook =
-    Outlook { has_work: true, deadline: None, goes_on: GoesOn::No, stall: None, stall_if_cut_off: None };
+const HAS_WORK: Outlook = Outlook {
+    has_work: true,
+    deadline: None,
+    goes_on: GoesOn::No,
+    only_waits: false,
+    stall: None,
+    stall_if_cut_off: None,
+};
 const AT_WORK: SessionStatus = SessionStatus { state: SessionState::Running, keeps_claim: true, outlook: HAS_WORK };
 const PARKED: SessionStatus = SessionStatus { state: SessionState::Parked, keeps_claim: false, outlook: HAS_WORK };
 
