@@ -173,3 +173,12 @@ test("methods give null and take no argument where the SDK's types say so", asyn
   assert.equal(agents[0].prompt, "Carp.");
   assert.ok(agents.some(({ name }) => name === "explore"));
 });
+
+test("a bearerTokenProvider gives the token for each request", async (t) => {
+  const { model, sidecar } = await setUp(t);
+  const bearerTokenProvider = async ({ providerName }) => `${providerName}-${model.requests.length}`;
+  const provider = { baseUrl: model.url, bearerTokenProvider };
+  const session = await (await sidecar()).createSession({ model: "mock", provider, onPermissionRequest: approveAll });
+  assert.deepEqual([await ask(session, "one"), await ask(session, "two")], ["echo: one", "echo: two"]);
+  assert.deepEqual(model.authorizations, ["Bearer default-0", "Bearer default-1"]);
+});

@@ -68,11 +68,12 @@ export function deferred() {
 
 /** Each reply in `script` is a function of the request's messages. After them, the model echoes the last message. */
 async function startModel() {
-  const model = { script: [], requests: [], invalidRequests: [] };
+  const model = { script: [], requests: [], authorizations: [], invalidRequests: [] };
   const echo = (messages) => ({ content: `echo: ${messages.at(-1).content}` });
   const server = createServer(async (request, response) => {
     const { messages } = await json(request);
     model.requests.push(messages);
+    model.authorizations.push(request.headers.authorization);
     const asked = messages.flatMap((message) => message.tool_calls ?? []).map(({ id }) => id);
     const answered = messages.flatMap((message) => message.tool_call_id ?? []);
     if (asked.join() !== answered.join()) {

@@ -48,6 +48,7 @@ def test_a_detached_run_waits_for_a_provider_once_the_client_that_gave_tokens_ha
     second = runtime.connect()
     second.view(session).wait_until_parked()
     assert (second.view(session).outcomes(), model.requests) == ({}, [])
+    assert [stall["needs"] for stall in second.call("tenuto.stalls.list")["stalls"]] == ["provider"]
     session = second.resume(session, provider=provider)
     give_token(second, "fresh")
     assert session.reply_to(message) == "echo: hi"

@@ -18,7 +18,7 @@ pub(crate) struct Failure {
     pub code: ErrorCode,
     pub status: Option<u16>,
     /// What the endpoint did: the rest of a sentence that starts with its name.
-    cause: String,
+    cause: Box<str>,
     /// Words that are not Tenuto's own, and so may hold a secret.
     quote: String,
     cure: Cow<'static, str>,
@@ -104,7 +104,7 @@ impl Failure {
         Self {
             code,
             status: None,
-            cause: cause.into(),
+            cause: cause.into().into_boxed_str(),
             quote: String::new(),
             cure: cure.into(),
             transient: false,

@@ -12,6 +12,7 @@ tests_over!([stdio] [
     a_question_gets_the_handlers_answer,
     a_form_is_filled_in_or_else_cancelled,
     a_transform_is_given_its_sections,
+    a_token_handler_that_fails_fails_the_run_before_any_request,
 ]);
 
 async fn a_hook_rewrites_the_arguments_of_a_call(world: World) {
@@ -60,4 +61,17 @@ async fn a_transform_is_given_its_sections(world: World) {
     let session = world.session(config).await;
     assert_eq!(session.run("go").await.unwrap().final_text, "Done.");
     assert_eq!(names.try_recv().unwrap(), json!(["tone"]));
+}
+
+async fn a_token_handler_that_fails_fails_the_run_before_any_request(world: World) {
+    let endpoint = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", endpoint.local_addr().unwrap());
+    let provider = from_value(json!({ "baseUrl": url, "modelId": "m", "hasBearerTokenProvider": true })).unwrap();
+    let config = scripted(json!([]))
+        .provider(provider)
+        .on_provider_token(async |asked, _| Err(format!("no token for {}", asked.provider_name).into()));
+    let ended = format!("{:?}", world.session(config).await.run("go").await);
+    assert!(ended.contains("ModelAuthentication") && ended.contains("no token for default"), "{ended}");
+    endpoint.set_nonblocking(true).unwrap();
+    assert!(endpoint.accept().is_err());
 }

@@ -249,7 +249,8 @@ fn a_bad_line_is_refused_with_its_number_and_a_cure_but_never_a_secret() {
         ("ca_file = 'absent.pem'", "`ca_file` names a file that cannot be read"),
         ("wire_api = 'SECRET'", "`wire_api` must be"),
         ("azure.api_version = '1'", "`azure` is for the type"),
-        ("compat.cache_markers = true", "`compat.cache_markers` does not apply"),
+        ("compat.thinking_budget = true", "`compat.thinking_budget` does not apply"),
+        ("api_key_command = ['SECRET']", "`api_key_command` must be text"),
         ("script = 'a.json'", "needs type = \"scripted\""),
         ("extra_body.stream = true", "cannot set `stream`"),
     ] {
