@@ -95,7 +95,7 @@ impl Situation {
             };
             let will_move = self.is_at_work()
                 || (self.awaits_turn() && self.has_clients())
-                || self.state.calls.iter().any(is_with_client);
+                || self.state.calls.iter().any(|call| !call.is_direct() && is_with_client(call));
             if will_move {
                 return None;
             }
