@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from support import Reply, Session, call, calls, eventually, refused, tool
+from support.clock import SteppingClock
 
 BUSY = Reply("Overloaded.", status=529)
 REFUSED = Reply("No.", status=403)
@@ -49,6 +50,43 @@ def test_fallbacks_are_tried_in_order_and_the_next_turn_starts_afresh(client, mo
     assert session.ask("Hello.") == "From the small one."
     session.ask("Again.")
     assert [name for name, _ in itertools.groupby(models_asked(model))] == ["big", "misspelt", "small"] * 2 + ["big"]
+
+
+def test_no_model_is_asked_before_its_time_and_the_first_ones_failure_is_the_cause(client, model):
+    session = client.create(model="big", fallbackModels=["small"], retryForMs=1200)
+    model.default = lambda request: Reply("Try again in 60s.", status=429) if request.body["model"] == "big" else BUSY
+    error = session.ended(session.send("Hello."))["error"]
+    assert (error["code"], models_asked(model).count("big")) == ("model_rate_limited", 1)
+    assert "The fallback `small` failed too" in error["message"]
+    assert session.stored("tenuto.retry_scheduled")[-1]["rounds"] >= 2
+
+
+def test_a_summary_that_a_turn_needs_falls_back_too(client, model):
+    session = client.create(provider=model.provider(modelId=None, maxRetries=0), model="big", fallbackModels=["small"])
+    session.ask("First.")
+
+    def answer(request):
+        if request.is_for_summary:
+            return Reply("Down.", status=500) if request.body["model"] == "big" else "A summary."
+        return "Done." if "A summary." in request.texts("user")[0] else Reply("prompt is too long", status=400)
+
+    model.default = answer
+    assert session.ask("Second.") == "Done."
+
+
+@pytest.mark.parametrize("ending", ["another model", "a clock that is set back"])
+def test_a_wait_does_not_outlast_its_reason(launch, model, tmp_path, ending):
+    clock = SteppingClock(tmp_path)
+    client = launch.tcp(**clock.env).connect()
+    session = client.create(model="big")
+    model.script(Reply(f"Try again in {100 if ending == 'another model' else 2}s.", status=429), "Done.")
+    message = session.send("Hello.")
+    session.next("tenuto.retry_scheduled")
+    if ending == "another model":
+        client.resume(session, model="small")
+    else:
+        clock.step(-7200)
+    assert session.reply_to(message) == "Done."
 
 
 def test_a_refusal_goes_to_no_fallback(client, model):

@@ -105,6 +105,7 @@ def test_usage_is_selected_and_grouped_on_every_front(launch):
     in_an_hour = datetime.datetime.now(datetime.timezone(datetime.timedelta(hours=-5))) + datetime.timedelta(hours=1)
     assert "costUsd" not in usage(client, since=in_an_hour.isoformat())
     assert usage(client, until=in_an_hour.isoformat()) == total
+    assert usage(client, until="9999-12-31") == total
     for params in [{"groupBy": "customer"}, {"since": "yesterday"}]:
         with refused("invalid_params"):
             usage(client, **params)
@@ -141,8 +142,35 @@ def test_a_budget_in_dollars_is_never_without_a_price(client, model):
     session = client.create(model="big", prices=PRICES, budget=budget, customAgents=[helper])
     with refused("invalid_params"):
         session.call("session.model.switchTo", modelId="small")
-    model.script(calls(call("task", agent_type="helper", prompt="Help.")), "Helped.")
-    assert "is not known" in session.ended(session.send("Delegate."))["error"]["message"]
+    model.script(calls(call("task", agent_type="helper", prompt="Help.")), "Alone.")
+    assert session.ask("Delegate.") == "Alone."
+    assert "`small` has no price" in model.requests[-1].texts("tool")[0]
+    client.resume(session, model="small")
+    assert "`small` has no price" in session.ended(session.send("Again."))["error"]["message"]
+    assert [request.body["model"] for request in model.requests] == ["big", "big"]
+
+
+def test_a_call_is_priced_by_the_model_that_it_asked_for(launch, model):
+    launch.configure(f"""
+        model = "work/mock"
+        providers.work.base_url = "{model.url}"
+        prices.mock = {{ input = 1, output = 1 }}
+        prices."work/mock" = {{ input = 10, output = 50 }}
+        tenants.acme = {{}}
+        tokens.acme = {{ tenant = "acme", scope = "owner", token = "acme-token-1234567890" }}
+    """)
+    runtime, reply = launch.tcp(), model.hold("Done.")
+    session = runtime.connect().create()
+    message = session.send("Work.")
+    reply.wait_until_asked()
+    session.call("session.model.switchTo", modelId="work/other")
+    reply.release()
+    session.ended(message)
+    assert session.call("tenuto.usage")["costUsd"] == COST
+
+    session = runtime.connect(token="acme-token-1234567890").create(prices={"mock": {"input": 0, "output": 0}})
+    session.ask("Work.")
+    assert session.call("tenuto.usage")["costUsd"] == COST
 
 
 def test_the_operators_budget_is_the_default_and_the_ceiling(launch, model):
@@ -188,6 +216,7 @@ def test_the_operators_budget_is_the_default_and_the_ceiling(launch, model):
         ('[budget]\nmax_cost_usd = "$5"', "without quotes or a currency"),
         ("[prices.big]\ninput = 1", "needs `input` and `output`"),
         ("[prices.big]\ninput = -1\noutput = 1", "a number from 0 up"),
+        ("[prices.big]\ncached_input = 1", "Did you mean `cache_read`?"),
         ("[prices.gpt-5.4]\ninput = 1\noutput = 1", "needs quotes"),
     ],
 )

@@ -98,6 +98,19 @@ def test_deaths_while_a_run_waits_for_a_clients_tool_end_nothing(client, model, 
     assert session.reply_to(message) == "Done."
 
 
+def test_deaths_while_a_run_rests_at_an_approval_end_nothing(launch, model):
+    options = {"tools": [tool("pay", asks=True)], "permissions": "inbox"}
+    session = launch.tcp("--session-idle-timeout", "1").connect().create(**options)
+    model.script(calls("pay"))
+    session.send("Pay.")
+    for _ in range(3):
+        eventually(lambda: launch.sql("SELECT state FROM sessions WHERE has_work = 1") == [("parked",)])
+        launch.runtimes[-1].kill()
+        client = launch.tcp("--session-idle-timeout", "1").connect()
+        session = client.resume(session, continuePendingWork=True, **options)
+    assert len(session.requests()) == 1
+
+
 def test_of_two_suspects_only_the_one_that_goes_on_crashing_fails(launch, model):
     def die_after(requests):
         eventually(lambda: len(model.requests) == requests)

@@ -87,6 +87,7 @@ def test_a_killed_runtimes_stalls_are_listed_and_fed(launch, client, model, rest
     client.create()
     assert eventually(lambda: needs(client)) == {session.id: name for name, session in sessions.items()}
     assert fed(client) == stalls(client)
+    eventually(lambda: "left 2 runs that lack a host or a provider" in launch.runtimes[-1].stderr())
 
 
 def test_one_of_two_hosts_gets_a_stall(runtime, client, other, model):
@@ -117,6 +118,25 @@ def test_a_lost_call_is_given_up_by_the_next_host_and_not_repeated(runtime, clie
     assert taken.reply_to(message) == "It may have been paid."
     assert taken.verdicts() == ["outcome_unknown"]
     assert len(taken.stored("external_tool.requested")) == 1
+
+
+def test_a_lost_call_is_a_stall_though_another_client_offers_its_tool(client, other, model):
+    session = client.create(tools=[tool("pay")])
+    model.script(calls("pay"))
+    session.send("Pay.")
+    session.next("external_tool.requested")
+    other.resume(session, tools=[tool("pay")])
+    assert stalls(other) == []
+    session.call("session.detach")
+    assert [stall["tools"] for stall in stalls(other)] == [["pay"]]
+
+
+def test_the_last_server_to_leave_feeds_the_threads_that_it_parks(launch, model):
+    server, reply = launch.serve(), model.hold()
+    thread = server.web.create(prompt="Think.")
+    reply.wait_until_asked()
+    server.terminate()
+    assert [stall["sessionId"] for stall in fed(launch.tcp().connect())] == [thread.id]
 
 
 def test_the_lost_host_may_still_bring_the_result(client, other, model):

@@ -32,7 +32,7 @@ pub use outline::{Outline, Refold};
 pub use prompt::is_transformed;
 pub use resources::{Builtins, McpOffer, Resources};
 pub use session::{Answer, AnswerCheck, Opening, Output, Session, merge};
-pub use situation::{Client, GoesOn, ModelAccess, Outlook, Serves, Situation, Terms};
+pub use situation::{Client, GoesOn, ModelAccess, Outlook, Serves, Situation};
 pub use state::{BegunCall, BegunRun, Finished, State, Trail};
 pub use transcript::TranscriptBuilder;
 pub use validation::{CheckOrder, SchemaCheck};

@@ -376,14 +376,16 @@ pub struct NextTry {
     pub at: Option<Timestamp>,
     /// Absent for the agent's own model.
     pub fallback_model: Option<String>,
-    /// How many fallbacks this round has come to.
+    /// The number of that fallback, from 1.
     pub fallbacks: usize,
     /// How many rounds have failed.
     pub rounds: u32,
     /// The sum of the waits between them.
     pub waited_ms: u64,
-    /// The shortest wait that a busy model has asked for in this round.
-    pub asked_ms: Option<u64>,
+    /// For the agent's own model and then each fallback: when it may be asked again, if it was last found busy.
+    pub busy_until: Vec<Option<Timestamp>>,
+    /// Why the agent's own model failed last.
+    pub cause: Option<Fault>,
     /// How many tries count against a provider's `maxRetries`. The first tries of a round's models count as one.
     #[serde(default)]
     pub tries: u32,
@@ -404,7 +406,7 @@ pub struct LoopNoticed {
     pub notice: String,
 }
 
-/// The wall clock has jumped, or the machine has slept, during a run that has a budget of time.
+/// The wall clock has jumped, or the machine has slept, during a run that has a budget of time or waits for its provider.
 #[apply(object)]
 pub struct ClockStepped {
     /// What the clock would show at this event if it had not.

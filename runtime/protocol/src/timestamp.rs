@@ -34,6 +34,10 @@ impl Timestamp {
         Self::from_millis(self.0.saturating_add(millis))
     }
 
+    pub fn minus(self, time: Duration) -> Self {
+        Self(self.0.saturating_sub(time.as_millis() as u64))
+    }
+
     /// Zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
@@ -49,6 +53,8 @@ impl FromStr for Timestamp {
         let whole = if is_day { format!("{text}T00:00:00Z") } else { text.into() };
         match whole.parse::<jiff::Timestamp>() {
             Ok(instant) => Ok(Self::from_millis(instant.as_millisecond().try_into().unwrap_or(0))),
+            // People write the last day of 9999 for "no end", and that is just past what the library reads.
+            Err(_) if text.starts_with("9999-12-3") => Ok(Self(Self::LAST)),
             Err(_) => Err("give a day such as 2026-01-31, or an instant with its offset such as 2026-01-31T09:00:00Z"),
         }
     }

@@ -16,9 +16,8 @@ mod workspaces;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tenuto_engine::Terms;
 use tenuto_model::Endpoint;
-use tenuto_protocol::{Error, Result};
+use tenuto_protocol::{Budget, Error, Prices, Result};
 
 use document::{Document, Shape};
 use endpoints::Endpoints;
@@ -49,7 +48,7 @@ pub struct Config {
     tokens: Result<Arc<[Token]>>,
     pub(crate) workspaces: Workspaces,
     pub(crate) policy: Policy,
-    pub(crate) terms: Terms,
+    pub(crate) prices: Arc<Prices>,
     pub read_only: bool,
     /// The names by which HTTP clients may reach this machine, besides its own address.
     pub hosts: Vec<String>,
@@ -118,7 +117,7 @@ impl Config {
         let tenants = tenants::read(&document)?;
         Ok(Self {
             tenant: tenants[0].clone(),
-            terms: Terms { budget: tenants[0].budget, prices: spending::read_prices(&document)? },
+            prices: spending::read_prices(&document)?,
             tenants: tenants.into(),
             store,
             file: path.map(|path| std::path::absolute(&path).unwrap_or(path)),
@@ -137,10 +136,14 @@ impl Config {
         self.tenants.iter().map(|tenant| Self {
             workspaces: self.workspaces.of(tenant),
             policy: self.policy.of(tenant),
-            terms: Terms { budget: tenant.budget, ..self.terms.clone() },
             tenant: tenant.clone(),
             ..self.clone()
         })
+    }
+
+    /// The default and the ceiling for each run of the tenant.
+    pub(crate) fn budget(&self) -> Option<Budget> {
+        self.tenant.budget
     }
 
     pub fn allow_all(&mut self) {

@@ -26,12 +26,13 @@ pub(crate) async fn keep(runtime: Arc<Runtime>) {
     }
 }
 
-/// Loads the sessions that an upgrade of the store has made due at once, which stores whether they have stalled.
+/// Returns when the sessions whose deadlines have passed have been loaded, which stores whether they have stalled.
 pub(crate) async fn catch_up(runtime: &Arc<Runtime>) -> Result<()> {
+    let now = Timestamp::now();
     while !runtime.is_read_only() {
         let deadlines = runtime.store.deadlines().await?;
-        let due = deadlines.iter().filter(|(_, deadline)| *deadline == Timestamp::default()).map(|(id, _)| id);
-        if !wake(runtime, due, |_| {}).await {
+        let due = deadlines.iter().filter(|(_, deadline)| *deadline < now).map(|(id, _)| id);
+        if !wake(runtime, due, Live::go_on).await {
             break;
         }
     }

@@ -30,7 +30,7 @@ pub(crate) trait Sql {
     /// Whether an `owner` that was read in this transaction still has its claims.
     fn has_claims(&self, owner: &str) -> bool;
     fn is_alive(&self, runtime: &str) -> Attempt<bool>;
-    fn mark_as_server(&self) -> Attempt<()>;
+    fn set_is_server(&self, is_server: bool) -> Attempt<()>;
     fn has_server(&self) -> Attempt<bool>;
 }
 

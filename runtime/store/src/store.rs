@@ -223,9 +223,10 @@ impl Store {
         self.write(Operation::Write, move |tables| tables.reply(relay, &verdict)).await
     }
 
-    /// Makes `has_server` true for every runtime on the store, for as long as this one lives.
-    pub async fn announce_server(&self) -> StoreResult<()> {
-        self.write(Operation::Write, |tables| tables.sql.mark_as_server()).await
+    /// Makes `has_server` true for every runtime on the store, for as long as this one lives or until it
+    /// takes that back.
+    pub async fn set_is_server(&self, is_server: bool) -> StoreResult<()> {
+        self.write(Operation::Write, move |tables| tables.sql.set_is_server(is_server)).await
     }
 
     /// Fails unless the store takes a write now.

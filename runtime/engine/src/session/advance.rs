@@ -120,7 +120,7 @@ impl Session {
                     self.call_model(AgentId::Own);
                 }
             }
-            Step::NoteCeiling => self.configure(Setup { ceiling: self.env.terms.budget, ..self.state.setup.clone() }),
+            Step::NoteCeiling => self.configure(Setup { ceiling: self.env.ceiling, ..self.state.setup.clone() }),
             Step::NoticeLoop(agent, turns) => self.notice_loop(&agent, turns),
             Step::CallModel(agent) => self.call_model(agent),
             Step::EndTurn(agent) => self.begin_next_turn(agent),

@@ -78,13 +78,15 @@ impl Session {
             Err(fault) => complete.error = Some(fault.message),
         }
         let succeeded = complete.success;
+        let cause = complete.error.clone().unwrap_or_default();
         self.record(Payload::CompactionComplete(complete));
         if succeeded {
             self.consider_handoff();
         } else if let Some((run, overflow)) = summary.overflow
             && self.is_pending(&run)
         {
-            self.fail_run(overflow, None);
+            let message = format!("{} No summary could be written to make room: {cause}", overflow.message);
+            self.fail_run(Fault { message, ..overflow }, None);
         }
     }
 

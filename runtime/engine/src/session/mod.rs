@@ -28,7 +28,9 @@ mod turns;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use tenuto_protocol::{CallId, ClientId, Event, EventId, EventRole, MessageId, Payload, Result, SessionId, ToolResult};
+use tenuto_protocol::{
+    Budget, CallId, ClientId, Event, EventId, EventRole, MessageId, Payload, Result, SessionId, ToolResult,
+};
 use uuid::Uuid;
 
 pub use self::answers::{Answer, AnswerCheck};
@@ -36,7 +38,7 @@ pub use self::clients::Opening;
 pub use self::settings::merge;
 use crate::effects::{Callback, EffectId, Work};
 use crate::situation::{Situation, Volatile};
-use crate::{ModelAccess, Resources, State, Terms};
+use crate::{ModelAccess, Resources, State};
 
 /// A loaded session. Its driver repeats four steps:
 ///
@@ -122,8 +124,8 @@ impl Session {
         self.situation.env.access = access;
     }
 
-    pub fn set_terms(&mut self, terms: Terms) {
-        self.situation.env.terms = terms;
+    pub fn set_ceiling(&mut self, ceiling: Option<Budget>) {
+        self.situation.env.ceiling = ceiling;
     }
 
     /// Says whether the session has one of its tenant's places for runs. Without one it starts no work.

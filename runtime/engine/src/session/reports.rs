@@ -8,7 +8,6 @@ use tenuto_protocol::{ErrorCode, Fault, Result, TransformParams, Transformed, js
 
 use super::Session;
 use crate::effects::{EffectId, OpenQuery, Query, Question, Report, Work};
-use crate::state::AgentId;
 use crate::{ModelEvent, tools};
 
 impl Session {
@@ -32,16 +31,14 @@ impl Session {
         match (work, report) {
             (Work::Turn(agent), Report::Model(event)) => self.take_model_event(id, agent, event),
             (Work::Recap(recap), Report::Model(ModelEvent::Finished(reply))) => {
-                self.bill(&AgentId::Own, *reply, |session, reply| session.finish_recap(recap, Ok(reply)));
+                self.bill(*reply, |session, reply| session.finish_recap(recap, Ok(reply)));
             }
             (Work::Recap(recap), Report::Model(ModelEvent::Failed(failure))) => {
                 if !self.schedule_next_recap(&recap, &failure) {
                     self.finish_recap(recap, Err(Fault { code: failure.code, message: failure.message }));
                 }
             }
-            (Work::Recap(_), Report::Model(ModelEvent::Discarded(reply))) => {
-                self.bill(&AgentId::Own, *reply, |_, _| {})
-            }
+            (Work::Recap(_), Report::Model(ModelEvent::Discarded(reply))) => self.bill(*reply, |_, _| {}),
             (Work::Recap(_), Report::Model(ModelEvent::ProviderLost)) => self.close_cut_off_compaction(),
             (Work::Query(open), report) => self.take_finding(open, report),
             (Work::Launch(launch), Report::Output(piece)) => self.pass_output_on(&launch.call, piece),

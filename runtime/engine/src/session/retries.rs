@@ -19,8 +19,8 @@ impl Session {
             let message_id = first.message_id.clone();
             return Ok(Sent { message_id, already_present: true, message_count_before: first.messages_before });
         }
-        if self.has_work() {
-            let cure = "The session has work under way, so there is nothing to retry. Wait for it, or abort it.";
+        if self.has_work() || !self.state.queue.is_empty() {
+            let cure = "The session has work, so there is nothing to retry. Let it finish, or abort it.";
             return Err(Error::new(ErrorCode::SessionBusy, cure));
         }
         let Some(failed) = &self.state.failed_run else {
@@ -46,11 +46,10 @@ impl Session {
         let Some(next) = self.next_try_after(agent, failure, chance) else { return false };
         if *agent == AgentId::Own {
             let plan = match (&next.fallback_model, next.at) {
-                (Some(model), _) => format!("The turn is tried with {model}."),
-                (None, at) => {
-                    let wait = at.unwrap_or_default().since(self.env.now);
-                    format!("The turn is tried again in {:.0} s.", wait.as_secs_f64().ceil())
+                (_, Some(at)) => {
+                    format!("The turn is tried again in {:.0} s.", at.since(self.env.now).as_secs_f64().ceil())
                 }
+                (model, None) => format!("The turn is tried with {}.", model.as_deref().unwrap_or_default()),
             };
             let reason = format!("{} {plan}", failure.message);
             self.announce(Payload::TurnRetry(TurnRetry { turn_id: self.turn_id(), reason }));
@@ -66,6 +65,8 @@ impl Session {
         let is_needed = recap.summary.as_ref().is_none_or(|summary| summary.holds_turn);
         let is_before_call = self.turn_of(&AgentId::Own).is_some_and(|turn| turn.phase != Phase::AwaitingCalls)
             && self.volatile.effects.turn_of(&AgentId::Own).is_none();
-        failure.is_busy && is_needed && is_before_call && self.schedule_next_try(&AgentId::Own, failure)
+        // A recap that is too long is asked for again with less, and not of another model.
+        let may_pass = failure.code != ErrorCode::ModelContextOverflow;
+        may_pass && is_needed && is_before_call && self.schedule_next_try(&AgentId::Own, failure)
     }
 }

@@ -13,8 +13,12 @@ impl Session {
     pub fn step_clock(&mut self, from: Timestamp, now: Timestamp) {
         self.situation.env.now = now;
         self.note_loading();
-        if self.state.run.is_some() && self.state.setup.budget().max_duration_ms.is_some() {
+        let is_timed = self.state.run.is_some() && self.state.setup.budget().max_duration_ms.is_some();
+        if is_timed || self.state.turns().any(|turn| turn.next_try.is_some()) {
             self.record(Payload::ClockStepped(ClockStepped { from }));
+        }
+        if let Some(at) = self.volatile.lost_calls_end_at {
+            self.volatile_mut().lost_calls_end_at = Some(at.minus(from.since(now)));
         }
     }
 

@@ -18,10 +18,10 @@ impl Session {
     pub(super) fn take_model_event(&mut self, id: EffectId, agent: AgentId, event: ModelEvent) {
         match event {
             ModelEvent::Finished(reply) => {
-                self.bill(&agent.clone(), *reply, |session, reply| session.take_reply(id, agent, reply));
+                self.bill(*reply, |session, reply| session.take_reply(id, agent, reply));
             }
             ModelEvent::Failed(failure) => self.take_failure(id, agent, failure),
-            ModelEvent::Discarded(reply) => self.bill(&agent, *reply, |_, _| {}),
+            ModelEvent::Discarded(reply) => self.bill(*reply, |_, _| {}),
             ModelEvent::ProviderLost => {
                 if agent == AgentId::Own {
                     self.announce_retraction();
@@ -151,6 +151,7 @@ impl Session {
             }
         }
         if !self.schedule_next_try(&agent, &failure) {
+            let fault = self.final_fault(&agent, fault);
             return self.fail(agent, fault, failure.status);
         }
         if agent == AgentId::Own {

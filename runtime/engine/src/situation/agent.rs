@@ -136,7 +136,7 @@ impl Situation {
         {
             return decision;
         }
-        if self.state.setup.ceiling != self.env.terms.budget {
+        if self.state.setup.ceiling != self.env.ceiling {
             return Step::NoteCeiling.into();
         }
         if let Some(fault) = self.spent_budget() {

@@ -1,17 +1,8 @@
 //! Whether a run has spent its budget. What it has spent is a fold of the log, and so survives a resume.
 
-use tenuto_protocol::{ErrorCode, Fault, Price, Settings, Timestamp, price_of, to_nanodollars};
+use tenuto_protocol::{ErrorCode, Fault, Timestamp, to_nanodollars};
 
-use super::{Situation, Terms};
-
-impl Terms {
-    /// A session's own price comes first, unless that would let it pass the operator's ceiling.
-    pub fn price(&self, settings: &Settings, model: &str) -> Option<Price> {
-        let is_capped = self.budget.is_some_and(|budget| budget.max_cost_usd.is_some());
-        let own = if is_capped { None } else { settings.prices.as_ref() };
-        own.and_then(|own| price_of(own, model)).or_else(|| price_of(&self.prices, model)).copied()
-    }
-}
+use super::Situation;
 
 impl Situation {
     /// This comes before each model call, so a run can pass its tokens and its cost by what the calls in flight take.

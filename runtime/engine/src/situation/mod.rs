@@ -19,7 +19,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tenuto_protocol::{
-    Budget, CallId, ClientId, Fault, Inspection, MessageId, Prices, Sections, SessionId, SessionStartSource, Timestamp,
+    Budget, CallId, ClientId, Fault, Inspection, MessageId, Sections, SessionId, SessionStartSource, Timestamp,
     ToolSpec,
 };
 
@@ -48,7 +48,8 @@ pub(crate) struct Environment {
     pub clients: Vec<Client>,
     pub resources: Resources,
     pub access: ModelAccess,
-    pub terms: Terms,
+    /// The operator's budget, which is both the default and the ceiling.
+    pub ceiling: Option<Budget>,
     /// The tenant's other sessions have all its places for runs.
     pub must_wait_its_turn: bool,
     /// The workers of the session's workspace, which a handoff's brief lists.
@@ -64,14 +65,6 @@ pub struct ModelAccess {
     pub has_provider: bool,
     /// The model may be called while no client is attached.
     pub works_unattended: bool,
-}
-
-/// What the operator has set for every session of a tenant.
-#[derive(Clone, Debug, Default)]
-pub struct Terms {
-    /// It is both the default and the ceiling.
-    pub budget: Option<Budget>,
-    pub prices: Arc<Prices>,
 }
 
 pub(crate) struct ArrivingReply {

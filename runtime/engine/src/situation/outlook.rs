@@ -16,7 +16,7 @@ pub struct Outlook {
     /// When the session has to be loaded, if it is not by then.
     pub deadline: Option<Timestamp>,
     pub goes_on: GoesOn,
-    /// The runtime has done its part, and waits for a host or for a time. If it dies now, this session is not why.
+    /// The runtime has done its part, and waits for a client, a person or a time. If it dies now, this session is not why.
     pub only_waits: bool,
     pub stall: Option<StallCause>,
     /// The stall that it would be in if its runtime and its clients were gone.
@@ -76,9 +76,7 @@ impl Situation {
         if self.volatile.effects.iter().next().is_some() || self.volatile.awaits_resources {
             return false;
         }
-        self.volatile.lost_calls_end_at.is_some()
-            || self.next_try_at().is_some_and(|at| at > self.env.now)
-            || self.state.calls.iter().any(|call| self.host_of(call).is_some())
+        (self.volatile.awake && self.has_clients()) || self.next_try_at().is_some() || self.needs_person()
     }
 
     /// Such a run is in the inbox.
@@ -87,20 +85,16 @@ impl Situation {
     }
 
     fn present_stall(&self) -> Option<StallCause> {
-        let is_offered = |call: &Call| self.last_client(|client| client.offers(&call.name)).is_some();
-        if self.has_work() {
-            // A call whose host was lost counts too: the client that offers its tool has it among its open requests.
-            let is_with_client = |call: &Call| {
-                matches!(call.stage, Stage::Dispatched(_)) && (self.host_of(call).is_some() || is_offered(call))
-            };
-            let will_move = self.is_at_work()
-                || (self.awaits_turn() && self.has_clients())
-                || self.state.calls.iter().any(|call| !call.is_direct() && is_with_client(call));
-            if will_move {
-                return None;
-            }
+        let is_hosted = |call: &Call| !call.is_direct() && self.host_of(call).is_some();
+        let will_move =
+            self.is_at_work() || (self.awaits_turn() && self.has_clients()) || self.state.calls.iter().any(is_hosted);
+        if self.has_work() && will_move {
+            return None;
         }
-        Some(self.stall_without(|call| !is_offered(call), self.lacks_provider()))
+        // A call whose host was lost goes to no other client, whatever that one offers, until a host takes the stall up.
+        let lacks_host =
+            |call: &Call| self.is_host_lost(call) || self.last_client(|client| client.offers(&call.name)).is_none();
+        Some(self.stall_without(lacks_host, self.lacks_provider()))
     }
 
     fn stall_without(&self, lacks_host: impl Fn(&Call) -> bool, lacks_provider: bool) -> StallCause {

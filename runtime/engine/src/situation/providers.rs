@@ -1,7 +1,7 @@
 //! What a turn does when its provider is busy or down: it tries the fallback models, waits, and tries again.
 
 use tenuto_protocol::events::NextTry;
-use tenuto_protocol::{CallId, ErrorCode, Timestamp, limits};
+use tenuto_protocol::{CallId, ErrorCode, Fault, Timestamp, limits};
 
 use super::Situation;
 use crate::ModelFailure;
@@ -13,41 +13,55 @@ const LONGEST_WAIT_MS: u64 = 30_000;
 impl Situation {
     /// Gives `None` if the failure stands. `chance` spreads out the sessions that one outage has hit together.
     pub(crate) fn next_try_after(&self, agent: &AgentId, failure: &ModelFailure, chance: u64) -> Option<NextTry> {
-        let last = self.turn_of(agent)?.next_try.clone().unwrap_or_default();
+        let mut next = self.turn_of(agent)?.next_try.clone().unwrap_or_default();
         // A fallback that is of no use, for whatever reason, must not end the wait for the others.
-        if !is_out_of_service(failure) && last.fallback_model.is_none() {
+        if !is_out_of_service(failure) && next.fallback_model.is_none() {
             return None;
         }
-        let asked_now = failure.retry_in.map(|wait| wait.as_millis() as u64);
-        let asked_ms = last.asked_ms.into_iter().chain(asked_now).min();
-        let tries = failure.tries.max(last.tries.saturating_add(1));
+        let now = self.env.now;
         let fallbacks = self.state.setup.settings.fallback_models.as_deref().unwrap_or_default();
-        if let Some(model) = fallbacks.get(last.fallbacks) {
-            let fallback_model = Some(model.clone());
-            return Some(NextTry {
-                at: None,
-                fallback_model,
-                fallbacks: last.fallbacks + 1,
-                asked_ms,
-                tries: tries - 1,
-                ..last
-            });
+        next.busy_until.resize(fallbacks.len().max(next.fallbacks) + 1, None);
+        next.busy_until[next.fallbacks] = failure.retry_in.map(|wait| now.plus_millis(wait.as_millis() as u64));
+        if next.fallback_model.is_none() {
+            next.cause = Some(Fault { code: failure.code, message: failure.message.clone() });
         }
+        let tries = failure.tries.max(next.tries.saturating_add(1));
+        let busy_until = next.busy_until.clone();
+        let first_free = |from: usize, at: Timestamp| {
+            (from..=fallbacks.len()).find(|number| busy_until[*number].is_none_or(|until| until <= at))
+        };
 
-        let asked_ms = asked_ms?;
-        let left_ms = self.retry_for_ms().saturating_sub(last.waited_ms);
-        if left_ms == 0 || asked_ms > left_ms {
-            return None;
+        if let Some(number) = first_free(next.fallbacks + 1, now) {
+            next.fallbacks = number;
+            next.at = None;
+            next.tries = tries - 1;
+        } else {
+            let asked_ms = busy_until.iter().flatten().min()?.since(now).as_millis() as u64;
+            let left_ms = self.retry_for_ms().saturating_sub(next.waited_ms);
+            if left_ms == 0 || asked_ms > left_ms {
+                return None;
+            }
+            let backoff_ms = (FIRST_WAIT_MS << next.rounds.min(16)).min(LONGEST_WAIT_MS);
+            let wait_ms = (backoff_ms - chance % (backoff_ms / 4)).clamp(asked_ms, left_ms);
+            next.fallbacks = first_free(0, now.plus_millis(wait_ms))?;
+            next.at = Some(now.plus_millis(wait_ms));
+            next.rounds += 1;
+            next.waited_ms += wait_ms;
+            next.tries = tries;
         }
-        let backoff_ms = (FIRST_WAIT_MS << last.rounds.min(16)).min(LONGEST_WAIT_MS);
-        let wait_ms = (backoff_ms - chance % (backoff_ms / 4)).clamp(asked_ms, left_ms);
-        Some(NextTry {
-            at: Some(self.env.now.plus_millis(wait_ms)),
-            rounds: last.rounds + 1,
-            waited_ms: last.waited_ms + wait_ms,
-            tries,
-            ..NextTry::default()
-        })
+        next.fallback_model = next.fallbacks.checked_sub(1).map(|index| fallbacks[index].clone());
+        Some(next)
+    }
+
+    /// What the agent fails with once no further try is left. A fallback's failure alone would hide the real cause.
+    pub(crate) fn final_fault(&self, agent: &AgentId, last: Fault) -> Fault {
+        match self.turn_of(agent).and_then(|turn| turn.next_try.as_ref()) {
+            Some(NextTry { fallback_model: Some(model), cause: Some(cause), .. }) => Fault {
+                code: cause.code,
+                message: format!("{} The fallback `{model:.200}` failed too: {}", cause.message, last.message),
+            },
+            _ => last,
+        }
     }
 
     /// How many tries the turn has had. `task` is the call whose sub-agent it belongs to.
@@ -67,12 +81,6 @@ impl Situation {
             AgentId::Own => self.state.run.as_ref().map(|run| &run.turn),
             AgentId::Task(task) => self.subagent(Some(task)).map(|subagent| &subagent.turn),
         }
-    }
-
-    /// The model that the agent is asked with now, unless its endpoint chooses.
-    pub(crate) fn model_of(&self, agent: &AgentId) -> Option<&str> {
-        let of_subagent = self.subagent(agent.task()).and_then(|subagent| subagent.role.model.as_deref());
-        self.fallback_of(agent).or(of_subagent).or(self.model_name())
     }
 
     /// The fallback that the agent's turn has come to.

@@ -1,7 +1,7 @@
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
     AgentMode, CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType,
-    ImagesDropped, MessageId, Payload, Refusal, RulingKind, Timestamp, ToolSpec,
+    ImagesDropped, MessageId, Payload, Refusal, RulingKind, Setup, Timestamp, ToolSpec,
 };
 
 use super::wording;
@@ -31,13 +31,12 @@ impl State {
         match &event.payload {
             Payload::SessionStart(start) => self.setup = start.setup.clone(),
             Payload::SessionResume(resume) => self.resumed(resume),
-            Payload::Configured(configured) => self.setup = configured.setup.clone(),
+            Payload::Configured(configured) => self.set_up(&configured.setup),
             Payload::ModelChange(change) => {
                 self.setup.settings.model = Some(change.new_model.clone());
                 self.setup.settings.reasoning_effort = change.reasoning_effort.clone();
                 self.setup.settings.model_capabilities = change.model_capabilities;
-                // The wait was for the other model.
-                self.run.iter_mut().for_each(|run| run.turn.next_try = None);
+                self.end_waits();
             }
 
             Payload::Seated(seated) => self.seat = Some(seated.clone()),
@@ -53,6 +52,7 @@ impl State {
             Payload::RunRetried(retried) => self.run_retried(retried, at),
             Payload::RetryScheduled(scheduled) => self.retry_scheduled(scheduled),
             Payload::ReplyDiscarded(discarded) => self.count_tokens(discarded.usage, 0),
+            Payload::ClockStepped(step) => self.shorten_waits(step.from.since(at)),
             Payload::LoopNoticed(noticed) => self.loop_noticed(noticed),
 
             Payload::ToolStart(start) => self.call_started(start),
@@ -143,15 +143,21 @@ impl State {
             | Payload::CleanupEnded(_)
             | Payload::Truncated(_)
             | Payload::Loaded(_)
-            | Payload::ClockStepped(_)
             | Payload::Parked(_)
             | Payload::Unknown { .. } => {}
         }
     }
 
+    fn set_up(&mut self, setup: &Setup) {
+        if setup.settings.model != self.setup.settings.model {
+            self.end_waits();
+        }
+        self.setup = setup.clone();
+    }
+
     fn resumed(&mut self, resume: &SessionResume) {
         if let Some(setup) = &resume.setup {
-            self.setup = setup.clone();
+            self.set_up(setup);
         }
         if resume.continue_pending_work || !resume.session_was_active {
             self.queue_held = !resume.continue_pending_work;

@@ -1,5 +1,7 @@
 //! The run under way, and what a retry needs of one that failed.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::events::{LoopNoticed, RetryScheduled, RunEnded, RunRetried};
 use tenuto_protocol::{CallId, ErrorCode, MessageId, Outcome, Refusal, ResponseFormat, Timestamp};
@@ -99,6 +101,24 @@ impl State {
         if let Some(turn) = turn {
             turn.next_try = Some(scheduled.next.clone());
         }
+    }
+
+    /// The session has another model, so what its turns know of busy ones no longer holds.
+    pub(super) fn end_waits(&mut self) {
+        self.turns_mut().for_each(|turn| turn.next_try = None);
+    }
+
+    /// The clock has been set back by so much, which must not make a wait longer.
+    pub(super) fn shorten_waits(&mut self, step: Duration) {
+        for next in self.turns_mut().filter_map(|turn| turn.next_try.as_mut()) {
+            for at in next.busy_until.iter_mut().chain([&mut next.at]).flatten() {
+                *at = at.minus(step);
+            }
+        }
+    }
+
+    fn turns_mut(&mut self) -> impl Iterator<Item = &mut Turn> {
+        self.run.iter_mut().map(|run| &mut run.turn).chain(self.subagents.iter_mut().map(|agent| &mut agent.turn))
     }
 
     pub(super) fn loop_noticed(&mut self, noticed: &LoopNoticed) {

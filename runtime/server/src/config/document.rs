@@ -187,7 +187,9 @@ fn unknown_key(name: &str, known: &[(&str, Shape)]) -> String {
         };
     }
     let names = known.iter().map(|(known, _)| *known);
-    let likeness = |known: &&str| strsim::jaro_winkler(&name.to_lowercase(), known);
+    // OpenAI's word for it is closer to `cache_write`.
+    let meant = name.to_lowercase().replace("cached_input", "cache_read");
+    let likeness = |known: &&str| strsim::jaro_winkler(&meant, known);
     // A key that is like none of them is not quoted: it may be a token on a line of its own, which ends in `=`.
     match names.clone().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|best| likeness(best) > 0.8) {
         Some(best) => format!("`{name}` is not a known key. Did you mean `{best}`?"),

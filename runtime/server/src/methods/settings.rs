@@ -171,6 +171,7 @@ pub(super) fn check_options(caller: &Caller, options: &SessionOptions) -> Result
         ("skillDirectories", settings.skill_directories.is_some()),
         ("instructionDirectories", settings.instruction_directories.is_some()),
         ("requireWorkspaceTrust", settings.require_workspace_trust == Some(false)),
+        ("prices", settings.prices.is_some() && !caller.runtime().options.config.prices.is_empty()),
         ("enableConfigDiscovery", settings.enable_config_discovery == Some(true)),
     ]);
     if let Some(name) = unstored(options).or(reaching) {

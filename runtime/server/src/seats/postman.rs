@@ -24,7 +24,7 @@ type Overdue = HashMap<Address, (MessageId, Instant)>;
 
 pub async fn keep(runtime: Arc<Runtime>) {
     while runtime.options.carries_work_on()
-        && let Err(error) = runtime.store.announce_server().await
+        && let Err(error) = runtime.store.set_is_server(true).await
     {
         tracing::debug!("cannot tell other runtimes to leave mail to this one: {error}");
         tokio::time::sleep(LOOK_AGAIN).await;

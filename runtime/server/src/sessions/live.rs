@@ -59,7 +59,7 @@ impl Live {
         let (committed, toolbox) = (engine.seq(), Toolbox::new(runtime));
         engine.set_model_access(ModelAccess { has_provider: audience.access.has_provider(), works_unattended: false });
         engine.set_has_turn(runtime.quotas.runs.has(&audience.session));
-        engine.set_terms(runtime.options.config.terms.clone());
+        engine.set_ceiling(runtime.options.config.budget());
         let clock = Clock::start();
         engine.recover(clock.now());
         if let Some(crashes) = claim.as_ref().and_then(|claim| claim.crash_loop) {

@@ -17,6 +17,8 @@ use super::task::Task;
 use crate::Runtime;
 
 const RETRY_RELEASE: Duration = Duration::from_millis(500);
+/// A store that is away must not hold a shutdown up.
+const WITHDRAWING: Duration = Duration::from_millis(500);
 
 /// Finds a session's task, and starts one where there is none.
 #[derive(Default)]
@@ -101,6 +103,10 @@ impl Runtime {
     /// Refuses further commands, and returns when those before it are done and every session is parked.
     pub(crate) async fn park_all(self: &Arc<Self>) {
         self.sessions.closed.store(true, Ordering::Relaxed);
+        // What it parks from here on has stalled, unless another server is left.
+        if self.options.carries_work_on() && !self.is_read_only() {
+            let _ = tokio::time::timeout(WITHDRAWING, self.store.set_is_server(false)).await;
+        }
         let ids: Vec<SessionId> = self.sessions.sessions.lock().keys().cloned().collect();
         let mailboxes: Vec<Sender<Job>> = ids.iter().map(|id| self.mailbox_of(id)).collect();
         for mailbox in &mailboxes {

@@ -16,7 +16,7 @@ use tenuto_protocol::{Error, ErrorCode, Inspection, Result, Verdict, json};
 use tokio_stream::StreamMap;
 use tokio_util::sync::CancellationToken;
 
-use super::{Live, bug, launches};
+use super::{Live, Pricing, bug, launches};
 use crate::telemetry::ModelCallMeter;
 use crate::{Config, Runtime, seats};
 
@@ -105,6 +105,10 @@ fn call_model(
         Ok(route) => route,
         Err(error) => return stream::iter([Report::Model(failure(error))]).boxed(),
     };
+    let pricing = Pricing::of(request.model, Some(&route), &live.engine.setup().settings, config);
+    if let Some(objection) = pricing.objection() {
+        return stream::iter([Report::Model(failure(Error::new(ErrorCode::BudgetExhausted, objection)))]).boxed();
+    }
     let (task, earlier_tries) = match used {
         ModelUse::Turn => (None, Some(live.engine.tries_of_turn(None))),
         ModelUse::Subagent(task) => (Some(task), Some(live.engine.tries_of_turn(Some(task)))),
@@ -124,8 +128,12 @@ fn call_model(
         Err(error) => stream::iter([failure(error)]).boxed(),
     });
     let events = AssertUnwindSafe(events.flatten_stream()).catch_unwind();
-    let events =
-        events.map(|event| event.unwrap_or_else(|_| failure(bug()))).inspect(move |event| meter.observe(event));
+    let events = events.map(move |event| {
+        let mut event = event.unwrap_or_else(|_| failure(bug()));
+        pricing.add_cost(&mut event);
+        meter.observe(&event);
+        event
+    });
     // The engine ignores this, unless the stream ends without saying how.
     events.chain(stream::once(async { failure(bug()) })).map(Report::Model).boxed()
 }

@@ -60,8 +60,8 @@ impl Lease {
         *self.term.lock() = Term::default();
     }
 
-    pub(super) fn mark_as_server(&self) {
-        self.is_server.store(true, Ordering::Relaxed);
+    pub(super) fn set_is_server(&self, is_server: bool) {
+        self.is_server.store(is_server, Ordering::Relaxed);
     }
 
     /// Opens every write. The row's lock keeps the lease from being ended before the transaction has.

@@ -153,8 +153,8 @@ impl Sql for Transaction<'_> {
         Ok(!self.query("SELECT epoch FROM nodes WHERE epoch = ?1 AND is_live", &[&runtime])?.is_empty())
     }
 
-    fn mark_as_server(&self) -> Attempt<()> {
-        self.lease.mark_as_server();
+    fn set_is_server(&self, is_server: bool) -> Attempt<()> {
+        self.lease.set_is_server(is_server);
         Ok(())
     }
 

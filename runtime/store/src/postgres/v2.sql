@@ -39,4 +39,5 @@ CREATE TABLE unbilled (
 CREATE INDEX unbilled_by_tenant ON unbilled (tenant, session);
 INSERT INTO unbilled SELECT key, last_seq + 1, tenant FROM sessions;
 
-UPDATE sessions SET deadline = 0 WHERE has_work = 1;
+UPDATE sessions SET deadline = 0 WHERE has_work = 1
+    OR key IN (SELECT session FROM events WHERE message IS NOT NULL GROUP BY session, message HAVING count(*) = 1);

@@ -42,8 +42,8 @@ impl Presence {
         }
     }
 
-    pub fn mark_as_server(&self) -> io::Result<()> {
-        self.lock.set_len(1)
+    pub fn set_is_server(&self, is_server: bool) -> io::Result<()> {
+        self.lock.set_len(is_server.into())
     }
 
     pub fn has_server(&self) -> io::Result<bool> {

@@ -75,8 +75,8 @@ impl Sql for Database {
         Ok(self.has_claims(runtime))
     }
 
-    fn mark_as_server(&self) -> Attempt<()> {
-        Ok(self.opened.presence.mark_as_server()?)
+    fn set_is_server(&self, is_server: bool) -> Attempt<()> {
+        Ok(self.opened.presence.set_is_server(is_server)?)
     }
 
     fn has_server(&self) -> Attempt<bool> {

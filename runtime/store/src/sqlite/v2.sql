@@ -47,5 +47,7 @@ CREATE TABLE unbilled (
 CREATE INDEX unbilled_by_tenant ON unbilled (tenant);
 INSERT INTO unbilled SELECT key, last_seq + 1, tenant FROM sessions;
 
--- Only its log can say whether a session of format 1 has stalled, so each that has work is due to be loaded once.
-UPDATE sessions SET deadline = 0 WHERE has_work = 1;
+-- Only its log can say whether a session of format 1 has stalled, so each that has work, or a message that was
+-- queued and nothing more, is due to be loaded once.
+UPDATE sessions SET deadline = 0 WHERE has_work = 1
+    OR key IN (SELECT session FROM events WHERE message IS NOT NULL GROUP BY session, message HAVING count(*) = 1);

@@ -46,7 +46,10 @@ impl Tables<'_> {
     pub fn park_sessions_of(&self, dead_owner: &str) -> Attempt<()> {
         self.sql.execute("UPDATE relays SET command = '' WHERE recipient = ?1", &[&dead_owner])?;
         self.count_crash(dead_owner)?;
-        self.stall_where("s.owner = ?1", &[&dead_owner])?;
+        let stalled = self.stall_where("s.owner = ?1", &[&dead_owner])?;
+        if stalled > 0 {
+            tracing::warn!("a runtime has died, and left {stalled} runs that lack a host or a provider");
+        }
         self.sql.execute("UPDATE sessions SET owner = NULL, state = 'parked' WHERE owner = ?1", &[&dead_owner])
     }
 
@@ -56,6 +59,14 @@ impl Tables<'_> {
         let worst: Vec<u64> = self.values(
             &format!("SELECT crashes FROM sessions WHERE {suspects} ORDER BY crashes DESC LIMIT 2"),
             &[&dead_owner],
+        )?;
+        // A session that should have been failed as it was loaded takes runtimes down by being loaded.
+        self.sql.execute(
+            &format!(
+                "UPDATE sessions SET goes_on = 0, deadline = NULL
+                 WHERE {suspects} AND (crashes >= ?2 OR (crashed_alone = 1 AND crashes >= ?3))"
+            ),
+            &[&dead_owner, &limits::CRASHES_IN_COMPANY, &limits::CRASHES],
         )?;
         let alone_with = if worst.first() > worst.get(1) { worst.first().copied() } else { None };
         self.sql.execute(

@@ -1,6 +1,6 @@
 //! The runs that need no person and cannot go on.
 
-use tenuto_protocol::{Labels, SessionId, Stall, Timestamp};
+use tenuto_protocol::{Labels, SessionId, Stall, StallCause, StallNeed, Timestamp};
 
 use super::{Tables, are_too_many, having_labels};
 use crate::failure::Attempt;
@@ -59,16 +59,19 @@ impl Tables<'_> {
     }
 
     /// Comes before the sessions `s` that meet the condition lose their owner without a commit. They may be of any tenant.
-    pub fn stall_where(&self, condition: &str, params: Params) -> Attempt<()> {
+    /// Returns how many of them need more than a resume.
+    pub fn stall_where(&self, condition: &str, params: Params) -> Attempt<usize> {
         let find = format!(
             "SELECT tenant, key, last_seq, goes_on, stall_if_cut_off FROM sessions s
              WHERE {condition} AND stall_if_cut_off IS NOT NULL ORDER BY tenant, key + 0"
         );
+        let mut needy = 0;
         for row in self.sql.query(&find, params)? {
             let tables = Tables { sql: self.sql, tenant: row.text(0)? };
             tables.set_stall(row.get(1)?, row.get(2)?, row.text(4)?, row.get(3)?)?;
+            needy += usize::from(row.json::<StallCause>(4)?.needs != StallNeed::Resume);
         }
-        Ok(())
+        Ok(needy)
     }
 }
 

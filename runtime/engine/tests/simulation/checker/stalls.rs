@@ -30,7 +30,8 @@ pub fn check(ledger: &Ledger, stored: &Outlook, is_loaded: bool) -> Verdict {
             "{stall:?} is listed for a run that is at work"
         );
         let is_lacking = |tool: &String| {
-            ledger.open_calls().any(|call| call.tool == *tool) && ledger.offering(tool).next().is_none()
+            let mut calls = ledger.open_calls().filter(|call| call.tool == *tool);
+            calls.any(|call| ledger.has_lost_its_host(&call.id) || ledger.offering(tool).next().is_none())
         };
         let names_its_tools = (stall.needs == StallNeed::Host) != stall.tools.is_empty();
         ensure!(
@@ -49,14 +50,10 @@ pub fn check(ledger: &Ledger, stored: &Outlook, is_loaded: bool) -> Verdict {
         || ledger.is_query_due
         || ledger.are_resources_due
         || ledger.open_calls().any(|call| is_in_runtime(&call.tool));
-    // Such a request is in the inbox, and a client that knows the tool is attached.
-    let is_with_client = ledger
-        .open_calls()
-        .any(|call| ledger.open_request_of(&call.id).is_some() && ledger.offering(&call.tool).next().is_some());
     let will_be_woken = is_loaded || stored.goes_on == GoesOn::AtDeadline;
     let has_time = ledger.waits_for_time() && stored.deadline.is_some() && will_be_woken;
     ensure!(
-        needs_person || is_hosted || is_with_client || has_time || (is_loaded && is_at_work),
+        needs_person || is_hosted || has_time || (is_loaded && is_at_work),
         NoSilentStall,
         "{waiting:?} waits in silence, and the store has {stored:?}"
     );

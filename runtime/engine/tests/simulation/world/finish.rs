@@ -55,13 +55,8 @@ impl World<'_> {
     }
 
     fn next_by_the_lists(&self) -> Option<Step> {
-        // The host of a call that was lost does not come back. Only a client that has its tool answers in its place.
-        let ledger = self.ledger();
-        let can_answer = |id: &CallId| {
-            let has_tool = ledger.call(id).is_some_and(|call| ledger.offering(&call.tool).next().is_some());
-            !ledger.has_lost_its_host(id) || (has_tool && ledger.lost_calls_end_at.is_none())
-        };
-        if let Some(step) = self.work_on(can_answer) {
+        // The host of a call that was lost does not come back.
+        if let Some(step) = self.work_on(|call| !self.ledger().has_lost_its_host(call)) {
             return Some(step);
         }
         if self.outlook.stall.is_some() {

@@ -92,7 +92,9 @@ impl Ledger {
                 self.spent.final_text = reply.tool_requests.is_empty().then(|| reply.content.clone());
                 self.spend(reply.usage);
             }
-            Payload::CompactionComplete(_) | Payload::Handoff(_) | Payload::ReplyDiscarded(_) => self.spent.has_other_tokens = true,
+            Payload::CompactionComplete(_) | Payload::Handoff(_) | Payload::ReplyDiscarded(_) => {
+                self.spent.has_other_tokens = true
+            }
             Payload::OutputRefused(refused) if !refused.is_empty => self.spent.outputs_refused += 1,
             _ => {}
         }
