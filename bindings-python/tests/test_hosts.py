@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from parts import ROOT, Probe, eventually, next_of, refused
 
-from tenuto import PermissionDecisionApproveOnce, SessionError, TenutoClient
+from tenuto import PermissionDecisionApproveOnce, RuntimeConnection, SessionError, TenutoClient
 from tenuto.testing import BlockingHarness, Harness, ScriptedModel, call, reply
 
 OURS = {"app": "shop"}
@@ -135,6 +135,30 @@ async def test_faulty_options_are_logged_and_tried_again(client, warnings, fault
     assert cause in await warnings.next_with("The session s is stalled, and is tried again")
     assert await final_text(client, message) == "Refunded."
     assert len(probe.calls) == 1
+
+
+async def test_a_host_that_never_brings_the_provider_opens_the_session_once_for_each_pause(client, warnings):
+    probe = Probe("refund")
+    await stall(client, options_with(probe))
+    host = await client.host(OURS, lambda *_: {"tools": [probe.tool]})
+    for _ in range(3):
+        await warnings.next_with("waits for its provider")
+    await host.stop()
+    resumes = [event for event in await client.session("s").get_events() if event.type == "session.resume"]
+    assert len(resumes) == 3 + warnings.messages.qsize()
+
+
+async def test_a_host_goes_on_after_its_runtime_is_shut_down_and_replaced(client, other):
+    probe = Probe("refund", blocks=True, idempotent=True, skip_permission=True)
+    host = await other.host(OURS, lambda *_: options_with(probe))
+    message = await host.send("s", "Go.")
+    first = await probe.started.get()
+    same_place = RuntimeConnection.for_tcp(port=client.runtime_port, connection_token=client.token)
+    await client.stop()
+    async with TenutoClient(connection=same_place):
+        assert (await probe.started.get()).call_id == first.call_id
+        probe.released.set()
+        assert await final_text(other, message) == "Refunded."
 
 
 async def test_a_host_goes_on_when_its_client_is_started_again():
