@@ -172,7 +172,7 @@ export class TenutoClient implements AsyncDisposable {
     return (await this.rpc.tenuto.cancel({ toolCallId: callId })).cancelled;
   }
 
-  /** The feed of requests opened and settled and runs stalled and ended. It outlasts outages, until the client stops. */
+  /** The feed of requests opened and settled and runs stalled and ended. It goes on until the client stops. */
   watch({ cursor, signal }: WatchOptions = {}): AsyncGenerator<wire.WatchEntry, void> {
     const channel = this.#current();
     const pageAfter = (cursor?: string) => channel.request<wire.WatchPage>({ op: "watch", cursor }, { signal });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 
 import * as tenuto from "tenuto";
-import { Harness, ScriptedModel } from "tenuto/testing";
+import { Harness } from "tenuto/testing";
 
 import { ALWAYS, clientFor, collect, failure, folderFor, isAlive, mailbox, nextWarning } from "./support.mjs";
 import { serve, start, TRANSPORTS } from "./support.mjs";

@@ -6,7 +6,8 @@ import { call } from "tenuto/testing";
 
 import { ALWAYS, nextWarning, serve, start } from "./support.mjs";
 
-const LIMITED = { error: { status: 429, message: "Slow down." } };
+/** The provider asks for a longer wait than any run gives it. */
+const LIMITED = { error: { status: 429, message: "Slow down.", retryAfterMs: 86_400_000 } };
 
 test("a wait says timeout, aborted or failed, also on a later connection (scenario 50)", async (t) => {
   const { connect } = await serve(t, [{ when: "slow", hang: true }, { when: "break", ...LIMITED }]);

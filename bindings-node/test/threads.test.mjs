@@ -174,7 +174,8 @@ describe("a thread's stream", () => {
   });
 
   test("throws if its run fails, its message is refused or its thread is deleted", async (t) => {
-    const { client } = await start(t, [HANG, { when: "", error: { status: 429, message: "Slow down." } }]);
+    const error = { status: 429, message: "Come back tomorrow.", retryAfterMs: 86_400_000 };
+    const { client } = await start(t, [HANG, { when: "", error }]);
     const thread = await client.threads.create({ title: "A" });
     await assert.rejects(collect(thread.stream("Go.")), { code: "model_rate_limited" });
     await assert.rejects(collect(thread.stream({ prompt: "Go.", idempotencyKey: "" })), InvalidRequestError);

@@ -13,7 +13,8 @@ from tenuto import IdempotencyConflictError, ModelError, SessionEventType, ToolI
 from tenuto.session_events import AssistantMessageData, AssistantMessageDeltaData, MessageRetractedData, UnknownData
 from tenuto.testing import ScriptedModel, call
 
-BREAKS = {"when": "break", "error": {"status": 429, "message": "Slow down."}}
+# The provider asks for a longer wait than any run gives it.
+BREAKS = {"when": "break", "error": {"status": 429, "message": "Slow down.", "retry_after_ms": 86_400_000}}
 HANGS = {"when": "think", "text": "Let me see", "hang": True}
 
 
