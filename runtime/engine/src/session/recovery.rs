@@ -132,8 +132,8 @@ impl Session {
 
     /// Ends the work of each call that the lost step stopped. Returns whether the run must not go on without it.
     fn halt_stopped_calls(&mut self, unstored: &Unstored) -> bool {
-        // A session that stays asleep gives its tools the park's grace instead.
-        let was_parked = unstored.volatile.parks > self.volatile.parks && self.volatile.awake;
+        // A session with no client either gives its tools the park's grace, or was woken again in the same step.
+        let was_parked = unstored.volatile.parks > self.volatile.parks && self.has_clients();
         let is_halted = |call: &&Call| match call.request() {
             Some(request) => {
                 let settlement = unstored.state.settled.get(request);

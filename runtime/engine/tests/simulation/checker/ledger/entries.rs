@@ -175,6 +175,8 @@ impl Ledger {
                 self.retry(retried);
             }
             Payload::RetryScheduled(scheduled) => {
+                // A busy provider may have kept the summary from being written, so the turn overflows once more.
+                self.refusals = 0;
                 self.next_tries.retain(|(task, _)| *task != scheduled.call_id);
                 self.next_tries.extend(scheduled.next.at.map(|at| (scheduled.call_id.clone(), at)));
             }

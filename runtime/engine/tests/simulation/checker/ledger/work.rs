@@ -40,7 +40,7 @@ impl Ledger {
 
     /// A stop ends the work that it covers, even if its commit fails.
     pub fn note_unstored_stops(&mut self, lost: &[Exchange]) {
-        let is_parked = !self.is_dormant && lost.iter().any(|exchange| matches!(exchange.act, Act::Park));
+        let is_parked = !self.clients.is_empty() && lost.iter().any(|exchange| matches!(exchange.act, Act::Park));
         let mut halted = if is_parked { self.launches.clone() } else { Vec::new() };
         for event in lost.iter().flat_map(Exchange::stored) {
             match &event.payload {
