@@ -192,14 +192,29 @@ pub(crate) fn clip(text: &str, chars: usize) -> String {
     }
 }
 
+/// A message may be megabytes long, so this and the next each pass over it once.
 fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    let parts = text.lines().flat_map(|line| line.split_inclusive(". ")).flat_map(|part| part.split_inclusive("! "));
-    parts.flat_map(|part| part.split_inclusive("? ")).map(str::trim)
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
+        let is_end = |pair: &[u8]| matches!(pair, [b'\n', _] | [b'.' | b'!' | b'?', b' ']);
+        let length = rest.as_bytes().windows(2).position(is_end).map_or(rest.len(), |at| at + 1);
+        let (sentence, after) = rest.split_at(length);
+        rest = after;
+        Some(sentence.trim())
+    })
 }
 
 fn is_binding(sentence: &str) -> bool {
-    let words = || sentence.split_whitespace().map(|word| word.trim_matches(|it: char| !it.is_alphanumeric()));
-    let is = |word: &str, known: &str| word.eq_ignore_ascii_case(known);
-    words().any(|word| BINDING_WORDS.iter().any(|known| is(word, known)))
-        || words().zip(words().skip(1)).any(|(first, second)| is(first, "do") && is(second, "not"))
+    let mut previous = "";
+    for word in sentence.split_whitespace().map(|word| word.trim_matches(|it: char| !it.is_alphanumeric())) {
+        let is_do_not = previous.eq_ignore_ascii_case("do") && word.eq_ignore_ascii_case("not");
+        if is_do_not || BINDING_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)) {
+            return true;
+        }
+        previous = word;
+    }
+    false
 }

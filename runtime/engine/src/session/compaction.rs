@@ -53,8 +53,10 @@ impl Session {
     pub(super) fn finish_compaction(&mut self, summary: Summary, covered: usize, reply: Result<ModelReply, Fault>) {
         let context = &self.state.context;
         let mut complete = CompactionComplete::default();
-        complete.model = reply.as_ref().ok().map(|reply| reply.model.clone());
-        complete.compaction_tokens_used = reply.as_ref().ok().and_then(|reply| reply.usage);
+        if let Ok(reply) = &reply {
+            complete.model = Some(reply.model.clone());
+            complete.compaction_tokens_used = reply.usage;
+        }
         match reply {
             Ok(reply) if reply.is_cut_off => {
                 let cause = "The summary was cut off at the model's output limit, so the context is as it was.";

@@ -30,7 +30,8 @@ pub(super) struct Driver<'a> {
     pub jobs: &'a Receiver<Job>,
     /// Jobs that were taken from the mailbox but belong to a later batch.
     pub held: VecDeque<Job>,
-    pub live: Live,
+    /// It is boxed because a future keeps a copy of each large value that is passed through it.
+    pub live: Box<Live>,
     pub work: Work,
     pace: Pace,
     /// The context that the stored checkpoint is of.
@@ -76,7 +77,7 @@ pub(super) enum Step {
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(runtime: &'a Arc<Runtime>, live: Live, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
+    pub fn new(runtime: &'a Arc<Runtime>, live: Box<Live>, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
         let (work, checkpointed, rest_due) = (Work::default(), live.engine.context_number(), rest_due(runtime));
         Self {
             runtime,
@@ -139,7 +140,7 @@ impl<'a> Driver<'a> {
 
     /// When the session will have been idle for long enough to unload it.
     fn rests_at(&mut self) -> Option<Instant> {
-        let Live { engine, waiters, request_headers, .. } = &mut self.live;
+        let Live { engine, waiters, request_headers, .. } = &mut *self.live;
         let is_needed = engine.session_state() == SessionState::Running
             || engine.next_deadline().is_some()
             || engine.effects().next().is_some();

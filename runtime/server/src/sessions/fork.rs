@@ -59,20 +59,20 @@ pub async fn store(
     Ok(())
 }
 
-/// A piece ends only where a run has ended and the settings are the final ones. So whatever a crash leaves is a sound
-/// fork of an earlier point.
+/// A piece ends only where a turn or a run has ended and the settings are the final ones. So whatever a crash leaves is a
+/// sound fork of an earlier point, with no call open.
 fn pieces_of(fork: &mut Session) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut piece = Piece::new();
     let mut has_final_setup = true;
-    let mut follows_a_run = false;
+    let mut follows_an_end = false;
     for output in fork.take_outputs() {
         let Output::Event { event: event @ Event { seq: Some(_), .. }, .. } = output else { continue };
         let ends_run = matches!(event.payload, Payload::RunEnded(_));
-        if follows_a_run && !ends_run && has_final_setup && piece.len() >= EVENTS_IN_A_PIECE {
+        if follows_an_end && !ends_run && has_final_setup && piece.len() >= EVENTS_IN_A_PIECE {
             pieces.push(std::mem::take(&mut piece));
         }
-        follows_a_run = ends_run;
+        follows_an_end = ends_run || matches!(event.payload, Payload::TurnEnd(_));
         if let Some(setup) = event.payload.setup() {
             has_final_setup = setup == fork.setup();
         }

@@ -77,7 +77,7 @@ impl Task {
         left_over
     }
 
-    async fn drive(&mut self, live: Live, first: Job, held: VecDeque<Job>) -> VecDeque<Job> {
+    async fn drive(&mut self, live: Box<Live>, first: Job, held: VecDeque<Job>) -> VecDeque<Job> {
         tracing::debug!(seq = live.committed, "loaded");
         let (audience, left_over) = Driver::new(&self.runtime, live, &self.jobs, held).run(first).await;
         tracing::debug!(clients = audience.guests.len(), "unloaded");
@@ -85,7 +85,7 @@ impl Task {
         left_over
     }
 
-    async fn load(&mut self, needs: Needs) -> Result<Live> {
+    async fn load(&mut self, needs: Needs) -> Result<Box<Live>> {
         let runtime = &self.runtime;
         let id = &self.audience.session.clone();
         let has_clients = self.has_clients();
@@ -94,7 +94,7 @@ impl Task {
                 return Err(Error::session_exists(id));
             }
             let nothing = Folded { state: State::default(), events_read: 0 };
-            return Ok(Live::new(runtime, nothing, Audience::new(id), None));
+            return Ok(Box::new(Live::new(runtime, nothing, Audience::new(id), None)));
         }
         if !has_clients && !needs.is_met_unattended(false) {
             let record = if needs == Needs::Recipient { runtime.store.session(id).await? } else { None };
@@ -107,7 +107,7 @@ impl Task {
         let Claim::Granted(granted) = claim.map_err(StoreError::without_doubt)? else {
             return Err(Error::session_in_use(id));
         };
-        let folded = match fold_counting(&runtime.store, id).await {
+        let folded = match Box::pin(fold_counting(&runtime.store, id)).await {
             Ok(folded) => folded,
             Err(unreadable) => {
                 if !has_clients || !unreadable.is_temporary() {
@@ -117,7 +117,7 @@ impl Task {
             }
         };
         let audience = std::mem::replace(&mut self.audience, Audience::new(id));
-        Ok(Live::new(runtime, folded, audience, Some(granted)))
+        Ok(Box::new(Live::new(runtime, folded, audience, Some(granted))))
     }
 
     async fn delete(&mut self) -> Result<bool> {

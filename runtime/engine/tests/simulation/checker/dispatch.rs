@@ -124,7 +124,7 @@ fn check_ending(ledger: &Ledger, act: &Act, complete: &ToolComplete) -> Verdict 
         }
         Failure | UnknownTarget => has_started,
         HookFailed => is_task || !has_started,
-        StoreFull | ModelUnavailable | ModelContextOverflow => is_task && has_started,
+        StoreFull | ModelUnavailable | ModelRateLimited | ModelContextOverflow => is_task && has_started,
         _ => !has_started,
     };
     ensure!(is_truthful, NothingTwice, "a call (started: {has_started}) ends as {} with: {told}", error.code);

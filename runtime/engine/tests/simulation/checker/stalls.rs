@@ -50,8 +50,8 @@ pub fn check(ledger: &Ledger, stored: &Outlook, is_loaded: bool) -> Verdict {
         || ledger.is_query_due
         || ledger.are_resources_due
         || ledger.open_calls().any(|call| is_in_runtime(&call.tool));
-    let will_be_woken = is_loaded || stored.goes_on == GoesOn::AtDeadline;
-    let has_time = ledger.waits_for_time() && stored.deadline.is_some() && will_be_woken;
+    let will_be_woken = stored.goes_on == GoesOn::AtDeadline && !ledger.next_tries.is_empty();
+    let has_time = stored.deadline.is_some() && (will_be_woken || (is_loaded && ledger.waits_for_time()));
     ensure!(
         needs_person || is_hosted || has_time || (is_loaded && is_at_work),
         NoSilentStall,

@@ -6,7 +6,7 @@ use tenuto_protocol::{
     Actor, CallId, ErrorCode, MessageId, Outcome, Payload, RequestId, RulingKind, SendMode, Setup, Timestamp,
 };
 
-use super::{Accepted, Call, Ending, Kind, Ledger, Request, Said, Settled, Spent, Window};
+use super::{Accepted, Call, Ending, Kind, LastRun, Ledger, Request, Said, Settled, Spent, Window};
 use crate::checker::Act;
 
 const CLEANUP_MILLIS: u64 = 2_000;
@@ -176,7 +176,9 @@ impl Ledger {
             }
             Payload::RetryScheduled(scheduled) => {
                 // A busy provider may have kept the summary from being written, so the turn overflows once more.
-                self.refusals = 0;
+                if scheduled.call_id.is_none() {
+                    (self.refusals, self.model_call) = (0, self.model_call.map(|_| None));
+                }
                 self.next_tries.retain(|(task, _)| *task != scheduled.call_id);
                 self.next_tries.extend(scheduled.next.at.map(|at| (scheduled.call_id.clone(), at)));
             }
@@ -201,6 +203,12 @@ impl Ledger {
                 self.answered = self.conversation.len() - usize::from(has_calls);
             }
             Payload::RunEnded(ended) => {
+                if self.running().any(|it| it.id == ended.message_id) && self.last_run.began_at != self.run_began_at {
+                    let has_person = self.running().any(|message| message.is_a_persons);
+                    let hops = self.running().find_map(|message| message.hops).filter(|_| !has_person);
+                    let wants_format = self.running().any(|message| message.wants_format);
+                    self.last_run = LastRun { began_at: self.run_began_at, hops, wants_format };
+                }
                 let message = self.messages.iter_mut().rfind(|message| message.id == ended.message_id).unwrap();
                 (message.outcome, message.error) = (Some(ended.outcome), ended.error.as_ref().map(|it| it.code));
                 let is_quiet = self.cold_resume_in == self.exchange || self.was_idle_sent_early;
@@ -307,7 +315,7 @@ impl Ledger {
         }
         if self.running().next().is_none() {
             (self.run_at_failure, self.was_idle_sent_early, self.has_run_overflowed) = (None, false, false);
-            self.spent = Spent::default();
+            (self.spent, self.run_began_at) = (Spent::default(), self.event_ids.len());
         }
         let message = self.messages.iter_mut().rfind(|message| message.id == delivered.message_id).unwrap();
         message.is_delivered = true;
@@ -320,10 +328,6 @@ impl Ledger {
 
     fn retry(&mut self, retried: &RunRetried) {
         let failed = self.message(&retried.failed_message_id).unwrap();
-        // The messages that steered the failed run ended with it, and are the ones after it that were delivered.
-        let mut of_run = self.messages.iter().skip_while(|it| it.id != failed.id).filter(|it| it.is_delivered);
-        let is_steered_by_person = of_run.clone().any(|message| message.is_a_persons);
-        let wants_format = of_run.any(|message| message.wants_format);
         self.messages.push(Accepted {
             id: retried.message_id.clone(),
             prompt: failed.prompt.clone(),
@@ -331,15 +335,15 @@ impl Ledger {
             is_steering: false,
             is_a_persons: failed.is_a_persons,
             is_command: false,
-            hops: if is_steered_by_person { None } else { failed.hops },
+            hops: self.last_run.hops,
             accepted_in: self.exchange,
             is_delivered: true,
             outcome: None,
             error: None,
-            wants_format,
+            wants_format: self.last_run.wants_format,
         });
         (self.run_at_failure, self.was_idle_sent_early, self.has_run_overflowed) = (None, false, false);
-        self.spent = Spent::default();
+        (self.spent, self.run_began_at) = (Spent::default(), self.event_ids.len());
     }
 
     fn dispatch(&mut self, sent: &ExternalToolRequested) {

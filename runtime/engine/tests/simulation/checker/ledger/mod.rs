@@ -94,6 +94,10 @@ pub struct Ledger {
     /// A host has taken the session up, and at this time gives up the calls that are still lost.
     pub lost_calls_end_at: Option<Timestamp>,
 
+    /// The `seq` at which the latest run began.
+    run_began_at: usize,
+    last_run: LastRun,
+
     pub marker_set_in: Option<u64>,
     pub marker_consumed_in: u64,
     pub cold_resume_in: u64,
@@ -110,6 +114,14 @@ pub struct Ledger {
     pub was_idle_sent_early: bool,
     /// Whether the latest resume had to be warm or cold. With no client and work under way, it may be either.
     pub must_resume_warm: Option<bool>,
+}
+
+/// What a retry would be held to, by all the messages of the run that ended last.
+#[derive(Default)]
+struct LastRun {
+    began_at: usize,
+    hops: Option<u32>,
+    wants_format: bool,
 }
 
 #[derive(Debug)]
