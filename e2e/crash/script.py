@@ -32,7 +32,8 @@ def improvise(dice, request):
     time.sleep(dice.uniform(0, 0.02))
     roll = dice.random()
     if roll < 0.04:
-        return Reply("The model refuses.", status=400)
+        # A refusal that named no cause would be tested, and might by chance be taken for one of length.
+        return Reply("That is against the policy.", status=400)
     if roll < (0.8 if request.messages[-1]["role"] == "user" else 0.3):
         return calls(*(call(dice.choice(NAMES), n=next(serials)) for _ in range(dice.randint(1, 3))))
     return Reply(["It ", "is ", "done."])

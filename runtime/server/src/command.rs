@@ -213,6 +213,10 @@ async fn relay_until_done(runtime: &Arc<Runtime>, id: &SessionId, mut command: C
         }
         match command.clone().run_here(runtime, id).await {
             Err(refusal) if refusal.code == ErrorCode::SessionInUse && Instant::now() < deadline => {}
+            Err(refusal) if refusal.code == ErrorCode::SessionInUse => {
+                let message = format!("The session {id} kept changing hands between runtimes. Try again in a moment.");
+                return Err(Error::new(ErrorCode::SessionInUse, message).with("retryable", true));
+            }
             reply => break reply?,
         }
     };
