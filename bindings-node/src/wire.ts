@@ -1597,14 +1597,16 @@ export interface RetryScheduled {
   at?: string;
   /** Absent for the agent's own model. */
   fallbackModel?: string;
-  /** How many fallbacks this round has come to. */
+  /** The number of that fallback, from 1. */
   fallbacks: number;
   /** How many rounds have failed. */
   rounds: number;
   /** The sum of the waits between them. */
   waitedMs: number;
-  /** The shortest wait that a busy model has asked for in this round. */
-  askedMs?: number;
+  /** For the agent's own model and then each fallback: when it may be asked again, if it was last found busy. */
+  busyUntil: (string | null)[];
+  /** Why the agent's own model failed last. */
+  cause?: Fault;
   /** How many tries count against a provider's `maxRetries`. The first tries of a round's models count as one. */
   tries?: number;
 }
@@ -1622,7 +1624,10 @@ export interface LoopNoticed {
   notice: string;
 }
 
-/** The wall clock has jumped, or the machine has slept, during a run that has a budget of time. */
+/**
+ * The wall clock has jumped, or the machine has slept, during a run that has a budget of time or waits for its
+ * provider.
+ */
 export interface ClockStepped {
   /** What the clock would show at this event if it had not. */
   from: string;

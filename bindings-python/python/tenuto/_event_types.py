@@ -774,13 +774,15 @@ class RetryScheduledData(Record):
     fallback_model: str | None = None
     """Absent for the agent's own model."""
     fallbacks: int
-    """How many fallbacks this round has come to."""
+    """The number of that fallback, from 1."""
     rounds: int
     """How many rounds have failed."""
     waited_ms: int
     """The sum of the waits between them."""
-    asked_ms: int | None = None
-    """The shortest wait that a busy model has asked for in this round."""
+    busy_until: list[datetime | None]
+    """For the agent's own model and then each fallback: when it may be asked again, if it was last found busy."""
+    cause: protocol.Fault | None = None
+    """Why the agent's own model failed last."""
     tries: int | None = None
     """How many tries count against a provider's `maxRetries`. The first tries of a round's models count as one."""
 
@@ -802,7 +804,7 @@ class LoopNoticedData(Record):
 
 class ClockSteppedData(Record):
     """`tenuto.clock_stepped`. The wall clock has jumped, or the machine has slept, during a run that has a budget of
-    time."""
+    time or waits for its provider."""
 
     from_: datetime
     """What the clock would show at this event if it had not."""
