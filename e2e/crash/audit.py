@@ -3,19 +3,19 @@
 import collections
 import itertools
 
-from .journal import stored_events, verdict
+from .journal import stored_events, time_of, verdict
 from .script import NEED_APPROVAL, RECITE, SAFE_TO_REPEAT
 
 SETTLEMENTS = ("permission.completed", "external_tool.completed")
 
 
-def audit(journal, log):
+def audit(journal, log, kills):
     # Each check relies on those before it, so that the first failure names the cause.
     there_is_one_writer(journal, log)
     acknowledged_means_stored(journal, log)
     nothing_runs_twice(journal, log)
     nothing_fails_open(journal, log)
-    every_run_ends_once(log)
+    every_run_ends_once(log, kills)
     the_session_resumes(journal, log)
     stop_means_stop(journal, log)
 
@@ -128,7 +128,7 @@ def nothing_fails_open(journal, log):
             assert (answer.result["reason"], answer.result.get("decidedBy")) == due, "a late answer was misinformed"
 
 
-def every_run_ends_once(log):
+def every_run_ends_once(log, kills):
     ends = log.by("messageId", "tenuto.run_ended")
     counts = {message: len(events) for message, events in ends.items()}
     assert counts == dict.fromkeys(log.prompts(), 1), "a run ended twice, or never"
@@ -136,7 +136,12 @@ def every_run_ends_once(log):
     for message, (end,) in ends.items():
         outcome, error = end["data"]["outcome"], end["data"].get("error", {}).get("code")
         assert len(delivered[message]) == (outcome != "discarded"), f"a message's delivery belies {end}"
-        assert error == ("model_rejected" if outcome == "failed" else None), f"only the model fails runs here: {end}"
+        if error == "crash_loop":
+            steps = log.of("assistant.message", "tool.execution_complete", "tenuto.run_ended", "session.start")
+            began = max(time_of(step) for step in steps if time_of(step) < time_of(end))
+            assert sum(began <= kill <= time_of(end) for kill in kills) >= 3, f"too few kills explain {end}"
+        else:
+            assert error == ("model_rejected" if outcome == "failed" else None), f"neither model nor kill caused {end}"
         if outcome == "completed":
             last = [said for said in talk if said["seq"] < end["seq"]][-1]
             is_final = last["type"] == "assistant.message" and "toolRequests" not in last["data"]

@@ -78,13 +78,16 @@ class Log:
         return groups
 
     def until(self, instant):
-        moment = datetime.datetime.fromtimestamp(instant, datetime.UTC)
-        return Log([event for event in self.events if datetime.datetime.fromisoformat(event["timestamp"]) <= moment])
+        return Log([event for event in self.events if time_of(event) <= instant])
 
     def prompts(self):
         """The text of each accepted message, by its id."""
         queued = {it["data"]["messageId"]: it["data"]["message"]["prompt"] for it in self.of("tenuto.message_queued")}
         return queued | {it["data"]["messageId"]: it["data"]["content"] for it in self.of("user.message")}
+
+
+def time_of(event):
+    return datetime.datetime.fromisoformat(event["timestamp"]).timestamp()
 
 
 def stored_events(messages):

@@ -45,7 +45,7 @@ def test_no_kill_loses_or_repeats_anything(tmp_path, model, capsys):
             assert not model.invalid_requests, "the model was sent a tool call without exactly one result"
             for user in users:
                 log = Log(user.finish().log())
-                audit(user.journal, log)
+                audit(user.journal, log, fleet.killed_at.values())
                 tally.add(user.journal, log, last_kill=max(fleet.killed_at.values()))
                 lengths[user.journal.session_id] = len(log.events)
         assert "panicked" not in "".join(runtime.stderr() for runtime in launcher.runtimes)

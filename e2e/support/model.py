@@ -1,6 +1,7 @@
 """A Chat Completions server that follows a script, and is as strict about tool results as real ones are."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
 import json
@@ -138,7 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self._send_json(200, {"data": [{"id": "mock", "name": "Mock"}]})
+        with contextlib.suppress(OSError):
+            self._send_json(200, {"data": [{"id": "mock", "name": "Mock"}]})
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])
