@@ -1,6 +1,7 @@
 """The built-in tools as a session drives them: approvals, rules, output and the marker."""
 
 import contextlib
+import os
 
 import pytest
 
@@ -140,6 +141,20 @@ def test_bad_bytes_and_a_cut_through_an_emoji_leave_a_valid_history(create, mode
     command = rf"printf '\xff\xed\xa0\x80%{padding}s'; yes 😀😀😀😀😀😀😀😀 | head -n 4000 | tr -d '\n'"
     (told,) = results(create(permissionRules=ALLOW_ALL), model, bash(command))
     assert ("\ufffd" in told[:100], "\ufffd" in told[100:], len(told.encode()) < 40_000) == (True, False, True)
+
+
+def test_the_model_reads_what_a_terminal_would_show(create, model):
+    bar = r"for i in $(seq 5000); do printf '\033[2K\rfetching %d' $i; done; echo"
+    command = bash(rf"{bar}; printf '\033[31mmismatch\033[0m\n'; {bar}")
+    [told] = results(create(permissionRules=ALLOW_ALL), model, command)
+    assert told == "fetching 5000\nmismatch\nfetching 5000\n[exit code 0]"
+
+
+def test_no_command_waits_for_an_editor(launch, model, work):
+    client = launch.tcp(PATH=os.environ["PATH"], EDITOR="sleep 600;:", GIT_EDITOR="sleep 600;:").connect()
+    session = client.create(workingDirectory=str(work), permissionRules=ALLOW_ALL)
+    commit = "git init -q && git -c user.name=Test -c user.email=test@example.com commit --allow-empty"
+    assert "empty commit message" in results(session, model, bash(commit))[0]
 
 
 def test_the_marker_lets_reads_pass_and_refuses_the_next_command(create, model, work):

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::Bash;
 use super::capture::Capture;
+use super::screen::Screen;
 use super::shown::Shown;
 use super::{Result, STOPPED, blocking};
 use crate::process::{self, Launch};
@@ -21,6 +22,20 @@ use crate::{Outcome, ToolContext, paths};
 const MAX_INLINE_BYTES: usize = 16 << 10;
 /// How long a pipe may stay open after the last process. Only one that was handed to a stranger does.
 const DRAIN: Duration = Duration::from_secs(2);
+
+/// Nobody could close an editor, page on or type a password. Git's editor succeeds, so that it takes the message which it
+/// has proposed. Any other fails, so that its caller does not report an edit that never was.
+const WITHOUT_A_PERSON: [(&str, &str); 9] = [
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+];
 
 /// The kernel's own words do not say why, and Git goes on after some such failures as if it had stored its settings.
 const PROTECTED: &str = "\n[The sandbox keeps Git's configuration and hooks, and other files that programs outside it \
@@ -96,6 +111,7 @@ fn prepare(context: &ToolContext, call: &Bash, shown: &Shown) -> Result<(Launch,
     let no_scratch = |cause| format!("Cannot write to the session's scratch folder: {cause}. Check the free space.");
     let confinement = context.confinement().map_err(|cause| cause.to_string())?;
     let mut variables = vec![("PWD".into(), directory.display().to_string())];
+    variables.extend(WITHOUT_A_PERSON.map(|(name, value)| (name.into(), value.into())));
     if confinement.is_some() {
         variables.push(("TMPDIR".into(), context.make_scratch().map_err(no_scratch)?.display().to_string()));
     }
@@ -127,21 +143,26 @@ async fn collect(
     gone: &CancellationToken,
 ) -> Result<Capture> {
     let mut pipe = Pipe::new(stdout, gone);
+    let mut screen = Screen::default();
     while let Some(text) = pipe.next().await {
         if !text.is_empty() && !capture.is_full() {
             let _ = output.try_send(text.clone());
         }
-        if capture.would_block(&text) {
-            let write = move || {
-                capture.push(&text);
-                capture
-            };
-            capture = blocking(write).await?;
-        } else {
-            capture.push(&text);
-        }
+        capture = keep(capture, screen.push(&text)).await?;
     }
-    Ok(capture)
+    keep(capture, screen.finish()).await
+}
+
+async fn keep(mut capture: Capture, text: String) -> Result<Capture> {
+    if !capture.would_block(&text) {
+        capture.push(&text);
+        return Ok(capture);
+    }
+    blocking(move || {
+        capture.push(&text);
+        capture
+    })
+    .await
 }
 
 /// What comes before the shell has joined its streams: a syntax error, or the supervisor's complaint.

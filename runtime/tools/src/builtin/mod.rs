@@ -9,6 +9,7 @@ mod image;
 mod inspect;
 mod parameters;
 mod save;
+mod screen;
 mod search;
 mod shown;
 mod specs;
