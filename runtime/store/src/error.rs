@@ -53,6 +53,11 @@ impl StoreError {
         matches!(self, Self::Fenced(_) | Self::InUse(_) | Self::NotFound(_) | Self::Deleted(_))
     }
 
+    /// Returns whether it refuses one operation, and says nothing of the store as a whole.
+    pub(crate) fn is_about_a_session(&self) -> bool {
+        self.is_claim_lost() || matches!(self, Self::Exists(_) | Self::Refused(_))
+    }
+
     /// Returns the error for a later caller, whose own command was not tried and so is not in doubt.
     pub fn without_doubt(self) -> Self {
         match self {

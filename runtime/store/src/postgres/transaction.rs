@@ -34,6 +34,8 @@ pub(crate) struct Transaction<'a> {
     last: RefCell<Vec<Pending>>,
     /// How many statements may have changed a row.
     pub(super) writes: Cell<usize>,
+    /// A statement has failed, or a fence has not held, so nothing of it may be committed.
+    pub(super) has_failed: Cell<bool>,
     pub(super) hints: RefCell<Vec<Hint>>,
 }
 
@@ -50,15 +52,15 @@ impl<'a> Transaction<'a> {
         let epoch = lease.epoch();
         let settings = Pending::new(SETTINGS, &[&most_idle.as_millis().to_string(), &format!("tenuto {epoch}")]);
         let check = connection.check_of_mark();
-        let (is_checked, (last, writes, hints)) = (check.is_some(), Default::default());
+        let (is_checked, (last, writes, has_failed, hints)) = (check.is_some(), Default::default());
         let opening = [Some(Pending::new(begin, &[])), check, Some(settings.checked(is_checked))];
         let pending = RefCell::new(opening.into_iter().flatten().collect());
-        Self { connection: connection.into(), lease, epoch, is_checked, pending, last, writes, hints }
+        Self { connection: connection.into(), lease, epoch, is_checked, pending, last, writes, has_failed, hints }
     }
 
     /// Sends what waits.
     pub fn flush(&self) -> Attempt<Vec<Row>> {
-        self.connection.borrow_mut().send(&self.pending.take())
+        self.connection.borrow_mut().send(&self.pending.take()).inspect_err(|_| self.has_failed.set(true))
     }
 
     /// Call `flush` first if a fence waits, since the database does not know that one has failed.

@@ -101,7 +101,8 @@ impl Writer {
             .transact(patience, |sql| group.iter_mut().map(|job| run(&mut **job, sql)).collect::<Attempt<Vec<_>>>())
         {
             Ok(results) => group.into_iter().zip(results).for_each(|(job, result)| job.finish(result)),
-            Err(error) if self.is_away || group.len() == 1 => {
+            // A connection can break just after one job was refused, and that refusal is no answer to the others.
+            Err(error) if (self.is_away && !error.is_about_a_session()) || group.len() == 1 => {
                 group.into_iter().for_each(|job| job.finish(Err(error.clone())));
                 return self.is_away.then(|| self.shared.address.explain(Failure::Away("contact was lost".into())));
             }
@@ -221,7 +222,8 @@ impl Contact {
 fn run(job: &mut dyn Job, sql: &Transaction) -> Attempt<StoreResult<()>> {
     let writes = sql.writes.get();
     match job.run(sql) {
-        Err(Failure::Refused(refusal)) if sql.writes.get() == writes => Ok(Err(refusal)),
+        // Its query also sends what the jobs before it have left waiting, so a fence that fails there is not its own.
+        Err(Failure::Refused(refusal)) if sql.writes.get() == writes && !sql.has_failed.get() => Ok(Err(refusal)),
         ran => ran.map(Ok),
     }
 }

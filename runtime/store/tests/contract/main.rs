@@ -46,6 +46,7 @@ async fn keeps_the_contract(location: Location) {
     let other_runtime = theirs.of_tenant("ash");
     a_commit_is_stored_once_and_only_at_the_end_of_the_log(&store).await;
     only_the_owner_writes(&store, &other_runtime).await;
+    a_commit_that_is_fenced_out_fails_alone_in_its_group(&store).await;
     the_indexes_follow_the_log(&store).await;
     an_unloaded_session_is_found_by_what_should_wake_it(&store).await;
     a_relay_is_taken_once_and_withdrawn_when_dropped(&store, &other_runtime).await;
@@ -77,6 +78,21 @@ async fn only_the_owner_writes(store: &Store, other_runtime: &Store) {
     assert!(matches!(other_runtime.claim(&id).await, Ok(Claim::Granted { .. })));
     let late = store.commit(&commit("owned", Some(key), 1, &[note()], AT_WORK)).await;
     assert_eq!(late.err(), Some(StoreError::Fenced(id)));
+}
+
+async fn a_commit_that_is_fenced_out_fails_alone_in_its_group(store: &Store) {
+    let (lost, kept) = (SessionId::from("lost"), SessionId::from("kept"));
+    let key = create(store, "lost").await;
+    create(store, "kept").await;
+    store.release(&lost).await.unwrap();
+    // The first write keeps the writer busy, so that the other two mostly share a transaction.
+    for _ in 0..20 {
+        let late = commit("lost", Some(key), 1, &[note()], AT_WORK);
+        let (_, late, claim) = tokio::join!(biased; store.try_writing(), store.commit(&late), store.claim(&kept));
+        assert_eq!(late.err(), Some(StoreError::Fenced(lost.clone())));
+        assert!(matches!(claim, Ok(Claim::Granted(_))));
+    }
+    assert_eq!(store.events_after(&lost, 1).await.unwrap().items, []);
 }
 
 async fn the_indexes_follow_the_log(store: &Store) {
