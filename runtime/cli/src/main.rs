@@ -20,7 +20,9 @@ mod store;
 mod terminal;
 mod usage;
 
+use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 use tenuto_protocol::{Error, ErrorCode, Result};
@@ -29,11 +31,34 @@ use tenuto_server::Sources;
 use crate::agent::Exit;
 use crate::flags::{Command, Flags};
 
+const FIRST_REQUEST: Duration = Duration::from_secs(1);
+
 fn main() -> ExitCode {
     tenuto_tools::process::supervise_if_asked();
     tenuto_server::check_schema_if_asked();
-    let exit = run(Flags::parse()).inspect_err(logging::report_failure).unwrap_or(Exit::Failure);
+    let flags = Flags::try_parse().unwrap_or_else(|fault| {
+        let _ = fault.print();
+        if fault.use_stderr() {
+            wait_for_first_request();
+        }
+        std::process::exit(fault.exit_code())
+    });
+    let exit = run(flags).unwrap_or_else(|failure| {
+        logging::report_failure(&failure);
+        wait_for_first_request();
+        Exit::Failure
+    });
     ExitCode::from(exit as u8)
+}
+
+/// A stock SDK reports what a sidecar wrote to stderr only if it has sent its first request by the time that the sidecar
+/// exits. Otherwise all that its user sees is a broken pipe.
+fn wait_for_first_request() {
+    if std::env::args_os().any(|flag| flag == "--stdio") && !std::io::stdin().is_terminal() {
+        let (sender, has_come) = std::sync::mpsc::channel();
+        std::thread::spawn(move || sender.send(std::io::stdin().read(&mut [0; 4096])));
+        let _ = has_come.recv_timeout(FIRST_REQUEST);
+    }
 }
 
 fn run(flags: Flags) -> Result<Exit> {
