@@ -85,3 +85,20 @@ def test_a_truncation_unloads_it_and_a_sub_agents_is_its_own(create, model):
     session.call("session.history.truncate", eventId=loading["id"])
     compact(session)
     assert RULE not in context(session, model)
+
+
+def test_a_skill_that_the_model_has_no_room_for_does_not_come_back(client, model, tmp_path):
+    folder = tmp_path / "skills" / "long"
+    folder.mkdir(parents=True)
+    (folder / "SKILL.md").write_text("---\ndescription: Long.\n---\n" + "Chapter and verse. " * 1600)
+    session = client.create(skillDirectories=[str(folder.parent)])
+    too_long = Reply("The maximum context length is 8192 tokens.", status=400)
+    model.default = lambda request: too_long if len(json.dumps(request.body)) > 32768 else "Fine."
+    assert session.ask("Hello.") == "Fine."
+    model.script(calls(call("skill", skill="long")))
+    assert session.ask("Use the skill.") == "Fine."
+    session.call("session.history.compact")
+    assert session.ask("After a summary.") == "Fine."
+    session.call("tenuto.handoff")
+    session.next("session.context_cleared")
+    assert session.ask("After a handoff.") == "Fine."

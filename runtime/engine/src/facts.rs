@@ -107,7 +107,7 @@ impl Facts {
     }
 
     /// All that the context after a handoff starts from.
-    pub fn brief(&self, whose: &str, workers: &[String], note: Option<&str>, room: usize) -> String {
+    pub fn brief(&self, whose: &str, workers: &[String], skills: &str, note: Option<&str>, room: usize) -> String {
         let mut text = format!("This is a fresh context for {whose}. The one before it has handed off to you.\n");
         self.write_asked(&mut text, &[], room);
         self.requests.write("The user's latest requests", &mut text);
@@ -116,7 +116,7 @@ impl Facts {
         let mut listed = Capped::default();
         workers.iter().for_each(|worker| listed.add(worker, 0));
         listed.write("Live workers", &mut text);
-        text += &self.skills.to_carry_over(&[], room);
+        text += skills;
         text += "\n## Its note, in a model's words and not the user's\n";
         text + &match (note, &self.last_account) {
             (Some(note), _) => quote(&clip(note, NOTE_CHARS)),

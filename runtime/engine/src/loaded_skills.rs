@@ -21,10 +21,9 @@ impl LoadedSkills {
         self.0.push(LoadedSkill { name: name.into(), text: text.into() });
     }
 
-    /// What a context is told in which only the `kept` entries remain. The texts share half of `room`, the latest
+    /// What a context is told in which only the `kept` entries remain. The texts share `room` bytes, the latest
     /// first. A part of a skill could mislead, so one that does not fit whole is only named.
-    pub fn to_carry_over(&self, kept: &[Entry], room: usize) -> String {
-        let mut room = room / 2;
+    pub fn to_carry_over(&self, kept: &[Entry], mut room: usize) -> String {
         let mut sections = Vec::new();
         let mut left_behind = Vec::new();
         for skill in self.0.iter().rev() {

@@ -65,7 +65,8 @@ impl Session {
             Ok(reply) if !reply.text.trim().is_empty() => {
                 let text = clip(&reply.text, context.room());
                 let removed = covered.min(summary.kept_from);
-                let skills = self.state.facts.skills.to_carry_over(&context.history[removed..], context.room());
+                let skills =
+                    self.state.facts.skills.to_carry_over(&context.history[removed..], context.room_for_skills());
                 let freed = bytes(&context.history[..removed]).saturating_sub(text.len() + skills.len());
                 complete.skills_text = if skills.is_empty() { None } else { Some(skills) };
                 (complete.success, complete.messages_removed) = (true, removed);

@@ -49,8 +49,9 @@ impl Session {
             }
         };
         let note = note_in(&reply).or(Some(reply.text).filter(|text| !text.trim().is_empty()));
-        let room = self.state.context.room();
-        let initial_message = self.state.facts.brief(&self.whose(), &self.env.workers, note.as_deref(), room);
+        let (facts, context) = (&self.state.facts, &self.state.context);
+        let skills = facts.skills.to_carry_over(&[], context.room_for_skills());
+        let initial_message = facts.brief(&self.whose(), &self.env.workers, &skills, note.as_deref(), context.room());
         self.record(Payload::Handoff(Handoff {
             handoff_time: self.env.now,
             source_type: "local".into(),

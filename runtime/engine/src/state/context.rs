@@ -34,6 +34,8 @@ pub(crate) struct Context {
     /// How many more replies must come before a handoff may start by itself.
     replies_until_handoff: usize,
     window: Option<u64>,
+    /// The size of the history that the current model last refused as too long.
+    pub refused_bytes: Option<usize>,
     /// The provider's last count of tokens, and `bytes` at that time.
     counted: Option<(u64, usize)>,
     /// The open turn's model call may have been made with the history as it was before.
@@ -142,6 +144,16 @@ impl Context {
     /// a quarter of it.
     pub fn room(&self) -> usize {
         usize::try_from(self.window()).unwrap_or(usize::MAX)
+    }
+
+    /// How many bytes of skills a summary or a brief may carry. A refusal shows that the window is not what was
+    /// stated or assumed, and a skill that did not fit before must not come back with every summary.
+    pub fn room_for_skills(&self) -> usize {
+        let by_window = self.room() / 2;
+        match self.refused_bytes {
+            Some(refused) => by_window.min(refused / 4),
+            None => by_window,
+        }
     }
 
     /// Exact as far as the provider has counted. `other_bytes` is the size of the rest of a request.

@@ -1,7 +1,7 @@
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    AgentMode, CallId, CleanupOutcome, CompactionComplete, Delivery, EarlierCall, Effect, ErrorCode, Event, HookType,
-    ImagesDropped, MessageId, Payload, Refusal, RulingKind, Setup, Timestamp, ToolSpec,
+    AgentMode, CallId, CleanupOutcome, CompactionComplete, CompactionTrigger, Delivery, EarlierCall, Effect, ErrorCode,
+    Event, HookType, ImagesDropped, MessageId, Payload, Refusal, RulingKind, Setup, Timestamp, ToolSpec,
 };
 
 use super::wording;
@@ -36,6 +36,7 @@ impl State {
                 self.setup.settings.model = Some(change.new_model.clone());
                 self.setup.settings.reasoning_effort = change.reasoning_effort.clone();
                 self.setup.settings.model_capabilities = change.model_capabilities;
+                self.context.refused_bytes = None;
                 self.end_waits();
             }
 
@@ -88,7 +89,12 @@ impl State {
             Payload::SubagentReplied(reply) => self.subagent_replied(reply),
             Payload::SubagentTurnEnded(ended) => self.subagent_turn_ended(&ended.call_id),
 
-            Payload::CompactionStart(_) => self.is_compacting = true,
+            Payload::CompactionStart(start) => {
+                self.is_compacting = true;
+                if start.trigger == CompactionTrigger::ContextLimitRetry {
+                    self.context.refused_bytes = Some(self.context.bytes());
+                }
+            }
             Payload::CompactionComplete(complete) => self.compacted(complete),
             Payload::ImagesDropped(dropped) => self.images_dropped(dropped),
             Payload::HandoffStarted(started) => self.handoff = Some(started.clone()),
