@@ -6,6 +6,7 @@ import pytest
 
 from support import Reply, Session, call, calls, eventually, refused, tool
 from support.clock import SteppingClock
+from support.model import MockModel
 
 BUSY = Reply("Overloaded.", status=529)
 REFUSED = Reply("No.", status=403)
@@ -173,3 +174,16 @@ def test_max_retries_caps_the_tries_that_the_session_waits_for_too(client, model
     model.default = Reply("Please try again in 1s.", status=429)
     assert session.ended(session.send("Hello."))["error"]["code"] == "model_rate_limited"
     assert (len(model.requests), len(session.stored("tenuto.retry_scheduled"))) == (3, 2)
+
+
+def test_a_sends_headers_do_not_go_to_a_fallback_at_another_endpoint(launch, model):
+    with MockModel() as spare:
+        launch.configure(
+            f"model = 'mock'\nprovider = 'usual'\n[providers.usual]\nbase_url = '{model.url}'\n"
+            f"[providers.spare]\nbase_url = '{spare.url}'\napi_key = 'spare-key'\n"
+        )
+        session = launch.tcp().connect().create(fallbackModels=["spare/mock"])
+        model.default = BUSY
+        assert session.reply_to(session.send("hi", requestHeaders={"Authorization": "Bearer mine"})) == "echo: hi"
+        assert {request.headers["authorization"] for request in model.requests} == {"Bearer mine"}
+        assert [request.headers["authorization"] for request in spare.requests] == ["Bearer spare-key"]

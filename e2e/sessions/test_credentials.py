@@ -1,6 +1,7 @@
 """Credentials that are fetched: by a command in the config, or from the client that brought the provider."""
 
-from support import Reply, calls, tool
+from support import Reply, calls, eventually, tool
+from support.model import MockModel
 
 
 def authorizations(model):
@@ -80,3 +81,14 @@ def test_an_earlier_client_gives_the_tokens_again_when_a_later_one_leaves(client
     other.close()
     give_token(client, "earlier")
     assert (session.reply_to(message), authorizations(model)) == ("echo: hi", ["Bearer earlier"])
+
+
+def test_an_earlier_clients_provider_at_another_endpoint_does_not_take_over(client, other, model):
+    session = client.create(provider=model.provider())
+    with MockModel() as private:
+        other.resume(session, provider=private.provider(hasBearerTokenProvider=True))
+        session.send("This is for the private endpoint.")
+        token_request(other)
+        other.close()
+        eventually(lambda: client.call("tenuto.stalls.list")["stalls"])
+    assert model.requests == []

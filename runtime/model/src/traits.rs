@@ -37,6 +37,10 @@ impl Thinking {
 
 /// Whether the name is in the style of those that OpenAI's own API serves.
 pub fn is_openai_model(name: &str) -> bool {
+    // These have open weights, so whoever names one runs it on a server of their own.
+    if name.starts_with("gpt-oss") {
+        return false;
+    }
     let is_o_series = name.strip_prefix('o').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     is_o_series || ["gpt-", "chatgpt-", "codex-", "ft:"].iter().any(|start| name.starts_with(start))
 }
@@ -53,4 +57,16 @@ pub(crate) fn window_by_name(name: &str) -> Option<u64> {
     // Azure spells GPT-3.5 as `gpt-35`, and the chat and spark variants have small windows.
     let is_recent = (5..35).contains(&generation) && !name.contains("chat") && !name.contains("spark");
     if is_recent || version == "4.1" { Some(RECENT) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_openai_model;
+
+    #[test]
+    fn a_model_with_open_weights_is_not_sent_to_openai() {
+        assert!(is_openai_model("gpt-5.4"));
+        assert!(!is_openai_model("gpt-oss-120b"));
+        assert!(!is_openai_model("gpt-oss:20b"));
+    }
 }

@@ -83,8 +83,9 @@ impl Audience {
     }
 
     /// Drops the session's providers if a client that gave their tokens has gone. They all go, since a model of one
-    /// that is missing would otherwise be sent to another.
-    pub fn drop_lost_providers(&mut self) {
+    /// that is missing would otherwise be sent to another. An earlier client's providers take over if they
+    /// lead to the same endpoint.
+    pub fn drop_lost_providers(&mut self, leads_to_same_endpoint: impl Fn(&Access) -> bool) {
         for giver in self.access.givers().filter(|giver| !self.has(&giver.client)) {
             giver.note_gone();
         }
@@ -93,7 +94,8 @@ impl Audience {
             return;
         }
         let mut brought = self.guests.iter().rev().filter_map(|guest| guest.brought.as_deref());
-        let earlier = brought.find(|access| !is_lost(access)).cloned().unwrap_or_default();
+        let earlier = brought.find(|access| !is_lost(access) && leads_to_same_endpoint(access));
+        let earlier = earlier.cloned().unwrap_or_default();
         let Access { client_name, servers, .. } = std::mem::take(&mut self.access);
         self.access = Access { client_name, servers, ..earlier };
     }

@@ -139,9 +139,12 @@ impl Live {
     /// Tells the engine whether it may call the model, with a client and without one.
     pub(super) fn offer_endpoint(&mut self, runtime: &Runtime) {
         let config = &runtime.options.config;
-        self.audience.drop_lost_providers();
-        let has_provider = self.audience.access.has_provider();
         let setup = self.engine.setup();
+        self.audience.drop_lost_providers(|earlier| {
+            let route = Route::find(self.engine.model_name(), earlier, config, setup.endpoint.as_ref());
+            route.is_ok_and(|route| setup.endpoint.as_ref().is_some_and(|last| last.origin == route.reference.origin))
+        });
+        let has_provider = self.audience.access.has_provider();
         // A sidecar belongs to one program, and the state folder may hold the sessions of others.
         let is_same_endpoint = || match &setup.endpoint {
             Some(last_used) => {

@@ -115,9 +115,13 @@ fn call_model(
         // The session waits for only some recaps, so each makes its own retries.
         ModelUse::Recap => (None, None),
     };
+    // A send's headers may hold a credential for the session's own endpoint, which a fallback's must not see.
+    let own_route = live.route(live.engine.model_name(), config);
+    let is_own_endpoint = own_route.is_ok_and(|own| own.reference.origin == route.reference.origin);
+    let headers = live.engine.messages_in_run().filter_map(|message| live.request_headers.get(message)).last();
     let options = CallOptions {
         client_name: access.client_name.as_deref(),
-        headers: live.engine.messages_in_run().filter_map(|message| live.request_headers.get(message)).last(),
+        headers: headers.filter(|_| is_own_endpoint),
         earlier_tries,
     };
     let mut meter = ModelCallMeter::start(live.id(), live.engine.trail(), task, &route.endpoint, &request);
