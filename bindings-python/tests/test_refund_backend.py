@@ -153,7 +153,7 @@ def test_a_refund_is_paid_once_and_answered_though_the_backend_is_killed_at_each
     first = outside.next("/refunds")
     backend.redeploy()
     second = outside.next("/refunds")
-    assert second.headers["Idempotency-Key"] == first.headers["Idempotency-Key"]
+    assert second.headers["Idempotency-Key"] == first.headers["Idempotency-Key"] == "refund-42"
     assert second.body == first.body == {"order": 42}
     second.answer(200, {})
 

@@ -30,7 +30,6 @@ from tenuto import (
     SessionOptions,
     TenutoClient,
     TenutoError,
-    ToolInvocation,
     tool,
 )
 from tenuto.testing import ScriptedModel, call
@@ -41,11 +40,11 @@ SCRIPT = ScriptedModel({"when": "Refund", **call("refund", order=42)}, {"when": 
 
 
 @tool(idempotent=True)
-async def refund(order: int, invocation: ToolInvocation) -> str:
+async def refund(order: int) -> str:
     """Pays an order's price back."""
     if url := os.environ.get("PAYMENTS_URL"):
         async with httpx.AsyncClient(timeout=60) as payments:
-            paid = await payments.post(url, json={"order": order}, headers={"Idempotency-Key": invocation.call_id})
+            paid = await payments.post(url, json={"order": order}, headers={"Idempotency-Key": f"refund-{order}"})
             paid.raise_for_status()
     return f"Paid order {order} back"
 
