@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, TryFutureExt};
 use jsonrpsee::types::{ErrorObjectOwned, Id, Params};
-use jsonrpsee::{ConnectionId, Extensions, MethodCallback, RpcModule};
+use jsonrpsee::{ConnectionId, Extensions, MethodCallback, MethodResponse, RpcModule};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -135,7 +135,7 @@ impl Routes {
         // jsonrpsee takes no negative or fractional id, so the peer keeps the id and writes the envelope.
         let params = Params::new(Some(params)).into_owned();
         let response = callback(Id::Null, params, ConnectionId(0), limits::FRAME_BYTES_TO_CLIENT, extensions);
-        response.map(|response| open_envelope(response.as_json())).boxed()
+        response.then(result_of).boxed()
     }
 
     pub fn check(&self, caller: &Connection, method: &str) -> Result<()> {
@@ -196,6 +196,16 @@ type Serve = dyn Fn(Arc<Connection>, &str) -> Result<BoxFuture<'static, Result<B
 fn error_object(Error { code, message, mut details }: Error) -> ErrorObjectOwned {
     details.insert("code".into(), code.to_string().into());
     ErrorObjectOwned::owned(code.number(), message, Some(details))
+}
+
+async fn result_of(response: MethodResponse) -> Result<Box<RawValue>> {
+    /// Reading a longer reply on the sessions' thread would hold them up.
+    const LONG_REPLY_BYTES: usize = 1 << 20;
+    if response.as_json().get().len() < LONG_REPLY_BYTES {
+        return open_envelope(response.as_json());
+    }
+    let opened = tokio::task::spawn_blocking(move || open_envelope(response.as_json())).await;
+    opened.map_err(|cause| Error::new(ErrorCode::Internal, format!("The reply was lost: {cause}. Report this.")))?
 }
 
 fn open_envelope(response: &RawValue) -> Result<Box<RawValue>> {
