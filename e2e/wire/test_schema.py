@@ -163,6 +163,7 @@ def finish_against_the_odds(session, model, clock):
     session.call("session.history.compact")
     session.call("tenuto.usage")
     session.client.call("tenuto.stalls.list")
+    assert session.call("tenuto.release", seq=0) == {"success": False}
 
 
 def stop_in_every_way(session, model):
