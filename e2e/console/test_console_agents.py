@@ -43,6 +43,8 @@ def test_a_question_is_answered_by_keyboard(web, session, model, open_console):
     model.script(calls(first), calls(second), "Done.")
     message = session.send("Go.")
     console = open_console(web, session).sign_in()
+    # With the pointer on the inbox no card leaves, so the next one never has to hold back a key.
+    console.inbox.hover()
     console.inbox.get_by_role("radio", name="red").press("ArrowDown")
     console.page.keyboard.press("Enter")
     again = console.inbox.get_by_role("group", name="And now?")

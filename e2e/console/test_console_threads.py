@@ -1,5 +1,6 @@
 """Starting, following and stopping threads in the console."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support import Reply, calls, eventually, tool
@@ -47,6 +48,26 @@ def test_the_keyboard_alone_starts_a_thread_and_approves_its_call(launch, model,
     keyboard.press("Enter")
     expect(console.inbox).to_contain_text("Needs a result")
     expect(approve).to_be_focused()
+
+
+@pytest.mark.parametrize("sender", ["the page", "another client"])
+def test_a_reply_that_overtakes_the_first_status_is_announced_and_history_is_not(web, open_console, sender):
+    thread = web.create(prompt="old")
+    thread.wait()
+    console, held = open_console(web, thread), []
+    console.page.route(f"**{thread.path}", lambda route: held.append(route), times=1)
+    console.sign_in()
+    eventually(lambda: console.page.title() and held)
+    if sender == "the page":
+        early_status = None
+        console.message.fill("new")
+        console.message.press("Enter")
+    else:
+        early_status = held[0].fetch()
+        thread.send("new")
+    expect(console.replies).to_have_text(["echo: old", "echo: new"])
+    held[0].fulfill(response=early_status or held[0].fetch())
+    expect(console.page.locator("[aria-live]")).to_have_text("echo: new")
 
 
 def test_stop_ends_the_run_and_each_outcome_shows(web, model, open_console):

@@ -1,5 +1,7 @@
 // Building and changing the page. A string only ever becomes a text node.
 
+const ANNOUNCEMENTS_KEPT = 10;
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -86,9 +88,9 @@ export function when(timestamp, precision = "minute") {
  * @param {string} text
  */
 export function announce(text) {
-  const line = el("p", "", text);
-  find("#announcer").append(line);
-  setTimeout(() => line.remove(), 10_000);
+  const announcer = find("#announcer");
+  announcer.append(el("p", "", text));
+  if (announcer.childElementCount > ANNOUNCEMENTS_KEPT) announcer.firstElementChild?.remove();
 }
 
 /** @param {unknown} error */

@@ -132,13 +132,19 @@ export class ThreadView {
 
   async #send() {
     if (!this.#open) return;
-    const { id } = this.#open;
+    const { id, thread, transcript } = this.#open;
     const unsent = this.#unsentIn(id);
     const body = { prompt: unsent.text };
     if (unsent.isSending || !body.prompt.trim()) return;
     unsent.isSending = this.#isAtEnd = true;
     setText(find("#send-error"), "");
     try {
+      // A status that is read after the message has gone could count its reply as history.
+      if (!thread) {
+        /** @type {{status: Status}} */
+        const { status } = await get(threadPath(id));
+        transcript.endHistoryAt(status.seq);
+      }
       await post(`${threadPath(id)}/messages`, body, unsent.attempt.keyFor(body));
       unsent.attempt.succeeded();
       // What was typed in the meantime is the start of the next message.

@@ -32,8 +32,10 @@ export class Transcript {
   #seq = 0;
   /** The last stored event that ended a model call. A status from before it has no text worth showing. */
   #replyEndedAt = 0;
-  /** Events up to here are history, which a screen reader is not told. */
-  #joinedAt = Infinity;
+  /** @type {number | undefined} Events up to here are history, which a screen reader is not told. */
+  #historyEnd;
+  /** @type {{seq: number, text: string}[]} What arrived before the page knew where the history ends. */
+  #unannounced = [];
   #askForStatus;
 
   /** @param {() => void} askForStatus Leads to a call of `join`. */
@@ -48,9 +50,16 @@ export class Transcript {
     if (this.#reply) Object.assign(this.#reply, { isInDoubt: true, hasAllReasoning: false });
   }
 
+  /** Only the first call counts. @param {number} seq */
+  endHistoryAt(seq) {
+    if (this.#historyEnd !== undefined) return;
+    this.#historyEnd = seq;
+    for (const news of this.#unannounced.splice(0)) if (news.seq > seq) announce(news.text);
+  }
+
   /** Takes up the reply that is under way. @param {Status} status Read after the stream was opened. */
   join({ seq, partial }) {
-    this.#joinedAt = Math.min(this.#joinedAt, seq);
+    this.endHistoryAt(seq);
     if (seq < this.#replyEndedAt) return;
     if (partial && !this.#retracted.has(partial.messageId)) {
       this.#streamed(partial.messageId, seq).addText(0, partial.text);
@@ -133,7 +142,9 @@ export class Transcript {
 
   /** @param {string} text */
   #announce(text) {
-    if (text && this.#seq > this.#joinedAt) announce(text);
+    if (!text) return;
+    if (this.#historyEnd === undefined) this.#unannounced.push({ seq: this.#seq, text });
+    else if (this.#seq > this.#historyEnd) announce(text);
   }
 
   /** @param {Payloads["tenuto.message_queued"]} queued */
