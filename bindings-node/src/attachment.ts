@@ -31,11 +31,11 @@ export class Attachment {
     sessionId: string,
     config: ResumeSessionConfig,
   ): Promise<Attachment> {
-    const { tools, onPermissionRequest, onEvent, keepLostCalls } = config;
+    const { tools, onPermissionRequest, onExitPlanModeRequest, onEvent, keepLostCalls } = config;
     const { hooks, onUserInputRequest, onElicitationRequest, systemMessage, provider, providers } = config;
     const callbacks = { hooks, onUserInputRequest, onElicitationRequest, systemMessage, provider, providers };
     const [fresh, options] = [new Attachment(channel, sessionId), wireOptions(sessionId, config)];
-    const handlers = { tools: [...(tools ?? [])], onPermissionRequest, ...callbacks };
+    const handlers = { tools: [...(tools ?? [])], onPermissionRequest, onExitPlanModeRequest, ...callbacks };
     const withdrawHandlers = channel.dispatcher.offer(sessionId, handlers);
     const leave = () => {
       fresh.#hasLeft = true;

@@ -1,4 +1,5 @@
 import { runHook, type SessionHooks } from "./hooks.js";
+import { type ExitPlanModeHandler, reviewPlan } from "./planning.js";
 import { answerQuestion, fillInForm } from "./questions.js";
 import type { ElicitationContext, ElicitationHandler, UserInputHandler } from "./questions.js";
 import { type SystemMessageConfig, transformSections } from "./system-message.js";
@@ -10,6 +11,7 @@ export type Callback =
   | { method: "hooks.invoke"; params: wire.HookParams }
   | { method: "userInput.request"; params: wire.QuestionParams }
   | { method: "elicitation.requested"; params: ElicitationContext }
+  | { method: "exitPlanMode.request"; params: wire.PlanReviewParams }
   | { method: "providerToken.getToken"; params: wire.ProviderTokenParams }
   | { method: "systemMessage.transform"; params: wire.TransformParams };
 
@@ -20,6 +22,8 @@ export interface CallbackHandlers {
   onUserInputRequest?: UserInputHandler;
   /** Fills in the forms of MCP servers and of `session.ui`. */
   onElicitationRequest?: ElicitationHandler;
+  /** Approves or refuses the model's plan, and so gives it `exit_plan_mode` in plan mode. */
+  onExitPlanModeRequest?: ExitPlanModeHandler;
   systemMessage?: SystemMessageConfig;
 }
 
@@ -30,10 +34,12 @@ export async function serve(
   signal: AbortSignal,
 ): Promise<unknown> {
   const { hooks, onUserInputRequest: onQuestion, onElicitationRequest: onForm, systemMessage } = handlers;
+  const { onExitPlanModeRequest: onPlan } = handlers;
   const { method, params } = callback;
   if (method === "hooks.invoke" && hooks) return runHook(hooks, params, signal);
   if (method === "userInput.request" && onQuestion) return answerQuestion(onQuestion, params, signal);
   if (method === "elicitation.requested" && onForm) return fillInForm(onForm, params, signal);
+  if (method === "exitPlanMode.request" && onPlan) return reviewPlan(onPlan, params, signal);
   if (method === "systemMessage.transform" && systemMessage) return transformSections(systemMessage, params, signal);
   if (method === "providerToken.getToken") return giveToken(handlers, params);
   throw new Error(`This client no longer serves ${method}.`);
@@ -43,6 +49,7 @@ export function warningFor({ method, params }: Callback): string {
   if (method === "hooks.invoke") return `The hook ${params.hookType} failed.`;
   if (method === "userInput.request") return "onUserInputRequest failed, so the question got no answer.";
   if (method === "elicitation.requested") return "onElicitationRequest failed, so the form was cancelled.";
+  if (method === "exitPlanMode.request") return "onExitPlanModeRequest failed, so the plan was not approved.";
   if (method === "providerToken.getToken") return "bearerTokenProvider failed, so the model was not called.";
   return "The action of a section failed, and its run with it.";
 }

@@ -136,6 +136,20 @@ export class SessionHandle {
     return this.#channel.call("session.history.compact", { ...options, sessionId: this.sessionId }, signal);
   }
 
+  getMode({ signal }: CallOptions = {}): Promise<wire.SessionMode> {
+    return this.#channel.call("session.mode.get", { sessionId: this.sessionId }, signal);
+  }
+
+  /** In the mode `plan`, the agent can change nothing until its plan is approved. */
+  async setMode(mode: wire.SessionMode, { signal }: CallOptions = {}): Promise<void> {
+    await this.#channel.call("session.mode.set", { sessionId: this.sessionId, mode }, signal);
+  }
+
+  /** The model's to-do list. */
+  async todos({ signal }: CallOptions = {}): Promise<wire.Todo[]> {
+    return (await this.#channel.call("session.plan.readSqlTodos", { sessionId: this.sessionId }, signal)).rows;
+  }
+
   /** Resolves once a handoff has begun. A message that is sent from then on runs in the fresh context. */
   async handoff({ signal }: CallOptions = {}): Promise<void> {
     await this.#channel.call("tenuto.handoff", { sessionId: this.sessionId }, signal);

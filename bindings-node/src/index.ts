@@ -79,6 +79,7 @@ export type {
   UserInputRequest,
   UserInputResponse,
 } from "./questions.js";
+export type { ExitPlanModeHandler, ExitPlanModeRequest, ExitPlanModeResult } from "./planning.js";
 export type { JsonSchema, StandardSchema } from "./schema.js";
 export type {
   ListMailOptions,

@@ -77,7 +77,14 @@ export interface ResumeSessionConfig extends CommonConfig {
 }
 
 /** These stay on this side of the wire. */
-const LOCAL = ["keepLostCalls", "onEvent", "onPermissionRequest", "onUserInputRequest", "onElicitationRequest"];
+const LOCAL = [
+  "keepLostCalls",
+  "onEvent",
+  "onPermissionRequest",
+  "onUserInputRequest",
+  "onElicitationRequest",
+  "onExitPlanModeRequest",
+];
 
 /**
  * @internal The params of `session.create`. The runtime judges every option that this SDK does not know, so callbacks,
@@ -95,6 +102,7 @@ export function wireOptions(sessionId: string, config: ResumeSessionConfig): obj
     requestPermission: Boolean(config.onPermissionRequest),
     requestUserInput: config.onUserInputRequest ? true : undefined,
     requestElicitation: config.onElicitationRequest ? true : undefined,
+    requestExitPlanMode: config.onExitPlanModeRequest ? true : undefined,
     hooks: hooks && checkHooks(hooks),
     provider: wireProvider(provider),
     providers: Array.isArray(providers) ? providers.map(wireProvider) : providers,

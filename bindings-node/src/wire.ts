@@ -183,6 +183,8 @@ export interface SessionOptions {
   requestUserInput?: boolean;
   /** This client answers `elicitation.requested`. */
   requestElicitation?: boolean;
+  /** This client answers `exitPlanMode.request`, so a model that plans gets `exit_plan_mode`. */
+  requestExitPlanMode?: boolean;
   provider?: ProviderConfig;
   providers?: NamedProvider[];
   /** Each is chosen by `PROVIDER/ID`, as the session's `model` or an agent's. */
@@ -743,6 +745,8 @@ export interface Setup {
   hasApprover?: boolean;
   /** One of them answered the model's questions. */
   hasRespondent?: boolean;
+  /** One of them reviewed plans. */
+  hasPlanReviewer?: boolean;
   /** The session uses a client's provider, whose credentials a resume must bring again. */
   ownProvider?: boolean;
   /** Where the conversation last went, or is about to go. */
@@ -1412,6 +1416,78 @@ export interface ElicitationCompleted {
 
 export type FormAction = "accept" | "decline" | "cancel";
 
+export interface ModeChanged {
+  previousMode: SessionMode;
+  newMode: SessionMode;
+}
+
+export type SessionMode = "interactive" | "plan" | "autopilot";
+
+export interface PlanChanged {
+  operation: PlanOperation;
+  /** Absent once the plan is deleted. */
+  content?: string;
+  /** The call in which the model wrote it. Absent if a client did. */
+  callId?: string;
+}
+
+export type PlanOperation = "create" | "update" | "delete";
+
+/** What a person is asked to approve. */
+export interface ExitPlanModeRequested {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  summary: string;
+  planContent: string;
+  actions: PlanAction[];
+  recommendedAction: PlanAction;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  /** Names a message. A user's message also names the run that it starts. */
+  originatingMessageId?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  deadline?: string;
+}
+
+/** What follows the approval of a plan. */
+export type PlanAction = "interactive" | "autopilot" | "exit_only" | "autopilot_fleet";
+
+export interface ExitPlanModeCompleted {
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  approved: boolean;
+  /** `interactive` if absent. */
+  selectedAction?: PlanAction;
+  /** What the model is told. A refusal without it ends the run. */
+  feedback?: string;
+  decidedBy?: Actor;
+  /** What ended the request, if no answer did. */
+  stopped?: ErrorCode;
+}
+
+/** The model's to-do list is now this. */
+export interface TodosUpdated {
+  todos: Todo[];
+}
+
+export interface Todo {
+  /** Its position in the list, from 1. */
+  id: string;
+  title: string;
+  status: TodoStatus;
+}
+
+export type TodoStatus = "pending" | "in_progress" | "done" | "blocked";
+
+/** The day is no longer the one that the model was last told. */
+export interface DateNoticed {
+  /** Such as `2026-01-31`. */
+  date: string;
+  notice: string;
+}
+
 export interface Capabilities {
   ui: UiCapabilities;
 }
@@ -1952,6 +2028,71 @@ export interface FormAnswerParams {
   result: FormAnswer;
 }
 
+export interface SetModeParams {
+  /** Names a session. */
+  sessionId: string;
+  mode: SessionMode;
+}
+
+export interface ModeSet {
+  /** `applied`. */
+  status: string;
+  /** Always false, since a mode has no model of its own. */
+  modelChanged: boolean;
+}
+
+/** A plan is kept in the log, so its `path` is always null. */
+export interface StoredPlan {
+  exists: boolean;
+  content?: string;
+  path?: string;
+}
+
+export interface UpdatePlanParams {
+  /** Names a session. */
+  sessionId: string;
+  /** In Markdown. */
+  content: string;
+}
+
+export interface TodoRows {
+  rows: Todo[];
+  /** Always empty, since the list's order says what comes first. */
+  dependencies: string[];
+}
+
+export interface PlanAnswerParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+  response: PlanAnswer;
+}
+
+export interface PlanAnswer {
+  approved: boolean;
+  /** `interactive` if absent. */
+  selectedAction?: PlanAction;
+  /** What the model is told. A refusal without it ends the run. */
+  feedback?: string;
+}
+
+export interface FoundWorkspace {
+  workspace: SessionWorkspace;
+}
+
+/** Protocol v3 spells these fields with underscores. */
+export interface SessionWorkspace {
+  /** Names a session. */
+  id: string;
+  cwd?: string;
+  name?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  created_at: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  updated_at: string;
+}
+
 export interface ListAgentsParams {
   /** Names a session. */
   sessionId: string;
@@ -2237,7 +2378,7 @@ export interface AnswerParams {
   sessionId: string;
   /** Names something that waits for an outside answer. */
   requestId: string;
-  /** A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, or a `FormAnswer`. */
+  /** A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, a `FormAnswer`, or a `PlanAnswer`. */
   answer: unknown;
   /** With an approval: the call runs with these arguments in place of the ones shown. */
   arguments?: unknown;
@@ -2386,6 +2527,8 @@ export interface CreateThreadParams {
   prompt?: string;
   /** Given to the model with `prompt`, and left out of the transcript. */
   context?: string;
+  /** The mode in which the thread starts. */
+  mode?: SessionMode;
   model?: string;
   /** Added to the system message. */
   instructions?: string;
@@ -2642,6 +2785,16 @@ export interface UserAnswer {
   wasFreeform?: boolean;
 }
 
+/** What a person is asked to approve. */
+export interface PlanReviewParams {
+  /** Names a session. */
+  sessionId: string;
+  summary: string;
+  planContent: string;
+  actions: PlanAction[];
+  recommendedAction: PlanAction;
+}
+
 export interface TransformParams {
   /** Names a session. */
   sessionId: string;
@@ -2874,6 +3027,41 @@ export interface ElicitationCompletedEvent extends EventBase {
   data: ElicitationCompleted;
 }
 
+export interface ModeChangedEvent extends EventBase {
+  type: "session.mode_changed";
+  data: ModeChanged;
+}
+
+export interface PlanChangedEvent extends EventBase {
+  type: "session.plan_changed";
+  data: PlanChanged;
+}
+
+export interface ExitPlanModeRequestedEvent extends EventBase {
+  type: "exit_plan_mode.requested";
+  data: ExitPlanModeRequested;
+}
+
+export interface ExitPlanModeCompletedEvent extends EventBase {
+  type: "exit_plan_mode.completed";
+  data: ExitPlanModeCompleted;
+}
+
+export interface TodosChangedEvent extends EventBase {
+  type: "session.todos_changed";
+  data: Empty;
+}
+
+export interface TodosUpdatedEvent extends EventBase {
+  type: "tenuto.todos_updated";
+  data: TodosUpdated;
+}
+
+export interface DateNoticedEvent extends EventBase {
+  type: "tenuto.date_noticed";
+  data: DateNoticed;
+}
+
 export interface CapabilitiesChangedEvent extends EventBase {
   type: "capabilities.changed";
   data: Capabilities;
@@ -3093,6 +3281,13 @@ export type SessionEvent =
   | UserInputCompletedEvent
   | ElicitationRequestedEvent
   | ElicitationCompletedEvent
+  | ModeChangedEvent
+  | PlanChangedEvent
+  | ExitPlanModeRequestedEvent
+  | ExitPlanModeCompletedEvent
+  | TodosChangedEvent
+  | TodosUpdatedEvent
+  | DateNoticedEvent
   | CapabilitiesChangedEvent
   | HookStartEvent
   | HookEndEvent
@@ -3172,6 +3367,15 @@ export interface Methods {
   "session.permissions.setApproveAll": { params: ApproveAllParams; result: Success };
   "session.ui.elicitation": { params: FormParams; result: FormAnswer };
   "session.ui.handlePendingElicitation": { params: FormAnswerParams; result: Answered };
+  "session.mode.get": { params: SessionRef; result: SessionMode };
+  "session.mode.set": { params: SetModeParams; result: ModeSet };
+  "session.plan.read": { params: SessionRef; result: StoredPlan };
+  "session.plan.update": { params: UpdatePlanParams; result: null };
+  "session.plan.delete": { params: SessionRef; result: null };
+  "session.plan.readSqlTodos": { params: SessionRef; result: TodoRows };
+  "session.plan.readSqlTodosWithDependencies": { params: SessionRef; result: TodoRows };
+  "session.ui.handlePendingExitPlanMode": { params: PlanAnswerParams; result: Answered };
+  "session.workspaces.getWorkspace": { params: SessionRef; result: FoundWorkspace };
   "session.agent.list": { params: ListAgentsParams; result: AgentList };
   "session.agent.reload": { params: SessionRef; result: AgentList };
   "session.agent.getCurrent": { params: SessionRef; result: CurrentAgent };
@@ -3438,6 +3642,30 @@ export interface SessionRpc {
     elicitation(params: Omit<FormParams, "sessionId">): Promise<FormAnswer>;
     /** Answers a form. */
     handlePendingElicitation(params: Omit<FormAnswerParams, "sessionId">): Promise<Answered>;
+    /** Approves or refuses a plan. */
+    handlePendingExitPlanMode(params: Omit<PlanAnswerParams, "sessionId">): Promise<Answered>;
+  };
+  mode: {
+    /** Gives the session's mode. */
+    get(): Promise<SessionMode>;
+    /** Changes the session's mode, at once. */
+    set(params: Omit<SetModeParams, "sessionId">): Promise<ModeSet>;
+  };
+  plan: {
+    /** Gives the session's plan. */
+    read(): Promise<StoredPlan>;
+    /** Writes the session's plan, and tells the model. */
+    update(params: Omit<UpdatePlanParams, "sessionId">): Promise<null>;
+    /** Deletes the session's plan. */
+    delete(): Promise<null>;
+    /** Gives the model's to-do list. */
+    readSqlTodos(): Promise<TodoRows>;
+    /** Gives the same as `session.plan.readSqlTodos`. */
+    readSqlTodosWithDependencies(): Promise<TodoRows>;
+  };
+  workspaces: {
+    /** Gives a session's name, directory and times. */
+    getWorkspace(): Promise<FoundWorkspace>;
   };
   agent: {
     /** Lists the custom agents. */
@@ -3546,6 +3774,15 @@ export const SESSION_METHODS = [
   "session.permissions.setApproveAll",
   "session.ui.elicitation",
   "session.ui.handlePendingElicitation",
+  "session.mode.get",
+  "session.mode.set",
+  "session.plan.read",
+  "session.plan.update",
+  "session.plan.delete",
+  "session.plan.readSqlTodos",
+  "session.plan.readSqlTodosWithDependencies",
+  "session.ui.handlePendingExitPlanMode",
+  "session.workspaces.getWorkspace",
   "session.agent.list",
   "session.agent.reload",
   "session.agent.getCurrent",

@@ -95,7 +95,7 @@ describe("options", () => {
       await (await client.createSession({ ...config, onEvent: (event) => heard.push(event) })).status();
       return heard.filter(({ type }) => type === "session.warning").map(({ data }) => data.message);
     };
-    assert.match((await warnings({ onExitPlanModeRequest() {} })).join(), /onExitPlanModeRequest/);
+    assert.match((await warnings({ onAutoModeSwitchRequest() {} })).join(), /onAutoModeSwitchRequest/);
     assert.deepEqual(await warnings({ onUserInputRequest() {}, onElicitationRequest() {} }), []);
     assert.deepEqual(await warnings({ hooks: {}, onPermissionRequest: tenuto.approveAll, streaming: true }), []);
   });

@@ -35,6 +35,7 @@ DERIVED = {
     "hooks",
     "requestUserInput",
     "requestElicitation",
+    "requestExitPlanMode",
 }
 # What a program may write beyond the schema: a function that the SDK keeps, and a name that the runtime also reads.
 WIDENED = {
@@ -173,7 +174,11 @@ class Protocol:
         call = f"await self._call({name!r}, params, timeout)"
         yield f"    async def {function}(self, params: {hint}, *, timeout: float | None = None) -> {result}:"
         yield from docstring(method, indent=8)
-        yield f"        return {result}.from_dict({call})" if result else f"        {call}"
+        if result and self.definitions[named(method["result"])].get("type") != "object":
+            yield f"        word: {result} = {call}"
+            yield "        return word"
+        else:
+            yield f"        return {result}.from_dict({call})" if result else f"        {call}"
 
     def tagged(self, name: str, definition: Schema) -> Iterator[str]:
         """The base has every variant's fields, so that they can be read with no narrowing. A subclass has its own."""

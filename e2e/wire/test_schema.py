@@ -43,6 +43,7 @@ def tour(client, model, launch, clock):
     sit_and_hand_off(session, model, options)
     work_as_an_agent(session, model, launch)
     finish_against_the_odds(session, model, clock)
+    make_a_plan(session, model, clock)
     session.call("session.options.update", model="another")
     session.call("session.model.switchTo", modelId="a-third")
     session.call("session.name.set", name="Tour")
@@ -164,6 +165,21 @@ def finish_against_the_odds(session, model, clock):
     session.call("tenuto.usage")
     session.client.call("tenuto.stalls.list")
     assert session.call("tenuto.release", seq=0) == {"success": False}
+
+
+def make_a_plan(session, model, clock):
+    clock.step(2 * 24 * 60 * 60)
+    session.call("session.mode.set", mode="plan")
+    session.call("session.plan.update", content="Think.")
+    model.script(calls(call("update_todos", todos=["Plan"]), call("exit_plan_mode", summary="Go.")))
+    message = session.send("Plan.")
+    request = session.next("exit_plan_mode.requested")["requestId"]
+    session.call("session.ui.handlePendingExitPlanMode", requestId=request, response={"approved": True})
+    session.ended(message)
+    for verb in ["read", "readSqlTodos", "readSqlTodosWithDependencies", "delete"]:
+        session.call(f"session.plan.{verb}")
+    for method in ["mode.get", "workspaces.getWorkspace"]:
+        session.call(f"session.{method}")
 
 
 def stop_in_every_way(session, model):

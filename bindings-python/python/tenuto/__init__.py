@@ -56,6 +56,7 @@ from .permissions import (
     PermissionNoResult,
     PermissionRequestResult,
 )
+from .planning import ExitPlanModeHandler, ExitPlanModeRequest, ExitPlanModeResult
 from .protocol import ModelInfo, OpenRequest, PermissionRequest, SessionMetadata, Stall, UsageReport
 from .questions import (
     ElicitationContext,
@@ -102,6 +103,9 @@ __all__ = [
     "ElicitationHandler",
     "ElicitationParams",
     "ElicitationResult",
+    "ExitPlanModeHandler",
+    "ExitPlanModeRequest",
+    "ExitPlanModeResult",
     "ForkedError",
     "FunctionTool",
     "HookFailedError",

@@ -10,6 +10,7 @@ from . import hooks
 from ._record import Record, camel
 from ._suggestion import suggestion
 from .hooks import HookInvocation, SessionHooks
+from .planning import ExitPlanModeHandler, _plan_answer
 from .questions import ElicitationHandler, UserInputHandler, _form_answer, _user_answer
 from .tokens import BearerTokenProvider, ProviderTokenArgs
 from .tools import Stop
@@ -33,11 +34,14 @@ class Callbacks:
         session_hooks: SessionHooks | None,
         on_question: UserInputHandler | None,
         on_form: ElicitationHandler | None,
+        on_plan: ExitPlanModeHandler | None,
         sections: Mapping[str, Callable[[str], Any]],
         token_providers: Mapping[str, BearerTokenProvider],
     ) -> None:
         _check_function("on_user_input_request", on_question)
         _check_function("on_elicitation_request", on_form)
+        _check_function("on_exit_plan_mode_request", on_plan)
+        self._on_plan = on_plan
         self._hooks = None if session_hooks is None else _by_hook_type(session_hooks)
         self._on_question, self._on_form, self._sections = on_question, on_form, sections
         for token_provider in token_providers.values():
@@ -57,6 +61,8 @@ class Callbacks:
                 return _user_answer(await job.invoke(self._on_question, {"choices": [], **asked}, invocation))
             case "elicitation.requested" if self._on_form:
                 return _form_answer(await job.invoke(self._on_form, {"mode": "form", **asked, **invocation}))
+            case "exitPlanMode.request" if self._on_plan:
+                return _plan_answer(await job.invoke(self._on_plan, asked, invocation))
             case "systemMessage.transform":
                 sections = params["sections"].items()
                 return {"sections": {name: await self._transform(name, it["content"], job) for name, it in sections}}

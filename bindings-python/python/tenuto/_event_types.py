@@ -29,8 +29,11 @@ __all__ = [
     "CleanupEndedData",
     "ClockSteppedData",
     "ConfiguredData",
+    "DateNoticedData",
     "ElicitationCompletedData",
     "ElicitationRequestedData",
+    "ExitPlanModeCompletedData",
+    "ExitPlanModeRequestedData",
     "ExternalToolCompletedData",
     "ExternalToolRequestedData",
     "HandoffCancelledData",
@@ -64,11 +67,14 @@ __all__ = [
     "SessionHandoffData",
     "SessionIdleData",
     "SessionInfoData",
+    "SessionModeChangedData",
     "SessionModelChangeData",
+    "SessionPlanChangedData",
     "SessionResumeData",
     "SessionSnapshotRewindData",
     "SessionStartData",
     "SessionTitleChangedData",
+    "SessionTodosChangedData",
     "SessionUsageInfoData",
     "SessionWarningData",
     "SkillInvokedData",
@@ -77,6 +83,7 @@ __all__ = [
     "SubagentRepliedData",
     "SubagentStartedData",
     "SubagentTurnEndedData",
+    "TodosUpdatedData",
     "ToolExecutionCompleteData",
     "ToolExecutionPartialResultData",
     "ToolExecutionStartData",
@@ -130,6 +137,13 @@ class SessionEventType(str, Enum):
     USER_INPUT_COMPLETED = "user_input.completed"
     ELICITATION_REQUESTED = "elicitation.requested"
     ELICITATION_COMPLETED = "elicitation.completed"
+    SESSION_MODE_CHANGED = "session.mode_changed"
+    SESSION_PLAN_CHANGED = "session.plan_changed"
+    EXIT_PLAN_MODE_REQUESTED = "exit_plan_mode.requested"
+    EXIT_PLAN_MODE_COMPLETED = "exit_plan_mode.completed"
+    SESSION_TODOS_CHANGED = "session.todos_changed"
+    TENUTO_TODOS_UPDATED = "tenuto.todos_updated"
+    TENUTO_DATE_NOTICED = "tenuto.date_noticed"
     CAPABILITIES_CHANGED = "capabilities.changed"
     HOOK_START = "hook.start"
     HOOK_END = "hook.end"
@@ -625,6 +639,75 @@ class ElicitationCompletedData(Record):
     """What ended the request, if no answer did."""
 
 
+class SessionModeChangedData(Record):
+    """`session.mode_changed`."""
+
+    previous_mode: protocol.SessionMode
+    new_mode: protocol.SessionMode
+
+
+class SessionPlanChangedData(Record):
+    """`session.plan_changed`."""
+
+    operation: protocol.PlanOperation
+    content: str | None = None
+    """Absent once the plan is deleted."""
+    call_id: str | None = None
+    """The call in which the model wrote it. Absent if a client did."""
+
+
+class ExitPlanModeRequestedData(Record):
+    """`exit_plan_mode.requested`. What a person is asked to approve."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    summary: str
+    plan_content: str
+    actions: list[protocol.PlanAction]
+    recommended_action: protocol.PlanAction
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    originating_message_id: str | None = None
+    """Names a message. A user's message also names the run that it starts."""
+    deadline: datetime | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class ExitPlanModeCompletedData(Record):
+    """`exit_plan_mode.completed`."""
+
+    request_id: str
+    """Names something that waits for an outside answer."""
+    approved: bool
+    selected_action: protocol.PlanAction | None = None
+    """`interactive` if absent."""
+    feedback: str | None = None
+    """What the model is told. A refusal without it ends the run."""
+    decided_by: protocol.Actor | None = None
+    stopped: protocol.ErrorCode | None = None
+    """What ended the request, if no answer did."""
+
+
+class SessionTodosChangedData(Record):
+    """`session.todos_changed`."""
+
+
+class TodosUpdatedData(Record):
+    """`tenuto.todos_updated`. The model's to-do list is now this."""
+
+    todos: list[protocol.Todo]
+
+
+class DateNoticedData(Record):
+    """`tenuto.date_noticed`. The day is no longer the one that the model was last told."""
+
+    date: str
+    """Such as `2026-01-31`."""
+    notice: str
+
+
 class CapabilitiesChangedData(Record):
     """`capabilities.changed`."""
 
@@ -979,6 +1062,13 @@ SessionEventData: TypeAlias = (
     | UserInputCompletedData
     | ElicitationRequestedData
     | ElicitationCompletedData
+    | SessionModeChangedData
+    | SessionPlanChangedData
+    | ExitPlanModeRequestedData
+    | ExitPlanModeCompletedData
+    | SessionTodosChangedData
+    | TodosUpdatedData
+    | DateNoticedData
     | CapabilitiesChangedData
     | HookStartData
     | HookEndData
@@ -1055,6 +1145,13 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "user_input.completed": UserInputCompletedData,
     "elicitation.requested": ElicitationRequestedData,
     "elicitation.completed": ElicitationCompletedData,
+    "session.mode_changed": SessionModeChangedData,
+    "session.plan_changed": SessionPlanChangedData,
+    "exit_plan_mode.requested": ExitPlanModeRequestedData,
+    "exit_plan_mode.completed": ExitPlanModeCompletedData,
+    "session.todos_changed": SessionTodosChangedData,
+    "tenuto.todos_updated": TodosUpdatedData,
+    "tenuto.date_noticed": DateNoticedData,
     "capabilities.changed": CapabilitiesChangedData,
     "hook.start": HookStartData,
     "hook.end": HookEndData,

@@ -332,6 +332,18 @@ class SessionRpc(Namespace):
         return SessionUiRpc(self._invoke)
 
     @property
+    def mode(self) -> SessionModeRpc:
+        return SessionModeRpc(self._invoke)
+
+    @property
+    def plan(self) -> SessionPlanRpc:
+        return SessionPlanRpc(self._invoke)
+
+    @property
+    def workspaces(self) -> SessionWorkspacesRpc:
+        return SessionWorkspacesRpc(self._invoke)
+
+    @property
     def agent(self) -> SessionAgentRpc:
         return SessionAgentRpc(self._invoke)
 
@@ -558,6 +570,63 @@ class SessionUiRpc(Namespace):
     ) -> protocol.Answered:
         """Answers a form."""
         return protocol.Answered.from_dict(await self._call("session.ui.handlePendingElicitation", params, timeout))
+
+    async def handle_pending_exit_plan_mode(
+        self, params: protocol.PlanAnswerParams, *, timeout: float | None = None
+    ) -> protocol.Answered:
+        """Approves or refuses a plan."""
+        return protocol.Answered.from_dict(await self._call("session.ui.handlePendingExitPlanMode", params, timeout))
+
+
+class SessionModeRpc(Namespace):
+    async def get(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.SessionMode:
+        """Gives the session's mode."""
+        word: protocol.SessionMode = await self._call("session.mode.get", params, timeout)
+        return word
+
+    async def set(self, params: protocol.SetModeParams, *, timeout: float | None = None) -> protocol.ModeSet:
+        """Changes the session's mode, at once."""
+        return protocol.ModeSet.from_dict(await self._call("session.mode.set", params, timeout))
+
+
+class SessionPlanRpc(Namespace):
+    async def read(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.StoredPlan:
+        """Gives the session's plan."""
+        return protocol.StoredPlan.from_dict(await self._call("session.plan.read", params, timeout))
+
+    async def update(self, params: protocol.UpdatePlanParams, *, timeout: float | None = None) -> None:
+        """Writes the session's plan, and tells the model."""
+        await self._call("session.plan.update", params, timeout)
+
+    async def delete(self, params: protocol.SessionRef | None = None, *, timeout: float | None = None) -> None:
+        """Deletes the session's plan."""
+        await self._call("session.plan.delete", params, timeout)
+
+    async def read_sql_todos(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.TodoRows:
+        """Gives the model's to-do list."""
+        return protocol.TodoRows.from_dict(await self._call("session.plan.readSqlTodos", params, timeout))
+
+    async def read_sql_todos_with_dependencies(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.TodoRows:
+        """Gives the same as `session.plan.readSqlTodos`."""
+        return protocol.TodoRows.from_dict(
+            await self._call("session.plan.readSqlTodosWithDependencies", params, timeout)
+        )
+
+
+class SessionWorkspacesRpc(Namespace):
+    async def get_workspace(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.FoundWorkspace:
+        """Gives a session's name, directory and times."""
+        return protocol.FoundWorkspace.from_dict(await self._call("session.workspaces.getWorkspace", params, timeout))
 
 
 class SessionAgentRpc(Namespace):

@@ -15,6 +15,7 @@ from .errors import UnsupportedError
 from .hooks import SessionHooks
 from .options import RuntimeOptions
 from .permissions import PermissionHandlerFn
+from .planning import ExitPlanModeHandler
 from .questions import ElicitationHandler, UserInputHandler
 from .tokens import BearerTokenProvider
 from .tools import Tool
@@ -33,6 +34,8 @@ class SessionOptions(RuntimeOptions, total=False):
     """Answers the model's questions, and so gives it `ask_user`."""
     on_elicitation_request: ElicitationHandler | None
     """Fills in the forms of MCP servers and of `session.ui`."""
+    on_exit_plan_mode_request: ExitPlanModeHandler | None
+    """Approves or refuses the model's plan, and so gives it `exit_plan_mode` in plan mode."""
     on_event: SessionEventHandler | None
     """Gets every event from the instant of attaching."""
     keep_lost_calls: bool | None
@@ -52,7 +55,7 @@ _STOCK_KEYWORDS = """
     extension_sdk_path feature_flags github_mcp_tool_config github_token github_token_provider hook_directories
     image_generation include_sub_agent_streaming_events included_builtin_skills interactive_user large_output
     manage_schedule_enabled managed_settings mcp_oauth_token_storage memory on_auto_mode_switch_request
-    on_exit_plan_mode_request on_mcp_auth_request open_canvases organization_custom_instructions plugin_directories
+    on_mcp_auth_request open_canvases organization_custom_instructions plugin_directories
     reasoning_summary refresh_custom_instructions request_canvas_renderer request_extensions sandbox_config
     session_limits skill_provider skip_embedding_retrieval suppress_resume_event tool_search trust_working_directory
 """
@@ -81,6 +84,7 @@ def wire_options(session_id: str, options: SessionOptions) -> Json:
         hooks=None if hooks is None else bool(hooks),
         requestUserInput=options.get("on_user_input_request") is not None or None,
         requestElicitation=options.get("on_elicitation_request") is not None or None,
+        requestExitPlanMode=options.get("on_exit_plan_mode_request") is not None or None,
     )
     return wire | offers | {"tools": [tool_spec(tool) for tool in options.get("tools") or ()]}
 
@@ -90,6 +94,7 @@ def callbacks_of(options: SessionOptions) -> Callbacks:
         options.get("hooks"),
         options.get("on_user_input_request"),
         options.get("on_elicitation_request"),
+        options.get("on_exit_plan_mode_request"),
         _section_functions(options.get("system_message")),
         _token_providers(options.get("provider"), options.get("providers")),
     )

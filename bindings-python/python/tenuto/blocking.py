@@ -144,6 +144,9 @@ class BlockingHandle(_Facade[Handle]):
     park = _blocking(SessionHandle.park)
     compact = _blocking(SessionHandle.compact)
     handoff = _blocking(SessionHandle.handoff)
+    get_mode = _blocking(SessionHandle.get_mode)
+    set_mode = _blocking(SessionHandle.set_mode)
+    todos = _blocking(SessionHandle.todos)
     fork = _blocking(SessionHandle.fork)
     truncate = _blocking(SessionHandle.truncate)
 

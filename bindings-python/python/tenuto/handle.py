@@ -12,7 +12,17 @@ from ._messages import MessageId, id_of
 from ._methods import SessionRpc
 from ._results import tool_answer
 from .permissions import PermissionNoResult, _permission_answer
-from .protocol import Answered, CompactionComplete, Decision, OpenRequest, RunReport, Status, Transcript
+from .protocol import (
+    Answered,
+    CompactionComplete,
+    Decision,
+    OpenRequest,
+    RunReport,
+    SessionMode,
+    Status,
+    Todo,
+    Transcript,
+)
 from .questions import _form_answer, _user_answer
 from .streams import EventStream
 
@@ -105,6 +115,18 @@ class SessionHandle:
     async def handoff(self) -> None:
         """Starts a handoff to a fresh context. Later messages are held until `session.context_cleared`."""
         await self._call("tenuto.handoff")
+
+    async def get_mode(self) -> SessionMode:
+        mode: SessionMode = await self._call("session.mode.get")
+        return mode
+
+    async def set_mode(self, mode: SessionMode) -> None:
+        """In the mode `plan`, the agent can change nothing until its plan is approved."""
+        await self._call("session.mode.set", mode=mode)
+
+    async def todos(self) -> list[Todo]:
+        """The model's to-do list."""
+        return [Todo.from_dict(it) for it in (await self._call("session.plan.readSqlTodos"))["rows"]]
 
     async def fork(self, *, to_event_id: UUID | str | None = None, name: str | None = None) -> str:
         """Copies the runs that have ended, or those before an event's run, to a new session. Returns its id."""

@@ -162,6 +162,8 @@ class SessionOptions(Record):
     """This client answers `userInput.request`, so the model gets `ask_user`."""
     request_elicitation: bool | None = None
     """This client answers `elicitation.requested`."""
+    request_exit_plan_mode: bool | None = None
+    """This client answers `exitPlanMode.request`, so a model that plans gets `exit_plan_mode`."""
     provider: ProviderConfig | None = None
     providers: list[NamedProvider] | None = None
     models: list[NamedModel] | None = None
@@ -712,6 +714,8 @@ class Setup(Record):
     """One of those clients answered permission requests."""
     has_respondent: bool = False
     """One of them answered the model's questions."""
+    has_plan_reviewer: bool = False
+    """One of them reviewed plans."""
     own_provider: bool = False
     """The session uses a client's provider, whose credentials a resume must bring again."""
     endpoint: EndpointRef | None = None
@@ -960,6 +964,13 @@ class Actor(Record):
     """Names one connection."""
     name: str | None = None
     """As the client stated it. The runtime does not verify it."""
+
+
+class Todo(Record):
+    id: str
+    """Its position in the list, from 1."""
+    title: str
+    status: TodoStatus
 
 
 class UiCapabilities(Record):
@@ -1242,6 +1253,73 @@ class FormAnswerParams(Record):
     result: FormAnswer
 
 
+class SetModeParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    mode: SessionMode
+
+
+class ModeSet(Record):
+    status: str
+    """`applied`."""
+    model_changed: bool
+    """Always false, since a mode has no model of its own."""
+
+
+class StoredPlan(Record):
+    """A plan is kept in the log, so its `path` is always null."""
+
+    exists: bool
+    content: str | None = None
+    path: str | None = None
+
+
+class UpdatePlanParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    content: str
+    """In Markdown."""
+
+
+class TodoRows(Record):
+    rows: list[Todo]
+    dependencies: list[str]
+    """Always empty, since the list's order says what comes first."""
+
+
+class PlanAnswerParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    request_id: str
+    """Names something that waits for an outside answer."""
+    response: PlanAnswer
+
+
+class PlanAnswer(Record):
+    approved: bool
+    selected_action: PlanAction | None = None
+    """`interactive` if absent."""
+    feedback: str | None = None
+    """What the model is told. A refusal without it ends the run."""
+
+
+class FoundWorkspace(Record):
+    workspace: SessionWorkspace
+
+
+class SessionWorkspace(Record, wire_names={"created_at": "created_at", "updated_at": "updated_at"}):
+    """Protocol v3 spells these fields with underscores."""
+
+    id: str
+    """Names a session."""
+    cwd: str | None = None
+    name: str | None = None
+    created_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    updated_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
 class ListAgentsParams(Record):
     session_id: str | None = None
     """Names a session."""
@@ -1501,7 +1579,7 @@ class AnswerParams(Record):
     request_id: str
     """Names something that waits for an outside answer."""
     answer: Any
-    """A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, or a `FormAnswer`."""
+    """A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, a `FormAnswer`, or a `PlanAnswer`."""
     arguments: Any = None
     """With an approval: the call runs with these arguments in place of the ones shown."""
     by: str | None = None
@@ -1637,6 +1715,8 @@ class CreateThreadParams(Record):
     """The first message. It is stored with the thread, or neither is."""
     context: str | None = None
     """Given to the model with `prompt`, and left out of the transcript."""
+    mode: SessionMode | None = None
+    """The mode in which the thread starts."""
     model: str | None = None
     instructions: str | None = None
     """Added to the system message."""
@@ -1973,6 +2053,11 @@ RulingKind: TypeAlias = Literal[
     "approved", "denied-interactively-by-user", "denied-no-approval-rule-and-could-not-request-from-user", "cancelled"
 ]
 FormAction: TypeAlias = Literal["accept", "decline", "cancel"]
+SessionMode: TypeAlias = Literal["interactive", "plan", "autopilot"]
+PlanOperation: TypeAlias = Literal["create", "update", "delete"]
+PlanAction: TypeAlias = Literal["interactive", "autopilot", "exit_only", "autopilot_fleet"]
+"""What follows the approval of a plan."""
+TodoStatus: TypeAlias = Literal["pending", "in_progress", "done", "blocked"]
 HookType: TypeAlias = Literal[
     "userPromptSubmitted",
     "userPromptTransformed",

@@ -3,10 +3,10 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde::Deserialize;
-use tenuto_protocol::methods::{GET_PROVIDER_TOKEN, INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS};
+use tenuto_protocol::methods::{GET_PROVIDER_TOKEN, INVOKE_HOOK, REQUEST_USER_INPUT, REVIEW_PLAN, TRANSFORM_SECTIONS};
 use tenuto_protocol::{
-    FormAnswer, FormParams, HookParams, HookReply, ProviderConfig, ProviderToken, ProviderTokenParams, QuestionParams,
-    SessionOptions, TransformParams, Transformed, UserAnswer,
+    FormAnswer, FormParams, HookParams, HookReply, PlanAnswer, PlanReviewParams, ProviderConfig, ProviderToken,
+    ProviderTokenParams, QuestionParams, SessionOptions, TransformParams, Transformed, UserAnswer,
 };
 
 use crate::callback::{CallbackHandler, FORM, typed};
@@ -85,6 +85,16 @@ impl SessionConfig {
         self
     }
 
+    /// Gives a model that plans `exit_plan_mode`. A handler that fails has approved nothing.
+    pub fn on_plan<F>(mut self, handler: impl Fn(PlanReviewParams, Stop) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<PlanAnswer, HandlerError>> + Send + 'static,
+    {
+        self.options.request_exit_plan_mode = Some(true);
+        self.callbacks.insert(REVIEW_PLAN, typed(handler));
+        self
+    }
+
     /// A handler that fails, or gives fields that do not fit, cancels the form.
     pub fn on_form<F>(mut self, handler: impl Fn(FormParams, Stop) -> F + Send + Sync + 'static) -> Self
     where
@@ -130,6 +140,7 @@ impl SessionConfig {
         let discovers = settings.enable_config_discovery == Some(true);
         let implied = [
             ("builtin:ask_user", options.request_user_input == Some(true)),
+            ("builtin:exit_plan_mode", options.request_exit_plan_mode == Some(true)),
             ("builtin:skill", discovers || settings.skill_directories.is_some()),
             ("builtin:task", discovers || settings.custom_agents.is_some()),
         ];

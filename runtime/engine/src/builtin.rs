@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use serde_json::{Map, json};
-use tenuto_protocol::{ASK_USER, Address, CustomAgent, Effect, ToolMetadata, ToolSpec};
+use tenuto_protocol::{ASK_USER, Address, CustomAgent, EXIT_PLAN_MODE, Effect, ToolMetadata, ToolSpec, UPDATE_TODOS};
 
 /// No request offers it, since that would change the cached prefix. A model that calls it for a note is understood.
 pub(crate) const HANDOFF: &str = "handoff";
@@ -73,7 +73,7 @@ pub(crate) fn is_for(seat: &Address, tool: &str) -> bool {
 
 /// They read their own arguments, and pass over those that they do not know.
 pub fn agent_tools() -> &'static [ToolSpec] {
-    static SPECS: LazyLock<[ToolSpec; 3]> = LazyLock::new(|| {
+    static SPECS: LazyLock<[ToolSpec; 5]> = LazyLock::new(|| {
         let lenient = |name, description: &str, effect, properties, required: &[&str]| ToolSpec {
             parameters: Some(json!({ "type": "object", "properties": properties, "required": required })),
             metadata: Some(ToolMetadata { effect: Some(effect), ..ToolMetadata::default() }),
@@ -94,10 +94,31 @@ pub fn agent_tools() -> &'static [ToolSpec] {
             "prompt": text("All that it needs to know, and what to report."),
             "description": text("A few words for the user."),
         });
+        let exit = "Shows your plan to the user, and waits for their approval, which ends plan mode.";
+        let plan = json!({
+            "summary": text("The plan in a sentence or two."),
+            "plan": text("The whole plan, in Markdown: what you will change, where, and how you will check it."),
+        });
+        let track = "Replaces your to-do list, which the user sees and which outlasts a summary of this conversation. \
+                     Use it for work of three steps or more, and update it as each starts and ends.";
+        let status = json!({ "type": "string", "enum": ["pending", "in_progress", "done", "blocked"] });
+        let todo = json!({
+            "type": "object",
+            "properties": { "title": { "type": "string" }, "status": status },
+            "required": ["title", "status"],
+        });
         [
             lenient(ASK_USER, ask, Effect::Control, question, &["question"]),
             lenient(SKILL, skill, Effect::Read, json!({ "skill": text("Its name.") }), &["skill"]),
             lenient(TASK, task, Effect::Transient, order, &["agent_type", "prompt"]),
+            lenient(
+                UPDATE_TODOS,
+                track,
+                Effect::Control,
+                json!({ "todos": { "type": "array", "items": todo } }),
+                &["todos"],
+            ),
+            lenient(EXIT_PLAN_MODE, exit, Effect::Control, plan, &["summary", "plan"]),
         ]
     });
     &*SPECS

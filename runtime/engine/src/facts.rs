@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Entry;
+use crate::agenda::Agenda;
 use crate::loaded_skills::LoadedSkills;
 use crate::state::wording::{continue_lines, quote};
 
@@ -35,6 +36,9 @@ pub(crate) struct Facts {
     files: Capped,
     actions: Capped,
     pub skills: LoadedSkills,
+    pub agenda: Agenda,
+    /// The day that a notice in the present context has named.
+    pub date_told: Option<String>,
 }
 
 pub(crate) type InHand = Vec<(Author, String)>;
@@ -150,6 +154,7 @@ impl Facts {
             };
             let _ = write!(text, "\n## {whose} that was being worked on\n{message}\n");
         }
+        self.agenda.write(text, room);
     }
 }
 

@@ -3,6 +3,7 @@
 //! [`State`] is a fold over the log, so resuming and running are the same code. A [`Situation`] adds what lasts only
 //! while the session is loaded, and decides what comes next. A [`Session`] acts on that.
 
+mod agenda;
 mod builtin;
 mod cleanups;
 mod effects;

@@ -3,7 +3,7 @@
 //! Each text is either stored in the event that carries it or used for one request, so any may be reworded.
 
 use serde_json::Value;
-use tenuto_protocol::{Envelope, ErrorCode, Mail, Skill, ToolCallId};
+use tenuto_protocol::{Envelope, ErrorCode, Mail, SessionMode, Skill, ToolCallId};
 
 use crate::EntryCall;
 use crate::state::wording::quote;
@@ -20,8 +20,13 @@ pub const ARGUMENTS_UNREADABLE: &str = "The arguments were not one complete JSON
 pub const NO_HOOK_HOST: &str = "Permission denied: this session has hooks, and no attached client serves them. The call \
     did not run. The application must resume it with its hooks, or with `hooks: false`.";
 pub const HOOK_FAILED: &str = "The application's check of this call failed, so the call went no further.";
-pub const PLANNING: &str = "The user asked for a plan, so nothing may be changed before they answer. Only tools that \
-    just read will run, and bash is not one of them. Find out what you need, and reply with your plan.";
+const PLANNING: &str = "The user asked for a plan, so nothing may be changed before they approve one. Only tools that \
+    just read will run. Of commands, that means plain ones that look at things, such as ls, cat, find, git log and git \
+    diff, in a sandbox with no network.";
+pub const PLAN_APPROVED: &str = "The user approved the plan, and plan mode is over. Carry the plan out now.";
+pub const PLAN_SHELVED: &str = "The user approved the plan, and plan mode is over. They do not want you to start yet.";
+pub const PLAN_REFUSED: &str = "The user did not approve the plan, so you are still in plan mode.";
+pub const PLAN_UNREVIEWED: &str = "Nobody could review the plan, so you are still in plan mode. Reply with it instead.";
 pub const MANUAL_SKILL: &str = "Only the user may start that skill. Go on without it, or suggest it to them.";
 pub const NO_ANSWER: &str =
     "The user could not be asked. Go on without an answer if you can, and say what you assumed.";
@@ -95,6 +100,23 @@ pub fn denied_by_rule(rule: &str) -> String {
 
 pub fn refused_while_planning(tool: &str) -> String {
     format!("'{tool}' can change something, so the call did not run. {PLANNING}")
+}
+
+pub fn about_mode(mode: SessionMode, can_exit_plan_mode: bool) -> Option<String> {
+    match mode {
+        SessionMode::Interactive => None,
+        SessionMode::Plan if can_exit_plan_mode => {
+            Some(format!("{PLANNING} Find out what you need, and then ask for approval with `exit_plan_mode`."))
+        }
+        SessionMode::Plan => Some(format!("{PLANNING} Find out what you need, and reply with your plan or findings.")),
+        SessionMode::Autopilot => {
+            Some("The user is away. Decide open points yourself, finish the task, and say what you assumed.".into())
+        }
+    }
+}
+
+pub fn new_day(date: &str) -> String {
+    format!("Notice from the runtime: today is {date}.")
 }
 
 pub fn unanswered(reason: ErrorCode) -> String {

@@ -29,6 +29,7 @@ pub(crate) struct Prompt<'a> {
     pub seated: Option<&'a Seated>,
     pub role: Option<&'a CustomAgent>,
     pub is_subagent: bool,
+    pub date: String,
     pub reads_files: bool,
     pub changes_files: bool,
     pub instructions: &'a [Instructions],
@@ -62,13 +63,19 @@ impl Prompt<'_> {
         }
         let only_if = |applies, text: &str| if applies { text.into() } else { String::new() };
         let place = self.settings.working_directory.as_ref().map(|cwd| format!("The working directory is {cwd}."));
+        let (date, system, processor) = (&self.date, std::env::consts::OS, std::env::consts::ARCH);
+        let mut environment = format!("Today is {date}, unless a later notice names another day.");
+        if self.reads_files || self.changes_files {
+            environment += &format!(" The platform is {system} on {processor}.");
+        }
+        environment.extend(place.map(|place| format!(" {place}")));
         let from_file = |it: &Instructions| format!("Instructions from {}:\n{}", it.path, it.content);
         let mut sections = vec![
             ("preamble", PREAMBLE.into()),
             (IDENTITY, String::new()),
             ("tone", TONE.into()),
             ("tool_efficiency", only_if(self.reads_files, TOOL_EFFICIENCY)),
-            ("environment_context", place.unwrap_or_default()),
+            ("environment_context", environment),
             ("code_change_rules", only_if(self.changes_files, CODE_CHANGE_RULES)),
             ("guidelines", String::new()),
             ("safety", only_if(self.reads_files || self.changes_files, SAFETY)),

@@ -8,6 +8,8 @@ pub struct Resources {
     pub builtins: Builtins,
     /// The operator has permission rules, so every call must be inspected.
     pub has_rules: bool,
+    /// How far the machine's time zone is ahead of UTC.
+    pub utc_offset_seconds: i32,
     /// What is still being read or started: an MCP server's name, or nothing for the workspace's files. While there
     /// is any, the fields below are incomplete, and no turn starts.
     pub awaited: Vec<Option<String>>,

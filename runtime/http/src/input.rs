@@ -34,7 +34,7 @@ const HEADERS: [(&str, &str); 2] = [("idempotencyKey", "Idempotency-Key"), ("las
 /// A proxy may add these without the caller knowing, so no fault in them fails a request.
 const TRACE_HEADERS: [&str; 2] = ["traceparent", "tracestate"];
 /// These params are for a client that is attached to the session.
-const LEFT_OUT: [&str; 4] = ["agentMode", "displayPrompt", "requestHeaders", "source"];
+const LEFT_OUT: [&str; 3] = ["displayPrompt", "requestHeaders", "source"];
 
 pub fn fields(params: &Schema, verb: &Verb, path: &str) -> Vec<Field> {
     let params = params.as_value();

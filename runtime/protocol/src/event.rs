@@ -125,6 +125,13 @@ payloads! {
     "user_input.completed" => UserInputCompleted(UserInputCompleted), Record;
     "elicitation.requested" => ElicitationRequested(ElicitationRequested), Record;
     "elicitation.completed" => ElicitationCompleted(ElicitationCompleted), Record;
+    "session.mode_changed" => ModeChanged(ModeChanged), Conversation;
+    "session.plan_changed" => PlanChanged(PlanChanged), Conversation;
+    "exit_plan_mode.requested" => ExitPlanModeRequested(Box<ExitPlanModeRequested>), Record;
+    "exit_plan_mode.completed" => ExitPlanModeCompleted(ExitPlanModeCompleted), Record;
+    "session.todos_changed" => TodosChanged(Empty), Notice;
+    "tenuto.todos_updated" => TodosUpdated(TodosUpdated), Conversation;
+    "tenuto.date_noticed" => DateNoticed(DateNoticed), Conversation;
     "capabilities.changed" => CapabilitiesChanged(Capabilities), Notice;
     "hook.start" => HookStart(HookStart), Record;
     "hook.end" => HookEnd(Box<HookEnd>), Conversation;

@@ -406,6 +406,14 @@ pub struct LoopNoticed {
     pub notice: String,
 }
 
+/// The day is no longer the one that the model was last told.
+#[apply(object)]
+pub struct DateNoticed {
+    /// Such as `2026-01-31`.
+    pub date: String,
+    pub notice: String,
+}
+
 /// The wall clock has jumped, or the machine has slept, during a run that has a budget of time or waits for its provider.
 #[apply(object)]
 pub struct ClockStepped {

@@ -86,6 +86,12 @@ impl OpenRequest {
                 let (asked, run) = (json!(it.question), it.originating_message_id);
                 open(RequestKind::Question, it.call_id, it.tool_call_id, ASK_USER.into(), asked, run, it.deadline)
             }
+            // It takes a decision, as any other permission does, so whatever can approve a call can approve a plan.
+            Payload::ExitPlanModeRequested(it) => {
+                let shown = json!({ "summary": it.review.summary, "plan": it.review.plan_content });
+                let (tool, run) = (EXIT_PLAN_MODE.into(), it.originating_message_id);
+                open(RequestKind::Permission, it.call_id, it.tool_call_id, tool, shown, run, it.deadline)
+            }
             Payload::ElicitationRequested(it) => {
                 let (id, run) = (it.call_id.as_str().into(), it.originating_message_id);
                 open(RequestKind::Form, it.call_id, id, ELICITATION.into(), json!(it.form), run, it.deadline)
@@ -109,6 +115,7 @@ impl Payload {
             Self::ExternalToolRequested(it) => Some(&it.request_id),
             Self::UserInputRequested(it) => Some(&it.request_id),
             Self::ElicitationRequested(it) => Some(&it.request_id),
+            Self::ExitPlanModeRequested(it) => Some(&it.request_id),
             _ => None,
         }
     }
@@ -119,6 +126,7 @@ impl Payload {
             Self::ExternalToolCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
             Self::UserInputCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
             Self::ElicitationCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
+            Self::ExitPlanModeCompleted(it) => (&it.request_id, &it.decided_by, it.stopped),
             _ => return None,
         };
         Some(Settled { request, by: by.as_ref(), stopped })
@@ -146,7 +154,7 @@ pub struct RequestPage {
 pub struct AnswerParams {
     pub session_id: SessionId,
     pub request_id: RequestId,
-    /// A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, or a `FormAnswer`.
+    /// A `Decision`, a `ToolAnswer`, a question's `UserAnswer` or its text, a `FormAnswer`, or a `PlanAnswer`.
     pub answer: Value,
     /// With an approval: the call runs with these arguments in place of the ones shown.
     pub arguments: Option<Value>,

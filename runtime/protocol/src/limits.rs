@@ -48,6 +48,9 @@ pub const OUTPUT_REPAIRS: u32 = 3;
 /// This makes 5 MiB of base64, which is what providers count.
 pub const IMAGE_BYTES: usize = 5 * MIB / 4 * 3;
 pub const ATTACHMENTS: usize = 20;
+pub const PLAN_BYTES: usize = 64 * KIB;
+pub const TODOS: usize = 100;
+pub const TODO_CHARS: usize = 500;
 /// More than this of an attachment's text is cut.
 pub const ATTACHED_TEXT_BYTES: usize = 256 * KIB;
 pub const VALIDATION_STEPS: usize = 200_000;

@@ -90,3 +90,20 @@ pub struct LifecycleMetadata {
     pub start_time: Timestamp,
     pub modified_time: Timestamp,
 }
+
+#[apply(object)]
+pub struct FoundWorkspace {
+    pub workspace: SessionWorkspace,
+}
+
+/// Protocol v3 spells these fields with underscores.
+#[apply(object)]
+pub struct SessionWorkspace {
+    pub id: SessionId,
+    pub cwd: Option<String>,
+    pub name: Option<String>,
+    #[serde(rename = "created_at")]
+    pub created_at: Timestamp,
+    #[serde(rename = "updated_at")]
+    pub updated_at: Timestamp,
+}

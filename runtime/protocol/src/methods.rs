@@ -44,6 +44,8 @@ pub const OBSERVED: &str = "tenuto.observed";
 pub const INVOKE_HOOK: &str = "hooks.invoke";
 /// The request to a client whose params are [`QuestionParams`], and whose result is a [`UserAnswer`].
 pub const REQUEST_USER_INPUT: &str = "userInput.request";
+/// The request to a client whose params are [`PlanReviewParams`], and whose result is a [`PlanAnswer`].
+pub const REVIEW_PLAN: &str = "exitPlanMode.request";
 /// The request to a client whose params are [`TransformParams`], and whose result is [`Transformed`].
 pub const TRANSFORM_SECTIONS: &str = "systemMessage.transform";
 /// The request to a client whose params are [`ProviderTokenParams`], and whose result is a [`ProviderToken`].
@@ -202,6 +204,25 @@ methods! {
     Elicit = "session.ui.elicitation" (FormParams) -> FormAnswer, Collaborator, Wait;
     /// Answers a form.
     AnswerForm = "session.ui.handlePendingElicitation" (FormAnswerParams) -> Answered, Collaborator, Answer;
+
+    /// Gives the session's mode.
+    GetMode = "session.mode.get" (SessionRef) -> SessionMode, Viewer, Read;
+    /// Changes the session's mode, at once.
+    SetMode = "session.mode.set" (SetModeParams) -> ModeSet, Collaborator, Write;
+    /// Gives the session's plan.
+    ReadPlan = "session.plan.read" (SessionRef) -> StoredPlan, Viewer, Read;
+    /// Writes the session's plan, and tells the model.
+    UpdatePlan = "session.plan.update" (UpdatePlanParams) -> (), Collaborator, Write;
+    /// Deletes the session's plan.
+    DeletePlan = "session.plan.delete" (SessionRef) -> (), Collaborator, Write;
+    /// Gives the model's to-do list.
+    ReadTodos = "session.plan.readSqlTodos" (SessionRef) -> TodoRows, Viewer, Read;
+    /// Gives the same as `session.plan.readSqlTodos`.
+    ReadTodosWithDependencies = "session.plan.readSqlTodosWithDependencies" (SessionRef) -> TodoRows, Viewer, Read;
+    /// Approves or refuses a plan.
+    AnswerPlan = "session.ui.handlePendingExitPlanMode" (PlanAnswerParams) -> Answered, Collaborator, Answer;
+    /// Gives a session's name, directory and times.
+    GetWorkspace = "session.workspaces.getWorkspace" (SessionRef) -> FoundWorkspace, Viewer, Read;
 
     /// Lists the custom agents.
     ListAgents = "session.agent.list" (ListAgentsParams) -> AgentList, Viewer, Read;

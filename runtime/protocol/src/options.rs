@@ -24,6 +24,8 @@ pub struct SessionOptions {
     pub request_user_input: Option<bool>,
     /// This client answers `elicitation.requested`.
     pub request_elicitation: Option<bool>,
+    /// This client answers `exitPlanMode.request`, so a model that plans gets `exit_plan_mode`.
+    pub request_exit_plan_mode: Option<bool>,
     pub provider: Option<ProviderConfig>,
     pub providers: Option<Vec<NamedProvider>>,
     /// Each is chosen by `PROVIDER/ID`, as the session's `model` or an agent's.
@@ -181,6 +183,9 @@ pub struct Setup {
     /// One of them answered the model's questions.
     #[serde(default, skip_serializing_if = "is_false")]
     pub has_respondent: bool,
+    /// One of them reviewed plans.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub has_plan_reviewer: bool,
     /// The session uses a client's provider, whose credentials a resume must bring again.
     #[serde(default, skip_serializing_if = "is_false")]
     pub own_provider: bool,

@@ -117,6 +117,8 @@ pub struct Inspection {
     pub failure: Option<String>,
     /// The `failure` is that the working directory is gone. Only a person can mend that, so the run fails too.
     pub directory_is_gone: bool,
+    /// The call is a command that is plainly meant only to look at things, so it may run read-only in plan mode.
+    pub only_looks: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -32,6 +32,10 @@ pub fn schema() -> Value {
                 "params": generator.subschema_for::<QuestionParams>(),
                 "result": generator.subschema_for::<UserAnswer>(),
             },
+            methods::REVIEW_PLAN: {
+                "params": generator.subschema_for::<PlanReviewParams>(),
+                "result": generator.subschema_for::<PlanAnswer>(),
+            },
             methods::TRANSFORM_SECTIONS: {
                 "params": generator.subschema_for::<TransformParams>(),
                 "result": generator.subschema_for::<Transformed>(),

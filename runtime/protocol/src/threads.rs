@@ -14,6 +14,8 @@ pub struct CreateThreadParams {
     pub prompt: Option<String>,
     /// Given to the model with `prompt`, and left out of the transcript.
     pub context: Option<String>,
+    /// The mode in which the thread starts.
+    pub mode: Option<crate::SessionMode>,
     pub model: Option<String>,
     /// Added to the system message.
     pub instructions: Option<String>,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tenuto_engine::{Answer, AnswerCheck, CheckOrder};
 use tenuto_protocol::{
     Actor, Address, Answered, CompactionComplete, Error, ErrorCode, Handle, Message, RequestId, Result, Seated,
-    SendParams, Sent, SessionId, Settings, Timestamp, ToolCallId, limits,
+    SendParams, Sent, SessionId, SessionMode, Settings, Timestamp, ToolCallId, limits,
 };
 use tokio::time::Instant;
 use uuid::Uuid;
@@ -47,6 +47,9 @@ pub(crate) enum Command {
         instructions: Option<String>,
     },
     HandOff,
+    SetMode(SessionMode),
+    /// `None` deletes the plan.
+    SetPlan(Option<String>),
     Recharter {
         seat: Address,
         charter: String,
@@ -79,6 +82,7 @@ impl Command {
     pub fn is_safe_to_repeat(&self) -> bool {
         match self {
             Self::Compact { .. } | Self::HandOff => false,
+            Self::SetMode(_) | Self::SetPlan(_) => true,
             Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Delete => true,
             Self::Cancel { .. } | Self::Interrupt { .. } | Self::Abort { .. } | Self::Suspend { .. } | Self::Park => {
                 true
@@ -137,6 +141,8 @@ impl Command {
             Self::Abort { by } => live.engine.abort(&by),
             Self::Suspend { by } => live.engine.suspend(&by),
             Self::Park => live.engine.park(),
+            Self::SetMode(mode) => live.engine.set_mode(mode),
+            Self::SetPlan(content) => live.engine.set_plan(content)?,
             Self::HandOff => {
                 live.admit_work(runtime)?;
                 live.engine.hand_off();

@@ -26,6 +26,7 @@ mod seats;
 mod sessions;
 mod signals;
 mod telemetry;
+mod time_zone;
 mod transport;
 mod visitor;
 mod waking;

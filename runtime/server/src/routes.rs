@@ -17,8 +17,8 @@ use tenuto_protocol::{Error, ErrorCode, Message, Result, Settings, json, limits}
 use crate::access;
 use crate::connection::Connection;
 use crate::methods::{
-    agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, reports, seats,
-    settings, stops, threads, unconfined, usage,
+    agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, planning, reports,
+    seats, settings, stops, threads, unconfined, usage,
 };
 
 pub(crate) struct Routes {
@@ -101,6 +101,15 @@ impl Routes {
             .route::<Truncate, _>(history::truncate)
             .route::<Elicit, _>(forms::elicit)
             .route::<AnswerForm, _>(inbox::answer_form)
+            .route::<GetMode, _>(planning::mode)
+            .route::<SetMode, _>(planning::set_mode)
+            .route::<ReadPlan, _>(planning::read)
+            .route::<UpdatePlan, _>(planning::update)
+            .route::<DeletePlan, _>(planning::delete)
+            .route::<ReadTodos, _>(planning::todos)
+            .route::<ReadTodosWithDependencies, _>(planning::todos)
+            .route::<AnswerPlan, _>(inbox::answer_plan)
+            .route::<GetWorkspace, _>(listing::workspace)
             .route::<ListAgents, _>(agents::list)
             .route::<ReloadAgents, _>(agents::reload)
             .route::<GetAgent, _>(agents::current)

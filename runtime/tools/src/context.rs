@@ -22,6 +22,8 @@ pub struct ToolContext {
     pub baselines: PathBuf,
     /// Holds a search to the rules for each file that it comes upon.
     pub rules: Rules,
+    /// A command runs in a sandbox in which it can write only in `scratch`, and has no network.
+    pub is_read_only: bool,
 }
 
 impl ToolContext {
@@ -50,12 +52,23 @@ impl ToolContext {
             project: paths::resolve(&self.directory)?,
             writable,
             hidden,
+            readable: Vec::new(),
             protected: Vec::new(),
             network: sandbox.network.unwrap_or(true),
             baselines: self.baselines.clone(),
         };
         confinement.add_defaults();
         Ok(Some(confinement))
+    }
+
+    /// As [`Self::confinement`], for a command.
+    pub(crate) fn confinement_of_command(&self) -> io::Result<Option<Confinement>> {
+        if !self.is_read_only {
+            return self.confinement();
+        }
+        let sandbox = Sandbox { enabled: true, network: Some(false), ..self.sandbox.clone().unwrap_or_default() };
+        let Some(usual) = Self { sandbox: Some(sandbox), ..self.clone() }.confinement()? else { return Ok(None) };
+        Ok(Some(usual.without_writing(paths::resolve(&self.scratch)?)))
     }
 
     /// Fails if the working directory is gone. To make it again would leave the work in a folder that nobody looks at.

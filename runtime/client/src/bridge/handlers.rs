@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tenuto_protocol::methods::{GET_PROVIDER_TOKEN, INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS};
+use tenuto_protocol::methods::{GET_PROVIDER_TOKEN, INVOKE_HOOK, REQUEST_USER_INPUT, REVIEW_PLAN, TRANSFORM_SECTIONS};
 use tenuto_protocol::{SessionOptions, json};
 use tokio::sync::oneshot;
 
@@ -40,7 +40,7 @@ impl Handlers {
                 false => Tool::from_spec(spec, move |call| this.clone().run_tool(call)),
             });
         }
-        for method in [INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS, GET_PROVIDER_TOKEN, FORM] {
+        for method in [INVOKE_HOOK, REQUEST_USER_INPUT, REVIEW_PLAN, TRANSFORM_SECTIONS, GET_PROVIDER_TOKEN, FORM] {
             if method != FORM || config.options.request_elicitation == Some(true) {
                 let this = self.clone();
                 let handler = move |params, stop| this.clone().call_back(method, params, stop).boxed();

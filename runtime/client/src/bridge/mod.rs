@@ -79,6 +79,7 @@
 //! |---|---|---|---|
 //! | `hooks.invoke` | `hooks: true` | `HookParams` | `HookReply` |
 //! | `userInput.request` | `requestUserInput` | `QuestionParams` | `UserAnswer` |
+//! | `exitPlanMode.request` | `requestExitPlanMode` | `PlanReviewParams` | `PlanAnswer` |
 //! | `elicitation.requested` | `requestElicitation` | `FormParams` | `FormAnswer` |
 //! | `systemMessage.transform` | a section's `action: transform` | `TransformParams` | `Transformed` |
 //! | `providerToken.getToken` | a provider's `hasBearerTokenProvider` | `ProviderTokenParams` | `ProviderToken` |

@@ -283,9 +283,13 @@ impl Held {
 
 /// Whether a session in which nothing runs waits for an answer that this client will not give.
 fn waits_for_others(session: &Session, status: &Status) -> bool {
-    let answers_questions = session.attachment().config().options.request_user_input == Some(true);
+    let config = session.attachment().config();
+    let is_served = |wait: &tenuto_protocol::Wait| match wait.tool_name.as_deref() {
+        Some(tenuto_protocol::EXIT_PLAN_MODE) => config.options.request_exit_plan_mode == Some(true),
+        _ => config.options.request_user_input == Some(true),
+    };
     if waits_for(status, &[WaitKind::Question]) {
-        return !answers_questions;
+        return !status.waiting_on.iter().filter(|wait| wait.kind == WaitKind::Question).all(is_served);
     }
     // That includes a call which another host has lost. Once this one has left, it is a stall, and so comes to an end.
     waits_for(status, &[WaitKind::Permission, WaitKind::Tool])

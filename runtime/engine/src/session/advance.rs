@@ -102,6 +102,8 @@ impl Session {
             Step::StartWait(id) => self.start_wait(&id),
             Step::AskUser(id) => self.ask_user(&id),
             Step::LoadSkill(id) => self.load_skill(&id),
+            Step::AskForReview(id) => self.ask_for_review(&id),
+            Step::UpdateTodos(id) => self.update_todos(&id),
             Step::Delegate(id) => self.delegate(&id),
 
             Step::OpenHandoff(command) => self.open_handoff(HandoffReason::Manual, Some(command)),

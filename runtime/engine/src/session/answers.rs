@@ -25,6 +25,7 @@ pub enum Answer {
     Thrown(String),
     Question(UserAnswer),
     Form(FormAnswer),
+    Plan(tenuto_protocol::PlanAnswer),
     /// It is read as whatever the request waits for.
     Untyped(Value),
 }
@@ -73,6 +74,10 @@ impl Session {
             }
             (Stage::Questioning { asked: Asked::Form, .. }, Answer::Form(answer)) => {
                 self.answer_form(&call, answer, by)?
+            }
+            (_, Answer::Plan(answer)) if call.is_review() => self.answer_review(&call, answer, by),
+            (_, Answer::Permission { decision, edited_arguments: None }) if call.is_review() => {
+                self.answer_review(&call, super::planning::as_plan_answer(decision), by);
             }
             (stage, _) => {
                 let wanted = wanted_by(stage);
@@ -189,7 +194,8 @@ impl Session {
 fn typed(call: &Call, answer: Answer) -> Result<Answer> {
     let Answer::Untyped(given) = answer else { return Ok(answer) };
     let read = match &call.stage {
-        Stage::Asking { .. } => {
+        _ if call.is_review() && given.get("approved").is_some() => json::decode(&given).map(Answer::Plan),
+        Stage::Asking { .. } | Stage::Questioning { asked: Asked::Plan(_), .. } => {
             json::decode(&given).map(|decision| Answer::Permission { decision, edited_arguments: None })
         }
         Stage::Questioning { asked: Asked::Form, .. } => json::decode(&given).map(Answer::Form),
@@ -205,6 +211,7 @@ fn typed(call: &Call, answer: Answer) -> Result<Answer> {
 fn wanted_by(stage: &Stage) -> &'static str {
     match stage {
         Stage::Asking { .. } => "a decision",
+        Stage::Questioning { asked: Asked::Plan(_), .. } => "a decision on a plan, with no `arguments`",
         Stage::Questioning { asked: Asked::Form, .. } => "a form's `action` and `content`",
         Stage::Questioning { .. } => "the text of an answer",
         _ => "a tool's result",

@@ -43,7 +43,11 @@ impl Session {
                 Some(result.error.as_ref().unwrap_or(&result.text_result_for_llm))
             }
             Answer::Tool(_) => None,
-            Answer::Permission { .. } | Answer::Question(_) | Answer::Form(_) | Answer::Untyped(_) => return,
+            Answer::Permission { .. }
+            | Answer::Question(_)
+            | Answer::Form(_)
+            | Answer::Plan(_)
+            | Answer::Untyped(_) => return,
         };
         let error = error.filter(|error| *error != STOPPED_CLEANLY);
         let outcome = if error.is_some() { CleanupOutcome::Failed } else { CleanupOutcome::Done };

@@ -153,7 +153,18 @@ impl Session {
         let endpoint = self.state.setup.endpoint.clone();
         let has_approver = self.env.clients.iter().any(|client| client.answers_permissions);
         let has_respondent = self.env.clients.iter().any(|client| client.serves.questions);
-        Setup { settings, tools, has_approver, has_respondent, own_provider, endpoint, approve_all, ceiling }
+        let has_plan_reviewer = self.env.clients.iter().any(|client| client.serves.plans);
+        Setup {
+            settings,
+            tools,
+            has_approver,
+            has_respondent,
+            has_plan_reviewer,
+            own_provider,
+            endpoint,
+            approve_all,
+            ceiling,
+        }
     }
 
     fn announce_capabilities(&mut self, could_elicit: bool) {

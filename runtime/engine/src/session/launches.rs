@@ -32,7 +32,9 @@ impl Session {
             hook,
             shown: call.shown.as_deref().cloned(),
         };
-        self.record(Payload::CallLaunched(CallLaunched { call_id: id.clone(), effect: tool.effect() }));
+        let is_read_only = call.source == Source::Builtin && self.is_held_to_plan(id);
+        let effect = if is_read_only { Effect::Read } else { tool.effect() };
+        self.record(Payload::CallLaunched(CallLaunched { call_id: id.clone(), effect }));
         self.start_effect(Work::Launch(Arc::new(launch)));
     }
 

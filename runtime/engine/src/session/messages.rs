@@ -89,6 +89,7 @@ impl Session {
             message;
         let Attached { attachments, text, images } = *attached.unwrap_or_default();
         let content = display_prompt.unwrap_or(prompt);
+        self.notice_new_day();
         self.announce_queue_changed();
         self.record(Payload::UserMessage(UserMessage {
             message_id,
@@ -107,6 +108,7 @@ impl Session {
             traceparent: message.traceparent,
             tracestate: message.tracestate,
         }));
+        self.stop_changes_if_planning();
     }
 
     pub(super) fn announce_queue_changed(&mut self) {

@@ -13,6 +13,7 @@ mod hooks;
 mod launches;
 mod messages;
 mod old_images;
+mod planning;
 mod questions;
 mod recaps;
 mod recovery;

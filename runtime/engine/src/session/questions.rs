@@ -67,6 +67,9 @@ impl Session {
     pub(super) fn take_clients_answer(&mut self, request: &RequestId, client: ClientId, reply: Result<Value>) {
         let Some(call) = self.state.call_awaiting(request).cloned() else { return };
         let by = Actor { client, name: None };
+        if call.is_review() {
+            return self.take_clients_review(&call, read_reply(reply), by);
+        }
         if !read_reply(reply).is_ok_and(|answer| self.answer_question(&call, answer, &by).is_ok()) {
             self.close_question(&call, ErrorCode::Failure, Some(by));
             self.end_call(&call.id, Ending::refusal(ErrorCode::Failure, notices::NO_ANSWER));
@@ -108,6 +111,9 @@ impl Session {
     }
 
     pub(super) fn close_question(&mut self, call: &Call, reason: ErrorCode, decided_by: Option<Actor>) {
+        if call.is_review() {
+            return self.close_review(call, reason, decided_by);
+        }
         let Some(request_id) = call.request().cloned() else { return };
         let (stopped, answer) = (Some(reason), FormAnswer { action: FormAction::Cancel, content: None });
         self.record(match call.is_form() {

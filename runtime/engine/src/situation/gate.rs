@@ -2,7 +2,8 @@
 //! permission, and then whoever carries it out.
 
 use tenuto_protocol::{
-    ASK_USER, ClientId, Effect, ErrorCode, Inspection, PermissionRoute, PermissionRules, ToolSpec, Verdict, limits,
+    ASK_USER, ClientId, EXIT_PLAN_MODE, Effect, ErrorCode, Inspection, PermissionRoute, PermissionRules, ToolSpec,
+    UPDATE_TODOS, Verdict, limits,
 };
 
 use super::{Decision, Ending, Obstacle, Situation, Step};
@@ -72,6 +73,11 @@ impl Situation {
             {
                 Obstacle::Query(Query::Question(request.clone())).into()
             }
+            Stage::Questioning { request, asked: Asked::Plan(_), .. }
+                if self.last_client(|client| client.serves.plans).is_some() =>
+            {
+                Obstacle::Query(Query::Question(request.clone())).into()
+            }
             _ => Obstacle::Input.into(),
         }
     }
@@ -104,10 +110,8 @@ impl Situation {
         if meets_marker {
             return Step::RefuseAtMarker(id()).into();
         }
-        // A sub-agent may start in a run that plans, since each of its own calls comes here too.
-        let starts_subagent = source == Source::Builtin && call.name == TASK;
-        if self.is_planning() && !call.is_direct() && changes_something(tool) && !starts_subagent {
-            return refuse(call, ErrorCode::Denied, notices::refused_while_planning(&call.name));
+        if let Some(decision) = self.hold_to_plan(call, source, tool) {
+            return decision;
         }
         if let Some(decision) = self.check_arguments(call, tool) {
             return decision;
@@ -136,8 +140,8 @@ impl Situation {
         if self.needs_resources(call) && !self.env.resources.is_complete() {
             return Obstacle::Resources.into();
         }
-        let meets_marker = self.state.marker && changes_something(tool);
-        if !tool.is_safe_to_repeat() || meets_marker || !self.passes_filters(call) {
+        let is_barred = (self.state.marker || self.is_held_to_plan(&call.id)) && changes_something(tool);
+        if !tool.is_safe_to_repeat() || is_barred || !self.passes_filters(call) {
             return Obstacle::Input.into();
         }
         let is_permitted = match self.inspection(call, tool).map(|found| found.and_then(|it| it.verdict.as_ref())) {
@@ -236,6 +240,8 @@ impl Situation {
             (Source::Seat, _) => Step::StartSeatCall(id).into(),
             (Source::Builtin, ASK_USER) => Step::AskUser(id).into(),
             (Source::Builtin, SKILL) => Step::LoadSkill(id).into(),
+            (Source::Builtin, EXIT_PLAN_MODE) => Step::AskForReview(id).into(),
+            (Source::Builtin, UPDATE_TODOS) => Step::UpdateTodos(id).into(),
             (Source::Builtin, TASK) if self.state.subagents.len() >= limits::CALLS_AT_ONCE => {
                 Obstacle::EarlierCalls.into()
             }
@@ -293,10 +299,6 @@ impl Situation {
             Stage::Dispatched(Dispatch { host: Some(host), .. }) if !self.is_host_lost(call) => Some(host),
             _ => None,
         }
-    }
-
-    pub(crate) fn is_planning(&self) -> bool {
-        self.state.run.as_ref().is_some_and(|run| run.is_planning)
     }
 }
 

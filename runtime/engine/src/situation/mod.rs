@@ -9,6 +9,7 @@ mod compaction;
 mod gate;
 mod offers;
 mod outlook;
+mod planning;
 mod providers;
 mod queries;
 mod status;
@@ -165,6 +166,7 @@ pub struct Serves {
     pub hooks: bool,
     pub questions: bool,
     pub forms: bool,
+    pub plans: bool,
     pub transforms: bool,
 }
 

@@ -1,6 +1,8 @@
 //! Which tools, skills and agents each agent of a session has, and so what its model is sent.
 
-use tenuto_protocol::{ASK_USER, CallId, CustomAgent, Effect, PermissionRoute, Skill, ToolSpec};
+use tenuto_protocol::{
+    ASK_USER, CallId, CustomAgent, EXIT_PLAN_MODE, Effect, PermissionRoute, SessionMode, Skill, ToolSpec, UPDATE_TODOS,
+};
 
 use super::Situation;
 use crate::ModelRequest;
@@ -100,8 +102,9 @@ impl Situation {
         let format = self.state.run.as_ref().and_then(|run| run.format.as_ref()).filter(|_| subagent.is_none());
         let capabilities = settings.model_capabilities.filter(|_| role_model.is_none());
         let mut system = self.prompt(subagent, &tools).text(transformed);
-        if self.is_planning() {
-            system = format!("{system}\n\n{}", crate::notices::PLANNING);
+        let can_exit = tools.iter().any(|tool| tool.name == EXIT_PLAN_MODE);
+        if let Some(about_mode) = crate::notices::about_mode(self.mode(), can_exit) {
+            system = format!("{system}\n\n{about_mode}");
         }
         ModelRequest {
             model: role_model.or(settings.model.as_deref()),
@@ -127,6 +130,7 @@ impl Situation {
             seated: self.state.seat.as_ref().filter(|_| subagent.is_none()),
             role,
             is_subagent: subagent.is_some(),
+            date: self.date_in_prompt(subagent.is_some()),
             reads_files: builtins().any(|tool| tool.effect() == Effect::Read),
             changes_files: builtins().any(|tool| tool.effect() != Effect::Read),
             instructions: &self.env.resources.instructions,
@@ -176,8 +180,11 @@ impl Situation {
         let role = subagent.map(|it| &it.role).or(self.role());
         let is_of_use = match (source, name) {
             (Source::Builtin, ASK_USER) => {
-                setup.has_respondent || setup.settings.permissions == Some(PermissionRoute::Inbox)
+                let can_ask = setup.has_respondent || setup.settings.permissions == Some(PermissionRoute::Inbox);
+                can_ask && self.mode() != SessionMode::Autopilot
             }
+            (Source::Builtin, EXIT_PLAN_MODE) => subagent.is_none() && self.can_have_plan_reviewed(),
+            (Source::Builtin, UPDATE_TODOS) => subagent.is_none(),
             (Source::Builtin, SKILL) => self.skills_for_model().next().is_some(),
             (Source::Builtin, TASK) => subagent.is_none() && self.delegates().next().is_some(),
             (Source::Seat, _) => subagent.is_none(),

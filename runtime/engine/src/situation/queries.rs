@@ -1,10 +1,10 @@
 //! When a client's hooks are due, and what each query asks.
 
 use serde_json::json;
-use tenuto_protocol::methods::{INVOKE_HOOK, REQUEST_USER_INPUT, TRANSFORM_SECTIONS};
+use tenuto_protocol::methods::{INVOKE_HOOK, REQUEST_USER_INPUT, REVIEW_PLAN, TRANSFORM_SECTIONS};
 use tenuto_protocol::{
-    CallId, ClientId, HookCall, HookInput, HookParams, HookSubagent, HookType, QuestionParams, ResultType, Sections,
-    ToolResult, TransformParams,
+    CallId, ClientId, HookCall, HookInput, HookParams, HookSubagent, HookType, PlanReviewParams, QuestionParams,
+    ResultType, Sections, ToolResult, TransformParams,
 };
 
 use super::{Decision, Obstacle, Situation, Step};
@@ -83,6 +83,11 @@ impl Situation {
             Query::Hook(kind, hooked) => Question::Callback(self.hook_callback(self.hook_input(*kind, hooked)?)?),
             Query::Question(request) => {
                 let call = self.state.call_awaiting(request)?;
+                if let Stage::Questioning { asked: Asked::Plan(review), .. } = &call.stage {
+                    let client = self.last_client(|client| client.serves.plans)?.id.clone();
+                    let params = json!(PlanReviewParams { session_id, review: (**review).clone() });
+                    return Some(Question::Callback(Callback { client, method: REVIEW_PLAN, params }));
+                }
                 let Stage::Questioning { asked: Asked::Question(question), .. } = &call.stage else { return None };
                 let client = self.last_client(|client| client.serves.questions)?.id.clone();
                 let params = json!(QuestionParams { session_id, question: question.clone() });

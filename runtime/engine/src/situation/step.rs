@@ -41,6 +41,8 @@ pub(crate) enum Step {
     StartWait(CallId),
     AskUser(CallId),
     LoadSkill(CallId),
+    AskForReview(CallId),
+    UpdateTodos(CallId),
     Delegate(CallId),
 
     OpenHandoff(MessageId),

@@ -45,6 +45,7 @@ pub(crate) enum Vetting {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Asked {
     Question(Question),
+    Plan(Box<tenuto_protocol::PlanReview>),
     /// It is in the call's arguments.
     Form,
 }
@@ -123,6 +124,11 @@ impl Call {
 
     pub fn is_form(&self) -> bool {
         matches!(self.stage, Stage::Questioning { asked: Asked::Form, .. })
+    }
+
+    /// It waits for a person to approve a plan.
+    pub fn is_review(&self) -> bool {
+        matches!(self.stage, Stage::Questioning { asked: Asked::Plan(_), .. })
     }
 
     pub fn ends_run(&self) -> bool {

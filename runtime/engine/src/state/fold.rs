@@ -1,7 +1,7 @@
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    AgentMode, CallId, CleanupOutcome, CompactionComplete, CompactionTrigger, Delivery, EarlierCall, Effect, ErrorCode,
-    Event, HookType, ImagesDropped, MessageId, Payload, Refusal, RulingKind, Setup, Timestamp, ToolSpec,
+    CallId, CleanupOutcome, CompactionComplete, CompactionTrigger, Delivery, EarlierCall, Effect, ErrorCode, Event,
+    HookType, ImagesDropped, MessageId, Payload, Refusal, RulingKind, Setup, Timestamp, ToolSpec,
 };
 
 use super::wording;
@@ -29,7 +29,10 @@ impl State {
         self.count_cost(&event.payload);
         self.trail.apply(event);
         match &event.payload {
-            Payload::SessionStart(start) => self.setup = start.setup.clone(),
+            Payload::SessionStart(start) => {
+                self.setup = start.setup.clone();
+                self.began = start.start_time;
+            }
             Payload::SessionResume(resume) => self.resumed(resume),
             Payload::Configured(configured) => self.set_up(&configured.setup),
             Payload::ModelChange(change) => {
@@ -38,6 +41,15 @@ impl State {
                 self.setup.settings.model_capabilities = change.model_capabilities;
                 self.context.refused_bytes = None;
                 self.end_waits();
+            }
+
+            Payload::ModeChanged(changed) => self.modes.changed_to(changed.new_mode),
+            Payload::PlanChanged(changed) => self.plan_changed(changed),
+            Payload::ExitPlanModeRequested(asked) => self.review_requested(asked),
+            Payload::TodosUpdated(updated) => self.facts.agenda.todos = updated.todos.clone(),
+            Payload::DateNoticed(noticed) => {
+                self.facts.date_told = Some(noticed.date.clone());
+                self.context.notices.push(noticed.notice.clone());
             }
 
             Payload::Seated(seated) => self.seat = Some(seated.clone()),
@@ -138,6 +150,8 @@ impl State {
             | Payload::PartialOutput(_)
             | Payload::UserInputCompleted(_)
             | Payload::ElicitationCompleted(_)
+            | Payload::ExitPlanModeCompleted(_)
+            | Payload::TodosChanged(_)
             | Payload::CapabilitiesChanged(_)
             | Payload::HookStart(_)
             | Payload::SkillInvoked(_)
@@ -200,6 +214,7 @@ impl State {
 
     fn replace_context(&mut self, count: usize, text: String) {
         self.forget_old_handles();
+        self.facts.date_told = None;
         self.context.replace(count, text, self.seq);
     }
 
@@ -226,12 +241,11 @@ impl State {
         self.context
             .push(Entry::user(&parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")));
         message.images.iter().for_each(|image| self.context.push(Entry::Image(Box::new(image.clone()))));
-        let is_planning = message.agent_mode == Some(AgentMode::Plan);
+        self.modes.delivered(message);
         match &mut self.run {
             Some(run) if message.delivery == Delivery::Steering => {
                 run.joined.push(id.clone());
                 run.repeats = Repeats::default();
-                run.is_planning |= is_planning;
                 run.format = format.or(run.format.take());
                 if author == Author::Person {
                     run.hops = 0;
@@ -239,7 +253,7 @@ impl State {
             }
             run => {
                 let hops = message.mail.as_ref().map_or(0, |mail| mail.hops);
-                *run = Some(Run { hops, format, is_planning, ..Run::new(id.clone(), at) });
+                *run = Some(Run { hops, format, ..Run::new(id.clone(), at) });
                 self.failed_run = None;
             }
         }

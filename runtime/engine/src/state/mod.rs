@@ -5,6 +5,7 @@ mod context;
 mod fold;
 mod handles;
 mod hooks;
+mod planning;
 mod repeats;
 mod runs;
 mod spending;
@@ -25,6 +26,7 @@ use uuid::Uuid;
 pub(crate) use self::call::{Asked, Call, Dispatch, Stage, Vetting};
 use self::calls::Calls;
 pub(crate) use self::context::{BYTES_PER_TOKEN, Context, bytes};
+use self::planning::Modes;
 pub(crate) use self::repeats::Repeats;
 pub(crate) use self::runs::{FailedRun, Run};
 pub(crate) use self::subagent::Subagent;
@@ -40,6 +42,8 @@ pub struct State {
     pub(crate) seq: u64,
     pub(crate) last_event: Option<EventId>,
     pub(crate) setup: Setup,
+    pub(crate) began: Timestamp,
+    pub(crate) modes: Modes,
 
     pub(crate) seat: Option<Seated>,
 

@@ -27,8 +27,6 @@ pub(crate) struct Run {
     pub repeats: Repeats,
     pub format: Option<Box<ResponseFormat>>,
     pub outputs_refused: u32,
-    /// One of its messages asked for a plan, so no call may change anything.
-    pub is_planning: bool,
     pub refusal: Option<Refusal>,
     /// A hook has wanted more, in some turn.
     pub was_kept_going: bool,
@@ -40,7 +38,6 @@ pub(crate) struct FailedRun {
     pub message_id: MessageId,
     hops: u32,
     format: Option<Box<ResponseFormat>>,
-    is_planning: bool,
     in_hand: InHand,
 }
 
@@ -58,7 +55,6 @@ impl Run {
             repeats: Repeats::default(),
             format: None,
             outputs_refused: 0,
-            is_planning: false,
             refusal: None,
             was_kept_going: false,
         }
@@ -75,15 +71,15 @@ impl State {
         }
         let in_hand = self.facts.run_ended();
         if ended.outcome == Outcome::Failed {
-            let Run { message_id, hops, format, is_planning, .. } = run;
-            self.failed_run = Some(FailedRun { message_id, hops, format, is_planning, in_hand });
+            let Run { message_id, hops, format, .. } = run;
+            self.failed_run = Some(FailedRun { message_id, hops, format, in_hand });
         }
     }
 
     pub(super) fn run_retried(&mut self, retried: &RunRetried, at: Timestamp) {
         let mut run = Run::new(retried.message_id.clone(), at);
-        if let Some(FailedRun { hops, format, is_planning, in_hand, .. }) = self.failed_run.take() {
-            run = Run { hops, format, is_planning, ..run };
+        if let Some(FailedRun { hops, format, in_hand, .. }) = self.failed_run.take() {
+            run = Run { hops, format, ..run };
             self.facts.take_up_again(in_hand);
         }
         self.run = Some(run);

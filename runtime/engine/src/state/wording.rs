@@ -11,6 +11,7 @@ pub const EMPTY_REPLY: &str =
     "Notice from the runtime: your reply was empty. Go on with the task, or if it is done, say what came of it.";
 pub const IMAGE_DROPPED: &str =
     "(An image was here. It was taken out after the provider refused a request that held it.)";
+pub const PLAN_EDITED: &str = "Notice from the runtime: the user has changed the session's plan.";
 
 /// Every line is quoted, so that no text can pass for the end of this one and the start of a person's.
 pub fn quote(text: &str) -> String {
@@ -24,6 +25,13 @@ pub fn continue_lines(text: &str, line_break: &str) -> String {
 
 pub fn reply_must_fit(schema: &Value) -> String {
     format!("Your final reply must be JSON alone, with no other text and no code fence, and fit this schema: {schema}")
+}
+
+pub fn plan_edited(plan: Option<&str>) -> String {
+    match plan {
+        Some(plan) => format!("{PLAN_EDITED} It now reads:\n{}", quote(plan)),
+        None => format!("{PLAN_EDITED} It is deleted."),
+    }
 }
 
 pub fn output_refused(reason: &str) -> String {

@@ -61,7 +61,7 @@ static WARY: LazyLock<Arc<[ToolSpec]>> = LazyLock::new(|| {
 impl Offer {
     pub fn serves(self) -> Serves {
         let is_full = self == Self::Everything;
-        Serves { hooks: is_full, questions: self != Self::Nothing, forms: is_full, transforms: false }
+        Serves { hooks: is_full, questions: self != Self::Nothing, forms: is_full, plans: false, transforms: false }
     }
 
     pub fn tools(self) -> Arc<[ToolSpec]> {

@@ -31,7 +31,9 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
     };
     let mut events = Vec::new();
     replay(&runtime.store, &source, 0, |event| {
-        if event.seq.is_some_and(|seq| seq < end && outline.is_kept(seq)) {
+        // A truncation does not take a change of mode back.
+        let is_of_mode = matches!(event.payload, Payload::ModeChanged(_));
+        if event.seq.is_some_and(|seq| seq < end && (is_of_mode || outline.is_kept(seq))) {
             events.push(event.payload);
         }
     })

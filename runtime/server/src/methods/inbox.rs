@@ -30,6 +30,10 @@ pub async fn answer_form(caller: Caller, params: FormAnswerParams) -> Result<Ans
     give(&caller, caller.actor(), &params.session_id, params.request_id, Answer::Form(params.result)).await
 }
 
+pub async fn answer_plan(caller: Caller, params: PlanAnswerParams) -> Result<Answered> {
+    give(&caller, caller.actor(), &params.session_id, params.request_id, Answer::Plan(params.response)).await
+}
+
 pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
     // Dropping an edit that is in the wrong place would approve the call as it was.
     if let Some(name) = EDITS.iter().find(|name| params.answer.get(name).is_some()) {

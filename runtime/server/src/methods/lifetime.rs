@@ -98,6 +98,7 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
             hooks: options.settings.hooks == Some(true),
             questions: options.request_user_input == Some(true),
             forms: options.request_elicitation == Some(true),
+            plans: options.request_exit_plan_mode == Some(true),
             transforms: is_transformed(&options.settings, None),
         },
     };

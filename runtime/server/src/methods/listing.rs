@@ -36,3 +36,15 @@ pub async fn set_foreground(_: Caller, _: SessionRef) -> Result<Success> {
     let error = "Tenuto runs as a server, with no TUI, so no session can be in the foreground.";
     Ok(Success { success: false, error: Some(error.into()) })
 }
+
+pub async fn workspace(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<FoundWorkspace> {
+    let session = super::reports::record(&caller, &session_id).await?.metadata;
+    let workspace = SessionWorkspace {
+        id: session_id,
+        cwd: session.context.map(|context| context.cwd),
+        name: session.summary,
+        created_at: session.start_time,
+        updated_at: session.modified_time,
+    };
+    Ok(FoundWorkspace { workspace })
+}

@@ -12,6 +12,7 @@ pub(crate) mod listing;
 pub(crate) mod log;
 pub(crate) mod mcp;
 pub(crate) mod messages;
+pub(crate) mod planning;
 pub(crate) mod reports;
 pub(crate) mod seats;
 pub(crate) mod settings;

@@ -12,6 +12,7 @@ const KEYED_THREADS: Uuid = Uuid::from_u128(0x7e1f_52a8_60c4_4b0d_9a37_c1d5_0b86
 
 pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<ThreadCreated> {
     let key = params.idempotency_key.clone();
+    let mode = params.mode.unwrap_or_default();
     let (settings, first) = plan(&caller, params)?;
     let id = key.as_ref().map_or_else(Uuid::new_v4, |key| Uuid::new_v5(&KEYED_THREADS, key.as_bytes())).into();
     let (to_store, to_send, runtime) = (settings.clone(), first.clone(), caller.runtime().clone());
@@ -21,6 +22,7 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
         }
         let endpoint = runtime.options.config.endpoint_for(to_store.model.as_deref());
         live.engine.create_unattended(to_store, endpoint.ok().map(|(_, reference)| reference));
+        live.engine.set_mode(mode);
         Ok(to_send.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
     });
     let (message_id, already_present) = match created.await {
@@ -94,7 +96,7 @@ fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option
     Ok((settings, params.prompt.map(|prompt| Message { prompt, context, idempotency_key, ..traced })))
 }
 
-/// The first two events of a thread say what it was created with. Returns the id of its first message.
+/// The first events of a thread say what it was created with. Returns the id of its first message.
 async fn check_repeat(
     caller: &Caller,
     id: &SessionId,
@@ -103,7 +105,7 @@ async fn check_repeat(
 ) -> Result<Option<MessageId>> {
     let mut log = caller.runtime().store.events_after(id, 0).await?.items.into_iter().map(|event| event.payload);
     let same_settings = matches!(log.next(), Some(Payload::SessionStart(start)) if start.setup.settings == settings);
-    let stored = match log.next() {
+    let stored = match log.find(|payload| !matches!(payload, Payload::ModeChanged(_))) {
         Some(Payload::UserMessage(it)) => {
             Some((it.message_id, it.idempotency_key, it.transformed_content.unwrap_or(it.content)))
         }

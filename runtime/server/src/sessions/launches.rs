@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tenuto_engine::{Launch, LaunchResult, Report};
 use tenuto_protocol::Result;
-use tenuto_tools::Outcome;
+use tenuto_tools::{Outcome, ToolContext};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
@@ -41,14 +41,15 @@ pub(super) fn start(launch: Launch, live: &Live, runtime: &Runtime, stop: Cancel
 }
 
 fn carry_out(
-    Launch { name, arguments, mcp_server, hook, shown, .. }: Launch,
+    Launch { call, name, arguments, mcp_server, hook, shown }: Launch,
     live: &Live,
     runtime: &Runtime,
     said: mpsc::Sender<String>,
     stop: CancellationToken,
 ) -> BoxFuture<'static, Outcome> {
     let Some(server) = mcp_server else {
-        let context = live.tool_context(runtime);
+        let is_read_only = live.engine.is_held_to_plan(&call);
+        let context = live.tool_context(runtime).map(|context| ToolContext { is_read_only, ..context });
         return Box::pin(async move {
             match context {
                 Ok(context) => tenuto_tools::run(context, &name, arguments, shown, said, stop).await,

@@ -121,6 +121,7 @@ impl Live {
             scratch: runtime.scratch_of(&self.audience.session),
             baselines: runtime.options.home.join("sandbox"),
             rules: Rules::parse(&rule_sets, session_rules)?,
+            is_read_only: false,
         })
     }
 

@@ -189,6 +189,7 @@ impl Toolbox {
                 is_file_writer: tenuto_tools::is_file_writer,
             },
             has_rules: self.has_rules,
+            utc_offset_seconds: crate::time_zone::utc_offset_seconds(),
             awaited: match self.step {
                 Step::Ready => Vec::new(),
                 Step::Connecting => pending.collect(),

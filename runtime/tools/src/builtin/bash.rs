@@ -109,7 +109,7 @@ fn prepare(context: &ToolContext, call: &Bash, shown: &Shown) -> Result<(Launch,
     shown.check_place(&start.display().to_string())?;
     let directory = if call.cwd.is_some() { start } else { context.directory.clone() };
     let no_scratch = |cause| format!("Cannot write to the session's scratch folder: {cause}. Check the free space.");
-    let confinement = context.confinement().map_err(|cause| cause.to_string())?;
+    let confinement = context.confinement_of_command().map_err(|cause| cause.to_string())?;
     let mut variables = vec![("PWD".into(), directory.display().to_string())];
     variables.extend(WITHOUT_A_PERSON.map(|(name, value)| (name.into(), value.into())));
     if confinement.is_some() {

@@ -158,6 +158,7 @@ fn shell(context: &ToolContext, call: Bash) -> Result<Inspection> {
     let is_elsewhere = !paths::resolve(&context.directory).is_ok_and(|directory| directory == start);
     Ok(Inspection {
         verdict: context.rules.judge_script(&command, &script, &context.directory, &start),
+        only_looks: script.only_looks(),
         // A rule names no directory, so it would cover more than was shown.
         session_rules: if is_elsewhere { Vec::new() } else { rules::covering_script(&command, &script) },
         subject: Subject::Shell {

@@ -51,6 +51,9 @@ pub fn enter(confinement: &Confinement, read_only: &[PathBuf]) -> Result<()> {
 
     grant(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
     grant_reading_around(&mut ruleset, Path::new("/"), &outside)?;
+    for root in &confinement.readable {
+        grant_reading_around(&mut ruleset, root, &outside)?;
+    }
     for root in &confinement.writable {
         grant(&mut ruleset, root, AccessFs::from_all(WANTED) & !(AccessFs::MakeBlock | AccessFs::MakeChar))?;
     }

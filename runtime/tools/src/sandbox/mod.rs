@@ -31,6 +31,9 @@ pub struct Confinement {
     pub project: PathBuf,
     pub writable: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    /// These may be read even if they lie in a hidden directory.
+    #[serde(default)]
+    pub readable: Vec<PathBuf>,
     /// What other programs run later, inside the writable directories. These may be absent, and may be symlinks.
     pub protected: Vec<PathBuf>,
     pub network: bool,
@@ -49,6 +52,17 @@ impl Confinement {
             named.extend(git::own_controls(root));
         }
         self.protected = self.to_protect(named);
+    }
+
+    /// The same sight of the disk, with nothing writable but `scratch`.
+    pub(crate) fn without_writing(self, scratch: PathBuf) -> Self {
+        Self {
+            readable: self.writable,
+            writable: vec![scratch.clone()],
+            project: scratch,
+            protected: Vec::new(),
+            ..self
+        }
     }
 
     /// Looks through the writable directories, which takes too long to do for each call of a file tool.

@@ -1,5 +1,6 @@
 //! What a bash script would run, as far as its text can tell.
 
+mod looking;
 mod parse;
 
 use std::borrow::Cow;

@@ -69,6 +69,7 @@ pub fn check_reply(ledger: &Ledger, act: &Act) -> Verdict {
 fn fits(kind: Kind, answer: &Answer) -> bool {
     match answer {
         Answer::Untyped(_) => unreachable!("the schedules give answers with their types"),
+        Answer::Plan(_) => unreachable!("no schedule has a plan reviewed"),
         Answer::Permission { .. } => kind == Kind::Permission,
         Answer::Tool(ToolAnswer::Text(_)) => kind == Kind::Tool || kind == Kind::Question,
         Answer::Tool(_) | Answer::Thrown(_) => kind == Kind::Tool,
