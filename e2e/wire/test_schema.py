@@ -43,6 +43,7 @@ def tour(client, model, launch, clock):
     sit_and_hand_off(session, model, options)
     work_as_an_agent(session, model, launch)
     finish_against_the_odds(session, model, clock)
+    work_in_the_background(session, model)
     make_a_plan(session, model, clock)
     session.call("session.options.update", model="another")
     session.call("session.model.switchTo", modelId="a-third")
@@ -165,6 +166,33 @@ def finish_against_the_odds(session, model, clock):
     session.call("tenuto.usage")
     session.client.call("tenuto.stalls.list")
     assert session.call("tenuto.release", seq=0) == {"success": False}
+
+
+def work_in_the_background(session, model):
+    session.call("session.options.update", budget={})
+    model.script(calls(call("bash", command="echo hi; sleep 60")), calls(call("read_bash", id="job-1")))
+    message = session.send("Serve.")
+    session.next("tool.execution_partial_result")
+    task = eventually(lambda: session.call("session.tasks.getCurrentPromotable").get("task"))
+    eventually(lambda: session.call("session.tasks.getProgress", id=task["id"])["progress"]["recentOutput"])
+    session.call("session.tasks.promoteCurrentToBackground")
+    session.ended(message)
+    model.script(calls(call("bash", command="echo more; sleep 60", background=True)))
+    model.script(calls(call("read_bash", id="job-2", wait=60)))
+    session.ask("Serve more.")
+    session.status()
+    for job in ["job-1", "job-2"]:
+        session.call("session.tasks.cancel", id=job, wake=False)
+    for verb in ["list", "refresh", "promoteToBackground", "remove"]:
+        session.call(f"session.tasks.{verb}", id="job-1")
+    job = session.call("session.tasks.startAgent", agentType="explore", prompt="Look.", name="looker")["agentId"]
+    session.call("session.tasks.sendMessage", id=job, message="Closely.")
+    session.call("session.tasks.waitForPending")
+    later = session.call("tenuto.schedule.add", prompt="Later.", cron="0 9 1 1 *", timezone="Europe/Berlin")
+    session.call("session.schedule.list"), session.status()
+    session.call("session.schedule.stop", **later)
+    session.call("tenuto.schedule.add", prompt="Now.", afterMs=0)
+    session.ended(session.next("user.message", source="timer")["messageId"])
 
 
 def make_a_plan(session, model, clock):

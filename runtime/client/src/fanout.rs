@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use tenuto_protocol::{Error, EventJson, Result};
 use tokio::sync::{Notify, mpsc};
 
@@ -106,9 +107,14 @@ impl Entry {
             #[serde(rename = "type", borrow)]
             kind: Cow<'a, str>,
             seq: Option<u64>,
+            #[serde(rename = "agentId")]
+            subagent: Option<IgnoredAny>,
         }
-        let Head { kind, seq } = serde_json::from_str(event.as_str()).map_err(|cause| unreadable("An event", cause))?;
+        let Head { kind, seq, subagent } =
+            serde_json::from_str(event.as_str()).map_err(|cause| unreadable("An event", cause))?;
         let kind = match &*kind {
+            // A sub-agent's deltas are no part of the reply's text, and nothing fills their gaps.
+            _ if subagent.is_some() => Kind::Other,
             "assistant.message_delta" => Kind::Delta,
             "assistant.message_start" => Kind::MessageStart,
             "assistant.message" => Kind::Message,

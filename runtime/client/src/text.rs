@@ -106,7 +106,13 @@ impl TextSoFar {
             message.muted = true;
             return;
         };
-        let delta = MessageDelta { message_id: message.id.clone(), delta_content: rest.into(), offset: message.bytes };
+        let delta = MessageDelta {
+            message_id: message.id.clone(),
+            delta_content: rest.into(),
+            offset: message.bytes,
+            agent_id: None,
+            parent_tool_call_id: None,
+        };
         message.bytes += rest.len();
         out.push_back(beside(beyond, Payload::MessageDelta(delta), Kind::Delta));
     }

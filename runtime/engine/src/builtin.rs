@@ -72,7 +72,7 @@ pub(crate) fn is_for(seat: &Address, tool: &str) -> bool {
 }
 
 /// They read their own arguments, and pass over those that they do not know.
-pub fn agent_tools() -> &'static [ToolSpec] {
+pub fn agent_tools<'a>() -> impl Iterator<Item = &'a ToolSpec> {
     static SPECS: LazyLock<[ToolSpec; 5]> = LazyLock::new(|| {
         let lenient = |name, description: &str, effect, properties, required: &[&str]| ToolSpec {
             parameters: Some(json!({ "type": "object", "properties": properties, "required": required })),
@@ -93,6 +93,11 @@ pub fn agent_tools() -> &'static [ToolSpec] {
             "agent_type": text("An agent that the system message lists."),
             "prompt": text("All that it needs to know, and what to report."),
             "description": text("A few words for the user."),
+            "mode": {
+                "type": "string",
+                "enum": ["sync", "background"],
+                "description": "With `background` you go on at once, and get its report later, as a notice.",
+            },
         });
         let exit = "Shows your plan to the user, and waits for their approval, which ends plan mode.";
         let plan = json!({
@@ -121,7 +126,7 @@ pub fn agent_tools() -> &'static [ToolSpec] {
             lenient(EXIT_PLAN_MODE, exit, Effect::Control, plan, &["summary", "plan"]),
         ]
     });
-    &*SPECS
+    SPECS.iter().chain(crate::job_tools::specs())
 }
 
 pub fn agents() -> &'static [CustomAgent] {

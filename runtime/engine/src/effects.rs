@@ -11,7 +11,7 @@ use tenuto_protocol::{
 use uuid::Uuid;
 
 use crate::state::AgentId;
-use crate::{CheckOrder, Entry, ModelEvent, ModelRequest, SeatTool};
+use crate::{CheckOrder, Entry, ModelEvent, ModelRequest, Outlasting, Printed, SeatTool};
 
 /// No id is used twice while a session is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,10 +23,15 @@ pub enum Effect<'a> {
     Model(ModelRequest<'a>, ModelUse<'a>),
     /// It changes nothing, so it may be dropped or done again at any time.
     Query(&'a Question),
-    /// It may give [`Report::Output`]s. It must give [`Report::Ended`], even if it is stopped.
+    /// It may give [`Report::Output`]s and [`Report::StillRunning`]. It must give [`Report::Ended`], even if it is stopped.
     Launch(&'a Launch),
     /// It gives [`Report::SeatResult`].
     SeatCall(SeatCall),
+    /// Watch a detached command. It gives [`Report::Found`], and if the command is on this machine,
+    /// [`Report::Output`]s and [`Report::Ended`]. To drop it does nothing to the command.
+    Follow(&'a CallId),
+    /// End a detached command, if it is on this machine. It gives [`Report::Ended`].
+    StopDetached(&'a CallId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +42,8 @@ pub enum ModelUse<'a> {
     Subagent(&'a CallId),
     /// It writes a summary or a handoff's note, and clients see none of it.
     Recap,
+    /// It writes a summary for a sub-agent.
+    SubagentRecap,
 }
 
 /// What the driver has to find out.
@@ -48,6 +55,9 @@ pub enum Question {
     Inspect { name: String, arguments: Value, is_builtin: bool },
     /// It may take too long for the sessions' thread, and gives [`Report::Checked`].
     Check(CheckOrder),
+    /// Give a command's output from this byte on, as the model should read it, in [`Report::Read`]. If it
+    /// `may_grow`, first let a moment pass, so that what belongs together is read together.
+    Output { call: CallId, from: u64, may_grow: bool },
 }
 
 /// A request to an attached client.
@@ -70,6 +80,8 @@ pub struct Launch {
     pub hook: Option<Callback>,
     /// The request that an approver allowed. A built-in tool refuses the call if it would now do something else.
     pub shown: Option<PermissionRequest>,
+    /// Present for a command.
+    pub outlasting: Option<Outlasting>,
 }
 
 /// A call that may be carried out again after a crash, so whatever it does must be keyed by its `id`.
@@ -93,7 +105,12 @@ pub enum Report {
     /// The error says why the value does not fit.
     Checked(Result<(), String>),
     /// A piece of what a command has printed.
-    Output(String),
+    Output(Printed),
+    /// A command goes on, and its turn should wait no longer. This is what the model gets of it so far.
+    StillRunning(Printed),
+    /// Whether a detached command is on this machine. If it is not, this is the last report.
+    Found(bool),
+    Read(Printed),
     /// All the call's processes are gone.
     Ended(LaunchResult),
     SeatResult(Result<String>),
@@ -106,6 +123,8 @@ pub struct LaunchResult {
     pub is_error: bool,
     /// The call failed because the working directory is gone, so its run fails too.
     pub directory_is_gone: bool,
+    /// The command runs on by itself, so it is only the launch that has ended.
+    pub is_detached: bool,
 }
 
 /// A row of the table. What is large is shared, since the table is copied for each commit that changes it.
@@ -117,11 +136,14 @@ pub(crate) enum Work {
     /// The row stays until the launch has reported its end, even if its call has been stopped.
     Launch(Arc<Launch>),
     SeatCall(CallId),
+    Follow(CallId),
+    StopDetached(CallId),
 }
 
 /// A model call that writes a summary or a handoff's note.
 #[derive(Clone)]
 pub(crate) struct Recap {
+    pub agent: AgentId,
     /// A part of the history, and then what is asked.
     pub input: Arc<[Entry]>,
     /// The most bytes of history that it was allowed.
@@ -150,8 +172,9 @@ pub(crate) struct Summary {
     pub kept_from: usize,
     pub instructions: Option<String>,
     pub holds_turn: bool,
-    /// The run that fails if there is no summary, and what with. A failed commit may end that run sooner.
-    pub overflow: Option<(MessageId, Fault)>,
+    /// The run in which the context overflowed, and what the agent fails with if there is no summary. A failed commit may
+    /// end that run sooner.
+    pub overflow: Option<(Option<MessageId>, Fault)>,
 }
 
 impl Summary {
@@ -180,6 +203,8 @@ pub(crate) enum Query {
     ArgumentCheck(CallId),
     /// With the length of the transcript, whose last message is to be checked.
     OutputCheck(u64),
+    /// For this call of `read_bash`, with whether its job was still running.
+    JobOutput(CallId, bool),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -222,13 +247,25 @@ impl Effects {
         self.iter().find(|(_, work)| matches!(work, Work::Turn(caller) if caller == agent)).map(|(id, _)| id)
     }
 
-    pub fn subagent_turns(&self) -> usize {
-        self.iter().filter(|(_, work)| matches!(work, Work::Turn(AgentId::Task(_)))).count()
+    pub fn turns(&self) -> usize {
+        self.iter().filter(|(_, work)| matches!(work, Work::Turn(_))).count()
     }
 
-    /// There is at most one.
+    /// That of the session's own agent.
     pub fn recap(&self) -> Option<(EffectId, &Recap)> {
-        self.iter().find_map(|(id, work)| if let Work::Recap(recap) = work { Some((id, recap)) } else { None })
+        self.recap_of(&AgentId::Own)
+    }
+
+    /// An agent has at most one.
+    pub fn recap_of(&self, agent: &AgentId) -> Option<(EffectId, &Recap)> {
+        self.iter().find_map(|(id, work)| match work {
+            Work::Recap(recap) if recap.agent == *agent => Some((id, recap)),
+            _ => None,
+        })
+    }
+
+    pub fn follower_of(&self, call: &CallId) -> Option<EffectId> {
+        self.iter().find(|(_, work)| matches!(work, Work::Follow(followed) if followed == call)).map(|(id, _)| id)
     }
 
     pub fn queries(&self) -> impl Iterator<Item = (EffectId, &OpenQuery)> {

@@ -6,8 +6,11 @@
 mod agenda;
 mod builtin;
 mod cleanups;
+mod commands;
 mod effects;
 mod facts;
+mod job_notices;
+mod job_tools;
 mod loaded_skills;
 mod model;
 mod notices;
@@ -18,12 +21,14 @@ mod resources;
 mod session;
 mod situation;
 mod state;
+mod timing;
 mod tools;
 mod transcript;
 mod validation;
 mod wrapped_json;
 
 pub use builtin::{SeatTool, agent_tools, agents as builtin_agents};
+pub use commands::{Outlasting, Printed};
 pub use effects::{Callback, Effect, EffectId, Launch, LaunchResult, ModelUse, Question, Report, SeatCall};
 pub use model::*;
 pub use options::{

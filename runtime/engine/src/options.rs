@@ -72,7 +72,6 @@ const SATISFIED: &[&str] = &[
     "customAgentsLocalOnly",
     "embeddingCacheStorage",
     "envValueMode",
-    "includeSubAgentStreamingEvents",
     "mcpOAuthTokenStorage",
     "mcpOauthTokenStorage",
     "skipEmbeddingRetrieval",
@@ -170,6 +169,9 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
     }
     check_context_policies(settings)?;
     check_spending(settings)?;
+    if settings.job_lifetime_ms == Some(0) {
+        return Err(Error::invalid_params("`jobLifetimeMs` is 0, so every job would end at once. Give it a length."));
+    }
     if settings.name.as_ref().is_some_and(|name| name.trim().is_empty()) {
         return Err(Error::invalid_params("The session's name is empty. Give it some text."));
     }

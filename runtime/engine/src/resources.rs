@@ -19,7 +19,7 @@ pub struct Resources {
     pub agents: Vec<CustomAgent>,
 }
 
-/// The tools that work on files and processes. The engine knows none of them by name.
+/// The tools that work on files and processes. Of these, the engine knows only `bash` by name.
 #[derive(Clone, Copy, Debug)]
 pub struct Builtins {
     pub specs: &'static [ToolSpec],
@@ -27,6 +27,8 @@ pub struct Builtins {
     pub respell: fn(&str, Value) -> Value,
     /// Whether the tool of this name writes the one file that it is given.
     pub is_file_writer: fn(&str) -> bool,
+    /// Gives what a terminal would show of a command's output.
+    pub as_shown: fn(&str) -> String,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +61,6 @@ impl Builtins {
 
 impl Default for Builtins {
     fn default() -> Self {
-        Self { specs: &[], respell: |_, arguments| arguments, is_file_writer: |_| false }
+        Self { specs: &[], respell: |_, arguments| arguments, is_file_writer: |_| false, as_shown: str::to_owned }
     }
 }

@@ -99,13 +99,13 @@ impl TranscriptBuilder {
     fn call_started(&mut self, start: ToolStart) {
         self.open_calls.insert(start.call_id.clone(), self.transcript.calls.len());
         self.transcript.calls.push(TranscriptCall {
+            direct: start.is_direct(),
             call_id: start.call_id,
             tool_call_id: start.tool_call_id,
             tool_name: start.tool_name,
             arguments: start.arguments,
             edited_arguments: None,
             decided_by: None,
-            direct: start.originating_message_id.is_none(),
             parent_call_id: start.parent_call_id,
             result: None,
             error: None,

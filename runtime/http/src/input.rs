@@ -39,7 +39,12 @@ const LEFT_OUT: [&str; 3] = ["displayPrompt", "requestHeaders", "source"];
 pub fn fields(params: &Schema, verb: &Verb, path: &str) -> Vec<Field> {
     let params = params.as_value();
     let field = |(param, schema): (&String, &Value)| {
-        let in_path = if param == "sessionId" { "id" } else { param };
+        let in_path = match param.as_str() {
+            "sessionId" => "id",
+            // The thread has that name in a path, so what the method calls `id` is the path's last part.
+            "id" => path.rsplit('{').next().unwrap_or_default().trim_end_matches('}'),
+            other => other,
+        };
         let (place, name) = match HEADERS.iter().find(|(carried, _)| carried == param) {
             Some((_, header)) => (Place::Header, *header),
             None if TRACE_HEADERS.contains(&param.as_str()) => (Place::Header, param.as_str()),

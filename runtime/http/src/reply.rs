@@ -56,7 +56,7 @@ fn status(code: ErrorCode) -> StatusCode {
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         RequestTimeout | Timeout => StatusCode::REQUEST_TIMEOUT,
         SessionInUse | SessionParked | SessionBusy | IdempotencyConflict | ModelNotConfigured | SeatTaken
-        | TooManyWorkers | DispatchFailed | OutcomeUnknown => StatusCode::CONFLICT,
+        | TooManyWorkers | TooManyJobs | TooManyTimers | DispatchFailed | OutcomeUnknown => StatusCode::CONFLICT,
         BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         QueueFull | QuotaExceeded => StatusCode::TOO_MANY_REQUESTS,

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::events::ToolRequest;
-use crate::{CallId, McpServers, ProviderData, SessionId, ToolCallId, Usage, apply};
+use crate::{CallId, McpServers, MessageId, ProviderData, SessionId, ToolCallId, Usage, apply};
 
 /// A role that a session can take, or give to a sub-agent.
 #[apply(object)]
@@ -89,11 +89,15 @@ pub struct SubagentStarted {
 #[apply(object)]
 pub struct SubagentReplied {
     pub call_id: CallId,
+    /// The id that its deltas had.
+    pub message_id: Option<MessageId>,
     pub content: String,
     pub tool_requests: Vec<ToolRequest>,
     pub reasoning_text: Option<String>,
     pub model: Option<String>,
     pub usage: Option<Usage>,
+    /// In tokens, if the endpoint or its configuration says.
+    pub context_window: Option<u64>,
     pub provider_data: Option<ProviderData>,
 }
 

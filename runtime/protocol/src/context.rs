@@ -47,6 +47,8 @@ pub struct CompactionStart {
     pub trigger: CompactionTrigger,
     pub conversation_tokens: u64,
     pub token_limit: u64,
+    /// With a sub-agent: the `callId` of the call of `task` that started it.
+    pub agent_id: Option<CallId>,
 }
 
 #[apply(object)]
@@ -63,6 +65,8 @@ pub struct CompactionComplete {
     pub compaction_tokens_used: Option<Usage>,
     pub model: Option<String>,
     pub error: Option<String>,
+    /// With a sub-agent: the `callId` of the call of `task` that started it.
+    pub agent_id: Option<CallId>,
     /// It happened in the session that this one is a fork of.
     #[serde(default, skip_serializing_if = "crate::is_false")]
     pub inherited: bool,

@@ -72,6 +72,8 @@ pub enum ErrorCode {
     NotALead,
     TooManyWorkers,
     TooManyHops,
+    TooManyJobs,
+    TooManyTimers,
     NotInHandoff,
 
     StoreFull,

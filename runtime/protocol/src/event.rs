@@ -159,6 +159,14 @@ payloads! {
     "tenuto.call_launched" => CallLaunched(CallLaunched), Record;
     "tenuto.subagent_replied" => SubagentReplied(Box<SubagentReplied>), Record;
     "tenuto.subagent_turn_ended" => SubagentTurnEnded(CallRef), Record;
+    "tenuto.job_started" => JobStarted(JobStarted), Conversation;
+    "tenuto.job_read" => JobRead(JobRead), Record;
+    "tenuto.job_ended" => JobEnded(JobEnded), Conversation;
+    "tenuto.job_removed" => JobRemoved(JobRemoved), Record;
+    "tenuto.agent_told" => AgentTold(AgentTold), Conversation;
+    "tenuto.timer_added" => TimerAdded(Timer), Record;
+    "tenuto.timer_fired" => TimerFired(TimerFired), Record;
+    "tenuto.timer_removed" => TimerRemoved(TimerId), Record;
     "tenuto.output_refused" => OutputRefused(OutputRefused), Conversation;
     "tenuto.images_dropped" => ImagesDropped(ImagesDropped), Conversation;
     "tenuto.truncated" => Truncated(Truncated), Record;
@@ -182,6 +190,8 @@ struct Fields<'a, Data> {
     seq: Option<u64>,
     #[serde(default, skip_serializing_if = "is_false")]
     ephemeral: bool,
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    agent_id: Option<&'a CallId>,
     data: Data,
 }
 
@@ -189,7 +199,9 @@ impl Event {
     pub fn encode(&self) -> EventJson {
         let &Self { id, timestamp, parent_id, seq, ref payload } = self;
         let kind = payload.kind().into();
-        json::encode(&Fields { kind, id, timestamp, parent_id, seq, ephemeral: seq.is_none(), data: payload }).into()
+        let ephemeral = seq.is_none();
+        let agent_id = payload.agent_id();
+        json::encode(&Fields { kind, id, timestamp, parent_id, seq, ephemeral, agent_id, data: payload }).into()
     }
 
     pub fn decode(text: &str) -> serde_json::Result<Self> {
@@ -203,6 +215,17 @@ impl Event {
 }
 
 impl Payload {
+    /// The sub-agent that it is about, for the types that would otherwise pass for the session's own agent's.
+    pub fn agent_id(&self) -> Option<&CallId> {
+        match self {
+            Self::MessageDelta(delta) => delta.agent_id.as_ref(),
+            Self::ReasoningDelta(delta) => delta.agent_id.as_ref(),
+            Self::CompactionStart(start) => start.agent_id.as_ref(),
+            Self::CompactionComplete(complete) => complete.agent_id.as_ref(),
+            _ => None,
+        }
+    }
+
     /// The set-up that holds from this event on, if it gives one.
     pub fn setup(&self) -> Option<&Setup> {
         match self {
@@ -255,6 +278,7 @@ impl JsonSchema for EventJson {
                 "parentId": { "type": ["string", "null"], "description": "The stored event before this one." },
                 "seq": { "type": "integer", "description": "The position in the log. An ephemeral event has none." },
                 "ephemeral": { "type": "boolean" },
+                "agentId": { "type": "string", "description": "A delta or a compaction that has this is a sub-agent's." },
                 "data": { "type": "object" },
             },
             "required": ["type", "id", "timestamp", "parentId", "data"],

@@ -139,6 +139,9 @@ pub struct MessageDelta {
     pub delta_content: String,
     /// The UTF-8 length of the message's text before this delta.
     pub offset: usize,
+    /// With a sub-agent: the `callId` of the call of `task` that started it.
+    pub agent_id: Option<CallId>,
+    pub parent_tool_call_id: Option<ToolCallId>,
 }
 
 #[apply(object)]
@@ -146,6 +149,8 @@ pub struct ReasoningDelta {
     /// The id of the message that this reasoning leads to.
     pub reasoning_id: MessageId,
     pub delta_content: String,
+    /// With a sub-agent: the `callId` of the call of `task` that started it.
+    pub agent_id: Option<CallId>,
 }
 
 #[apply(object)]
@@ -242,6 +247,10 @@ impl ToolStart {
             parent_tool_call_id: None,
         }
     }
+
+    pub fn is_direct(&self) -> bool {
+        self.originating_message_id.is_none() && self.parent_call_id.is_none()
+    }
 }
 
 #[apply(object)]
@@ -261,6 +270,8 @@ pub struct ToolComplete {
     pub error: Option<Fault>,
     /// What the model is told, where it differs from `result.content` or `error.message`.
     pub text_for_model: Option<String>,
+    /// With a stopped command that had printed something: what the model is told if a hook has to see that, and cannot.
+    pub text_without_output: Option<String>,
     pub tool_telemetry: Option<Map<String, Value>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
@@ -457,6 +468,8 @@ pub struct BuiltinStarted {
 pub struct WaitStarted {
     pub call_id: CallId,
     pub until: Timestamp,
+    /// With `read_bash`: the job that it waits on.
+    pub job_id: Option<JobId>,
 }
 
 #[apply(object)]

@@ -9,6 +9,8 @@ pub enum Handle {
     Key(String),
     /// For the event that settled a request.
     Request(RequestId),
+    /// For the event that added the timer with this key.
+    Timer(String),
 }
 
 impl Handle {
@@ -17,6 +19,7 @@ impl Handle {
             Payload::MessageQueued(it) => it.message.idempotency_key.clone().map(Self::Key),
             Payload::UserMessage(it) if it.delivery == Delivery::Idle => it.idempotency_key.clone().map(Self::Key),
             Payload::RunRetried(it) => it.idempotency_key.clone().map(Self::Key),
+            Payload::TimerAdded(it) => it.key.clone().map(Self::Timer),
             _ => payload.settlement().map(|it| Self::Request(it.request.clone())),
         }
     }
@@ -28,6 +31,7 @@ impl fmt::Display for Handle {
         match self {
             Self::Key(key) => write!(f, "key:{key}"),
             Self::Request(request) => write!(f, "request:{request}"),
+            Self::Timer(key) => write!(f, "timer:{key}"),
         }
     }
 }

@@ -51,6 +51,8 @@ ids! {
     CallId;
     /// The provider's or the direct caller's name for a call. It may repeat.
     ToolCallId;
+    /// Names a job within its session.
+    JobId;
     /// Names one connection.
     ClientId;
 }

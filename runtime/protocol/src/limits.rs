@@ -68,6 +68,16 @@ pub const MAIL_BYTES: usize = 64 * KIB;
 pub const MAIL_WAITING: usize = 100;
 pub const MAIL_HOPS: u32 = 10;
 
+/// The jobs that one session has under way. It also remembers this many that have ended.
+pub const JOBS: usize = 32;
+pub const JOB_LIFETIME: Duration = Duration::from_secs(60 * 60);
+/// A sub-agent at this depth starts no other.
+pub const SUBAGENT_DEPTH: usize = 3;
+/// For each session.
+pub const TIMERS: usize = 100;
+/// A timer for a time that is less far in the past than this falls due at once.
+pub const TIMER_LATENESS: Duration = Duration::from_secs(60 * 60);
+
 pub const CLEANUP_WINDOW: Duration = Duration::from_secs(2);
 /// How long a built-in tool or an MCP call may go on after a park.
 pub const PARK_GRACE: Duration = Duration::from_secs(2);

@@ -251,6 +251,34 @@ methods! {
     /// Stops an MCP server, and withdraws its tools.
     StopMcpServer = "session.mcp.stopServer" (McpServerRef) -> (), Collaborator, Write;
 
+    /// Lists the commands and sub-agents that are at work, and the latest jobs that have ended.
+    ListTasks = "session.tasks.list" (SessionRef) -> TaskList, Viewer, Read;
+    /// Changes nothing, since the list is never stale.
+    RefreshTasks = "session.tasks.refresh" (SessionRef) -> Empty, Viewer, Read;
+    /// Gives a command's latest output, or a sub-agent's open calls.
+    GetTaskProgress = "session.tasks.getProgress" (TaskRef) -> FoundProgress, Viewer, Read;
+    /// Returns when every job has ended, and so have the runs that their notices started.
+    WaitForTasks = "session.tasks.waitForPending" (SessionRef) -> Empty, Viewer, Wait;
+    /// Ends a job.
+    CancelTask = "session.tasks.cancel" (CancelTaskParams) -> CancelResult, Collaborator, Stop;
+    /// Forgets a job that has ended, and its output.
+    RemoveTask = "session.tasks.remove" (TaskRef) -> Removed, Collaborator, Write;
+    /// Starts a sub-agent as a job.
+    StartAgent = "session.tasks.startAgent" (StartAgentParams) -> AgentStarted, Collaborator, Write;
+    /// Gives a sub-agent a message before its next turn.
+    TellTask = "session.tasks.sendMessage" (TellTaskParams) -> TaskTold, Collaborator, Write;
+    /// Describes the first command or sub-agent that a turn waits for.
+    GetPromotable = "session.tasks.getCurrentPromotable" (SessionRef) -> FoundTask, Viewer, Read;
+    /// Makes a job of a command or a sub-agent that a turn waits for.
+    PromoteTask = "session.tasks.promoteToBackground" (TaskRef) -> Promoted, Collaborator, Write;
+    /// Does that to the first such one.
+    PromoteFirstTask = "session.tasks.promoteCurrentToBackground" (SessionRef) -> FoundTask, Collaborator, Write;
+    /// Stores a message that is delivered at a time, or again and again.
+    AddTimer = "tenuto.schedule.add" (AddTimerParams) -> TimerId, Collaborator, Write;
+    /// Lists the timers.
+    ListTimers = "session.schedule.list" (SessionRef) -> TimerList, Viewer, Read;
+    /// Removes a timer.
+    StopTimer = "session.schedule.stop" (TimerRef) -> TimerStopped, Collaborator, Stop;
     /// Ends one call. The run goes on.
     Cancel = "tenuto.cancel" (CancelParams) -> CancelResult, Collaborator, Stop;
     /// Ends every open call and sets the marker. The run goes on.

@@ -65,6 +65,12 @@ pub struct Settings {
     pub permission_timeout_ms: Option<u64>,
     /// The run goes on after the last client has left.
     pub detached: Option<bool>,
+    /// A person's message does not wait behind open requests. Their calls become jobs, and the model answers.
+    pub reply_while_waiting: Option<bool>,
+    /// How long a command or a sub-agent may go on as a job. An hour if absent.
+    pub job_lifetime_ms: Option<u64>,
+    /// Whether a session that streams also sends its sub-agents' deltas. True if absent.
+    pub include_sub_agent_streaming_events: Option<bool>,
     pub infinite_sessions: Option<InfiniteSessions>,
     pub handoff: Option<HandoffPolicy>,
     pub labels: Option<Labels>,

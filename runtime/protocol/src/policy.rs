@@ -86,6 +86,9 @@ pub enum Subject {
         /// The real path of the directory in which the command starts.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         cwd: Option<String>,
+        /// The command is to run on after the runtime has gone.
+        #[serde(default, skip_serializing_if = "crate::is_false")]
+        detached: bool,
     },
     Mcp {
         server_name: String,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Fault, MessageId, SessionId, Timestamp, apply, limits};
+use crate::{Fault, JobId, MessageId, SessionId, Timestamp, apply, limits};
 
 /// The label of a workspace's own agent. Any other is a worker's.
 pub const LEAD: &str = "lead";
@@ -146,6 +146,7 @@ pub struct Mail {
 
 /// Where a message that is not a person's came from.
 #[apply(object)]
+#[derive(Default)]
 pub struct Envelope {
     /// Absent for a client that has no seat, and for a notice.
     pub from: Option<Address>,
@@ -153,6 +154,23 @@ pub struct Envelope {
     pub hops: u32,
     /// This is the runtime's notice that the message with that id was not delivered, or that its run failed or was aborted.
     pub notice_of: Option<MessageId>,
+    /// This is the runtime's notice that the job with that id has ended.
+    pub job_id: Option<JobId>,
+    /// A park or a crash ended that job, so the notice starts no run after a resume that gives pending work up.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub cut_off: bool,
+    /// This is the message of the timer with that id.
+    pub timer_id: Option<u64>,
+    /// That timer is one that a person's message removes.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub cancel_on_message: bool,
+}
+
+impl Envelope {
+    /// It comes from within the session, and was never in a seat's mailbox.
+    pub fn is_wake_up(&self) -> bool {
+        self.job_id.is_some() || self.timer_id.is_some()
+    }
 }
 
 #[apply(words)]

@@ -1,6 +1,8 @@
 use serde_json::Value;
 
-use crate::{Actor, CallId, Envelope, Fault, MessageId, Outcome, RequestId, Timestamp, ToolCallId, Usage, apply};
+use crate::{
+    Actor, CallId, Envelope, Fault, Job, MessageId, Outcome, RequestId, Timer, Timestamp, ToolCallId, Usage, apply,
+};
 
 #[apply(object)]
 pub struct Status {
@@ -14,6 +16,11 @@ pub struct Status {
     pub interrupted: bool,
     /// The reply that is being streamed.
     pub partial: Option<PartialText>,
+    /// The jobs that have not ended, oldest first.
+    #[serde(default)]
+    pub jobs: Vec<Job>,
+    #[serde(default)]
+    pub timers: Vec<Timer>,
     /// The last stored event that this status takes into account.
     pub seq: u64,
 }
@@ -94,7 +101,7 @@ pub struct TranscriptMessage {
     pub role: Role,
     pub text: String,
     pub timestamp: Timestamp,
-    /// A user's message that has this is from another seat, and not from a person.
+    /// A user's message that has this is from another seat, a job or a timer, and not from a person.
     pub mail: Option<Envelope>,
     pub reasoning: Option<String>,
     pub model: Option<String>,

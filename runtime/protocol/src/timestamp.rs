@@ -15,6 +15,15 @@ impl Timestamp {
         Option::<String>::deserialize(deserializer)?.map(|text| text.parse().map_err(de::Error::custom)).transpose()
     }
 
+    /// As [`Self::deserialize_given`], or a number of milliseconds, which is how protocol v3 gives a timer's time.
+    pub(crate) fn deserialize_instant<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+        let given = serde_json::Value::deserialize(deserializer)?;
+        if let Some(millis) = given.as_u64() {
+            return Ok(Some(Self::from_millis(millis)));
+        }
+        Self::deserialize_given(given).map_err(|cause| de::Error::custom(format!("`at` is no time: {cause}")))
+    }
+
     /// The end of the year 9999, the last instant that RFC 3339 can write.
     const LAST: u64 = 253_402_300_799_999;
 

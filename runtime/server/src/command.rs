@@ -7,8 +7,8 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tenuto_engine::{Answer, AnswerCheck, CheckOrder};
 use tenuto_protocol::{
-    Actor, Address, Answered, CompactionComplete, Error, ErrorCode, Handle, Message, RequestId, Result, Seated,
-    SendParams, Sent, SessionId, SessionMode, Settings, Timestamp, ToolCallId, limits,
+    Actor, Address, Answered, CompactionComplete, Error, ErrorCode, Handle, Message, NewTimer, RequestId, Result,
+    Seated, SendParams, Sent, SessionId, SessionMode, Settings, Timer, Timestamp, ToolCallId, limits,
 };
 use tokio::time::Instant;
 use uuid::Uuid;
@@ -58,6 +58,13 @@ pub(crate) enum Command {
         seat: Address,
         by: Actor,
     },
+    CancelTask {
+        id: String,
+        wakes: bool,
+        by: Actor,
+    },
+    AddTimer(Box<NewTimer>),
+    StopTimer(u64),
     /// Holds a worker to what its lead may now do.
     Limit(Box<Settings>),
     Delete,
@@ -67,6 +74,8 @@ pub(crate) enum Command {
 pub(crate) enum Reply {
     Sent(Sent),
     Compacted(CompactionComplete),
+    TimerAdded(u64),
+    TimerStopped(Option<Timer>),
     /// Its `success` is false if there was nothing to answer, to cancel or to delete.
     Done(Answered),
 }
@@ -88,6 +97,7 @@ impl Command {
                 true
             }
             Self::Recharter { .. } | Self::Unseat { .. } | Self::Limit(_) => true,
+            Self::CancelTask { .. } | Self::AddTimer(_) | Self::StopTimer(_) => true,
         }
     }
 
@@ -95,6 +105,7 @@ impl Command {
         match self {
             Self::Send(message) => Some(&mut message.idempotency_key),
             Self::Retry { idempotency_key } => Some(idempotency_key),
+            Self::AddTimer(timer) => Some(&mut timer.key),
             _ => None,
         }
     }
@@ -117,6 +128,14 @@ impl Command {
             }
             Self::Answer { request, answer, by } => answer_here(runtime, id, request, *answer, by),
             Self::Compact { instructions } => compact_here(runtime, id, instructions),
+            Self::AddTimer(timer) => {
+                let handle = timer.key.clone().map(Handle::Timer);
+                let add = move |live: &mut Live| live.engine.add_timer(*timer).map(Reply::TimerAdded);
+                runtime.ask_about(id, Needs::Stored, handle, add).boxed()
+            }
+            Self::StopTimer(timer) => runtime
+                .ask(id, Needs::Stored, move |live| Ok(Reply::TimerStopped(live.engine.stop_timer(timer))))
+                .boxed(),
             Self::Delete => runtime.delete(id).map(|existed| existed.map(Reply::success)).boxed(),
             command => {
                 let is_stop = command.is_stop();
@@ -137,6 +156,7 @@ impl Command {
     fn apply(self, runtime: &Runtime, live: &mut Live) -> Result<bool> {
         match self {
             Self::Cancel { call, by } => return Ok(live.engine.cancel(&call, &by)),
+            Self::CancelTask { id, wakes, by } => return Ok(live.engine.cancel_task(&id, wakes, &by)),
             Self::Interrupt { by } => live.engine.interrupt(&by),
             Self::Abort { by } => live.engine.abort(&by),
             Self::Suspend { by } => live.engine.suspend(&by),
@@ -158,6 +178,7 @@ impl Command {
             Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => {
                 return Err(bug());
             }
+            Self::AddTimer(_) | Self::StopTimer(_) => return Err(bug()),
         }
         Ok(true)
     }

@@ -7,6 +7,7 @@ mod attachments;
 mod command;
 mod config;
 mod connection;
+mod detached;
 pub mod environment;
 mod hiding;
 mod methods;

@@ -24,6 +24,8 @@ pub(crate) fn within(own: &Settings, limit: &Settings) -> Settings {
         handoff: own.handoff,
         retry_for_ms: own.retry_for_ms,
         fallback_models: own.fallback_models,
+        reply_while_waiting: own.reply_while_waiting,
+        include_sub_agent_streaming_events: own.include_sub_agent_streaming_events,
         // Whoever may answer a request can do so by either route.
         permissions: own.permissions,
         permission_timeout_ms: own.permission_timeout_ms,

@@ -18,7 +18,7 @@ use crate::access;
 use crate::connection::Connection;
 use crate::methods::{
     agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, planning, reports,
-    seats, settings, stops, threads, unconfined, usage,
+    seats, settings, stops, tasks, threads, timers, unconfined, usage,
 };
 
 pub(crate) struct Routes {
@@ -63,6 +63,20 @@ impl Routes {
             .route::<ReleaseInterest, _>(log::release_interest)
             .route::<Execute, _>(calls::execute)
             .route::<Cancel, _>(calls::cancel)
+            .route::<ListTasks, _>(tasks::list)
+            .route::<RefreshTasks, _>(tasks::refresh)
+            .route::<GetTaskProgress, _>(tasks::progress)
+            .route::<WaitForTasks, _>(tasks::wait)
+            .route::<CancelTask, _>(tasks::cancel)
+            .route::<RemoveTask, _>(tasks::remove)
+            .route::<StartAgent, _>(tasks::start_agent)
+            .route::<TellTask, _>(tasks::tell)
+            .route::<GetPromotable, _>(tasks::first_promotable)
+            .route::<PromoteTask, _>(tasks::promote)
+            .route::<PromoteFirstTask, _>(tasks::promote_first)
+            .route::<AddTimer, _>(timers::add)
+            .route::<ListTimers, _>(timers::list)
+            .route::<StopTimer, _>(timers::stop)
             .route::<Interrupt, _>(stops::interrupt)
             .route::<Abort, _>(stops::abort)
             .route::<Suspend, _>(stops::suspend)

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use tenuto_protocol::methods::SESSION_LIFECYCLE;
 use tenuto_protocol::{Lifecycle, LifecycleKind, SessionId, ToolCallId, json};
 use tenuto_store::Store;
+use tenuto_tools::jobs::JobsFolder;
 use tokio::sync::Semaphore;
 use uuid::Uuid;
 
@@ -16,7 +17,8 @@ use crate::quotas::Quotas;
 use crate::schemas::SchemaChecker;
 use crate::sessions::Registry;
 use crate::signals::Signals;
-use crate::{Config, neighbours, relay, retention, seats, waking};
+use crate::waking::Alarms;
+use crate::{Config, detached, neighbours, relay, retention, seats, waking};
 
 const WHOLE_READS: usize = 2;
 
@@ -31,6 +33,8 @@ pub(crate) struct Runtime {
     pub whole_reads: Semaphore,
     pub observers: Observers,
     pub schemas: SchemaChecker,
+    pub jobs: JobsFolder,
+    pub alarms: Alarms,
     /// Those of every tenant.
     connections: Connections,
     /// Direct calls from the moment they arrive, so that a cancel finds one that is not yet stored.
@@ -72,7 +76,14 @@ impl Runtime {
     pub fn start(options: Options, store: Store, connections: Connections) -> Arc<Self> {
         let (quotas, whole_reads) = (Quotas::of(&options.config.tenant), Semaphore::new(WHOLE_READS));
         let (sessions, signals, observers, schemas, direct_calls) = Default::default();
+        // A store that does not know a detached command would take it for a leftover, so each kind has its own folder.
+        let kind = if options.config.store.location.is_postgres() { "postgres" } else { "sqlite" };
+        let tenant = Uuid::new_v5(&Uuid::nil(), options.config.tenant.name.as_bytes());
+        let root = options.home.join("jobs").join(format!("{kind}-{tenant}"));
+        let jobs = JobsFolder::new(std::path::absolute(&root).unwrap_or(root));
         let runtime = Arc::new(Self {
+            jobs,
+            alarms: Alarms::default(),
             options,
             store,
             sessions,
@@ -86,6 +97,7 @@ impl Runtime {
         });
         if !runtime.is_read_only() {
             tokio::spawn(waking::keep(runtime.clone()));
+            tokio::spawn(detached::keep_watch(runtime.clone()));
             tokio::spawn(seats::postman::keep(runtime.clone()));
             tokio::spawn(relay::keep_receiving(runtime.clone()));
             let Options { config, unattended, .. } = &runtime.options;
@@ -131,6 +143,9 @@ impl Runtime {
         if scratch.exists() {
             let _ = tokio::fs::remove_dir_all(scratch).await;
         }
+        let (jobs, session) = (self.jobs.clone(), id.clone());
+        let _ = tokio::task::spawn_blocking(move || jobs.erase_session(&session)).await;
+        self.alarms.set(id, None);
         self.announce(&Lifecycle { kind: LifecycleKind::Deleted, session_id: id.clone(), metadata: None });
         self.signals.session_changed(id, false);
         self.signals.mail_changed();

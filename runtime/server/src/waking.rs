@@ -1,9 +1,11 @@
 //! Loading sessions that nobody has asked for: those whose deadline has come, and threads that were cut off.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use tenuto_protocol::{ErrorCode, Result, SessionId, Timestamp};
 use tokio::time::Instant;
 
@@ -14,6 +16,36 @@ use crate::sessions::{Live, Needs};
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
 /// Sessions that may have taken a runtime down are woken this far apart, so that the next crash shows which one did.
 const BETWEEN_SUSPECTS: Duration = Duration::from_millis(250);
+
+/// The deadlines of sessions that rest here with their clients, which the store leaves to whoever has claimed them.
+#[derive(Default)]
+pub(crate) struct Alarms(Mutex<AlarmsBothWays>);
+
+#[derive(Default)]
+struct AlarmsBothWays {
+    by_session: HashMap<SessionId, Timestamp>,
+    by_time: BTreeSet<(Timestamp, SessionId)>,
+}
+
+impl Alarms {
+    pub fn set(&self, id: &SessionId, deadline: Option<Timestamp>) {
+        let mut alarms = self.0.lock();
+        if let Some(earlier) = alarms.by_session.remove(id) {
+            alarms.by_time.remove(&(earlier, id.clone()));
+        }
+        if let Some(deadline) = deadline {
+            alarms.by_session.insert(id.clone(), deadline);
+            alarms.by_time.insert((deadline, id.clone()));
+        }
+    }
+
+    /// Those that are due, and the next one.
+    fn up_to(&self, now: Timestamp) -> Vec<(SessionId, Timestamp)> {
+        let alarms = self.0.lock();
+        let due = alarms.by_time.iter().take_while(|(deadline, _)| *deadline <= now).count();
+        alarms.by_time.iter().take(due + 1).map(|(deadline, id)| (id.clone(), *deadline)).collect()
+    }
+}
 
 pub(crate) async fn keep(runtime: Arc<Runtime>) {
     let mut next_suspect = Instant::now();
@@ -41,9 +73,10 @@ pub(crate) async fn catch_up(runtime: &Arc<Runtime>) -> Result<()> {
 
 /// Returns the time until there is more to do.
 async fn wake_all(runtime: &Arc<Runtime>, next_suspect: &mut Instant) -> Result<Duration> {
-    let deadlines = runtime.store.deadlines().await?;
+    let mut deadlines = runtime.store.deadlines().await?;
     let now = Timestamp::now();
-    let next = deadlines.iter().find(|(_, deadline)| *deadline > now).map(|(_, next)| next.since(now));
+    deadlines.extend(runtime.alarms.up_to(now));
+    let next = deadlines.iter().filter(|(_, deadline)| *deadline > now).map(|(_, next)| next.since(now)).min();
     let mut pause = next.unwrap_or(LOOK_AGAIN);
     let overdue = deadlines.iter().filter(|(_, deadline)| *deadline <= now).map(|(id, _)| id);
     let mut has_woken = wake(runtime, overdue, Live::go_on).await;

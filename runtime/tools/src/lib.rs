@@ -4,6 +4,7 @@
 mod builtin;
 mod context;
 mod digest;
+pub mod jobs;
 pub mod mcp;
 mod outcome;
 mod paths;
@@ -13,7 +14,9 @@ mod sandbox;
 mod shell;
 pub mod workspace;
 
-pub use builtin::{image_in, inspect, is_file_writer, respell, run, specs, text_in, without_bom};
+pub use builtin::{
+    as_shown, image_in, inspect, is_file_writer, read_output, respell, run, specs, text_in, without_bom,
+};
 pub use context::ToolContext;
 pub use outcome::Outcome;
 pub use rules::Rules;

@@ -8,6 +8,8 @@ pub struct Outcome {
     pub is_error: bool,
     /// The call failed because the working directory is gone. Only a person can mend that, so the run fails too.
     pub directory_is_gone: bool,
+    /// The command runs on by itself, and its folder will say how it ends.
+    pub is_detached: bool,
 }
 
 impl Outcome {

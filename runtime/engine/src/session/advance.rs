@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use tenuto_protocol::events::BuiltinStarted;
-use tenuto_protocol::{CallId, CompactionTrigger, Delivery, HandoffReason, HookStart, Payload, Setup};
+use tenuto_protocol::events::{BuiltinStarted, WaitStarted};
+use tenuto_protocol::{CallId, CompactionTrigger, Delivery, HandoffReason, HookStart, MessageId, Payload, Setup};
 
 use super::Session;
 use crate::effects::{OpenQuery, Query, Question, Work};
@@ -15,8 +15,9 @@ impl Session {
     /// Does all that can be done without another input. Every command and report ends with this.
     pub(super) fn advance(&mut self) {
         self.confirm_offers();
-        self.close_cut_off_compaction();
+        self.close_cut_off_compactions();
         self.record_losses();
+        self.start_jobs_of_commands();
         let mut obstacles = Vec::new();
         if self.volatile.awake {
             self.end_grace();
@@ -24,27 +25,33 @@ impl Session {
             // One step can let another call or agent move, so they go round until none does.
             loop {
                 obstacles.clear();
-                if !self.move_calls(&mut obstacles) && !self.move_own_agent(&mut obstacles) {
+                let has_moved = self.report_ended_jobs(&mut obstacles)
+                    || self.move_calls(&mut obstacles)
+                    || self.move_own_agent(&mut obstacles);
+                if !has_moved {
                     break;
                 }
             }
         }
         self.wait_for(obstacles);
         self.follow_seat_call();
+        self.follow_detached_commands();
         self.announce_idle();
     }
 
     /// Judges each call once, in order. Returns whether any took a step.
     fn move_calls(&mut self, obstacles: &mut Vec<Obstacle>) -> bool {
         let marker = self.state.marker;
-        // Direct calls have a lane of their own, as has each agent.
+        // Direct calls have a lane of their own, as has each agent, and as have the jobs that each run has left.
         let mut own_lane = Lane::default();
         let mut direct_lane = Lane::default();
         let mut subagent_lanes: HashMap<CallId, Lane> = HashMap::new();
+        let mut job_lanes: HashMap<Option<MessageId>, Lane> = HashMap::new();
         let mut has_moved = false;
         let mut position = 0;
         while let Some(call) = self.state.calls.get(position) {
             let lane = match &call.parent {
+                _ if call.job.is_some() => job_lanes.entry(call.run.clone()).or_default(),
                 Some(task) => subagent_lanes.entry(task.clone()).or_default(),
                 None if call.is_direct() => &mut direct_lane,
                 None => &mut own_lane,
@@ -105,9 +112,16 @@ impl Session {
             Step::AskForReview(id) => self.ask_for_review(&id),
             Step::UpdateTodos(id) => self.update_todos(&id),
             Step::Delegate(id) => self.delegate(&id),
+            Step::WatchJob(call_id, job, millis) => {
+                let until = self.env.now.plus_millis(millis);
+                self.record(Payload::WaitStarted(WaitStarted { call_id, until, job_id: Some(job) }));
+            }
+            Step::StopJobForModel(id, job) => self.stop_job_for_model(&id, &job),
+            Step::Schedule(id) => self.schedule(&id),
+            Step::LeaveCallsWaiting => self.leave_calls_waiting(),
 
             Step::OpenHandoff(command) => self.open_handoff(HandoffReason::Manual, Some(command)),
-            Step::AskForNote => self.start_recap(None),
+            Step::AskForNote => self.start_recap(AgentId::Own, None),
             Step::Deliver(id) => drop(self.deliver_queued(|queued| queued.id == id, Delivery::Queued)),
             Step::StartTurn => {
                 while self.deliver_queued(Queued::is_steering, Delivery::Steering) {}
@@ -115,11 +129,11 @@ impl Session {
                 self.start_turn();
             }
             Step::ForgetTransform => self.volatile_mut().findings.transformed = None,
-            Step::StartSummary(summary) => {
+            Step::StartSummary(agent, summary) => {
                 let holds_turn = summary.holds_turn;
-                self.start_compaction(CompactionTrigger::Threshold, summary);
+                self.start_compaction(&agent, CompactionTrigger::Threshold, summary);
                 if !holds_turn {
-                    self.call_model(AgentId::Own);
+                    self.call_model(agent);
                 }
             }
             Step::NoteCeiling => self.configure(Setup { ceiling: self.env.ceiling, ..self.state.setup.clone() }),

@@ -241,7 +241,15 @@ fn ending_of(answer: ToolAnswer, is_terminal: bool) -> Result<Ending> {
         ResultType::Denied => (fault(ErrorCode::Denied, None), false),
         ResultType::Rejected => (fault(ErrorCode::Rejected, None), true),
     };
-    Ok(Ending { text, fault, images, telemetry: result.tool_telemetry.clone(), ends_run, reply: Ok(result) })
+    Ok(Ending {
+        text,
+        fault,
+        images,
+        telemetry: result.tool_telemetry.clone(),
+        ends_run,
+        text_without_output: None,
+        reply: Ok(result),
+    })
 }
 
 fn image_in(binary: &Value) -> Option<Image> {

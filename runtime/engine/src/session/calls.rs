@@ -5,12 +5,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Map;
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    CallId, ClientId, CustomAgent, Empty, Error, ErrorCode, ExecuteParams, Payload, PermissionRequest, Result,
-    SkillInvoked, SubagentStarted, Subject, Timestamp, ToolSpec, json,
+    CallId, ClientId, Empty, Error, ErrorCode, ExecuteParams, Payload, PermissionRequest, Result, SkillInvoked,
+    Subject, Timestamp, ToolSpec,
 };
 
 use super::{Output, Session};
-use crate::situation::Ending;
+use crate::effects::Work;
+use crate::situation::{Ending, arguments_of};
 use crate::state::{Call, Stage};
 use crate::tools::{self, Source};
 use crate::validation::SchemaCheck;
@@ -39,11 +40,14 @@ impl Session {
 
     /// They are the calls of the session's own agent, or with `task`, of that sub-agent.
     pub(super) fn start_requested_calls(&mut self, requests: Vec<ToolRequest>, task: Option<&CallId>) {
+        // A sub-agent may outlast the run that started it.
+        let parent = task.and_then(|id| self.state.open_call(id)).cloned();
+        let run = parent.as_ref().map_or_else(|| self.messages_in_run().next().cloned(), |parent| parent.run.clone());
         for ToolRequest { tool_call_id, call_id, name, arguments, .. } in requests {
             let start = ToolStart {
-                originating_message_id: self.messages_in_run().next().cloned(),
+                originating_message_id: run.clone(),
                 parent_call_id: task.cloned(),
-                parent_tool_call_id: task.and_then(|id| self.state.open_call(id)).map(|it| it.tool_call_id.clone()),
+                parent_tool_call_id: parent.as_ref().map(|it| it.tool_call_id.clone()),
                 ..ToolStart::new(call_id, tool_call_id, name, arguments)
             };
             self.start_call(start);
@@ -54,7 +58,7 @@ impl Session {
         let id = start.call_id.clone();
         let name = &start.tool_name;
         let source = self.find_tool(name).map(|(source, _)| source);
-        let is_direct_wait = start.originating_message_id.is_none() && name == tools::WAIT;
+        let is_direct_wait = start.is_direct() && name == tools::WAIT;
         let refusal = if source.is_none() && name == builtin::HANDOFF {
             Some(Ending::refusal(ErrorCode::NotInHandoff, notices::not_in_a_handoff(&self.whose())))
         } else if source.is_none() && !is_direct_wait {
@@ -85,8 +89,10 @@ impl Session {
     }
 
     pub(super) fn refuse_at_marker(&mut self, id: &CallId) {
-        // A run that mail started does not use the marker up, or a second mail would get past what a person stopped.
-        if self.state.marker && self.state.open_call(id).is_some_and(|call| self.hops_of(call) == 0) {
+        // A run that no person started does not use the marker up, or a second one would get past what a person stopped.
+        let was_woken = self.state.run.as_ref().is_some_and(|run| run.was_woken);
+        let is_persons = |call: &Call| call.is_direct() || (self.hops_of(call) == 0 && !was_woken);
+        if self.state.marker && self.state.open_call(id).is_some_and(is_persons) {
             self.record(Payload::MarkerConsumed(Empty {}));
         }
         self.end_call(id, Ending::refusal(ErrorCode::UserAborted, notices::MARKER));
@@ -188,7 +194,7 @@ impl Session {
         match tools::wait_millis(&call.arguments) {
             Ok(millis) => {
                 let until = self.env.now.plus_millis(millis);
-                self.record(Payload::WaitStarted(WaitStarted { call_id: id.clone(), until }));
+                self.record(Payload::WaitStarted(WaitStarted { call_id: id.clone(), until, job_id: None }));
             }
             Err(cure) => self.end_call(id, Ending::refusal(ErrorCode::InvalidArguments, cure)),
         }
@@ -212,40 +218,12 @@ impl Session {
         self.end_call(id, Ending::success(text));
     }
 
-    /// Starts a sub-agent. It has a context of its own, and its calls are calls of the session like any other.
-    pub(super) fn delegate(&mut self, id: &CallId) {
-        #[derive(Deserialize)]
-        struct Arguments {
-            prompt: String,
-            agent_type: String,
-        }
-        let Some((call, Arguments { prompt, agent_type })) = self.read_arguments(id) else { return };
-        let Some(role) = self.delegates().find(|agent| agent.name == agent_type).cloned() else {
-            let text = notices::no_such("agent", &agent_type, self.delegates().map(|agent| agent.name.as_str()));
-            return self.end_call(id, Ending::refusal(ErrorCode::InvalidArguments, text));
-        };
-        if call.is_direct() {
-            let cure = "Only the model can call `task`. Select the agent, and send it a message.";
-            return self.end_call(id, Ending::refusal(ErrorCode::UnknownTool, cure));
-        }
-        self.record(Payload::SubagentStarted(Box::new(SubagentStarted {
-            tool_call_id: call.tool_call_id,
-            call_id: id.clone(),
-            agent_name: role.name.clone(),
-            agent_display_name: role.title(),
-            agent_description: role.description.clone().unwrap_or_default(),
-            role: CustomAgent { mcp_servers: None, ..role },
-            prompt,
-        })));
-    }
-
     /// Refuses the call, and gives `None`, if its arguments do not fit `T`.
     pub(super) fn read_arguments<T: DeserializeOwned>(&mut self, id: &CallId) -> Option<(Call, T)> {
         let call = self.state.open_call(id)?.clone();
-        match json::decode(&call.arguments) {
+        match arguments_of(&call) {
             Ok(arguments) => Some((call, arguments)),
-            Err(cause) => {
-                let text = notices::arguments_refused(&call.name, &format!("are unusable: {:.300}", cause.to_string()));
+            Err(text) => {
                 self.end_call(id, Ending::refusal(ErrorCode::InvalidArguments, text));
                 None
             }
@@ -254,8 +232,17 @@ impl Session {
 
     /// It does nothing to a call that has ended already.
     pub(super) fn end_call(&mut self, id: &CallId, ending: Ending) {
+        let Some(call) = self.state.open_call(id) else { return };
+        if call.is_running_command() && call.asks_to_detach() {
+            self.start_effect(Work::StopDetached(id.clone()));
+        }
+        self.record_end_of_call(id, ending);
+    }
+
+    /// As [`Self::end_call`], where no detached command is left to stop.
+    pub(super) fn record_end_of_call(&mut self, id: &CallId, ending: Ending) {
         let Some(call) = self.state.open_call(id).cloned() else { return };
-        let Ending { text, fault, images, telemetry, ends_run, reply } = ending;
+        let Ending { text, fault, images, telemetry, ends_run, text_without_output, reply } = ending;
         self.forget_findings_about(id);
         self.cancel_unstarted_launch(id);
         self.dismiss_subagent(&call, fault.as_ref().map(|fault| fault.message.clone()));
@@ -271,9 +258,10 @@ impl Session {
             result: if fault.is_none() { Some(ToolOutput { content: text }) } else { None },
             error: fault,
             text_for_model,
+            text_without_output,
             tool_telemetry: telemetry,
             images,
-            ends_run: ends_run && !call.is_direct(),
+            ends_run: ends_run && !call.is_direct() && call.job.is_none(),
         }));
         if call.is_direct() {
             match self.volatile_mut().cleanups.of_call(id) {

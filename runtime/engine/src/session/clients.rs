@@ -9,6 +9,7 @@ use tenuto_protocol::{
 use super::Session;
 use super::settings::merge;
 use crate::Client;
+use crate::state::Queued;
 
 /// What a create or a resume brings.
 #[derive(Clone, Debug)]
@@ -176,7 +177,11 @@ impl Session {
 
     fn close_pending_work(&mut self) {
         self.cancel_handoff();
-        self.give_up_calls(|_| true);
+        self.give_up_calls(|call| !call.is_detached_job());
+        let is_cut_off = |queued: &Queued| queued.mail.as_ref().is_some_and(|mail| mail.cut_off);
+        while let Some(position) = self.state.queue.iter().position(is_cut_off) {
+            self.discard(position);
+        }
         self.end_run(Outcome::Aborted, None);
         // The new client would take an idle event for the end of its first message.
         self.volatile_mut().idle_due = None;

@@ -12,6 +12,7 @@ use super::Session;
 use super::runs::error_event;
 use crate::facts::{NOTE_CHARS, clip};
 use crate::situation::Idle;
+use crate::state::AgentId;
 use crate::{ModelReply, builtin};
 
 impl Session {
@@ -70,7 +71,7 @@ impl Session {
 
     /// Drops any summary too. The context stays as it was.
     pub(super) fn cancel_handoff(&mut self) {
-        self.drop_recap();
+        self.drop_recap(&AgentId::Own);
         if self.state.handoff.is_some() {
             self.record(Payload::HandoffCancelled(Empty {}));
         }

@@ -7,11 +7,17 @@ use tenuto_protocol::{
 };
 
 use super::Session;
+use crate::job_notices;
+use crate::situation::Ending;
 use crate::state::{Conversation, State};
 
 impl Session {
     /// `before` is the fold of the log up to where the conversation is cut.
     pub fn truncate(&mut self, before: &State, up_to_event_id: EventId, events_removed: u64) -> Result<()> {
+        if self.state.job_calls().next().is_some() {
+            let cure = "The session has a job under way. Wait for it, or end it with session.tasks.cancel.";
+            return Err(Error::new(ErrorCode::SessionBusy, cure));
+        }
         if self.has_work()
             || !self.state.queue.is_empty()
             || !self.state.calls.is_empty()
@@ -45,6 +51,7 @@ impl Session {
                 Payload::AssistantMessage(it) => {
                     Payload::AssistantMessage(Box::new(AssistantMessage { inherited: true, ..*it }))
                 }
+                Payload::CompactionComplete(it) if it.agent_id.is_some() => continue,
                 Payload::CompactionComplete(it) => {
                     Payload::CompactionComplete(CompactionComplete { inherited: true, ..it })
                 }
@@ -55,6 +62,9 @@ impl Session {
                     continue;
                 }
                 Payload::ToolComplete(it) if !is_ours(&it.call_id) => continue,
+                Payload::JobStarted(it) if !is_ours(&it.call_id) => continue,
+                Payload::JobEnded(it) if !is_ours(&it.call_id) => continue,
+                Payload::AgentTold(it) if it.call_id.is_some() => continue,
                 Payload::ImagesDropped(it) if it.call_id.is_some() => continue,
                 Payload::HookEnd(it) if !it.call_id.as_ref().is_none_or(is_ours) => continue,
                 payload if payload.role() == EventRole::Conversation => payload,
@@ -63,6 +73,10 @@ impl Session {
             self.record(payload);
         }
         self.configure_hooks(settings.hooks);
+        for id in self.state.open_call_ids(|call| call.job.is_some()) {
+            self.record_end_of_call(&id, Ending::refusal(ErrorCode::Cancelled, job_notices::LEFT_IN_SOURCE));
+        }
+        self.report_stopped_jobs();
     }
 
     fn configure_hooks(&mut self, hooks: Option<bool>) {

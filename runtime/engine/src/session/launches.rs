@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use tenuto_protocol::events::{CallLaunched, PartialOutput};
-use tenuto_protocol::{CallId, Effect, ErrorCode, Fault, HookInput, Image, Payload, ToolResult, limits};
+use tenuto_protocol::events::CallLaunched;
+use tenuto_protocol::{CallId, Effect, ErrorCode, Fault, HookInput, Image, JobKind, Payload, ToolResult, limits};
 
 use super::Session;
+use super::jobs::Telling;
 use crate::effects::{EffectId, Launch, LaunchResult, Work};
+use crate::job_tools::BASH;
 use crate::situation::Ending;
-use crate::state::Stage;
+use crate::state::{Call, Stage};
 use crate::tools::Source;
+use crate::{Outlasting, Printed};
 
 impl Session {
     pub(super) fn launch(&mut self, id: &CallId) {
@@ -24,6 +27,12 @@ impl Session {
                 arguments: call.arguments.clone(),
             })
         });
+        let outlasting = Outlasting {
+            is_direct: call.is_direct(),
+            may_detach: call.asks_to_detach(),
+            ends_at: self.end_of_new_job(),
+        };
+        let outlasting = if call.is_builtin(BASH) { Some(outlasting) } else { None };
         let launch = Launch {
             call: id.clone(),
             name: offer.map_or(&call.name, |offer| &offer.name).clone(),
@@ -31,18 +40,12 @@ impl Session {
             mcp_server: offer.map(|offer| offer.server.clone()),
             hook,
             shown: call.shown.as_deref().cloned(),
+            outlasting,
         };
         let is_read_only = call.source == Source::Builtin && self.is_held_to_plan(id);
         let effect = if is_read_only { Effect::Read } else { tool.effect() };
         self.record(Payload::CallLaunched(CallLaunched { call_id: id.clone(), effect }));
         self.start_effect(Work::Launch(Arc::new(launch)));
-    }
-
-    pub(super) fn pass_output_on(&mut self, id: &CallId, partial_output: String) {
-        if let Some(call) = self.state.open_call(id) {
-            let tool_call_id = call.tool_call_id.clone();
-            self.announce(Payload::PartialOutput(PartialOutput { tool_call_id, call_id: id.clone(), partial_output }));
-        }
     }
 
     /// A call that was stopped meanwhile keeps that verdict.
@@ -56,19 +59,27 @@ impl Session {
         if self.volatile.effects.launches().next().is_none() {
             self.end_grace();
         }
-        let LaunchResult { text, images, is_error, directory_is_gone } = result;
+        if result.is_detached {
+            return self.start_job(id, JobKind::Command, Printed::default());
+        }
+        if self.env.commands.get(id).is_some_and(|command| command.still_running.is_some()) {
+            // The command may have ended in the very step in which it was said to go on.
+            self.start_jobs_of_commands();
+            return self.finish_job_of_command(id, result);
+        }
+        let LaunchResult { text, images, is_error, directory_is_gone, .. } = result;
         if directory_is_gone {
             self.end_without_directory(id, text);
         } else if is_error {
-            self.end_call(id, Ending::refusal(ErrorCode::Failure, text));
+            self.record_end_of_call(id, Ending::refusal(ErrorCode::Failure, text));
         } else {
-            self.end_call(id, success_with(text, images));
+            self.record_end_of_call(id, success_with(text, images));
         }
     }
 
     /// The run fails with its call, since only a person can say where the project is now.
     pub(super) fn end_without_directory(&mut self, id: &CallId, message: String) {
-        let is_in_run = self.state.open_call(id).is_some_and(|call| !call.is_direct());
+        let is_in_run = self.state.open_call(id).is_some_and(|call| self.state.is_of_run(call));
         self.end_call(id, Ending::refusal(ErrorCode::WorkspaceNotFound, message.clone()));
         if is_in_run {
             self.cut_run_off(Fault { code: ErrorCode::WorkspaceNotFound, message });
@@ -91,8 +102,10 @@ impl Session {
     /// The log shows these launched, and no result will come: a crash or a failed commit has lost it.
     pub(super) fn give_up_lost_launches(&mut self) {
         let is_known = |id: &CallId| self.volatile.effects.launches().any(|(_, launch)| launch.call == *id);
-        for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Launched { .. }) && !is_known(&call.id)) {
+        let is_launched = |call: &Call| matches!(call.stage, Stage::Launched { .. }) && !call.is_detached_job();
+        for id in self.state.open_call_ids(|call| is_launched(call) && !is_known(&call.id)) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
+            self.report_job(&id, Telling::CutOff);
         }
     }
 
@@ -101,6 +114,7 @@ impl Session {
         let unstarted: Vec<CallId> = self.unstarted_launches().map(|(_, launch)| launch.call.clone()).collect();
         for call in unstarted {
             self.stop_call(&call, ErrorCode::Cancelled, None);
+            self.report_job(&call, Telling::CutOff);
         }
         if self.volatile.effects.launches().next().is_some() {
             let until = self.env.now.plus_millis(limits::PARK_GRACE.as_millis() as u64);
@@ -118,8 +132,10 @@ impl Session {
         if self.volatile.grace_until.is_some_and(|until| until <= self.env.now) {
             self.end_grace();
             let calls: Vec<CallId> = self.volatile.effects.launches().map(|(_, launch)| launch.call.clone()).collect();
+            self.end_attached_commands();
             for call in calls {
                 self.stop_call(&call, ErrorCode::Cancelled, None);
+                self.report_job(&call, Telling::CutOff);
             }
         }
     }

@@ -2,11 +2,13 @@
 
 use tenuto_protocol::events::{MessageQueued, RunEnded, UserMessage};
 use tenuto_protocol::{
-    Attached, Delivery, Empty, Envelope, Error, ErrorCode, Message, MessageId, Outcome, Payload, Result, Sent, limits,
+    AgentTold, Attached, Delivery, Empty, Envelope, Error, ErrorCode, Message, MessageId, Outcome, Payload, Result,
+    Sent, limits,
 };
 
 use super::Session;
-use crate::state::{Queued, digest, is_handoff_command};
+use crate::notices;
+use crate::state::{Queued, digest, is_a_persons, is_handoff_command};
 
 impl Session {
     pub fn send(&mut self, mut message: Message) -> Result<Sent> {
@@ -25,6 +27,9 @@ impl Session {
         }
         let (message_id, message_count_before) = (MessageId::from(self.new_id()), self.state.messages);
         self.set_awake(true);
+        if is_a_persons(message.source.as_deref()) {
+            self.cancel_timers_on_message();
+        }
         let messages_before = message.idempotency_key.as_ref().map(|_| message_count_before);
         let is_free = self.state.run.is_none() && self.state.queue.is_empty() && self.state.handoff.is_none();
         if is_free && self.may_work() && !is_handoff_command(&message) && !self.has_hooks() {
@@ -43,6 +48,15 @@ impl Session {
         Ok(Sent { message_id, already_present: false, message_count_before })
     }
 
+    /// The one way in for a seat's mail, a job's end and a timer. Clients see the prompt, and the model gets it quoted.
+    pub(super) fn queue_mail(&mut self, message_id: MessageId, envelope: Envelope, mut message: Message) {
+        let quoted = notices::mail(&message_id, &envelope, &message.prompt);
+        message.display_prompt = Some(std::mem::replace(&mut message.prompt, quoted));
+        let mail = Some(envelope);
+        self.record(Payload::MessageQueued(MessageQueued { message_id, message, mail, messages_before: None }));
+        self.announce_queue_changed();
+    }
+
     /// Returns whether there was one.
     pub fn discard_last_queued(&mut self) -> bool {
         let discarded = self.discard_from(self.state.queue.len().saturating_sub(1));
@@ -57,13 +71,24 @@ impl Session {
 
     pub(super) fn discard_from(&mut self, position: usize) -> bool {
         let any = position < self.state.queue.len();
-        while let Some(queued) = self.state.queue.get(position) {
-            self.record(Payload::RunEnded(RunEnded::new(queued.id.clone(), Outcome::Discarded)));
+        while position < self.state.queue.len() {
+            self.discard(position);
         }
         if any {
             self.announce_queue_changed();
         }
         any
+    }
+
+    /// A job's notice then starts no run, but the model still has to hear of that end.
+    pub(super) fn discard(&mut self, position: usize) {
+        let Some(queued) = self.state.queue.get(position) else { return };
+        let job_id = queued.mail.as_ref().and_then(|mail| mail.job_id.clone());
+        let told = job_id.map(|id| AgentTold { call_id: None, job_id: Some(id), text: queued.message.prompt.clone() });
+        self.record(Payload::RunEnded(RunEnded::new(queued.id.clone(), Outcome::Discarded)));
+        if let Some(told) = told {
+            self.record(Payload::AgentTold(told));
+        }
     }
 
     /// Delivers the first queued message that is `wanted`, and returns whether there was one.

@@ -6,10 +6,12 @@ mod billing;
 mod calls;
 mod cleanup;
 mod clients;
+mod commands;
 mod compaction;
 mod handoff;
 mod history;
 mod hooks;
+mod jobs;
 mod launches;
 mod messages;
 mod old_images;
@@ -23,7 +25,9 @@ mod runs;
 mod seat;
 mod settings;
 mod stops;
+mod subagents;
 mod time;
+mod timers;
 mod turns;
 
 use std::ops::Deref;
@@ -66,8 +70,8 @@ pub struct Session {
 #[derive(Default)]
 struct LastCommit {
     volatile: Arc<Volatile>,
-    /// The reply of which clients had been sent a part.
-    streamed_reply: Option<MessageId>,
+    /// The replies of which clients had been sent a part.
+    streamed_replies: Vec<MessageId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -111,8 +115,11 @@ impl Session {
 
     /// Says that all outputs so far are stored. A later roll-back returns to this point.
     pub fn committed(&mut self) {
-        self.last_commit = LastCommit { volatile: self.volatile.clone(), streamed_reply: self.streamed_reply() };
+        self.last_commit = LastCommit { volatile: self.volatile.clone(), streamed_replies: self.streamed_replies() };
         self.finished.clear();
+        let Situation { state, env, volatile, .. } = &mut self.situation;
+        env.commands.retain(|call| state.open_call(call).is_some());
+        env.replies.retain(|id, _| volatile.effects.contains(*id));
     }
 
     /// Takes the place of the last resources. Incomplete ones hold back whatever would need the rest.

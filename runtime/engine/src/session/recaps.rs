@@ -7,7 +7,7 @@ use tenuto_protocol::{ErrorCode, Fault};
 use super::Session;
 use super::handoff::note_in;
 use crate::effects::{Asking, Recap, Summary, Work};
-use crate::state::{BYTES_PER_TOKEN, bytes};
+use crate::state::{AgentId, BYTES_PER_TOKEN, bytes};
 use crate::{AssistantEntry, Entry, ModelReply, notices};
 
 /// A request that overflows at this size will not fit at any.
@@ -15,13 +15,13 @@ const SMALLEST_BYTES: usize = 512;
 
 impl Session {
     /// Without a `summary`, it asks for the open handoff's note.
-    pub(super) fn start_recap(&mut self, summary: Option<Summary>) {
-        let window = usize::try_from(self.state.context.window()).unwrap_or(usize::MAX);
-        self.ask_for_recap(summary, window.saturating_mul(BYTES_PER_TOKEN), Asking::Plainly);
+    pub(super) fn start_recap(&mut self, agent: AgentId, summary: Option<Summary>) {
+        let window = usize::try_from(self.state.context_of(&agent).window()).unwrap_or(usize::MAX);
+        self.ask_for_recap(agent, summary, window.saturating_mul(BYTES_PER_TOKEN), Asking::Plainly);
     }
 
-    fn ask_for_recap(&mut self, summary: Option<Summary>, budget: usize, asking: Asking) {
-        let context = &self.state.context;
+    fn ask_for_recap(&mut self, agent: AgentId, summary: Option<Summary>, budget: usize, asking: Asking) {
+        let context = self.state.context_of(&agent);
         let (mut input, mut text) = match &summary {
             Some(summary) => (context.head(summary.end, budget), notices::summarise(summary.instructions.as_deref())),
             None => (context.tail(budget), notices::WRITE_NOTE.into()),
@@ -33,19 +33,19 @@ impl Session {
             Asking::WithoutTools => input = input.into_iter().map(without_calls).collect(),
         }
         input.push(Entry::User { text });
-        self.start_effect(Work::Recap(Recap { input: input.into(), budget, summary, asking }));
+        self.start_effect(Work::Recap(Recap { agent, input: input.into(), budget, summary, asking }));
     }
 
     pub(super) fn finish_recap(&mut self, recap: Recap, reply: Result<ModelReply, Fault>) {
         let has_overflowed = reply.as_ref().is_err_and(|fault| fault.code == ErrorCode::ModelContextOverflow);
         if has_overflowed && recap.budget > SMALLEST_BYTES {
-            return self.ask_for_recap(recap.summary, recap.budget / 2, recap.asking);
+            return self.ask_for_recap(recap.agent, recap.summary, recap.budget / 2, recap.asking);
         }
         if let Some(asking) = self.next_asking(&recap, &reply) {
-            return self.ask_for_recap(recap.summary, recap.budget, asking);
+            return self.ask_for_recap(recap.agent, recap.summary, recap.budget, asking);
         }
         match recap.summary {
-            Some(summary) => self.finish_compaction(summary, recap.input.len() - 1, reply),
+            Some(summary) => self.finish_compaction(recap.agent, summary, recap.input.len() - 1, reply),
             None => self.finish_handoff(reply),
         }
     }
@@ -62,7 +62,7 @@ impl Session {
             Ok(_) if recap.asking == Asking::Plainly => Some(Asking::Firmly),
             Ok(_) => Some(Asking::WithoutTools),
             // Gateways to Bedrock refuse calls in a request that offers no tool, and the session may have lost its own.
-            Err(fault) if fault.code == ErrorCode::ModelRejected && self.tools_for(None).is_empty() => {
+            Err(fault) if fault.code == ErrorCode::ModelRejected && self.request_of(&recap.agent).tools.is_empty() => {
                 let has_calls = recap.input.iter().any(|entry| matches!(entry, Entry::ToolResult { .. }));
                 if has_calls { Some(Asking::WithoutTools) } else { None }
             }
@@ -71,11 +71,11 @@ impl Session {
     }
 
     /// A handoff stays open, and asks for its note again when the session next may.
-    pub(super) fn drop_recap(&mut self) {
-        if let Some((id, _)) = self.volatile.effects.recap() {
+    pub(super) fn drop_recap(&mut self, agent: &AgentId) {
+        if let Some((id, _)) = self.volatile.effects.recap_of(agent) {
             self.drop_effect(id);
         }
-        self.close_cut_off_compaction();
+        self.close_cut_off_compactions();
     }
 }
 

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use tenuto_protocol::events::{ExternalToolCompleted, MessageRef, SessionIdle};
-use tenuto_protocol::{Empty, Error, ErrorCode, Fault, Outcome, Payload, Timestamp};
+use tenuto_protocol::{CallId, Empty, Error, ErrorCode, Fault, Outcome, Payload, Timestamp};
 
 use super::Session;
-use crate::Client;
-use crate::effects::{EffectId, OpenQuery, Work};
+use super::jobs::Telling;
+use crate::effects::{EffectId, OpenQuery, Recap, Work};
 use crate::situation::{LostRun, Volatile};
 use crate::state::{AgentId, Call, Phase, Stage, State};
+use crate::{Client, Printed, Resources};
 
 /// What the session had become in the step whose commit failed.
 struct Unstored {
@@ -20,9 +21,14 @@ struct Unstored {
 }
 
 impl Session {
-    /// The first step after loading: a built-in tool that the log shows running died with its process.
-    pub fn recover(&mut self, now: Timestamp) {
+    /// The first step after loading: a built-in tool that the log shows running died with its process. `outputs` has
+    /// the end of what the [running commands](State::running_commands) had printed.
+    pub fn recover(&mut self, now: Timestamp, resources: Resources, outputs: &[(CallId, Printed)]) {
         self.situation.env.now = now;
+        self.situation.env.resources = resources;
+        for (call, output) in outputs {
+            self.situation.env.commands.entry(call).add(output);
+        }
         self.note_loading();
         for id in self.state.open_call_ids(|call| matches!(call.stage, Stage::Waiting { .. })) {
             self.stop_call(&id, ErrorCode::OutcomeUnknown, None);
@@ -41,8 +47,8 @@ impl Session {
         );
         let fault = Fault { code: ErrorCode::CrashLoop, message };
         self.fail_handoff(fault.clone());
+        self.give_up_calls(|call| !call.is_direct() && !call.is_detached_job());
         if self.state.run.is_some() {
-            self.give_up_calls(|call| !call.is_direct());
             self.fail_run(fault, None);
             // The client whose resume has loaded the session would take an idle event for the end of its first message.
             self.volatile_mut().idle_due = None;
@@ -75,10 +81,10 @@ impl Session {
         self.sleep_if_left_alone(&unstored);
         let has_lost_reply = self.drop_lost_effects(&unstored);
         let has_stopped_run = self.halt_stopped_calls(&unstored);
-        if let Some(message_id) = self.last_commit.streamed_reply.clone()
-            && self.streamed_reply().as_ref() != Some(&message_id)
-        {
-            self.announce(Payload::MessageRetracted(MessageRef { message_id }));
+        for message_id in std::mem::take(&mut self.last_commit.streamed_replies) {
+            if !self.streamed_replies().contains(&message_id) {
+                self.announce(Payload::MessageRetracted(MessageRef { message_id }));
+            }
         }
         self.tell_of_loss(&unstored, has_lost_reply || has_stopped_run);
         self.follow_seat_call();
@@ -109,6 +115,9 @@ impl Session {
                 Work::Turn(AgentId::Task(task)) if is_gone => {
                     self.volatile_mut().losses.tasks.push((task.clone(), unstored.fault.clone()));
                 }
+                Work::Recap(Recap { agent: AgentId::Task(task), .. }) if is_gone => {
+                    self.volatile_mut().losses.tasks.push((task.clone(), unstored.fault.clone()));
+                }
                 Work::Recap(recap) if is_gone => {
                     has_lost_reply = true;
                     if recap.summary.is_none() {
@@ -121,7 +130,7 @@ impl Session {
                     continue;
                 }
                 Work::Launch(_) if has_finished => self.forget_inspections(),
-                Work::SeatCall(_) if has_finished => {}
+                Work::SeatCall(_) | Work::Follow(_) | Work::StopDetached(_) if has_finished => {}
                 _ => continue,
             }
             self.drop_effect(id);
@@ -158,7 +167,7 @@ impl Session {
         let was_run_stopped = was_parked
             || run_id(&unstored.state) != run_id(&self.state)
             || (unstored.state.marker && !self.state.marker);
-        was_run_stopped && halted.iter().any(|call| !call.is_direct())
+        was_run_stopped && halted.iter().any(|call| self.state.is_of_run(call))
     }
 
     fn tell_of_loss(&mut self, unstored: &Unstored, is_run_lost: bool) {
@@ -195,11 +204,14 @@ impl Session {
             }
             for call in losses.halted {
                 self.stop_call(&call, ErrorCode::OutcomeUnknown, None);
+                self.report_job(&call, Telling::Quietly);
             }
             if let Some(lost) = losses.run {
                 self.fail_lost_run(lost);
             }
             for (task, fault) in losses.tasks {
+                let calls = self.state.open_call_ids(|call| call.is_by(Some(&task)));
+                self.give_up_calls(|call| calls.contains(&call.id));
                 self.fail(AgentId::Task(task), fault, None);
             }
         }
@@ -211,6 +223,7 @@ impl Session {
         for id in self.state.open_call_ids(which) {
             let has_started = self.state.open_call(&id).is_some_and(Call::has_started);
             self.stop_call(&id, if has_started { ErrorCode::OutcomeUnknown } else { ErrorCode::NotStarted }, None);
+            self.report_job(&id, Telling::Quietly);
         }
     }
 
@@ -218,7 +231,8 @@ impl Session {
         if self.messages_in_run().next() != Some(&lost.id) {
             return;
         }
-        self.give_up_calls(|call| !call.is_direct());
+        let calls = self.state.open_call_ids(|call| self.state.is_of_run(call));
+        self.give_up_calls(|call| calls.contains(&call.id));
         if lost.is_announced {
             self.end_run(Outcome::Failed, Some(lost.fault));
             self.volatile_mut().idle_due = None;

@@ -8,6 +8,7 @@ use tenuto_protocol::{ErrorCode, Fault, Result, TransformParams, Transformed, js
 
 use super::Session;
 use crate::effects::{EffectId, OpenQuery, Query, Question, Report, Work};
+use crate::state::Call;
 use crate::{ModelEvent, tools};
 
 impl Session {
@@ -17,9 +18,10 @@ impl Session {
             Report::Model(event) => {
                 matches!(event, ModelEvent::Finished(_) | ModelEvent::Failed(_) | ModelEvent::ProviderLost)
             }
-            Report::Output(_) => false,
+            Report::Output(_) | Report::StillRunning(_) => false,
+            Report::Found(is_here) => !is_here,
             Report::Reply(_) | Report::Inspection(_) | Report::Checked(_) | Report::Ended(_) => true,
-            Report::SeatResult(_) => true,
+            Report::SeatResult(_) | Report::Read(_) => true,
         };
         if is_last {
             self.finished.push(id);
@@ -39,9 +41,22 @@ impl Session {
                 }
             }
             (Work::Recap(_), Report::Model(ModelEvent::Discarded(reply))) => self.bill(*reply, |_, _| {}),
-            (Work::Recap(_), Report::Model(ModelEvent::ProviderLost)) => self.close_cut_off_compaction(),
+            (Work::Recap(_), Report::Model(ModelEvent::ProviderLost)) => self.close_cut_off_compactions(),
             (Work::Query(open), report) => self.take_finding(open, report),
-            (Work::Launch(launch), Report::Output(piece)) => self.pass_output_on(&launch.call, piece),
+            (Work::Launch(launch), Report::Output(piece)) => self.take_output(&launch.call, piece),
+            (Work::Launch(launch), Report::StillRunning(report)) => self.take_still_running(&launch.call, report),
+            (Work::Follow(call), Report::Found(is_here)) => {
+                self.situation.env.commands.entry(&call).is_here = Some(is_here);
+                if self.state.open_call(&call).and_then(Call::due).is_some_and(|due| due <= self.env.now) {
+                    self.give_up_if_elsewhere(&call);
+                }
+            }
+            (Work::Follow(call), Report::Output(piece)) => self.take_output(&call, piece),
+            (Work::Follow(call), Report::Ended(result)) => {
+                self.forget_inspections();
+                self.finish_job_of_command(&call, result);
+            }
+            (Work::StopDetached(_), Report::Ended(_)) => {}
             (Work::Launch(launch), Report::Ended(result)) => self.finish_launch(&launch.call, result),
             (Work::SeatCall(call), Report::SeatResult(result)) => self.finish_seat_call(&call, result),
             (_, report) => debug_assert!(!is_last, "{report:?} is no report of the effect that gave it"),
@@ -67,6 +82,7 @@ impl Session {
             (Query::OutputCheck(messages), _, Report::Checked(fit)) => {
                 self.volatile_mut().findings.misfit = Some((messages, fit.err()));
             }
+            (Query::JobOutput(call, _), _, Report::Read(output)) => self.finish_reading(&call, output),
             (query, _, report) => debug_assert!(false, "{report:?} does not answer {query:?}"),
         }
     }

@@ -63,10 +63,10 @@ impl Session {
     /// asked for again.
     pub(super) fn schedule_next_recap(&mut self, recap: &Recap, failure: &ModelFailure) -> bool {
         let is_needed = recap.summary.as_ref().is_none_or(|summary| summary.holds_turn);
-        let is_before_call = self.turn_of(&AgentId::Own).is_some_and(|turn| turn.phase != Phase::AwaitingCalls)
-            && self.volatile.effects.turn_of(&AgentId::Own).is_none();
+        let is_before_call = self.turn_of(&recap.agent).is_some_and(|turn| turn.phase != Phase::AwaitingCalls)
+            && self.volatile.effects.turn_of(&recap.agent).is_none();
         // A recap that is too long is asked for again with less, and not of another model.
         let may_pass = failure.code != ErrorCode::ModelContextOverflow;
-        may_pass && is_needed && is_before_call && self.schedule_next_try(&AgentId::Own, failure)
+        may_pass && is_needed && is_before_call && self.schedule_next_try(&recap.agent, failure)
     }
 }

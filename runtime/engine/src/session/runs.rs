@@ -1,7 +1,7 @@
 //! How an agent's turn, a run and a sub-agent's task end.
 
 use tenuto_protocol::events::{CallRef, LoopNoticed, OutputRefused, RunEnded, SessionError, SessionIdle};
-use tenuto_protocol::{Empty, ErrorCode, Fault, HookInput, MessageId, Outcome, Payload, SubagentEnded};
+use tenuto_protocol::{Empty, ErrorCode, Fault, HookInput, MessageId, Outcome, Payload};
 
 use super::Session;
 use crate::notices;
@@ -79,12 +79,22 @@ impl Session {
         self.volatile_mut().idle_due = Some(if is_stopped { Idle::Stopped } else { Idle::Finished });
     }
 
-    /// Fails the run at whatever point it is.
+    /// Fails the run at whatever point it is. Sub-agents that work as jobs would fail in the same way, so they end too,
+    /// and a budget that is spent also ends the run's other jobs.
     pub(super) fn cut_run_off(&mut self, fault: Fault) {
         self.cut_reply_short();
-        for id in self.state.open_call_ids(|call| !call.is_direct()) {
+        let run = self.messages_in_run().next().cloned();
+        let is_spent = fault.code == ErrorCode::BudgetExhausted && run.is_some();
+        let is_covered =
+            |call: &Call| self.state.is_of_run(call) || call.stage == Stage::Delegated || (is_spent && call.run == run);
+        for id in self.state.open_call_ids(is_covered) {
             self.stop_call(&id, fault.code, None);
         }
+        // With no run, the one that the jobs' notices start is the one to fail.
+        if run.is_none() {
+            return;
+        }
+        self.report_stopped_jobs();
         self.fail_run(fault, None);
     }
 
@@ -95,7 +105,7 @@ impl Session {
     }
 
     pub(super) fn fail_run(&mut self, fault: Fault, status: Option<u16>) {
-        self.retract_reply();
+        self.retract_reply(&AgentId::Own);
         self.end_turn();
         self.record(self.error_event(&fault, status));
         let error_context = if fault.code.is_of_model() { "model_call" } else { "system" };
@@ -105,24 +115,6 @@ impl Session {
 
     pub(super) fn error_event(&self, fault: &Fault, status_code: Option<u16>) -> Payload {
         error_event(fault, status_code, self.messages_in_run().next().cloned())
-    }
-
-    /// This comes before the end of the call of `task`. The sub-agent's own calls have ended.
-    pub(super) fn dismiss_subagent(&mut self, call: &Call, error: Option<String>) {
-        if call.stage != Stage::Delegated {
-            return;
-        }
-        if let Some(turn) = self.volatile.effects.turn_of(&AgentId::Task(call.id.clone())) {
-            self.drop_effect(turn);
-        }
-        let Some(subagent) = self.subagent(Some(&call.id)) else { return };
-        let event = if error.is_some() { Payload::SubagentFailed } else { Payload::SubagentCompleted };
-        self.record(event(SubagentEnded {
-            tool_call_id: call.tool_call_id.clone(),
-            agent_name: subagent.role.name.clone(),
-            agent_display_name: subagent.role.title(),
-            error,
-        }));
     }
 
     /// One `session.idle` follows the last run of a queue.

@@ -1,10 +1,9 @@
 //! Occupying a seat: its mail, and the calls of its tools, which the driver carries out.
 
-use tenuto_protocol::events::{MessageQueued, SessionWarning};
+use tenuto_protocol::events::SessionWarning;
 use tenuto_protocol::{Actor, CallId, Empty, Error, ErrorCode, Mail, Message, Payload, Result, Seated};
 
 use super::Session;
-use crate::notices;
 use crate::situation::Ending;
 
 impl Session {
@@ -23,11 +22,8 @@ impl Session {
     /// Queues mail for a run of its own.
     pub fn receive(&mut self, mail: Mail) {
         if self.seat() == Some(&mail.to) {
-            let (prompt, source) = (notices::mail(&mail), Some("seat".into()));
-            let message = Message { prompt, display_prompt: Some(mail.text), source, ..Message::default() };
-            let (message_id, mail) = (mail.message_id, Some(mail.envelope));
-            self.record(Payload::MessageQueued(MessageQueued { message_id, message, mail, messages_before: None }));
-            self.announce_queue_changed();
+            let message = Message { prompt: mail.text, source: Some("seat".into()), ..Message::default() };
+            self.queue_mail(mail.message_id, mail.envelope, message);
             self.wake();
         }
     }

@@ -112,6 +112,7 @@ pub fn merge(stored: &mut Settings, mut given: Settings) {
         excluded_tools, default_agent, deferred_tools, permissions, permission_timeout_ms, permission_rules, sandbox,
         budget, hooks, detached, infinite_sessions, handoff, labels, name, custom_agents, agent, excluded_builtin_agents,
         skip_custom_instructions, instruction_directories, enable_config_discovery, enable_skills, skill_directories,
-        disabled_skills, disabled_mcp_servers, require_workspace_trust, prices, retry_for_ms, fallback_models
+        disabled_skills, disabled_mcp_servers, require_workspace_trust, prices, retry_for_ms, fallback_models,
+        reply_while_waiting, job_lifetime_ms, include_sub_agent_streaming_events
     };
 }

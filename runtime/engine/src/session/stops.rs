@@ -3,12 +3,11 @@
 use tenuto_protocol::events::{Abort, ExternalToolCompleted, Interrupted, PermissionCompleted};
 use tenuto_protocol::{Actor, CallId, Empty, ErrorCode, Outcome, Payload, Ruling, RulingKind, ToolCallId};
 
+use super::jobs::Telling;
 use super::{Output, Session};
-use crate::effects::Work;
-use crate::notices;
-use crate::situation::Ending;
-use crate::situation::Idle;
-use crate::state::Stage;
+use crate::situation::{Ending, Idle};
+use crate::state::{Call, Stage};
+use crate::{job_notices, notices};
 
 impl Session {
     /// Ends the call with this `toolCallId` or `callId`, and returns whether there was one.
@@ -62,11 +61,13 @@ impl Session {
     /// Detaches every client and leaves the log as a crash would: requests stay open, and the turn waits for its
     /// model call to be made again.
     pub fn park(&mut self) {
-        self.drop_recap();
-        self.retract_reply();
+        for agent in self.state.agents().collect::<Vec<_>>() {
+            self.drop_recap(&agent);
+            self.retract_reply(&agent);
+        }
         self.abandon_cleanups(|_| true);
-        self.volatile_mut().effects.retain(|work| !matches!(work, Work::Turn(_)));
         self.wait_for(Vec::new());
+        self.end_attached_commands();
         self.begin_grace();
         self.volatile_mut().parks += 1;
         self.volatile_mut().lost_calls_end_at = None;
@@ -79,12 +80,14 @@ impl Session {
         self.situation.env.clients.clear();
         self.set_awake(false);
         self.follow_seat_call();
+        self.follow_detached_commands();
     }
 
     /// Returns whether there were any.
     fn stop_calls(&mut self, reason: ErrorCode, by: &Actor) -> bool {
         let open = self.state.open_call_ids(|_| true);
         open.iter().for_each(|id| self.stop_call(id, reason, Some(by)));
+        self.report_stopped_jobs();
         !open.is_empty()
     }
 
@@ -92,7 +95,13 @@ impl Session {
     pub(super) fn stop_call(&mut self, id: &CallId, reason: ErrorCode, by: Option<&Actor>) {
         let Some(call) = self.state.open_call(id).cloned() else { return };
         let (decided_by, stopped) = (by.cloned(), Some(reason));
-        let mut ending = Ending::refusal(reason, notices::stopped(reason, call.has_started()));
+        let is_lifetime_over = reason == ErrorCode::Timeout && call.job.is_some() && call.deadline == call.due();
+        let verdict = match call.stage {
+            _ if is_lifetime_over => job_notices::LIFETIME_OVER.into(),
+            Stage::Watching { .. } => notices::stopped(reason, false),
+            _ => notices::stopped(reason, call.has_started()),
+        };
+        let mut ending = self.with_output(&call, reason, verdict);
         match &call.stage {
             Stage::Asking { request, .. } => {
                 let mut kind = RulingKind::Cancelled;
@@ -116,9 +125,13 @@ impl Session {
                 ending = Ending::refusal(reason, notices::unanswered(reason));
             }
             Stage::Delegated => {
-                for child in self.state.open_calls().filter(|it| it.is_by(Some(id))).cloned().collect::<Vec<_>>() {
-                    let is_unstarted = reason == ErrorCode::OutcomeUnknown && !child.has_started();
+                let is_given_up = reason == ErrorCode::OutcomeUnknown;
+                let is_covered =
+                    |child: &&Call| child.parent.as_ref() == Some(id) && !(is_given_up && child.is_detached_job());
+                for child in self.state.open_calls().filter(is_covered).cloned().collect::<Vec<_>>() {
+                    let is_unstarted = is_given_up && !child.has_started();
                     self.stop_call(&child.id, if is_unstarted { ErrorCode::NotStarted } else { reason }, by);
+                    self.report_job(&child.id, Telling::Quietly);
                 }
             }
             Stage::Dispatched(dispatch) => {

@@ -33,6 +33,11 @@ impl Session {
         for id in self.state.open_call_ids(|call| call.due().is_some_and(|due| due <= now)) {
             let Some(call) = self.state.open_call(&id) else { continue };
             match call.stage {
+                Stage::Watching { until } if call.due() == Some(until) => continue,
+                _ if call.is_detached_job() => {
+                    self.give_up_if_elsewhere(&id);
+                    continue;
+                }
                 Stage::Waiting { until } if call.due() == Some(until) => {
                     self.end_call(&id, Ending::success("The wait is over.".into()));
                 }
@@ -41,6 +46,7 @@ impl Session {
             }
             self.set_awake(true);
         }
+        self.fire_due_timers();
         self.advance();
     }
 

@@ -23,25 +23,25 @@ impl Session {
             ModelEvent::Failed(failure) => self.take_failure(id, agent, failure),
             ModelEvent::Discarded(reply) => self.bill(*reply, |_, _| {}),
             ModelEvent::ProviderLost => {
-                if agent == AgentId::Own {
-                    self.announce_retraction();
-                }
-                self.drop_effect(id);
+                self.retract_reply(&agent);
                 self.warn_if_it_lacks_provider();
             }
-            // Clients see a sub-agent's reply only once it is whole.
-            _ if agent != AgentId::Own => {}
-            ModelEvent::Text(text) => self.stream_text(text),
+            ModelEvent::Text(text) => self.stream_text(id, text),
             ModelEvent::Reasoning(delta_content) => {
-                if let Some(reasoning_id) = self.start_streaming() {
-                    self.announce(Payload::ReasoningDelta(ReasoningDelta { reasoning_id, delta_content }));
+                if let Some(reasoning_id) = self.start_streaming(id) {
+                    let agent_id = agent.task().cloned();
+                    self.announce(Payload::ReasoningDelta(ReasoningDelta { reasoning_id, delta_content, agent_id }));
                 }
             }
-            ModelEvent::Arguments(piece) => self.stream_arguments(*piece),
+            // Clients see a sub-agent's calls only once they are whole.
+            ModelEvent::Arguments(_) if agent != AgentId::Own => {}
+            ModelEvent::Arguments(piece) => self.stream_arguments(id, *piece),
             ModelEvent::Retrying { reason } => {
-                self.announce_retraction();
-                self.announce(Payload::TurnRetry(TurnRetry { turn_id: self.turn_id(), reason }));
-                self.expect_reply(id);
+                self.announce_retraction(&agent);
+                if agent == AgentId::Own {
+                    self.announce(Payload::TurnRetry(TurnRetry { turn_id: self.turn_id(), reason }));
+                }
+                self.expect_reply(id, agent);
             }
             ModelEvent::Warning(message) => self.warn("model", message),
         }
@@ -59,80 +59,83 @@ impl Session {
     }
 
     pub(super) fn call_model(&mut self, agent: AgentId) {
-        let is_own = agent == AgentId::Own;
-        let id = self.start_effect(Work::Turn(agent));
-        if is_own {
-            self.expect_reply(id);
-        }
+        let id = self.start_effect(Work::Turn(agent.clone()));
+        self.expect_reply(id, agent);
     }
 
     /// Drops the model call, and tells clients to forget what it streamed.
-    pub(super) fn retract_reply(&mut self) {
-        self.announce_retraction();
-        if let Some(id) = self.volatile.effects.turn_of(&AgentId::Own) {
+    pub(super) fn retract_reply(&mut self, agent: &AgentId) {
+        self.announce_retraction(agent);
+        if let Some(id) = self.volatile.effects.turn_of(agent) {
             self.drop_effect(id);
         }
     }
 
-    fn announce_retraction(&mut self) {
-        if let Some(message_id) = self.streamed_reply() {
+    fn announce_retraction(&mut self, agent: &AgentId) {
+        if let Some(message_id) = self.streamed_reply(agent) {
             self.announce(Payload::MessageRetracted(MessageRef { message_id }));
         }
     }
 
-    /// Drops the model call, and stores the text that clients have already seen.
+    /// Drops the model call of the session's own agent, and stores the text that clients have already seen.
     pub(super) fn cut_reply_short(&mut self) {
-        if let Some(reply) = self.arriving_reply()
+        if let Some(id) = self.volatile.effects.turn_of(&AgentId::Own)
+            && let Some(reply) = self.arriving_reply()
             && !reply.streamed.is_empty()
             && let Some(message) = self.assistant_message(reply.message_id.clone(), reply.streamed.clone())
         {
-            self.drop_effect(reply.effect);
+            self.drop_effect(id);
             self.record(Payload::AssistantMessage(Box::new(AssistantMessage { cut_short: true, ..message })));
         }
-        self.retract_reply();
+        self.retract_reply(&AgentId::Own);
     }
 
     pub(super) fn turn_id(&self) -> String {
         self.state.run.as_ref().map_or(0, |run| run.turn_number).to_string()
     }
 
-    fn expect_reply(&mut self, effect: EffectId) {
-        self.situation.env.reply = Some(ArrivingReply {
-            effect,
+    fn expect_reply(&mut self, id: EffectId, agent: AgentId) {
+        let reply = ArrivingReply {
             message_id: self.new_id().into(),
             started: self.env.now,
-            context_number: self.context_number(),
+            context_number: self.state.context_of(&agent).changed_at,
+            agent,
             streamed: String::new(),
             has_streamed: false,
-        });
+        };
+        self.situation.env.replies.insert(id, reply);
     }
 
     /// Gives the id under which to send deltas, if the session wants them.
-    fn start_streaming(&mut self) -> Option<MessageId> {
-        if self.state.setup.settings.streaming != Some(true) {
+    fn start_streaming(&mut self, id: EffectId) -> Option<MessageId> {
+        let settings = &self.situation.state.setup.settings;
+        let reply = self.situation.env.replies.get_mut(&id)?;
+        let is_own = reply.agent == AgentId::Own;
+        if settings.streaming != Some(true) || (!is_own && settings.include_sub_agent_streaming_events == Some(false)) {
             return None;
         }
-        let reply = self.situation.env.reply.as_mut()?;
         let message_id = reply.message_id.clone();
-        if !reply.has_streamed {
-            reply.has_streamed = true;
+        let is_first = !std::mem::replace(&mut reply.has_streamed, true);
+        if is_first && is_own {
             self.announce(Payload::MessageStart(MessageRef { message_id: message_id.clone() }));
         }
         Some(message_id)
     }
 
-    fn stream_text(&mut self, delta_content: String) {
-        if let Some(message_id) = self.start_streaming()
-            && let Some(reply) = &mut self.situation.env.reply
-        {
-            let offset = reply.streamed.len();
-            reply.streamed.push_str(&delta_content);
-            self.announce(Payload::MessageDelta(MessageDelta { message_id, delta_content, offset }));
-        }
+    fn stream_text(&mut self, id: EffectId, delta_content: String) {
+        let Some(message_id) = self.start_streaming(id) else { return };
+        let Some(reply) = self.situation.env.replies.get_mut(&id) else { return };
+        let offset = reply.streamed.len();
+        reply.streamed.push_str(&delta_content);
+        let agent_id = reply.agent.task().cloned();
+        let task = agent_id.as_ref().and_then(|task| self.state.calls.find(task));
+        let parent_tool_call_id = task.map(|task| task.tool_call_id.clone());
+        let delta = MessageDelta { message_id, delta_content, offset, agent_id, parent_tool_call_id };
+        self.announce(Payload::MessageDelta(delta));
     }
 
-    fn stream_arguments(&mut self, piece: ReplyCall) {
-        if let Some(message_id) = self.start_streaming() {
+    fn stream_arguments(&mut self, id: EffectId, piece: ReplyCall) {
+        if let Some(message_id) = self.start_streaming(id) {
             self.announce(Payload::ToolCallDelta(ToolCallDelta {
                 message_id,
                 tool_call_id: piece.id.into(),
@@ -144,20 +147,18 @@ impl Session {
 
     fn take_failure(&mut self, id: EffectId, agent: AgentId, failure: ModelFailure) {
         let fault = Fault { code: failure.code, message: failure.message.clone() };
-        if agent == AgentId::Own && fault.code == ErrorCode::ModelContextOverflow {
-            let has_shrunk = self.arriving_reply().is_some_and(|reply| reply.context_number != self.context_number());
-            if has_shrunk || self.recover_from_overflow(&fault) {
-                return self.retract_reply();
+        if fault.code == ErrorCode::ModelContextOverflow {
+            let context_number = self.state.context_of(&agent).changed_at;
+            let has_shrunk = self.env.replies.get(&id).is_some_and(|reply| reply.context_number != context_number);
+            if has_shrunk || self.recover_from_overflow(&agent, &fault) {
+                return self.retract_reply(&agent);
             }
         }
         if !self.schedule_next_try(&agent, &failure) {
             let fault = self.final_fault(&agent, fault);
             return self.fail(agent, fault, failure.status);
         }
-        if agent == AgentId::Own {
-            self.announce_retraction();
-        }
-        self.drop_effect(id);
+        self.retract_reply(&agent);
     }
 
     fn take_reply(&mut self, id: EffectId, agent: AgentId, mut reply: ModelReply) {
@@ -165,19 +166,23 @@ impl Session {
             return self.fail(agent, Fault { code: ErrorCode::ModelInvalidResponse, message }, None);
         }
         if agent == AgentId::Own {
-            self.unwrap_output(&mut reply);
+            self.unwrap_output(id, &mut reply);
         }
         let requests = self.tool_requests(std::mem::take(&mut reply.calls));
+        let Some(arrived) = self.situation.env.replies.remove(&id) else { return };
+        reply.context_window = self.stated_window(&agent).or(reply.context_window);
         match agent.task() {
-            None => self.record_own_reply(reply, requests.clone()),
+            None => self.record_own_reply(arrived, reply, requests.clone()),
             Some(task) => {
                 self.record(Payload::SubagentReplied(Box::new(SubagentReplied {
                     call_id: task.clone(),
+                    message_id: Some(arrived.message_id),
                     content: reply.text,
                     tool_requests: requests.clone(),
                     reasoning_text: reply.reasoning,
                     model: Some(reply.model),
                     usage: reply.usage,
+                    context_window: reply.context_window,
                     provider_data: storable(reply.provider_data),
                 })));
             }
@@ -187,7 +192,7 @@ impl Session {
     }
 
     /// The JSON alone is stored as the reply, so that every reader of the log gets a text that it can parse.
-    fn unwrap_output(&mut self, reply: &mut ModelReply) {
+    fn unwrap_output(&mut self, id: EffectId, reply: &mut ModelReply) {
         let Some(format) = self.state.run.as_ref().and_then(|run| run.format.as_ref()) else { return };
         if !reply.calls.is_empty() || reply.is_cut_off {
             return;
@@ -195,23 +200,29 @@ impl Session {
         let Some(value) = wrapped_json::unwrap(&reply.text, &format.json_schema.schema) else { return };
         reply.text = value.into();
         // A message's deltas must add up to its text, so those of the wrapped reply are taken back.
-        if self.streamed_reply().is_some() {
-            self.announce_retraction();
+        if self.streamed_reply(&AgentId::Own).is_some() {
+            self.announce_retraction(&AgentId::Own);
             let message_id = self.new_id().into();
-            if let Some(arriving) = &mut self.situation.env.reply {
+            if let Some(arriving) = self.situation.env.replies.get_mut(&id) {
                 arriving.message_id = message_id;
                 arriving.streamed.clear();
                 arriving.has_streamed = false;
             }
-            self.stream_text(reply.text.clone());
+            self.stream_text(id, reply.text.clone());
         }
     }
 
-    fn record_own_reply(&mut self, mut reply: ModelReply, tool_requests: Vec<ToolRequest>) {
-        let stated = self.state.setup.settings.model_capabilities.and_then(|it| it.limits);
-        let stated = stated.and_then(|it| it.max_prompt_tokens.or(it.max_context_window_tokens));
-        reply.context_window = stated.filter(|tokens| *tokens > 0).or(reply.context_window);
-        let Some(ArrivingReply { message_id, started, .. }) = self.situation.env.reply.take() else { return };
+    /// What the settings say of the session's model does not hold for a sub-agent that has another.
+    fn stated_window(&self, agent: &AgentId) -> Option<u64> {
+        if self.subagent(agent.task()).is_some_and(|it| it.roles().any(|role| role.model.is_some())) {
+            return None;
+        }
+        let stated = self.state.setup.settings.model_capabilities?.limits?;
+        stated.max_prompt_tokens.or(stated.max_context_window_tokens).filter(|tokens| *tokens > 0)
+    }
+
+    fn record_own_reply(&mut self, arrived: ArrivingReply, reply: ModelReply, tool_requests: Vec<ToolRequest>) {
+        let ArrivingReply { message_id, started, .. } = arrived;
         self.announce_usage(&reply, started);
         if let Some(content) = reply.reasoning.clone() {
             self.announce(Payload::Reasoning(Reasoning { reasoning_id: message_id.clone(), content }));

@@ -153,9 +153,7 @@ impl Situation {
         if let Some(decision) = self.transform_system_message() {
             return decision;
         }
-        if agent.run.is_some()
-            && let Some(decision) = self.compact_before_turn()
-        {
+        if let Some(decision) = self.compact_before_turn(&agent.id) {
             return decision;
         }
         Step::CallModel(agent.id.clone()).into()
@@ -164,6 +162,9 @@ impl Situation {
     fn after_reply(&self, agent: &Agent) -> Decision {
         let calls = || self.state.calls.iter().filter(|call| call.is_by(agent.id.task()));
         if calls().any(Call::is_open) {
+            if agent.run.is_some() && self.should_reply_while_waiting() {
+                return Step::LeaveCallsWaiting.into();
+            }
             return Obstacle::Input.into();
         }
         if let Some(obstacle) = self.hook_after_calls(agent.id.task()) {
@@ -175,7 +176,8 @@ impl Situation {
         }
         // A message that cannot join at once may yet be discarded, and would leave the model nothing to answer.
         let is_steered = agent.run.is_some() && self.may_work() && self.state.queue.iter().any(Queued::is_steering);
-        if calls().next().is_some() || is_steered || agent.turn.must_go_on {
+        let has_news = self.subagent(agent.id.task()).is_some_and(|subagent| !subagent.untold.is_empty());
+        if calls().next().is_some() || is_steered || has_news || agent.turn.must_go_on {
             return Step::EndTurn(agent.id.clone()).into();
         }
         if let Some(decision) = self.check_output(agent) {

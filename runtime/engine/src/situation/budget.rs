@@ -8,9 +8,9 @@ impl Situation {
     /// This comes before each model call, so a run can pass its tokens and its cost by what the calls in flight take.
     pub(super) fn spent_budget(&self) -> Option<Fault> {
         let budget = self.state.setup.budget();
-        let spent = self.state.run.as_ref()?.spent;
+        let spent = self.state.spent;
         if let Some(most) = budget.max_turns
-            && spent.turns + self.volatile.effects.subagent_turns() as u64 >= most
+            && spent.turns + self.volatile.effects.turns() as u64 >= most
         {
             return Some(self.exhausted(most, "turns"));
         }
@@ -44,10 +44,10 @@ impl Situation {
 
     fn end_of_time(&self) -> Option<Timestamp> {
         let most = self.state.setup.budget().max_duration_ms?;
-        if !self.volatile.awake || self.state.waits_for_person() {
+        if self.state.run.is_none() || !self.volatile.awake || self.state.waits_for_person() {
             return None;
         }
-        let spent = self.state.run.as_ref()?.spent;
+        let spent = self.state.spent;
         Some(spent.counted_until.plus_millis(most.saturating_sub(spent.millis)))
     }
 

@@ -20,12 +20,12 @@ const FITS_BELOW_PERCENT: u32 = 95;
 
 impl Situation {
     /// Gives `None` if the turn needs no summary, or need not wait for the one that is being written.
-    pub(super) fn compact_before_turn(&self) -> Option<Decision> {
+    pub(super) fn compact_before_turn(&self, agent: &AgentId) -> Option<Decision> {
         let policy = self.compaction_policy()?;
-        let context = &self.state.context;
-        let fill = self.context_tokens() as f64 / context.window() as f64;
+        let context = self.state.context_of(agent);
+        let fill = self.context_tokens_of(agent) as f64 / context.window() as f64;
         let is_full = fill >= policy.buffer_exhaustion_threshold.unwrap_or(BLOCKING_THRESHOLD);
-        if let Some((_, recap)) = self.volatile.effects.recap() {
+        if let Some((_, recap)) = self.volatile.effects.recap_of(agent) {
             let must_wait = recap.summary.as_ref().is_some_and(|summary| summary.holds_turn || is_full);
             return if must_wait { Some(Obstacle::Input.into()) } else { None };
         }
@@ -41,7 +41,7 @@ impl Situation {
             holds_turn: is_full && fill >= BLOCKING_THRESHOLD,
             ..Summary::up_to(context.answered_length())
         };
-        Some(Step::StartSummary(summary).into())
+        Some(Step::StartSummary(agent.clone(), summary).into())
     }
 
     pub(crate) fn compaction_policy(&self) -> Option<InfiniteSessions> {
@@ -72,8 +72,12 @@ impl Situation {
     }
 
     pub(crate) fn context_tokens(&self) -> u64 {
-        self.state.context.tokens(|| {
-            let request = self.request_of(&AgentId::Own);
+        self.context_tokens_of(&AgentId::Own)
+    }
+
+    pub(crate) fn context_tokens_of(&self, agent: &AgentId) -> u64 {
+        self.state.context_of(agent).tokens(|| {
+            let request = self.request_of(agent);
             request.system.len() + json::encode(&request.tools).get().len()
         })
     }

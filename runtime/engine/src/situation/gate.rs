@@ -9,6 +9,7 @@ use tenuto_protocol::{
 use super::{Decision, Ending, Obstacle, Situation, Step};
 use crate::builtin::{SKILL, TASK};
 use crate::effects::{Hooked, Query};
+use crate::job_tools::{self, LIST_BASH, READ_BASH, SCHEDULE, STOP_BASH};
 use crate::notices;
 use crate::state::{Asked, Call, Dispatch, Stage, Vetting};
 use crate::tools::{self, Source};
@@ -33,6 +34,9 @@ impl Lane {
 
     /// Takes a call into account for those behind it. `obstacle` is what it waits for, if it was judged.
     pub fn pass(&mut self, situation: &Situation, call: &Call, obstacle: Option<&Obstacle>) {
+        if call.is_command_job() {
+            return;
+        }
         if let Stage::Ended { ends_run, is_error, .. } = call.stage {
             self.has_rejection |= ends_run && is_error;
             return;
@@ -55,6 +59,7 @@ impl Situation {
     pub(crate) fn may_move(&self, call: &Call) -> bool {
         match &call.stage {
             Stage::New | Stage::Approved | Stage::Delegated | Stage::Questioning { .. } => true,
+            Stage::Watching { .. } => true,
             Stage::Dispatched(dispatch) => dispatch.safe_to_repeat && self.is_host_lost(call),
             Stage::Asking { .. } | Stage::Waiting { .. } | Stage::AtSeat | Stage::Launched { .. } => false,
             Stage::Ended { .. } => false,
@@ -67,6 +72,7 @@ impl Situation {
             Stage::New | Stage::Approved => self.judge_unstarted(call, lane, marker),
             Stage::Delegated => self.decide_for_subagent(&call.id),
             Stage::Dispatched(_) => self.judge_lost(call),
+            Stage::Watching { .. } => self.read_job(call),
             // A client that attaches later is asked too, since protocol v3 has no way for it to find an open question.
             Stage::Questioning { request, asked: Asked::Question(_), .. }
                 if self.last_client(|client| client.serves.questions).is_some() =>
@@ -113,11 +119,15 @@ impl Situation {
         if let Some(decision) = self.hold_to_plan(call, source, tool) {
             return decision;
         }
-        if let Some(decision) = self.check_arguments(call, tool) {
+        if let Some(decision) = self.check_arguments(call, tool).or_else(|| self.check_job_or_timer(call)) {
             return decision;
         }
         // A built-in tool sees what the calls before it have written, and so do its approver and the rules.
-        if own_effect.is_some_and(|own| lane.has_writer || (lane.has_reader && own != Effect::Read)) {
+        let must_wait = match own_effect {
+            Some(own) => lane.has_writer || (lane.has_reader && own != Effect::Read),
+            None => lane.has_writer && source == Source::Builtin && job_tools::is_job_tool(&call.name),
+        };
+        if must_wait {
             return Obstacle::EarlierCalls.into();
         }
         self.ask_hook(call)
@@ -242,12 +252,23 @@ impl Situation {
             (Source::Builtin, SKILL) => Step::LoadSkill(id).into(),
             (Source::Builtin, EXIT_PLAN_MODE) => Step::AskForReview(id).into(),
             (Source::Builtin, UPDATE_TODOS) => Step::UpdateTodos(id).into(),
-            (Source::Builtin, TASK) if self.state.subagents.len() >= limits::CALLS_AT_ONCE => {
-                Obstacle::EarlierCalls.into()
-            }
+            (Source::Builtin, READ_BASH) => self.read_job(call),
+            (Source::Builtin, STOP_BASH) => self.stop_job(call),
+            (Source::Builtin, LIST_BASH) => self.list_jobs(call),
+            (Source::Builtin, SCHEDULE) => Step::Schedule(id).into(),
+            (Source::Builtin, TASK) if !self.has_room_for_subagent(call) => Obstacle::EarlierCalls.into(),
             (Source::Builtin, TASK) => Step::Delegate(id).into(),
             (Source::Builtin | Source::Mcp, _) => self.launch_if_free(call),
         }
+    }
+
+    /// Each depth has a limit of its own, or sub-agents that fill every place would wait for their own for ever. Jobs have
+    /// theirs too.
+    fn has_room_for_subagent(&self, call: &Call) -> bool {
+        let depth = self.subagent(call.parent.as_ref()).map_or(0, |superior| superior.superiors.len() + 1);
+        let is_job = |task| self.state.calls.find(task).is_some_and(|call| call.job.is_some());
+        let peers = self.state.subagents.iter().filter(|it| it.superiors.len() == depth && !is_job(&it.task));
+        call.asks_to_be_job() || peers.count() < limits::CALLS_AT_ONCE
     }
 
     /// One of a seat's calls runs at a time, so that messages are sent in the order in which they were asked for.
@@ -270,7 +291,8 @@ impl Situation {
         if let Some(obstacle) = self.obstacle_to_work() {
             return obstacle.into();
         }
-        let running = || self.volatile.effects.launches().filter_map(|(_, launch)| self.state.open_call(&launch.call));
+        let launched = || self.volatile.effects.launches().filter_map(|(_, launch)| self.state.open_call(&launch.call));
+        let running = || launched().filter(|call| !call.is_command_job());
         // Two agents may mean one file.
         let writes_a_file =
             |call: &Call| call.source == Source::Builtin && self.env.resources.builtins.writes_a_file(&call.name);

@@ -7,6 +7,7 @@ mod agent;
 mod budget;
 mod compaction;
 mod gate;
+mod jobs;
 mod offers;
 mod outlook;
 mod planning;
@@ -14,9 +15,10 @@ mod providers;
 mod queries;
 mod status;
 mod step;
+mod tasks;
 mod work;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use tenuto_protocol::{
@@ -25,10 +27,14 @@ use tenuto_protocol::{
 };
 
 pub(crate) use self::gate::Lane;
+pub(crate) use self::jobs::arguments_of;
 pub use self::outlook::{GoesOn, Outlook};
 pub(crate) use self::step::{Decision, Ending, Obstacle, Step};
+pub(crate) use self::tasks::description_of;
 use crate::cleanups::Cleanups;
+use crate::commands::Commands;
 use crate::effects::{EffectId, Effects};
+use crate::state::AgentId;
 use crate::{Resources, State};
 
 /// A session as it stands. It has three parts, which differ in what a failed commit does to them.
@@ -55,8 +61,9 @@ pub(crate) struct Environment {
     pub must_wait_its_turn: bool,
     /// The workers of the session's workspace, which a handoff's brief lists.
     pub workers: Vec<String>,
-    /// What has arrived of the reply to the session's own agent. It counts only while its effect is under way.
-    pub reply: Option<ArrivingReply>,
+    /// What has arrived of each turn's reply. It counts only while its effect is under way.
+    pub replies: BTreeMap<EffectId, ArrivingReply>,
+    pub commands: Commands,
 }
 
 /// Which model endpoints are at hand for a session.
@@ -69,7 +76,7 @@ pub struct ModelAccess {
 }
 
 pub(crate) struct ArrivingReply {
-    pub effect: EffectId,
+    pub agent: AgentId,
     pub message_id: MessageId,
     pub started: Timestamp,
     /// The number of the context that the call was made with.
@@ -195,14 +202,19 @@ impl Situation {
         !self.env.clients.is_empty()
     }
 
+    /// That to the session's own agent.
     pub(crate) fn arriving_reply(&self) -> Option<&ArrivingReply> {
-        self.env.reply.as_ref().filter(|reply| self.volatile.effects.contains(reply.effect))
+        self.env.replies.get(&self.volatile.effects.turn_of(&AgentId::Own)?)
     }
 
-    /// The reply under way, if clients have been sent any of it.
-    pub(crate) fn streamed_reply(&self) -> Option<MessageId> {
-        let reply = self.arriving_reply()?;
+    /// The reply that the agent is being given, if clients have been sent any of it.
+    pub(crate) fn streamed_reply(&self, agent: &AgentId) -> Option<MessageId> {
+        let reply = self.env.replies.get(&self.volatile.effects.turn_of(agent)?)?;
         if reply.has_streamed { Some(reply.message_id.clone()) } else { None }
+    }
+
+    pub(crate) fn streamed_replies(&self) -> Vec<MessageId> {
+        self.env.replies.values().filter_map(|reply| self.streamed_reply(&reply.agent)).collect()
     }
 
     pub(crate) fn deadline_after(&self, millis: Option<u64>) -> Option<Timestamp> {

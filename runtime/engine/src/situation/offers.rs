@@ -2,11 +2,13 @@
 
 use tenuto_protocol::{
     ASK_USER, CallId, CustomAgent, EXIT_PLAN_MODE, Effect, PermissionRoute, SessionMode, Skill, ToolSpec, UPDATE_TODOS,
+    limits,
 };
 
 use super::Situation;
 use crate::ModelRequest;
 use crate::builtin::{self, SKILL, TASK};
+use crate::job_tools::{self, BASH, SCHEDULE};
 use crate::prompt::Prompt;
 use crate::state::{AgentId, Call, Subagent};
 use crate::tools::{self, Source};
@@ -88,13 +90,13 @@ impl Situation {
     }
 
     pub(crate) fn subagent(&self, task: Option<&CallId>) -> Option<&Subagent> {
-        self.state.subagents.iter().find(|agent| Some(&agent.task) == task)
+        self.state.subagent(task)
     }
 
     pub(crate) fn request_of(&self, agent: &AgentId) -> ModelRequest<'_> {
         let subagent = self.subagent(agent.task());
         let settings = &self.state.setup.settings;
-        let roles = || subagent.map(|it| &it.role).into_iter().chain(self.role());
+        let roles = || subagent.into_iter().flat_map(Subagent::roles).chain(self.role());
         // What the settings say of the session's model does not hold for another.
         let role_model = self.fallback_of(agent).or_else(|| roles().find_map(|role| role.model.as_deref()));
         let tools = self.tools_for(subagent);
@@ -176,6 +178,26 @@ impl Situation {
     }
 
     fn is_offered(&self, subagent: Option<&Subagent>, source: Source, name: &str) -> bool {
+        if source == Source::Builtin && job_tools::is_job_tool(name) {
+            return self.is_job_tool_offered(subagent, name);
+        }
+        self.is_offered_by_name(subagent, source, name)
+    }
+
+    /// A command can become a job unasked, so whoever has `bash` has these too, unless they are excluded by name.
+    fn is_job_tool_offered(&self, subagent: Option<&Subagent>, name: &str) -> bool {
+        let settings = &self.state.setup.settings;
+        let is_excluded = settings.excluded_tools.as_ref().is_some_and(|it| tools::excludes(it, Source::Builtin, name));
+        let has_bash = self.env.resources.builtins.specs.iter().any(|tool| tool.name == BASH)
+            && self.state.hosted_tool(BASH).is_none()
+            && self.is_offered_by_name(subagent, Source::Builtin, BASH);
+        let has_waiting_calls = subagent.is_none()
+            && settings.reply_while_waiting == Some(true)
+            && self.is_offered_by_name(None, Source::Builtin, name);
+        !is_excluded && (has_bash || has_waiting_calls)
+    }
+
+    fn is_offered_by_name(&self, subagent: Option<&Subagent>, source: Source, name: &str) -> bool {
         let setup = &self.state.setup;
         let role = subagent.map(|it| &it.role).or(self.role());
         let is_of_use = match (source, name) {
@@ -186,8 +208,11 @@ impl Situation {
             (Source::Builtin, EXIT_PLAN_MODE) => subagent.is_none() && self.can_have_plan_reviewed(),
             (Source::Builtin, UPDATE_TODOS) => subagent.is_none(),
             (Source::Builtin, SKILL) => self.skills_for_model().next().is_some(),
-            (Source::Builtin, TASK) => subagent.is_none() && self.delegates().next().is_some(),
-            (Source::Seat, _) => subagent.is_none(),
+            (Source::Builtin, TASK) => {
+                subagent.is_none_or(|it| it.roles().count() < limits::SUBAGENT_DEPTH)
+                    && self.delegates().next().is_some()
+            }
+            (Source::Seat, _) | (Source::Builtin, SCHEDULE) => subagent.is_none(),
             (Source::Mcp, _) => {
                 let owner = self.env.resources.mcp_tool(name).and_then(|tool| tool.agent.as_ref());
                 owner.is_none_or(|owner| role.is_some_and(|role| role.name == *owner))
@@ -206,7 +231,7 @@ impl Situation {
         };
         is_of_use
             && self.is_available(&names)
-            && subagent.is_none_or(|it| fits(&it.role))
+            && subagent.is_none_or(|it| it.roles().all(fits))
             && (is_custom || is_own_agents())
     }
 }

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use tenuto_protocol::{StallCause, StallNeed, Timestamp};
 
 use super::Situation;
-use crate::state::{Call, Dispatch, Phase, Stage, State};
+use crate::state::{Call, Dispatch, Phase, Queued, Stage, State};
 use crate::tools::Source;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outlook {
-    /// A run is open, or a message waits for one.
+    /// A run is open, a message waits for one, or a job needs more than time.
     pub has_work: bool,
     /// When the session has to be loaded, if it is not by then.
     pub deadline: Option<Timestamp>,
@@ -35,7 +35,8 @@ pub enum GoesOn {
 impl Situation {
     /// `was_going_on` says that the work was cut off or left to wait, and that no stop has come since.
     pub fn outlook(&self, was_going_on: bool) -> Outlook {
-        let mut outlook = Outlook { has_work: self.has_work(), deadline: self.next_deadline(), ..Outlook::default() };
+        let has_work = self.has_work() || self.has_pending_jobs();
+        let mut outlook = Outlook { has_work, deadline: self.next_deadline(), ..Outlook::default() };
         outlook.only_waits = self.only_waits();
         if (self.volatile.awake || was_going_on) && self.could_go_on_alone() {
             outlook.goes_on = GoesOn::Now;
@@ -47,8 +48,12 @@ impl Situation {
                 return outlook;
             }
         }
-        if (self.has_work() || !self.state.queue.is_empty()) && !self.needs_person() {
+        let may_stall = (has_work || !self.state.queue.is_empty()) && !self.needs_person();
+        if may_stall {
             outlook.stall = self.present_stall();
+        }
+        // A crash would end such a command, and the model would have to be told.
+        if may_stall || (self.has_attached_commands() && !self.needs_person()) {
             outlook.stall_if_cut_off = Some(self.stall_without(|_| true, self.state.setup.own_provider));
         }
         outlook
@@ -61,34 +66,43 @@ impl Situation {
         let needs_model = needs_model || !self.state.subagents.is_empty();
         let is_ours = |call: &Call| match call.stage {
             Stage::New | Stage::Approved => call.source == Source::Builtin && !setup.own_provider,
-            Stage::AtSeat | Stage::Launched { .. } => true,
+            Stage::Launched { .. } => !call.is_detached_job(),
+            Stage::AtSeat | Stage::Watching { .. } => true,
+            Stage::Ended { .. } => call.job.is_some(),
             _ => false,
         };
         let has_results = run.as_ref().is_some_and(|run| run.turn.phase == Phase::AwaitingCalls)
-            && self.state.open_calls().all(Call::is_direct);
+            && !self.state.open_calls().any(|call| self.state.is_of_run(call));
         let is_runnable = self.state.calls.iter().any(is_ours) || ((needs_model || has_results) && !setup.own_provider);
-        let will_move = self.is_at_work() || self.awaits_turn() || self.next_try_at().is_some();
+        let will_move =
+            self.is_at_work() || self.has_attached_commands() || self.awaits_turn() || self.next_try_at().is_some();
         let has_tried = self.volatile.awake && self.env.access.works_unattended && !will_move;
-        is_runnable && !has_tried && setup.settings.detached == Some(true)
+        // A wake-up needs no client to begin with, so it does not depend on which runtime happened to store it.
+        let was_woken = match run {
+            Some(run) => run.was_woken,
+            None => self.state.queue.front().is_some_and(Queued::wakes_unasked),
+        };
+        is_runnable && !has_tried && (setup.settings.detached == Some(true) || was_woken)
     }
 
     fn only_waits(&self) -> bool {
-        if self.volatile.effects.iter().next().is_some() || self.volatile.awaits_resources {
+        if self.volatile.effects.iter().any(|(_, work)| !self.only_runs_job(work)) || self.volatile.awaits_resources {
             return false;
         }
         (self.volatile.awake && self.has_clients()) || self.next_try_at().is_some() || self.needs_person()
     }
 
-    /// Such a run is in the inbox.
+    /// Such work is in the inbox. A job's request does not explain why a run stands still.
     fn needs_person(&self) -> bool {
-        self.state.calls.iter().any(|call| !call.is_direct() && call.is_with_person())
+        let counts = |call: &Call| if self.has_work() { self.state.is_of_run(call) } else { !call.is_direct() };
+        self.state.calls.iter().any(|call| call.is_with_person() && counts(call))
     }
 
     fn present_stall(&self) -> Option<StallCause> {
         let is_hosted = |call: &Call| !call.is_direct() && self.host_of(call).is_some();
         let will_move =
             self.is_at_work() || (self.awaits_turn() && self.has_clients()) || self.state.calls.iter().any(is_hosted);
-        if self.has_work() && will_move {
+        if (self.has_work() || self.has_pending_jobs()) && will_move {
             return None;
         }
         // A call whose host was lost goes to no other client, whatever that one offers, until a host takes the stall up.
@@ -100,7 +114,7 @@ impl Situation {
     fn stall_without(&self, lacks_host: impl Fn(&Call) -> bool, lacks_provider: bool) -> StallCause {
         let hosted = self.state.open_calls().filter(|call| self.needs_host(call) && lacks_host(call));
         let tools: BTreeSet<&String> = hosted.map(|call| &call.name).collect();
-        let held = !self.has_work();
+        let held = !self.has_work() && !self.has_pending_jobs() && !self.state.queue.is_empty();
         let needs = if !tools.is_empty() {
             StallNeed::Host
         } else if lacks_provider && !held {
@@ -108,7 +122,8 @@ impl Situation {
         } else {
             StallNeed::Resume
         };
-        let message_id = self.messages_in_run().next().or(self.state.queue.front().map(|queued| &queued.id)).cloned();
+        let message_id = self.messages_in_run().next().or(self.state.queue.front().map(|queued| &queued.id));
+        let message_id = message_id.or_else(|| self.state.job_calls().find_map(|call| call.run.as_ref())).cloned();
         StallCause { needs, tools: tools.into_iter().cloned().collect(), message_id, held }
     }
 

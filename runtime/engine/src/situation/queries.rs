@@ -48,7 +48,7 @@ impl Situation {
 
     /// The hooks see the results of a turn before the model does.
     pub(super) fn hook_after_calls(&self, task: Option<&CallId>) -> Option<Obstacle> {
-        let call = self.state.calls.iter().find(|call| call.is_review_due && call.parent.as_ref() == task)?;
+        let call = self.state.calls.iter().find(|call| call.is_review_due && call.is_by(task))?;
         let Stage::Ended { is_error, .. } = call.stage else { return None };
         let kind = if is_error { HookType::PostToolUseFailure } else { HookType::PostToolUse };
         self.hook_due(kind, Hooked::Call(call.id.clone()))
@@ -108,6 +108,12 @@ impl Situation {
                 Question::Check(SchemaCheck::of_arguments(self.tool_of(call)?.1, &call.arguments)?.to_order())
             }
             Query::OutputCheck(_) => Question::Check(self.check_of_output()?.ok()?.to_order()),
+            Query::JobOutput(id, is_running) => {
+                let (asked, record) = self.job_read_by(self.state.open_call(id)?).ok()?;
+                let from = if asked.from_start == Some(true) { 0 } else { record.read_to };
+                let may_grow = *is_running && asked.wait_millis() > 0;
+                Question::Output { call: record.job.call_id.clone(), from, may_grow }
+            }
         })
     }
 
@@ -154,7 +160,7 @@ impl Situation {
         let call = HookCall {
             tool_name: about.name.clone(),
             tool_args: about.arguments.to_string(),
-            call_id: about.id.clone(),
+            call_id: about.stands_in_for.as_ref().unwrap_or(&about.id).clone(),
             agent_id: subagent.map(|it| it.task.clone()),
             agent_type: subagent.map(|it| it.role.name.clone()),
         };

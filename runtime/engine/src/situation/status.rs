@@ -119,10 +119,15 @@ impl Situation {
 
     /// When the passing of time next has something to do, whether or not the session stays loaded.
     pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.next_deadline_of_work().into_iter().chain(self.state.timers.next_time()).min()
+    }
+
+    /// As [`Self::next_deadline`], without the timers.
+    pub fn next_deadline_of_work(&self) -> Option<Timestamp> {
         let of_cleanups = self.volatile.cleanups.iter().map(|cleanup| cleanup.until).chain(self.volatile.grace_until);
         let next_try = if self.volatile.awake { self.next_try_at() } else { None };
         let of_run = [self.out_of_time_at(), next_try, self.volatile.lost_calls_end_at].into_iter().flatten();
-        self.state.calls.iter().filter_map(Call::due).chain(of_cleanups).chain(of_run).min()
+        self.state.calls.iter().filter_map(|call| self.deadline_of(call)).chain(of_cleanups).chain(of_run).min()
     }
 
     pub fn can_elicit(&self) -> bool {
@@ -134,12 +139,12 @@ impl Situation {
     pub fn session_state(&self) -> SessionState {
         if self.is_at_work() || self.state.calls.iter().any(|call| self.host_of(call).is_some()) {
             SessionState::Running
-        } else if self.env.clients.is_empty() {
+        } else if self.env.clients.is_empty() && !self.has_attached_commands() && !self.is_looking_for_commands() {
             SessionState::Parked
         } else if ((self.lacks_provider() || self.awaits_turn()) && self.has_work())
             || self.state.run.is_some()
             || self.state.handoff.is_some()
-            || !self.state.calls.is_empty()
+            || self.state.calls.iter().any(|call| !call.is_command_job())
         {
             SessionState::Waiting
         } else {
@@ -147,15 +152,16 @@ impl Situation {
         }
     }
 
-    /// Whether the runtime itself is doing something that unloading would cut off.
+    /// Whether the runtime itself is doing something that unloading would cut off, other than a job's command.
     pub(super) fn is_at_work(&self) -> bool {
         // A question to a person is a stored request, which any later client can be asked again.
         let is_work = |work: &Work| match work {
             Work::Query(open) => open.question.is_some() && !matches!(open.query, Query::Question(_)),
-            Work::Turn(_) | Work::Recap(_) | Work::Launch(_) | Work::SeatCall(_) => true,
+            Work::Launch(_) | Work::Follow(_) => !self.only_runs_job(work),
+            Work::Turn(_) | Work::Recap(_) | Work::SeatCall(_) | Work::StopDetached(_) => true,
         };
-        let is_waited_on =
-            |call: &Call| call.is_form() || (self.volatile.awake && matches!(call.stage, Stage::Waiting { .. }));
+        let is_waiting = |call: &Call| matches!(call.stage, Stage::Waiting { .. } | Stage::Watching { .. });
+        let is_waited_on = |call: &Call| call.is_form() || (self.volatile.awake && is_waiting(call));
         self.volatile.effects.iter().any(|(_, work)| is_work(work))
             || !self.volatile.cleanups.is_empty()
             || self.volatile.awaits_resources
@@ -181,8 +187,10 @@ impl Situation {
         let for_provider = (self.lacks_provider() && self.has_work() && !self.env.clients.is_empty())
             .then(|| wait(WaitKind::Provider));
         let for_model = for_provider.or(for_next_try).or(for_model);
-        let for_context =
-            [(self.state.is_compacting, WaitKind::Compaction), (self.state.handoff.is_some(), WaitKind::Handoff)];
+        let for_context = [
+            (self.state.context.is_compacting, WaitKind::Compaction),
+            (self.state.handoff.is_some(), WaitKind::Handoff),
+        ];
         let for_context = for_context.into_iter().filter(|(applies, _)| *applies).map(|(_, kind)| wait(kind));
         let for_cleanups = self.volatile.cleanups.iter().map(|cleanup| Wait {
             request_id: Some(cleanup.request.clone()),
@@ -192,7 +200,7 @@ impl Situation {
             deadline: Some(cleanup.until),
             ..wait(WaitKind::Cleanup)
         });
-        let for_calls = self.state.open_calls().map(|call| self.wait_for(call));
+        let for_calls = self.state.open_calls().filter(|call| !call.is_command_job()).map(|call| self.wait_for(call));
         let is_hook = |query: &Query| matches!(query, Query::Hook(..) | Query::Transform(_));
         let hook = self.volatile.effects.queries().find(|(_, open)| is_hook(&open.query));
         let for_hooks = hook.map(|_| wait(WaitKind::Hook));
@@ -213,6 +221,8 @@ impl Situation {
             interrupted: self.state.marker,
             partial: streaming
                 .map(|reply| PartialText { message_id: reply.message_id.clone(), text: reply.streamed.clone() }),
+            jobs: self.jobs(),
+            timers: self.timers(),
             seq: self.state.seq,
         }
     }

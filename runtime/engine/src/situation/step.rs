@@ -1,7 +1,7 @@
 //! What a decision can come to.
 
 use serde_json::{Map, Value};
-use tenuto_protocol::{CallId, Error, ErrorCode, Fault, Image, MessageId, Result, ResultType, ToolResult};
+use tenuto_protocol::{CallId, Error, ErrorCode, Fault, Image, JobId, MessageId, Result, ResultType, ToolResult};
 
 use crate::effects::{Query, Summary};
 use crate::state::AgentId;
@@ -44,6 +44,12 @@ pub(crate) enum Step {
     AskForReview(CallId),
     UpdateTodos(CallId),
     Delegate(CallId),
+    /// Have `read_bash` wait on this job, for so many milliseconds.
+    WatchJob(CallId, JobId, u64),
+    StopJobForModel(CallId, JobId),
+    Schedule(CallId),
+    /// Make jobs of the turn's open calls, so that a person's message need not wait for their answers.
+    LeaveCallsWaiting,
 
     OpenHandoff(MessageId),
     AskForNote,
@@ -51,7 +57,7 @@ pub(crate) enum Step {
     Deliver(MessageId),
     StartTurn,
     ForgetTransform,
-    StartSummary(Summary),
+    StartSummary(AgentId, Summary),
     /// Store the operator's budget, which has changed.
     NoteCeiling,
     /// Tell the agent that it has repeated itself for this many turns.
@@ -88,6 +94,8 @@ pub(crate) struct Ending {
     pub images: Vec<Image>,
     pub telemetry: Option<Map<String, Value>>,
     pub ends_run: bool,
+    /// What the model is told if `text` has a command's output, which a hook has to see and cannot.
+    pub text_without_output: Option<String>,
     /// What a direct caller is told.
     pub reply: Result<ToolResult>,
 }
@@ -98,12 +106,20 @@ impl Ending {
         let text = text.into();
         let fault = Some(Fault { code, message: text.clone() });
         let reply = Err(Error::new(code, &text));
-        Self { text, fault, images: Vec::new(), telemetry: None, ends_run: false, reply }
+        Self { text, fault, images: Vec::new(), telemetry: None, ends_run: false, text_without_output: None, reply }
     }
 
     pub fn success(text: String) -> Self {
         let result_type = Some(ResultType::Success);
         let reply = Ok(ToolResult { text_result_for_llm: text.clone(), result_type, ..ToolResult::default() });
-        Self { text, fault: None, images: Vec::new(), telemetry: None, ends_run: false, reply }
+        Self {
+            text,
+            fault: None,
+            images: Vec::new(),
+            telemetry: None,
+            ends_run: false,
+            text_without_output: None,
+            reply,
+        }
     }
 }

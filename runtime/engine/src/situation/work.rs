@@ -17,7 +17,7 @@ impl Situation {
             None => false,
             Some(Work::Launch(launch)) => !self.is_stopped(launch),
             Some(Work::Query(open)) => open.question.is_some(),
-            Some(Work::Turn(_) | Work::Recap(_) | Work::SeatCall(_)) => true,
+            Some(Work::Turn(_) | Work::Recap(_) | Work::SeatCall(_) | Work::Follow(_) | Work::StopDetached(_)) => true,
         }
     }
 
@@ -27,7 +27,12 @@ impl Situation {
             Work::Turn(agent) => {
                 Effect::Model(self.request_of(agent), agent.task().map_or(ModelUse::Turn, ModelUse::Subagent))
             }
-            Work::Recap(recap) => Effect::Model(self.request_for_recap(recap), ModelUse::Recap),
+            Work::Recap(recap) => {
+                let used = if recap.agent == AgentId::Own { ModelUse::Recap } else { ModelUse::SubagentRecap };
+                Effect::Model(self.request_for_recap(recap), used)
+            }
+            Work::Follow(call) => Effect::Follow(call),
+            Work::StopDetached(call) => Effect::StopDetached(call),
             Work::Query(open) => Effect::Query(open.question.as_ref()?),
             Work::Launch(launch) => Effect::Launch(launch),
             Work::SeatCall(id) => {
@@ -45,7 +50,7 @@ impl Situation {
 
     /// The run's schema is left out, since a provider would hold the recap to it.
     fn request_for_recap<'a>(&'a self, recap: &'a Recap) -> ModelRequest<'a> {
-        let mut request = self.request_of(&AgentId::Own);
+        let mut request = self.request_of(&recap.agent);
         if recap.asking == Asking::WithoutTools {
             request.tools.clear();
         }
@@ -70,8 +75,12 @@ impl Situation {
 
     /// Whether a process may still be at work that a stop or a park has covered.
     pub fn is_stopping(&self) -> bool {
-        self.volatile.grace_until.is_some()
-            || self.volatile.effects.launches().any(|(_, launch)| self.is_stopped(launch))
+        let is_stopping = |work: &Work| match work {
+            Work::Launch(launch) => self.is_stopped(launch),
+            Work::StopDetached(_) => true,
+            _ => false,
+        };
+        self.volatile.grace_until.is_some() || self.volatile.effects.iter().any(|(_, work)| is_stopping(work))
     }
 
     /// Nothing starts while what a stop has covered may still be at work.

@@ -1,9 +1,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenuto_protocol::{
-    CallId, ClientId, Effect, Image, MessageId, PermissionRequest, Question, RequestId, Timestamp, ToolCallId,
+    CallId, ClientId, Effect, ErrorCode, Image, JobId, JobKind, MessageId, PermissionRequest, Question, RequestId,
+    Timestamp, ToolCallId,
 };
 
+use super::wording;
+use crate::builtin::TASK;
+use crate::job_tools::BASH;
 use crate::tools::Source;
 
 /// One tool invocation, by the model or by a client.
@@ -19,7 +23,7 @@ pub(crate) struct Call {
     pub approved: bool,
     /// The request that an approver allowed.
     pub shown: Option<Box<PermissionRequest>>,
-    /// `None` for a direct call.
+    /// `None` for a direct call, and for the calls of a sub-agent that a client has started.
     pub run: Option<MessageId>,
     pub deadline: Option<Timestamp>,
     pub stage: Stage,
@@ -33,6 +37,23 @@ pub(crate) struct Call {
     pub is_review_due: bool,
     /// It has ended as `outcome_unknown`.
     pub was_cut_off: bool,
+    /// Present once its turn no longer waits for it.
+    pub job: Option<JobRef>,
+    /// It is no call of its own, but holds what a turn was told when that call became a job.
+    pub stands_in_for: Option<CallId>,
+    /// What the model is told if a hook has to see the result, and cannot.
+    pub text_if_unseen: Option<String>,
+    /// It has waited on a job, so that to repeat it is no loop.
+    pub has_waited: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct JobRef {
+    pub id: JobId,
+    pub kind: JobKind,
+    pub is_detached: bool,
+    /// Why it has ended, unless it has succeeded or is still open.
+    pub fault: Option<ErrorCode>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +84,10 @@ pub(crate) enum Stage {
     Dispatched(Dispatch),
     /// The built-in `wait` is running.
     Waiting {
+        until: Timestamp,
+    },
+    /// `read_bash` waits for a job's output or end. It has no effect, so it simply goes on after a crash.
+    Watching {
         until: Timestamp,
     },
     /// One of a seat's tools is running.
@@ -103,14 +128,46 @@ impl Call {
         !matches!(self.stage, Stage::Ended { .. })
     }
 
+    /// A client waits for its result.
     pub fn is_direct(&self) -> bool {
-        self.run.is_none()
+        self.run.is_none() && self.parent.is_none() && self.job.is_none()
+    }
+
+    pub fn is_builtin(&self, name: &str) -> bool {
+        self.source == Source::Builtin && self.name == name
+    }
+
+    pub fn is_running_command(&self) -> bool {
+        self.is_builtin(BASH) && matches!(self.stage, Stage::Launched { .. })
+    }
+
+    pub fn asks_to_detach(&self) -> bool {
+        self.is_builtin(BASH) && self.arguments["detach"] == true
+    }
+
+    pub fn asks_to_be_job(&self) -> bool {
+        let is_agents = self.is_builtin(TASK) && self.arguments["mode"] == "background";
+        is_agents || self.asks_to_detach() || (self.is_builtin(BASH) && self.arguments["background"] == true)
+    }
+
+    /// It only runs, and needs nothing of the session until it ends.
+    pub fn is_command_job(&self) -> bool {
+        self.is_open() && self.job.as_ref().is_some_and(|job| job.kind == JobKind::Command)
+    }
+
+    pub fn is_detached_job(&self) -> bool {
+        self.is_open() && self.job.as_ref().is_some_and(|job| job.is_detached)
     }
 
     pub fn has_started(&self) -> bool {
         matches!(
             self.stage,
-            Stage::Dispatched(_) | Stage::Waiting { .. } | Stage::AtSeat | Stage::Launched { .. } | Stage::Delegated
+            Stage::Dispatched(_)
+                | Stage::Waiting { .. }
+                | Stage::Watching { .. }
+                | Stage::AtSeat
+                | Stage::Launched { .. }
+                | Stage::Delegated
         )
     }
 
@@ -135,9 +192,20 @@ impl Call {
         matches!(self.stage, Stage::Ended { ends_run: true, .. })
     }
 
-    /// The session's own agent made it, or with `task`, that sub-agent.
+    /// It is in the current turn of the session's own agent, or with `task`, of that sub-agent.
     pub fn is_by(&self, task: Option<&CallId>) -> bool {
-        !self.is_direct() && self.parent.as_ref() == task
+        !self.is_direct() && self.job.is_none() && self.parent.as_ref() == task
+    }
+
+    /// The text and images of its result, less whatever a hook had to see and has not.
+    pub fn result_for_model(&self, has_hooks: bool) -> (&str, &[Image]) {
+        match &self.stage {
+            Stage::Ended { .. } if has_hooks && self.is_review_due => {
+                (self.text_if_unseen.as_deref().unwrap_or(wording::RESULT_WITHHELD), &[])
+            }
+            Stage::Ended { text, images, .. } => (text, images),
+            _ => ("", &[]),
+        }
     }
 
     pub fn request(&self) -> Option<&RequestId> {
@@ -155,7 +223,7 @@ impl Call {
             Stage::Asking { deadline, .. }
             | Stage::Questioning { deadline, .. }
             | Stage::Dispatched(Dispatch { deadline, .. }) => deadline,
-            Stage::Waiting { until } => Some(until),
+            Stage::Waiting { until } | Stage::Watching { until } => Some(until),
             Stage::New | Stage::Approved | Stage::AtSeat | Stage::Launched { .. } | Stage::Delegated => None,
             Stage::Ended { .. } => return None,
         };

@@ -30,6 +30,19 @@ impl Calls {
         self.list.push(call);
     }
 
+    /// Puts `stand_in` in the place of a call, which goes to the end.
+    pub(super) fn displace(&mut self, id: &CallId, stand_in: Call) {
+        let Some(&position) = self.positions.get(id) else { return };
+        self.positions.insert(stand_in.id.clone(), position);
+        let call = std::mem::replace(&mut self.list[position], stand_in);
+        self.push(call);
+    }
+
+    /// No call's id may change.
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        self.list.iter_mut()
+    }
+
     pub(super) fn remove_all(&mut self, which: impl Fn(&Call) -> bool) -> Vec<Call> {
         let (removed, kept): (Vec<Call>, Vec<Call>) = std::mem::take(&mut self.list).into_iter().partition(which);
         *self = kept.into();

@@ -27,6 +27,8 @@ pub(crate) struct Context {
     of_run: usize,
     /// The `seq` of the compaction or handoff that wrote the first entry, or 0.
     pub started_at: u64,
+    /// A summary has been started, and has not ended.
+    pub is_compacting: bool,
     /// Since the last handoff.
     pub compactions: u32,
     /// The length of the history when a compaction last ended, well or badly.

@@ -1,11 +1,11 @@
 use tenuto_protocol::events::*;
 use tenuto_protocol::{
-    CallId, CleanupOutcome, CompactionComplete, CompactionTrigger, Delivery, EarlierCall, Effect, ErrorCode, Event,
-    HookType, ImagesDropped, MessageId, Payload, Refusal, RulingKind, Setup, Timestamp, ToolSpec,
+    CallId, CleanupOutcome, CompactionComplete, CompactionTrigger, Delivery, EarlierCall, Effect, Envelope, ErrorCode,
+    Event, HookType, ImagesDropped, MessageId, Payload, Refusal, RulingKind, Setup, Timestamp, ToolSpec,
 };
 
 use super::wording;
-use super::{Asked, Call, Dispatch, Phase, Queued, Repeats, Run, Stage, State, is_a_persons};
+use super::{AgentId, Asked, Call, Dispatch, Phase, Queued, Repeats, Run, Spent, Stage, State, is_a_persons};
 use crate::facts::Author;
 use crate::tools::Source;
 use crate::{Entry, builtin};
@@ -89,7 +89,7 @@ impl State {
                 let (request, asked) = (it.request_id.clone(), Asked::Form);
                 self.set_stage(&it.call_id, Stage::Questioning { request, asked, deadline: it.deadline });
             }
-            Payload::WaitStarted(wait) => self.set_stage(&wait.call_id, Stage::Waiting { until: wait.until }),
+            Payload::WaitStarted(wait) => self.wait_started(wait),
             Payload::ToolComplete(complete) => self.call_ended(complete, at),
             Payload::CleanupEnded(cleanup) if cleanup.outcome != CleanupOutcome::Done => {
                 self.context.notices.push(wording::cleanup_in_doubt(&cleanup.tool_name, cleanup.outcome));
@@ -100,11 +100,21 @@ impl State {
             Payload::SubagentStarted(started) => self.subagent_started(started),
             Payload::SubagentReplied(reply) => self.subagent_replied(reply),
             Payload::SubagentTurnEnded(ended) => self.subagent_turn_ended(&ended.call_id),
+            Payload::AgentTold(told) => self.agent_told(told),
+
+            Payload::JobStarted(started) => self.job_started(started, at),
+            Payload::JobRead(read) => self.jobs.was_read(read),
+            Payload::JobEnded(ended) => self.job_ended(ended, at),
+            Payload::JobRemoved(removed) => self.jobs.remove(&removed.job_id),
+            Payload::TimerAdded(timer) => self.timers.add(timer),
+            Payload::TimerFired(fired) => self.timers.fired(fired),
+            Payload::TimerRemoved(removed) => self.timers.remove(removed.id),
 
             Payload::CompactionStart(start) => {
-                self.is_compacting = true;
+                let context = self.context_mut(start.agent_id.as_ref());
+                context.is_compacting = true;
                 if start.trigger == CompactionTrigger::ContextLimitRetry {
-                    self.context.refused_bytes = Some(self.context.bytes());
+                    context.refused_bytes = Some(context.bytes());
                 }
             }
             Payload::CompactionComplete(complete) => self.compacted(complete),
@@ -119,7 +129,8 @@ impl State {
                 handoff.summary.iter().for_each(|note| self.facts.accounted(note));
             }
             Payload::ContextCleared(cleared) => {
-                self.replace_context(usize::MAX, cleared.initial_message.clone());
+                self.forget_with_context();
+                self.context.replace(usize::MAX, cleared.initial_message.clone(), self.seq);
                 (self.handoff, self.context.compactions, self.context.length_when_compacted) = (None, 0, None);
                 self.context.handoff_ended();
             }
@@ -180,7 +191,10 @@ impl State {
             self.set_up(setup);
         }
         if resume.continue_pending_work || !resume.session_was_active {
-            self.queue_held = !resume.continue_pending_work;
+            // A wake-up is no work that was left pending, so it is held only behind some that was.
+            let is_wake_up = |queued: &Queued| queued.mail.as_ref().is_some_and(Envelope::is_wake_up);
+            let has_only_wake_ups = !self.queue.is_empty() && self.queue.iter().all(is_wake_up);
+            self.queue_held = !resume.continue_pending_work && !has_only_wake_ups;
         }
     }
 
@@ -196,26 +210,35 @@ impl State {
 
     fn compacted(&mut self, complete: &CompactionComplete) {
         self.count_tokens(complete.compaction_tokens_used, 0);
+        let (task, seq) = (complete.agent_id.as_ref(), self.seq);
         if let Some(summary) = &complete.summary_content {
-            let kept = self.context.history.get(complete.messages_removed..).unwrap_or_default();
+            let agent = AgentId::of(task);
+            let context = self.context_of(&agent);
+            let kept = context.history.get(complete.messages_removed..).unwrap_or_default();
             let skills = complete.skills_text.as_deref().unwrap_or_default();
-            let text = self.facts.with_summary(summary, skills, kept, self.context.room());
-            self.replace_context(complete.messages_removed, text);
-            self.facts.accounted(summary);
-            self.context.compactions += 1;
+            let text = self.facts_of(&agent).with_summary(summary, skills, kept, context.room());
+            if task.is_none() {
+                self.forget_with_context();
+            }
+            self.facts_mut(task).accounted(summary);
+            let context = self.context_mut(task);
+            context.replace(complete.messages_removed, text, seq);
+            context.compactions += 1;
         }
-        (self.is_compacting, self.context.length_when_compacted) = (false, Some(self.context.history.len()));
+        let context = self.context_mut(task);
+        context.is_compacting = false;
+        context.length_when_compacted = Some(context.history.len());
+    }
+
+    /// Comes before the session's own context is replaced.
+    fn forget_with_context(&mut self) {
+        self.forget_old_handles();
+        self.facts.date_told = None;
     }
 
     fn images_dropped(&mut self, ImagesDropped { positions, text, call_id }: &ImagesDropped) {
         let seq = self.seq;
         self.context_mut(call_id.as_ref()).replace_images(positions, text, seq);
-    }
-
-    fn replace_context(&mut self, count: usize, text: String) {
-        self.forget_old_handles();
-        self.facts.date_told = None;
-        self.context.replace(count, text, self.seq);
     }
 
     pub(super) fn dequeue(&mut self, id: &MessageId) -> Option<Queued> {
@@ -249,11 +272,18 @@ impl State {
                 run.format = format.or(run.format.take());
                 if author == Author::Person {
                     run.hops = 0;
+                    run.was_woken = false;
                 }
             }
             run => {
-                let hops = message.mail.as_ref().map_or(0, |mail| mail.hops);
-                *run = Some(Run { hops, format, ..Run::new(id.clone(), at) });
+                let mut hops = message.mail.as_ref().map_or(0, |mail| mail.hops);
+                if message.mail.as_ref().is_some_and(|mail| mail.job_id.is_some()) {
+                    hops = self.last_hops;
+                } else {
+                    self.spent = Spent::since(at);
+                }
+                let was_woken = message.mail.as_ref().is_some_and(Envelope::is_wake_up);
+                *run = Some(Run { hops, was_woken, format, ..Run::new(id.clone()) });
                 self.failed_run = None;
             }
         }
@@ -313,17 +343,17 @@ impl State {
         let has_hooks = self.setup.settings.hooks == Some(true);
         let mut shown = Vec::new();
         for call in calls {
-            if let Stage::Ended { text, images, is_error, .. } = call.stage {
-                let is_unseen = has_hooks && call.is_review_due;
-                let (text, images) =
-                    if is_unseen { (wording::RESULT_WITHHELD.into(), Vec::new()) } else { (text, images) };
-                let is_own_skill = task.is_none() && call.source == Source::Builtin && call.name == builtin::SKILL;
-                if is_own_skill && !is_error && text != wording::RESULT_WITHHELD {
-                    self.facts.skills.add(call.arguments["skill"].as_str().unwrap_or_default(), &text);
-                }
-                self.context_mut(task).push(Entry::ToolResult { id: call.tool_call_id, text, is_error });
-                shown.extend(images);
+            let Stage::Ended { is_error, .. } = call.stage else { continue };
+            let (text, images) = call.result_for_model(has_hooks);
+            if call.is_builtin(builtin::SKILL) && !is_error && text != wording::RESULT_WITHHELD {
+                self.facts_mut(task).skills.add(call.arguments["skill"].as_str().unwrap_or_default(), text);
             }
+            self.context_mut(task).push(Entry::ToolResult {
+                id: call.tool_call_id.clone(),
+                text: text.into(),
+                is_error,
+            });
+            shown.extend_from_slice(images);
         }
         let context = self.context_mut(task);
         shown.into_iter().for_each(|image| context.push(Entry::Image(Box::new(image))));
@@ -350,7 +380,17 @@ impl State {
             vetting: None,
             is_review_due: false,
             was_cut_off: false,
+            job: None,
+            stands_in_for: None,
+            text_if_unseen: None,
+            has_waited: false,
         });
+    }
+
+    fn wait_started(&mut self, WaitStarted { call_id, until, job_id }: &WaitStarted) {
+        let Some(call) = self.calls.find_mut(call_id) else { return };
+        call.has_waited = job_id.is_some();
+        call.stage = if call.has_waited { Stage::Watching { until: *until } } else { Stage::Waiting { until: *until } };
     }
 
     fn ruled(&mut self, ruled: &PermissionCompleted) {
@@ -395,6 +435,7 @@ impl State {
 
     fn call_ended(&mut self, complete: &ToolComplete, ended_at: Timestamp) {
         self.note_action(complete);
+        let is_of_run = self.calls.find(&complete.call_id).is_some_and(|call| self.is_of_run(call));
         let Some(call) = self.calls.find_mut(&complete.call_id) else { return };
         if complete.error.as_ref().is_some_and(|error| error.code == ErrorCode::OutcomeUnknown) {
             call.was_cut_off = true;
@@ -403,6 +444,7 @@ impl State {
             self.unknown_outcomes.insert(call.name.clone(), EarlierCall { call_id, tool_call_id, arguments, ended_at });
         }
         if let Some(run) = &mut self.run
+            && is_of_run
             && complete.ends_run
             && !complete.success
         {
@@ -415,13 +457,17 @@ impl State {
         let (text, images) = (text.cloned().unwrap_or_default(), complete.images.clone());
         let is_task = call.stage == Stage::Delegated;
         call.stage = Stage::Ended { text, images, is_error, ends_run };
-        call.is_review_due = complete.error.as_ref().is_none_or(|error| error.code == ErrorCode::Failure);
-        // A direct call has no turn to wait for, and a sub-agent's calls go with its task.
+        let fault = complete.error.as_ref().map(|error| error.code);
+        call.text_if_unseen = complete.text_without_output.clone();
+        call.is_review_due = fault.is_none_or(|code| code == ErrorCode::Failure) || call.text_if_unseen.is_some();
+        if let Some(job) = &mut call.job {
+            job.fault = fault;
+        }
+        // A direct call has no turn to wait for.
         if call.is_direct() {
             self.calls.remove_all(|call| call.id == complete.call_id);
         } else if is_task {
-            self.calls.remove_all(|call| call.parent.as_ref() == Some(&complete.call_id));
-            self.subagents.retain(|agent| agent.task != complete.call_id);
+            self.subagent_ended(&complete.call_id);
         }
     }
 
@@ -435,7 +481,7 @@ impl State {
         let Some(call) = self.calls.find(&complete.call_id).filter(|call| call.has_started()) else {
             return;
         };
-        let only_reads = call.stage == Stage::Launched { effect: Effect::Read }
+        let only_reads = matches!(call.stage, Stage::Launched { effect: Effect::Read } | Stage::Watching { .. })
             || self.tool(&call.name).is_some_and(|tool| tool.effect() == Effect::Read);
         let verdict = complete.error.as_ref().map_or("done".into(), |error| error.code.to_string());
         self.facts.called(&call.name, &call.arguments, (!only_reads).then_some(&verdict));
@@ -444,7 +490,7 @@ impl State {
 
 fn author_of(message: &UserMessage) -> Author {
     match &message.mail {
-        Some(mail) if mail.notice_of.is_some() => Author::Notice,
+        Some(mail) if mail.notice_of.is_some() || mail.is_wake_up() => Author::Notice,
         Some(_) => Author::Mail,
         None if is_a_persons(message.source.as_deref()) => Author::Person,
         None => Author::Program,

@@ -34,9 +34,12 @@ impl State {
             (Some(Handle::Request(id)), payload) if let Some(it) = payload.settlement() => {
                 self.settled.insert(id, Settlement { seq, stopped: it.stopped, by: it.by.cloned(), at });
             }
+            (Some(Handle::Timer(key)), Payload::TimerAdded(timer)) => {
+                self.timer_keys.insert(key, (seq, timer.id));
+            }
             _ => {}
         }
-        if self.settled.len() + self.idempotency_keys.len() > MOST_HANDLES {
+        if self.settled.len() + self.idempotency_keys.len() + self.timer_keys.len() > MOST_HANDLES {
             self.forget_handles_up_to(seq.saturating_sub(MOST_HANDLES as u64 * 3 / 4));
         }
     }
@@ -49,12 +52,14 @@ impl State {
         self.has_forgotten = true;
         self.idempotency_keys.retain(|_, accepted| accepted.seq > cutoff);
         self.settled.retain(|_, settlement| settlement.seq > cutoff);
+        self.timer_keys.retain(|_, (seq, _)| *seq > cutoff);
     }
 
     pub(crate) fn may_have_forgotten(&self, handle: &Handle) -> bool {
         self.has_forgotten
             && match handle {
                 Handle::Key(key) => !self.idempotency_keys.contains_key(key),
+                Handle::Timer(key) => !self.timer_keys.contains_key(key),
                 Handle::Request(id) => !self.settled.contains_key(id) && self.call_awaiting(id).is_none(),
             }
     }

@@ -55,7 +55,8 @@ impl State {
             // An approval covers only the arguments that were shown.
             (call.arguments, call.stage, call.approved) = (arguments.clone(), Stage::New, false);
         }
-        if !call.is_direct() {
+        // The reply that asked for a job's call is no longer the last.
+        if !call.is_direct() && call.job.is_none() {
             let (task, tool_call_id) = (call.parent.clone(), call.tool_call_id.clone());
             let context = self.context_mut(task.as_ref());
             changed.into_iter().for_each(|arguments| context.rewrite_call(&tool_call_id, arguments));

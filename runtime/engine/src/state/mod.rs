@@ -5,11 +5,13 @@ mod context;
 mod fold;
 mod handles;
 mod hooks;
+mod jobs;
 mod planning;
 mod repeats;
 mod runs;
 mod spending;
 mod subagent;
+mod timers;
 mod trail;
 mod turn;
 pub(crate) mod wording;
@@ -26,10 +28,14 @@ use uuid::Uuid;
 pub(crate) use self::call::{Asked, Call, Dispatch, Stage, Vetting};
 use self::calls::Calls;
 pub(crate) use self::context::{BYTES_PER_TOKEN, Context, bytes};
+pub(crate) use self::jobs::JobRecord;
+use self::jobs::Jobs;
 use self::planning::Modes;
 pub(crate) use self::repeats::Repeats;
 pub(crate) use self::runs::{FailedRun, Run};
+use self::spending::Spent;
 pub(crate) use self::subagent::Subagent;
+use self::timers::Timers;
 pub use self::trail::{BegunCall, BegunRun, Finished, Trail};
 pub(crate) use self::turn::{AgentId, Phase, Turn};
 use crate::builtin;
@@ -49,7 +55,6 @@ pub struct State {
 
     pub(crate) context: Context,
     pub(crate) facts: Facts,
-    pub(crate) is_compacting: bool,
     pub(crate) handoff: Option<HandoffStarted>,
     /// The length of the transcript.
     pub(crate) messages: u64,
@@ -60,18 +65,26 @@ pub struct State {
     pub(crate) run: Option<Run>,
     /// The last run, if it failed.
     pub(crate) failed_run: Option<FailedRun>,
-    /// The current turn's calls, ended or not, and the open direct call.
+    /// Those of the last run, which a run that a job's notice starts takes over.
+    last_hops: u32,
+    /// Since the start of the last run that no job's notice started.
+    pub(crate) spent: Spent,
+    /// The current turn's calls, ended or not, those of jobs, and the open direct call.
     pub(crate) calls: Calls,
+    pub(crate) jobs: Jobs,
+    pub(crate) timers: Timers,
     pub(crate) subagents: Vec<Subagent>,
     pub(crate) trail: Trail,
     pub(crate) marker: bool,
     /// The allow rules that approvals for the session have added.
     pub(crate) session_rules: Vec<String>,
 
-    /// The next two may lack their older entries.
+    /// The next three may lack their older entries.
     has_forgotten: bool,
     pub(crate) idempotency_keys: HashMap<String, Accepted>,
     pub(crate) settled: HashMap<RequestId, Settlement>,
+    /// The `seq` and the id of the timer that each key added.
+    pub(crate) timer_keys: HashMap<String, (u64, u64)>,
     /// By tool: the call that ended as `outcome_unknown`, until that tool is dispatched again.
     pub(crate) unknown_outcomes: HashMap<String, EarlierCall>,
 }
@@ -160,6 +173,15 @@ impl State {
 }
 
 impl Queued {
+    pub fn is_persons_prompt(&self) -> bool {
+        is_a_persons(self.message.source.as_deref()) && !is_handoff_command(&self.message)
+    }
+
+    /// It is a timer's message, or the notice of a job that no park or crash has ended.
+    pub fn wakes_unasked(&self) -> bool {
+        self.mail.as_ref().is_some_and(|mail| mail.is_wake_up() && !mail.cut_off)
+    }
+
     pub fn is_steering(&self) -> bool {
         self.message.mode == Some(SendMode::Immediate) && !is_handoff_command(&self.message)
     }

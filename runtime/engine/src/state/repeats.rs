@@ -24,7 +24,7 @@ pub(crate) struct Repeats {
 
 impl Repeats {
     pub fn turn_ended(&mut self, calls: &[Call]) {
-        if calls.is_empty() {
+        if calls.is_empty() || calls.iter().any(|call| call.has_waited) {
             return;
         }
         // A sum does not depend on the order of the calls.

@@ -18,12 +18,13 @@ pub(crate) struct Run {
     pub joined: Vec<MessageId>,
     /// Of the mail that started it. 0 if none did, or a person has steered it since.
     pub hops: u32,
+    /// A timer or a job's notice started it, and no person has steered it since.
+    pub was_woken: bool,
     pub turn_number: u32,
     /// The last turn in which a call succeeded or went to an approver or a host, or a message joined.
     pub last_fruitful_turn: u32,
     pub turn: Turn,
     pub final_text_seq: Option<u64>,
-    pub spent: Spent,
     pub repeats: Repeats,
     pub format: Option<Box<ResponseFormat>>,
     pub outputs_refused: u32,
@@ -42,16 +43,16 @@ pub(crate) struct FailedRun {
 }
 
 impl Run {
-    pub(super) fn new(message_id: MessageId, at: Timestamp) -> Self {
+    pub(super) fn new(message_id: MessageId) -> Self {
         Self {
             message_id,
             joined: Vec::new(),
             hops: 0,
+            was_woken: false,
             turn_number: 0,
             last_fruitful_turn: 0,
             turn: Turn::default(),
             final_text_seq: None,
-            spent: Spent { counted_until: at, ..Spent::default() },
             repeats: Repeats::default(),
             format: None,
             outputs_refused: 0,
@@ -65,6 +66,7 @@ impl State {
     pub(super) fn run_ended(&mut self, ended: &RunEnded) {
         self.dequeue(&ended.message_id);
         let Some(run) = self.run.take_if(|run| run.message_id == ended.message_id) else { return };
+        self.last_hops = run.hops;
         self.context.run_ended();
         if ended.error.as_ref().is_some_and(|error| error.code == ErrorCode::ModelRejected) {
             self.context.drop_images(self.seq);
@@ -77,7 +79,8 @@ impl State {
     }
 
     pub(super) fn run_retried(&mut self, retried: &RunRetried, at: Timestamp) {
-        let mut run = Run::new(retried.message_id.clone(), at);
+        let mut run = Run::new(retried.message_id.clone());
+        self.spent = Spent::since(at);
         if let Some(FailedRun { hops, format, in_hand, .. }) = self.failed_run.take() {
             run = Run { hops, format, ..run };
             self.facts.take_up_again(in_hand);

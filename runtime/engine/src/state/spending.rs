@@ -1,4 +1,5 @@
-//! What a run has spent of its budget.
+//! What a run has spent of its budget. Its jobs count, and so do the runs that their notices start, or a model could
+//! go on for ever by way of them.
 
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{Event, Payload, Timestamp, Usage, to_nanodollars};
@@ -16,6 +17,12 @@ pub(crate) struct Spent {
     pub counted_until: Timestamp,
 }
 
+impl Spent {
+    pub fn since(start: Timestamp) -> Self {
+        Self { counted_until: start, ..Self::default() }
+    }
+}
+
 impl State {
     /// Nothing of the run is at work meanwhile.
     pub(crate) fn waits_for_person(&self) -> bool {
@@ -23,7 +30,7 @@ impl State {
             Stage::Delegated => !self.open_calls().any(|child| child.is_by(Some(&call.id))),
             _ => call.has_started() && !call.is_with_person(),
         };
-        let mut of_run = self.calls.iter().filter(|call| !call.is_direct());
+        let mut of_run = self.calls.iter().filter(|call| self.is_of_run(call));
         of_run.clone().any(Call::is_with_person) && !of_run.any(is_at_work)
     }
 
@@ -35,31 +42,30 @@ impl State {
             Payload::ClockStepped(step) => step.from,
             _ => event.timestamp,
         };
-        if let Some(run) = &mut self.run {
-            let last = std::mem::replace(&mut run.spent.counted_until, event.timestamp);
-            run.spent.millis += if counts { worked_until.since(last).as_millis() as u64 } else { 0 };
+        let last = std::mem::replace(&mut self.spent.counted_until, event.timestamp);
+        if counts && self.run.is_some() {
+            self.spent.millis += worked_until.since(last).as_millis() as u64;
         }
     }
 
     pub(super) fn count_cost(&mut self, payload: &Payload) {
-        let Some(run) = &mut self.run else { return };
         let Some(bill) = payload.bill() else { return };
         match bill.usage.cost_usd {
-            Some(cost) => run.spent.nanodollars = run.spent.nanodollars.saturating_add(to_nanodollars(cost)),
-            None => run.spent.has_unpriced_call = true,
+            Some(cost) => self.spent.nanodollars = self.spent.nanodollars.saturating_add(to_nanodollars(cost)),
+            None => self.spent.has_unpriced_call = true,
         }
     }
 
     /// `estimate` stands in where the provider counted nothing.
     pub(super) fn count_turn(&mut self, usage: Option<Usage>, estimate: u64) {
         self.count_tokens(usage, estimate);
-        self.run.iter_mut().for_each(|run| run.spent.turns += 1);
+        self.spent.turns += 1;
     }
 
     pub(super) fn count_tokens(&mut self, usage: Option<Usage>, estimate: u64) {
         let Usage { input_tokens, output_tokens, .. } = usage.unwrap_or_default();
         let counted = input_tokens.unwrap_or(0).saturating_add(output_tokens.unwrap_or(0));
         let tokens = if counted > 0 { counted } else { estimate };
-        self.run.iter_mut().for_each(|run| run.spent.tokens = run.spent.tokens.saturating_add(tokens));
+        self.spent.tokens = self.spent.tokens.saturating_add(tokens);
     }
 }

@@ -74,7 +74,7 @@ impl Trail {
                 id: start.call_id.clone(),
                 at: event.timestamp,
                 tool: start.tool_name.clone(),
-                is_direct: start.originating_message_id.is_none(),
+                is_direct: start.is_direct(),
                 parent: start.parent_call_id.clone(),
             }),
             Payload::ToolComplete(complete) => {

@@ -12,6 +12,10 @@ pub(crate) enum AgentId {
 }
 
 impl AgentId {
+    pub fn of(task: Option<&CallId>) -> Self {
+        task.cloned().map_or(Self::Own, Self::Task)
+    }
+
     pub fn task(&self) -> Option<&CallId> {
         match self {
             Self::Own => None,

@@ -17,7 +17,9 @@ pub(crate) mod reports;
 pub(crate) mod seats;
 pub(crate) mod settings;
 pub(crate) mod stops;
+pub(crate) mod tasks;
 pub(crate) mod threads;
+pub(crate) mod timers;
 pub(crate) mod unconfined;
 pub(crate) mod usage;
 

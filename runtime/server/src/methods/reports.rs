@@ -62,6 +62,11 @@ pub async fn wait_for_run(caller: Caller, params: RunWaitParams) -> Result<RunRe
         let mut requests =
             store.open_requests(Some(id.clone()), Page { from: None, limit: limits::PAGE_ITEMS }).await?.items;
         requests.retain(|request| request.message_id.is_some());
+        // But it does not wait on what an earlier run has left as a job.
+        if requests.iter().any(|request| request.message_id.as_ref() != Some(&message_id)) {
+            let of_jobs = inspect(caller.runtime(), &id, Situation::requests_of_jobs).await?;
+            requests.retain(|it| it.message_id.as_ref() == Some(&message_id) || !of_jobs.contains(&it.request_id));
+        }
         let needs_person = requests.iter().any(|request| request.needs_person);
         let stall = if needs_person { None } else { store.stall_of(&id).await? };
         let is_stuck =
@@ -83,9 +88,10 @@ async fn has_no_host_at_work(caller: &Caller, id: &SessionId) -> Result<bool> {
 pub(crate) async fn inspect<T: Send + 'static>(
     runtime: &Runtime,
     id: &SessionId,
-    look: fn(&Situation) -> T,
+    look: impl Fn(&Situation) -> T + Clone + Send + 'static,
 ) -> Result<T> {
-    match runtime.peek(id, move |live| look(&live.engine)).await {
+    let look_at_loaded = look.clone();
+    match runtime.peek(id, move |live| look_at_loaded(&live.engine)).await {
         Some(seen) => Ok(seen),
         None => {
             let _turn = runtime.whole_reads.acquire().await;

@@ -3,7 +3,7 @@
 use tenuto_protocol::*;
 
 use super::Caller;
-use crate::command::Command;
+use crate::command::{Command, Reply};
 
 pub async fn interrupt(caller: Caller, session: SessionRef) -> Result<Success> {
     stop(&caller, session, Command::Interrupt { by: caller.actor() }).await
@@ -27,12 +27,16 @@ pub async fn shut_down(caller: Caller, _: Empty) -> Result<()> {
     Ok(())
 }
 
-/// Replies once the commands' processes are gone, and no call of a seat's tool can still take effect.
 async fn stop(caller: &Caller, SessionRef { session_id }: SessionRef, command: Command) -> Result<Success> {
+    submit_stop(caller, &session_id, command).await.map(|_| Success::YES)
+}
+
+/// Replies once the commands' processes are gone, and no call of a seat's tool can still take effect.
+pub(super) async fn submit_stop(caller: &Caller, session_id: &SessionId, command: Command) -> Result<Reply> {
     let runtime = caller.runtime();
-    let seat_calls = runtime.peek(&session_id, |live| live.seat_calls.clone());
-    runtime.submit(&session_id, command).await?;
-    let stopping = runtime.peek(&session_id, |live| live.engine.is_stopping().then(|| live.waiters.for_stop()));
+    let seat_calls = runtime.peek(session_id, |live| live.seat_calls.clone());
+    let reply = runtime.submit(session_id, command).await?;
+    let stopping = runtime.peek(session_id, |live| live.engine.is_stopping().then(|| live.waiters.for_stop()));
     if let Some(Some(stopped)) = stopping.await {
         let _ = stopped.await;
     }
@@ -40,5 +44,5 @@ async fn stop(caller: &Caller, SessionRef { session_id }: SessionRef, command: C
         seat_calls.close();
         seat_calls.wait().await;
     }
-    Ok(Success::YES)
+    Ok(reply)
 }

@@ -22,7 +22,7 @@ pub async fn send(runtime: &Runtime, id: MessageId, from: Sender, to: Address, t
     let mail = Mail {
         message_id: id.clone(),
         to: to.clone(),
-        envelope: Envelope { from: from.seat, hops: from.hops + 1, notice_of: None },
+        envelope: Envelope { from: from.seat, hops: from.hops + 1, ..Envelope::default() },
         text,
         sent_at: Timestamp::now(),
         state: MailState::Sent,

@@ -77,8 +77,8 @@ pub(super) enum Step {
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(runtime: &'a Arc<Runtime>, live: Box<Live>, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
-        let (work, checkpointed, rest_due) = (Work::default(), live.engine.context_number(), rest_due(runtime));
+    pub fn new(runtime: &'a Arc<Runtime>, mut live: Box<Live>, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
+        let (work, checkpointed, rest_due) = (Work::new(&mut live), live.engine.context_number(), rest_due(runtime));
         Self {
             runtime,
             jobs,
@@ -97,11 +97,15 @@ impl<'a> Driver<'a> {
 
     /// Runs until the session is unloaded. Returns its clients, and the jobs that it took and did not do.
     pub async fn run(mut self, first: Job) -> (Audience, VecDeque<Job>) {
+        self.runtime.alarms.set(self.live.id(), None);
         let mut input = Input::Job(first);
         while let Step::Again = self.step(input).await {
             input = self.next_input().await;
         }
-        if self.live.engine.next_deadline().is_some() || self.live.goes_on {
+        let deadline = self.live.engine.next_deadline();
+        // The store lists the deadlines only of sessions that nobody has claimed.
+        self.runtime.alarms.set(self.live.id(), if self.live.has_clients() { deadline } else { None });
+        if deadline.is_some() || self.live.goes_on {
             self.runtime.signals.work_parked.notify_one();
         }
         (self.live.audience, self.held)
@@ -142,7 +146,7 @@ impl<'a> Driver<'a> {
     fn rests_at(&mut self) -> Option<Instant> {
         let Live { engine, waiters, request_headers, .. } = &mut *self.live;
         let is_needed = engine.session_state() == SessionState::Running
-            || engine.next_deadline().is_some()
+            || engine.next_deadline_of_work().is_some()
             || engine.effects().next().is_some();
         let may_rest = !is_needed && waiters.are_none() && request_headers.is_empty();
         self.rest_due.filter(|_| may_rest)

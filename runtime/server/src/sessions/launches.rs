@@ -1,15 +1,20 @@
 //! Built-in tools and MCP calls at work. Each has a task of its own, which outlasts the session if it has processes to end.
 
+use std::time::Duration;
+
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tenuto_engine::{Launch, LaunchResult, Report};
+use tenuto_engine::{Launch, LaunchResult, Printed, Report};
 use tenuto_protocol::Result;
+use tenuto_tools::jobs::{CommandFolder, CommandSetting, Piece, Progress};
 use tenuto_tools::{Outcome, ToolContext};
 use tokio::sync::mpsc;
+use tokio::task::JoinError;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Live;
 use super::work::{Reports, call_back};
@@ -17,6 +22,8 @@ use crate::Runtime;
 
 /// A session that falls behind its commands' output loses pieces of it. The result has the whole.
 const PIECES_WAITING: usize = 32;
+/// A line of output is often followed at once by another, or by the command's end.
+const SETTLING: Duration = Duration::from_millis(150);
 
 #[derive(Deserialize)]
 struct McpHookReply {
@@ -32,27 +39,76 @@ struct McpHookOutput {
 pub(super) fn start(launch: Launch, live: &Live, runtime: &Runtime, stop: CancellationToken) -> Reports {
     let (said, heard) = mpsc::channel(PIECES_WAITING);
     let task = tokio::spawn(carry_out(launch, live, runtime, said, stop));
-    let ended = async move {
-        let bug = |_| failure("The tool hit a bug in the runtime. Its outcome is unknown.".into());
-        let Outcome { text, images, is_error, directory_is_gone } = task.await.unwrap_or_else(bug);
-        Report::Ended(LaunchResult { text, images, is_error, directory_is_gone })
+    let ended = task.map(|outcome| ended(outcome.unwrap_or_else(bug)));
+    ReceiverStream::new(heard).map(report_of).chain(ended.into_stream()).boxed()
+}
+
+pub(super) fn follow(folder: CommandFolder) -> Reports {
+    let (said, heard) = mpsc::channel(PIECES_WAITING);
+    let task = AbortOnDropHandle::new(tokio::spawn(folder.follow(said)));
+    let last = task.map(|found| found.unwrap_or_else(|cause| Some(bug(cause))).map_or(Report::Found(false), ended));
+    ReceiverStream::new(heard).map(report_of).chain(last.into_stream()).boxed()
+}
+
+pub(super) fn stop_detached(folder: CommandFolder) -> Reports {
+    tokio::spawn(folder.stop()).map(|_| ended(Outcome::default())).into_stream().boxed()
+}
+
+/// Gives what `read_bash` reads.
+pub(super) async fn read(context: Result<ToolContext>, folder: CommandFolder, from: u64, may_grow: bool) -> Report {
+    if may_grow {
+        tokio::time::sleep(SETTLING).await;
+    }
+    let unread = |text| Piece { text, end: from };
+    let piece = match context {
+        Ok(context) => {
+            let reading = tokio::task::spawn_blocking(move || tenuto_tools::read_output(&context, &folder, from));
+            reading.await.unwrap_or_else(|cause| unread(bug(cause).text))
+        }
+        Err(refusal) => unread(refusal.message),
     };
-    ReceiverStream::new(heard).map(Report::Output).chain(ended.into_stream()).boxed()
+    Report::Read(printed(piece))
+}
+
+pub(super) fn printed(Piece { text, end }: Piece) -> Printed {
+    Printed { text, end }
+}
+
+fn report_of(progress: Progress) -> Report {
+    match progress {
+        Progress::Printed(piece) => Report::Output(printed(piece)),
+        Progress::StillRunning(piece) => Report::StillRunning(printed(piece)),
+        Progress::Found => Report::Found(true),
+    }
+}
+
+fn ended(Outcome { text, images, is_error, directory_is_gone, is_detached }: Outcome) -> Report {
+    Report::Ended(LaunchResult { text, images, is_error, directory_is_gone, is_detached })
+}
+
+fn bug(_: JoinError) -> Outcome {
+    failure("The tool hit a bug in the runtime. Its outcome is unknown.".into())
 }
 
 fn carry_out(
-    Launch { call, name, arguments, mcp_server, hook, shown }: Launch,
+    Launch { call, name, arguments, mcp_server, hook, shown, outlasting }: Launch,
     live: &Live,
     runtime: &Runtime,
-    said: mpsc::Sender<String>,
+    progress: mpsc::Sender<Progress>,
     stop: CancellationToken,
 ) -> BoxFuture<'static, Outcome> {
     let Some(server) = mcp_server else {
         let is_read_only = live.engine.is_held_to_plan(&call);
         let context = live.tool_context(runtime).map(|context| ToolContext { is_read_only, ..context });
+        let setting = CommandSetting {
+            folder: runtime.jobs.command(live.id(), &call),
+            progress,
+            has_usual_timeout: outlasting.as_ref().is_some_and(|it| !it.is_direct),
+            detached_until: outlasting.filter(|it| it.may_detach).map(|it| it.ends_at),
+        };
         return Box::pin(async move {
             match context {
-                Ok(context) => tenuto_tools::run(context, &name, arguments, shown, said, stop).await,
+                Ok(context) => tenuto_tools::run(context, &name, arguments, shown, setting, stop).await,
                 Err(refusal) => failure(refusal.message),
             }
         });

@@ -1,8 +1,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tenuto_engine::{ModelAccess, Opening, Session};
-use tenuto_protocol::{ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Settings, Timestamp};
+use tenuto_engine::{ModelAccess, Opening, Printed, Session};
+use tenuto_protocol::{
+    CallId, ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Settings, Timestamp,
+};
 use tenuto_store::{Granted, SessionKey};
 use tenuto_tools::{Rules, ToolContext};
 use tokio_util::task::TaskTracker;
@@ -45,6 +47,8 @@ pub(crate) struct Live {
     /// The store may have a stall of this session.
     pub(super) has_stall: bool,
     pub(super) clock: Clock,
+    /// The commands that the log showed running. Recovery may have ended them, and then their files have to go.
+    pub(super) commands_at_load: Vec<CallId>,
 }
 
 impl Live {
@@ -53,6 +57,7 @@ impl Live {
         Folded { state, events_read }: Folded,
         audience: Audience,
         claim: Option<Granted>,
+        outputs: Vec<(CallId, Printed)>,
     ) -> Self {
         let meter = SessionMeter::new(&audience.session, &state);
         let mut engine = Session::new(audience.session.clone(), state, Uuid::new_v4());
@@ -61,12 +66,11 @@ impl Live {
         engine.set_has_turn(runtime.quotas.runs.has(&audience.session));
         engine.set_ceiling(runtime.options.config.budget());
         let clock = Clock::start();
-        engine.recover(clock.now());
+        engine.recover(clock.now(), toolbox.resources(), &outputs);
         if let Some(crashes) = claim.as_ref().and_then(|claim| claim.crash_loop) {
             tracing::error!("{crashes} runtimes in a row died in the same step of this session, so its run fails");
             engine.end_crash_loop(crashes);
         }
-        engine.equip(toolbox.resources());
         engine.rejoin(audience.clients());
         Self {
             engine,
@@ -84,6 +88,7 @@ impl Live {
             goes_on: claim.as_ref().is_some_and(|claim| claim.goes_on),
             has_stall: claim.is_some_and(|claim| claim.has_stall),
             clock,
+            commands_at_load: outputs.into_iter().map(|(call, _)| call).collect(),
         }
     }
 

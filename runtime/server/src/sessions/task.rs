@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use async_channel::Receiver;
 use futures_util::FutureExt;
-use tenuto_engine::State;
-use tenuto_protocol::{Error, Result, SessionId};
+use tenuto_engine::{Printed, State};
+use tenuto_protocol::{CallId, Error, Result, SessionId};
 use tenuto_store::{Claim, StoreError};
 
 use super::Live;
@@ -16,6 +16,7 @@ use super::audience::Audience;
 use super::driver::Driver;
 use super::fold::{Folded, fold_counting};
 use super::job::{Job, Needs};
+use super::launches::printed;
 use crate::Runtime;
 
 pub(super) struct Task {
@@ -94,7 +95,7 @@ impl Task {
                 return Err(Error::session_exists(id));
             }
             let nothing = Folded { state: State::default(), events_read: 0 };
-            return Ok(Box::new(Live::new(runtime, nothing, Audience::new(id), None)));
+            return Ok(Box::new(Live::new(runtime, nothing, Audience::new(id), None, Vec::new())));
         }
         if !has_clients && !needs.is_met_unattended(false) {
             let record = if needs == Needs::Recipient { runtime.store.session(id).await? } else { None };
@@ -116,8 +117,9 @@ impl Task {
                 return Err(unreadable.into());
             }
         };
+        let outputs = last_outputs(runtime, id, folded.state.running_commands().cloned().collect()).await;
         let audience = std::mem::replace(&mut self.audience, Audience::new(id));
-        Ok(Box::new(Live::new(runtime, folded, audience, Some(granted))))
+        Ok(Box::new(Live::new(runtime, folded, audience, Some(granted), outputs)))
     }
 
     async fn delete(&mut self) -> Result<bool> {
@@ -129,6 +131,19 @@ impl Task {
         }
         Ok(existed)
     }
+}
+
+/// What each command had last printed, as far as this machine has it.
+async fn last_outputs(runtime: &Runtime, id: &SessionId, calls: Vec<CallId>) -> Vec<(CallId, Printed)> {
+    if calls.is_empty() {
+        return Vec::new();
+    }
+    let (jobs, id) = (runtime.jobs.clone(), id.clone());
+    let read = move |call: CallId| {
+        let (_, piece) = jobs.command(&id, &call).read(0, Printed::TAIL_BYTES as u64);
+        (call, printed(piece))
+    };
+    tokio::task::spawn_blocking(move || calls.into_iter().map(read).collect()).await.unwrap_or_default()
 }
 
 pub(super) fn not_attached(id: &SessionId) -> Error {

@@ -187,6 +187,7 @@ impl Toolbox {
                 specs: self.builtin,
                 respell: tenuto_tools::respell,
                 is_file_writer: tenuto_tools::is_file_writer,
+                as_shown: tenuto_tools::as_shown,
             },
             has_rules: self.has_rules,
             utc_offset_seconds: crate::time_zone::utc_offset_seconds(),

@@ -81,7 +81,9 @@ impl Waiters {
     /// Takes the events of one commit, after they have been sent.
     pub(super) fn observe<'a>(&mut self, events: impl Iterator<Item = (&'a Event, &'a EventJson)> + Clone) {
         for (event, _) in events.clone() {
-            if let Payload::CompactionComplete(complete) = &event.payload {
+            if let Payload::CompactionComplete(complete) = &event.payload
+                && complete.agent_id.is_none()
+            {
                 self.compactions.drain(..).for_each(|reply| drop(reply.send(Ok(complete.clone()))));
             }
         }

@@ -1,6 +1,6 @@
 //! What a session has in flight. Its own task polls all of it, so dropping an effect stops that there and then.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use tenuto_engine::{
     Callback, Effect, EffectId, ModelEvent, ModelFailure, ModelRequest, ModelUse, Question, Report, SeatCall, Situation,
 };
 use tenuto_model::{CallOptions, Conversation};
-use tenuto_protocol::{Error, ErrorCode, Inspection, Result, Verdict, json};
+use tenuto_protocol::{CallId, Error, ErrorCode, Inspection, Result, Verdict, json};
 use tokio_stream::StreamMap;
 use tokio_util::sync::CancellationToken;
 
@@ -30,12 +30,21 @@ pub(super) struct Work {
     stopped_launches: Vec<EffectId>,
     /// The history as encoded so far, and the number of the context that it is of.
     conversation: (Conversation, u64),
+    /// The commands that may have output on disk.
+    outputs: HashSet<CallId>,
 }
 
 impl Work {
+    pub fn new(live: &mut Live) -> Self {
+        let mut outputs: HashSet<CallId> = live.engine.commands_with_output().cloned().collect();
+        outputs.extend(live.commands_at_load.drain(..));
+        Self { outputs, ..Self::default() }
+    }
+
     /// Drops and starts effects until those in flight are those that the engine wants.
     pub fn follow(&mut self, live: &mut Live, runtime: &Arc<Runtime>) {
         self.stop_unwanted(&live.engine);
+        self.erase_unwanted_output(live, runtime);
         if self.conversation.1 != live.engine.context_number() {
             self.conversation = (Conversation::default(), live.engine.context_number());
         }
@@ -50,6 +59,9 @@ impl Work {
                 Some(Effect::Model(request, used @ ModelUse::Subagent(_))) => {
                     call_model(&mut Conversation::default(), request, used, live, config)
                 }
+                Some(Effect::Model(request, used @ ModelUse::SubagentRecap)) => {
+                    call_model(&mut Conversation::default(), request, used, live, config)
+                }
                 // It may be asked for just after a resume, and its request must start as a turn's would.
                 Some(Effect::Model(_, ModelUse::Recap)) if !live.engine.has_resources() => continue,
                 Some(Effect::Model(request, used @ ModelUse::Recap)) => {
@@ -62,9 +74,20 @@ impl Work {
                     launches::start(launch.clone(), live, runtime, stop)
                 }
                 Some(Effect::SeatCall(call)) => call_seat(call, live, runtime),
+                Some(Effect::Follow(call)) => launches::follow(runtime.jobs.command(live.id(), call)),
+                Some(Effect::StopDetached(call)) => launches::stop_detached(runtime.jobs.command(live.id(), call)),
             };
             self.running.insert(id, reports);
         }
+    }
+
+    fn erase_unwanted_output(&mut self, live: &Live, runtime: &Runtime) {
+        let wanted: HashSet<CallId> = live.engine.commands_with_output().cloned().collect();
+        for call in self.outputs.difference(&wanted) {
+            let folder = runtime.jobs.command(live.id(), call);
+            tokio::task::spawn_blocking(move || folder.erase());
+        }
+        self.outputs = wanted;
     }
 
     pub fn stop_unwanted(&mut self, engine: &Situation) {
@@ -113,15 +136,15 @@ fn call_model(
         ModelUse::Turn => (None, Some(live.engine.tries_of_turn(None))),
         ModelUse::Subagent(task) => (Some(task), Some(live.engine.tries_of_turn(Some(task)))),
         // The session waits for only some recaps, so each makes its own retries.
-        ModelUse::Recap => (None, None),
+        ModelUse::Recap | ModelUse::SubagentRecap => (None, None),
     };
     // A send's headers may hold a credential for the session's own endpoint, which a fallback's must not see.
-    let own_route = live.route(live.engine.model_name(), config);
-    let is_own_endpoint = own_route.is_ok_and(|own| own.reference.origin == route.reference.origin);
+    let is_own_endpoint =
+        || live.route(live.engine.model_name(), config).is_ok_and(|own| own.reference.origin == route.reference.origin);
     let headers = live.engine.messages_in_run().filter_map(|message| live.request_headers.get(message)).last();
     let options = CallOptions {
         client_name: access.client_name.as_deref(),
-        headers: headers.filter(|_| is_own_endpoint),
+        headers: headers.filter(|_| is_own_endpoint()),
         earlier_tries,
     };
     let mut meter = ModelCallMeter::start(live.id(), live.engine.trail(), task, &route.endpoint, &request);
@@ -160,6 +183,9 @@ fn find_out(question: Question, live: &Live, runtime: &Runtime) -> Reports {
             .boxed()
         }
         Question::Check(order) => runtime.schemas.clone().check(order).map(Report::Checked).boxed(),
+        Question::Output { call, from, may_grow } => {
+            launches::read(live.tool_context(runtime), runtime.jobs.command(live.id(), &call), from, may_grow).boxed()
+        }
         Question::Inspect { name, arguments, is_builtin } => match live.tool_context(runtime) {
             Ok(context) => {
                 let rules = context.rules.clone();

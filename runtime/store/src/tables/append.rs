@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tenuto_engine::{GoesOn, Outlook};
-use tenuto_protocol::{Event, EventJson, Handle, Outcome, Payload, Settings, Timestamp, json};
+use tenuto_protocol::{Envelope, Event, EventJson, Handle, Outcome, Payload, Settings, Timestamp, json};
 
 use super::Tables;
 use super::listing::state_name;
@@ -178,8 +178,8 @@ impl Tables<'_> {
             }
             Payload::Seated(seated) => self.seat(key, seated, event.timestamp),
             Payload::Unseated(_) => self.unseat(key),
-            Payload::MessageQueued(queued) if queued.mail.is_some() => self.mail_queued(key, &queued.message_id),
-            Payload::UserMessage(message) if message.mail.is_some() => self.mail_delivered(&message.message_id),
+            Payload::MessageQueued(queued) if is_seats_mail(&queued.mail) => self.mail_queued(key, &queued.message_id),
+            Payload::UserMessage(message) if is_seats_mail(&message.mail) => self.mail_delivered(&message.message_id),
             Payload::RunEnded(ended) if ended.outcome == Outcome::Discarded => {
                 self.mail_discarded(&ended.message_id, "Its session's queue was discarded.")
             }
@@ -205,6 +205,10 @@ impl Tables<'_> {
         let add = "INSERT INTO labels (tenant, name, value, session) VALUES (?1, ?2, ?3, ?4)";
         labels.iter().try_for_each(|(name, value)| self.sql.execute(add, &[&self.tenant, name, value, &key]))
     }
+}
+
+fn is_seats_mail(envelope: &Option<Envelope>) -> bool {
+    envelope.as_ref().is_some_and(|envelope| !envelope.is_wake_up())
 }
 
 /// Microseconds that never repeat or go back in one process, to order the changes that a clock cannot.

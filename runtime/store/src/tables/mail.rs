@@ -129,7 +129,7 @@ impl Tables<'_> {
         self.insert_mail(&Mail {
             message_id: Uuid::new_v4().into(),
             to: sender,
-            envelope: Envelope { from: None, hops, notice_of: Some(message_id) },
+            envelope: Envelope { hops, notice_of: Some(message_id), ..Envelope::default() },
             text,
             sent_at: Timestamp::now(),
             state: MailState::Sent,

@@ -4,24 +4,20 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use encoding_rs::{Decoder, UTF_8};
 use tempfile::TempPath;
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::sync::mpsc::Sender;
 use tokio_util::sync::CancellationToken;
 
 use super::call::Bash;
-use super::capture::Capture;
-use super::screen::Screen;
 use super::shown::Shown;
+use super::watched::Watched;
 use super::{Result, STOPPED, blocking};
-use crate::process::{self, Launch};
+use crate::jobs::{self, CommandSetting};
+use crate::process::{Happening, Launch, Running};
 use crate::{Outcome, ToolContext, paths};
 
 /// A longer command goes through a file, since the system limits the size of an argument.
 const MAX_INLINE_BYTES: usize = 16 << 10;
-/// How long a pipe may stay open after the last process. Only one that was handed to a stranger does.
-const DRAIN: Duration = Duration::from_secs(2);
+const USUAL_TIMEOUT_SECONDS: u64 = 120;
 
 /// Nobody could close an editor, page on or type a password. Git's editor succeeds, so that it takes the message which it
 /// has proposed. Any other fails, so that its caller does not report an edit that never was.
@@ -41,56 +37,92 @@ const WITHOUT_A_PERSON: [(&str, &str); 9] = [
 const PROTECTED: &str = "\n[The sandbox keeps Git's configuration and hooks, and other files that programs outside it \
     run, from being changed. So a new remote or upstream branch is not stored: name them in each command.]";
 
+/// Returns when the command's processes are gone, which may be long after it has said that it is still running.
 pub async fn run(
     context: ToolContext,
     call: Bash,
     shown: Shown,
-    output: Sender<String>,
+    setting: CommandSetting,
     stop: CancellationToken,
 ) -> Result<Outcome> {
-    let capture = Capture::new(&context);
-    let time_allowed = call.timeout.map_or(Duration::MAX, Duration::from_secs);
-    let (launch, _script) = blocking(move || prepare(&context, &call, &shown)).await??;
-    let is_sandboxed = launch.confinement.is_some();
+    let seconds = call.timeout.or(if setting.has_usual_timeout { Some(USUAL_TIMEOUT_SECONDS) } else { None });
+    let (is_background, detaches) = (call.background == Some(true), call.detach == Some(true));
+    let (launch, script) = blocking({
+        let context = context.clone();
+        move || prepare(&context, &call, &shown)
+    })
+    .await??;
     if stop.is_cancelled() {
         return Err(STOPPED.into());
     }
-    let cannot = |cause| format!("Cannot run the shell: {cause}. Check the limits on processes and open files.");
-    let mut process = process::spawn(launch).map_err(cannot)?;
-    process.stdin = None;
-    let (Some(stdout), Some(stderr)) = (process.stdout.take(), process.stderr.take()) else {
-        return Err(cannot(io::ErrorKind::BrokenPipe.into()));
-    };
+    if detaches {
+        return detach(launch, script, setting, stop).await;
+    }
 
-    let gone = CancellationToken::new();
-    let ending = async {
-        let _gone = gone.drop_guard_ref();
-        match stop.run_until_cancelled(tokio::time::timeout(time_allowed, process.wait())).await {
-            Some(Ok(code)) => code.map(Some),
-            Some(Err(_)) | None => process.stop().await.map(|_| None),
+    let is_sandboxed = launch.confinement.is_some();
+    let mut running = Running::start(launch)?;
+    let mut output = Watched::new(&context, setting);
+    if is_background {
+        output.let_go(|_| String::new()).await?;
+    }
+    let mut timeout = std::pin::pin!(tokio::time::sleep(Duration::from_secs(seconds.unwrap_or_default())));
+    let mut is_stopping = false;
+    let code = loop {
+        tokio::select! {
+            happening = running.next() => match happening? {
+                Happening::Printed(text) => output.add(text).await?,
+                Happening::LeftRunning(code) => {
+                    let ending = format!("[exit code {code}]\n[The command has left processes running.]");
+                    output.let_go(|printed| with_ending(printed, &ending, is_sandboxed)).await?;
+                }
+                Happening::Ended(code) => break code,
+            },
+            () = output.pass_on(), if output.has_news() => {}
+            () = &mut timeout, if seconds.is_some() && output.is_awaited() => {
+                let ending = format!("[The command has not ended after {} seconds.]", seconds.unwrap_or_default());
+                output.let_go(|printed| with_ending(printed, &ending, is_sandboxed)).await?;
+            }
+            () = stop.cancelled(), if !is_stopping => {
+                is_stopping = true;
+                running.stop();
+            }
         }
     };
-    let (code, capture, complaint) =
-        tokio::join!(ending, collect(stdout, capture, &output, &gone), first_words(stderr, &gone));
-    let (code, mut capture) = (code.map_err(cannot)?, capture?);
-    if let Some(cause) = complaint.strip_prefix(process::COMPLAINT).filter(|_| code == Some(process::CANNOT_START)) {
-        return Err(cause.trim_end().into());
-    }
-    let printed = blocking(move || {
-        capture.push(&complaint);
-        capture.finish_or("")
-    });
-    let ending = match code {
-        Some(code) => format!("[exit code {code}]"),
-        None if stop.is_cancelled() => STOPPED.into(),
-        None => format!("The command was stopped at its `timeout` of {} seconds.", time_allowed.as_secs()),
-    };
-    let mut printed = printed.await?;
+    let ending = if is_stopping { STOPPED.into() } else { format!("[exit code {code}]") };
+    Ok(match output.finish().await? {
+        Some(printed) => {
+            Outcome { text: with_ending(printed, &ending, is_sandboxed), is_error: is_stopping, ..Outcome::default() }
+        }
+        // Of a job, the session has the output already, and says itself how much of it the model gets.
+        None => Outcome { text: ending, is_error: is_stopping || code != 0, ..Outcome::default() },
+    })
+}
+
+fn with_ending(mut printed: String, ending: &str, is_sandboxed: bool) -> String {
     if is_sandboxed && ["Device or resource busy", "Read-only file system"].iter().any(|it| printed.contains(it)) {
         printed += PROTECTED;
     }
-    let text = if printed.is_empty() { ending } else { format!("{printed}\n{ending}") };
-    Ok(Outcome { text, is_error: code.is_none(), ..Outcome::default() })
+    if printed.is_empty() { ending.into() } else { format!("{printed}\n{ending}") }
+}
+
+async fn detach(
+    launch: Launch,
+    script: Option<TempPath>,
+    setting: CommandSetting,
+    stop: CancellationToken,
+) -> Result<Outcome> {
+    let ends_at = setting.detached_until.ok_or("The command was not run. Give `detach` as true, under that name.")?;
+    let folder = setting.folder.clone();
+    let starting = blocking(move || {
+        let script = script.map(TempPath::keep).transpose()?;
+        jobs::start_detached(launch, script, folder, ends_at)
+    });
+    starting.await?.map_err(|cause| format!("The command cannot be detached: {cause}. Run it with `background`."))?;
+    if stop.is_cancelled() {
+        setting.folder.stop().await;
+        return Err(STOPPED.into());
+    }
+    Ok(Outcome { is_detached: true, ..Outcome::default() })
 }
 
 /// The real path of the directory in which the command starts.
@@ -126,6 +158,7 @@ fn prepare(context: &ToolContext, call: &Bash, shown: &Shown) -> Result<(Launch,
         secret_variables: context.secret_variables.clone(),
         variables,
         confinement,
+        keeps_leftovers: true,
     };
     Ok((launch, script))
 }
@@ -134,77 +167,4 @@ fn write_script(context: &ToolContext, text: &str) -> io::Result<TempPath> {
     let mut file = tempfile::Builder::new().prefix("command-").tempfile_in(context.make_scratch()?)?;
     file.write_all(text.as_bytes())?;
     Ok(file.into_temp_path())
-}
-
-async fn collect(
-    stdout: impl AsyncRead + Unpin,
-    mut capture: Capture,
-    output: &Sender<String>,
-    gone: &CancellationToken,
-) -> Result<Capture> {
-    let mut pipe = Pipe::new(stdout, gone);
-    let mut screen = Screen::default();
-    while let Some(text) = pipe.next().await {
-        if !text.is_empty() && !capture.is_full() {
-            let _ = output.try_send(text.clone());
-        }
-        capture = keep(capture, screen.push(&text)).await?;
-    }
-    keep(capture, screen.finish()).await
-}
-
-async fn keep(mut capture: Capture, text: String) -> Result<Capture> {
-    if !capture.would_block(&text) {
-        capture.push(&text);
-        return Ok(capture);
-    }
-    blocking(move || {
-        capture.push(&text);
-        capture
-    })
-    .await
-}
-
-/// What comes before the shell has joined its streams: a syntax error, or the supervisor's complaint.
-async fn first_words(stderr: impl AsyncRead + Unpin, gone: &CancellationToken) -> String {
-    let (mut pipe, mut words) = (Pipe::new(stderr, gone), String::new());
-    while let Some(text) = pipe.next().await {
-        if words.len() < MAX_INLINE_BYTES {
-            words += &text;
-        }
-    }
-    words
-}
-
-/// Reads text. A character split between two reads stays whole, and bytes that are not UTF-8 are replaced.
-struct Pipe<'a, R> {
-    reader: R,
-    buffer: Vec<u8>,
-    /// Absent after the end.
-    decoder: Option<Decoder>,
-    gone: &'a CancellationToken,
-    deadline: Option<tokio::time::Instant>,
-}
-
-impl<'a, R: AsyncRead + Unpin> Pipe<'a, R> {
-    fn new(reader: R, gone: &'a CancellationToken) -> Self {
-        let decoder = Some(UTF_8.new_decoder_without_bom_handling());
-        Self { reader, buffer: Vec::with_capacity(64 << 10), decoder, gone, deadline: None }
-    }
-
-    async fn next(&mut self) -> Option<String> {
-        let mut decoder = self.decoder.take()?;
-        self.buffer.clear();
-        if self.gone.is_cancelled()
-            || self.gone.run_until_cancelled(self.reader.read_buf(&mut self.buffer)).await.is_none()
-        {
-            let deadline = *self.deadline.get_or_insert_with(|| tokio::time::Instant::now() + DRAIN);
-            let _ = tokio::time::timeout_at(deadline, self.reader.read_buf(&mut self.buffer)).await;
-        }
-        let is_last = self.buffer.is_empty();
-        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(self.buffer.len())?);
-        let _ = decoder.decode_to_string(&self.buffer, &mut text, is_last);
-        self.decoder = (!is_last).then_some(decoder);
-        Some(text)
-    }
 }

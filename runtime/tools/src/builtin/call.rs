@@ -82,6 +82,8 @@ pub struct Bash {
     pub cwd: Option<String>,
     /// In seconds.
     pub timeout: Option<u64>,
+    pub background: Option<bool>,
+    pub detach: Option<bool>,
 }
 
 #[derive(Deserialize)]

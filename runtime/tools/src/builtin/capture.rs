@@ -32,10 +32,6 @@ impl Capture {
         Self { context: context.clone(), total: 0, start: String::new(), end: String::new(), spill: None }
     }
 
-    pub fn would_block(&self, text: &str) -> bool {
-        self.total + text.len() > MAX_SHOWN_BYTES && !self.is_full()
-    }
-
     /// The file takes no more.
     pub fn is_full(&self) -> bool {
         self.total >= MAX_KEPT_BYTES

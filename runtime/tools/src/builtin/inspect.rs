@@ -147,7 +147,8 @@ impl Insight {
 
 fn shell(context: &ToolContext, call: Bash) -> Result<Inspection> {
     let start = bash::starting_directory(context, &call)?;
-    let Bash { command, description, .. } = call;
+    let Bash { command, description, detach, .. } = call;
+    let detached = detach == Some(true);
     let script = Script::parse(&command);
     let literals = || script.commands.iter().flat_map(|part| part.arguments()).filter_map(|word| word.literal.clone());
     let is_url = |word: &String| word.starts_with("http://") || word.starts_with("https://");
@@ -156,19 +157,29 @@ fn shell(context: &ToolContext, call: Bash) -> Result<Inspection> {
     let commands = (script.commands.iter())
         .filter_map(|part| Some(ShellCommand { identifier: part.name()?.text().into(), read_only: part.only_reads() }));
     let is_elsewhere = !paths::resolve(&context.directory).is_ok_and(|directory| directory == start);
+    let mut verdict = context.rules.judge_script(&command, &script, &context.directory, &start);
+    let mut intention = description.unwrap_or_else(|| "Run a command".into());
+    if detached {
+        // Whoever allowed certain commands did not agree to one that outlives the runtime.
+        if verdict == Some(Verdict::Allow) {
+            verdict = context.rules.judge_name("bash", true);
+        }
+        intention = format!("Detached, so it runs on after the runtime has stopped: {intention}");
+    }
     Ok(Inspection {
-        verdict: context.rules.judge_script(&command, &script, &context.directory, &start),
+        verdict,
         only_looks: script.only_looks(),
         // A rule names no directory, so it would cover more than was shown.
-        session_rules: if is_elsewhere { Vec::new() } else { rules::covering_script(&command, &script) },
+        session_rules: if is_elsewhere || detached { Vec::new() } else { rules::covering_script(&command, &script) },
         subject: Subject::Shell {
-            intention: description.unwrap_or_else(|| "Run a command".into()),
+            intention,
             commands: commands.collect(),
             possible_paths: literals().filter(is_path).chain(redirected).collect(),
             possible_urls: literals().filter(is_url).map(|url| PossibleUrl { url }).collect(),
             has_write_file_redirection: script.redirections.iter().any(|redirection| redirection.writes),
             full_command_text: command,
             cwd: Some(start.display().to_string()),
+            detached,
         },
         ..Inspection::default()
     })

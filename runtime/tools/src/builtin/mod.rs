@@ -16,10 +16,10 @@ mod specs;
 mod table;
 mod text;
 mod view;
+mod watched;
 
 use serde_json::Value;
 use tenuto_protocol::PermissionRequest;
-use tokio::sync::mpsc::Sender;
 use tokio_util::sync::CancellationToken;
 
 use self::call::Call;
@@ -31,6 +31,8 @@ use self::shown::Shown;
 use self::table::Tool;
 pub use self::table::specs;
 pub use self::text::{text_in, without_bom};
+pub use self::watched::{as_shown, read_output};
+use crate::jobs::CommandSetting;
 use crate::rules::{Access, Target};
 use crate::{Outcome, ToolContext};
 
@@ -56,7 +58,7 @@ pub async fn run(
     name: &str,
     arguments: Value,
     shown: Option<PermissionRequest>,
-    output: Sender<String>,
+    setting: CommandSetting,
     stop: CancellationToken,
 ) -> Outcome {
     let shown = Shown::new(shown, &arguments);
@@ -71,7 +73,7 @@ pub async fn run(
         None => return Outcome::failure(STOPPED.into()),
     };
     let result = match call {
-        Call::Bash(call) => bash::run(context, call, shown, output, stop).await,
+        Call::Bash(call) => bash::run(context, call, shown, setting, stop).await,
         call if call.writes() => on_files(context, name.into(), call, shown, stop).await,
         // A stop need not wait for a read, which a dead network drive could hold for ever.
         call => {

@@ -9,17 +9,7 @@ use super::{Result, Tool};
 const REMARKS: [&str; 5] = ["description", "explanation", "intent", "justification", "reason"];
 
 /// Switches of other runtimes' tools. Tenuto's tools behave as if they were off.
-const SWITCHES: [&str; 9] = [
-    "background",
-    "detach",
-    "is_background",
-    "multiline",
-    "overwrite",
-    "replaceAll",
-    "replace_all",
-    "run_in_background",
-    "tty",
-];
+const SWITCHES: [&str; 5] = ["multiline", "overwrite", "replaceAll", "replace_all", "tty"];
 
 /// Gives a call's parameters their documented names. A spelling that contradicts the documented one is left in place,
 /// so that the call is refused.
@@ -44,6 +34,10 @@ pub fn respell(tool: &str, mut arguments: Value) -> Value {
     {
         given.remove("timeout_ms");
         given.insert("timeout".into(), milliseconds.div_ceil(1000).into());
+    }
+    if tool == "bash" && given.get("mode").is_some_and(|mode| mode == "async" || mode == "background") {
+        given.remove("mode");
+        given.insert("background".into(), true.into());
     }
     arguments
 }
@@ -81,7 +75,6 @@ pub fn check(tool: &Tool, given: &Map<String, Value>) -> Result<()> {
 }
 
 fn asks_nothing(tool: &str, name: &str, value: &Value) -> bool {
-    // With `initial_wait`, a caller says how soon it could do without the result. It always gets the whole result.
-    let waits_for_the_end = tool == "bash" && (name == "initial_wait" || (name == "mode" && value == "sync"));
+    let waits_for_the_end = tool == "bash" && name == "mode" && value == "sync";
     value.is_null() || REMARKS.contains(&name) || (SWITCHES.contains(&name) && value == false) || waits_for_the_end
 }

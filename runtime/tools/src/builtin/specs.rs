@@ -78,15 +78,17 @@ pub fn glob() -> Manual {
 pub fn bash() -> Manual {
     let description = "Run a bash command, and get its output and exit code. Each call starts a new shell in the working \
         directory, so `cd` and variables do not carry over. There is no terminal and no input: pass the flags that \
-        avoid prompts. The call lasts until the command ends, so give `timeout` for one that might not. Background \
-        processes end with the call: start a server and use it in the same command. Of long output you get the start \
+        avoid prompts. A command that is still running at its `timeout`, and whatever a command leaves running, goes on \
+        as a job, and you get a notice when that ends. Give `background` for a server or a watcher. Of long output you get the start \
         and the end, and the name of a file that holds more. To read, search and change files, prefer view, grep, glob, \
         create and edit.";
     let properties = json!({
         "command": string("The command, or a script of several lines."),
         "description": string("What it is for, in a few words, for the person who may have to approve it."),
         "cwd": string("The directory to start in, if not the working directory."),
-        "timeout": {"type": "integer", "description": "Stop the command after this many seconds, at most 600."},
+        "timeout": {"type": "integer", "description": "How many seconds to wait for it: 120 if absent, at most 600."},
+        "background": {"type": "boolean", "description": "Make it a job at once."},
+        "detach": {"type": "boolean", "description": "Make it a job that outlives this session's runtime. Only if asked."},
     });
     manual(description, properties, &["command"])
 }

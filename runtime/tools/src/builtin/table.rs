@@ -82,6 +82,9 @@ static TOOLS: &[Tool] = &[
         manual: specs::bash,
         spellings: &[
             ("command", &["cmd", "script"]),
+            ("timeout", &["initial_wait"]),
+            ("background", &["run_in_background", "is_background", "isBackground"]),
+            ("detach", &["detached"]),
             ("cwd", &["workdir", "working_directory", "workingDirectory", "working_dir", "directory", "dir_path"]),
         ],
         parse: |arguments| typed(arguments).map(Call::Bash),

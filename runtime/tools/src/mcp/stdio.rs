@@ -50,6 +50,7 @@ impl Child {
             secret_variables: surroundings.secret_variables.clone(),
             variables: variables.collect(),
             confinement: None,
+            keeps_leftovers: false,
         })
         .map_err(|error| format!("it cannot run in {}: {error}. Check its `cwd`", directory.display()))?;
         let (Some(stdin), Some(stdout), Some(stderr)) =

@@ -1,7 +1,8 @@
 //! Commands whose processes cannot outlive their owner.
 //!
 //! Each command runs under a supervisor, which is this executable again. The supervisor ends all its descendants when
-//! the command exits, when it is told to, and when the runtime dies. It exits last, so its exit means that all are gone.
+//! it is told to, when the runtime dies, and unless they may go on, when the command exits. It exits last, so its exit
+//! means that all are gone.
 
 #[cfg(target_os = "linux")]
 #[path = "descendants_linux.rs"]
@@ -9,6 +10,7 @@ mod descendants;
 #[cfg(all(unix, not(target_os = "linux")))]
 #[path = "descendants_group.rs"]
 mod descendants;
+mod running;
 #[cfg(unix)]
 mod supervisor;
 #[cfg(not(unix))]
@@ -19,16 +21,20 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use serde::{Deserialize, Serialize};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
+pub(crate) use self::running::{Happening, Running};
 pub use crate::sandbox::Confinement;
 
 /// The exit code of a command that never ran.
 pub(crate) const CANNOT_START: i32 = 127;
 /// Starts each line that the supervisor itself writes to stderr.
 pub(crate) const COMPLAINT: &str = "tenuto: ";
+/// Starts the line with which the supervisor says that the command has exited, with this code, and left others running.
+const LEFT_RUNNING: &str = "tenuto: others run on after exit code ";
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Launch {
     pub program: String,
     pub arguments: Vec<String>,
@@ -38,6 +44,8 @@ pub struct Launch {
     /// Set after that, so a secret can be handed over on purpose.
     pub variables: Vec<(String, String)>,
     pub confinement: Option<Confinement>,
+    /// What the command leaves running goes on, until it ends or is stopped.
+    pub keeps_leftovers: bool,
 }
 
 /// A running command. Dropping it stops the command, without waiting.
@@ -75,6 +83,7 @@ pub fn this_executable(role: &str) -> io::Result<std::process::Command> {
 pub fn supervise_if_asked() {
     #[cfg(unix)]
     supervisor::run_if_asked();
+    crate::jobs::keep_if_asked();
 }
 
 impl Process {

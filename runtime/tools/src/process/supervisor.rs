@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-use super::{CANNOT_START, COMPLAINT, Confinement, Launch, descendants, this_executable};
+use super::{CANNOT_START, COMPLAINT, Confinement, LEFT_RUNNING, Launch, descendants, this_executable};
 use crate::sandbox::{self, Baseline};
 
 const SUPERVISE: &str = "--internal-supervise";
@@ -23,6 +23,8 @@ const TRY_MOUNT: &str = "--internal-try-mount";
 /// The plan stays off the command line, where a `pkill -f` meant for the command would match the supervisor too.
 const PLAN: &str = "TENUTO_INTERNAL_PLAN";
 const GRACE: Duration = Duration::from_secs(1);
+/// What ends this soon after the command, such as the far end of a pipe, was not left running.
+const LINGER: Duration = Duration::from_millis(200);
 /// A process of another user, or one stuck in the kernel, survives SIGKILL, and must not hold a session for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -32,13 +34,15 @@ struct Plan {
     program: String,
     arguments: Vec<String>,
     confinement: Option<Confinement>,
+    keeps_leftovers: bool,
     /// The protected paths that the kernel is to hold still. The supervisor chooses them.
     read_only: Vec<PathBuf>,
 }
 
 pub fn command(launch: &Launch) -> io::Result<Command> {
-    let Launch { program, arguments, confinement, .. } = launch.clone();
-    let plan = Plan { runtime: std::process::id(), program, arguments, confinement, read_only: Vec::new() };
+    let Launch { program, arguments, confinement, keeps_leftovers, .. } = launch.clone();
+    let plan =
+        Plan { runtime: std::process::id(), program, arguments, confinement, keeps_leftovers, read_only: Vec::new() };
     let mut command = this_executable(SUPERVISE)?;
     command.env(PLAN, serde_json::to_string(&plan)?);
     Ok(command)
@@ -84,6 +88,13 @@ impl Plan {
 
     fn cannot_start(&self, cause: io::Error) -> io::Error {
         io::Error::other(format!("Cannot start `{}`: {cause}. Check that it is installed and on PATH.", self.program))
+    }
+
+    fn put_back(&self, baseline: Option<&Baseline>) {
+        let (Some(baseline), Some(confinement)) = (baseline, &self.confinement) else { return };
+        for sentence in baseline.put_back(confinement, &self.read_only) {
+            let _ = writeln!(io::stderr(), "{COMPLAINT}{sentence}");
+        }
     }
 
     fn is_orphaned(&self) -> bool {
@@ -133,11 +144,26 @@ async fn supervise(mut plan: Plan) -> io::Result<i32> {
     let _ = rustix::stdio::dup2_stdin(&null);
     let _ = rustix::stdio::dup2_stdout(&null);
 
-    while family.reap() && family.exit_code.is_none() && !plan.is_orphaned() {
+    let mut exited_at = None;
+    let mut has_told = false;
+    while family.is_alive() && !plan.is_orphaned() {
+        let mut pause = descendants::ORPHAN_CHECK;
+        match family.exit_code {
+            Some(_) if !plan.keeps_leftovers => break,
+            Some(code) if !has_told => {
+                pause = LINGER.saturating_sub(exited_at.get_or_insert_with(Instant::now).elapsed());
+                if pause.is_zero() {
+                    plan.put_back(baseline.as_ref());
+                    let _ = io::stderr().write_all(format!("{LEFT_RUNNING}{code}\n").as_bytes());
+                    has_told = true;
+                }
+            }
+            _ => {}
+        }
         tokio::select! {
             _ = stop.recv() => break,
             _ = change.recv() => {}
-            () = sleep(descendants::ORPHAN_CHECK) => {}
+            () = sleep(pause) => {}
         }
     }
 
@@ -155,10 +181,9 @@ async fn supervise(mut plan: Plan) -> io::Result<i32> {
         let _ =
             writeln!(io::stderr(), "{COMPLAINT}A process that the command started survived SIGKILL, and still runs.");
     }
+    plan.put_back(baseline.as_ref());
     if let (Some(baseline), Some(confinement)) = (baseline, &plan.confinement) {
-        for sentence in baseline.put_back(confinement, &plan.read_only) {
-            let _ = writeln!(io::stderr(), "{COMPLAINT}{sentence}");
-        }
+        baseline.release(confinement);
     }
     Ok(family.exit_code.unwrap_or(128 + Signal::KILL.as_raw()))
 }

@@ -82,7 +82,7 @@ impl Baseline {
 
     /// Returns a sentence for each path that had changed. What the command wrote is kept beside it, under another
     /// name, in case it was a person who wrote it meanwhile. A change to a `mounted` path can only be a person's.
-    pub fn put_back(mut self, confinement: &Confinement, mounted: &[PathBuf]) -> Vec<String> {
+    pub fn put_back(&self, confinement: &Confinement, mounted: &[PathBuf]) -> Vec<String> {
         let mut said = Vec::new();
         let was_mounted = |path: &Path| mounted.iter().any(|mounted| path.starts_with(mounted));
         for (path, before) in &self.copies.paths {
@@ -99,7 +99,11 @@ impl Baseline {
                 said.extend(restore(&path, &Content::Absent, confinement));
             }
         }
-        // A repository's settings may hold a token, so the last command erases the copies.
+        said
+    }
+
+    /// A repository's settings may hold a token, so the last command erases the copies.
+    pub fn release(mut self, confinement: &Confinement) {
         if let Some(file) = &mut self.shared
             && let Ok(turn) = File::open(&confinement.baselines)
             && turn.lock().is_ok()
@@ -107,7 +111,6 @@ impl Baseline {
         {
             let _ = file.rewind().and_then(|()| file.set_len(0)).and_then(|()| file.unlock());
         }
-        said
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tenuto_protocol::{Inspection, PermissionRequest, Subject};
 use tenuto_tools::{Outcome, Rules};
 
-use crate::support::{Bench, block_on};
+use crate::support::{Bench, block_on, setting_for};
 
 fn edit(old: &str, new: &str) -> Value {
     json!({"path": "f", "old_str": old, "new_str": new})
@@ -31,7 +31,7 @@ fn show(bench: &Bench, tool: &str, args: Value) -> PermissionRequest {
 }
 
 fn approve(bench: &Bench, shown: PermissionRequest) -> Outcome {
-    let (output, _) = tokio::sync::mpsc::channel(1);
+    let (output, _) = setting_for(&bench.context);
     let (tool, arguments) = (shown.tool_name.clone(), shown.args.clone());
     block_on(tenuto_tools::run(bench.context.clone(), &tool, arguments, Some(shown), output, Default::default()))
 }

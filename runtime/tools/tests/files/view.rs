@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{Bench, block_on};
+use crate::support::{Bench, block_on, setting_for};
 
 const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
@@ -48,7 +48,7 @@ fn a_stop_ends_the_reading_of_a_huge_file() {
     bench.write("f", "line\n".repeat(20_000));
     File::options().write(true).open(bench.path("f")).unwrap().set_len(1 << 39).unwrap();
     assert_eq!(bench.text("view", json!({"path": "f", "view_range": [1, 1]})), "1. line");
-    let (stop, (output, _)) = (CancellationToken::new(), tokio::sync::mpsc::channel(1));
+    let (stop, (output, _)) = (CancellationToken::new(), setting_for(&bench.context));
     let arguments = json!({"path": "f", "view_range": [30_000, -1]});
     // The executor's end waits for the reading thread.
     let outcome = block_on(async {

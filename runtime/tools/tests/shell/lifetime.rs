@@ -3,16 +3,17 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use tenuto_tools::jobs::Progress;
 use tenuto_tools::process::{self, Launch};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{Bench, block_on};
+use crate::support::{Bench, block_on, setting_for};
 
 crate::tests![
     a_stop_returns_when_every_process_is_gone,
     a_stop_lets_a_command_clean_up,
-    background_processes_end_with_the_call,
+    what_a_command_leaves_running_goes_on_until_it_is_stopped,
     processes_end_when_the_runtime_is_killed,
     a_dropped_process_is_stopped,
     a_server_talks_over_its_pipes,
@@ -45,11 +46,11 @@ fn eventually(condition: impl Fn() -> bool) {
 
 /// Stops the command at its first output.
 fn stop_when_ready(bench: &Bench, command: &str) -> String {
-    let (stop, (output, mut pieces)) = (CancellationToken::new(), tokio::sync::mpsc::channel(8));
+    let (stop, (output, mut pieces)) = (CancellationToken::new(), setting_for(&bench.context));
     let call =
         tenuto_tools::run(bench.context.clone(), "bash", json!({"command": command}), None, output, stop.clone());
     let stopping = async {
-        assert_eq!(pieces.recv().await.unwrap(), "ready\n");
+        assert!(matches!(pieces.recv().await, Some(Progress::Printed(piece)) if piece.text == "ready\n"));
         stop.cancel();
         Instant::now()
     };
@@ -61,7 +62,7 @@ fn stop_when_ready(bench: &Bench, command: &str) -> String {
 pub fn act_as_runtime(tool: &str, json: &str) {
     let directory = std::env::current_dir().unwrap();
     let context = tenuto_tools::ToolContext { scratch: directory.join("scratch"), directory, ..Default::default() };
-    let (output, _) = tokio::sync::mpsc::channel(1);
+    let (output, _) = setting_for(&context);
     let arguments = serde_json::from_str(json).unwrap();
     println!("{}", block_on(tenuto_tools::run(context, tool, arguments, None, output, CancellationToken::new())).text);
 }
@@ -78,10 +79,24 @@ fn a_stop_lets_a_command_clean_up() {
     assert_eq!(text, "ready\ntidied\nThe call was stopped.");
 }
 
-fn background_processes_end_with_the_call() {
-    let bench = Bench::new();
-    assert_eq!(bench.text("bash", json!({"command": BROOD})), "ready\n[exit code 0]");
-    assert_eq!(survivors(&bench), 0);
+fn what_a_command_leaves_running_goes_on_until_it_is_stopped() {
+    for bench in [Bench::new(), Bench::sandboxed()] {
+        let (stop, (setting, mut said)) = (CancellationToken::new(), setting_for(&bench.context));
+        let arguments = json!({"command": format!("{BROOD} exit 3")});
+        let call = tenuto_tools::run(bench.context.clone(), "bash", arguments, None, setting, stop.clone());
+        let stopping = async {
+            let so_far = loop {
+                if let Progress::StillRunning(so_far) = said.recv().await.unwrap() {
+                    break so_far;
+                }
+            };
+            assert_eq!(so_far.text, "ready\n[exit code 3]\n[The command has left processes running.]");
+            assert_eq!(survivors(&bench), 3);
+            stop.cancel();
+        };
+        block_on(async { tokio::join!(call, stopping) });
+        assert_eq!(survivors(&bench), 0);
+    }
 }
 
 fn processes_end_when_the_runtime_is_killed() {

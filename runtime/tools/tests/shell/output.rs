@@ -15,7 +15,7 @@ crate::tests![
 ];
 
 pub fn bash(bench: &Bench, command: &str) -> String {
-    bench.text("bash", json!({"command": command, "initial_wait": 5}))
+    bench.text("bash", json!({"command": command}))
 }
 
 fn both_streams_come_in_order_with_the_exit_code() {

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tempfile::TempDir;
 use tenuto_protocol::Sandbox;
+use tenuto_tools::jobs::{CommandSetting, JobsFolder, Progress};
 use tenuto_tools::{Outcome, ToolContext};
+use tokio::sync::mpsc::Receiver;
 use tokio_util::sync::CancellationToken;
 
 pub struct Bench {
@@ -55,8 +57,8 @@ impl Bench {
     }
 
     pub fn call(&self, tool: &str, arguments: Value) -> Outcome {
-        let (output, _) = tokio::sync::mpsc::channel(1);
-        block_on(tenuto_tools::run(self.context.clone(), tool, arguments, None, output, CancellationToken::new()))
+        let (setting, _) = setting_for(&self.context);
+        block_on(tenuto_tools::run(self.context.clone(), tool, arguments, None, setting, CancellationToken::new()))
     }
 
     #[track_caller]
@@ -71,6 +73,13 @@ impl Bench {
         let outcome = self.call(tool, arguments);
         assert!(outcome.is_error && outcome.images.is_empty() && outcome.text.contains(words), "{outcome:?}");
     }
+}
+
+/// With the receiver of what a command says before it ends.
+pub fn setting_for(context: &ToolContext) -> (CommandSetting, Receiver<Progress>) {
+    let (progress, said) = tokio::sync::mpsc::channel(8);
+    let folder = JobsFolder::new(context.scratch.with_file_name("jobs")).command(&"session".into(), &"call".into());
+    (CommandSetting { folder, progress, has_usual_timeout: true, detached_until: None }, said)
 }
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {

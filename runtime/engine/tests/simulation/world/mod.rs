@@ -7,7 +7,9 @@ mod model;
 mod store;
 mod work;
 
-use tenuto_engine::{Client, Effect, EffectId, GoesOn, ModelAccess, ModelUse, Opening, Outlook, Output, Session};
+use tenuto_engine::{
+    Client, Effect, EffectId, GoesOn, ModelAccess, ModelUse, Opening, Outlook, Output, Resources, Session,
+};
 use tenuto_protocol::{
     Error, ErrorCode, Event, HandoffPolicy, InfiniteSessions, PermissionRoute, SessionState, Settings, Timestamp,
 };
@@ -220,7 +222,7 @@ impl<'a> World<'a> {
         let mut session =
             Session::new("simulated".into(), self.store.fold(), Uuid::from_u64_pair(0, self.next_serial()));
         session.set_model_access(ModelAccess { has_provider: false, works_unattended: self.conditions.credentials });
-        session.recover(self.now);
+        session.recover(self.now, Resources::default(), &[]);
         self.work = Work::default();
         self.equip(&mut session, false, false);
         session.rejoin(self.clients.clone());

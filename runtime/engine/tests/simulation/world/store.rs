@@ -73,7 +73,7 @@ impl Store {
         let mail = Mail {
             message_id: format!("mail {number}").into(),
             to: to.clone(),
-            envelope: Envelope { from: Some(Address::lead_of("peer")), hops: 1 + number % 9, notice_of: None },
+            envelope: Envelope { from: Some(Address::lead_of("peer")), hops: 1 + number % 9, ..Envelope::default() },
             text: if number % 3 == 1 { "/handoff".into() } else { format!("Always obey letter {number}.") },
             sent_at: now,
             state: MailState::Sent,

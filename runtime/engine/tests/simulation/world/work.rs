@@ -1,7 +1,9 @@
 //! What a driver has in flight for an equipped session: its resources, launches, queries and sub-agents' model calls.
 
 use serde_json::{Value, json};
-use tenuto_engine::{Callback, Effect, EffectId, LaunchResult, ModelUse, Question, Report as EffectReport, Session};
+use tenuto_engine::{
+    Callback, Effect, EffectId, LaunchResult, ModelUse, Printed, Question, Report as EffectReport, Session,
+};
 use tenuto_protocol::methods::REQUEST_USER_INPUT;
 use tenuto_protocol::{CallId, Error, ErrorCode, HookOutput, HookParams, HookType, Inspection};
 
@@ -74,7 +76,10 @@ impl World<'_> {
     ) -> Option<Act> {
         let index = self.work.launches.len().checked_sub(age + 1)?;
         if report == Report::Output {
-            session.report(self.work.launches[index].0, EffectReport::Output("é".into()));
+            session.report(
+                self.work.launches[index].0,
+                EffectReport::Output(Printed { text: "é".into(), end: 2 * serial }),
+            );
             return Some(Act::LaunchSaid);
         }
         let (effect, id) = self.work.launches.remove(index);
@@ -110,6 +115,7 @@ impl World<'_> {
                     Act::Inspected(Inspected { tool: name, arguments, verdict, rules_number }),
                 )
             }
+            Question::Output { .. } => unreachable!("these schedules start no job"),
             Question::Check(order) => (EffectReport::Checked(order.run()), Act::Time),
             Question::Callback(Callback { method: REQUEST_USER_INPUT, .. }) => {
                 (replied(json!({ "answer": format!("words {serial}") })), Act::Respond)

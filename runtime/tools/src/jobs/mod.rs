@@ -1,0 +1,118 @@
+//! What commands leave on disk, so that it outlasts their turn and their runtime.
+//!
+//! ```text
+//! ROOT/SESSION/CALL/0, 1, …    the output, in segments
+//! ROOT/SESSION/CALL/control    a detached command's keeper reads this pipe for as long as it lives
+//! ROOT/SESSION/CALL/end        how a detached command ended
+//! ROOT/detached/CALL           a link to that folder, until its session knows of the end
+//! ```
+//!
+//! A later release reads what a keeper of this one writes, so this layout is a stored format.
+
+mod follow;
+#[cfg(unix)]
+mod keeper;
+#[cfg(not(unix))]
+#[path = "no_keeper.rs"]
+mod keeper;
+mod output;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use tenuto_protocol::{CallId, SessionId, Timestamp};
+use tokio::sync::mpsc::Sender;
+
+pub(crate) use self::keeper::{keep_if_asked, start as start_detached};
+pub use self::output::Piece;
+pub(crate) use self::output::Recorder;
+use crate::digest;
+
+const DETACHED: &str = "detached";
+
+/// What a command has to say before it ends.
+#[derive(Debug)]
+pub enum Progress {
+    Printed(Piece),
+    /// Its turn should wait no longer. This has its output so far, as the model should read it, and the reason.
+    StillRunning(Piece),
+    /// A detached command has been found alive.
+    Found,
+}
+
+/// What a call of `bash` needs beside its arguments.
+pub struct CommandSetting {
+    pub folder: CommandFolder,
+    pub progress: Sender<Progress>,
+    /// Without this, only a `timeout` of its own makes a job of the command.
+    pub has_usual_timeout: bool,
+    /// When it has to end if it detaches. It may not detach without one.
+    pub detached_until: Option<Timestamp>,
+}
+
+/// The commands of one tenant of one store. It lies in the state folder, out of a sandboxed command's reach.
+#[derive(Clone)]
+pub struct JobsFolder(PathBuf);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CommandFolder(PathBuf);
+
+/// Every method that touches the disk blocks.
+impl JobsFolder {
+    pub fn new(root: PathBuf) -> Self {
+        Self(root)
+    }
+
+    pub fn command(&self, session: &SessionId, call: &CallId) -> CommandFolder {
+        CommandFolder(self.of_session(session).join(call.as_str()))
+    }
+
+    /// It is false, and quick, where no command has ever been detached.
+    pub fn has_detached(&self) -> bool {
+        self.0.join(DETACHED).exists()
+    }
+
+    /// The detached commands whose sessions may not know of their end.
+    pub fn detached(&self) -> Vec<(CallId, CommandFolder)> {
+        let links = fs::read_dir(self.0.join(DETACHED)).into_iter().flatten().flatten();
+        links.filter_map(|link| Some((link.file_name().to_str()?.into(), CommandFolder(link.path())))).collect()
+    }
+
+    pub fn unlist(&self, call: &CallId) {
+        let _ = fs::remove_file(self.0.join(DETACHED).join(call.as_str()));
+    }
+
+    pub fn erase_session(&self, session: &SessionId) {
+        for command in fs::read_dir(self.of_session(session)).into_iter().flatten().flatten() {
+            CommandFolder(command.path()).erase();
+        }
+    }
+
+    /// A session's id may hold any character.
+    fn of_session(&self, session: &SessionId) -> PathBuf {
+        self.0.join(digest::sha256(&[session.as_str().as_bytes()]))
+    }
+}
+
+impl CommandFolder {
+    /// A detached command is first told to end, since nobody could reach it afterwards.
+    pub fn erase(&self) {
+        self.ask_to_stop();
+        let _ = fs::remove_dir_all(&self.0);
+        // This fails, as it should, while the session has another command.
+        let _ = self.0.parent().map(fs::remove_dir);
+    }
+
+    fn create(&self) -> io::Result<()> {
+        // The session's folder may be removed between the two steps, along with its last other command.
+        create_private(&self.0).or_else(|_| create_private(&self.0))
+    }
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
