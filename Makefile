@@ -38,7 +38,7 @@ simulate:
 	TENUTO_SCHEDULES=1000000 cargo test --release --locked -p tenuto-engine --test simulation -- --nocapture
 
 crash-test: release $(VENV)/installed
-	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 TENUTO_MAIL=10000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
+	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 TENUTO_REWIND_KILLS=500 TENUTO_MAIL=10000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
 
 fault-test: release postgres-server $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) TENUTO_FAULTS=200 $(PYTHON) -m pytest --capture=no e2e/cluster/test_faults.py
@@ -64,6 +64,7 @@ bench: release $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.parked
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.threads
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.long_session
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.rewind
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.growth
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.load
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.fairness

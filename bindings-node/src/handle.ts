@@ -17,6 +17,13 @@ export interface CallOptions {
 
 export interface CompactOptions extends CallOptions, Pick<wire.CompactParams, "customInstructions"> {}
 
+export interface PreviewRewindOptions extends CallOptions, Pick<wire.RewindParams, "includeJobChanges"> {}
+
+export interface RewindOptions extends PreviewRewindOptions {
+  /** With false, only the conversation goes back. */
+  files?: boolean;
+}
+
 export interface ForkOptions extends CallOptions, Omit<wire.ForkParams, "sessionId"> {}
 
 export interface RetryOptions extends CallOptions, Pick<wire.RetryParams, "idempotencyKey"> {}
@@ -136,6 +143,29 @@ export class SessionHandle {
     return this.#channel.call("session.history.compact", { ...options, sessionId: this.sessionId }, signal);
   }
 
+  /** The messages to which the session can go back, oldest first. */
+  rewindPoints({ signal }: CallOptions = {}): Promise<wire.RewindPoints> {
+    return this.#channel.call("session.history.listRewindPoints", { sessionId: this.sessionId }, signal);
+  }
+
+  /** Says which files a rewind would put back, which it would leave, and which calls it cannot undo. */
+  previewRewind(eventId: string, { signal, ...options }: PreviewRewindOptions = {}): Promise<wire.RewindPreview> {
+    const params = { ...options, sessionId: this.sessionId, eventId };
+    return this.#channel.call("session.history.previewRewind", params, signal);
+  }
+
+  /** Goes back to before a message. Files need `enableFileChangeTracking`. It throws if it cannot go back. */
+  async rewind(eventId: string, { files = true, signal, ...options }: RewindOptions = {}): Promise<wire.Rewound> {
+    const mode: wire.RewindMode = files ? "conversation-and-files" : "conversation";
+    const params = { ...options, sessionId: this.sessionId, eventId, mode };
+    return succeeded(await this.#channel.call("session.history.rewind", params, signal));
+  }
+
+  /** Gives back the files that the last rewind overwrote. The conversation stays as it is. */
+  async undoRewind({ signal }: CallOptions = {}): Promise<wire.Rewound> {
+    return succeeded(await this.#channel.call("tenuto.rewind.undo", { sessionId: this.sessionId }, signal));
+  }
+
   getMode({ signal }: CallOptions = {}): Promise<wire.SessionMode> {
     return this.#channel.call("session.mode.get", { sessionId: this.sessionId }, signal);
   }
@@ -154,4 +184,14 @@ export class SessionHandle {
   async handoff({ signal }: CallOptions = {}): Promise<void> {
     await this.#channel.call("tenuto.handoff", { sessionId: this.sessionId }, signal);
   }
+}
+
+function succeeded(result: wire.Rewound): wire.Rewound {
+  const { outcome, error = "" } = result;
+  if (outcome === "success") return result;
+  if (outcome === "session-busy") throw errorOf("session_busy", error, { outcome });
+  if (outcome === "file-change-tracking-disabled") {
+    throw errorOf("invalid_params", "The session does not track files. Set `enableFileChangeTracking`.", { outcome });
+  }
+  throw errorOf("failure", error, { outcome });
 }

@@ -45,6 +45,8 @@ export type {
   CompactOptions,
   ForkOptions,
   RetryOptions,
+  PreviewRewindOptions,
+  RewindOptions,
   WaitOptions,
 } from "./handle.js";
 export type * from "./hooks.js";

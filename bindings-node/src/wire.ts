@@ -138,6 +138,12 @@ export interface SessionOptions {
   permissionTimeoutMs?: number;
   /** The run goes on after the last client has left. */
   detached?: boolean;
+  /** A person's message does not wait behind open requests. Their calls become jobs, and the model answers. */
+  replyWhileWaiting?: boolean;
+  /** How long a command or a sub-agent may go on as a job. An hour if absent. */
+  jobLifetimeMs?: number;
+  /** Whether a session that streams also sends its sub-agents' deltas. True if absent. */
+  includeSubAgentStreamingEvents?: boolean;
   infiniteSessions?: InfiniteSessions;
   handoff?: HandoffPolicy;
   labels?: Record<string, string>;
@@ -173,6 +179,8 @@ export interface SessionOptions {
   skillDirectories?: string[];
   disabledSkills?: string[];
   disabledMcpServers?: string[];
+  /** Keep what the built-in tools change in files, so that a rewind can take it back. */
+  enableFileChangeTracking?: boolean;
   /** The tools that this client hosts. */
   tools?: ToolSpec[];
   /** This client answers `permission.requested`. */
@@ -777,6 +785,12 @@ export interface Settings {
   permissionTimeoutMs?: number;
   /** The run goes on after the last client has left. */
   detached?: boolean;
+  /** A person's message does not wait behind open requests. Their calls become jobs, and the model answers. */
+  replyWhileWaiting?: boolean;
+  /** How long a command or a sub-agent may go on as a job. An hour if absent. */
+  jobLifetimeMs?: number;
+  /** Whether a session that streams also sends its sub-agents' deltas. True if absent. */
+  includeSubAgentStreamingEvents?: boolean;
   infiniteSessions?: InfiniteSessions;
   handoff?: HandoffPolicy;
   labels?: Record<string, string>;
@@ -812,6 +826,8 @@ export interface Settings {
   skillDirectories?: string[];
   disabledSkills?: string[];
   disabledMcpServers?: string[];
+  /** Keep what the built-in tools change in files, so that a rewind can take it back. */
+  enableFileChangeTracking?: boolean;
 }
 
 /** Says which model endpoint is meant, and holds no credential. */
@@ -901,6 +917,8 @@ export type ErrorCode =
   | "not_a_lead"
   | "too_many_workers"
   | "too_many_hops"
+  | "too_many_jobs"
+  | "too_many_timers"
   | "not_in_handoff"
   | "store_full"
   | "store_corrupt"
@@ -967,6 +985,8 @@ export interface CompactionStart {
   trigger: CompactionTrigger;
   conversationTokens: number;
   tokenLimit: number;
+  /** With a sub-agent: the `callId` of the call of `task` that started it. */
+  agentId?: string;
 }
 
 export type CompactionTrigger = "threshold" | "context_limit_retry" | "manual";
@@ -983,6 +1003,8 @@ export interface CompactionComplete {
   compactionTokensUsed?: Usage;
   model?: string;
   error?: string;
+  /** With a sub-agent: the `callId` of the call of `task` that started it. */
+  agentId?: string;
   /** It happened in the session that this one is a fork of. */
   inherited?: boolean;
 }
@@ -1046,6 +1068,14 @@ export interface Envelope {
    * aborted.
    */
   noticeOf?: string;
+  /** This is the runtime's notice that the job with that id has ended. */
+  jobId?: string;
+  /** A park or a crash ended that job, so the notice starts no run after a resume that gives pending work up. */
+  cutOff?: boolean;
+  /** This is the message of the timer with that id. */
+  timerId?: number;
+  /** That timer is one that a person's message removes. */
+  cancelOnMessage?: boolean;
 }
 
 /** What a model needs sight for: a picture, or the pages of a PDF. */
@@ -1076,6 +1106,10 @@ export interface MessageDelta {
   deltaContent: string;
   /** The UTF-8 length of the message's text before this delta. */
   offset: number;
+  /** With a sub-agent: the `callId` of the call of `task` that started it. */
+  agentId?: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  parentToolCallId?: string;
 }
 
 export interface AssistantMessage {
@@ -1121,6 +1155,8 @@ export interface ReasoningDelta {
   /** The id of the message that this reasoning leads to. */
   reasoningId: string;
   deltaContent: string;
+  /** With a sub-agent: the `callId` of the call of `task` that started it. */
+  agentId?: string;
 }
 
 export interface ToolCallDelta {
@@ -1186,6 +1222,10 @@ export interface ToolComplete {
   error?: Fault;
   /** What the model is told, where it differs from `result.content` or `error.message`. */
   textForModel?: string;
+  /**
+   * With a stopped command that had printed something: what the model is told if a hook has to see that, and cannot.
+   */
+  textWithoutOutput?: string;
   toolTelemetry?: Record<string, unknown>;
   images?: Image[];
   /** The model is not called again in this run. */
@@ -1254,6 +1294,8 @@ export type PermissionRequest = {
       hasWriteFileRedirection: boolean;
       /** The real path of the directory in which the command starts. */
       cwd?: string;
+      /** The command is to run on after the runtime has gone. */
+      detached?: boolean;
     }
   | {
       kind: "mcp";
@@ -1718,6 +1760,8 @@ export interface WaitStarted {
   callId: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   until: string;
+  /** With `read_bash`: the job that it waits on. */
+  jobId?: string;
 }
 
 export interface CleanupEnded {
@@ -1750,17 +1794,98 @@ export interface CallLaunched {
 export interface SubagentReplied {
   /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
   callId: string;
+  /** The id that its deltas had. */
+  messageId?: string;
   content: string;
   toolRequests: ToolRequest[];
   reasoningText?: string;
   model?: string;
   usage?: Usage;
+  /** In tokens, if the endpoint or its configuration says. */
+  contextWindow?: number;
   providerData?: ProviderData;
 }
 
 export interface CallRef {
   /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
   callId: string;
+}
+
+/** A call has become a job. It comes again if a job of the kind `call` turns out to be a command that goes on. */
+export interface JobStarted {
+  /** Names a job within its session. */
+  jobId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  kind: JobKind;
+  description: string;
+  /** What the model gets as the call's result, so that its turn can go on. */
+  text: string;
+  /** How many bytes of the command's output that text covers. */
+  readTo?: number;
+  detached?: boolean;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  endsAt?: string;
+}
+
+export type JobKind = "command" | "agent" | "call";
+
+/** The model has been given a job's output up to this byte. */
+export interface JobRead {
+  /** Names a job within its session. */
+  jobId: string;
+  readTo: number;
+}
+
+/** A job's call has ended, and the same commit holds whatever the model is told of that. */
+export interface JobEnded {
+  /** Names a job within its session. */
+  jobId: string;
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  state: JobState;
+}
+
+export type JobState = "running" | "completed" | "failed" | "cancelled";
+
+export interface JobRemoved {
+  /** Names a job within its session. */
+  jobId: string;
+}
+
+/** An agent reads this before its next turn. It wakes no session. */
+export interface AgentTold {
+  /** With a sub-agent: the call of `task` that started it. */
+  callId?: string;
+  /** The job whose end it tells of, if it does. */
+  jobId?: string;
+  text: string;
+}
+
+export interface Timer {
+  /** Timers are numbered within their session, from 1. */
+  id: number;
+  prompt: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  nextRunAt: string;
+  recurring: boolean;
+  cron?: string;
+  tz?: string;
+  key?: string;
+  cancelOnMessage?: boolean;
+  /** The model's call that added it. It is absent if a client did. */
+  callId?: string;
+}
+
+/** A timer has fallen due. The same commit queues its message, unless its last one is still in the queue. */
+export interface TimerFired {
+  id: number;
+  /** Absent if the timer is used up. */
+  nextRunAt?: string;
+}
+
+export interface TimerId {
+  id: number;
 }
 
 /** The reply was empty, or did not fit the message's `responseFormat`, and the model is asked again. */
@@ -1855,6 +1980,111 @@ export interface TruncateParams {
 export interface EventsRemoved {
   eventsRemoved: number;
 }
+
+export interface RewindPoints {
+  fileChangeTrackingEnabled: boolean;
+  /** If this is present, there are no `points`. */
+  unavailableReason?: RewindObstacle;
+  /** The oldest comes first. */
+  points: RewindPoint[];
+}
+
+export type RewindObstacle = "file-change-tracking-disabled" | "session-busy";
+
+/** A person's message, to just before which the session can go back. */
+export interface RewindPoint {
+  eventId: string;
+  userMessage: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  timestamp: string;
+  canRestoreFiles: boolean;
+  /** How many files have changed since. */
+  fileCount: number;
+  /** Like the counts of lines, this covers only the calls from this message to the next. */
+  turnChangedFiles: boolean;
+  linesAdded: number;
+  linesRemoved: number;
+  /** Always false. */
+  isAutopilotContinuation: boolean;
+}
+
+export interface PreviewRewindParams {
+  /** Names a session. */
+  sessionId: string;
+  eventId: string;
+  /** It has the meaning that it has for the rewind itself. */
+  includeJobChanges?: boolean;
+}
+
+export interface RewindPreview {
+  /** The files can be rewound now. A busy session still gives them as they stand. */
+  available: boolean;
+  reason?: RewindObstacle;
+  fileCount: number;
+  /** What would be put back, in the order of the paths. */
+  files: FilePreview[];
+  /** What has changed too, and would be left as it is. */
+  skippedFiles: SkippedFile[];
+  /** The calls that may have had effects which would stay. */
+  irreversibleCalls: IrreversibleCall[];
+}
+
+/** What the calls since a point have done to a file. */
+export interface FilePreview {
+  path: string;
+  changeType: FileChangeKind;
+  linesAdded: number;
+  linesRemoved: number;
+}
+
+export type FileChangeKind = "created" | "deleted" | "modified";
+
+export interface SkippedFile {
+  path: string;
+  reason: SkipReason;
+  /** It changed while only jobs were running, so the change may be theirs or a person's. */
+  changedDuringJob?: boolean;
+}
+
+export type SkipReason = "user-modified" | "skipped-capture";
+
+export interface IrreversibleCall {
+  /** Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key. */
+  callId: string;
+  toolName: string;
+  /** The start of its command, or else of its arguments. */
+  summary: string;
+  reason: Irreversibility;
+}
+
+export type Irreversibility = "command" | "untracked" | "external";
+
+export interface RewindParams {
+  /** Names a session. */
+  sessionId: string;
+  /** This event's run, and all that came after it, are taken back. */
+  eventId: string;
+  mode: RewindMode;
+  /** The files that changed while only jobs were running go back too. */
+  includeJobChanges?: boolean;
+}
+
+export type RewindMode = "conversation" | "conversation-and-files";
+
+export interface Rewound {
+  outcome: RewindOutcome;
+  eventsRemoved?: number;
+  restoredFiles: string[];
+  skippedFiles: SkippedFile[];
+  error?: string;
+}
+
+export type RewindOutcome =
+  | "success"
+  | "session-busy"
+  | "file-change-tracking-disabled"
+  | "files-rolled-back"
+  | "rollback-incomplete";
 
 export interface SetNameParams {
   /** Names a session. */
@@ -2180,15 +2410,154 @@ export interface McpRunning {
   running: boolean;
 }
 
+export interface TaskList {
+  tasks: Task[];
+}
+
+/** A command or a sub-agent, as protocol v3 describes one. */
+export interface Task {
+  /** The job's id, or the `callId` while it is not yet a job. */
+  id: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  description: string;
+  status: JobState;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  startedAt: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  completedAt?: string;
+  executionMode: ExecutionMode;
+  canPromoteToBackground: boolean;
+  type: TaskKind;
+  /** With `shell`. */
+  command?: string;
+  attachmentMode?: AttachmentMode;
+  /** With `agent`. */
+  agentType?: string;
+  prompt?: string;
+  /** The start of what it came to, once it has completed. */
+  result?: string;
+  error?: string;
+}
+
+export type ExecutionMode = "sync" | "background";
+
+export type TaskKind = "shell" | "agent";
+
+export type AttachmentMode = "attached" | "detached";
+
+/** Names a job, or a command or sub-agent that its turn still waits for. */
+export interface TaskRef {
+  /** Names a session. */
+  sessionId: string;
+  id: string;
+}
+
+export interface FoundProgress {
+  /** It is `null` if there is no such task. */
+  progress?: TaskProgress;
+}
+
+export interface TaskProgress {
+  type: TaskKind;
+  /** With `shell`: the end of its output, as a terminal would show it. */
+  recentOutput?: string;
+  /** With `agent`: its calls that are under way. */
+  recentActivity?: ProgressLine[];
+}
+
+export interface ProgressLine {
+  message: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  timestamp: string;
+}
+
+export interface CancelTaskParams {
+  /** Names a session. */
+  sessionId: string;
+  id: string;
+  /** If false, the model hears of the job's end only with its next message. True if absent. */
+  wake?: boolean;
+}
+
+export interface CancelResult {
+  cancelled: boolean;
+}
+
+export interface StartAgentParams {
+  /** Names a session. */
+  sessionId: string;
+  agentType: string;
+  prompt: string;
+  /** It stands in for a `description` that is absent. */
+  name?: string;
+  description?: string;
+  model?: string;
+}
+
+export interface AgentStarted {
+  /** The job's id. */
+  agentId: string;
+}
+
+export interface TellTaskParams {
+  /** Names a session. */
+  sessionId: string;
+  id: string;
+  message: string;
+}
+
+export interface TaskTold {
+  sent: boolean;
+  error?: string;
+}
+
+export interface FoundTask {
+  task?: Task;
+}
+
+export interface Promoted {
+  promoted: boolean;
+}
+
+/** It has exactly one of `at`, `afterMs` and `cron`. */
+export interface AddTimerParams {
+  /** Names a session. */
+  sessionId: string;
+  prompt: string;
+  /** An instant with its offset, or milliseconds since 1970. */
+  at?: string;
+  afterMs?: number;
+  /** Five fields from the minute to the day of the week, or six with the second first. */
+  cron?: string;
+  /** The IANA name of the zone in which `cron` is read. UTC if absent. */
+  timezone?: string;
+  /** A second timer with the same key adds nothing, and gets the first one's id. */
+  key?: string;
+  /** A person's next message removes the timer. */
+  cancelOnMessage?: boolean;
+}
+
+export interface TimerList {
+  entries: Timer[];
+}
+
+export interface TimerRef {
+  /** Names a session. */
+  sessionId: string;
+  id: number;
+}
+
+export interface TimerStopped {
+  /** Absent if there was no such timer. */
+  entry?: Timer;
+}
+
 export interface CancelParams {
   /** A `toolCallId` or a `callId`. */
   toolCallId: string;
   /** Names a session. */
   sessionId?: string;
-}
-
-export interface CancelResult {
-  cancelled: boolean;
 }
 
 export interface ReleaseParams {
@@ -2209,6 +2578,9 @@ export interface Status {
   interrupted: boolean;
   /** The reply that is being streamed. */
   partial?: PartialText;
+  /** The jobs that have not ended, oldest first. */
+  jobs?: Job[];
+  timers?: Timer[];
   /** The last stored event that this status takes into account. */
   seq: number;
 }
@@ -2250,6 +2622,28 @@ export interface PartialText {
   text: string;
 }
 
+export interface Job {
+  /** Names a job within its session. */
+  id: string;
+  /** The call that goes on. It gets its `tool.execution_complete` when the job ends. */
+  callId: string;
+  /** The provider's or the direct caller's name for a call. It may repeat. */
+  toolCallId: string;
+  toolName: string;
+  kind: JobKind;
+  /** A few words on what it does. */
+  description: string;
+  state: JobState;
+  /** It is a command that outlives the runtime. */
+  detached?: boolean;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  startedAt: string;
+  /** When its lifetime is over. A call that waits for an answer has none. */
+  endsAt?: string;
+  /** An instant, to the millisecond, written as RFC 3339 in UTC. */
+  endedAt?: string;
+}
+
 export interface Transcript {
   messages: TranscriptMessage[];
   calls: TranscriptCall[];
@@ -2267,7 +2661,7 @@ export interface TranscriptMessage {
   text: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   timestamp: string;
-  /** A user's message that has this is from another seat, and not from a person. */
+  /** A user's message that has this is from another seat, a job or a timer, and not from a person. */
   mail?: Envelope;
   reasoning?: string;
   model?: string;
@@ -2543,6 +2937,8 @@ export interface CreateThreadParams {
   retryForMs?: number;
   /** They are tried in order when a turn's model is busy or down. */
   fallbackModels?: string[];
+  /** Keep what its calls change in files, so that a rewind can take it back. */
+  enableFileChangeTracking?: boolean;
   /** A repeat with the same key adds nothing, and returns the first thread. */
   idempotencyKey?: string;
   /** W3C Trace Context, which the first run's spans continue. A faulty one is ignored. */
@@ -2723,6 +3119,14 @@ export interface Mail {
    * aborted.
    */
   noticeOf?: string;
+  /** This is the runtime's notice that the job with that id has ended. */
+  jobId?: string;
+  /** A park or a crash ended that job, so the notice starts no run after a resume that gives pending work up. */
+  cutOff?: boolean;
+  /** This is the message of the timer with that id. */
+  timerId?: number;
+  /** That timer is one that a person's message removes. */
+  cancelOnMessage?: boolean;
   text: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   sentAt: string;
@@ -2840,6 +3244,8 @@ interface EventBase {
   /** The position in the log. An ephemeral event has none. */
   seq?: number;
   ephemeral?: boolean;
+  /** A delta or a compaction that has this is a sub-agent's. */
+  agentId?: string;
 }
 
 export interface StartEvent extends EventBase {
@@ -3197,6 +3603,46 @@ export interface SubagentTurnEndedEvent extends EventBase {
   data: CallRef;
 }
 
+export interface JobStartedEvent extends EventBase {
+  type: "tenuto.job_started";
+  data: JobStarted;
+}
+
+export interface JobReadEvent extends EventBase {
+  type: "tenuto.job_read";
+  data: JobRead;
+}
+
+export interface JobEndedEvent extends EventBase {
+  type: "tenuto.job_ended";
+  data: JobEnded;
+}
+
+export interface JobRemovedEvent extends EventBase {
+  type: "tenuto.job_removed";
+  data: JobRemoved;
+}
+
+export interface AgentToldEvent extends EventBase {
+  type: "tenuto.agent_told";
+  data: AgentTold;
+}
+
+export interface TimerAddedEvent extends EventBase {
+  type: "tenuto.timer_added";
+  data: Timer;
+}
+
+export interface TimerFiredEvent extends EventBase {
+  type: "tenuto.timer_fired";
+  data: TimerFired;
+}
+
+export interface TimerRemovedEvent extends EventBase {
+  type: "tenuto.timer_removed";
+  data: TimerId;
+}
+
 export interface OutputRefusedEvent extends EventBase {
   type: "tenuto.output_refused";
   data: OutputRefused;
@@ -3315,6 +3761,14 @@ export type SessionEvent =
   | CallLaunchedEvent
   | SubagentRepliedEvent
   | SubagentTurnEndedEvent
+  | JobStartedEvent
+  | JobReadEvent
+  | JobEndedEvent
+  | JobRemovedEvent
+  | AgentToldEvent
+  | TimerAddedEvent
+  | TimerFiredEvent
+  | TimerRemovedEvent
   | OutputRefusedEvent
   | ImagesDroppedEvent
   | TruncatedEvent
@@ -3351,6 +3805,10 @@ export interface Methods {
   "session.model.getCurrent": { params: SessionRef; result: CurrentModel };
   "session.metadata.activity": { params: SessionRef; result: Activity };
   "session.history.truncate": { params: TruncateParams; result: EventsRemoved };
+  "session.history.listRewindPoints": { params: SessionRef; result: RewindPoints };
+  "session.history.previewRewind": { params: PreviewRewindParams; result: RewindPreview };
+  "session.history.rewind": { params: RewindParams; result: Rewound };
+  "tenuto.rewind.undo": { params: SessionRef; result: Rewound };
   "session.name.set": { params: SetNameParams; result: null };
   "session.history.compact": { params: CompactParams; result: CompactionComplete };
   "tenuto.handoff": { params: SessionRef; result: Success };
@@ -3389,6 +3847,20 @@ export interface Methods {
   "session.mcp.listTools": { params: McpServerRef; result: McpToolList };
   "session.mcp.isServerRunning": { params: McpServerRef; result: McpRunning };
   "session.mcp.stopServer": { params: McpServerRef; result: null };
+  "session.tasks.list": { params: SessionRef; result: TaskList };
+  "session.tasks.refresh": { params: SessionRef; result: Empty };
+  "session.tasks.getProgress": { params: TaskRef; result: FoundProgress };
+  "session.tasks.waitForPending": { params: SessionRef; result: Empty };
+  "session.tasks.cancel": { params: CancelTaskParams; result: CancelResult };
+  "session.tasks.remove": { params: TaskRef; result: Removed };
+  "session.tasks.startAgent": { params: StartAgentParams; result: AgentStarted };
+  "session.tasks.sendMessage": { params: TellTaskParams; result: TaskTold };
+  "session.tasks.getCurrentPromotable": { params: SessionRef; result: FoundTask };
+  "session.tasks.promoteToBackground": { params: TaskRef; result: Promoted };
+  "session.tasks.promoteCurrentToBackground": { params: SessionRef; result: FoundTask };
+  "tenuto.schedule.add": { params: AddTimerParams; result: TimerId };
+  "session.schedule.list": { params: SessionRef; result: TimerList };
+  "session.schedule.stop": { params: TimerRef; result: TimerStopped };
   "tenuto.cancel": { params: CancelParams; result: CancelResult };
   "tenuto.interrupt": { params: SessionRef; result: Success };
   "tenuto.park": { params: SessionRef; result: Success };
@@ -3457,8 +3929,16 @@ export interface ClientRpc {
     };
   };
   tenuto: {
+    rewind: {
+      /** Gives back the files that the last rewind overwrote. */
+      undo(params: SessionRef): Promise<Rewound>;
+    };
     /** Starts a handoff to a fresh context. `session.context_cleared` tells when it is done. */
     handoff(params: SessionRef): Promise<Success>;
+    schedule: {
+      /** Stores a message that is delivered at a time, or again and again. */
+      add(params: AddTimerParams): Promise<TimerId>;
+    };
     /** Ends one call. The run goes on. */
     cancel(params: CancelParams): Promise<CancelResult>;
     /** Ends every open call and sets the marker. The run goes on. */
@@ -3572,16 +4052,26 @@ export interface SessionRpc {
   history: {
     /** Takes the conversation back to before an event. */
     truncate(params: Omit<TruncateParams, "sessionId">): Promise<EventsRemoved>;
+    /** Lists the messages to which the session can go back. */
+    listRewindPoints(): Promise<RewindPoints>;
+    /** Says what a rewind would put back, and what it could not. */
+    previewRewind(params: Omit<PreviewRewindParams, "sessionId">): Promise<RewindPreview>;
+    /** Takes the conversation, and perhaps the files, back to before a message. */
+    rewind(params: Omit<RewindParams, "sessionId">): Promise<Rewound>;
     /** Puts a summary in place of the context, and returns when that is done. */
     compact(params?: Omit<CompactParams, "sessionId">): Promise<CompactionComplete>;
   };
-  name: {
-    /** Names the session. */
-    set(params: Omit<SetNameParams, "sessionId">): Promise<null>;
-  };
   tenuto: {
+    rewind: {
+      /** Gives back the files that the last rewind overwrote. */
+      undo(): Promise<Rewound>;
+    };
     /** Starts a handoff to a fresh context. `session.context_cleared` tells when it is done. */
     handoff(): Promise<Success>;
+    schedule: {
+      /** Stores a message that is delivered at a time, or again and again. */
+      add(params: Omit<AddTimerParams, "sessionId">): Promise<TimerId>;
+    };
     /** Ends every open call and sets the marker. The run goes on. */
     interrupt(): Promise<Success>;
     /** Detaches every client and unloads the session. Its requests stay open. */
@@ -3610,6 +4100,10 @@ export interface SessionRpc {
       /** Gives a session's seat. */
       whoami(): Promise<Identity>;
     };
+  };
+  name: {
+    /** Names the session. */
+    set(params: Omit<SetNameParams, "sessionId">): Promise<null>;
   };
   /** Adds a note to the log. The model does not see it. */
   log(params: Omit<LogParams, "sessionId">): Promise<Logged>;
@@ -3699,6 +4193,36 @@ export interface SessionRpc {
     /** Stops an MCP server, and withdraws its tools. */
     stopServer(params: Omit<McpServerRef, "sessionId">): Promise<null>;
   };
+  tasks: {
+    /** Lists the commands and sub-agents that are at work, and the latest jobs that have ended. */
+    list(): Promise<TaskList>;
+    /** Changes nothing, since the list is never stale. */
+    refresh(): Promise<Empty>;
+    /** Gives a command's latest output, or a sub-agent's open calls. */
+    getProgress(params: Omit<TaskRef, "sessionId">): Promise<FoundProgress>;
+    /** Returns when every job has ended, and so have the runs that their notices started. */
+    waitForPending(): Promise<Empty>;
+    /** Ends a job. */
+    cancel(params: Omit<CancelTaskParams, "sessionId">): Promise<CancelResult>;
+    /** Forgets a job that has ended, and its output. */
+    remove(params: Omit<TaskRef, "sessionId">): Promise<Removed>;
+    /** Starts a sub-agent as a job. */
+    startAgent(params: Omit<StartAgentParams, "sessionId">): Promise<AgentStarted>;
+    /** Gives a sub-agent a message before its next turn. */
+    sendMessage(params: Omit<TellTaskParams, "sessionId">): Promise<TaskTold>;
+    /** Describes the first command or sub-agent that a turn waits for. */
+    getCurrentPromotable(): Promise<FoundTask>;
+    /** Makes a job of a command or a sub-agent that a turn waits for. */
+    promoteToBackground(params: Omit<TaskRef, "sessionId">): Promise<Promoted>;
+    /** Does that to the first such one. */
+    promoteCurrentToBackground(): Promise<FoundTask>;
+  };
+  schedule: {
+    /** Lists the timers. */
+    list(): Promise<TimerList>;
+    /** Removes a timer. */
+    stop(params: Omit<TimerRef, "sessionId">): Promise<TimerStopped>;
+  };
 }
 
 export const CLIENT_METHODS = [
@@ -3712,8 +4236,10 @@ export const CLIENT_METHODS = [
   "session.list",
   "session.getLastId",
   "session.getForeground",
+  "tenuto.rewind.undo",
   "tenuto.handoff",
   "session.eventLog.releaseInterest",
+  "tenuto.schedule.add",
   "tenuto.cancel",
   "tenuto.interrupt",
   "tenuto.park",
@@ -3759,6 +4285,10 @@ export const SESSION_METHODS = [
   "session.model.getCurrent",
   "session.metadata.activity",
   "session.history.truncate",
+  "session.history.listRewindPoints",
+  "session.history.previewRewind",
+  "session.history.rewind",
+  "tenuto.rewind.undo",
   "session.name.set",
   "session.history.compact",
   "tenuto.handoff",
@@ -3796,6 +4326,20 @@ export const SESSION_METHODS = [
   "session.mcp.listTools",
   "session.mcp.isServerRunning",
   "session.mcp.stopServer",
+  "session.tasks.list",
+  "session.tasks.refresh",
+  "session.tasks.getProgress",
+  "session.tasks.waitForPending",
+  "session.tasks.cancel",
+  "session.tasks.remove",
+  "session.tasks.startAgent",
+  "session.tasks.sendMessage",
+  "session.tasks.getCurrentPromotable",
+  "session.tasks.promoteToBackground",
+  "session.tasks.promoteCurrentToBackground",
+  "tenuto.schedule.add",
+  "session.schedule.list",
+  "session.schedule.stop",
   "tenuto.interrupt",
   "tenuto.park",
   "tenuto.status",

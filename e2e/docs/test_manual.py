@@ -75,7 +75,8 @@ def test_the_seats_example_runs(launch, model):
 
 
 @pytest.mark.parametrize(
-    "options", [it for page in ["agents", "cost", "retries", "tools"] for it in blocks(f"docs/{page}.md", "json")]
+    "options",
+    [it for page in ["agents", "cost", "retries", "rewind", "tools"] for it in blocks(f"docs/{page}.md", "json")],
 )
 def test_each_example_of_session_options_is_taken_whole(client, options):
     session = client.create(**json.loads(options))

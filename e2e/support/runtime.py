@@ -134,6 +134,13 @@ class Runtime:
         if self.after_kill:
             self.after_kill()
 
+    def release(self):
+        """Closes all that led to a runtime which has ended, for a test that starts hundreds."""
+        for client in self.clients:
+            client.close()
+        for pipe in [self.process.stdin, self.process.stdout, self.process.stderr]:
+            pipe.close()
+
     def terminate(self):
         self.process.terminate()
         return self.exit_code()

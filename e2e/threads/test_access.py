@@ -25,7 +25,7 @@ READS = {
     *("tenuto.sessions.list", "tenuto.observe", "tenuto.threads.get", "tenuto.threads.list"),
     *("tenuto.stalls.list", "tenuto.usage"),
     *("session.mode.get", "session.plan.read", "session.plan.readSqlTodos", "session.workspaces.getWorkspace"),
-    "session.plan.readSqlTodosWithDependencies",
+    *("session.plan.readSqlTodosWithDependencies", "session.history.listRewindPoints", "session.history.previewRewind"),
     *("tenuto.workspaces.list", "tenuto.access", "tenuto.seats.list", "tenuto.seats.whoami", "tenuto.seats.mail"),
     *("tools.list", "session.model.getCurrent", "session.metadata.activity", "session.skills.list", "session.mcp.list"),
     *("session.agent.list", "session.agent.getCurrent", "session.mcp.listTools", "session.mcp.isServerRunning"),

@@ -149,6 +149,13 @@ def work_as_an_agent(session, model, launch):
         session.call(method)
     session.ask("Forget this.")
     session.call("session.history.truncate", eventId=session.log()[-1]["id"])
+    session.call("session.options.update", enableFileChangeTracking=True)
+    model.script(calls(call("bash", command="echo hi > a")))
+    session.ask("Undo this.")
+    point = session.call("session.history.listRewindPoints")["points"][-1]["eventId"]
+    session.call("session.history.previewRewind", eventId=point)
+    session.call("session.history.rewind", eventId=point, mode="conversation-and-files")
+    session.call("tenuto.rewind.undo")
 
 
 def finish_against_the_odds(session, model, clock):

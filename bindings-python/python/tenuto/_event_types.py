@@ -12,6 +12,7 @@ from ._record import Record
 
 __all__ = [
     "AbortData",
+    "AgentToldData",
     "AssistantIdleData",
     "AssistantMessageData",
     "AssistantMessageDeltaData",
@@ -42,6 +43,10 @@ __all__ = [
     "HookStartData",
     "ImagesDroppedData",
     "InterruptedData",
+    "JobEndedData",
+    "JobReadData",
+    "JobRemovedData",
+    "JobStartedData",
     "LoadedData",
     "LoopNoticedData",
     "MarkerConsumedData",
@@ -83,6 +88,9 @@ __all__ = [
     "SubagentRepliedData",
     "SubagentStartedData",
     "SubagentTurnEndedData",
+    "TimerAddedData",
+    "TimerFiredData",
+    "TimerRemovedData",
     "TodosUpdatedData",
     "ToolExecutionCompleteData",
     "ToolExecutionPartialResultData",
@@ -171,6 +179,14 @@ class SessionEventType(str, Enum):
     TENUTO_CALL_LAUNCHED = "tenuto.call_launched"
     TENUTO_SUBAGENT_REPLIED = "tenuto.subagent_replied"
     TENUTO_SUBAGENT_TURN_ENDED = "tenuto.subagent_turn_ended"
+    TENUTO_JOB_STARTED = "tenuto.job_started"
+    TENUTO_JOB_READ = "tenuto.job_read"
+    TENUTO_JOB_ENDED = "tenuto.job_ended"
+    TENUTO_JOB_REMOVED = "tenuto.job_removed"
+    TENUTO_AGENT_TOLD = "tenuto.agent_told"
+    TENUTO_TIMER_ADDED = "tenuto.timer_added"
+    TENUTO_TIMER_FIRED = "tenuto.timer_fired"
+    TENUTO_TIMER_REMOVED = "tenuto.timer_removed"
     TENUTO_OUTPUT_REFUSED = "tenuto.output_refused"
     TENUTO_IMAGES_DROPPED = "tenuto.images_dropped"
     TENUTO_TRUNCATED = "tenuto.truncated"
@@ -277,6 +293,8 @@ class SessionCompactionStartData(Record):
     trigger: protocol.CompactionTrigger
     conversation_tokens: int
     token_limit: int
+    agent_id: str | None = None
+    """With a sub-agent: the `callId` of the call of `task` that started it."""
 
 
 class SessionCompactionCompleteData(Record):
@@ -293,6 +311,8 @@ class SessionCompactionCompleteData(Record):
     compaction_tokens_used: protocol.Usage | None = None
     model: str | None = None
     error: str | None = None
+    agent_id: str | None = None
+    """With a sub-agent: the `callId` of the call of `task` that started it."""
     inherited: bool = False
     """It happened in the session that this one is a fork of."""
 
@@ -384,6 +404,10 @@ class AssistantMessageDeltaData(Record):
     delta_content: str
     offset: int
     """The UTF-8 length of the message's text before this delta."""
+    agent_id: str | None = None
+    """With a sub-agent: the `callId` of the call of `task` that started it."""
+    parent_tool_call_id: str | None = None
+    """The provider's or the direct caller's name for a call. It may repeat."""
 
 
 class AssistantMessageData(Record):
@@ -414,6 +438,8 @@ class AssistantReasoningDeltaData(Record):
     reasoning_id: str
     """The id of the message that this reasoning leads to."""
     delta_content: str
+    agent_id: str | None = None
+    """With a sub-agent: the `callId` of the call of `task` that started it."""
 
 
 class AssistantToolCallDeltaData(Record):
@@ -492,6 +518,9 @@ class ToolExecutionCompleteData(Record):
     error: protocol.Fault | None = None
     text_for_model: str | None = None
     """What the model is told, where it differs from `result.content` or `error.message`."""
+    text_without_output: str | None = None
+    """With a stopped command that had printed something: what the model is told if a hook has to see that, and
+    cannot."""
     tool_telemetry: dict[str, Any] | None = None
     images: list[protocol.Image] | None = None
     ends_run: bool = False
@@ -910,6 +939,8 @@ class WaitStartedData(Record):
     """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
     until: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    job_id: str | None = None
+    """With `read_bash`: the job that it waits on."""
 
 
 class CleanupEndedData(Record):
@@ -945,11 +976,15 @@ class SubagentRepliedData(Record):
 
     call_id: str
     """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    message_id: str | None = None
+    """The id that its deltas had."""
     content: str
     tool_requests: list[protocol.ToolRequest]
     reasoning_text: str | None = None
     model: str | None = None
     usage: protocol.Usage | None = None
+    context_window: int | None = None
+    """In tokens, if the endpoint or its configuration says."""
     provider_data: protocol.ProviderData | None = None
 
 
@@ -958,6 +993,92 @@ class SubagentTurnEndedData(Record):
 
     call_id: str
     """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+
+
+class JobStartedData(Record):
+    """`tenuto.job_started`. A call has become a job. It comes again if a job of the kind `call` turns out to be a
+    command that goes on."""
+
+    job_id: str
+    """Names a job within its session."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    kind: protocol.JobKind
+    description: str
+    text: str
+    """What the model gets as the call's result, so that its turn can go on."""
+    read_to: int | None = None
+    """How many bytes of the command's output that text covers."""
+    detached: bool = False
+    ends_at: datetime | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class JobReadData(Record):
+    """`tenuto.job_read`. The model has been given a job's output up to this byte."""
+
+    job_id: str
+    """Names a job within its session."""
+    read_to: int
+
+
+class JobEndedData(Record):
+    """`tenuto.job_ended`. A job's call has ended, and the same commit holds whatever the model is told of that."""
+
+    job_id: str
+    """Names a job within its session."""
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    state: protocol.JobState
+
+
+class JobRemovedData(Record):
+    """`tenuto.job_removed`."""
+
+    job_id: str
+    """Names a job within its session."""
+
+
+class AgentToldData(Record):
+    """`tenuto.agent_told`. An agent reads this before its next turn. It wakes no session."""
+
+    call_id: str | None = None
+    """With a sub-agent: the call of `task` that started it."""
+    job_id: str | None = None
+    """The job whose end it tells of, if it does."""
+    text: str
+
+
+class TimerAddedData(Record):
+    """`tenuto.timer_added`."""
+
+    id: int
+    """Timers are numbered within their session, from 1."""
+    prompt: str
+    next_run_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    recurring: bool
+    cron: str | None = None
+    tz: str | None = None
+    key: str | None = None
+    cancel_on_message: bool = False
+    call_id: str | None = None
+    """The model's call that added it. It is absent if a client did."""
+
+
+class TimerFiredData(Record):
+    """`tenuto.timer_fired`. A timer has fallen due. The same commit queues its message, unless its last one is still in
+    the queue."""
+
+    id: int
+    next_run_at: datetime | None = None
+    """Absent if the timer is used up."""
+
+
+class TimerRemovedData(Record):
+    """`tenuto.timer_removed`."""
+
+    id: int
 
 
 class OutputRefusedData(Record):
@@ -1096,6 +1217,14 @@ SessionEventData: TypeAlias = (
     | CallLaunchedData
     | SubagentRepliedData
     | SubagentTurnEndedData
+    | JobStartedData
+    | JobReadData
+    | JobEndedData
+    | JobRemovedData
+    | AgentToldData
+    | TimerAddedData
+    | TimerFiredData
+    | TimerRemovedData
     | OutputRefusedData
     | ImagesDroppedData
     | TruncatedData
@@ -1179,6 +1308,14 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "tenuto.call_launched": CallLaunchedData,
     "tenuto.subagent_replied": SubagentRepliedData,
     "tenuto.subagent_turn_ended": SubagentTurnEndedData,
+    "tenuto.job_started": JobStartedData,
+    "tenuto.job_read": JobReadData,
+    "tenuto.job_ended": JobEndedData,
+    "tenuto.job_removed": JobRemovedData,
+    "tenuto.agent_told": AgentToldData,
+    "tenuto.timer_added": TimerAddedData,
+    "tenuto.timer_fired": TimerFiredData,
+    "tenuto.timer_removed": TimerRemovedData,
     "tenuto.output_refused": OutputRefusedData,
     "tenuto.images_dropped": ImagesDroppedData,
     "tenuto.truncated": TruncatedData,

@@ -298,12 +298,12 @@ class SessionRpc(Namespace):
         return SessionHistoryRpc(self._invoke)
 
     @property
-    def name(self) -> SessionNameRpc:
-        return SessionNameRpc(self._invoke)
-
-    @property
     def tenuto(self) -> SessionTenutoRpc:
         return SessionTenutoRpc(self._invoke)
+
+    @property
+    def name(self) -> SessionNameRpc:
+        return SessionNameRpc(self._invoke)
 
     async def log(self, params: protocol.LogParams, *, timeout: float | None = None) -> protocol.Logged:
         """Adds a note to the log. The model does not see it."""
@@ -354,6 +354,14 @@ class SessionRpc(Namespace):
     @property
     def mcp(self) -> SessionMcpRpc:
         return SessionMcpRpc(self._invoke)
+
+    @property
+    def tasks(self) -> SessionTasksRpc:
+        return SessionTasksRpc(self._invoke)
+
+    @property
+    def schedule(self) -> SessionScheduleRpc:
+        return SessionScheduleRpc(self._invoke)
 
 
 class SessionQueueRpc(Namespace):
@@ -411,6 +419,22 @@ class SessionHistoryRpc(Namespace):
         """Takes the conversation back to before an event."""
         return protocol.EventsRemoved.from_dict(await self._call("session.history.truncate", params, timeout))
 
+    async def list_rewind_points(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.RewindPoints:
+        """Lists the messages to which the session can go back."""
+        return protocol.RewindPoints.from_dict(await self._call("session.history.listRewindPoints", params, timeout))
+
+    async def preview_rewind(
+        self, params: protocol.PreviewRewindParams, *, timeout: float | None = None
+    ) -> protocol.RewindPreview:
+        """Says what a rewind would put back, and what it could not."""
+        return protocol.RewindPreview.from_dict(await self._call("session.history.previewRewind", params, timeout))
+
+    async def rewind(self, params: protocol.RewindParams, *, timeout: float | None = None) -> protocol.Rewound:
+        """Takes the conversation, and perhaps the files, back to before a message."""
+        return protocol.Rewound.from_dict(await self._call("session.history.rewind", params, timeout))
+
     async def compact(
         self, params: protocol.CompactParams | None = None, *, timeout: float | None = None
     ) -> protocol.CompactionComplete:
@@ -418,18 +442,20 @@ class SessionHistoryRpc(Namespace):
         return protocol.CompactionComplete.from_dict(await self._call("session.history.compact", params, timeout))
 
 
-class SessionNameRpc(Namespace):
-    async def set(self, params: protocol.SetNameParams, *, timeout: float | None = None) -> None:
-        """Names the session."""
-        await self._call("session.name.set", params, timeout)
-
-
 class SessionTenutoRpc(Namespace):
+    @property
+    def rewind(self) -> SessionTenutoRewindRpc:
+        return SessionTenutoRewindRpc(self._invoke)
+
     async def handoff(
         self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
     ) -> protocol.Success:
         """Starts a handoff to a fresh context. `session.context_cleared` tells when it is done."""
         return protocol.Success.from_dict(await self._call("tenuto.handoff", params, timeout))
+
+    @property
+    def schedule(self) -> SessionTenutoScheduleRpc:
+        return SessionTenutoScheduleRpc(self._invoke)
 
     async def interrupt(
         self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
@@ -476,6 +502,20 @@ class SessionTenutoRpc(Namespace):
         return SessionTenutoSeatsRpc(self._invoke)
 
 
+class SessionTenutoRewindRpc(Namespace):
+    async def undo(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Rewound:
+        """Gives back the files that the last rewind overwrote."""
+        return protocol.Rewound.from_dict(await self._call("tenuto.rewind.undo", params, timeout))
+
+
+class SessionTenutoScheduleRpc(Namespace):
+    async def add(self, params: protocol.AddTimerParams, *, timeout: float | None = None) -> protocol.TimerId:
+        """Stores a message that is delivered at a time, or again and again."""
+        return protocol.TimerId.from_dict(await self._call("tenuto.schedule.add", params, timeout))
+
+
 class SessionTenutoRunRpc(Namespace):
     async def wait(self, params: protocol.RunWaitParams, *, timeout: float | None = None) -> protocol.RunReport:
         """Waits until a run ends or needs a person."""
@@ -502,6 +542,12 @@ class SessionTenutoSeatsRpc(Namespace):
     ) -> protocol.Identity:
         """Gives a session's seat."""
         return protocol.Identity.from_dict(await self._call("tenuto.seats.whoami", params, timeout))
+
+
+class SessionNameRpc(Namespace):
+    async def set(self, params: protocol.SetNameParams, *, timeout: float | None = None) -> None:
+        """Names the session."""
+        await self._call("session.name.set", params, timeout)
 
 
 class SessionEventLogRpc(Namespace):
@@ -699,3 +745,77 @@ class SessionMcpRpc(Namespace):
     async def stop_server(self, params: protocol.McpServerRef, *, timeout: float | None = None) -> None:
         """Stops an MCP server, and withdraws its tools."""
         await self._call("session.mcp.stopServer", params, timeout)
+
+
+class SessionTasksRpc(Namespace):
+    async def list(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.TaskList:
+        """Lists the commands and sub-agents that are at work, and the latest jobs that have ended."""
+        return protocol.TaskList.from_dict(await self._call("session.tasks.list", params, timeout))
+
+    async def refresh(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Empty:
+        """Changes nothing, since the list is never stale."""
+        return protocol.Empty.from_dict(await self._call("session.tasks.refresh", params, timeout))
+
+    async def get_progress(self, params: protocol.TaskRef, *, timeout: float | None = None) -> protocol.FoundProgress:
+        """Gives a command's latest output, or a sub-agent's open calls."""
+        return protocol.FoundProgress.from_dict(await self._call("session.tasks.getProgress", params, timeout))
+
+    async def wait_for_pending(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.Empty:
+        """Returns when every job has ended, and so have the runs that their notices started."""
+        return protocol.Empty.from_dict(await self._call("session.tasks.waitForPending", params, timeout))
+
+    async def cancel(self, params: protocol.CancelTaskParams, *, timeout: float | None = None) -> protocol.CancelResult:
+        """Ends a job."""
+        return protocol.CancelResult.from_dict(await self._call("session.tasks.cancel", params, timeout))
+
+    async def remove(self, params: protocol.TaskRef, *, timeout: float | None = None) -> protocol.Removed:
+        """Forgets a job that has ended, and its output."""
+        return protocol.Removed.from_dict(await self._call("session.tasks.remove", params, timeout))
+
+    async def start_agent(
+        self, params: protocol.StartAgentParams, *, timeout: float | None = None
+    ) -> protocol.AgentStarted:
+        """Starts a sub-agent as a job."""
+        return protocol.AgentStarted.from_dict(await self._call("session.tasks.startAgent", params, timeout))
+
+    async def send_message(self, params: protocol.TellTaskParams, *, timeout: float | None = None) -> protocol.TaskTold:
+        """Gives a sub-agent a message before its next turn."""
+        return protocol.TaskTold.from_dict(await self._call("session.tasks.sendMessage", params, timeout))
+
+    async def get_current_promotable(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.FoundTask:
+        """Describes the first command or sub-agent that a turn waits for."""
+        return protocol.FoundTask.from_dict(await self._call("session.tasks.getCurrentPromotable", params, timeout))
+
+    async def promote_to_background(
+        self, params: protocol.TaskRef, *, timeout: float | None = None
+    ) -> protocol.Promoted:
+        """Makes a job of a command or a sub-agent that a turn waits for."""
+        return protocol.Promoted.from_dict(await self._call("session.tasks.promoteToBackground", params, timeout))
+
+    async def promote_current_to_background(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.FoundTask:
+        """Does that to the first such one."""
+        return protocol.FoundTask.from_dict(
+            await self._call("session.tasks.promoteCurrentToBackground", params, timeout)
+        )
+
+
+class SessionScheduleRpc(Namespace):
+    async def list(
+        self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
+    ) -> protocol.TimerList:
+        """Lists the timers."""
+        return protocol.TimerList.from_dict(await self._call("session.schedule.list", params, timeout))
+
+    async def stop(self, params: protocol.TimerRef, *, timeout: float | None = None) -> protocol.TimerStopped:
+        """Removes a timer."""
+        return protocol.TimerStopped.from_dict(await self._call("session.schedule.stop", params, timeout))

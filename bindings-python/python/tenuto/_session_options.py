@@ -49,7 +49,7 @@ _STOCK_KEYWORDS = """
     additional_directories agent_directories allow_transcript_recovery ask_user_variant auth_client_id_metadata_url
     autopilot canvas_handler canvas_provider canvases capi cloud coauthor_enabled commands config_directory
     context_tier create_session_fs_handler custom_agents_local_only diagnostics embedding_cache_storage
-    enable_citations enable_experimental_mode enable_file_change_tracking enable_file_hooks enable_host_git_operations
+    enable_citations enable_experimental_mode enable_file_hooks enable_host_git_operations
     enable_managed_settings enable_mcp_apps enable_on_demand_instruction_discovery enable_session_store
     enable_session_telemetry enforce_managed_model_defaults excluded_managed_settings exp_assignments extension_info
     extension_sdk_path feature_flags github_mcp_tool_config github_token github_token_provider hook_directories

@@ -148,6 +148,10 @@ class BlockingHandle(_Facade[Handle]):
     set_mode = _blocking(SessionHandle.set_mode)
     todos = _blocking(SessionHandle.todos)
     fork = _blocking(SessionHandle.fork)
+    rewind_points = _blocking(SessionHandle.rewind_points)
+    preview_rewind = _blocking(SessionHandle.preview_rewind)
+    rewind = _blocking(SessionHandle.rewind)
+    undo_rewind = _blocking(SessionHandle.undo_rewind)
     truncate = _blocking(SessionHandle.truncate)
 
     @property

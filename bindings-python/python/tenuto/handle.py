@@ -11,12 +11,16 @@ from ._link import Link, milliseconds, present
 from ._messages import MessageId, id_of
 from ._methods import SessionRpc
 from ._results import tool_answer
+from .errors import _error
 from .permissions import PermissionNoResult, _permission_answer
 from .protocol import (
     Answered,
     CompactionComplete,
     Decision,
     OpenRequest,
+    RewindPoints,
+    RewindPreview,
+    Rewound,
     RunReport,
     SessionMode,
     Status,
@@ -137,8 +141,40 @@ class SessionHandle:
         """Takes an event's run, and all that followed, out of the conversation. Returns how many events that was."""
         return int((await self._call("session.history.truncate", eventId=str(event_id)))["eventsRemoved"])
 
+    async def rewind_points(self) -> RewindPoints:
+        """The messages to which the session can go back, oldest first."""
+        return RewindPoints.from_dict(await self._call("session.history.listRewindPoints"))
+
+    async def preview_rewind(self, event_id: UUID | str, *, include_job_changes: bool = False) -> RewindPreview:
+        """Says which files a rewind would put back, which it would leave, and which calls it cannot undo."""
+        params = {"eventId": str(event_id), "includeJobChanges": include_job_changes}
+        return RewindPreview.from_dict(await self._call("session.history.previewRewind", **params))
+
+    async def rewind(self, event_id: UUID | str, *, files: bool = True, include_job_changes: bool = False) -> Rewound:
+        """Goes back to before a message. Files need `enable_file_change_tracking`. It raises if it cannot go back."""
+        mode = "conversation-and-files" if files else "conversation"
+        params = {"eventId": str(event_id), "mode": mode, "includeJobChanges": include_job_changes}
+        return _succeeded(await self._call("session.history.rewind", **params))
+
+    async def undo_rewind(self) -> Rewound:
+        """Gives back the files that the last rewind overwrote. The conversation stays as it is."""
+        return _succeeded(await self._call("tenuto.rewind.undo"))
+
     async def _call(self, method: str, **params: Any) -> Any:
         return await self._invoke(method, present(**params), None)
 
     async def _invoke(self, method: str, params: Mapping[str, Any], timeout: float | None) -> Any:
         return await self._link.call(method, {**params, "sessionId": self.session_id}, timeout)
+
+
+def _succeeded(result: Mapping[str, Any]) -> Rewound:
+    match result["outcome"]:
+        case "success":
+            return Rewound.from_dict(result)
+        case "session-busy":
+            code, message = "session_busy", result["error"]
+        case "file-change-tracking-disabled":
+            code, message = "invalid_params", "The session does not track files. Set `enable_file_change_tracking`."
+        case _:
+            code, message = "failure", result["error"]
+    raise _error(code, message, {"outcome": result["outcome"]})

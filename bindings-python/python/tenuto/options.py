@@ -31,6 +31,12 @@ class RuntimeOptions(TypedDict, total=False):
     """A permission request that is still open after this long is denied."""
     detached: bool | None
     """The run goes on after the last client has left."""
+    reply_while_waiting: bool | None
+    """A person's message does not wait behind open requests. Their calls become jobs, and the model answers."""
+    job_lifetime_ms: int | None
+    """How long a command or a sub-agent may go on as a job. An hour if absent."""
+    include_sub_agent_streaming_events: bool | None
+    """Whether a session that streams also sends its sub-agents' deltas. True if absent."""
     infinite_sessions: InfiniteSessions | None
     handoff: HandoffPolicy | None
     labels: dict[str, str] | None
@@ -63,6 +69,8 @@ class RuntimeOptions(TypedDict, total=False):
     skill_directories: list[str] | None
     disabled_skills: list[str] | None
     disabled_mcp_servers: list[str] | None
+    enable_file_change_tracking: bool | None
+    """Keep what the built-in tools change in files, so that a rewind can take it back."""
     provider: ProviderConfig | None
     providers: list[NamedProvider] | None
     models: list[NamedModel] | None

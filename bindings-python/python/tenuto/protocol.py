@@ -118,6 +118,12 @@ class SessionOptions(Record):
     """A permission request that is still open after this long is denied."""
     detached: bool | None = None
     """The run goes on after the last client has left."""
+    reply_while_waiting: bool | None = None
+    """A person's message does not wait behind open requests. Their calls become jobs, and the model answers."""
+    job_lifetime_ms: int | None = None
+    """How long a command or a sub-agent may go on as a job. An hour if absent."""
+    include_sub_agent_streaming_events: bool | None = None
+    """Whether a session that streams also sends its sub-agents' deltas. True if absent."""
     infinite_sessions: InfiniteSessions | None = None
     handoff: HandoffPolicy | None = None
     labels: dict[str, str] | None = None
@@ -152,6 +158,8 @@ class SessionOptions(Record):
     skill_directories: list[str] | None = None
     disabled_skills: list[str] | None = None
     disabled_mcp_servers: list[str] | None = None
+    enable_file_change_tracking: bool | None = None
+    """Keep what the built-in tools change in files, so that a rewind can take it back."""
     tools: list[ToolSpec] | None = None
     """The tools that this client hosts."""
     request_permission: bool | None = None
@@ -747,6 +755,12 @@ class Settings(Record):
     """A permission request that is still open after this long is denied."""
     detached: bool | None = None
     """The run goes on after the last client has left."""
+    reply_while_waiting: bool | None = None
+    """A person's message does not wait behind open requests. Their calls become jobs, and the model answers."""
+    job_lifetime_ms: int | None = None
+    """How long a command or a sub-agent may go on as a job. An hour if absent."""
+    include_sub_agent_streaming_events: bool | None = None
+    """Whether a session that streams also sends its sub-agents' deltas. True if absent."""
     infinite_sessions: InfiniteSessions | None = None
     handoff: HandoffPolicy | None = None
     labels: dict[str, str] | None = None
@@ -781,6 +795,8 @@ class Settings(Record):
     skill_directories: list[str] | None = None
     disabled_skills: list[str] | None = None
     disabled_mcp_servers: list[str] | None = None
+    enable_file_change_tracking: bool | None = None
+    """Keep what the built-in tools change in files, so that a rewind can take it back."""
 
 
 class EndpointRef(Record):
@@ -806,6 +822,8 @@ class CompactionComplete(Record):
     compaction_tokens_used: Usage | None = None
     model: str | None = None
     error: str | None = None
+    agent_id: str | None = None
+    """With a sub-agent: the `callId` of the call of `task` that started it."""
     inherited: bool = False
     """It happened in the session that this one is a fork of."""
 
@@ -820,6 +838,14 @@ class Envelope(Record):
     notice_of: str | None = None
     """This is the runtime's notice that the message with that id was not delivered, or that its run failed or was
     aborted."""
+    job_id: str | None = None
+    """This is the runtime's notice that the job with that id has ended."""
+    cut_off: bool = False
+    """A park or a crash ended that job, so the notice starts no run after a resume that gives pending work up."""
+    timer_id: int | None = None
+    """This is the message of the timer with that id."""
+    cancel_on_message: bool = False
+    """That timer is one that a person's message removes."""
 
 
 class Image(Record):
@@ -880,6 +906,8 @@ class PermissionRequest(Tagged, tag="kind"):
     has_write_file_redirection: bool = False
     cwd: str | None = None
     """The real path of the directory in which the command starts."""
+    detached: bool = False
+    """The command is to run on after the runtime has gone."""
     server_name: str | None = None
     tool_title: str | None = None
     read_only: bool = False
@@ -1034,6 +1062,25 @@ class Refusal(Record):
     tool_name: str
 
 
+class Timer(Record):
+    id: int
+    """Timers are numbered within their session, from 1."""
+    prompt: str
+    next_run_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    recurring: bool
+    cron: str | None = None
+    tz: str | None = None
+    key: str | None = None
+    cancel_on_message: bool = False
+    call_id: str | None = None
+    """The model's call that added it. It is absent if a client did."""
+
+
+class TimerId(Record):
+    id: int
+
+
 class QueueItems(Record):
     items: list[QueueItem]
     steering_messages: list[str]
@@ -1089,6 +1136,96 @@ class TruncateParams(Record):
 
 class EventsRemoved(Record):
     events_removed: int
+
+
+class RewindPoints(Record):
+    file_change_tracking_enabled: bool
+    unavailable_reason: RewindObstacle | None = None
+    """If this is present, there are no `points`."""
+    points: list[RewindPoint]
+    """The oldest comes first."""
+
+
+class RewindPoint(Record):
+    """A person's message, to just before which the session can go back."""
+
+    event_id: str
+    user_message: str
+    timestamp: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    can_restore_files: bool
+    file_count: int
+    """How many files have changed since."""
+    turn_changed_files: bool
+    """Like the counts of lines, this covers only the calls from this message to the next."""
+    lines_added: int
+    lines_removed: int
+    is_autopilot_continuation: bool
+    """Always false."""
+
+
+class PreviewRewindParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    event_id: str
+    include_job_changes: bool | None = None
+    """It has the meaning that it has for the rewind itself."""
+
+
+class RewindPreview(Record):
+    available: bool
+    """The files can be rewound now. A busy session still gives them as they stand."""
+    reason: RewindObstacle | None = None
+    file_count: int
+    files: list[FilePreview]
+    """What would be put back, in the order of the paths."""
+    skipped_files: list[SkippedFile]
+    """What has changed too, and would be left as it is."""
+    irreversible_calls: list[IrreversibleCall]
+    """The calls that may have had effects which would stay."""
+
+
+class FilePreview(Record):
+    """What the calls since a point have done to a file."""
+
+    path: str
+    change_type: FileChangeKind
+    lines_added: int
+    lines_removed: int
+
+
+class SkippedFile(Record):
+    path: str
+    reason: SkipReason
+    changed_during_job: bool = False
+    """It changed while only jobs were running, so the change may be theirs or a person's."""
+
+
+class IrreversibleCall(Record):
+    call_id: str
+    """Names a call: unique across sessions and stable across restarts, so fit to be an idempotency key."""
+    tool_name: str
+    summary: str
+    """The start of its command, or else of its arguments."""
+    reason: Irreversibility
+
+
+class RewindParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    event_id: str
+    """This event's run, and all that came after it, are taken back."""
+    mode: RewindMode
+    include_job_changes: bool | None = None
+    """The files that changed while only jobs were running go back too."""
+
+
+class Rewound(Record):
+    outcome: RewindOutcome
+    events_removed: int | None = None
+    restored_files: list[str]
+    skipped_files: list[SkippedFile]
+    error: str | None = None
 
 
 class SetNameParams(Record):
@@ -1406,15 +1543,151 @@ class McpRunning(Record):
     running: bool
 
 
+class TaskList(Record):
+    tasks: list[Task]
+
+
+class Task(Record):
+    """A command or a sub-agent, as protocol v3 describes one."""
+
+    id: str
+    """The job's id, or the `callId` while it is not yet a job."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    description: str
+    status: JobState
+    started_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    completed_at: datetime | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    execution_mode: ExecutionMode
+    can_promote_to_background: bool
+    type: TaskKind
+    command: str | None = None
+    """With `shell`."""
+    attachment_mode: AttachmentMode | None = None
+    agent_type: str | None = None
+    """With `agent`."""
+    prompt: str | None = None
+    result: str | None = None
+    """The start of what it came to, once it has completed."""
+    error: str | None = None
+
+
+class TaskRef(Record):
+    """Names a job, or a command or sub-agent that its turn still waits for."""
+
+    session_id: str | None = None
+    """Names a session."""
+    id: str
+
+
+class FoundProgress(Record):
+    progress: TaskProgress | None = None
+    """It is `null` if there is no such task."""
+
+
+class TaskProgress(Record):
+    type: TaskKind
+    recent_output: str | None = None
+    """With `shell`: the end of its output, as a terminal would show it."""
+    recent_activity: list[ProgressLine] | None = None
+    """With `agent`: its calls that are under way."""
+
+
+class ProgressLine(Record):
+    message: str
+    timestamp: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class CancelTaskParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    id: str
+    wake: bool | None = None
+    """If false, the model hears of the job's end only with its next message. True if absent."""
+
+
+class CancelResult(Record):
+    cancelled: bool
+
+
+class StartAgentParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    agent_type: str
+    prompt: str
+    name: str | None = None
+    """It stands in for a `description` that is absent."""
+    description: str | None = None
+    model: str | None = None
+
+
+class AgentStarted(Record):
+    agent_id: str
+    """The job's id."""
+
+
+class TellTaskParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    id: str
+    message: str
+
+
+class TaskTold(Record):
+    sent: bool
+    error: str | None = None
+
+
+class FoundTask(Record):
+    task: Task | None = None
+
+
+class Promoted(Record):
+    promoted: bool
+
+
+class AddTimerParams(Record):
+    """It has exactly one of `at`, `afterMs` and `cron`."""
+
+    session_id: str | None = None
+    """Names a session."""
+    prompt: str
+    at: datetime | None = None
+    """An instant with its offset, or milliseconds since 1970."""
+    after_ms: int | None = None
+    cron: str | None = None
+    """Five fields from the minute to the day of the week, or six with the second first."""
+    timezone: str | None = None
+    """The IANA name of the zone in which `cron` is read. UTC if absent."""
+    key: str | None = None
+    """A second timer with the same key adds nothing, and gets the first one's id."""
+    cancel_on_message: bool | None = None
+    """A person's next message removes the timer."""
+
+
+class TimerList(Record):
+    entries: list[Timer]
+
+
+class TimerRef(Record):
+    session_id: str | None = None
+    """Names a session."""
+    id: int
+
+
+class TimerStopped(Record):
+    entry: Timer | None = None
+    """Absent if there was no such timer."""
+
+
 class CancelParams(Record):
     tool_call_id: str
     """A `toolCallId` or a `callId`."""
     session_id: str | None = None
     """Names a session."""
-
-
-class CancelResult(Record):
-    cancelled: bool
 
 
 class Status(Record):
@@ -1428,6 +1701,9 @@ class Status(Record):
     """An interrupt's marker is set."""
     partial: PartialText | None = None
     """The reply that is being streamed."""
+    jobs: list[Job] | None = None
+    """The jobs that have not ended, oldest first."""
+    timers: list[Timer] | None = None
     seq: int
     """The last stored event that this status takes into account."""
 
@@ -1455,6 +1731,28 @@ class PartialText(Record):
     text: str
 
 
+class Job(Record):
+    id: str
+    """Names a job within its session."""
+    call_id: str
+    """The call that goes on. It gets its `tool.execution_complete` when the job ends."""
+    tool_call_id: str
+    """The provider's or the direct caller's name for a call. It may repeat."""
+    tool_name: str
+    kind: JobKind
+    description: str
+    """A few words on what it does."""
+    state: JobState
+    detached: bool = False
+    """It is a command that outlives the runtime."""
+    started_at: datetime
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+    ends_at: datetime | None = None
+    """When its lifetime is over. A call that waits for an answer has none."""
+    ended_at: datetime | None = None
+    """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
 class Transcript(Record):
     messages: list[TranscriptMessage]
     calls: list[TranscriptCall]
@@ -1473,7 +1771,7 @@ class TranscriptMessage(Record):
     timestamp: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     mail: Envelope | None = None
-    """A user's message that has this is from another seat, and not from a person."""
+    """A user's message that has this is from another seat, a job or a timer, and not from a person."""
     reasoning: str | None = None
     model: str | None = None
     usage: Usage | None = None
@@ -1731,6 +2029,8 @@ class CreateThreadParams(Record):
     """For how long a turn waits out rate limits and overloads. An hour if absent."""
     fallback_models: list[str] | None = None
     """They are tried in order when a turn's model is busy or down."""
+    enable_file_change_tracking: bool | None = None
+    """Keep what its calls change in files, so that a rewind can take it back."""
     idempotency_key: str | None = None
     """A repeat with the same key adds nothing, and returns the first thread."""
     traceparent: str | None = None
@@ -1908,6 +2208,14 @@ class Mail(Record):
     notice_of: str | None = None
     """This is the runtime's notice that the message with that id was not delivered, or that its run failed or was
     aborted."""
+    job_id: str | None = None
+    """This is the runtime's notice that the job with that id has ended."""
+    cut_off: bool = False
+    """A park or a crash ended that job, so the notice starts no run after a resume that gives pending work up."""
+    timer_id: int | None = None
+    """This is the message of the timer with that id."""
+    cancel_on_message: bool = False
+    """That timer is one that a person's message removes."""
     text: str
     sent_at: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
@@ -2011,6 +2319,8 @@ ErrorCode: TypeAlias = Literal[
     "not_a_lead",
     "too_many_workers",
     "too_many_hops",
+    "too_many_jobs",
+    "too_many_timers",
     "not_in_handoff",
     "store_full",
     "store_corrupt",
@@ -2079,6 +2389,16 @@ ResultType: TypeAlias = Literal["success", "failure", "denied", "rejected", "tim
 HookDecision: TypeAlias = Literal["allow", "block"]
 CleanupOutcome: TypeAlias = Literal["done", "failed", "timeout", "unconfirmed"]
 """How a host's clean-up after a stopped call went."""
+JobKind: TypeAlias = Literal["command", "agent", "call"]
+JobState: TypeAlias = Literal["running", "completed", "failed", "cancelled"]
+RewindObstacle: TypeAlias = Literal["file-change-tracking-disabled", "session-busy"]
+FileChangeKind: TypeAlias = Literal["created", "deleted", "modified"]
+SkipReason: TypeAlias = Literal["user-modified", "skipped-capture"]
+Irreversibility: TypeAlias = Literal["command", "untracked", "external"]
+RewindMode: TypeAlias = Literal["conversation", "conversation-and-files"]
+RewindOutcome: TypeAlias = Literal[
+    "success", "session-busy", "file-change-tracking-disabled", "files-rolled-back", "rollback-incomplete"
+]
 LogLevel: TypeAlias = Literal["info", "warning", "error"]
 EventTypes: TypeAlias = str | list[str]
 """A list of event types, or `*`."""
@@ -2086,6 +2406,9 @@ Direction: TypeAlias = Literal["forward", "backward"]
 CursorStatus: TypeAlias = Literal["ok", "expired"]
 StallNeed: TypeAlias = Literal["host", "provider", "resume"]
 McpStatus: TypeAlias = Literal["pending", "connected", "failed", "disabled", "stopped"]
+ExecutionMode: TypeAlias = Literal["sync", "background"]
+TaskKind: TypeAlias = Literal["shell", "agent"]
+AttachmentMode: TypeAlias = Literal["attached", "detached"]
 WaitKind: TypeAlias = Literal[
     "permission",
     "tool",

@@ -44,6 +44,8 @@ class Threads:
         budget: Budget | None = None,
         retry_for_ms: int | None = None,
         fallback_models: Sequence[str] | None = None,
+        mode: protocol.SessionMode | None = None,
+        enable_file_change_tracking: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Thread:
         """Stores a thread and its first `prompt` together, or neither. Its `tools` must be deferred."""
@@ -60,6 +62,8 @@ class Threads:
             budget=to_wire(budget, Budget, "budget"),
             retryForMs=retry_for_ms,
             fallbackModels=fallback_models,
+            mode=mode,
+            enableFileChangeTracking=enable_file_change_tracking,
             idempotencyKey=idempotency_key,
         )
         link = self._link()

@@ -21,6 +21,7 @@ pub async fn sidecar(flags: SidecarFlags, sources: &Sources) -> Result<()> {
     let mut options = options(&flags.common, sources, unattended)?;
     options.requires_workspace_trust = flags.require_workspace_trust;
     let node = Node::start(options);
+    node.settle_rewinds().await;
     let serving = match flags.stdio {
         true => tokio::spawn(serve_stdio(node.clone())),
         false => listen_on_tcp(&node, &flags.common, keys(&node, &flags.common)?, tls).await?,
@@ -41,6 +42,7 @@ pub async fn server(flags: ServerFlags, sources: &Sources) -> Result<()> {
     let hosts = options.config.hosts.iter().chain([&host]).cloned().collect();
     let (tls, traces) = (tls(&common)?, Traces::start());
     let node = Node::start(options);
+    node.settle_rewinds().await;
     let door = Door::bind(&host, port, keys(&node, &common)?, tls).await?;
     if common.port.is_some() || common.host.is_some() {
         listen_on_tcp(&node, &common, door.keys.clone(), door.tls.clone()).await?;

@@ -59,6 +59,14 @@ pub fn timer_line(timer: &Timer) -> String {
     format!("The timer {} falls due at {}{again}: {:.200}", timer.id, timer.next_run_at, timer.prompt)
 }
 
+pub fn over_since_cut(id: &JobId) -> String {
+    format!("Notice from the runtime: the job {id} is over, and no other notice of it will come. read_bash says more.")
+}
+
+pub fn timer_over_since_cut(id: u64) -> String {
+    format!("Notice from the runtime: the timer {id} is over, and its message will not come.")
+}
+
 pub fn too_many_jobs() -> String {
     format!("The session has {} jobs, which is the limit. End one with stop_bash, or wait for one.", limits::JOBS)
 }

@@ -169,6 +169,14 @@ methods! {
     GetActivity = "session.metadata.activity" (SessionRef) -> Activity, Viewer, Read;
     /// Takes the conversation back to before an event.
     Truncate = "session.history.truncate" (TruncateParams) -> EventsRemoved, Collaborator, Write;
+    /// Lists the messages to which the session can go back.
+    ListRewindPoints = "session.history.listRewindPoints" (SessionRef) -> RewindPoints, Viewer, Read;
+    /// Says what a rewind would put back, and what it could not.
+    PreviewRewind = "session.history.previewRewind" (PreviewRewindParams) -> RewindPreview, Viewer, Read;
+    /// Takes the conversation, and perhaps the files, back to before a message.
+    Rewind = "session.history.rewind" (RewindParams) -> Rewound, Collaborator, Write;
+    /// Gives back the files that the last rewind overwrote.
+    UndoRewind = "tenuto.rewind.undo" (SessionRef) -> Rewound, Collaborator, Write;
     /// Names the session.
     SetName = "session.name.set" (SetNameParams) -> (), Collaborator, Write;
     /// Puts a summary in place of the context, and returns when that is done.

@@ -104,6 +104,8 @@ pub struct Settings {
     pub skill_directories: Option<Vec<String>>,
     pub disabled_skills: Option<Vec<String>>,
     pub disabled_mcp_servers: Option<Vec<String>>,
+    /// Keep what the built-in tools change in files, so that a rewind can take it back.
+    pub enable_file_change_tracking: Option<bool>,
 }
 
 /// Takes the place of what the endpoint says of the model.

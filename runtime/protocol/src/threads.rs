@@ -30,6 +30,8 @@ pub struct CreateThreadParams {
     pub retry_for_ms: Option<u64>,
     /// They are tried in order when a turn's model is busy or down.
     pub fallback_models: Option<Vec<String>>,
+    /// Keep what its calls change in files, so that a rewind can take it back.
+    pub enable_file_change_tracking: Option<bool>,
     /// A repeat with the same key adds nothing, and returns the first thread.
     pub idempotency_key: Option<String>,
     /// W3C Trace Context, which the first run's spans continue. A faulty one is ignored.

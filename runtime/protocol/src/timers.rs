@@ -1,6 +1,6 @@
 //! Timers: stored messages that are delivered at a time. Protocol v3 calls them schedules.
 
-use crate::{SessionId, Timestamp, apply, is_false};
+use crate::{CallId, SessionId, Timestamp, apply, is_false};
 
 #[apply(object)]
 pub struct AddTimerParams {
@@ -46,6 +46,8 @@ pub struct Timer {
     pub key: Option<String>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub cancel_on_message: bool,
+    /// The model's call that added it. It is absent if a client did.
+    pub call_id: Option<CallId>,
 }
 
 #[apply(object)]

@@ -8,13 +8,15 @@ use serde::{Deserialize, Serialize};
 use tenuto_engine::{Answer, AnswerCheck, CheckOrder};
 use tenuto_protocol::{
     Actor, Address, Answered, CompactionComplete, Error, ErrorCode, Handle, Message, NewTimer, RequestId, Result,
-    Seated, SendParams, Sent, SessionId, SessionMode, Settings, Timer, Timestamp, ToolCallId, limits,
+    RewindParams, Rewound, Seated, SendParams, Sent, SessionId, SessionMode, Settings, Timer, Timestamp, ToolCallId,
+    limits,
 };
 use tokio::time::Instant;
 use uuid::Uuid;
 
 use crate::methods::messages::{retry_here, send_here};
-use crate::sessions::{Live, Needs, bug};
+use crate::methods::rewind::rewind_here;
+use crate::sessions::{Live, Needs, Rewinding, bug};
 use crate::{Runtime, relay};
 
 /// It can be written to the store, and so be left for the runtime that has the session.
@@ -47,6 +49,8 @@ pub(crate) enum Command {
         instructions: Option<String>,
     },
     HandOff,
+    Rewind(RewindParams),
+    UndoRewind,
     SetMode(SessionMode),
     /// `None` deletes the plan.
     SetPlan(Option<String>),
@@ -76,6 +80,7 @@ pub(crate) enum Reply {
     Compacted(CompactionComplete),
     TimerAdded(u64),
     TimerStopped(Option<Timer>),
+    Rewound(Rewound),
     /// Its `success` is false if there was nothing to answer, to cancel or to delete.
     Done(Answered),
 }
@@ -90,7 +95,7 @@ impl Command {
     /// A message has a key, an answer finds its request settled, and a stop was not acknowledged the first time.
     pub fn is_safe_to_repeat(&self) -> bool {
         match self {
-            Self::Compact { .. } | Self::HandOff => false,
+            Self::Compact { .. } | Self::HandOff | Self::Rewind(_) | Self::UndoRewind => false,
             Self::SetMode(_) | Self::SetPlan(_) => true,
             Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Delete => true,
             Self::Cancel { .. } | Self::Interrupt { .. } | Self::Abort { .. } | Self::Suspend { .. } | Self::Park => {
@@ -136,6 +141,8 @@ impl Command {
             Self::StopTimer(timer) => runtime
                 .ask(id, Needs::Stored, move |live| Ok(Reply::TimerStopped(live.engine.stop_timer(timer))))
                 .boxed(),
+            Self::Rewind(params) => rewind_here(runtime.clone(), params).map(|done| done.map(Reply::Rewound)).boxed(),
+            Self::UndoRewind => runtime.rewind(id, Rewinding::Undo).map(|done| done.map(Reply::Rewound)).boxed(),
             Self::Delete => runtime.delete(id).map(|existed| existed.map(Reply::success)).boxed(),
             command => {
                 let is_stop = command.is_stop();
@@ -175,6 +182,7 @@ impl Command {
             }
             Self::Unseat { by, .. } => live.engine.leave_seat(&by),
             Self::Limit(limits) => live.hold_to(&limits),
+            Self::Rewind(_) | Self::UndoRewind => return Err(bug()),
             Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => {
                 return Err(bug());
             }

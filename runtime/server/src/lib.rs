@@ -19,6 +19,7 @@ mod readiness;
 mod relay;
 mod request_order;
 mod retention;
+mod rewind;
 mod rights;
 mod routes;
 mod runtime;

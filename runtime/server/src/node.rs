@@ -53,6 +53,11 @@ impl Node {
         node
     }
 
+    /// Finishes or rolls back the rewinds that a kill has cut off. It comes before any client is served.
+    pub async fn settle_rewinds(&self) {
+        join_all(self.tenants.values().map(|runtime| crate::rewind::recovery::settle_all(runtime))).await;
+    }
+
     /// Parks every session, hands them over and closes every connection.
     pub async fn stop(&self) {
         self.park_all().await;

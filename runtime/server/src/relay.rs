@@ -14,8 +14,8 @@ use crate::command::{Command, Reply};
 const LOOK_SOONEST: Duration = Duration::from_millis(10);
 const LOOK_LATEST: Duration = Duration::from_millis(100);
 const RETRY_STORE: Duration = Duration::from_millis(250);
-/// A compaction's verdict comes after a model call.
-const COMPACTION: Duration = Duration::from_mins(10);
+/// A compaction's verdict comes after a model call, and a rewind's after any number of files.
+const LONG_WORK: Duration = Duration::from_mins(10);
 
 /// A caller can repeat a message that is in doubt only under its key, which may be one that the relay made up.
 fn explain(command: &Command, error: StoreError) -> Error {
@@ -37,7 +37,10 @@ pub(crate) async fn send(runtime: &Runtime, id: &SessionId, command: &Command) -
         return Ok(None);
     };
     let started = Instant::now();
-    let patience = if let Command::Compact { .. } = command { COMPACTION } else { limits::OWNER_VERDICT };
+    let patience = match command {
+        Command::Compact { .. } | Command::Rewind { .. } | Command::UndoRewind => LONG_WORK,
+        _ => limits::OWNER_VERDICT,
+    };
     let tracking = loop {
         tokio::time::sleep((started.elapsed() / 10).clamp(LOOK_SOONEST, LOOK_LATEST)).await;
         match relay.track().await {

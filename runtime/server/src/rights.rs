@@ -26,6 +26,7 @@ pub(crate) fn within(own: &Settings, limit: &Settings) -> Settings {
         fallback_models: own.fallback_models,
         reply_while_waiting: own.reply_while_waiting,
         include_sub_agent_streaming_events: own.include_sub_agent_streaming_events,
+        enable_file_change_tracking: own.enable_file_change_tracking,
         // Whoever may answer a request can do so by either route.
         permissions: own.permissions,
         permission_timeout_ms: own.permission_timeout_ms,

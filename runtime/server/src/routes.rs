@@ -18,7 +18,7 @@ use crate::access;
 use crate::connection::Connection;
 use crate::methods::{
     agents, calls, context, forms, handshake, history, inbox, lifetime, listing, log, mcp, messages, planning, reports,
-    seats, settings, stops, tasks, threads, timers, unconfined, usage,
+    rewind, seats, settings, stops, tasks, threads, timers, unconfined, usage,
 };
 
 pub(crate) struct Routes {
@@ -113,6 +113,10 @@ impl Routes {
             .route::<GetActivity, _>(reports::activity)
             .route::<Fork, _>(history::fork)
             .route::<Truncate, _>(history::truncate)
+            .route::<ListRewindPoints, _>(rewind::list_points)
+            .route::<PreviewRewind, _>(rewind::preview)
+            .route::<Rewind, _>(rewind::rewind)
+            .route::<UndoRewind, _>(rewind::undo)
             .route::<Elicit, _>(forms::elicit)
             .route::<AnswerForm, _>(inbox::answer_form)
             .route::<GetMode, _>(planning::mode)

@@ -139,6 +139,7 @@ impl Runtime {
     }
 
     pub async fn note_deleted(&self, id: &SessionId) {
+        self.erase_copies_of(id).await;
         let scratch = self.scratch_of(id);
         if scratch.exists() {
             let _ = tokio::fs::remove_dir_all(scratch).await;

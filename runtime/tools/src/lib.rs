@@ -9,13 +9,15 @@ pub mod mcp;
 mod outcome;
 mod paths;
 pub mod process;
+pub mod rewind;
 mod rules;
 mod sandbox;
 mod shell;
 pub mod workspace;
 
 pub use builtin::{
-    as_shown, image_in, inspect, is_file_writer, read_output, respell, run, specs, text_in, without_bom,
+    Reach, as_shown, image_in, inspect, is_file_writer, reach_of, read_output, respell, run, specs, text_in,
+    without_bom,
 };
 pub use context::ToolContext;
 pub use outcome::Outcome;

@@ -2,8 +2,8 @@
 
 use tenuto_protocol::events::{AssistantMessage, RunEnded, RunRetried, UserMessage};
 use tenuto_protocol::{
-    CallId, CompactionComplete, Error, ErrorCode, EventId, EventRole, Outcome, Payload, Result, Settings, Setup,
-    SnapshotRewind, Truncated,
+    AgentTold, CallId, CompactionComplete, ErrorCode, EventId, EventRole, JobId, JobRemoved, JobState, Outcome,
+    Payload, Result, Settings, Setup, SnapshotRewind, Timer, Truncated,
 };
 
 use super::Session;
@@ -14,24 +14,43 @@ use crate::state::{Conversation, State};
 impl Session {
     /// `before` is the fold of the log up to where the conversation is cut.
     pub fn truncate(&mut self, before: &State, up_to_event_id: EventId, events_removed: u64) -> Result<()> {
-        if self.state.job_calls().next().is_some() {
-            let cure = "The session has a job under way. Wait for it, or end it with session.tasks.cancel.";
-            return Err(Error::new(ErrorCode::SessionBusy, cure));
-        }
-        if self.has_work()
-            || !self.state.queue.is_empty()
-            || !self.state.calls.is_empty()
-            || self.volatile.effects.recap().is_some()
-        {
-            return Err(Error::new(
-                ErrorCode::SessionBusy,
-                "The session has work under way. Wait for it, or abort it.",
-            ));
-        }
+        self.check_is_at_rest()?;
         self.record(Payload::Truncated(Truncated { from_seq: before.seq + 1 }));
         self.situation.state.rewind(Conversation::of(before));
+        self.forget_later_jobs_and_timers(before);
+        self.tell_of_ends_that_were_cut(before);
         self.announce(Payload::SnapshotRewind(SnapshotRewind { up_to_event_id, events_removed }));
         Ok(())
+    }
+
+    /// What the model began in the part that is cut must not come back to it. A client's timer is no part of that.
+    fn forget_later_jobs_and_timers(&mut self, before: &State) {
+        let later_jobs = self.state.jobs.iter().filter(|record| before.jobs.find(record.job.id.as_str()).is_none());
+        for job_id in later_jobs.map(|record| record.job.id.clone()).collect::<Vec<_>>() {
+            self.record(Payload::JobRemoved(JobRemoved { job_id }));
+        }
+        let is_later = |timer: &&Timer| timer.call_id.is_some() && timer.id >= before.timers.next_id();
+        for id in self.state.timers.all().iter().filter(is_later).map(|timer| timer.id).collect::<Vec<_>>() {
+            self.stop_timer(id);
+        }
+    }
+
+    /// The model would otherwise wait for ever for a notice that came in the part that is cut.
+    fn tell_of_ends_that_were_cut(&mut self, before: &State) {
+        let is_queued = |id: &JobId| {
+            before.queue.iter().any(|queued| queued.mail.as_ref().is_some_and(|mail| mail.job_id.as_ref() == Some(id)))
+        };
+        let jobs = before.jobs.iter().map(|record| &record.job);
+        let awaited = jobs.filter(|job| job.state == JobState::Running || is_queued(&job.id));
+        let mut texts: Vec<String> = awaited.map(|job| job_notices::over_since_cut(&job.id)).collect();
+        for timer in before.timers.all() {
+            if timer.call_id.is_some() && self.state.timers.find(timer.id).is_none() {
+                texts.push(job_notices::timer_over_since_cut(timer.id));
+            }
+        }
+        for text in texts {
+            self.record(Payload::AgentTold(AgentTold { call_id: None, job_id: None, text }));
+        }
     }
 
     /// Creates a session with no client, from another's events. It takes what the model has read, and no request, seat,

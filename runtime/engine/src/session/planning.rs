@@ -5,6 +5,7 @@ use tenuto_protocol::events::DateNoticed;
 use tenuto_protocol::*;
 
 use super::Session;
+use super::jobs::Telling;
 use crate::situation::Ending;
 use crate::state::{Call, Stage};
 use crate::tools::Source;
@@ -51,7 +52,7 @@ impl Session {
         self.record(Payload::PlanChanged(PlanChanged { operation, content, call_id }));
     }
 
-    /// A command that began before plan mode did could go on changing the workspace.
+    /// A command that began before plan mode did could go on changing the workspace, and so could a job.
     pub(super) fn stop_changes_if_planning(&mut self) {
         let may_write = |call: &Call| {
             let is_launched = matches!(call.stage, Stage::Launched { effect: Effect::Write | Effect::Transient });
@@ -59,6 +60,7 @@ impl Session {
         };
         for id in self.state.open_call_ids(may_write) {
             self.stop_call(&id, ErrorCode::Cancelled, None);
+            self.report_job(&id, Telling::Quietly);
         }
     }
 

@@ -113,6 +113,6 @@ pub fn merge(stored: &mut Settings, mut given: Settings) {
         budget, hooks, detached, infinite_sessions, handoff, labels, name, custom_agents, agent, excluded_builtin_agents,
         skip_custom_instructions, instruction_directories, enable_config_discovery, enable_skills, skill_directories,
         disabled_skills, disabled_mcp_servers, require_workspace_trust, prices, retry_for_ms, fallback_models,
-        reply_while_waiting, job_lifetime_ms, include_sub_agent_streaming_events
+        reply_while_waiting, job_lifetime_ms, include_sub_agent_streaming_events, enable_file_change_tracking
     };
 }

@@ -15,6 +15,10 @@ use crate::{job_notices, timing};
 impl Session {
     /// Returns its id.
     pub fn add_timer(&mut self, timer: NewTimer) -> Result<u64> {
+        self.add_timer_for(None, timer)
+    }
+
+    fn add_timer_for(&mut self, call_id: Option<CallId>, timer: NewTimer) -> Result<u64> {
         if let Some((_, id)) = timer.key.as_ref().and_then(|key| self.state.timer_keys.get(key)) {
             return Ok(*id);
         }
@@ -34,6 +38,7 @@ impl Session {
             tz: if recurring { timer.timezone } else { None },
             key: timer.key,
             cancel_on_message: timer.cancel_on_message == Some(true),
+            call_id,
         }));
         Ok(id)
     }
@@ -49,10 +54,12 @@ impl Session {
     pub(super) fn schedule(&mut self, id: &CallId) {
         let Some((_, asked)) = self.read_arguments(id) else { return };
         let result = match asked {
-            Schedule::Add(timer) => self.add_timer(timer).map(|id| match self.state.timers.find(id) {
-                Some(timer) => job_notices::timer_line(timer),
-                None => format!("The timer {id} had this key, and is over. Nothing was added."),
-            }),
+            Schedule::Add(timer) => {
+                self.add_timer_for(Some(id.clone()), timer).map(|id| match self.state.timers.find(id) {
+                    Some(timer) => job_notices::timer_line(timer),
+                    None => format!("The timer {id} had this key, and is over. Nothing was added."),
+                })
+            }
             Schedule::Stop { stop } => match self.stop_timer(stop) {
                 Some(_) => Ok(format!("The timer {stop} is removed.")),
                 None => Err(Error::invalid_params(format!("There is no timer {stop}. It may have fallen due."))),

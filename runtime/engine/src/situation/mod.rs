@@ -13,6 +13,7 @@ mod outlook;
 mod planning;
 mod providers;
 mod queries;
+mod rewinding;
 mod status;
 mod step;
 mod tasks;

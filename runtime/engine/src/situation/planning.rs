@@ -33,9 +33,10 @@ impl Situation {
         self.state.modes.is_planning()
     }
 
-    /// Whether the call must run where it cannot write. A client's direct calls are its own affair.
+    /// Whether the call must run where it cannot write. A client's direct calls are its own affair, as jobs too.
     pub fn is_held_to_plan(&self, call: &CallId) -> bool {
-        self.is_planning() && self.state.calls.find(call).is_none_or(|call| !call.is_direct())
+        let is_an_agents = |call: &Call| call.run.is_some() || call.parent.is_some();
+        self.is_planning() && self.state.calls.find(call).is_none_or(is_an_agents)
     }
 
     /// Gives `None` if the mode lets the call go on.

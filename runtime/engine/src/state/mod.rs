@@ -142,6 +142,10 @@ impl State {
         self.failed_run = None;
     }
 
+    pub fn tracks_files(&self) -> bool {
+        self.setup.settings.enable_file_change_tracking == Some(true)
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolSpec> {
         self.hosted_tool(name).or_else(|| self.seat.as_ref().and(builtin::seat_tools().find(|tool| tool.name == name)))
     }

@@ -24,7 +24,7 @@ pub async fn fork(caller: Caller, ForkParams { session_id: source, to_event_id, 
     check_options(&caller, &SessionOptions { settings: settings.clone(), ..SessionOptions::default() })?;
 
     let _turn = runtime.whole_reads.acquire().await;
-    let outline = read_outline(&caller, &source).await?;
+    let outline = read_outline(runtime, &source).await?;
     let end = match to_event_id {
         Some(event) => find_cut(&outline, &event)?.1,
         None => outline.end_of_whole_runs(),
@@ -50,7 +50,7 @@ pub async fn truncate(
     let runtime = caller.runtime();
     let _hold = caller.order.hold(&id);
     let _turn = runtime.whole_reads.acquire().await;
-    let outline = read_outline(&caller, &id).await?;
+    let outline = read_outline(runtime, &id).await?;
     let (event, from) = find_cut(&outline, &event_id)?;
     let events_removed = outline.count_from(from);
     let before = fold_until(&runtime.store, &id, outline.refold(), from).await?;
@@ -66,14 +66,14 @@ pub async fn truncate(
     truncated.await.map(|()| EventsRemoved { events_removed })
 }
 
-async fn read_outline(caller: &Caller, id: &SessionId) -> Result<Outline> {
+pub(super) async fn read_outline(runtime: &crate::Runtime, id: &SessionId) -> Result<Outline> {
     let mut outline = Outline::default();
-    replay(&caller.runtime().store, id, 0, |event| outline.apply(&event)).await?;
+    replay(&runtime.store, id, 0, |event| outline.apply(&event)).await?;
     Ok(outline)
 }
 
 /// The event, and the `seq` from which a cut there removes everything.
-fn find_cut(outline: &Outline, event: &str) -> Result<(EventId, u64)> {
+pub(super) fn find_cut(outline: &Outline, event: &str) -> Result<(EventId, u64)> {
     let found = event.parse::<EventId>().ok().and_then(|id| Some((id, outline.cut_at(id)?)));
     found.ok_or_else(|| {
         Error::invalid_params(format!("Event {event:.100} not found. Use an id from session.getMessages."))

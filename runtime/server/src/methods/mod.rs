@@ -14,6 +14,7 @@ pub(crate) mod mcp;
 pub(crate) mod messages;
 pub(crate) mod planning;
 pub(crate) mod reports;
+pub(crate) mod rewind;
 pub(crate) mod seats;
 pub(crate) mod settings;
 pub(crate) mod stops;

@@ -4,14 +4,16 @@ use tenuto_protocol::*;
 
 use super::Caller;
 use super::reports::inspect;
+use super::stops::submit_stop;
 use crate::command::Command;
 
 pub async fn mode(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<SessionMode> {
     inspect(caller.runtime(), &session_id, |session| session.mode()).await
 }
 
+/// Plan mode stops the commands that may write, so the reply waits until their processes are gone.
 pub async fn set_mode(caller: Caller, SetModeParams { session_id, mode }: SetModeParams) -> Result<ModeSet> {
-    caller.runtime().submit(&session_id, Command::SetMode(mode)).await?;
+    submit_stop(&caller, &session_id, Command::SetMode(mode)).await?;
     Ok(ModeSet { status: "applied".into(), model_changed: false })
 }
 

@@ -80,6 +80,7 @@ fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option
         budget: params.budget,
         retry_for_ms: params.retry_for_ms,
         fallback_models: params.fallback_models,
+        enable_file_change_tracking: params.enable_file_change_tracking,
         permissions: Some(PermissionRoute::Inbox),
         detached: Some(true),
         streaming: Some(true),

@@ -144,6 +144,7 @@ impl Driver<'_> {
                 match job {
                     Job::Command(_, command) => drop(command.finish(Err(&refusal))),
                     Job::Delete(reply) => drop(reply.send(Err(refusal.clone()))),
+                    Job::Rewind(_, reply) => drop(reply.send(Err(refusal.clone()))),
                     Job::Peek(_) => {}
                     Job::Leave(..) | Job::ParkIfLoaded | Job::ConfirmClaim | Job::LetGo => self.held.push_back(job),
                 }

@@ -160,6 +160,7 @@ impl<'a> Driver<'a> {
             }
             Input::Job(Job::LetGo) => return Step::Again,
             Input::Job(Job::Delete(reply)) => return self.stop_for_deletion(reply).await,
+            Input::Job(Job::Rewind(rewinding, reply)) => return Box::pin(self.rewind(*rewinding, reply)).await,
             input => self.prepare(input).await,
         };
         let mut batch = Batch::default();
@@ -212,6 +213,11 @@ impl<'a> Driver<'a> {
         outgoing.release(self.runtime, &mut self.live);
         late.into_iter().for_each(|(_, command)| drop(command.finish(Ok(()))));
         if state == SessionState::Parked { Step::Unload } else { Step::Again }
+    }
+
+    /// Takes a step from within another.
+    pub fn step_with(&mut self, job: Job) -> futures_util::future::BoxFuture<'_, Step> {
+        Box::pin(self.step(Input::Job(job)))
     }
 
     /// A worker's lead may have lost rights while the worker was not loaded.
@@ -329,7 +335,7 @@ impl<'a> Driver<'a> {
                 batch.audience_before = Some(Audience::new(&live.audience.session));
             }
             Job::ConfirmClaim => self.stored = None,
-            Job::Peek(_) | Job::Delete(_) | Job::LetGo => self.held.push_front(job),
+            Job::Peek(_) | Job::Delete(_) | Job::Rewind(..) | Job::LetGo => self.held.push_front(job),
         }
     }
 

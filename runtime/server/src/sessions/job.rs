@@ -10,6 +10,7 @@ pub(super) enum Job {
     Peek(Box<dyn FnOnce(&mut Live) + Send>),
     Leave(ClientId, oneshot::Sender<Result<()>>),
     Delete(oneshot::Sender<Result<bool>>),
+    Rewind(Box<super::Rewinding>, oneshot::Sender<Result<tenuto_protocol::Rewound>>),
     ParkIfLoaded,
     /// Has a loaded session commit, and so find out whether it is still this runtime's.
     ConfirmClaim,

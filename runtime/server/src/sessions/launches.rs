@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use tenuto_engine::{Launch, LaunchResult, Printed, Report};
 use tenuto_protocol::Result;
 use tenuto_tools::jobs::{CommandFolder, CommandSetting, Piece, Progress};
+use tenuto_tools::rewind::TrackedCall;
 use tenuto_tools::{Outcome, ToolContext};
 use tokio::sync::mpsc;
 use tokio::task::JoinError;
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Live;
+use super::tracking::run_watched;
 use super::work::{Reports, call_back};
 use crate::Runtime;
 
@@ -100,17 +102,26 @@ fn carry_out(
     let Some(server) = mcp_server else {
         let is_read_only = live.engine.is_held_to_plan(&call);
         let context = live.tool_context(runtime).map(|context| ToolContext { is_read_only, ..context });
-        let setting = CommandSetting {
-            folder: runtime.jobs.command(live.id(), &call),
-            progress,
-            has_usual_timeout: outlasting.as_ref().is_some_and(|it| !it.is_direct),
-            detached_until: outlasting.filter(|it| it.may_detach).map(|it| it.ends_at),
-        };
+        let folder = runtime.jobs.command(live.id(), &call);
+        let has_usual_timeout = outlasting.as_ref().is_some_and(|it| !it.is_direct);
+        let detached_until = outlasting.filter(|it| it.may_detach).map(|it| it.ends_at);
+        let tracker = if is_read_only { None } else { live.tracker(runtime) };
+        let seq = live.engine.seq();
         return Box::pin(async move {
-            match context {
-                Ok(context) => tenuto_tools::run(context, &name, arguments, shown, setting, stop).await,
-                Err(refusal) => failure(refusal.message),
+            let context = match context {
+                Ok(context) => context,
+                Err(refusal) => return failure(refusal.message),
+            };
+            let mut watch = None;
+            if let Some(tracker) = tracker {
+                let tracked = TrackedCall { id: call, seq, name: name.clone(), arguments: arguments.clone() };
+                watch = tracker.begin(&context, tracked, &stop).await;
             }
+            let run = |progress| {
+                let setting = CommandSetting { folder, progress, has_usual_timeout, detached_until };
+                tenuto_tools::run(context, &name, arguments, shown, setting, stop)
+            };
+            run_watched(watch, progress, run).await
         });
     };
     let (servers, hook) = (live.toolbox.servers.clone(), hook.map(|hook| call_back(live, hook)));

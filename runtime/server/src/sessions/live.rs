@@ -35,6 +35,7 @@ pub(crate) struct Live {
     /// The `seq` that the stored checkpoint is of.
     pub(super) checkpointed_seq: u64,
     pub(super) toolbox: Toolbox,
+    pub(super) tracker: std::sync::OnceLock<tenuto_tools::rewind::Tracker>,
     pub(super) meter: SessionMeter,
     /// None until it is stored.
     pub(super) key: Option<SessionKey>,
@@ -80,6 +81,7 @@ impl Live {
             seat_calls: TaskTracker::new(),
             checkpointed_seq: committed - events_read,
             toolbox,
+            tracker: Default::default(),
             meter,
             key: claim.as_ref().map(|claim| claim.key),
             audience,

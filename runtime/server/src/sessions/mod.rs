@@ -16,12 +16,14 @@ mod pace;
 mod pricing;
 mod recent;
 mod registry;
+mod rewinding;
 mod route;
 mod task;
 #[cfg(test)]
 mod tests;
 mod tokens;
 mod toolbox;
+mod tracking;
 mod waiters;
 mod work;
 
@@ -34,6 +36,7 @@ pub(crate) use self::live::Live;
 pub(crate) use self::pricing::Pricing;
 pub(crate) use self::recent::Position;
 pub(crate) use self::registry::Registry;
+pub(crate) use self::rewinding::{Rewinding, Truncation};
 pub(crate) use self::route::Route;
 pub(crate) use self::tokens::TokenGiver;
 pub(crate) use self::toolbox::{OfferedServers, builtin_tools, directory_of, read_workspace};

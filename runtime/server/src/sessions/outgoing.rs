@@ -68,6 +68,10 @@ impl Outgoing {
             if let Payload::RunEnded(ended) = &event.payload {
                 live.request_headers.remove(&ended.message_id);
             }
+            if let (Payload::UserMessage(_), Some(seq), Some(tracker)) = (&event.payload, event.seq, live.tracker.get())
+            {
+                tracker.pass_point(seq);
+            }
             // The store has left a notice for whoever sent the mail that these lost or left unanswered.
             if let Payload::Unseated(_)
             | Payload::RunEnded(RunEnded {

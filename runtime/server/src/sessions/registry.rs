@@ -131,6 +131,19 @@ impl Runtime {
         reply_from(replied)
     }
 
+    pub(crate) fn rewind(
+        self: &Arc<Self>,
+        id: &SessionId,
+        rewinding: super::Rewinding,
+    ) -> impl Future<Output = Result<tenuto_protocol::Rewound>> + use<> {
+        let (reply, replied) = oneshot::channel();
+        match self.sessions.check_open() {
+            Ok(()) => self.queue(id, Job::Rewind(Box::new(rewinding), reply)),
+            Err(refusal) => drop(reply.send(Err(refusal))),
+        }
+        reply_from(replied)
+    }
+
     /// Gives up the claim on a session that cannot be loaded. Unless the cause is temporary, nobody wakes it again.
     pub(super) async fn give_up(self: &Arc<Self>, id: &SessionId, is_temporary: bool) {
         if is_temporary { self.release(id).await } else { drop(self.store.abandon(id).await) }

@@ -60,6 +60,10 @@ impl Task {
                 Ok(live) => return self.drive(live, Job::Command(needs, command), left_over).await,
                 Err(error) => drop(command.finish(Err(&error))),
             },
+            Job::Rewind(rewinding, reply) => match self.load(Needs::StoredAlone).await {
+                Ok(live) => return self.drive(live, Job::Rewind(rewinding, reply), left_over).await,
+                Err(error) => drop(reply.send(Err(error))),
+            },
             // Its clients have to hear of the park, and its claim has to go.
             Job::ParkIfLoaded if self.has_clients() => match self.load(Needs::Stored).await {
                 Ok(live) => return self.drive(live, Job::ParkIfLoaded, left_over).await,
@@ -117,6 +121,14 @@ impl Task {
                 return Err(unreadable.into());
             }
         };
+        if folded.state.tracks_files()
+            && let Err(error) = Box::pin(crate::rewind::recovery::settle_session(runtime, id)).await
+        {
+            if !has_clients {
+                runtime.release(id).await;
+            }
+            return Err(error);
+        }
         let outputs = last_outputs(runtime, id, folded.state.running_commands().cloned().collect()).await;
         let audience = std::mem::replace(&mut self.audience, Audience::new(id));
         Ok(Box::new(Live::new(runtime, folded, audience, Some(granted), outputs)))

@@ -3,7 +3,7 @@
 //! Such a script still runs in a sandbox that refuses writes, so this need not know each option that writes a file. It
 //! has to keep out what that sandbox cannot stop: a change of a file's mode or times, and a request to a local daemon.
 
-use super::{Command, Script};
+use super::{Command, Script, Word};
 
 /// These start no other program, whatever their arguments.
 const PLAIN: [&str; 29] = [
@@ -59,6 +59,20 @@ impl Script {
     pub fn only_looks(&self) -> bool {
         let writes = self.redirections.iter().any(|redirection| redirection.writes);
         self.is_plain && !writes && self.commands.iter().all(Command::only_looks)
+    }
+
+    /// Whether it changes no file even outside a sandbox.
+    pub fn cannot_write(&self) -> bool {
+        let may_write = |command: &Command| {
+            let has = |start: &str| command.arguments().iter().any(|word| word.text().starts_with(start));
+            match command.name().map(Word::text) {
+                Some("file" | "sort" | "tree" | "uniq") => true,
+                Some("find") => has("-fprint") || has("-fls"),
+                Some("git") => has("branch") || has("--ou"),
+                _ => false,
+            }
+        };
+        self.only_looks() && !self.commands.iter().any(may_write)
     }
 }
 

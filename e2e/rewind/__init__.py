@@ -1,0 +1,1 @@
+"""Taking files and conversation back."""
