@@ -111,6 +111,8 @@ export interface ToolMetadata {
   "tenuto.timeoutMs"?: number;
   /** A call whose arguments do not fit `parameters` is refused, before any approver or host sees it. */
   "tenuto.validate"?: boolean;
+  /** The tool is one of `deferredTools`, and lasts only until the next `tenuto.threads.offerTools`. */
+  "tenuto.offered"?: boolean;
 }
 
 /** What a tool does to the world. After an interrupt, the next `transient` or `write` call is refused. */
@@ -2747,6 +2749,8 @@ export interface OpenRequest {
   command?: string;
   /** The real path of the directory in which that script starts. */
   cwd?: string;
+  /** That script is to run on after the runtime has gone. */
+  detached?: boolean;
   /** The allow rules that `approve-for-session` would add. */
   sessionRules?: string[];
 }
@@ -2913,6 +2917,8 @@ export interface ObserveParams {
 }
 
 export interface CreateThreadParams {
+  /** The thread's id. One is made up if it is absent. */
+  id?: string;
   /** Counted after trimming. */
   title: string;
   /** Needed only if there are several. */
@@ -2970,6 +2976,13 @@ export interface ThreadCreated {
 
 /** What a thread is doing, whether or not it is loaded. */
 export type ThreadState = "idle" | "running" | "waiting";
+
+export interface OfferToolsParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Anyone may give their results. One that has the name of another of the thread's `tools` is left out. */
+  tools: ToolSpec[];
+}
 
 export interface ThreadDetail {
   /** The session's id. */
@@ -3876,6 +3889,7 @@ export interface Methods {
   "tenuto.sessions.list": { params: PageSessionsParams; result: SessionList };
   "tenuto.observe": { params: ObserveParams; result: null };
   "tenuto.threads.create": { params: CreateThreadParams; result: ThreadCreated };
+  "tenuto.threads.offerTools": { params: OfferToolsParams; result: Success };
   "tenuto.threads.get": { params: SessionRef; result: ThreadDetail };
   "tenuto.threads.list": { params: ListThreadsParams; result: ThreadPage };
   "tenuto.workspaces.list": { params: Empty; result: WorkspaceList };
@@ -3978,6 +3992,8 @@ export interface ClientRpc {
     threads: {
       /** Stores a session that runs detached, and its first message with it. */
       create(params: CreateThreadParams): Promise<ThreadCreated>;
+      /** Gives a thread tools that last until the next such offer, which takes their place. */
+      offerTools(params: OfferToolsParams): Promise<Success>;
       /** Describes a session as a thread, with its status. */
       get(params: SessionRef): Promise<ThreadDetail>;
       /** Lists sessions as threads, in pages, the newest first. */
@@ -4093,6 +4109,8 @@ export interface SessionRpc {
     /** Sends a session's events as `tenuto.observed`, without attaching, until the request is cancelled. */
     observe(params: Omit<ObserveParams, "sessionId">): Promise<null>;
     threads: {
+      /** Gives a thread tools that last until the next such offer, which takes their place. */
+      offerTools(params: Omit<OfferToolsParams, "sessionId">): Promise<Success>;
       /** Describes a session as a thread, with its status. */
       get(): Promise<ThreadDetail>;
     };
@@ -4255,6 +4273,7 @@ export const CLIENT_METHODS = [
   "tenuto.sessions.list",
   "tenuto.observe",
   "tenuto.threads.create",
+  "tenuto.threads.offerTools",
   "tenuto.threads.get",
   "tenuto.threads.list",
   "tenuto.workspaces.list",
@@ -4348,6 +4367,7 @@ export const SESSION_METHODS = [
   "tenuto.requests.answer",
   "tenuto.retry",
   "tenuto.observe",
+  "tenuto.threads.offerTools",
   "tenuto.threads.get",
   "tenuto.seats.whoami",
 ] as const;

@@ -264,3 +264,10 @@ def test_health_fails_once_the_runtime_is_shut_down(server, web):
     server.connect().call("runtime.shutdown")
     with refused("shutting_down"):
         web.get("/health")
+
+
+def test_a_thread_may_be_given_its_id(web):
+    assert web.create(id="order-7").id == "order-7"
+    with refused("session_exists") as error:
+        web.create(id="order-7")
+    assert error.value.number == 409

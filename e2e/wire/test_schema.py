@@ -242,7 +242,8 @@ def test_all_traffic_fits_the_schema(schema, tour, client):
 
     observing = tour.start("tenuto.observe", observerId="tour", after=0)
     client.take(lambda message: message.get("method") == "tenuto.observed")
-    client.call("tenuto.threads.create", title="A thread", prompt="hi")
+    thread = client.call("tenuto.threads.create", title="A thread", prompt="hi")
+    client.call("tenuto.threads.offerTools", sessionId=thread["id"], tools=[tool("highlight")])
     for method in ["tenuto.threads.list", "tenuto.workspaces.list", "tenuto.access"]:
         client.call(method)
     tour.call("tenuto.threads.get")

@@ -529,6 +529,10 @@ class SessionTenutoRequestsRpc(Namespace):
 
 
 class SessionTenutoThreadsRpc(Namespace):
+    async def offer_tools(self, params: protocol.OfferToolsParams, *, timeout: float | None = None) -> protocol.Success:
+        """Gives a thread tools that last until the next such offer, which takes their place."""
+        return protocol.Success.from_dict(await self._call("tenuto.threads.offerTools", params, timeout))
+
     async def get(
         self, params: protocol.SessionRef | None = None, *, timeout: float | None = None
     ) -> protocol.ThreadDetail:

@@ -81,6 +81,7 @@ class ToolMetadata(
         "tenuto_deferred": "tenuto.deferred",
         "tenuto_timeout_ms": "tenuto.timeoutMs",
         "tenuto_validate": "tenuto.validate",
+        "tenuto_offered": "tenuto.offered",
     },
 ):
     tenuto_effect: Effect | None = None
@@ -93,6 +94,8 @@ class ToolMetadata(
     """How long a call may take from its dispatch."""
     tenuto_validate: bool | None = None
     """A call whose arguments do not fit `parameters` is refused, before any approver or host sees it."""
+    tenuto_offered: bool | None = None
+    """The tool is one of `deferredTools`, and lasts only until the next `tenuto.threads.offerTools`."""
 
 
 class SessionOptions(Record):
@@ -1852,6 +1855,8 @@ class OpenRequest(Record):
     """The script that the call would run."""
     cwd: str | None = None
     """The real path of the directory in which that script starts."""
+    detached: bool = False
+    """That script is to run on after the runtime has gone."""
     session_rules: list[str] | None = None
     """The allow rules that `approve-for-session` would add."""
 
@@ -2005,6 +2010,8 @@ class PageSessionsParams(Record):
 
 
 class CreateThreadParams(Record):
+    id: str | None = None
+    """The thread's id. One is made up if it is absent."""
     title: str
     """Counted after trimming."""
     workspace: str | None = None
@@ -2058,6 +2065,13 @@ class ThreadCreated(Record):
     message_id: str | None = None
     """Names a message. A user's message also names the run that it starts."""
     already_present: bool
+
+
+class OfferToolsParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    tools: list[ToolSpec]
+    """Anyone may give their results. One that has the name of another of the thread's `tools` is left out."""
 
 
 class ThreadDetail(Record):

@@ -117,6 +117,22 @@ pub struct UserMessage {
     pub tracestate: Option<String>,
 }
 
+impl MessageQueued {
+    pub fn is_from_person(&self) -> bool {
+        is_from_person(self.mail.as_ref(), self.message.source.as_deref())
+    }
+}
+
+impl UserMessage {
+    pub fn is_from_person(&self) -> bool {
+        is_from_person(self.mail.as_ref(), self.source.as_deref())
+    }
+}
+
+fn is_from_person(mail: Option<&Envelope>, source: Option<&str>) -> bool {
+    mail.is_none() && source.is_none_or(|source| source == "user")
+}
+
 #[apply(object)]
 pub struct TurnRef {
     pub turn_id: String,
@@ -278,6 +294,14 @@ pub struct ToolComplete {
     /// The model is not called again in this run.
     #[serde(default, skip_serializing_if = "is_false")]
     pub ends_run: bool,
+}
+
+impl ToolComplete {
+    /// The result, or else why there is none.
+    pub fn text(&self) -> &str {
+        let output = self.result.as_ref().map(|result| result.content.as_str());
+        output.or(self.error.as_ref().map(|fault| fault.message.as_str())).unwrap_or_default()
+    }
 }
 
 #[apply(object)]

@@ -25,6 +25,9 @@ pub struct OpenRequest {
     pub command: Option<String>,
     /// The real path of the directory in which that script starts.
     pub cwd: Option<String>,
+    /// That script is to run on after the runtime has gone.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub detached: bool,
     /// The allow rules that `approve-for-session` would add.
     pub session_rules: Option<Vec<String>>,
 }
@@ -57,6 +60,7 @@ impl OpenRequest {
             diff: None,
             command: None,
             cwd: None,
+            detached: false,
             session_rules: None,
         };
         Some(match payload {
@@ -70,8 +74,8 @@ impl OpenRequest {
                 };
                 match subject {
                     Subject::Write { diff, .. } => Self { diff: Some(diff), ..request },
-                    Subject::Shell { full_command_text, cwd, .. } => {
-                        Self { command: Some(full_command_text), cwd, ..request }
+                    Subject::Shell { full_command_text, cwd, detached, .. } => {
+                        Self { command: Some(full_command_text), cwd, detached, ..request }
                     }
                     Subject::CustomTool | Subject::Read { .. } | Subject::Mcp { .. } => request,
                 }

@@ -26,6 +26,7 @@ mod access;
 mod agents;
 mod context;
 mod error;
+pub mod escape;
 mod event;
 pub mod events;
 mod handle;

@@ -32,6 +32,8 @@ pub const BACKLOG_OF_OBSERVER: usize = 4 * MIB;
 
 pub const HTTP_HEAD_BYTES: usize = 64 * KIB;
 pub const HTTP_BODY_BYTES: usize = 4 * MIB;
+/// An AG-UI client sends the whole conversation each time, with its images.
+pub const AG_UI_BODY_BYTES: usize = 16 * MIB;
 /// How long a request's head may take to arrive, and then its body.
 pub const HTTP_SENDING: Duration = Duration::from_secs(10);
 

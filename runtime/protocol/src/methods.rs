@@ -320,6 +320,8 @@ methods! {
 
     /// Stores a session that runs detached, and its first message with it.
     CreateThread = "tenuto.threads.create" (CreateThreadParams) -> ThreadCreated, Collaborator, Keyed;
+    /// Gives a thread tools that last until the next such offer, which takes their place.
+    OfferTools = "tenuto.threads.offerTools" (OfferToolsParams) -> Success, Collaborator, Write;
     /// Describes a session as a thread, with its status.
     GetThread = "tenuto.threads.get" (SessionRef) -> ThreadDetail, Viewer, Read;
     /// Lists sessions as threads, in pages, the newest first.

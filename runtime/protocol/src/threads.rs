@@ -1,10 +1,14 @@
 //! A thread is an ordinary session that runs detached, so that nobody has to stay connected to it.
 
+use std::collections::HashSet;
+
 use crate::{Budget, Labels, MessageId, SessionId, Status, Timestamp, ToolSpec, apply, limits};
 
 #[apply(object)]
 #[derive(Default)]
 pub struct CreateThreadParams {
+    /// The thread's id. One is made up if it is absent.
+    pub id: Option<SessionId>,
     /// Counted after trimming.
     #[schemars(length(min = 1, max = limits::TITLE_CHARS))]
     pub title: String,
@@ -37,6 +41,27 @@ pub struct CreateThreadParams {
     /// W3C Trace Context, which the first run's spans continue. A faulty one is ignored.
     pub traceparent: Option<String>,
     pub tracestate: Option<String>,
+}
+
+#[apply(object)]
+pub struct OfferToolsParams {
+    pub session_id: SessionId,
+    /// Anyone may give their results. One that has the name of another of the thread's `tools` is left out.
+    pub tools: Vec<ToolSpec>,
+}
+
+impl OfferToolsParams {
+    /// The deferred tools that a session has after the offer, if it had `stored` before.
+    pub fn applied_to(&self, stored: &[ToolSpec]) -> Vec<ToolSpec> {
+        let mut tools: Vec<ToolSpec> = stored.iter().filter(|tool| !tool.is_offered()).cloned().collect();
+        let own: HashSet<String> = tools.iter().map(|tool| tool.name.clone()).collect();
+        for offered in self.tools.iter().filter(|tool| !own.contains(&tool.name)) {
+            let mut offered = offered.clone();
+            offered.metadata.get_or_insert_default().offered = Some(true);
+            tools.push(offered);
+        }
+        tools
+    }
 }
 
 #[apply(object)]

@@ -37,6 +37,9 @@ pub struct ToolMetadata {
     /// A call whose arguments do not fit `parameters` is refused, before any approver or host sees it.
     #[serde(rename = "tenuto.validate")]
     pub validate: Option<bool>,
+    /// The tool is one of `deferredTools`, and lasts only until the next `tenuto.threads.offerTools`.
+    #[serde(rename = "tenuto.offered")]
+    pub offered: Option<bool>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }
@@ -61,6 +64,10 @@ impl ToolSpec {
 
     pub fn is_deferred(&self) -> bool {
         self.metadata.as_ref().is_some_and(|metadata| metadata.deferred == Some(true))
+    }
+
+    pub fn is_offered(&self) -> bool {
+        self.metadata.as_ref().is_some_and(|metadata| metadata.offered == Some(true))
     }
 
     pub fn is_validated(&self) -> bool {

@@ -7,9 +7,9 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tenuto_engine::{Answer, AnswerCheck, CheckOrder};
 use tenuto_protocol::{
-    Actor, Address, Answered, CompactionComplete, Error, ErrorCode, Handle, Message, NewTimer, RequestId, Result,
-    RewindParams, Rewound, Seated, SendParams, Sent, SessionId, SessionMode, Settings, Timer, Timestamp, ToolCallId,
-    limits,
+    Actor, Address, Answered, CompactionComplete, Error, ErrorCode, Handle, Message, NewTimer, OfferToolsParams,
+    RequestId, Result, RewindParams, Rewound, Seated, SendParams, Sent, SessionId, SessionMode, Settings, Timer,
+    Timestamp, ToolCallId, limits,
 };
 use tokio::time::Instant;
 use uuid::Uuid;
@@ -54,6 +54,7 @@ pub(crate) enum Command {
     SetMode(SessionMode),
     /// `None` deletes the plan.
     SetPlan(Option<String>),
+    OfferTools(OfferToolsParams),
     Recharter {
         seat: Address,
         charter: String,
@@ -101,7 +102,7 @@ impl Command {
             Self::Cancel { .. } | Self::Interrupt { .. } | Self::Abort { .. } | Self::Suspend { .. } | Self::Park => {
                 true
             }
-            Self::Recharter { .. } | Self::Unseat { .. } | Self::Limit(_) => true,
+            Self::Recharter { .. } | Self::Unseat { .. } | Self::Limit(_) | Self::OfferTools(_) => true,
             Self::CancelTask { .. } | Self::AddTimer(_) | Self::StopTimer(_) => true,
         }
     }
@@ -146,7 +147,11 @@ impl Command {
             Self::Delete => runtime.delete(id).map(|existed| existed.map(Reply::success)).boxed(),
             command => {
                 let is_stop = command.is_stop();
-                let needs = if matches!(command, Self::Park) { Needs::StoredAlone } else { Needs::Stored };
+                let needs = match command {
+                    Self::Park => Needs::StoredAlone,
+                    Self::OfferTools(_) => Needs::Recipient,
+                    _ => Needs::Stored,
+                };
                 let shared = runtime.clone();
                 let applied = runtime.ask(id, needs, move |live| command.apply(&shared, live));
                 applied
@@ -181,6 +186,11 @@ impl Command {
                 live.engine.take_seat(Seated { seat, charter: Some(charter), max_workers: None });
             }
             Self::Unseat { by, .. } => live.engine.leave_seat(&by),
+            Self::OfferTools(offer) => {
+                let stored = live.engine.setup().settings.deferred_tools.as_deref().unwrap_or_default();
+                let deferred_tools = Some(offer.applied_to(stored));
+                live.engine.update(Settings { deferred_tools, ..Settings::default() });
+            }
             Self::Limit(limits) => live.hold_to(&limits),
             Self::Rewind(_) | Self::UndoRewind => return Err(bug()),
             Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => {

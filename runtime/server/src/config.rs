@@ -3,6 +3,7 @@
 mod document;
 mod endpoints;
 mod key_command;
+mod origins;
 mod policy;
 mod provider;
 mod spending;
@@ -52,6 +53,8 @@ pub struct Config {
     pub read_only: bool,
     /// The names by which HTTP clients may reach this machine, besides its own address.
     pub hosts: Vec<String>,
+    /// The sites whose pages may call the HTTP routes.
+    pub origins: Vec<String>,
     /// As an absolute path. A sandbox hides it.
     pub tls_key: Option<PathBuf>,
 }
@@ -74,6 +77,7 @@ const FILE: Shape = Shape::Table(&[
     ("prices", Shape::Named(&spending::PRICE)),
     ("read_only", Shape::Flag),
     ("hosts", Shape::Texts),
+    ("origins", Shape::Texts),
 ]);
 
 const WELL_KNOWN_SECRETS: [&str; 7] = [
@@ -128,6 +132,7 @@ impl Config {
             policy: Policy::read(&document)?,
             read_only: document.root["read_only"] == true,
             hosts: document.texts("hosts").map(String::from).collect(),
+            origins: origins::read(&document)?,
             tls_key: None,
         })
     }

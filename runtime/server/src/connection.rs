@@ -1,4 +1,5 @@
 use std::collections::{HashSet, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use futures_util::FutureExt;
@@ -29,6 +30,8 @@ pub(crate) struct Connection {
     admission: Mutex<Option<(Grant, Option<String>)>>,
     sessions: Mutex<Sessions>,
     ended: watch::Sender<bool>,
+    /// Its front counts requests itself, since it makes several calls for each.
+    is_counted_by_front: AtomicBool,
 }
 
 #[derive(Default)]
@@ -40,9 +43,19 @@ struct Sessions {
 
 impl Connection {
     pub fn new(node: Arc<Node>, keys: Keys) -> Arc<Self> {
-        let (peer, tenant, order, admission, sessions, ended) = Default::default();
-        let connection =
-            Self { id: Uuid::new_v4().into(), peer, node, tenant, keys, order, admission, sessions, ended };
+        let (peer, tenant, order, admission, sessions, ended, is_counted_by_front) = Default::default();
+        let connection = Self {
+            id: Uuid::new_v4().into(),
+            peer,
+            node,
+            tenant,
+            keys,
+            order,
+            admission,
+            sessions,
+            ended,
+            is_counted_by_front,
+        };
         // This succeeds only where no token is needed.
         let _ = connection.keys.open(&connection.node, None).and_then(|grant| connection.admit(grant, None));
         Arc::new(connection)
@@ -80,6 +93,14 @@ impl Connection {
         }
         *self.admission.lock() = Some((grant, name));
         Ok(())
+    }
+
+    pub fn leave_counting_to_front(&self) {
+        self.is_counted_by_front.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_metered(&self) -> bool {
+        !self.is_counted_by_front.load(Ordering::Relaxed)
     }
 
     pub fn runtime(&self) -> &Arc<Runtime> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tenuto_protocol::{Error, ErrorCode, EventJson, Result, SessionId, limits};
+use tenuto_protocol::{Error, ErrorCode, Event, EventJson, Result, SessionId, limits};
 use tenuto_store::{LogQuery, Page};
 use tokio::sync::Notify;
 
@@ -18,6 +18,8 @@ pub struct Observer {
     /// The last stored event that was given out, or that waits in `from_store`.
     seq: u64,
     from_store: VecDeque<(u64, EventJson)>,
+    /// A read of the store is due. It stays due if a caller gives `next` up in the middle of it.
+    has_gap: bool,
 }
 
 #[derive(Clone)]
@@ -26,6 +28,8 @@ pub struct Observed {
     pub(crate) after: u64,
     pub(crate) is_stored: bool,
     pub json: EventJson,
+    /// An event that comes from the store has yet to be decoded.
+    pub(crate) event: Option<Arc<Event>>,
 }
 
 /// Where sessions put their events for their observers.
@@ -51,15 +55,33 @@ impl Observed {
     pub fn seq(&self) -> Option<u64> {
         self.is_stored.then_some(self.after + 1)
     }
+
+    pub fn into_event(self) -> Result<Arc<Event>> {
+        match self.event {
+            Some(event) => Ok(event),
+            None => decode(&self.json).map(Arc::new),
+        }
+    }
+}
+
+pub(crate) fn decode(json: &EventJson) -> Result<Event> {
+    json.decode().map_err(|cause| {
+        Error::new(ErrorCode::StoreCorrupt, format!("A stored event is unreadable: {cause}. Run `tenuto store check`."))
+    })
 }
 
 impl Observer {
+    /// Starts after the stored event `seq`, without asking whether there is one. With 0, the session need not exist
+    /// until the first call of `next`.
+    pub(crate) fn after(runtime: Arc<Runtime>, session: SessionId, seq: u64) -> Self {
+        let tap = Arc::new(Tap::default());
+        runtime.observers.0.lock().entry(session.clone()).or_default().push(tap.clone());
+        Self { runtime, session, tap, seq, from_store: VecDeque::new(), has_gap: true }
+    }
+
     /// Starts after the stored event `after`, or else at this instant.
     pub(crate) async fn start(runtime: Arc<Runtime>, session: SessionId, after: Option<u64>) -> Result<Self> {
-        let tap = Arc::new(Tap::default());
-        tap.queue.lock().has_missed = true;
-        runtime.observers.0.lock().entry(session.clone()).or_default().push(tap.clone());
-        let mut observer = Self { runtime, session, tap, seq: 0, from_store: VecDeque::new() };
+        let mut observer = Self::after(runtime, session, 0);
         let record = observer.runtime.store.session(&observer.session).await?;
         let end = record.ok_or_else(|| Error::no_such_session(&observer.session))?.seq;
         if after > Some(end) {
@@ -72,11 +94,11 @@ impl Observer {
         Ok(observer)
     }
 
-    /// Fails when the session is deleted.
+    /// Fails when the session is deleted. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Observed> {
         loop {
             if let Some((seq, json)) = self.from_store.pop_front() {
-                return Ok(Observed { after: seq - 1, is_stored: true, json });
+                return Ok(Observed { after: seq - 1, is_stored: true, json, event: None });
             }
             match self.take_tapped()? {
                 Tapped::Event(event) => return Ok(event),
@@ -98,8 +120,8 @@ impl Observer {
         if queue.is_deleted {
             return Err(Error::session_not_found(&self.session, "It has been deleted."));
         }
-        let has_gap = std::mem::take(&mut queue.has_missed) || !queue.events.is_empty();
-        Ok(if has_gap { Tapped::Gap } else { Tapped::Nothing })
+        self.has_gap |= std::mem::take(&mut queue.has_missed) || !queue.events.is_empty();
+        Ok(if self.has_gap { Tapped::Gap } else { Tapped::Nothing })
     }
 
     /// A commit shows in the store before its events reach the tap. The session's task does nothing else in between.
@@ -112,6 +134,7 @@ impl Observer {
         let page = Page { from: Some(self.seq), limit: limits::PAGE_DEFAULT };
         let read = self.runtime.store.read(&self.session, LogQuery { page, backward: false, kinds: None }).await?;
         self.wait_for_publication().await;
+        self.has_gap = false;
         let mut queue = self.tap.queue.lock();
         let tapped_from = queue.events.front().map_or(u64::MAX, |event| event.after);
         queue.has_missed |= read.next.is_some() || read.items.last().is_some_and(|(seq, _)| *seq > tapped_from);

@@ -96,6 +96,7 @@ impl Routes {
             .route::<WaitForRun, _>(reports::wait_for_run)
             .route::<Observe, _>(log::observe)
             .route::<CreateThread, _>(threads::create)
+            .route::<OfferTools, _>(threads::offer_tools)
             .route::<GetThread, _>(threads::get)
             .route::<ListThreads, _>(threads::list)
             .route::<ListWorkspaces, _>(threads::workspaces)
@@ -168,7 +169,7 @@ impl Routes {
     pub fn check(&self, caller: &Connection, method: &str) -> Result<()> {
         if method != Connect::NAME {
             access::check(&caller.grant()?, self.scopes.get(method).copied().unwrap_or(Viewer), method)?;
-            if !matches!(kind_of(method), Some(Kind::Stop | Kind::Answer)) {
+            if caller.is_metered() && !matches!(kind_of(method), Some(Kind::Stop | Kind::Answer)) {
                 caller.runtime().quotas.admit_request()?;
             }
         }
@@ -251,7 +252,12 @@ fn open_envelope(response: &RawValue) -> Result<Box<RawValue>> {
 }
 
 fn parse<T: DeserializeOwned>(method: &str, params: &str) -> Result<T> {
-    let refuse = |fault| Error::invalid_params(format!("Invalid params for {method}: {fault}. See `tenuto schema`."));
+    parse_params(method, params, "`tenuto schema`")
+}
+
+/// Reads a request's params, or says which of them is at fault. `reference` names the place that describes them.
+pub fn parse_params<T: DeserializeOwned>(method: &str, params: &str, reference: &str) -> Result<T> {
+    let refuse = |fault| Error::invalid_params(format!("Invalid params for {method}: {fault}. See {reference}."));
     // The stock Node SDK sends `[null]` for params that its caller left out.
     let params = if matches!(params, "[null]" | "[]") { "{}" } else { params };
     if !params.starts_with('{') {

@@ -1,6 +1,5 @@
 //! What a person sees and types. Text from a model, a tool or another client is never trusted with the terminal.
 
-pub mod escape;
 pub mod notes;
 pub mod signals;
 #[cfg_attr(not(unix), path = "no_tty.rs")]
@@ -9,6 +8,7 @@ pub mod tty;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use serde::Serialize;
+pub use tenuto_protocol::escape;
 use tenuto_protocol::{Error, ErrorCode, Result, json};
 
 /// The values are the terminal's own codes.

@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::Dialect;
 use crate::{Error, ErrorCode, Result};
 
 /// One JSON-RPC message. Ids stay as they were written, so any string or number comes back unchanged.
@@ -32,10 +33,12 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de Raw
 }
 
 impl<'a> Incoming<'a> {
-    pub fn parse(text: &'a str) -> Self {
+    pub fn parse(text: &'a str, dialect: Dialect) -> Self {
         let fields = match serde_json::from_str::<Fields>(text) {
             Ok(fields) if text.starts_with('{') => fields,
-            Err(cause) if !cause.is_data() => return Self::Invalid { id: RawValue::NULL, error: not_json(cause) },
+            Err(cause) if !cause.is_data() => {
+                return Self::Invalid { id: RawValue::NULL, error: dialect.not_json(cause) };
+            }
             _ => return Self::invalid(None, "it is not a JSON-RPC object"),
         };
         if fields.id.is_some_and(|id| id.get().starts_with(['{', '[', 't', 'f'])) {
@@ -72,14 +75,9 @@ impl<'a> Incoming<'a> {
     }
 }
 
-pub(super) fn not_json(cause: impl std::fmt::Display) -> Error {
-    let message = format!("The frame is not valid JSON: {cause}. Send UTF-8, and count Content-Length in bytes.");
-    Error::new(ErrorCode::ParseError, message)
-}
-
-pub(super) fn response(id: &RawValue, reply: Result<Box<RawValue>>) -> String {
+pub(super) fn response(dialect: Dialect, id: &RawValue, reply: Result<Box<RawValue>>) -> String {
     match reply {
         Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
-        Err(error) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, crate::json::encode(&error)),
+        Err(error) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, dialect.encode_error(&error)),
     }
 }

@@ -60,3 +60,36 @@ fn malformed(cause: &str) -> Error {
     let message = format!("Malformed frame: {cause}. Send `Content-Length: <bytes>\\r\\n\\r\\n` and then the JSON.");
     Error::new(ErrorCode::MalformedFrame, message)
 }
+
+/// Reads the next line that is not blank, or `None` at the end of the stream. A line that is too long is skipped, so
+/// the next one can be read after the error.
+pub(super) async fn read_line(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Result<Option<Vec<u8>>, Error> {
+    loop {
+        let mut line = Vec::new();
+        if input.take(limit as u64 + 1).read_until(b'\n', &mut line).await.unwrap_or(0) == 0 {
+            return Ok(None);
+        }
+        if line.len() > limit && !line.ends_with(b"\n") {
+            skip_line(input).await;
+            let message = format!("A line is over the limit of {limit} bytes. Send less at once.");
+            return Err(Error::new(ErrorCode::FrameTooLarge, message));
+        }
+        // Some platforms' text streams start with a byte order mark.
+        if line.starts_with("\u{feff}".as_bytes()) {
+            line.drain(.."\u{feff}".len());
+        }
+        if !line.trim_ascii().is_empty() {
+            return Ok(Some(line));
+        }
+    }
+}
+
+async fn skip_line(input: &mut (impl AsyncBufRead + Unpin)) {
+    while let Ok(buffer @ [_, ..]) = input.fill_buf().await {
+        if let Some(end) = memchr::memchr(b'\n', buffer) {
+            return input.consume(end + 1);
+        }
+        let length = buffer.len();
+        input.consume(length);
+    }
+}

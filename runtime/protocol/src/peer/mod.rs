@@ -1,5 +1,6 @@
-//! One end of a JSON-RPC 2.0 connection with `Content-Length` framing. Runtime and client use the same one.
+//! One end of a JSON-RPC 2.0 connection. Runtime and client use the same one.
 
+mod dialect;
 mod envelope;
 mod frame;
 mod outbox;
@@ -14,6 +15,7 @@ use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
 
+pub use self::dialect::Dialect;
 use self::outbox::Outbox;
 use crate::methods::Method;
 use crate::{Error, ErrorCode, Result, json, limits};
@@ -61,12 +63,17 @@ struct CancelOnDrop {
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         if self.peer.0.calls.lock().waiting.remove(&self.id).is_some() {
-            self.peer.notify("$/cancelRequest", &[&format!(r#"{{"id":{}}}"#, self.id)]);
+            let (method, param) = self.peer.dialect().cancellation();
+            self.peer.notify(method, &[&format!(r#"{{"{param}":{}}}"#, self.id)]);
         }
     }
 }
 
 impl Peer {
+    pub fn new(dialect: Dialect) -> Self {
+        Self(Arc::new(Shared { outbox: Outbox::new(dialect), calls: Mutex::default() }))
+    }
+
     /// Serves the connection until either end closes it.
     pub async fn run(&self, input: impl AsyncRead + Unpin, output: impl AsyncWrite + Unpin, handler: &impl Handler) {
         tokio::join!(reader::read(self, input, handler), self.0.outbox.write_to(output));
@@ -88,7 +95,7 @@ impl Peer {
         self.start_call(method, params).1
     }
 
-    /// As [`Peer::call_raw`], and dropping the future before the reply sends `$/cancelRequest`.
+    /// As [`Peer::call_raw`], and dropping the future before the reply tells the other end to give the request up.
     pub fn call_until_dropped(
         &self,
         method: &str,
@@ -143,6 +150,10 @@ impl Peer {
     /// Returns when nothing more will be written.
     pub async fn closed(&self) {
         self.0.outbox.died().await;
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.0.outbox.dialect
     }
 
     fn resolve(&self, id: &RawValue, reply: Result<Box<RawValue>>) {

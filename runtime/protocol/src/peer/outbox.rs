@@ -4,11 +4,13 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Notify, watch};
 
+use super::Dialect;
 use crate::limits;
 
 /// The bytes that wait to be written to one connection. Adding to it never waits, so a slow reader holds up nobody.
 #[derive(Default)]
 pub(super) struct Outbox {
+    pub dialect: Dialect,
     state: Mutex<State>,
     filled: Notify,
     drained: Notify,
@@ -27,6 +29,10 @@ struct State {
 const WRITE_BYTES: usize = 256 * 1024;
 
 impl Outbox {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, ..Self::default() }
+    }
+
     /// Queues one frame whose body is `parts`, joined.
     pub fn push(&self, parts: &[&str]) {
         let mut state = self.state.lock();
@@ -39,9 +45,14 @@ impl Outbox {
             return self.kill();
         }
         let before = state.frames.len();
-        let length: usize = parts.iter().map(|part| part.len()).sum();
-        let _ = write!(state.frames, "Content-Length: {length}\r\n\r\n");
+        if self.dialect == Dialect::V3 {
+            let length: usize = parts.iter().map(|part| part.len()).sum();
+            let _ = write!(state.frames, "Content-Length: {length}\r\n\r\n");
+        }
         parts.iter().for_each(|part| state.frames.extend_from_slice(part.as_bytes()));
+        if self.dialect == Dialect::Acp {
+            state.frames.push(b'\n');
+        }
         state.backlog += state.frames.len() - before;
         self.filled.notify_one();
     }

@@ -12,8 +12,8 @@ use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, BufReader};
 use tokio::task::JoinSet;
 
-use super::envelope::{Incoming, not_json, response};
-use super::{Handler, Peer, frame};
+use super::envelope::{Incoming, response};
+use super::{Dialect, Handler, Peer, frame};
 use crate::{Error, ErrorCode, json, limits};
 
 /// How long requests may take to finish once the other end has stopped sending.
@@ -26,7 +26,7 @@ struct Reader<'a, H> {
     peer: &'a Peer,
     handler: &'a H,
     tasks: JoinSet<()>,
-    /// The requests in progress, by id, for `$/cancelRequest`.
+    /// The requests in progress, by id, so that the other end can give one up.
     in_flight: Arc<Mutex<HashMap<Box<str>, AbortHandle>>>,
 }
 
@@ -49,17 +49,25 @@ pub(super) async fn read(peer: &Peer, input: impl AsyncRead + Unpin, handler: &i
 
 impl<H: Handler> Reader<'_, H> {
     async fn read_frames(&mut self, input: &mut BufReader<impl AsyncRead + Unpin>) {
+        let dialect = self.peer.dialect();
         loop {
             if self.handler.pushes_back() {
                 // A stranger may pile up no more replies than it may send in one frame.
                 self.peer.0.outbox.drained_to(limits::BACKLOG_STALLED.min(self.handler.frame_limit())).await;
             }
-            match frame::read(input, || self.handler.frame_limit()).await {
+            let frame = match dialect {
+                Dialect::V3 => frame::read(input, || self.handler.frame_limit()).await,
+                Dialect::Acp => frame::read_line(input, self.handler.frame_limit()).await,
+            };
+            match frame {
                 Ok(Some(body)) => self.take_frame(body),
                 Ok(None) => return,
+                Err(error) if dialect == Dialect::Acp => {
+                    self.peer.0.outbox.push(&[&response(dialect, RawValue::NULL, Err(error))]);
+                }
                 Err(error) => {
                     tracing::warn!("closing a connection: {error}");
-                    return self.peer.0.outbox.push(&[&response(RawValue::NULL, Err(error))]);
+                    return self.peer.0.outbox.push(&[&response(dialect, RawValue::NULL, Err(error))]);
                 }
             }
             while self.tasks.try_join_next().is_some() {}
@@ -68,21 +76,22 @@ impl<H: Handler> Reader<'_, H> {
     }
 
     fn take_frame(&mut self, mut body: Vec<u8>) {
+        let dialect = self.peer.dialect();
         let is_too_deep = json::repair(&mut body) > limits::JSON_DEPTH;
         let unreadable = |error| Incoming::Invalid { id: RawValue::NULL, error };
         let work = match str::from_utf8(body.trim_ascii()) {
-            Err(cause) => self.start(unreadable(not_json(cause))),
+            Err(cause) => self.start(unreadable(dialect.not_json(cause))),
             Ok(text) if is_too_deep => {
                 let message = format!("The JSON is nested more than {} deep. Flatten it.", limits::JSON_DEPTH);
-                self.start(Incoming::parse(text).refuse(Error::new(ErrorCode::TooDeep, message)))
+                self.start(Incoming::parse(text, dialect).refuse(Error::new(ErrorCode::TooDeep, message)))
             }
             Ok(text) if text.starts_with('[') => match serde_json::from_str::<Vec<&RawValue>>(text) {
-                Err(cause) => self.start(unreadable(not_json(cause))),
+                Err(cause) => self.start(unreadable(dialect.not_json(cause))),
                 Ok(batch) if batch.is_empty() => self.start(Incoming::invalid(None, "the batch is empty")),
                 Ok(batch) if batch.len() > limits::REQUESTS_IN_FLIGHT => self.start(unreadable(too_many())),
                 Ok(batch) => Some(self.start_batch(&batch)),
             },
-            Ok(text) => self.start(Incoming::parse(text)),
+            Ok(text) => self.start(Incoming::parse(text, dialect)),
         };
         let Some(work) = work else { return };
         let peer = self.peer.clone();
@@ -93,15 +102,20 @@ impl<H: Handler> Reader<'_, H> {
     }
 
     fn start_batch(&self, batch: &[&RawValue]) -> Work {
+        let dialect = self.peer.dialect();
         let mut work: FuturesUnordered<_> =
-            batch.iter().filter_map(|it| self.start(Incoming::parse(it.get()))).collect();
+            batch.iter().filter_map(|it| self.start(Incoming::parse(it.get(), dialect))).collect();
         Box::pin(async move {
             let (mut replies, mut bytes) = (Vec::new(), 0);
             while let Some(reply) = work.next().await {
                 bytes += reply.as_ref().map_or(0, String::len);
                 if bytes > limits::FRAME_BYTES {
                     let message = "The replies to this batch do not fit in one frame. Send smaller batches.";
-                    return Some(response(RawValue::NULL, Err(Error::new(ErrorCode::ResponseTooLarge, message))));
+                    return Some(response(
+                        dialect,
+                        RawValue::NULL,
+                        Err(Error::new(ErrorCode::ResponseTooLarge, message)),
+                    ));
                 }
                 replies.extend(reply);
             }
@@ -110,14 +124,15 @@ impl<H: Handler> Reader<'_, H> {
     }
 
     fn start(&self, message: Incoming<'_>) -> Option<Work> {
+        let dialect = self.peer.dialect();
         let is_full = self.tasks.len().max(self.in_flight.lock().len()) >= limits::REQUESTS_IN_FLIGHT;
         let work = match message {
             Incoming::Response { id, reply } => {
                 self.peer.resolve(id, reply);
                 return None;
             }
-            Incoming::Invalid { id, error } => return Some(ready(Some(response(id, Err(error)))).boxed()),
-            Incoming::Notification { method, params } if method == "$/cancelRequest" => {
+            Incoming::Invalid { id, error } => return Some(ready(Some(response(dialect, id, Err(error)))).boxed()),
+            Incoming::Notification { method, params } if method == dialect.cancellation().0 => {
                 self.cancel(params);
                 return None;
             }
@@ -131,6 +146,7 @@ impl<H: Handler> Reader<'_, H> {
     }
 
     fn start_request(&self, id: Box<RawValue>, method: &str, params: &str) -> Work {
+        let dialect = self.peer.dialect();
         let (work, abort) = abortable(AssertUnwindSafe(self.handler.request(method, params)).catch_unwind());
         let in_flight = self.in_flight.clone();
         in_flight.lock().insert(id.get().into(), abort);
@@ -143,13 +159,14 @@ impl<H: Handler> Reader<'_, H> {
                 }
             };
             in_flight.lock().remove(id.get());
-            Some(response(&id, reply))
+            Some(response(dialect, &id, reply))
         })
     }
 
     fn cancel(&self, params: &str) {
         let params: HashMap<&str, &RawValue> = serde_json::from_str(params).unwrap_or_default();
-        if let Some(request) = params.get("id").and_then(|id| self.in_flight.lock().remove(id.get())) {
+        let (_, param) = self.peer.dialect().cancellation();
+        if let Some(request) = params.get(param).and_then(|id| self.in_flight.lock().remove(id.get())) {
             request.abort();
         }
     }

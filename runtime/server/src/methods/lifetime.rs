@@ -216,7 +216,7 @@ fn settle_in(live: &Live, given: &mut Settings, (seated, mut settings): (Seated,
 }
 
 /// Applications make file names of session ids, so none may reach outside a folder.
-fn check_id(id: &SessionId) -> Result<()> {
+pub(super) fn check_id(id: &SessionId) -> Result<()> {
     let text = id.as_str();
     let is_unsafe =
         text.contains(|it: char| it.is_control() || it == '/' || it == '\\') || matches!(text, "" | "." | "..");

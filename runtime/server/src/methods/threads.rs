@@ -5,6 +5,7 @@ use tenuto_protocol::*;
 use uuid::Uuid;
 
 use super::{Caller, reports};
+use crate::command::Command;
 use crate::sessions::{Access, Needs};
 
 /// Keeps the ids that are made from idempotency keys apart from any others.
@@ -13,8 +14,13 @@ const KEYED_THREADS: Uuid = Uuid::from_u128(0x7e1f_52a8_60c4_4b0d_9a37_c1d5_0b86
 pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<ThreadCreated> {
     let key = params.idempotency_key.clone();
     let mode = params.mode.unwrap_or_default();
+    let id = match (params.id.clone(), &key) {
+        (Some(id), _) => id,
+        (None, Some(key)) => Uuid::new_v5(&KEYED_THREADS, key.as_bytes()).into(),
+        (None, None) => Uuid::new_v4().into(),
+    };
+    super::lifetime::check_id(&id)?;
     let (settings, first) = plan(&caller, params)?;
-    let id = key.as_ref().map_or_else(Uuid::new_v4, |key| Uuid::new_v5(&KEYED_THREADS, key.as_bytes())).into();
     let (to_store, to_send, runtime) = (settings.clone(), first.clone(), caller.runtime().clone());
     let created = caller.runtime().ask(&id, Needs::New, move |live| {
         if to_send.is_some() {
@@ -26,13 +32,19 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
         Ok(to_send.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
     });
     let (message_id, already_present) = match created.await {
-        Err(refusal) if is_repeat(&caller, &id, &refusal).await? => {
+        Err(refusal) if key.is_some() && is_repeat(&caller, &id, &refusal).await? => {
             (check_repeat(&caller, &id, settings, first).await?, true)
         }
         created => (created?, false),
     };
     let thread = find(&caller, &id).await?;
     Ok(ThreadCreated { thread, started: message_id.is_some(), message_id, already_present })
+}
+
+pub async fn offer_tools(caller: Caller, offer: OfferToolsParams) -> Result<Success> {
+    check_settings(&Settings { deferred_tools: Some(offer.tools.clone()), ..Settings::default() })?;
+    caller.runtime().submit(&offer.session_id.clone(), Command::OfferTools(offer)).await?;
+    Ok(Success::YES)
 }
 
 pub async fn get(caller: Caller, session: SessionRef) -> Result<ThreadDetail> {

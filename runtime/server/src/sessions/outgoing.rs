@@ -51,7 +51,7 @@ impl Outgoing {
         let kind = if live.committed == 0 { LifecycleKind::Created } else { LifecycleKind::Updated };
         let observed = self.events.iter().scan(live.committed, |last, (event, json, _)| {
             let after = std::mem::replace(last, event.seq.unwrap_or(*last));
-            Some(Observed { after, is_stored: event.seq.is_some(), json: json.clone() })
+            Some(Observed { after, is_stored: event.seq.is_some(), json: json.clone(), event: Some(event.clone()) })
         });
         // A create that found its id taken must not reach the observers of the session that has it.
         if !self.is_empty() && live.committed > 0 {

@@ -7,6 +7,8 @@ mod token;
 
 use std::sync::Arc;
 
+use tenuto_protocol::peer::{Handler, Peer};
+
 pub use self::door::Door;
 pub use self::tls::Tls;
 pub(crate) use self::token::owner_token;
@@ -19,6 +21,15 @@ pub async fn serve_stdio(node: Arc<Node>) {
     let _counted = metrics::count_connection(Front::Stdio);
     match stdio::open() {
         Ok((input, output, _unblocked)) => Connection::serve(node, Keys::default(), input, output).await,
+        Err(cause) => tracing::error!("cannot use stdin and stdout: {cause}"),
+    }
+}
+
+/// As [`serve_stdio`], for a front that speaks another protocol.
+pub async fn serve_peer_on_stdio(peer: &Peer, handler: &impl Handler) {
+    let _counted = metrics::count_connection(Front::Stdio);
+    match stdio::open() {
+        Ok((input, output, _unblocked)) => peer.run(input, output, handler).await,
         Err(cause) => tracing::error!("cannot use stdin and stdout: {cause}"),
     }
 }

@@ -1,10 +1,15 @@
+mod reading;
+mod reply;
+
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::value::RawValue;
 use tenuto_protocol::methods::{Method, Observe, Watch};
-use tenuto_protocol::{Result, Secret, SessionId, WatchPage, WatchParams};
+use tenuto_protocol::{Error, ErrorCode, Result, Secret, SessionId, WatchPage, WatchParams, json};
 
+pub use self::reading::Standing;
+pub use self::reply::ShownReply;
 use crate::connection::Connection;
 use crate::methods::inbox;
 use crate::signals::{Listener, Topic};
@@ -19,7 +24,45 @@ impl Visitor {
     pub fn admit(node: &Arc<Node>, keys: &Keys, token: Option<&Secret>) -> Result<Self> {
         let connection = Connection::new(node.clone(), keys.clone());
         connection.admit(keys.open(node, token)?, None)?;
+        // Nobody reads what an attached client is sent. A visitor that wants events observes them.
+        connection.peer.close();
         Ok(Self(connection))
+    }
+
+    /// Gives the name that is recorded with its answers.
+    pub fn introduce(&self, name: String) -> Result<()> {
+        self.0.admit(self.0.grant()?, Some(name))
+    }
+
+    /// For a front that makes several calls for one request of its client. From here on, only
+    /// [`Self::count_request`] counts against the tenant's quota.
+    pub fn count_requests_by_hand(&self) {
+        self.0.leave_counting_to_front();
+    }
+
+    pub fn count_request(&self) -> Result<()> {
+        self.0.runtime().quotas.admit_request()
+    }
+
+    /// Fails if the routing table would refuse a call of this method.
+    pub fn check(&self, method: &str) -> Result<()> {
+        self.0.node.routes.check(&self.0, method)
+    }
+
+    pub fn is_attached(&self, session: &SessionId) -> bool {
+        self.0.has_joined(session)
+    }
+
+    pub fn ask<M: Method>(&self, params: &M::Params) -> impl Future<Output = Result<M::Result>> + Send + use<M> {
+        let reply = self.call(M::NAME, json::encode(params).get());
+        async move {
+            serde_json::from_str(reply.await?.get()).map_err(|cause| {
+                Error::new(
+                    ErrorCode::Internal,
+                    format!("The reply to {} is unreadable: {cause}. Report this.", M::NAME),
+                )
+            })
+        }
     }
 
     pub fn call(&self, method: &str, params: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
@@ -28,13 +71,19 @@ impl Visitor {
 
     /// What `tenuto.observe` sends to a connection.
     pub async fn observe(&self, session: SessionId, after: Option<u64>) -> Result<Observer> {
-        self.0.node.routes.check(&self.0, Observe::NAME)?;
+        self.check(Observe::NAME)?;
         Observer::start(self.0.runtime().clone(), session, after).await
+    }
+
+    /// As [`Self::observe`], for a `seq` that the caller has just read. With 0, it may create the session afterwards.
+    pub fn observe_after(&self, session: SessionId, seq: u64) -> Result<Observer> {
+        self.check(Observe::NAME)?;
+        Ok(Observer::after(self.0.runtime().clone(), session, seq))
     }
 
     /// The first page of `tenuto.watch`, without waiting.
     pub async fn open_feed(&self, cursor: Option<String>) -> Result<WatchPage> {
-        self.0.node.routes.check(&self.0, Watch::NAME)?;
+        self.check(Watch::NAME)?;
         inbox::watch(self.0.clone(), WatchParams { cursor, wait_ms: Some(0), limit: None }).await
     }
 

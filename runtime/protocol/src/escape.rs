@@ -1,4 +1,4 @@
-//! Spells out the characters that would act on a terminal, or hide from its reader.
+//! Spells out the characters that would act on a terminal, or hide from whoever reads a request.
 
 use std::fmt::Write;
 
