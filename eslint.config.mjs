@@ -10,7 +10,7 @@ export default defineConfig(
     languageOptions: { globals: globals.nodeBuiltin },
     rules: { eqeqeq: "error", "max-len": ["error", 120], "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["runtime/**/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["runtime/**/*.js", "examples/web-chat/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["**/*.{ts,cts,mts}"], extends: [ts.configs.recommended] },
   {
     files: ["bindings-node/src/**/*.ts"],

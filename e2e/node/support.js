@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
@@ -13,6 +14,8 @@ import { CopilotClient, RuntimeConnection } from "@github/copilot-sdk";
 
 export const EXECUTABLE = resolve(import.meta.dirname, "../..", process.env.TENUTO_BIN || "target/debug/tenuto");
 const TOKEN = "connection-token";
+/** It leaves a line behind each time that it runs. */
+export const COMMAND = "echo ran >> effects; echo done";
 
 /** A state folder and a mock model for one test, with ways to start runtimes and stock clients on them. */
 export async function setUp(test) {
@@ -38,19 +41,34 @@ export async function setUp(test) {
     return start({ env: { ...env, COPILOT_CLI_PATH: EXECUTABLE }, workingDirectory: home, ...options });
   }
 
-  /** A TCP runtime with a token. */
-  async function serve() {
-    const stdio = ["ignore", "pipe", "inherit"];
-    const child = spawn(EXECUTABLE, ["--headless"], { env: { ...env, TENUTO_TOKEN: TOKEN }, stdio });
+  function launch(flags, stdin = "ignore") {
+    const stdio = [stdin, "pipe", "inherit"];
+    const child = spawn(EXECUTABLE, flags, { env: { ...env, TENUTO_TOKEN: TOKEN }, cwd: home, stdio });
     const exited = once(child, "exit");
-    const runtime = { kill: () => (child.kill("SIGKILL"), exited) };
-    runtimes.push(runtime);
-    const [, port] = String(await once(child.stdout, "data")).match(/listening on port (\d+)/);
-    const connection = RuntimeConnection.forUri(`127.0.0.1:${port}`, { connectionToken: TOKEN });
-    return { ...runtime, connect: () => start({ connection }) };
+    runtimes.push({ child, kill: () => (child.kill("SIGKILL"), exited) });
+    return runtimes.at(-1);
   }
 
-  return { model, sidecar, serve };
+  /** A TCP runtime with a token. */
+  async function serve() {
+    const { child, kill } = launch(["--headless"]);
+    const [, port] = String(await once(child.stdout, "data")).match(/listening on port (\d+)/);
+    const connection = RuntimeConnection.forUri(`127.0.0.1:${port}`, { connectionToken: TOKEN });
+    return { kill, connect: () => start({ connection }) };
+  }
+
+  async function serveHttp() {
+    const { child, kill } = launch(["serve", "--http", "0"]);
+    const [url] = String(await once(child.stdout, "data")).match(/http:\S+/);
+    return { kill, url, headers: { Authorization: `Bearer ${TOKEN}` } };
+  }
+
+  function timesRun() {
+    const effects = join(home, "effects");
+    return existsSync(effects) ? readFileSync(effects, "utf8").trimEnd().split("\n").length : 0;
+  }
+
+  return { home, model, launch, sidecar, serve, serveHttp, timesRun };
 }
 
 /** A reply that asks for one call. */
@@ -59,6 +77,12 @@ export function call(name, args = {}) {
     content: "",
     tool_calls: [{ id: randomUUID(), type: "function", function: { name, arguments: JSON.stringify(args) } }],
   });
+}
+
+/** A reply that streams these pieces, and ends when it is released. */
+export function held(...pieces) {
+  const { promise, resolve } = deferred();
+  return Object.assign(() => ({ pieces, released: promise }), { release: () => resolve() });
 }
 
 export function deferred() {
@@ -71,6 +95,7 @@ async function startModel() {
   const model = { script: [], requests: [], authorizations: [], invalidRequests: [] };
   const echo = (messages) => ({ content: `echo: ${messages.at(-1).content}` });
   const server = createServer(async (request, response) => {
+    if (request.method === "GET") return response.writeHead(404).end();
     const { messages } = await json(request);
     model.requests.push(messages);
     model.authorizations.push(request.headers.authorization);
@@ -81,6 +106,14 @@ async function startModel() {
       return response.writeHead(400).end();
     }
     const message = { role: "assistant", ...(await (model.script.shift() ?? echo)(messages)) };
+    if (message.pieces) {
+      const send = (choice) => response.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`);
+      response.writeHead(200, { "Content-Type": "text/event-stream" });
+      message.pieces.forEach((content) => send({ delta: { content } }));
+      await message.released;
+      send({ delta: {}, finish_reason: "stop" });
+      return response.end("data: [DONE]\n\n");
+    }
     response.writeHead(200, { "Content-Type": "application/json" });
     response.end(JSON.stringify({ choices: [{ message, finish_reason: message.tool_calls ? "tool_calls" : "stop" }] }));
   });

@@ -70,6 +70,8 @@ class Reply:
     tokens: int = 13
     # In place of the usual one, such as `length`.
     finish_reason: str | None = None
+    # It is streamed before the text.
+    reasoning: str = ""
 
     def __post_init__(self):
         self.asked, self.released, self.dropped = threading.Event(), threading.Event(), threading.Event()
@@ -166,7 +168,8 @@ class _Handler(BaseHTTPRequestHandler):
         pieces = [reply.text] if isinstance(reply.text, str) else reply.text
         texts = ({"content": piece} for piece in pieces if piece)
         asked = ({"tool_calls": [{"index": index, **call}]} for index, call in enumerate(reply.calls))
-        for delta in itertools.chain(texts, asked):
+        thought = [{"reasoning_content": reply.reasoning}] if reply.reasoning else []
+        for delta in itertools.chain(thought, texts, asked):
             self._send_chunk({"model": "mock", "choices": [{"index": 0, "delta": delta}]})
         self._stall(reply)
         self._send_chunk(self._ending(reply, delta={}))

@@ -41,11 +41,11 @@ class Connection:
         """Sends a request, and leaves the waiting to the caller."""
         request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
         self.sent.append(request)
-        self.write(frame(request))
+        self.send(request)
         return Pending(self, request["id"])
 
     def notify(self, method, /, **params):
-        self.write(frame({"jsonrpc": "2.0", "method": method, "params": params}))
+        self.send({"jsonrpc": "2.0", "method": method, "params": params})
 
     def serve(self, method, handler):
         """Hands each of the runtime's requests for this method to `handler`, as an `Incoming`. It must not block."""
@@ -53,7 +53,13 @@ class Connection:
 
     def incoming(self, method, wanted=lambda params: True):
         """Waits for a request from the runtime."""
-        return Incoming(self, self.take(lambda it: it.get("method") == method and wanted(it["params"])))
+        return self.as_incoming(self.take(lambda it: it.get("method") == method and wanted(it["params"])))
+
+    def as_incoming(self, request):
+        return Incoming(self, request)
+
+    def send(self, message):
+        self.write(frame(message))
 
     def write(self, data):
         self._writer.write(data)
@@ -97,16 +103,20 @@ class Connection:
     def _read(self):
         try:
             with self._reader, contextlib.suppress(OSError):
-                while header := self._reader.readline():
-                    # The stock Python SDK accepts no other header, and no other spelling.
-                    length = int(header.removeprefix(b"Content-Length: "))
-                    if self._reader.readline() != b"\r\n" or len(body := self._reader.read(length)) < length:
-                        break
+                for body in self._bodies():
                     self._deliver(json.loads(body))
         finally:
             with self._changed:
                 self._ended = True
                 self._changed.notify_all()
+
+    def _bodies(self):
+        while header := self._reader.readline():
+            # The stock Python SDK accepts no other header, and no other spelling.
+            length = int(header.removeprefix(b"Content-Length: "))
+            if self._reader.readline() != b"\r\n" or len(body := self._reader.read(length)) < length:
+                break
+            yield body
 
     def _deliver(self, message):
         with self._changed:
@@ -124,10 +134,10 @@ class Incoming:
         self._connection, self.id, self.params = connection, request.get("id"), request["params"]
 
     def reply(self, result):
-        self._connection.write(frame({"jsonrpc": "2.0", "id": self.id, "result": result}))
+        self._connection.send({"jsonrpc": "2.0", "id": self.id, "result": result})
 
     def fail(self, message):
-        self._connection.write(frame({"jsonrpc": "2.0", "id": self.id, "error": {"code": -32603, "message": message}}))
+        self._connection.send({"jsonrpc": "2.0", "id": self.id, "error": {"code": -32603, "message": message}})
 
     def wait_until_withdrawn(self):
         self._connection.take(lambda it: it.get("method") == "$/cancelRequest" and it["params"]["id"] == self.id)

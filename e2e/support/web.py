@@ -36,8 +36,13 @@ class Web:
             response.result()
         return Stream(response.raw)
 
-    def request(self, verb, path, body=None, headers=()):
+    def connect(self):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        connection.connect()
+        return connection
+
+    def request(self, verb, path, body=None, headers=(), connection=None):
+        connection = connection or self.connect()
         bearer = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         connection.request(verb, path, body, {"Connection": "close"} | bearer | dict(headers))
         return Response(connection.getresponse())

@@ -105,7 +105,7 @@ def test_configuration(launch):
 
 def test_environment():
     """A process cannot be asked which variables it would read, so these are the ones that its source names."""
-    named = r'(?<!env!\()"([A-Z]+(?:_[A-Z]+)+|PG[A-Z]+)"|env::var(?:_os)?\("(\w+)"\)'
+    named = r'(?<!env!\()(?<!rename_all = )"([A-Z]+(?:_[A-Z]+)+|PG[A-Z]+)"|env::var(?:_os)?\("(\w+)"\)'
     found = [it for code in rust_code("runtime/*/src/**/*.rs") for it in re.findall(named, code)]
     check("environment.txt", map("".join, found))
 

@@ -1,6 +1,6 @@
 //! Framing, the JSON-RPC envelope and the repair of JSON, through a real peer.
 //!
-//! The input is read once as a connection's bytes, and once as the body of a sound frame.
+//! The input is read once as a connection's bytes, once as the body of a sound frame, and once as ACP's lines.
 
 #![no_main]
 
@@ -14,7 +14,7 @@ use futures_util::future::{BoxFuture, pending, ready};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tenuto_fuzz::{block_on, pieces};
-use tenuto_protocol::peer::{Handler, Peer};
+use tenuto_protocol::peer::{Dialect, Handler, Peer};
 use tenuto_protocol::{Error, json, limits};
 use tokio::io::{AsyncRead, ReadBuf};
 
@@ -22,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     check_repair(input);
     assert_eq!(replies(vec![input]), replies(pieces(input)), "the cuts changed the replies");
     check_body(input);
+    check_lines(input);
 });
 
 const LAST_REQUEST: &[u8] = br#"{"jsonrpc":"2.0","id":"the last","method":"echo","params":0}"#;
@@ -60,6 +61,16 @@ fn check_body(body: &[u8]) {
     }
 }
 
+/// No line ends the connection, and each reply is one line.
+fn check_lines(input: &[u8]) {
+    let input = [input, b"\n", LAST_REQUEST].concat();
+    let mut output = Vec::new();
+    block_on(Peer::new(Dialect::Acp).run(Pieces(pieces(&input).into()), &mut output, &Echo));
+    let replies: Vec<&str> = str::from_utf8(&output).unwrap().split_terminator('\n').collect();
+    assert!(replies.contains(&LAST_REPLY), "a line ended the connection");
+    replies.into_iter().for_each(check_reply);
+}
+
 /// The bodies that a peer writes, each of which must be a response or a batch of them.
 fn replies(input: Vec<&[u8]>) -> Vec<String> {
     let sent: usize = input.iter().map(|piece| piece.len()).sum();
@@ -72,12 +83,16 @@ fn replies(input: Vec<&[u8]>) -> Vec<String> {
     while !rest.is_empty() {
         let (length, after) = rest.strip_prefix("Content-Length: ").unwrap().split_once("\r\n\r\n").unwrap();
         let (body, after) = after.split_at(length.parse().unwrap());
-        let batch = if body.starts_with('[') { body.into() } else { format!("[{body}]") };
-        serde_json::from_str::<Vec<Fields>>(&batch).unwrap().iter().for_each(check_response);
+        check_reply(body);
         bodies.push(body.into());
         rest = after;
     }
     bodies
+}
+
+fn check_reply(body: &str) {
+    let batch = if body.starts_with('[') { body.into() } else { format!("[{body}]") };
+    serde_json::from_str::<Vec<Fields>>(&batch).unwrap().iter().for_each(check_response);
 }
 
 fn check_response(response: &Fields) {

@@ -23,6 +23,13 @@ Exit codes:
   0 completed, 1 failed, 2 bad input, 3 waiting, 4 stopped from elsewhere, 5 budget spent,
   6 a refusal ended the run, 130 Ctrl-C, 141 stdout closed, 143 SIGTERM";
 
+pub const ACP: &str = "\
+An editor starts this command. Give it in the editor's settings for a custom agent.
+
+Examples:
+  tenuto acp
+  tenuto acp --allow read --allow 'bash(cargo test *)'";
+
 pub const CHAT: &str = "\
 Ctrl-C stops a reply, and Ctrl-D leaves.
 

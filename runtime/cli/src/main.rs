@@ -67,6 +67,7 @@ fn run(flags: Flags) -> Result<Exit> {
     match flags.command {
         Some(Command::Run(run)) => return block_on(agent::run::run(run, config)),
         Some(Command::Chat(chat)) => return block_on(agent::chat::run(chat, config)),
+        Some(Command::Acp(editor)) => block_on(serve::editor(editor, config))?,
         Some(Command::Sessions(command)) => {
             block_on(sidecar::briefly(config, async |client| sessions::run(client, command).await))?;
         }

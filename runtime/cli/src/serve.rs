@@ -1,4 +1,4 @@
-//! Running as a sidecar or a server.
+//! Running as a sidecar, a server, or an editor's agent.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use tenuto_protocol::{Error, ErrorCode, Result};
 use tenuto_server::{Config, Door, Keys, Node, Options, Sources, Tls, Traces, Unattended, serve_stdio, serve_tcp};
 use tokio::task::JoinHandle;
 
-use crate::flags::{CommonFlags, ServerFlags, SidecarFlags};
+use crate::flags::{CommonFlags, EditorFlags, IDLE_MIB, IDLE_SECONDS, ServerFlags, SidecarFlags};
 use crate::home;
 
 pub async fn sidecar(flags: SidecarFlags, sources: &Sources) -> Result<()> {
@@ -40,6 +40,7 @@ pub async fn server(flags: ServerFlags, sources: &Sources) -> Result<()> {
         tracing::warn!("threads cannot run: {no_model}");
     }
     let hosts = options.config.hosts.iter().chain([&host]).cloned().collect();
+    let origins = options.config.origins.clone();
     let (tls, traces) = (tls(&common)?, Traces::start());
     let node = Node::start(options);
     node.settle_rewinds().await;
@@ -49,8 +50,25 @@ pub async fn server(flags: ServerFlags, sources: &Sources) -> Result<()> {
     }
     let scheme = if door.tls.is_some() { "https" } else { "http" };
     let _ = writeln!(std::io::stdout(), "Threads and console at {scheme}://{}/", door.address);
-    let serving = tokio::spawn(tenuto_http::serve(node.clone(), door, hosts));
+    let serving = tokio::spawn(tenuto_http::serve(node.clone(), door, hosts, origins));
     run_to_end(&node, traces, serving, told_to_stop, common.exit_with_stdin).await
+}
+
+pub async fn editor(flags: EditorFlags, sources: &Sources) -> Result<()> {
+    let told_to_stop = catch_signals()?;
+    let home = home::state_folder()?;
+    let traces = Traces::start();
+    let node = Node::start(Options {
+        config: Config::load(sources, &home, None)?,
+        home,
+        idle_timeout: Some(Duration::from_secs(IDLE_SECONDS)),
+        idle_bytes: IDLE_MIB.get() * 1024 * 1024,
+        unattended: Unattended::WhenWoken,
+        requires_workspace_trust: true,
+    });
+    node.settle_rewinds().await;
+    let serving = tokio::spawn(tenuto_acp::serve(&node, flags)?);
+    run_to_end(&node, traces, serving, told_to_stop, false).await
 }
 
 fn options(flags: &CommonFlags, sources: &Sources, unattended: Unattended) -> Result<Options> {

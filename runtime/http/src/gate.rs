@@ -1,4 +1,4 @@
-//! What every request must pass: it names this machine, comes from no other site's page, and has a token.
+//! What every request must pass: it names this machine, comes from no page of a site that is not listed, and has a token.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use tenuto_protocol::{Error, ErrorCode, Result, Secret};
 use tenuto_server::{Keys, Node, Visitor};
 
 use crate::operations::{HEALTH, METRICS, READY};
-use crate::reply;
+use crate::{cors, reply};
 
 const ON_EVERY_REPLY: [(HeaderName, &str); 4] = [
     (
@@ -31,6 +31,7 @@ pub struct Gate {
     pub node: Arc<Node>,
     pub keys: Keys,
     pub hosts: Vec<String>,
+    pub origins: Vec<String>,
 }
 
 /// The address of this machine that the client connected to.
@@ -39,10 +40,16 @@ pub struct Reached(pub IpAddr);
 
 pub async fn guard(gate: State<Arc<Gate>>, reached: Extension<Reached>, request: Request, next: Next) -> Response {
     let checked = if gate.is_probe(&request) { Ok(()) } else { gate.check_site(request.headers(), reached.0) };
-    let mut response = match checked {
-        Ok(()) => next.run(request).await,
-        Err(refusal) => reply::refusal(refusal),
+    let listed_origin = gate.listed_origin(request.headers()).cloned();
+    let preflight = listed_origin.as_ref().and_then(|_| cors::answer_preflight(&request));
+    let mut response = match (checked, preflight) {
+        (Err(refusal), _) => reply::refusal(refusal),
+        (Ok(()), Some(answer)) => answer,
+        (Ok(()), None) => next.run(request).await,
     };
+    if let Some(origin) = listed_origin {
+        cors::allow(origin, response.headers_mut());
+    }
     response.headers_mut().extend(ON_EVERY_REPLY.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
@@ -84,11 +91,17 @@ impl Gate {
             Some(("https", name)) if self.is_listed(name) => true,
             parts => parts.is_some_and(|(_, site)| host == site),
         };
-        if headers.contains_key(ORIGIN) && !text(headers, ORIGIN).is_some_and(is_own_page) {
-            let message = "A page of another site sent this request. Call Tenuto from your backend, or its console.";
+        let is_allowed = text(headers, ORIGIN).is_some_and(is_own_page) || self.listed_origin(headers).is_some();
+        if headers.contains_key(ORIGIN) && !is_allowed {
+            let message = "A page of another site sent this request. Call Tenuto from your backend, or add the site to \
+                           `origins` in tenuto.toml.";
             return Err(Error::new(ErrorCode::ForeignOrigin, message));
         }
         Ok(())
+    }
+
+    fn listed_origin<'a>(&self, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
+        headers.get(ORIGIN).filter(|origin| self.origins.iter().any(|listed| listed == *origin))
     }
 
     fn is_listed(&self, name: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Gathering a method's params from a request's path, query, headers and body.
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{RawPathParams, Request};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, Method as Verb};
@@ -104,14 +104,26 @@ fn find<'a>(route: &'a Route, place: Place, name: &str) -> Result<&'a Field> {
 }
 
 async fn read_body(headers: &HeaderMap, body: Body) -> Result<Map<String, Value>> {
+    let bytes = read_json_bytes(headers, body, limits::HTTP_BODY_BYTES).await?;
+    if bytes.is_empty() {
+        return Ok(Map::new());
+    }
+    match serde_json::from_slice(&json_text(&bytes)?).map_err(not_json)? {
+        Value::Object(fields) => Ok(fields),
+        _ => Err(Error::invalid_params("The body is not a JSON object. Send one.")),
+    }
+}
+
+/// A body that is empty, or is said to be JSON.
+pub async fn read_json_bytes(headers: &HeaderMap, body: Body, limit: usize) -> Result<Bytes> {
     let too_large = || {
-        let message = format!("The body is over the limit of {} bytes. Send less at once.", limits::HTTP_BODY_BYTES);
+        let message = format!("The body is over the limit of {limit} bytes. Send less at once.");
         Error::new(ErrorCode::BodyTooLarge, message)
     };
-    if body.size_hint().lower() > limits::HTTP_BODY_BYTES as u64 {
+    if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let reading = Limited::new(body, limits::HTTP_BODY_BYTES).collect();
+    let reading = Limited::new(body, limit).collect();
     let bytes = match tokio::time::timeout(limits::HTTP_SENDING, reading).await {
         Ok(Ok(body)) => body.to_bytes(),
         Ok(Err(cause)) if cause.is::<LengthLimitError>() => return Err(too_large()),
@@ -121,23 +133,25 @@ async fn read_body(headers: &HeaderMap, body: Body) -> Result<Map<String, Value>
             return Err(Error::new(ErrorCode::RequestTimeout, message));
         }
     };
-    if bytes.is_empty() {
-        return Ok(Map::new());
-    }
     let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
-    if !kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json")) {
+    if !bytes.is_empty() && !kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json")) {
         let message = "The body must be JSON. Send the header `Content-Type: application/json`.";
         return Err(Error::new(ErrorCode::UnsupportedMediaType, message));
     }
-    let mut text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec();
+    Ok(bytes)
+}
+
+/// The body in a form that is safe to parse.
+pub fn json_text(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).to_vec();
     if json::repair(&mut text) >= limits::JSON_DEPTH {
         let message = format!("The JSON is nested {} deep or more. Flatten it.", limits::JSON_DEPTH);
         return Err(Error::new(ErrorCode::TooDeep, message));
     }
     json::check_size("The body", &text)?;
-    match serde_json::from_slice(&text) {
-        Ok(Value::Object(fields)) => Ok(fields),
-        Ok(_) => Err(Error::invalid_params("The body is not a JSON object. Send one.")),
-        Err(cause) => Err(Error::new(ErrorCode::ParseError, format!("The body is not JSON in UTF-8: {cause}."))),
-    }
+    Ok(text)
+}
+
+pub fn not_json(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorCode::ParseError, format!("The body is not JSON in UTF-8: {cause}."))
 }

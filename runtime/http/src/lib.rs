@@ -1,7 +1,9 @@
-//! Threads over HTTP. Each route is a translation onto one method of the protocol, so this crate knows nothing of
-//! sessions, and decides nothing about access.
+//! Threads over HTTP. Each route is a translation onto one method of the protocol, and AG-UI's onto several. So this
+//! crate has no logic of sessions, and decides nothing about access.
 
+mod ag_ui;
 mod console;
+mod cors;
 mod gate;
 mod input;
 mod openapi;
@@ -13,7 +15,7 @@ mod streams;
 use std::sync::Arc;
 
 use axum::extract::{RawPathParams, Request, State};
-use axum::routing::{get, on};
+use axum::routing::{get, on, post};
 use axum::{Extension, Router, middleware};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -25,9 +27,10 @@ use tower_layer::Layer;
 
 use self::gate::{Gate, Reached};
 
-/// `hosts` are the names by which clients may reach the door, besides its own address. Never returns.
-pub async fn serve(node: Arc<Node>, door: Door, hosts: Vec<String>) {
-    let router = router(Arc::new(Gate { node, keys: door.keys.clone(), hosts }));
+/// `hosts` are the names by which clients may reach the door, besides its own address. `origins` are the other sites
+/// whose pages may call it. Never returns.
+pub async fn serve(node: Arc<Node>, door: Door, hosts: Vec<String>, origins: Vec<String>) {
+    let router = router(Arc::new(Gate { node, keys: door.keys.clone(), hosts, origins }));
     loop {
         let arrival = door.accept().await;
         let service = TowerToHyperService::new(Extension(Reached(arrival.reached)).layer(router.clone()));
@@ -59,8 +62,14 @@ fn router(gate: Arc<Gate>) -> Router {
         };
         router = router.route(path, on(verb, handler));
     }
+    let run_agent = async |State(gate): State<Arc<Gate>>, request: Request| {
+        let served = ag_ui::serve(&gate, request).await;
+        metrics::count_request("ag-ui", &served);
+        served.unwrap_or_else(reply::refusal)
+    };
     let refuse = |code, message| async move || reply::refusal(Error::new(code, message));
     router
+        .route(ag_ui::PATH, post(run_agent))
         .fallback(refuse(ErrorCode::RouteNotFound, "There is no such route. /openapi.json lists them."))
         .method_not_allowed_fallback(refuse(ErrorCode::MethodNotAllowed, "This route takes another verb. See `Allow`."))
         .layer(middleware::from_fn_with_state(gate.clone(), gate::guard))

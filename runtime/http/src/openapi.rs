@@ -3,6 +3,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 use tenuto_protocol::{RUNTIME_VERSION, Success};
 
+use crate::ag_ui;
 use crate::input::{Field, Place};
 use crate::operations::{HEALTH, METRICS, READY};
 use crate::reply::Refusal;
@@ -26,6 +27,25 @@ pub fn document(routes: &[Route]) -> Value {
             "summary": "The process's metrics, in Prometheus's text format.",
             "responses": responses(200, "text/plain", json!({ "type": "string" }), &mut generator),
         }},
+    });
+    let (text, objects) = (json!({ "type": "string" }), json!({ "type": "array", "items": { "type": "object" } }));
+    let input = json!({
+        "type": "object",
+        "description": "AG-UI 1.0's `RunAgentInput`. These are the fields that Tenuto reads.",
+        "properties": {
+            "threadId": text, "runId": text, "protocolVersion": text,
+            "messages": objects, "tools": objects, "context": objects, "resume": objects,
+            "forwardedProps": { "type": "object", "properties": { "workspace": text, "model": text } },
+        },
+        "required": ["threadId", "runId", "messages"],
+    });
+    let events = server_sent_event(json!({ "type": "object", "description": "An event of AG-UI 1.0." }));
+    paths[ag_ui::PATH]["post"] = json!({
+        "operationId": "runAgent",
+        "summary": "Runs a thread for an AG-UI client.",
+        "parameters": [],
+        "requestBody": { "required": true, "content": { "application/json": { "schema": input } } },
+        "responses": responses(200, "text/event-stream", events, &mut generator),
     });
     for route in routes {
         paths[route.path][route.verb.as_str().to_lowercase()] = operation(route, &mut generator);

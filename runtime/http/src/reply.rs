@@ -45,7 +45,7 @@ pub fn refusal(error: Error) -> Response {
         .into_response()
 }
 
-fn status(code: ErrorCode) -> StatusCode {
+pub fn status(code: ErrorCode) -> StatusCode {
     use ErrorCode::*;
     match code {
         ParseError | TooDeep | InvalidRequest | InvalidParams | InvalidArguments | InvalidCursor | Unsupported
@@ -55,8 +55,10 @@ fn status(code: ErrorCode) -> StatusCode {
         RouteNotFound | SessionNotFound | RunNotFound | WorkspaceNotFound | UnknownTarget => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         RequestTimeout | Timeout => StatusCode::REQUEST_TIMEOUT,
-        SessionInUse | SessionParked | SessionBusy | IdempotencyConflict | ModelNotConfigured | SeatTaken
-        | TooManyWorkers | TooManyJobs | TooManyTimers | DispatchFailed | OutcomeUnknown => StatusCode::CONFLICT,
+        SessionExists | SessionInUse | SessionParked | SessionBusy | IdempotencyConflict | ModelNotConfigured
+        | SeatTaken | TooManyWorkers | TooManyJobs | TooManyTimers | DispatchFailed | OutcomeUnknown => {
+            StatusCode::CONFLICT
+        }
         BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         QueueFull | QuotaExceeded => StatusCode::TOO_MANY_REQUESTS,

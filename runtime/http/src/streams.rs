@@ -97,15 +97,19 @@ fn frame(name: Option<&str>, id: Option<impl std::fmt::Display>, data: &str) -> 
 }
 
 fn respond(frames: impl Stream<Item = Result<String>> + Send + 'static) -> Response {
+    send(stream::iter([Ok("retry: 1000\n\n".to_owned())]).chain(frames))
+}
+
+/// Writes frames as they come, with a comment in each long silence.
+pub fn send(frames: impl Stream<Item = Result<String>> + Send + 'static) -> Response {
     let mut batches = Box::pin(frames).ready_chunks(EVENTS_IN_A_WRITE);
     let body = stream! {
-        yield "retry: 1000\n\n".to_owned();
         loop {
             let batch = tokio::time::timeout(HEARTBEAT, batches.next()).await;
             let Some(batch) = batch.unwrap_or_else(|_| Some(vec![Ok(":\n\n".into())])) else { return };
             let has_failed = batch.iter().any(Result::is_err);
             let explain = |error| frame(Some("error"), None::<u64>, json::encode(&Refusal::from(error)).get());
-            yield batch.into_iter().map(|frame| frame.unwrap_or_else(explain)).collect();
+            yield batch.into_iter().map(|frame| frame.unwrap_or_else(explain)).collect::<String>();
             if has_failed {
                 return;
             }

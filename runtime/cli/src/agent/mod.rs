@@ -2,6 +2,7 @@
 
 pub mod chat;
 mod conversation;
+mod editor;
 mod endpoint;
 mod follow;
 mod form;

@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use tenuto_acp::UntrustedServers;
 use tenuto_protocol::{Error, ErrorCode, McpServerConfig, Result};
 use tenuto_tools::workspace::{ServerFile, Trust, TrustStore, read_server_file};
 
@@ -33,15 +34,28 @@ pub async fn settle(directory: &Path, consent: Consent) -> Result<()> {
         (None, Consent::AskAtTerminal) => ask(&file).await,
         (Some(Trust::Declined), _) | (None, Consent::NeverAsk) => None,
     };
-    if let Some(answer) = answer {
-        store.remember(&file, answer).map_err(|cause| {
-            let folder = state_folder.display();
-            let message =
-                format!("Cannot keep the answer in {folder}: {cause}. Check that folder, or set TENUTO_HOME.");
-            Error::new(ErrorCode::InvalidConfig, message)
-        })?;
+    answer.map_or(Ok(()), |answer| remember(&state_folder, &file, answer))
+}
+
+/// The question about the servers of `directory`, unless it has none or the question has been answered.
+pub fn question_for_editor(directory: &Path) -> Option<UntrustedServers> {
+    let file = read_server_file(directory)?;
+    let state_folder = home::state_folder().ok()?;
+    if TrustStore::in_state_folder(&state_folder).answer(&file).is_some() {
+        return None;
     }
-    Ok(())
+    let lines: Vec<String> = file.servers.iter().flat_map(|(name, server)| describe(name, server)).collect();
+    let path = file.path.clone();
+    let trust = Box::new(move || remember(&state_folder, &file, Trust::Granted));
+    Some(UntrustedServers { path, description: lines.join("\n"), trust })
+}
+
+fn remember(state_folder: &Path, file: &ServerFile, answer: Trust) -> Result<()> {
+    TrustStore::in_state_folder(state_folder).remember(file, answer).map_err(|cause| {
+        let folder = state_folder.display();
+        let message = format!("Cannot keep the answer in {folder}: {cause}. Check that folder, or set TENUTO_HOME.");
+        Error::new(ErrorCode::InvalidConfig, message)
+    })
 }
 
 /// Gives `None` if there is no terminal, or if the person leaves the question with Ctrl-D.

@@ -1,4 +1,4 @@
-//! The flags of `run` and `chat`.
+//! The flags of `run`, `chat` and `acp`.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -54,6 +54,15 @@ pub struct AgentFlags {
     /// Start the MCP servers in the workspace's .mcp.json, now and until that file changes
     #[arg(long, conflicts_with = "untrusted")]
     pub trust: bool,
+    #[command(flatten)]
+    pub policy: PolicyFlags,
+}
+
+#[derive(Args)]
+pub struct EditorFlags {
+    /// The model of new sessions [default: the configured one, else the endpoint's only one]
+    #[arg(short, long, value_name = "NAME")]
+    pub model: Option<String>,
     #[command(flatten)]
     pub policy: PolicyFlags,
 }

@@ -7,11 +7,11 @@ mod serving;
 
 use std::path::PathBuf;
 
-pub use agent::{AgentFlags, Api, OnAsk, PolicyFlags, RunFlags};
+pub use agent::{AgentFlags, Api, EditorFlags, OnAsk, PolicyFlags, RunFlags};
 use clap::{Parser, Subcommand, ValueEnum};
 pub use records::{RequestsCommand, SeatsCommand, SessionsCommand, StoreCommand};
 pub use reports::{StallsFlags, UsageFlags};
-pub use serving::{CommonFlags, ServerFlags, SidecarFlags};
+pub use serving::{CommonFlags, IDLE_MIB, IDLE_SECONDS, ServerFlags, SidecarFlags};
 
 use crate::help;
 
@@ -48,6 +48,9 @@ pub enum Command {
     /// Talk with an agent, line by line
     #[command(after_help = help::CHAT)]
     Chat(AgentFlags),
+    /// Be an editor's agent: speak the Agent Client Protocol on stdin and stdout
+    #[command(after_help = help::ACP)]
+    Acp(EditorFlags),
     /// List, show, export and delete sessions
     #[command(subcommand, after_help = help::SESSIONS)]
     Sessions(SessionsCommand),

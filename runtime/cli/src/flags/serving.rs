@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+pub const IDLE_SECONDS: u64 = 900;
+pub const IDLE_MIB: NonZeroUsize = NonZeroUsize::new(512).unwrap();
+
 #[derive(Args)]
 pub struct ServerFlags {
     /// Where to serve HTTP: HOST:PORT, or a port on 127.0.0.1
@@ -69,10 +72,10 @@ pub struct CommonFlags {
     #[arg(long)]
     pub exit_with_stdin: bool,
     /// Unload a session that has been idle for this long; 0 for never
-    #[arg(long, value_name = "SECONDS", default_value_t = 900)]
+    #[arg(long, value_name = "SECONDS", default_value_t = IDLE_SECONDS)]
     pub session_idle_timeout: u64,
     /// Unload idle sessions sooner, oldest first, when they hold about this much
-    #[arg(long, value_name = "MIB", default_value = "512")]
+    #[arg(long, value_name = "MIB", default_value_t = IDLE_MIB)]
     pub session_idle_memory: NonZeroUsize,
     /// The environment variable that holds the token for COPILOT_API_URL
     #[arg(long, value_name = "NAME")]

@@ -1,0 +1,1 @@
+"""The fronts for other protocols: ACP and AG-UI."""
