@@ -37,7 +37,7 @@ lint: $(VENV)/installed
 simulate:
 	TENUTO_SCHEDULES=1000000 cargo test --release --locked -p tenuto-engine --test simulation -- --nocapture
 
-crash-test: release $(VENV)/installed
+crash-test: release $(VENV)/installed e2e/node/node_modules/.package-lock.json
 	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 TENUTO_REWIND_KILLS=500 TENUTO_MAIL=10000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
 
 fault-test: release postgres-server $(VENV)/installed
@@ -63,6 +63,7 @@ bench: release $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.compare
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.parked
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.threads
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.fronts
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.long_session
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.rewind
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.growth

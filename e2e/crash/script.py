@@ -16,6 +16,10 @@ NAMES = [declared["name"] for declared in TOOLS]
 NEED_APPROVAL = {"pay", "upsert"}
 SAFE_TO_REPEAT = {"upsert", "look"}
 
+# The agents behind an editor and a page have none of those. Each of their commands adds its serial to this file.
+EFFECTS = "effects"
+PAGE_TOOL = {"name": "show", "description": "Shows a number on the page."}
+
 # Asks the model to list the numbered prompts that it was given.
 RECITE = "recite"
 
@@ -35,5 +39,13 @@ def improvise(dice, request):
         # A refusal that named no cause would be tested, and might by chance be taken for one of length.
         return Reply("That is against the policy.", status=400)
     if roll < (0.8 if request.messages[-1]["role"] == "user" else 0.3):
-        return calls(*(call(dice.choice(NAMES), n=next(serials)) for _ in range(dice.randint(1, 3))))
+        return calls(*(improvise_call(dice, request.tools) for _ in range(dice.randint(1, 3))))
     return Reply(["It ", "is ", "done."])
+
+
+def improvise_call(dice, offered):
+    if "pay" in offered:
+        return call(dice.choice(NAMES), n=next(serials))
+    if PAGE_TOOL["name"] in offered and dice.random() < 0.4:
+        return call(PAGE_TOOL["name"], n=next(serials))
+    return call("bash", command=f"echo {next(serials)} >> {EFFECTS}", background=dice.random() < 0.25)

@@ -1,4 +1,5 @@
 """SIGKILL at random instants, under load from several sessions on two runtimes that share a store.
+An editor over ACP has a third runtime, which is killed too, and a page over AG-UI uses the two.
 
 `TENUTO_KILLS` sets the number of kills. `TENUTO_SEED` seeds every choice, though not the threads' timing.
 """
@@ -16,6 +17,7 @@ from support import PATIENCE, Launcher, Session
 
 from .audit import audit
 from .fleet import Fleet
+from .fronts import EditorUser, PageUser
 from .journal import Log
 from .script import improvise
 from .tally import Tally
@@ -40,7 +42,8 @@ def test_no_kill_loses_or_repeats_anything(tmp_path, model, capsys):
         with Launcher(tmp_path, model) as launcher:
             fleet = Fleet(launcher)
             users = [kind(fleet, random.Random(dice.random())) for kind in USERS]
-            kill_under_load(fleet, users, dice, min(KILLS_IN_A_ROUND, KILLS - done))
+            people = [kind(fleet, random.Random(dice.random())) for kind in [EditorUser, PageUser]]
+            kill_under_load(fleet, users, people, dice, min(KILLS_IN_A_ROUND, KILLS - done))
             fleet.alive = [fleet.spare(), fleet.spare()]
             assert not model.invalid_requests, "the model was sent a tool call without exactly one result"
             for user in users:
@@ -48,6 +51,8 @@ def test_no_kill_loses_or_repeats_anything(tmp_path, model, capsys):
                 audit(user.journal, log, fleet.killed_at.values())
                 tally.add(user.journal, log, last_kill=max(fleet.killed_at.values()))
                 lengths[user.journal.session_id] = len(log.events)
+            for person in people:
+                tally.load.update(person.audit(tmp_path))
         assert "panicked" not in "".join(runtime.stderr() for runtime in launcher.runtimes)
         model.requests.clear()
 
@@ -62,13 +67,16 @@ def test_no_kill_loses_or_repeats_anything(tmp_path, model, capsys):
     if KILLS >= QUICK_SET:
         for state in ("calling the model", "awaiting approval", "running a tool", "holding queued messages"):
             assert tally.landings[state], f"no kill met a session {state}"
+        for deed in ("ACP agents killed", "ACP commands run", "AG-UI runs cut off by a kill", "AG-UI commands run"):
+            assert tally.load[deed], f"there were no {deed}"
 
 
-def kill_under_load(fleet, users, dice, kills):
+def kill_under_load(fleet, users, people, dice, kills):
     """The last kill takes both runtimes, so that the next one finds the store as a crash left it."""
     is_over, acts = threading.Event(), Pace()
-    with ThreadPoolExecutor(len(users)) as pool:
+    with ThreadPoolExecutor(len(users) + len(people)) as pool:
         workers = [pool.submit(user.work, is_over, acts.tick) for user in users]
+        workers += [pool.submit(person.work, is_over) for person in people]
         try:
             for left in reversed(range(kills)):
                 successors = [fleet.spare()] if left else []
@@ -76,6 +84,8 @@ def kill_under_load(fleet, users, dice, kills):
                 time.sleep(dice.uniform(0, 0.005))
                 homes = [user.home for user in users if user.home in fleet.alive] or fleet.alive
                 fleet.kill([dice.choice(homes)] if left else fleet.alive, successors)
+                if dice.random() < 0.4:
+                    fleet.kill_editor()
                 for worker in filter(lambda worker: worker.done(), workers):
                     worker.result()
         finally:
