@@ -2760,6 +2760,9 @@ export type RequestKind = "permission" | "tool" | "question" | "form";
 export interface ListRequestsParams {
   /** Names a session. */
   sessionId?: string;
+  kind?: RequestKind;
+  /** Text that the session's title has, in any letter case, or its whole id. */
+  search?: string;
   limit?: number;
   cursor?: string;
 }
@@ -2769,6 +2772,23 @@ export interface RequestPage {
   requests: OpenRequest[];
   /** Fetches the next page. Absent on the last. */
   cursor?: string;
+}
+
+export interface RequestCount {
+  /** The open requests that no host is working on. */
+  needPerson: number;
+}
+
+export interface RequestRef {
+  /** Names a session. */
+  sessionId: string;
+  /** Names something that waits for an outside answer. */
+  requestId: string;
+}
+
+export interface RequestSettlement {
+  /** The event that settled the request: who decided and which way, or what `stopped` it. Absent until there is one. */
+  event?: SessionEvent;
 }
 
 export interface AnswerParams {
@@ -2961,6 +2981,10 @@ export interface ThreadCreated {
   workspace?: string;
   directory?: string;
   state: ThreadState;
+  /** It is idle, and its last run failed. */
+  failed?: boolean;
+  /** What its run lacks, if that has stalled. */
+  stalled?: StallNeed;
   openRequests: number;
   labels: Record<string, string>;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
@@ -2993,6 +3017,10 @@ export interface ThreadDetail {
   workspace?: string;
   directory?: string;
   state: ThreadState;
+  /** It is idle, and its last run failed. */
+  failed?: boolean;
+  /** What its run lacks, if that has stalled. */
+  stalled?: StallNeed;
   openRequests: number;
   labels: Record<string, string>;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
@@ -3002,16 +3030,11 @@ export interface ThreadDetail {
   status: Status;
 }
 
-export interface ListThreadsParams {
-  limit?: number;
-  cursor?: string;
-}
-
-/** Every session, the newest first. */
-export interface ThreadPage {
-  threads: Thread[];
-  /** Fetches the next page. Absent on the last. */
-  cursor?: string;
+export interface RenameThreadParams {
+  /** Names a session. */
+  sessionId: string;
+  /** Counted after trimming. */
+  title: string;
 }
 
 export interface Thread {
@@ -3023,12 +3046,40 @@ export interface Thread {
   workspace?: string;
   directory?: string;
   state: ThreadState;
+  /** It is idle, and its last run failed. */
+  failed?: boolean;
+  /** What its run lacks, if that has stalled. */
+  stalled?: StallNeed;
   openRequests: number;
   labels: Record<string, string>;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   createdAt: string;
   /** An instant, to the millisecond, written as RFC 3339 in UTC. */
   updatedAt: string;
+}
+
+export interface ListThreadsParams {
+  /** Text that the title has, in any letter case, or a whole id. */
+  search?: string;
+  state?: ThreadFilter;
+  /** Only these threads. One that does not exist is left out. */
+  ids?: string[];
+  /** `created` if absent. */
+  order?: ThreadOrder;
+  limit?: number;
+  cursor?: string;
+}
+
+/** A `state`, or the idle threads that have `failed`, or the waiting ones that have `stalled`. */
+export type ThreadFilter = "idle" | "running" | "waiting" | "failed" | "stalled";
+
+export type ThreadOrder = "created" | "activity";
+
+/** Sessions, the latest first. */
+export interface ThreadPage {
+  threads: Thread[];
+  /** Fetches the next page. Absent on the last. */
+  cursor?: string;
 }
 
 export interface WorkspaceList {
@@ -3881,6 +3932,8 @@ export interface Methods {
   "tenuto.transcript": { params: SessionRef; result: Transcript };
   "tenuto.run.wait": { params: RunWaitParams; result: RunReport };
   "tenuto.requests.list": { params: ListRequestsParams; result: RequestPage };
+  "tenuto.requests.count": { params: Empty; result: RequestCount };
+  "tenuto.requests.settlement": { params: RequestRef; result: RequestSettlement };
   "tenuto.requests.answer": { params: AnswerParams; result: Answered };
   "tenuto.stalls.list": { params: ListStallsParams; result: StallPage };
   "tenuto.retry": { params: RetryParams; result: Sent };
@@ -3891,6 +3944,7 @@ export interface Methods {
   "tenuto.threads.create": { params: CreateThreadParams; result: ThreadCreated };
   "tenuto.threads.offerTools": { params: OfferToolsParams; result: Success };
   "tenuto.threads.get": { params: SessionRef; result: ThreadDetail };
+  "tenuto.threads.rename": { params: RenameThreadParams; result: Thread };
   "tenuto.threads.list": { params: ListThreadsParams; result: ThreadPage };
   "tenuto.workspaces.list": { params: Empty; result: WorkspaceList };
   "tenuto.access": { params: Empty; result: Grant };
@@ -3970,6 +4024,10 @@ export interface ClientRpc {
     requests: {
       /** Lists open requests in pages, whether or not their sessions are loaded. */
       list(params?: ListRequestsParams): Promise<RequestPage>;
+      /** Counts the open requests that need a person. */
+      count(): Promise<RequestCount>;
+      /** Says how a request ended, if it has. */
+      settlement(params: RequestRef): Promise<RequestSettlement>;
       /** Answers any open request, whether or not its session is loaded. */
       answer(params: AnswerParams): Promise<Answered>;
     };
@@ -3996,7 +4054,9 @@ export interface ClientRpc {
       offerTools(params: OfferToolsParams): Promise<Success>;
       /** Describes a session as a thread, with its status. */
       get(params: SessionRef): Promise<ThreadDetail>;
-      /** Lists sessions as threads, in pages, the newest first. */
+      /** Gives a session a new title, whether or not it is loaded. */
+      rename(params: RenameThreadParams): Promise<Thread>;
+      /** Lists sessions as threads, in pages, by title and state. */
       list(params?: ListThreadsParams): Promise<ThreadPage>;
     };
     workspaces: {
@@ -4101,6 +4161,8 @@ export interface SessionRpc {
       wait(params: Omit<RunWaitParams, "sessionId">): Promise<RunReport>;
     };
     requests: {
+      /** Says how a request ended, if it has. */
+      settlement(params: Omit<RequestRef, "sessionId">): Promise<RequestSettlement>;
       /** Answers any open request, whether or not its session is loaded. */
       answer(params: Omit<AnswerParams, "sessionId">): Promise<Answered>;
     };
@@ -4113,6 +4175,8 @@ export interface SessionRpc {
       offerTools(params: Omit<OfferToolsParams, "sessionId">): Promise<Success>;
       /** Describes a session as a thread, with its status. */
       get(): Promise<ThreadDetail>;
+      /** Gives a session a new title, whether or not it is loaded. */
+      rename(params: Omit<RenameThreadParams, "sessionId">): Promise<Thread>;
     };
     seats: {
       /** Gives a session's seat. */
@@ -4265,6 +4329,8 @@ export const CLIENT_METHODS = [
   "tenuto.transcript",
   "tenuto.run.wait",
   "tenuto.requests.list",
+  "tenuto.requests.count",
+  "tenuto.requests.settlement",
   "tenuto.requests.answer",
   "tenuto.stalls.list",
   "tenuto.retry",
@@ -4275,6 +4341,7 @@ export const CLIENT_METHODS = [
   "tenuto.threads.create",
   "tenuto.threads.offerTools",
   "tenuto.threads.get",
+  "tenuto.threads.rename",
   "tenuto.threads.list",
   "tenuto.workspaces.list",
   "tenuto.access",
@@ -4364,10 +4431,12 @@ export const SESSION_METHODS = [
   "tenuto.status",
   "tenuto.transcript",
   "tenuto.run.wait",
+  "tenuto.requests.settlement",
   "tenuto.requests.answer",
   "tenuto.retry",
   "tenuto.observe",
   "tenuto.threads.offerTools",
   "tenuto.threads.get",
+  "tenuto.threads.rename",
   "tenuto.seats.whoami",
 ] as const;

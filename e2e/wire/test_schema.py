@@ -244,9 +244,11 @@ def test_all_traffic_fits_the_schema(schema, tour, client):
     client.take(lambda message: message.get("method") == "tenuto.observed")
     thread = client.call("tenuto.threads.create", title="A thread", prompt="hi")
     client.call("tenuto.threads.offerTools", sessionId=thread["id"], tools=[tool("highlight")])
-    for method in ["tenuto.threads.list", "tenuto.workspaces.list", "tenuto.access"]:
+    for method in ["tenuto.threads.list", "tenuto.requests.count", "tenuto.workspaces.list", "tenuto.access"]:
         client.call(method)
     tour.call("tenuto.threads.get")
+    tour.call("tenuto.threads.rename", title="The tour")
+    tour.call("tenuto.requests.settlement", requestId=tour.stored("permission.completed")[0]["requestId"])
     tour.call("session.delete")
     with refused("session_not_found"):
         observing.result()

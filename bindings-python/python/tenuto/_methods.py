@@ -169,6 +169,12 @@ class ServerTenutoRequestsRpc(Namespace):
         """Lists open requests in pages, whether or not their sessions are loaded."""
         return protocol.RequestPage.from_dict(await self._call("tenuto.requests.list", params, timeout))
 
+    async def count(
+        self, params: protocol.Empty | None = None, *, timeout: float | None = None
+    ) -> protocol.RequestCount:
+        """Counts the open requests that need a person."""
+        return protocol.RequestCount.from_dict(await self._call("tenuto.requests.count", params, timeout))
+
 
 class ServerTenutoStallsRpc(Namespace):
     async def list(
@@ -196,7 +202,7 @@ class ServerTenutoThreadsRpc(Namespace):
     async def list(
         self, params: protocol.ListThreadsParams | None = None, *, timeout: float | None = None
     ) -> protocol.ThreadPage:
-        """Lists sessions as threads, in pages, the newest first."""
+        """Lists sessions as threads, in pages, by title and state."""
         return protocol.ThreadPage.from_dict(await self._call("tenuto.threads.list", params, timeout))
 
 
@@ -523,6 +529,12 @@ class SessionTenutoRunRpc(Namespace):
 
 
 class SessionTenutoRequestsRpc(Namespace):
+    async def settlement(
+        self, params: protocol.RequestRef, *, timeout: float | None = None
+    ) -> protocol.RequestSettlement:
+        """Says how a request ended, if it has."""
+        return protocol.RequestSettlement.from_dict(await self._call("tenuto.requests.settlement", params, timeout))
+
     async def answer(self, params: protocol.AnswerParams, *, timeout: float | None = None) -> protocol.Answered:
         """Answers any open request, whether or not its session is loaded."""
         return protocol.Answered.from_dict(await self._call("tenuto.requests.answer", params, timeout))
@@ -538,6 +550,10 @@ class SessionTenutoThreadsRpc(Namespace):
     ) -> protocol.ThreadDetail:
         """Describes a session as a thread, with its status."""
         return protocol.ThreadDetail.from_dict(await self._call("tenuto.threads.get", params, timeout))
+
+    async def rename(self, params: protocol.RenameThreadParams, *, timeout: float | None = None) -> protocol.Thread:
+        """Gives a session a new title, whether or not it is loaded."""
+        return protocol.Thread.from_dict(await self._call("tenuto.threads.rename", params, timeout))
 
 
 class SessionTenutoSeatsRpc(Namespace):

@@ -1864,6 +1864,9 @@ class OpenRequest(Record):
 class ListRequestsParams(Record):
     session_id: str | None = None
     """Names a session."""
+    kind: RequestKind | None = None
+    search: str | None = None
+    """Text that the session's title has, in any letter case, or its whole id."""
     limit: int | None = None
     cursor: str | None = None
 
@@ -1874,6 +1877,24 @@ class RequestPage(Record):
     requests: list[OpenRequest]
     cursor: str | None = None
     """Fetches the next page. Absent on the last."""
+
+
+class RequestCount(Record):
+    need_person: int
+    """The open requests that no host is working on."""
+
+
+class RequestRef(Record):
+    session_id: str | None = None
+    """Names a session."""
+    request_id: str
+    """Names something that waits for an outside answer."""
+
+
+class RequestSettlement(Record):
+    event: _event.SessionEvent | None = None
+    """The event that settled the request: who decided and which way, or what `stopped` it. Absent until there is
+    one."""
 
 
 class AnswerParams(Record):
@@ -2054,6 +2075,10 @@ class ThreadCreated(Record):
     """The workspace that has this directory, if one does."""
     directory: str | None = None
     state: ThreadState
+    failed: bool = False
+    """It is idle, and its last run failed."""
+    stalled: StallNeed | None = None
+    """What its run lacks, if that has stalled."""
     open_requests: int
     labels: dict[str, str]
     created_at: datetime
@@ -2083,6 +2108,10 @@ class ThreadDetail(Record):
     """The workspace that has this directory, if one does."""
     directory: str | None = None
     state: ThreadState
+    failed: bool = False
+    """It is idle, and its last run failed."""
+    stalled: StallNeed | None = None
+    """What its run lacks, if that has stalled."""
     open_requests: int
     labels: dict[str, str]
     created_at: datetime
@@ -2092,17 +2121,11 @@ class ThreadDetail(Record):
     status: Status
 
 
-class ListThreadsParams(Record):
-    limit: int | None = None
-    cursor: str | None = None
-
-
-class ThreadPage(Record):
-    """Every session, the newest first."""
-
-    threads: list[Thread]
-    cursor: str | None = None
-    """Fetches the next page. Absent on the last."""
+class RenameThreadParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    title: str
+    """Counted after trimming."""
 
 
 class Thread(Record):
@@ -2114,12 +2137,36 @@ class Thread(Record):
     """The workspace that has this directory, if one does."""
     directory: str | None = None
     state: ThreadState
+    failed: bool = False
+    """It is idle, and its last run failed."""
+    stalled: StallNeed | None = None
+    """What its run lacks, if that has stalled."""
     open_requests: int
     labels: dict[str, str]
     created_at: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
     updated_at: datetime
     """An instant, to the millisecond, written as RFC 3339 in UTC."""
+
+
+class ListThreadsParams(Record):
+    search: str | None = None
+    """Text that the title has, in any letter case, or a whole id."""
+    state: ThreadFilter | None = None
+    ids: list[str] | None = None
+    """Only these threads. One that does not exist is left out."""
+    order: ThreadOrder | None = None
+    """`created` if absent."""
+    limit: int | None = None
+    cursor: str | None = None
+
+
+class ThreadPage(Record):
+    """Sessions, the latest first."""
+
+    threads: list[Thread]
+    cursor: str | None = None
+    """Fetches the next page. Absent on the last."""
 
 
 class WorkspaceList(Record):
@@ -2445,6 +2492,9 @@ RequestKind: TypeAlias = Literal["permission", "tool", "question", "form"]
 WatchKind: TypeAlias = Literal["request_opened", "request_settled", "run_ended", "run_stalled"]
 ThreadState: TypeAlias = Literal["idle", "running", "waiting"]
 """What a thread is doing, whether or not it is loaded."""
+ThreadFilter: TypeAlias = Literal["idle", "running", "waiting", "failed", "stalled"]
+"""A `state`, or the idle threads that have `failed`, or the waiting ones that have `stalled`."""
+ThreadOrder: TypeAlias = Literal["created", "activity"]
 Scope: TypeAlias = Literal["viewer", "collaborator", "owner"]
 """What a token may do. Each scope includes the one before it."""
 SeatState: TypeAlias = Literal["running", "sleeping"]

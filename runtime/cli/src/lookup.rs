@@ -14,11 +14,11 @@ const SHOWN_PREFIX: usize = 8;
 const CANDIDATES_SHOWN: usize = 5;
 
 pub async fn threads(client: &Client) -> Result<Vec<Thread>> {
-    client.list::<ListThreads>(&ListThreadsParams { limit: Some(limits::PAGE_ITEMS), cursor: None }, None).await
+    client.list::<ListThreads>(&ListThreadsParams { limit: Some(limits::PAGE_ITEMS), ..Default::default() }, None).await
 }
 
 pub async fn open_requests(client: &Client, session_id: Option<SessionId>) -> Result<Vec<OpenRequest>> {
-    let params = ListRequestsParams { session_id, limit: Some(limits::PAGE_ITEMS), cursor: None };
+    let params = ListRequestsParams { session_id, limit: Some(limits::PAGE_ITEMS), ..Default::default() };
     client.list::<ListRequests>(&params, None).await
 }
 

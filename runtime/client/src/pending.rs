@@ -27,8 +27,11 @@ pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Revi
     let (permissions, status) = tokio::try_join!(link.call::<ListPermissions>(&this), link.call::<GetStatus>(&this))?;
     let mut waits = status.waiting_on;
     let is_form = |wait: &Wait| wait.kind == WaitKind::Question && wait.tool_name.as_deref() == Some(ELICITATION);
-    let listing =
-        ListRequestsParams { session_id: Some(session.id.clone()), limit: Some(limits::PAGE_ITEMS), cursor: None };
+    let listing = ListRequestsParams {
+        session_id: Some(session.id.clone()),
+        limit: Some(limits::PAGE_ITEMS),
+        ..Default::default()
+    };
     let requests =
         if waits.iter().any(is_form) { link.call::<ListRequests>(&listing).await?.requests } else { Vec::new() };
     session.end_review(review, |handled| {

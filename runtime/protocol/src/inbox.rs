@@ -141,6 +141,10 @@ impl Payload {
 #[derive(Default)]
 pub struct ListRequestsParams {
     pub session_id: Option<SessionId>,
+    pub kind: Option<RequestKind>,
+    /// Text that the session's title has, in any letter case, or its whole id.
+    #[schemars(length(max = crate::limits::TITLE_CHARS))]
+    pub search: Option<String>,
     #[schemars(range(min = 1, max = crate::limits::PAGE_ITEMS))]
     pub limit: Option<usize>,
     pub cursor: Option<String>,
@@ -152,6 +156,24 @@ pub struct RequestPage {
     pub requests: Vec<OpenRequest>,
     /// Fetches the next page. Absent on the last.
     pub cursor: Option<String>,
+}
+
+#[apply(object)]
+pub struct RequestCount {
+    /// The open requests that no host is working on.
+    pub need_person: u64,
+}
+
+#[apply(object)]
+pub struct RequestRef {
+    pub session_id: SessionId,
+    pub request_id: RequestId,
+}
+
+#[apply(object)]
+pub struct RequestSettlement {
+    /// The event that settled the request: who decided and which way, or what `stopped` it. Absent until there is one.
+    pub event: Option<EventJson>,
 }
 
 #[apply(object)]

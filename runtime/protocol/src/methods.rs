@@ -303,6 +303,10 @@ methods! {
     WaitForRun = "tenuto.run.wait" (RunWaitParams) -> RunReport, Viewer, Read;
     /// Lists open requests in pages, whether or not their sessions are loaded.
     ListRequests = "tenuto.requests.list" (ListRequestsParams) -> RequestPage, Viewer, Read;
+    /// Counts the open requests that need a person.
+    CountRequests = "tenuto.requests.count" (Empty) -> RequestCount, Viewer, Read;
+    /// Says how a request ended, if it has.
+    GetSettlement = "tenuto.requests.settlement" (RequestRef) -> RequestSettlement, Viewer, Read;
     /// Answers any open request, whether or not its session is loaded.
     AnswerRequest = "tenuto.requests.answer" (AnswerParams) -> Answered, Collaborator, Answer;
     /// Lists the runs that need no person and cannot go on, in pages.
@@ -324,7 +328,9 @@ methods! {
     OfferTools = "tenuto.threads.offerTools" (OfferToolsParams) -> Success, Collaborator, Write;
     /// Describes a session as a thread, with its status.
     GetThread = "tenuto.threads.get" (SessionRef) -> ThreadDetail, Viewer, Read;
-    /// Lists sessions as threads, in pages, the newest first.
+    /// Gives a session a new title, whether or not it is loaded.
+    RenameThread = "tenuto.threads.rename" (RenameThreadParams) -> Thread, Collaborator, Write;
+    /// Lists sessions as threads, in pages, by title and state.
     ListThreads = "tenuto.threads.list" (ListThreadsParams) -> ThreadPage, Viewer, Read;
     /// Lists the workspaces that can be used.
     ListWorkspaces = "tenuto.workspaces.list" (Empty) -> WorkspaceList, Viewer, Read;

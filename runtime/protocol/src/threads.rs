@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::{Budget, Labels, MessageId, SessionId, Status, Timestamp, ToolSpec, apply, limits};
+use crate::{Budget, Labels, MessageId, SessionId, StallNeed, Status, Timestamp, ToolSpec, apply, limits};
 
 #[apply(object)]
 #[derive(Default)]
@@ -74,6 +74,11 @@ pub struct Thread {
     pub workspace: Option<String>,
     pub directory: Option<String>,
     pub state: ThreadState,
+    /// It is idle, and its last run failed.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub failed: bool,
+    /// What its run lacks, if that has stalled.
+    pub stalled: Option<StallNeed>,
     pub open_requests: u64,
     pub labels: Labels,
     pub created_at: Timestamp,
@@ -108,12 +113,46 @@ pub struct ThreadDetail {
 #[apply(object)]
 #[derive(Default)]
 pub struct ListThreadsParams {
+    /// Text that the title has, in any letter case, or a whole id.
+    #[schemars(length(max = limits::TITLE_CHARS))]
+    pub search: Option<String>,
+    pub state: Option<ThreadFilter>,
+    /// Only these threads. One that does not exist is left out.
+    #[schemars(length(max = limits::PAGE_DEFAULT))]
+    pub ids: Option<Vec<SessionId>>,
+    /// `created` if absent.
+    pub order: Option<ThreadOrder>,
     #[schemars(range(min = 1, max = limits::PAGE_ITEMS))]
     pub limit: Option<usize>,
     pub cursor: Option<String>,
 }
 
-/// Every session, the newest first.
+/// A `state`, or the idle threads that have `failed`, or the waiting ones that have `stalled`.
+#[apply(words)]
+pub enum ThreadFilter {
+    Idle,
+    Running,
+    Waiting,
+    Failed,
+    Stalled,
+}
+
+#[apply(words)]
+pub enum ThreadOrder {
+    Created,
+    /// A thread that changes while the pages are read moves to the first.
+    Activity,
+}
+
+#[apply(object)]
+pub struct RenameThreadParams {
+    pub session_id: SessionId,
+    /// Counted after trimming.
+    #[schemars(length(min = 1, max = limits::TITLE_CHARS))]
+    pub title: String,
+}
+
+/// Sessions, the latest first.
 #[apply(object)]
 pub struct ThreadPage {
     pub threads: Vec<Thread>,

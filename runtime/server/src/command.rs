@@ -55,6 +55,7 @@ pub(crate) enum Command {
     /// `None` deletes the plan.
     SetPlan(Option<String>),
     OfferTools(OfferToolsParams),
+    Rename(String),
     Recharter {
         seat: Address,
         charter: String,
@@ -103,6 +104,7 @@ impl Command {
                 true
             }
             Self::Recharter { .. } | Self::Unseat { .. } | Self::Limit(_) | Self::OfferTools(_) => true,
+            Self::Rename(_) => true,
             Self::CancelTask { .. } | Self::AddTimer(_) | Self::StopTimer(_) => true,
         }
     }
@@ -191,6 +193,7 @@ impl Command {
                 let deferred_tools = Some(offer.applied_to(stored));
                 live.engine.update(Settings { deferred_tools, ..Settings::default() });
             }
+            Self::Rename(title) => live.engine.update(Settings { name: Some(title), ..Settings::default() }),
             Self::Limit(limits) => live.hold_to(&limits),
             Self::Rewind(_) | Self::UndoRewind => return Err(bug()),
             Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => {

@@ -1,10 +1,12 @@
 //! What goes into the store, and what comes out.
 
+use std::fmt;
 use std::sync::Arc;
 
 use tenuto_engine::Outlook;
 use tenuto_protocol::{
-    Address, Event, EventJson, Fault, Labels, Outcome, SessionId, SessionMetadata, SessionState, Timestamp,
+    Address, Event, EventJson, Fault, Labels, Outcome, RequestKind, SessionId, SessionMetadata, SessionState,
+    StallNeed, ThreadFilter, ThreadOrder, Timestamp,
 };
 
 /// A session's row. With it, a commit need ask the database nothing before it writes.
@@ -67,6 +69,56 @@ pub struct Paged<T> {
     pub items: Vec<T>,
     /// Where the next page starts, if there is more.
     pub next: Option<u64>,
+}
+
+pub struct ThreadQuery {
+    pub search: Option<String>,
+    pub state: Option<ThreadFilter>,
+    pub ids: Option<Vec<SessionId>>,
+    pub order: ThreadOrder,
+    /// The last thread of the page before.
+    pub below: Option<ThreadPosition>,
+    pub limit: usize,
+}
+
+/// Two runtimes may change two sessions at the same instant, so the key breaks a tie of ranks.
+pub struct ThreadPosition {
+    pub(crate) rank: u64,
+    pub(crate) key: u64,
+}
+
+impl ThreadPosition {
+    /// In the order of creation, the rank is the key, and a cursor has it once.
+    pub fn parse(cursor: &str) -> Option<Self> {
+        let (rank, key) = cursor.split_once('.').unwrap_or((cursor, cursor));
+        Some(Self { rank: rank.parse().ok()?, key: key.parse().ok()? })
+    }
+}
+
+impl fmt::Display for ThreadPosition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.rank == self.key { write!(f, "{}", self.key) } else { write!(f, "{}.{}", self.rank, self.key) }
+    }
+}
+
+pub struct ThreadRecords {
+    pub items: Vec<ThreadRecord>,
+    pub next: Option<ThreadPosition>,
+}
+
+pub struct ThreadRecord {
+    pub metadata: SessionMetadata,
+    pub stalled: Option<StallNeed>,
+    /// It has no work, and its last run failed.
+    pub has_failed: bool,
+}
+
+#[derive(Default)]
+pub struct RequestQuery {
+    pub session: Option<SessionId>,
+    pub kind: Option<RequestKind>,
+    /// It is looked for as in a [`ThreadQuery`].
+    pub search: Option<String>,
 }
 
 pub struct LogQuery {

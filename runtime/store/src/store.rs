@@ -114,6 +114,18 @@ impl Store {
         self.query(move |tables| tables.page_sessions(&labels, state, page)).await
     }
 
+    pub async fn threads(&self, query: ThreadQuery) -> StoreResult<ThreadRecords> {
+        if query.state.is_some() {
+            self.park_orphans().await?;
+        }
+        self.query(move |tables| tables.threads(&query)).await
+    }
+
+    pub async fn thread(&self, id: &SessionId) -> StoreResult<Option<ThreadRecord>> {
+        let id = id.clone();
+        self.query(move |tables| tables.thread(&id)).await
+    }
+
     /// A stretch of the log as it was stored. Positions are `seq`s.
     pub async fn read(&self, id: &SessionId, query: LogQuery) -> StoreResult<Paged<(u64, EventJson)>> {
         let id = id.clone();
@@ -143,7 +155,15 @@ impl Store {
 
     /// The oldest first.
     pub async fn open_requests(&self, session: Option<SessionId>, page: Page) -> StoreResult<Paged<OpenRequest>> {
-        self.query(move |tables| tables.open_requests(session.as_ref(), page)).await
+        self.find_requests(RequestQuery { session, ..RequestQuery::default() }, page).await
+    }
+
+    pub async fn find_requests(&self, query: RequestQuery, page: Page) -> StoreResult<Paged<OpenRequest>> {
+        self.query(move |tables| tables.open_requests(&query, page)).await
+    }
+
+    pub async fn count_requests_for_people(&self) -> StoreResult<u64> {
+        self.query(|tables| tables.count_requests_for_people()).await
     }
 
     /// At most two of the sessions that have an open call with this `toolCallId` or `callId`.

@@ -2,9 +2,9 @@
 
 use tenuto_engine::Answer;
 use tenuto_protocol::*;
-use tenuto_store::Page;
+use tenuto_store::{Page, RequestQuery};
 
-use super::{Caller, invalid_cursor, page};
+use super::{Caller, checked_search, invalid_cursor, page, reports};
 use crate::command::Command;
 use crate::signals::{Listener, Topic};
 use crate::waking;
@@ -58,11 +58,27 @@ async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestI
 
 pub async fn list(caller: Caller, params: ListRequestsParams) -> Result<RequestPage> {
     let page = page(params.cursor.as_deref(), params.limit)?;
-    let mut found = caller.runtime().store.open_requests(params.session_id, page).await?;
+    let query = RequestQuery { session: params.session_id, kind: params.kind, search: checked_search(params.search)? };
+    let mut found = caller.runtime().store.find_requests(query, page).await?;
     // One whose deadline passed while no runtime ran is about to be closed, and can no longer be answered.
     let now = Timestamp::now();
     found.items.retain(|request| request.deadline.is_none_or(|deadline| deadline > now));
     Ok(RequestPage { requests: found.items, cursor: found.next.map(|next| next.to_string()) })
+}
+
+pub async fn count(caller: Caller, _: Empty) -> Result<RequestCount> {
+    Ok(RequestCount { need_person: caller.runtime().store.count_requests_for_people().await? })
+}
+
+pub async fn settlement(
+    caller: Caller,
+    RequestRef { session_id, request_id }: RequestRef,
+) -> Result<RequestSettlement> {
+    let event = caller.runtime().store.find(&session_id, &Handle::Request(request_id)).await?;
+    if event.is_none() {
+        reports::record(&caller, &session_id).await?;
+    }
+    Ok(RequestSettlement { event: event.as_ref().map(Event::encode) })
 }
 
 pub async fn list_stalls(caller: Caller, params: ListStallsParams) -> Result<StallPage> {

@@ -44,6 +44,14 @@ fn page(cursor: Option<&str>, limit: Option<usize>) -> Result<Page> {
     Ok(Page { from: cursor.map(str::parse).transpose().map_err(|_| invalid_cursor())?, limit: page_size(limit)? })
 }
 
+fn checked_search(search: Option<String>) -> Result<Option<String>> {
+    let most = limits::TITLE_CHARS;
+    if search.as_ref().is_some_and(|text| text.chars().count() > most) {
+        return Err(Error::invalid_params(format!("`search` takes {most} characters. Give a part of the title.")));
+    }
+    Ok(search.filter(|text| !text.trim().is_empty()))
+}
+
 fn invalid_cursor() -> Error {
     Error::new(
         ErrorCode::InvalidCursor,

@@ -2,9 +2,10 @@
 
 use tenuto_engine::check_settings;
 use tenuto_protocol::*;
+use tenuto_store::{ThreadPosition, ThreadQuery, ThreadRecord};
 use uuid::Uuid;
 
-use super::{Caller, reports};
+use super::{Caller, checked_search, invalid_cursor, page_size, reports};
 use crate::command::Command;
 use crate::sessions::{Access, Needs};
 
@@ -52,11 +53,29 @@ pub async fn get(caller: Caller, session: SessionRef) -> Result<ThreadDetail> {
     Ok(ThreadDetail { thread, status: reports::status(caller, session).await? })
 }
 
-pub async fn list(caller: Caller, ListThreadsParams { limit, cursor }: ListThreadsParams) -> Result<ThreadPage> {
+pub async fn rename(caller: Caller, RenameThreadParams { session_id, title }: RenameThreadParams) -> Result<Thread> {
+    caller.runtime().submit(&session_id, Command::Rename(checked_title(&title)?)).await?;
+    find(&caller, &session_id).await
+}
+
+pub async fn list(caller: Caller, params: ListThreadsParams) -> Result<ThreadPage> {
+    let most = limits::PAGE_DEFAULT;
+    if params.ids.as_ref().is_some_and(|ids| ids.len() > most) {
+        return Err(Error::invalid_params(format!("`ids` takes {most} ids. Ask for fewer at once.")));
+    }
+    let below = params.cursor.map(|cursor| ThreadPosition::parse(&cursor).ok_or_else(invalid_cursor));
+    let query = ThreadQuery {
+        search: checked_search(params.search)?,
+        state: params.state,
+        ids: params.ids,
+        order: params.order.unwrap_or(ThreadOrder::Created),
+        below: below.transpose()?,
+        limit: page_size(params.limit)?,
+    };
+    let found = caller.runtime().store.threads(query).await?;
     let workspaces = caller.runtime().options.config.workspaces.list();
-    let page = super::listing::page(caller, PageSessionsParams { limit, cursor, ..Default::default() }).await?;
-    let threads = page.sessions.into_iter().map(|session| describe(session, &workspaces)).collect();
-    Ok(ThreadPage { threads, cursor: page.cursor })
+    let threads = found.items.into_iter().map(|record| describe(record, &workspaces)).collect();
+    Ok(ThreadPage { threads, cursor: found.next.map(|next| next.to_string()) })
 }
 
 pub async fn workspaces(caller: Caller, _: Empty) -> Result<WorkspaceList> {
@@ -71,18 +90,23 @@ async fn is_repeat(caller: &Caller, id: &SessionId, refusal: &Error) -> Result<b
     })
 }
 
-fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option<Message>)> {
-    let config = &caller.runtime().options.config;
-    let title = params.title.trim();
-    if !(1..=limits::TITLE_CHARS).contains(&title.chars().count()) {
-        let limit = limits::TITLE_CHARS;
+fn checked_title(given: &str) -> Result<String> {
+    let title = given.trim();
+    let limit = limits::TITLE_CHARS;
+    if !(1..=limit).contains(&title.chars().count()) {
         return Err(Error::invalid_params(format!("`title` must have 1 to {limit} characters, after trimming.")));
     }
+    Ok(title.into())
+}
+
+fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option<Message>)> {
+    let config = &caller.runtime().options.config;
+    let title = checked_title(&params.title)?;
     if params.context.is_some() && params.prompt.is_none() {
         return Err(Error::invalid_params("`context` goes with a `prompt`. Give one, or use `instructions`."));
     }
     let settings = Settings {
-        name: Some(title.into()),
+        name: Some(title),
         working_directory: config.workspaces.directory(params.workspace.as_deref())?,
         model: params.model,
         system_message: params.instructions.map(|text| SystemMessage { content: Some(text), ..Default::default() }),
@@ -138,10 +162,12 @@ async fn check_repeat(
 }
 
 async fn find(caller: &Caller, id: &SessionId) -> Result<Thread> {
-    Ok(describe(reports::record(caller, id).await?.metadata, &caller.runtime().options.config.workspaces.list()))
+    let record = caller.runtime().store.thread(id).await?.ok_or_else(|| Error::no_such_session(id))?;
+    Ok(describe(record, &caller.runtime().options.config.workspaces.list()))
 }
 
-fn describe(session: SessionMetadata, workspaces: &[Workspace]) -> Thread {
+fn describe(record: ThreadRecord, workspaces: &[Workspace]) -> Thread {
+    let session = record.metadata;
     let directory = session.context.map(|context| context.cwd);
     let workspace = workspaces.iter().find(|workspace| Some(&workspace.directory) == directory.as_ref());
     let state = match session.state {
@@ -156,6 +182,8 @@ fn describe(session: SessionMetadata, workspaces: &[Workspace]) -> Thread {
         workspace: workspace.map(|workspace| workspace.name.clone()),
         directory,
         state,
+        failed: record.has_failed && state == ThreadState::Idle,
+        stalled: record.stalled,
         open_requests: session.open_requests,
         labels: session.labels,
         created_at: session.start_time,

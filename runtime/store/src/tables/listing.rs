@@ -9,7 +9,7 @@ use crate::failure::Attempt;
 use crate::sql::{Row, ToParam};
 use crate::{Page, Paged, SessionRecord, facts};
 
-const COLUMNS: &str =
+pub(super) const COLUMNS: &str =
     "s.key, s.id, s.owner, s.state, s.last_seq, s.started, s.modified, coalesce(s.name, s.summary), s.cwd,
     s.detached, (SELECT count(*) FROM requests WHERE session = s.key), s.has_work, s.labels AS body";
 
@@ -77,7 +77,7 @@ impl Tables<'_> {
         )
     }
 
-    fn record(&self, row: &Row) -> Attempt<SessionRecord> {
+    pub(super) fn record(&self, row: &Row) -> Attempt<SessionRecord> {
         let owner = row.get::<Option<String>>(2)?.filter(|owner| self.sql.has_claims(owner));
         let metadata = SessionMetadata {
             session_id: row.get(1)?,

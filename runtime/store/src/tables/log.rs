@@ -2,12 +2,17 @@
 
 use serde_json::value::RawValue;
 use tenuto_protocol::events::RunEnded;
-use tenuto_protocol::{Event, EventJson, MessageId, OpenRequest, Payload, SessionId, Stall, WatchEntry, limits};
+use tenuto_protocol::{
+    Event, EventJson, MessageId, OpenRequest, Payload, RequestKind, SessionId, Stall, WatchEntry, limits,
+};
 
 use super::Tables;
+use super::threads::Search;
 use crate::failure::{Attempt, Failure};
 use crate::sql::{Row, ToParam};
-use crate::{LogQuery, Page, Paged, RunEnd, RunRecord, facts};
+use crate::{LogQuery, Page, Paged, RequestQuery, RunEnd, RunRecord, facts};
+
+const KIND_OF_ENTRY: &str = "(SELECT kind FROM events WHERE session = i.session AND seq = i.seq)";
 
 /// An event in a row that has a position, a `seq` and the event's JSON, in that order or with more before the last.
 struct Stored<'a> {
@@ -60,13 +65,24 @@ impl Tables<'_> {
         }))
     }
 
-    pub fn open_requests(&self, session: Option<&SessionId>, page: Page) -> Attempt<Paged<OpenRequest>> {
-        let key = session.map(|id| self.existing(id)).transpose()?.map(|session| session.key);
+    pub fn open_requests(&self, query: &RequestQuery, page: Page) -> Attempt<Paged<OpenRequest>> {
+        let key = query.session.as_ref().map(|id| self.existing(id)).transpose()?.map(|session| session.key);
         let (scope, name): (_, &dyn ToParam) = match &key {
             Some(key) => ("session", key),
             None => ("tenant", &self.tenant),
         };
-        self.paged(&entries_of("requests", scope, ""), &[name, &page.above()], page, |row| {
+        let above = page.above();
+        let mut params = vec![name, &above];
+        let mut filter = String::new();
+        if let Some(kind) = query.kind {
+            filter += &format!("AND {KIND_OF_ENTRY} IN ({})", opening_events(kind));
+        }
+        let search = query.search.as_deref().map(Search::new);
+        if let Some(search) = &search {
+            let is_found = search.condition(&mut params);
+            filter += &format!(" AND (SELECT count(*) FROM sessions s WHERE s.key = i.session AND {is_found}) > 0");
+        }
+        self.paged(&entries_of("requests", scope, "", &filter), &params, page, |row| {
             let stored = Stored { session: &row.get(3)?, row };
             let event = stored.decode()?;
             let request = OpenRequest::opened_by(stored.session, event.timestamp, event.payload);
@@ -74,10 +90,26 @@ impl Tables<'_> {
         })
     }
 
+    /// Only its event says whether a host has a request for a result, so those are read.
+    pub fn count_requests_for_people(&self) -> Attempt<u64> {
+        let for_result = opening_events(RequestKind::Tool);
+        let others =
+            format!("SELECT count(*) FROM requests i WHERE tenant = ?1 AND {KIND_OF_ENTRY} NOT IN ({for_result})");
+        let mut count: u64 = self.value(&others, &[&self.tenant])?.unwrap_or(0);
+        let query = RequestQuery { kind: Some(RequestKind::Tool), ..RequestQuery::default() };
+        let mut from = Some(0);
+        while from.is_some() {
+            let page = self.open_requests(&query, Page { from, limit: limits::PAGE_ITEMS })?;
+            count += page.items.iter().filter(|request| request.needs_person).count() as u64;
+            from = page.next;
+        }
+        Ok(count)
+    }
+
     pub fn feed(&self, page: Page) -> Attempt<Vec<WatchEntry>> {
         let of_stall = "stalled, cause, (SELECT labels FROM sessions WHERE key = i.session AND i.cause IS NOT NULL),";
         let entries =
-            self.paged(&entries_of("feed", "tenant", of_stall), &[&self.tenant, &page.above()], page, |row| {
+            self.paged(&entries_of("feed", "tenant", of_stall, ""), &[&self.tenant, &page.above()], page, |row| {
                 let session = row.get(3)?;
                 if let Some(since) = row.get(4)? {
                     let stall = Stall { session_id: session, since, cause: row.json(5)?, labels: row.json(6)? };
@@ -148,13 +180,23 @@ impl Tables<'_> {
 }
 
 /// The events that an index points to. Subqueries, unlike joins, leave a planner no choice but to walk the index.
-fn entries_of(index: &str, scope: &str, more_columns: &str) -> String {
+fn entries_of(index: &str, scope: &str, more_columns: &str, filter: &str) -> String {
     format!(
         "SELECT position, seq, session, (SELECT id FROM sessions WHERE key = i.session), {more_columns}
             (SELECT json FROM events WHERE session = i.session AND seq = i.seq) AS body
          FROM {index} i WHERE {scope} = ?1 AND position > ?2
-            AND (SELECT count(*) FROM events WHERE session = i.session AND seq = i.seq) > 0 ORDER BY position"
+            AND (SELECT count(*) FROM events WHERE session = i.session AND seq = i.seq) > 0 {filter} ORDER BY position"
     )
+}
+
+/// As a list in SQL.
+fn opening_events(kind: RequestKind) -> &'static str {
+    match kind {
+        RequestKind::Permission => "'permission.requested', 'exit_plan_mode.requested'",
+        RequestKind::Tool => "'external_tool.requested'",
+        RequestKind::Question => "'user_input.requested'",
+        RequestKind::Form => "'elicitation.requested'",
+    }
 }
 
 impl Stored<'_> {

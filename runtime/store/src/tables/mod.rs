@@ -12,6 +12,7 @@ mod mail;
 mod ownership;
 mod seats;
 mod stalls;
+mod threads;
 mod unloaded;
 
 use tenuto_protocol::{Labels, limits};

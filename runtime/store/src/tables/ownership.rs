@@ -50,6 +50,13 @@ impl Tables<'_> {
         if stalled > 0 {
             tracing::warn!("a runtime has died, and left {stalled} runs that lack a host or a provider");
         }
+        // Nobody waits for their forms any more. Loading a session cancels those, and so takes them out of the inbox.
+        self.sql.execute(
+            "UPDATE sessions AS s SET deadline = 0 WHERE owner = ?1 AND goes_on <> 1 AND (SELECT count(*) FROM requests i
+                WHERE session = s.key
+                    AND (SELECT kind FROM events WHERE session = i.session AND seq = i.seq) = 'elicitation.requested') > 0",
+            &[&dead_owner],
+        )?;
         self.sql.execute("UPDATE sessions SET owner = NULL, state = 'parked' WHERE owner = ?1", &[&dead_owner])
     }
 
