@@ -59,7 +59,7 @@ postgres: postgres-server $(VENV)/installed
 test-real-model: debug $(VENV)/installed
 	e2e/real_model/run
 
-bench: release $(VENV)/installed
+bench: release browser $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.compare
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.parked
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.threads
@@ -70,6 +70,7 @@ bench: release $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.load
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.fairness
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.usage
+	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.console
 
 bench-cluster: release postgres-server $(VENV)/installed
 	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.cluster

@@ -74,6 +74,9 @@ configs:
           proxy_http_version 1.1;
           # Tenuto checks Host, and Origin against it.
           proxy_set_header Host $$http_host;
+          # The console's streams are WebSockets.
+          proxy_set_header Upgrade $$http_upgrade;
+          proxy_set_header Connection $$http_connection;
           proxy_connect_timeout 2s;
           proxy_next_upstream error timeout http_503;
           # Events must pass at once, and a wait is silent until its run ends.

@@ -1,8 +1,9 @@
+import os
 import queue
 
 import pytest
 
-from support import PATIENCE, Reply
+from support import PATIENCE, Reply, call, calls, tool
 
 from .browser import Console, chromium
 
@@ -26,6 +27,30 @@ def open_console(browser):
     for console in consoles:
         console.page.context.close()
     assert [fault for console in consoles for fault in console.faults] == []
+
+
+@pytest.fixture
+def launch(launch):
+    launch.set_env(PATH=os.environ["PATH"])
+    return launch
+
+
+@pytest.fixture
+def session(launch, server):
+    """One with the built-in tools, whose requests go to the inbox."""
+    return server.connect().create(permissions="inbox", workingDirectory=str(launch.folder))
+
+
+@pytest.fixture
+def asking(web, model):
+    """Makes a thread, and returns it with its request for permission."""
+
+    def asking(name, arguments=None, /, **fields):
+        model.script(calls(call(name, **arguments or {})))
+        thread = web.create(f"About {name}", prompt="go", tools=[tool(name, asks=True)], **fields)
+        return thread, thread.wait()["requests"][0]
+
+    return asking
 
 
 class PacedReply(Reply):

@@ -1,74 +1,55 @@
-"""Takes the README's picture of the console, with a real server and a scripted model.
+"""Takes the README's picture of the console. With a folder, it puts one of each size and colour scheme there instead.
 
-PYTHONPATH=e2e .cache/venv/bin/python -m console.screenshot
+PYTHONPATH=e2e .cache/venv/bin/python -m console.screenshot [FOLDER]
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from support import Launcher, MockModel, Reply, call, calls, tool
+from support import Launcher, MockModel
 from support.manual import ROOT
 
-from .browser import Console, chromium
+from .browser import NARROW, Console, chromium
+from .coding_run import stage
 
-WORKSPACES = ("shop", "platform")
-TOOLS = [tool("find_order"), tool("list_charges"), tool("refund", asks=True), tool("deploy", asks=True)]
-
-
-def stage(launch, model):
-    """Starts a server with a few threads, and returns its client and the thread to show."""
-    launch.configure("".join(f'[workspaces.{name}]\npath = "{name}"\n' for name in WORKSPACES))
-    for name in WORKSPACES:
-        (launch.home / name).mkdir()
-    web = launch.serve().web
-
-    def start(title, workspace, *replies, prompt="Go ahead.", **fields):
-        model.script(*replies)
-        return web.create(title, workspace=workspace, prompt=prompt, tools=TOOLS, **fields)
-
-    def give(thread, result):
-        thread.answer(thread.wait()["requests"][0], result)
-
-    start("Summarise last week's returns", "shop", "Done.").wait()
-    start("Draft the release notes", "platform", "Done.").wait()
-    start("Find the slow checkout query", "platform", held := Reply("Looking", held=True))
-    held.wait_until_asked()
-    refund = start(
-        "Order 4127 was charged twice",
-        "shop",
-        calls(call("find_order", order=4127)),
-        calls(call("list_charges", order=4127, include="retries")),
-        Reply(
-            "Order 4127 is one item at €89.00, but it has two charges, four seconds apart. The first attempt timed "
-            "out at checkout, and went through all the same.\n\nI will refund the second charge and keep the first.",
-            calls=(call("refund", charge="ch_8f2c41", cents=8900, reason="duplicate"),),
-        ),
-        prompt="A customer says that order 4127 was charged twice. Check it, and refund what we owe.",
-    )
-    give(refund, "One item, 8900 cents.")
-    give(refund, "ch_8f2c3d and ch_8f2c41, 8900 cents each.")
-    refund.wait()
-    deploy = calls(call("deploy", version="2.14.0", to="production"))
-    start("Ship 2.14 to production", "platform", deploy, permissionTimeoutMs=1_800_000).wait()
-    return web, refund
+WIDE = {"width": 1280, "height": 960}
 
 
-def main():
+def photograph_every_way(console: Console, folder: Path) -> None:
+    page = console.page
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size(WIDE)
+        page.screenshot(path=folder / f"wide-{scheme}.png")
+        page.set_viewport_size(NARROW)
+        for pane in ("threads", "inbox", "thread"):
+            page.locator(f"#tabs [value={pane}]").click()
+            page.screenshot(path=folder / f"narrow-{pane}-{scheme}.png")
+
+
+def main() -> None:
     with (
-        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory(prefix="demo-") as folder,
         MockModel() as model,
         Launcher(Path(folder), model) as launch,
         chromium() as browser,
     ):
         web, thread = stage(launch, model)
-        options = {"viewport": {"width": 1240, "height": 790}, "locale": "en-GB", "reduced_motion": "reduce"}
-        console = Console(browser, web.url, **options).visit(thread).sign_in()
-        expect(console.card("deploy")).to_contain_text("Ship 2.14")
-        expect(console.transcript).to_contain_text("Needs approval")
+        console = Console(browser, web.url, viewport=WIDE, locale="en-GB", reduced_motion="reduce")
+        console.visit(thread).sign_in()
+        expect(console.card("deploy")).to_be_visible()
+        expect(console.transcript.get_by_role("table")).to_be_visible()
+        console.calls.nth(2).click()
+        expect(console.transcript.locator(".diff")).to_be_visible()
+        console.page.mouse.move(0, 0)
         console.page.evaluate("document.activeElement.blur()")
-        console.page.screenshot(path=ROOT / "docs/images/console.png")
+        if len(sys.argv) > 1:
+            photograph_every_way(console, Path(sys.argv[1]))
+        else:
+            console.page.screenshot(path=ROOT / "docs/images/console.png")
 
 
 if __name__ == "__main__":

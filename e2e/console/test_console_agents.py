@@ -1,41 +1,30 @@
-"""Built-in tools, questions, forms and sub-agents in the console."""
+"""Built-in tools, questions, plans and sub-agents in the console."""
 
-import pytest
 from playwright.sync_api import expect
 
 from support import call, calls
 
 MARKUP = "<img src=x onerror=alert(1)>"
-FIELDS = {
-    "name": {"type": "string", "title": MARKUP},
-    "age": {"type": "integer", "minimum": 1},
-    "size": {"type": "string", "enum": ["s", "m"], "default": "m"},
-    "agrees": {"type": "boolean"},
-    "days": {"type": "array", "items": {"anyOf": [{"const": "mo", "title": "Monday"}, {"const": "tu"}]}},
-    "note": {"type": "string"},
-}
 
 
-@pytest.fixture
-def session(launch, server):
-    return server.connect().create(permissions="inbox", workingDirectory=str(launch.folder))
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_an_edit_shows_its_diff_and_is_approved_for_the_session(launch, web, session, model, open_console, scheme):
+def test_an_edit_shows_its_diff_and_is_approved_for_the_session(launch, web, session, model, open_console):
     (file := launch.folder / "a.txt").write_text("one\n")
     edits = [("one", f"two{MARKUP}\u202e"), ("two", "three")]
     model.script(*(calls(call("edit", path="a.txt", old_str=old, new_str=new)) for old, new in edits), "Done.")
     message = session.send("Go.")
-    console = open_console(web, session, color_scheme=scheme).sign_in()
+    console = open_console(web, session).sign_in()
     card = console.card("edit")
     expect(card.locator(".removed")).to_have_text("-one")
     expect(card.locator(".added")).to_have_text(f"+two{MARKUP}\\u202e")
-    expect(card.locator(".arguments")).to_contain_text('"old_str": "one"')
-    expect(card.locator(".for-session")).to_contain_text("write(=")
-    console.button("Approve for this session").press("Enter")
+    expect(card.locator(".subject > *").first).to_have_text(str(file))
+    expect(card.locator(".for-session pre")).to_contain_text("write(=")
+    console.press(console.button("Approve for this session", console.card_in_thread("edit")))
     assert session.reply_to(message) == "Done."
     assert file.read_text().startswith("three")
+    # The second edit was not asked about, so the log has no diff of it.
+    expect(console.calls).to_have_text(["Tool call: Edited a.txt +1 \u22121 Done"] * 2)
+    console.calls.last.click()
+    expect(console.transcript.locator(".diff span")).to_have_text(["@@", "-two", "+three"])
 
 
 def test_a_question_is_answered_by_keyboard(web, session, model, open_console):
@@ -47,6 +36,7 @@ def test_a_question_is_answered_by_keyboard(web, session, model, open_console):
     console.inbox.hover()
     console.inbox.get_by_role("radio", name="red").press("ArrowDown")
     console.page.keyboard.press("Enter")
+    expect(console.inbox.get_by_role("radio", name=MARKUP).first).to_be_disabled()
     again = console.inbox.get_by_role("group", name="And now?")
     again.get_by_role("radio", name="red").check()
     again.get_by_role("textbox").fill("green")
@@ -56,24 +46,27 @@ def test_a_question_is_answered_by_keyboard(web, session, model, open_console):
     assert [answer["answer"] for answer in session.stored("user_input.completed")] == [MARKUP, "green"]
 
 
-def test_a_form_is_filled_in_or_declined(web, session, open_console):
-    form = {"message": "Who?", "requestedSchema": {"type": "object", "properties": FIELDS, "required": ["name"]}}
-    asked = session.start("session.ui.elicitation", **form)
+def test_a_plan_is_read_and_approved_and_its_to_do_list_followed(web, model, open_console):
+    todos = [{"title": "Write it", "status": "done"}, {"title": "Test it", "status": "in_progress"}]
+    plan = call("exit_plan_mode", summary="Two steps", plan="1. Write **it**\n2. Test it")
+    model.script(calls(plan), calls(call("update_todos", todos=todos)), "Done.")
     console = open_console(web).sign_in()
-    card = console.card("elicitation")
-    card.get_by_label(MARKUP).fill("Kim")
-    card.get_by_label("agrees").select_option(label="No")
-    card.get_by_label("days").select_option(label="Monday")
-    card.get_by_role("spinbutton").fill("0")
-    console.button("Submit").click()
-    expect(console.alert("stays open")).to_be_visible()
-    card.get_by_role("spinbutton").fill("7")
-    card.get_by_role("spinbutton").press("Enter")
-    assert asked.result()["content"] == {"name": "Kim", "age": 7, "size": "m", "agrees": False, "days": ["mo"]}
-
-    asked = session.start("session.ui.elicitation", **form)
-    console.button("Decline", card.nth(1)).click()
-    assert asked.result() == {"action": "decline"}
+    console.button("New thread").click()
+    console.page.get_by_label("Title", exact=True).fill("Planned")
+    console.page.get_by_label("Plan first").check()
+    console.button("Create").click()
+    console.message.fill("Go.")
+    console.message.press("Enter")
+    agenda, card = console.page.locator("#agenda"), console.card_in_thread("Plan")
+    expect(agenda.get_by_text("Plan mode")).to_be_visible()
+    expect(card.get_by_role("listitem")).to_have_text(["Write it", "Test it"])
+    console.press(console.button("Approve the plan", card), "Shift+Tab")
+    expect(console.replies).to_have_text(["Done."])
+    expect(agenda.get_by_text("Plan mode")).to_be_hidden()
+    console.press(agenda.locator("summary", has_text="To-do list: 1 of 2 done"))
+    expect(agenda.get_by_role("listitem")).to_have_text(["Done Write it", "In hand Test it"])
+    agenda.get_by_text("Plan", exact=True).click()
+    expect(agenda.locator("strong")).to_have_text("it")
 
 
 def test_a_subagents_command_streams_under_its_call(launch, web, session, model, open_console):
@@ -85,7 +78,7 @@ def test_a_subagents_command_streams_under_its_call(launch, web, session, model,
     delegated = console.transcript.locator(".delegated")
     expect(delegated).to_contain_text("Needs approval")
     expect(console.card("bash").locator(".command span")).to_have_text(command.splitlines())
-    console.button("Approve").click()
+    console.click("Approve", console.inbox)
     expect(delegated.locator(".output")).to_have_text(MARKUP)
     (launch.folder / "go").touch()
     expect(console.replies).to_have_text(["Done."])

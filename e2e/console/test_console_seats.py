@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from support import call, calls
 from support.team import Team
 
 
@@ -34,4 +35,12 @@ def test_seats_and_their_mail_are_shown_live_and_as_text(launch, model, open_con
 
     console.message.fill("/handoff")
     console.message.press("Enter")
-    expect(console.transcript).to_contain_text("Handed off.")
+    expect(console.entries).to_contain_text(["/handoff", "Handed off."])
+    expect(console.transcript).not_to_contain_text("Discarded")
+    expect(console.state).to_have_text("Idle")
+
+    model.script(calls(call("bash", command="rm -r build")))
+    team.send("zeta", "Clean up.")
+    expect(console.card("bash")).to_be_visible()
+    team.session("zeta").wait_until_parked()
+    expect(seats.first).to_have_text("zeta/lead Waiting")

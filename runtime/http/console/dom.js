@@ -50,14 +50,14 @@ export function enable(button, isEnabled) {
   button.ariaDisabled = String(!isEnabled);
 }
 
-/** @param {HTMLElement} button */
-export const isEnabled = (button) => button.ariaDisabled !== "true";
+/** @param {HTMLElement} control */
+export const isEnabled = (control) => control.ariaDisabled !== "true";
 
 /** @param {Element} element */
 export const hasFocus = (element) => element.contains(document.activeElement);
 
 /**
- * Makes `wanted` the children of `parent`. The child that has the focus stays, and the others move round it.
+ * Makes `wanted` the children of `parent`. The child that has the focus is not moved, and the others move round it.
  * @param {Element} parent
  * @param {Element[]} wanted
  */
@@ -68,19 +68,72 @@ export function arrange(parent, wanted) {
     else parent.insertBefore(child, next);
   }
   const kept = new Set(wanted);
-  for (const child of [...parent.children]) if (!kept.has(child) && !hasFocus(child)) child.remove();
+  for (const child of [...parent.children]) if (!kept.has(child)) takeOut(child);
+}
+
+/** If the element has the focus, that goes to the heading of its pane. @param {Element} element */
+export function takeOut(element) {
+  const pane = element.closest(".pane");
+  if (pane && hasFocus(element)) find("h2:not([hidden] *)", pane).focus();
+  element.remove();
+}
+
+/** @param {string} label @param {string} className @param {() => void} pressed */
+export function button(label, className, pressed) {
+  const element = Object.assign(el("button", className, label), { type: "button" });
+  element.addEventListener("click", () => isEnabled(element) && pressed());
+  return element;
+}
+
+/** A list whose items keep their rows, and so the focus and what was unfolded. */
+export class Rows {
+  /** @type {Map<string, HTMLElement>} */
+  #rows = new Map();
+
+  /** @param {string} list A selector. @param {string} template */
+  constructor(list, template) {
+    this.list = find(list);
+    this.template = template;
+  }
+
+  /**
+   * @template T
+   * @param {T[]} items
+   * @param {(item: T) => string} keyOf
+   * @param {(row: HTMLElement, item: T) => void} draw
+   */
+  show(items, keyOf, draw) {
+    const before = this.#rows;
+    this.#rows = new Map();
+    for (const item of items) {
+      const row = before.get(keyOf(item)) ?? stamp(this.template);
+      draw(row, item);
+      this.#rows.set(keyOf(item), row);
+    }
+    arrange(this.list, [...this.#rows.values()]);
+  }
+
+  clear() {
+    this.#rows.clear();
+    arrange(this.list, []);
+  }
 }
 
 /**
- * A time of day, or a date too if it is not today's.
- * @param {string} timestamp
- * @param {"minute" | "second"} [precision]
+ * @param {HTMLElement} badge
+ * @param {string} state It gives the colour.
+ * @param {string} words
  */
-export function when(timestamp, precision = "minute") {
-  const date = new Date(timestamp);
-  const isToday = date.toDateString() === new Date().toDateString();
-  const day = isToday ? {} : /** @type {const} */ ({ month: "short", day: "numeric" });
-  return date.toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit", [precision]: "2-digit" });
+export function setBadge(badge, state, words) {
+  badge.dataset.state = state;
+  setText(badge, words);
+}
+
+/** A box that scrolls must be within the keyboard's reach. @template {HTMLElement} T @param {T} box */
+export function bounded(box) {
+  box.classList.add("bounded");
+  box.tabIndex = 0;
+  return box;
 }
 
 /**

@@ -1,85 +1,114 @@
-// The controls of a question or a form. The server checks what they give.
+// The controls of a question or a form. The server has the last word on what they give.
 
 /** @import { Field, Form, Question } from "./wire.js" */
+/** @import { Control } from "./controls.js" */
 
-import { el } from "./dom.js";
-import { parseExactly, revealed } from "./exact.js";
+import { hasCode } from "./api.js";
+import { controlFor, input, plain } from "./controls.js";
+import { el, explain, setText } from "./dom.js";
+import { revealed } from "./exact.js";
 
-/** @typedef {{element: HTMLElement, read(): unknown}} Control `read` gives undefined if it was left empty. */
+let fieldsMade = 0;
 
 /**
  * A choice and free text exclude each other, so that what is sent is what can be seen.
  * @param {Question} question
- * @returns {Control}
  */
 export function questionControl({ question, choices = [], allowFreeform }) {
-  const radios = choices.map(() => input({ type: "radio", name: "choice", required: true }));
-  const box = input({ type: "text", dir: "auto", required: !choices.length });
+  const radios = choices.map((_, index) => input({ type: "radio", name: "choice", value: String(index) }));
+  const box = input({ type: "text", name: "answer", dir: "auto", required: !choices.length });
   const element = el("fieldset", "", el("legend", "text", question));
   element.append(...radios.map((radio, index) => el("label", "choice", radio, revealed(choices[index] ?? ""))));
   if (allowFreeform) element.append(el("label", "", choices.length ? "Or in your own words" : "Your answer", box));
+  const demandOne = () => radios.forEach((radio) => (radio.required = !box.value));
   element.addEventListener("input", ({ target }) => {
     if (target !== box) box.value = "";
-    for (const radio of radios) Object.assign(radio, { required: !box.value, checked: radio === target });
+    for (const radio of radios) radio.checked = radio === target;
+    demandOne();
   });
+  // By then the card has put back what was typed before a reload.
+  queueMicrotask(demandOne);
   return { element, read: () => box.value || choices[radios.findIndex((radio) => radio.checked)] };
 }
 
-/** @param {Form} form @returns {Control} */
-export function formControl({ message, requestedSchema: { properties, required } }) {
-  const element = el("fieldset", "", el("legend", "text", message));
-  const fields = Object.entries(properties).map(([name, given]) => {
-    /** @type {Field} */
-    const field = Object(given);
-    const isRequired = Array.isArray(required) && required.includes(name);
-    const control = fieldControl(field, isRequired);
-    const label = el("label", "", revealed(plain(field.title ?? name)), isRequired ? "" : " (optional)");
-    if (field.description) label.append(el("small", "", plain(field.description)));
-    label.append(control.element);
-    element.append(label);
-    return { name, control };
-  });
-  return { element, read: () => Object.fromEntries(fields.map(({ name, control }) => [name, control.read()])) };
-}
+/** A form's fields, each with its own place for a fault. */
+export class FormFields {
+  element;
+  /** @type {Map<string, FormField>} */
+  #fields = new Map();
 
-/** @param {Field} field @param {boolean} required @returns {Control} */
-function fieldControl(field, required) {
-  const multiple = field.type === "array";
-  const choices = choicesOf(multiple ? Object(field.items) : field);
-  if (choices.length) {
-    const defaults = [field.default].flat();
-    const options = choices.map(({ value, title }) => new Option(title, "chosen", false, defaults.includes(value)));
-    const element = Object.assign(el("select", ""), { multiple, required });
-    element.append(...(multiple ? [] : [new Option("", "")]), ...options);
-    const chosen = () => choices.filter((_, index) => options[index]?.selected).map(({ value }) => value);
-    return { element, read: () => (multiple && chosen().length ? chosen() : chosen()[0]) };
+  /** @param {Form} form */
+  constructor({ message, requestedSchema: { properties, required } }) {
+    this.element = el("fieldset", "", el("legend", "text", message));
+    for (const [name, schema] of Object.entries(properties)) {
+      const field = new FormField(name, Object(schema), Array.isArray(required) && required.includes(name));
+      this.#fields.set(name, field);
+      this.element.append(field.element);
+    }
   }
-  const isNumber = field.type === "number" || field.type === "integer";
-  const element = input({ type: isNumber ? "number" : "text", step: field.type === "number" ? "any" : "1", required });
-  if (field.default !== undefined) element.value = plain(field.default);
-  const read = () => (field.type === "string" ? element.value : valueIn(element.value, isNumber));
-  return { element, read: () => (element.value ? read() : undefined) };
-}
 
-/** @param {Field} field @returns {{value: unknown, title: string}[]} */
-function choicesOf(field) {
-  if (field.type === "boolean") return [true, false].map((value) => ({ value, title: value ? "Yes" : "No" }));
-  const titled = [field.oneOf, field.anyOf].flat().flatMap((choice) => (choice?.const === undefined ? [] : [choice]));
-  if (!Array.isArray(field.enum)) return titled.map((it) => ({ value: it.const, title: plain(it.title ?? it.const) }));
-  return field.enum.map((value, index) => ({ value, title: plain(field.enumNames?.[index] ?? value) }));
-}
+  /** Gives undefined, and shows every fault, if there are any. */
+  read() {
+    const faulty = [...this.#fields.values()].filter((field) => !field.check());
+    faulty[0]?.focus();
+    if (faulty.length) return undefined;
+    return Object.fromEntries([...this.#fields].map(([name, field]) => [name, field.control.read()]));
+  }
 
-/** @param {string} text @param {boolean} isNumber A number's box takes `.5` and `007`, which JSON does not. */
-function valueIn(text, isNumber) {
-  try {
-    return parseExactly(text);
-  } catch {
-    return isNumber ? Number(text) : text;
+  /** Puts a refusal beside the field that it names, and returns whether it names one. @param {unknown} error */
+  showRefusal(error) {
+    const [, pointer, cause] = /at `\/([^/`]*)[^`]*`: (.*) The request stays open\.$/s.exec(explain(error)) ?? [];
+    const field = this.#fields.get(pointer?.replaceAll("~1", "/").replaceAll("~0", "~") ?? "");
+    if (!field || !cause || !hasCode(error, "invalid_arguments")) return false;
+    field.showFault(cause);
+    field.focus();
+    return true;
   }
 }
 
-/** @param {unknown} value */
-const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+class FormField {
+  /** @type {Control} */
+  control;
+  element;
+  #isRequired;
+  #fault = el("p", "error");
+  #inputs;
 
-/** @param {Partial<HTMLInputElement>} properties */
-const input = (properties) => Object.assign(el("input", ""), { autocomplete: "off" }, properties);
+  /** @param {string} name @param {Field} schema @param {boolean} isRequired */
+  constructor(name, schema, isRequired) {
+    const id = `field-${++fieldsMade}`;
+    this.#isRequired = isRequired;
+    this.control = controlFor(`field:${name}`, schema, isRequired);
+    const title = [revealed(plain(schema.title ?? name)), isRequired ? "" : el("small", "", " (optional)")];
+    const description = Object.assign(el("p", "hint", plain(schema.description ?? "")), { id: `${id}-hint` });
+    const { element: control, isGroup } = this.control;
+    if (isGroup) {
+      this.element = el("fieldset", "field", el("legend", "", ...title));
+    } else {
+      control.id = id;
+      this.element = el("div", "field", Object.assign(el("label", "", ...title), { htmlFor: id }));
+    }
+    this.element.append(description, control, Object.assign(this.#fault, { id: `${id}-fault` }));
+    this.#inputs = /** @type {HTMLElement[]} */ (isGroup ? [...control.querySelectorAll("input")] : [control]);
+    for (const box of this.#inputs) box.setAttribute("aria-describedby", `${id}-fault ${id}-hint`);
+    this.element.addEventListener("input", () => this.showFault(""));
+  }
+
+  /** Returns whether it is free of faults. */
+  check() {
+    const isMissing = this.#isRequired && this.control.read() === undefined;
+    const fault = this.control.fault() || (isMissing ? "This is required." : "");
+    this.showFault(fault);
+    return !fault;
+  }
+
+  /** @param {string} fault */
+  showFault(fault) {
+    setText(this.#fault, fault);
+    for (const box of this.#inputs) box.ariaInvalid = String(fault !== "");
+  }
+
+  focus() {
+    this.#inputs[0]?.focus();
+  }
+}

@@ -1,109 +1,82 @@
-/** @import { OpenRequest, WatchEntry } from "./wire.js" */
+/** @import { OpenRequest } from "./wire.js" */
 
-import { getFirst, oneAtATime } from "./api.js";
-import { Card } from "./card.js";
-import { announce, enable, find, hasFocus, setText } from "./dom.js";
+import { get, getAtLeast, getThreads } from "./api.js";
+import { CardList } from "./card-list.js";
+import { announce, enable, find, hasFocus, isEnabled, setText } from "./dom.js";
+import { amount } from "./format.js";
+import { refresher } from "./liveness.js";
+import { setTabCount } from "./tab-title.js";
 
-const MOST_SHOWN = 100;
-const LINGER_MS = 4_000;
-/** Longer than it takes to see that something has moved, and to hold back a click. */
-const STEADY_MS = 1_000;
+const PAGE = 25;
 
-/**
- * The requests that need a person, across all threads.
- *
- * No click may land on a request that it was not meant for. So a new card goes at the end, a settled one keeps its
- * place and size while a pointer could be near, and after cards have been taken out none can be answered for a moment.
- */
+/** The requests that need a person, across all threads, the oldest first. */
 export class Inbox {
-  /** @type {Map<string, Card>} */
-  #cards = new Map();
-  #pane = find("#inbox");
-  #hasMore = false;
-  #isSteady = true;
-  #steadying = 0;
-  #lingering = 0;
-  #titleOf;
-  #failed;
+  refresh = refresher(() => this.#load());
+  #cards = new CardList(find("#requests"), { changed: () => this.#showControls() });
+  #search = /** @type {HTMLInputElement} */ (find("#request-search"));
+  #kind = /** @type {HTMLSelectElement} */ (find("#request-filter"));
+  /** @type {string[]} Where each page after the first starts, up to the one that is shown. */
+  #cursors = [];
+  /** @type {string | undefined} */
+  #next;
+  /** @type {string | undefined} The query whose results are shown. */
+  #shown;
+  #waiting = 0;
 
-  /**
-   * @param {(threadId: string) => Promise<string>} titleOf
-   * @param {(error: unknown) => void} failed
-   */
-  constructor(titleOf, failed) {
-    this.#titleOf = titleOf;
-    this.#failed = failed;
-    this.refresh = oneAtATime(() => this.#load(), failed);
-    find("#clear-settled").addEventListener("click", () => this.#remove((card) => card.isSettled));
-    for (const type of ["pointerleave", "focusout"]) this.#pane.addEventListener(type, () => this.#tidyLater());
+  constructor() {
+    find("#clear-settled").addEventListener("click", () => this.#cards.clearSettled());
+    find("#inbox search").addEventListener("input", () => this.#turnTo([]));
+    const newer = find("#newer-requests");
+    newer.addEventListener("click", () => {
+      if (isEnabled(newer) && this.#next) this.#turnTo([...this.#cursors, this.#next]);
+    });
+    const older = find("#older-requests");
+    older.addEventListener("click", () => isEnabled(older) && this.#turnTo(this.#cursors.slice(0, -1)));
   }
 
-  /** @param {WatchEntry} entry */
-  settled({ requestId, decidedBy }) {
-    this.#cards.get(requestId)?.settledElsewhere(decidedBy);
+  /** @param {string[]} cursors */
+  #turnTo(cursors) {
+    this.#cursors = cursors;
+    this.#next = undefined;
+    this.#showControls();
+    void this.refresh();
+  }
+
+  #query() {
+    return { search: this.#search.value.trim(), kind: this.#kind.value, cursor: this.#cursors.at(-1) };
   }
 
   async #load() {
-    /** @type {{items: OpenRequest[], hasMore: boolean}} */
-    const { items, hasMore } = await getFirst("requests", MOST_SHOWN, (request) => request.needsPerson);
-    const open = new Set(items.map((request) => request.requestId));
-    for (const [id, card] of this.#cards) if (!open.has(id) && !card.isSettled) card.settledElsewhere();
-    const fresh = items.filter((request) => !this.#cards.has(request.requestId));
-    fresh.forEach((request) => this.#add(request));
-    if (fresh.length) announce(`New in the inbox: ${fresh.length > 1 ? fresh.length : fresh[0]?.toolName}.`);
-    this.#hasMore = hasMore;
-    this.#count();
-  }
-
-  /** @param {OpenRequest} request */
-  #add(request) {
-    const card = new Card(request, () => {
-      this.#count();
-      this.#tidyLater();
-    });
-    card.setSteady(this.#isSteady);
-    this.#cards.set(request.requestId, card);
-    find("#requests").append(card.element);
-    this.#titleOf(request.sessionId).then((title) => card.setThreadTitle(title), this.#failed);
-  }
-
-  #count() {
-    const open = [...this.#cards.values()].filter((card) => !card.isSettled).length;
-    const count = open ? `${open}${this.#hasMore ? "+" : ""}` : "";
-    for (const badge of document.querySelectorAll(".count")) setText(badge, count);
-    document.title = count ? `(${count}) Tenuto` : "Tenuto";
-    find("#no-requests").hidden = this.#cards.size > 0;
-    enable(find("#clear-settled"), open < this.#cards.size);
-  }
-
-  #tidyLater() {
-    clearTimeout(this.#lingering);
-    this.#lingering = setTimeout(() => {
-      // Nothing tells where a finger is about to land.
-      const mayBeAimedAt = matchMedia("(hover: hover)").matches
-        ? this.#pane.matches(":hover")
-        : this.#pane.checkVisibility();
-      if (!mayBeAimedAt) this.#remove((card) => card.isSettled && !card.hasUnsentText && !hasFocus(card.element));
-    }, LINGER_MS);
-  }
-
-  /** @param {(card: Card) => boolean} isDone */
-  #remove(isDone) {
-    const done = [...this.#cards].filter(([, card]) => isDone(card));
-    if (!done.length) return;
-    for (const [id, card] of done) {
-      card.element.remove();
-      this.#cards.delete(id);
+    const query = this.#query();
+    const [page, { needPerson }] = await Promise.all([
+      getAtLeast("requests", query, PAGE, (/** @type {OpenRequest} */ request) => request.needsPerson),
+      /** @type {Promise<{needPerson: number}>} */ (get("requests/count")),
+    ]);
+    const threads = await getThreads([...page.items.map(({ sessionId }) => sessionId), ...this.#cards.threadIds]);
+    const name = JSON.stringify(query);
+    if (name !== JSON.stringify(this.#query())) return;
+    if (name !== this.#shown) {
+      this.#cards.clear({ mayBeAimedAt: this.#shown !== undefined });
+      find("#inbox .scrolls").scrollTop = 0;
     }
-    this.#count();
-    this.#setSteady(false);
-    clearTimeout(this.#steadying);
-    this.#steadying = setTimeout(() => this.#setSteady(true), STEADY_MS);
+    if (needPerson > this.#waiting) announce(`Waiting in the inbox: ${amount(needPerson)}.`);
+    this.#shown = name;
+    this.#waiting = needPerson;
+    this.#next = page.cursor;
+    this.#cards.show(page.items, threads);
   }
 
-  /** @param {boolean} isSteady */
-  #setSteady(isSteady) {
-    this.#isSteady = isSteady;
-    for (const card of this.#cards.values()) card.setSteady(isSteady);
+  #showControls() {
+    for (const badge of document.querySelectorAll(".count")) setText(badge, this.#waiting ? amount(this.#waiting) : "");
+    setTabCount(this.#waiting);
+    const isEmpty = this.#shown !== undefined && this.#cards.size === 0;
+    find("#no-requests").hidden = !isEmpty || this.#waiting > 0;
+    find("#no-such-requests").hidden = !isEmpty || this.#waiting === 0;
+    enable(find("#clear-settled"), this.#cards.hasSettled);
+    enable(find("#older-requests"), this.#cursors.length > 0);
+    enable(find("#newer-requests"), this.#next !== undefined);
+    setText(find("#request-page"), `Page ${this.#cursors.length + 1}`);
+    const pages = find("#request-pages");
+    pages.hidden = !this.#cursors.length && this.#next === undefined && !hasFocus(pages);
   }
 }

@@ -1,16 +1,17 @@
 /** @import { Thread } from "./wire.js" */
 
-import { Attempt, get, post } from "./api.js";
-import { explain, find, setText } from "./dom.js";
+import { get, newKey, post, withSecondTry } from "./api.js";
+import { Dialog } from "./dialog.js";
+import { find } from "./dom.js";
 
 /** @param {(thread: Thread) => void} created */
 export function offerNewThreads(created) {
-  const dialog = /** @type {HTMLDialogElement} */ (find("#new-thread"));
+  const dialog = new Dialog("#new-thread");
   const title = /** @type {HTMLInputElement} */ (find("#new-title"));
   const workspace = /** @type {HTMLSelectElement} */ (find("#new-workspace"));
-  const attempt = new Attempt();
-  /** @param {unknown} error */
-  const showError = (error) => setText(find(".error", dialog), explain(error));
+  const plansFirst = /** @type {HTMLInputElement} */ (find("#new-plan"));
+  /** @type {Map<string, string>} A key for each thing that was tried since the dialog opened. */
+  const keys = new Map();
 
   async function listWorkspaces() {
     /** @type {{workspaces: {name: string}[]}} */
@@ -20,23 +21,19 @@ export function offerNewThreads(created) {
   }
 
   async function create() {
-    const body = { title: title.value, workspace: workspace.value || undefined };
-    /** @type {Thread} */
-    const thread = await post("threads", body, attempt.keyFor(body));
-    attempt.succeeded();
+    const mode = plansFirst.checked ? "plan" : undefined;
+    const body = { title: title.value, workspace: workspace.value || undefined, mode, enableFileChangeTracking: true };
+    const key = keys.get(JSON.stringify(body)) ?? newKey();
+    keys.set(JSON.stringify(body), key);
+    const thread = /** @type {Thread} */ (await withSecondTry(() => post("threads", body, key)));
     title.value = "";
     dialog.close();
     created(thread);
   }
 
   find("#start-thread").addEventListener("click", () => {
-    showError("");
-    dialog.showModal();
-    listWorkspaces().catch(showError);
-  });
-  find("#cancel-thread").addEventListener("click", () => dialog.close());
-  find("form", dialog).addEventListener("submit", (event) => {
-    event.preventDefault();
-    create().catch(showError);
+    keys.clear();
+    dialog.open(create);
+    listWorkspaces().catch((error) => dialog.showError(error));
   });
 }

@@ -1,16 +1,19 @@
-import { find, setText, stamp } from "./dom.js";
+import { el, find, setText, stamp } from "./dom.js";
+import { Markdown } from "./markdown.js";
 
-const [encoder, decoder] = [new TextEncoder(), new TextDecoder("utf-8", { ignoreBOM: true })];
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** One message of the model, put together from pieces that may overlap or come early. */
 export class Reply {
   entry = stamp("reply");
   /** The stream broke, and nothing has said since that the reply goes on. */
   isInDoubt = false;
-  /** Pieces of reasoning have no offset, so they are shown only to a reader who has had them all. */
-  hasAllReasoning = false;
-  #text = find(".text", this.entry);
+  /** Pieces of reasoning have no offset and are not replayed, so a place where some may be missing is marked. */
+  mayLackReasoning = true;
+  #markdown = new Markdown(find(".text", this.entry));
   #reasoning = find(".reasoning p", this.entry);
+  #text = "";
   #shownBytes = 0;
   /** @type {{offset: number, bytes: Uint8Array}[]} Pieces that lie beyond a gap, in order. */
   #early = [];
@@ -19,6 +22,10 @@ export class Reply {
   constructor(id, after) {
     this.id = id;
     this.after = after;
+  }
+
+  get reasoning() {
+    return this.#reasoning.textContent;
   }
 
   /**
@@ -32,27 +39,32 @@ export class Reply {
     this.#early = this.#early.filter(({ offset, bytes }) => {
       if (offset > this.#shownBytes) return true;
       const fresh = bytes.subarray(this.#shownBytes - offset);
-      if (fresh.length) this.#text.append(decoder.decode(fresh));
+      this.#text += decoder.decode(fresh);
       this.#shownBytes += fresh.length;
       return false;
     });
+    this.#markdown.show(this.#text);
     return this.#early.length === 0;
   }
 
   /** @param {string} text */
   addReasoning(text) {
-    if (!this.hasAllReasoning) return;
-    this.#reasoning.append(text);
+    this.#reasoning.append(this.mayLackReasoning ? `… ${text}` : text);
+    this.mayLackReasoning = false;
     find(".reasoning", this.entry).hidden = false;
   }
 
   /** @param {string} text @param {string} [reasoning] */
-  finish(text, reasoning = this.#reasoning.textContent) {
-    setText(this.#text, text);
+  finish(text, reasoning = this.reasoning) {
+    this.#markdown.show(text);
     setText(this.#reasoning, reasoning);
-    this.entry.normalize();
     find(".reasoning", this.entry).hidden = !reasoning;
-    this.entry.hidden = !text && !reasoning;
+    find(".text", this.entry).hidden = !text.trim();
+    this.entry.hidden = !text.trim() && !reasoning;
     this.entry.ariaBusy = "false";
+  }
+
+  markCutShort() {
+    this.entry.append(el("small", "", "Cut short"));
   }
 }

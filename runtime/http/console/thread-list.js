@@ -1,67 +1,69 @@
 /** @import { Thread } from "./wire.js" */
 
-import { get, getFirst, oneAtATime, threadPath } from "./api.js";
-import { arrange, enable, find, hasFocus, isEnabled, setText, stamp, when } from "./dom.js";
+import { getAtLeast } from "./api.js";
+import { Rows, enable, find, hasFocus, isEnabled, setBadge, setText } from "./dom.js";
+import { when } from "./format.js";
+import { refresher } from "./liveness.js";
 
 const PAGE = 50;
 const STATES = { idle: "Idle", running: "Running", waiting: "Waiting" };
 
-/** The newest threads, and as many older pages as were asked for. */
+/** The threads that fit the search, the last active first, in as many pages as were asked for. */
 export class ThreadList {
-  /** @type {Map<string, {thread: Thread, row: HTMLElement}>} */
-  #shown = new Map();
-  /** @type {string | null} */
-  #selected = null;
+  refresh = refresher(() => this.#load());
+  #rows = new Rows("#thread-list", "thread-row");
+  /** @type {string | undefined} */
+  #selected;
   #count = PAGE;
   #more = find("#more-threads");
+  #search = /** @type {HTMLInputElement} */ (find("#thread-search"));
+  #state = /** @type {HTMLSelectElement} */ (find("#thread-filter"));
+  /** @type {WeakMap<HTMLElement, string>} What each row shows. Most rows are the same at the next reading. */
+  #drawn = new WeakMap();
 
-  /**
-   * @param {(thread: Thread) => void} seen
-   * @param {(error: unknown) => void} failed
-   */
-  constructor(seen, failed) {
-    this.refresh = oneAtATime(async () => (await this.#load()).forEach(seen), failed);
+  constructor() {
     this.#more.addEventListener("click", () => {
       if (!isEnabled(this.#more)) return;
       this.#count += PAGE;
       void this.refresh();
     });
+    find("#threads search").addEventListener("input", () => {
+      this.#count = PAGE;
+      void this.refresh();
+    });
   }
 
-  /** @param {string | null} id */
+  /** @param {string | undefined} id */
   select(id) {
     this.#selected = id;
-    for (const { thread, row } of this.#shown.values()) find("a", row).ariaCurrent = String(thread.id === id);
-  }
-
-  /** @param {string} id */
-  async titleOf(id) {
-    return titleOf(this.#shown.get(id)?.thread ?? (await get(threadPath(id))));
+    const current = id === undefined ? undefined : linkTo(id);
+    for (const link of this.#rows.list.querySelectorAll("a")) {
+      link.ariaCurrent = String(link.getAttribute("href") === current);
+    }
   }
 
   async #load() {
-    /** @type {{items: Thread[], hasMore: boolean}} */
-    const { items, hasMore } = await getFirst("threads", this.#count);
-    this.#shown = new Map(items.map((thread) => [thread.id, { thread, row: this.#draw(thread) }]));
-    arrange(find("#thread-list"), Array.from(this.#shown.values(), ({ row }) => row));
+    const query = { order: "activity", search: this.#search.value.trim(), state: this.#state.value };
+    /** @type {{items: Thread[], cursor?: string}} */
+    const { items, cursor } = await getAtLeast("threads", query, this.#count);
+    this.#rows.show(items, ({ id }) => id, (row, thread) => this.#draw(row, thread));
     this.select(this.#selected);
-    find("#no-threads").hidden = items.length > 0;
-    enable(this.#more, hasMore);
-    this.#more.hidden = !hasMore && !hasFocus(this.#more);
-    return items;
+    const isFiltered = Boolean(query.search || query.state);
+    find("#no-threads").hidden = items.length > 0 || isFiltered;
+    find("#no-such-threads").hidden = items.length > 0 || !isFiltered;
+    enable(this.#more, cursor !== undefined);
+    this.#more.hidden = cursor === undefined && !hasFocus(this.#more);
   }
 
-  /** @param {Thread} thread */
-  #draw(thread) {
-    const before = this.#shown.get(thread.id);
-    if (before && JSON.stringify(before.thread) === JSON.stringify(thread)) return before.row;
-    const row = before?.row ?? stamp("thread-row");
+  /** @param {HTMLElement} row @param {Thread} thread */
+  #draw(row, thread) {
+    if (this.#drawn.get(row) === JSON.stringify(thread)) return;
+    this.#drawn.set(row, JSON.stringify(thread));
     find("a", row).setAttribute("href", linkTo(thread.id));
     setText(find(".title", row), titleOf(thread));
     setText(find(".where", row), thread.workspace ?? "");
     setText(find(".when", row), when(thread.updatedAt));
     showState(find(".state", row), thread);
-    return row;
   }
 }
 
@@ -71,8 +73,13 @@ export const linkTo = (id) => `#${new URLSearchParams({ thread: id })}`;
 /** @param {Thread} thread */
 export const titleOf = (thread) => thread.title || "Untitled";
 
+/** @param {Thread} thread @param {string} [directory] In place of the thread's own. */
+export const placeOf = (thread, directory = thread.directory) =>
+  [thread.workspace, directory].filter(Boolean).join(" · ");
+
 /** @param {HTMLElement} badge @param {Thread} thread */
-export function showState(badge, { state }) {
-  badge.dataset.state = state;
-  setText(badge, STATES[state]);
+export function showState(badge, { state, failed, stalled }) {
+  if (stalled) setBadge(badge, "failed", "Stalled");
+  else if (failed) setBadge(badge, "failed", "Failed");
+  else setBadge(badge, state, STATES[state]);
 }

@@ -1,184 +1,167 @@
-/** @import { LogEvent, Status, Thread } from "./wire.js" */
+/** @import { OpenRequest, ThreadDetail, UsageReport } from "./wire.js" */
 
-import { Attempt, Failure, follow, get, oneAtATime, post, threadPath } from "./api.js";
+import {
+  Failure, get, getAtLeast, getThreads, hasCode, isUnauthorized, post, threadPath, withSecondTry,
+} from "./api.js";
+import { Background } from "./background.js";
+import { CardList } from "./card-list.js";
+import { Composer } from "./composer.js";
 import { enable, explain, find, isEnabled, setText, warn } from "./dom.js";
-import { showState, titleOf } from "./thread-list.js";
-import { Transcript } from "./transcript.js";
+import { numberIn, revealed } from "./exact.js";
+import { timeBetween, workInWords } from "./format.js";
+import { refresher } from "./liveness.js";
+import { Plan } from "./plan.js";
+import { Rewind } from "./rewind.js";
+import { Scroller } from "./scroller.js";
+import { Standing } from "./standing.js";
+import { setTabThread } from "./tab-title.js";
+import { offerThreadActions } from "./thread-actions.js";
+import { placeOf, showState, titleOf } from "./thread-list.js";
+import { ThreadLog } from "./thread-log.js";
 
-/** @typedef {{id: string, transcript: Transcript, place: {lastId?: string}, seq: number, thread?: Thread}} Open */
+/** @typedef {{id: string, log: ThreadLog, closing: AbortController, refresh(): unknown, thread?: ThreadDetail}} Open */
 
-/** A reader within this many pixels of the end is kept there as the transcript grows. */
-const NEAR_END = 40;
+/** As these are answered, the next ones take their places. */
+const CARDS_AT_ONCE = 25;
 
-/** The open thread: its heading, its transcript, Stop, and the box to send from. */
+/** The open thread: its heading, its transcript, its requests, and its controls. */
 export class ThreadView {
+  compare = refresher(() => this.#compare());
   /** @type {Open | undefined} */
   #open;
-  /** @type {AbortController | undefined} */
-  #following;
-  /** @type {Map<string, {text: string, attempt: Attempt, isSending: boolean}>} What is typed, for each thread. */
-  #unsent = new Map();
-  #box = /** @type {HTMLTextAreaElement} */ (find("#prompt"));
   #stop = find("#stop");
-  #isAtEnd = true;
-  #connectionLost;
-  #refresh;
+  #scroller = new Scroller();
+  #composer = new Composer(() => this.#scroller.toEnd());
+  #cards = new CardList(find("#thread-requests"), { isInThread: true });
+  #standing = new Standing(() => this.#open?.refresh());
+  #background = new Background();
+  #rewind = new Rewind(() => this.#open?.thread, (thread, message) => this.#composer.suggest(thread, message));
 
-  /**
-   * @param {(isLost: boolean) => void} connectionLost
-   * @param {(error: unknown) => void} failed
-   */
-  constructor(connectionLost, failed) {
-    this.#connectionLost = connectionLost;
-    this.#refresh = oneAtATime(() => this.#load(), failed);
+  constructor() {
     this.#stop.addEventListener("click", () => this.#abort());
-    find("#composer").addEventListener("submit", (event) => {
-      event.preventDefault();
-      void this.#send();
-    });
-    this.#box.addEventListener("input", () => this.#open && (this.#unsentIn(this.#open.id).text = this.#box.value));
-    this.#box.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-      event.preventDefault();
-      void this.#send();
-    });
-    this.#keepAtEnd();
+    find("#earlier").addEventListener("click", () => this.#showEarlier());
+    offerThreadActions(() => this.#open?.thread);
   }
 
-  /** @param {string | null} id */
+  /** @param {string | undefined} id */
   show(id) {
-    if (id === this.#open?.id) return;
-    find("#no-thread").hidden = id !== null;
-    find("#open-thread").hidden = id === null;
-    for (const part of ["title", "where", "state", "gone"]) setText(find(`#thread-${part}`), "");
-    setText(find("#send-error"), "");
-    enable(this.#stop, false);
-    this.#box.value = id === null ? "" : this.#unsentIn(id).text;
-    this.#start(id);
+    if (id !== this.#open?.id || id === undefined) this.#start(id);
   }
 
-  /** @param {boolean} isFollowing */
-  setFollowing(isFollowing) {
-    this.#following?.abort();
-    this.#following = isFollowing ? new AbortController() : undefined;
-    this.#connectionLost(false);
-    if (this.#following) void this.#follow(this.#following.signal);
+  /** A thread's state can change with no event of its own, as when a tool's host leaves. */
+  async #compare() {
+    const open = this.#open;
+    if (!open?.thread) return;
+    const listed = (await getThreads([open.id])).get(open.id);
+    if (listed?.state !== open.thread?.state || listed?.stalled !== open.thread?.stalled) open.refresh();
   }
 
-  /** A state can change with no event, as when a tool's host leaves. @param {Thread} listed */
-  compare({ id, state }) {
-    if (id === this.#open?.id && state !== this.#open.thread?.state) void this.#refresh();
-  }
-
-  /** @param {string | null} id */
+  /** @param {string | undefined} id */
   #start(id) {
-    this.#open = id === null ? undefined : { id, transcript: new Transcript(this.#refresh), place: {}, seq: 0 };
-    this.#isAtEnd = true;
-    this.setFollowing(this.#following !== undefined);
-  }
-
-  /** @param {AbortSignal} signal */
-  async #follow(signal) {
-    const open = this.#open;
-    if (!open) return;
-    try {
-      await follow(`${threadPath(open.id)}/events`, open.place, signal, {
-        opened: () => {
-          this.#connectionLost(false);
-          open.transcript.missedDeltas();
-          void this.#refresh();
-        },
-        /** @param {LogEvent} event */
-        heard: (event) => {
-          open.transcript.apply(event);
-          if (event.seq && event.seq > open.seq) void this.#refresh();
-        },
-        lost: () => this.#connectionLost(true),
-      });
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      if (signal.aborted) return;
-      // The store was put back to a copy in which this log is shorter.
-      if (error.code === "invalid_cursor") return this.#start(open.id);
-      this.#connectionLost(false);
-      enable(this.#stop, false);
-      setText(find("#thread-state"), "");
-      setText(find("#thread-gone"), "This thread has been deleted, or never existed.");
-    }
-  }
-
-  async #load() {
-    const open = this.#open;
-    if (!open) return;
-    /** @type {Thread & {status: Status} | undefined} */
-    const thread = await get(threadPath(open.id)).catch((error) => {
-      if (error.code !== "session_not_found") throw error;
+    this.#open?.closing.abort();
+    this.#open = undefined;
+    find("#no-thread").hidden = id !== undefined;
+    find("#open-thread").hidden = id === undefined;
+    find("#open-thread").classList.remove("gone");
+    for (const part of ["title", "where", "work", "state", "gone"]) setText(find(`#thread-${part}`), "");
+    enable(this.#stop, false);
+    setTabThread("");
+    this.#cards.clear();
+    this.#standing.clear();
+    this.#background.clear();
+    this.#rewind.leave();
+    this.#composer.show(id);
+    this.#scroller.toEnd();
+    if (id === undefined) return;
+    const closing = new AbortController();
+    const refresh = refresher(() => this.#load(open), closing.signal);
+    const plan = new Plan(id, closing.signal);
+    const log = new ThreadLog(id, closing.signal, {
+      changed: refresh,
+      began: plan.refresh,
+      heard: (event) => {
+        this.#composer.notice(event);
+        plan.notice(event);
+        if (event.type === "user.message") this.#rewind.clear();
+      },
+      isOwn: (event) => this.#composer.notice(event),
     });
-    if (!thread || open !== this.#open) return;
-    Object.assign(open, { thread, seq: thread.status.seq });
-    open.transcript.join(thread.status);
-    setText(find("#thread-title"), titleOf(thread));
-    setText(find("#thread-where"), thread.workspace ?? thread.directory ?? "");
-    showState(find("#thread-state"), thread);
-    enable(this.#stop, thread.state !== "idle");
+    /** @type {Open} */
+    const open = { id, log, closing, refresh };
+    this.#open = open;
+    void refresh();
+    log.follow().catch((error) => this.#lose(open, error));
   }
 
-  /** @param {string} id */
-  #unsentIn(id) {
-    const unsent = this.#unsent.get(id) ?? { text: "", attempt: new Attempt(), isSending: false };
-    this.#unsent.set(id, unsent);
-    return unsent;
+  /** @param {Open} open @param {unknown} error */
+  #lose(open, error) {
+    if (!(error instanceof Failure)) throw error;
+    if (open.closing.signal.aborted || isUnauthorized(error)) return;
+    // The store was put back to a copy in which this log is shorter.
+    if (error.code === "invalid_cursor") return this.#start(open.id);
+    open.closing.abort();
+    open.thread = undefined;
+    enable(this.#stop, false);
+    this.#standing.clear();
+    this.#background.clear();
+    this.#rewind.leave();
+    find("#open-thread").classList.add("gone");
+    setText(find("#thread-state"), "");
+    const isGone = error.code === "session_not_found";
+    if (isGone) this.#cards.show([], new Map());
+    else this.#cards.clear();
+    setText(find("#thread-gone"), isGone ? "This thread has been deleted, or never existed." : error.message);
   }
 
-  async #send() {
-    if (!this.#open) return;
-    const { id, thread, transcript } = this.#open;
-    const unsent = this.#unsentIn(id);
-    const body = { prompt: unsent.text };
-    if (unsent.isSending || !body.prompt.trim()) return;
-    unsent.isSending = this.#isAtEnd = true;
-    setText(find("#send-error"), "");
+  /** @param {Open} open */
+  async #load(open) {
+    const sessionId = open.id;
+    const needsPerson = (/** @type {OpenRequest} */ request) => request.needsPerson;
     try {
-      // A status that is read after the message has gone could count its reply as history.
-      if (!thread) {
-        /** @type {{status: Status}} */
-        const { status } = await get(threadPath(id));
-        transcript.endHistoryAt(status.seq);
-      }
-      await post(`${threadPath(id)}/messages`, body, unsent.attempt.keyFor(body));
-      unsent.attempt.succeeded();
-      // What was typed in the meantime is the start of the next message.
-      if (unsent.text.startsWith(body.prompt)) unsent.text = unsent.text.slice(body.prompt.length);
-      if (id === this.#open?.id) this.#box.value = unsent.text;
+      const [thread, usage, requests] = await Promise.all([
+        /** @type {Promise<ThreadDetail>} */ (get(threadPath(sessionId))),
+        /** @type {Promise<UsageReport>} */ (get("usage", { sessionId })),
+        getAtLeast("requests", { sessionId }, CARDS_AT_ONCE, needsPerson),
+      ]);
+      if (open.closing.signal.aborted) return;
+      open.thread = thread;
+      if (open.log.seq) open.log.transcript.join(thread.status);
+      this.#showHeading(thread, usage);
+      this.#cards.show(requests.items, new Map([[thread.id, thread]]));
+      this.#standing.show(thread, open.log.transcript.modelFault);
+      this.#background.show(thread);
+      await open.log.findQueued(thread.status);
     } catch (error) {
-      const problem = `Sending failed. ${explain(error)}`;
-      if (id === this.#open?.id) setText(find("#send-error"), problem);
-      else warn(problem);
-    } finally {
-      unsent.isSending = false;
+      if (!hasCode(error, "session_not_found")) throw error;
+      this.#lose(open, error);
     }
+  }
+
+  /** @param {ThreadDetail} thread @param {UsageReport} usage */
+  #showHeading(thread, usage) {
+    setText(find("#thread-title"), titleOf(thread));
+    setTabThread(titleOf(thread));
+    const where = find("#thread-where");
+    if (where.title !== placeOf(thread) || !where.textContent) where.replaceChildren(revealed(placeOf(thread)));
+    where.title = placeOf(thread);
+    const models = usage.groups.map(({ key }) => key);
+    const time = `over ${timeBetween(thread.createdAt, thread.updatedAt)}`;
+    const spent = { ...usage, costUsd: numberIn(usage.costUsd) };
+    setText(find("#thread-work"), models.length ? workInWords(models, time, spent) : "");
+    showState(find("#thread-state"), thread);
+    enable(this.#stop, thread.state !== "idle" || thread.stalled !== undefined || thread.status.jobs.length > 0);
+  }
+
+  async #showEarlier() {
+    const log = this.#open?.log;
+    if (!log) return;
+    await this.#scroller.keepPlace(() => log.showEarlier()).catch((error) => warn(explain(error)));
+    if (find("#earlier").hidden) find("#transcript").focus();
   }
 
   #abort() {
     if (!this.#open || !isEnabled(this.#stop)) return;
-    post(`${threadPath(this.#open.id)}/abort`, {}).catch((error) => warn(`Stopping failed. ${explain(error)}`));
-  }
-
-  #keepAtEnd() {
-    const scroller = find("#transcript");
-    let top = 0;
-    scroller.addEventListener("scroll", () => {
-      const isNearEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
-      this.#isAtEnd = isNearEnd || (this.#isAtEnd && scroller.scrollTop >= top);
-      top = scroller.scrollTop;
-    });
-    // A reader who unfolds a call wants to see its start.
-    scroller.addEventListener("click", ({ target }) => {
-      const folded = /** @type {Element} */ (target).closest("details:not([open])");
-      if (folded && scroller.scrollHeight > scroller.clientHeight) this.#isAtEnd = false;
-    });
-    const resized = new ResizeObserver(() => this.#isAtEnd && scroller.scrollTo(0, scroller.scrollHeight));
-    resized.observe(scroller);
-    resized.observe(find("#transcript > div"));
+    const path = `${threadPath(this.#open.id)}/abort`;
+    withSecondTry(() => post(path, {})).catch((error) => warn(`The thread may not have stopped. ${explain(error)}`));
   }
 }

@@ -103,7 +103,7 @@ fn find<'a>(route: &'a Route, place: Place, name: &str) -> Result<&'a Field> {
     })
 }
 
-async fn read_body(headers: &HeaderMap, body: Body) -> Result<Map<String, Value>> {
+pub async fn read_body(headers: &HeaderMap, body: Body) -> Result<Map<String, Value>> {
     let bytes = read_json_bytes(headers, body, limits::HTTP_BODY_BYTES).await?;
     if bytes.is_empty() {
         return Ok(Map::new());

@@ -41,7 +41,8 @@ pub async fn serve(node: Arc<Node>, door: Door, hosts: Vec<String>, origins: Vec
                 .timer(TokioTimer::new())
                 .header_read_timeout(limits::HTTP_SENDING)
                 .max_buf_size(limits::HTTP_HEAD_BYTES)
-                .serve_connection(TokioIo::new(stream), service);
+                .serve_connection(TokioIo::new(stream), service)
+                .with_upgrades();
             let _ = connection.await;
         });
     }

@@ -96,6 +96,10 @@ fn frame(name: Option<&str>, id: Option<impl std::fmt::Display>, data: &str) -> 
     frame + "data: " + data + "\n\n"
 }
 
+pub fn error_frame(error: Error) -> String {
+    frame(Some("error"), None::<u64>, json::encode(&Refusal::from(error)).get())
+}
+
 fn respond(frames: impl Stream<Item = Result<String>> + Send + 'static) -> Response {
     send(stream::iter([Ok("retry: 1000\n\n".to_owned())]).chain(frames))
 }
@@ -108,8 +112,7 @@ pub fn send(frames: impl Stream<Item = Result<String>> + Send + 'static) -> Resp
             let batch = tokio::time::timeout(HEARTBEAT, batches.next()).await;
             let Some(batch) = batch.unwrap_or_else(|_| Some(vec![Ok(":\n\n".into())])) else { return };
             let has_failed = batch.iter().any(Result::is_err);
-            let explain = |error| frame(Some("error"), None::<u64>, json::encode(&Refusal::from(error)).get());
-            yield batch.into_iter().map(|frame| frame.unwrap_or_else(explain)).collect::<String>();
+            yield batch.into_iter().map(|frame| frame.unwrap_or_else(error_frame)).collect::<String>();
             if has_failed {
                 return;
             }
