@@ -5,7 +5,7 @@ import pytest
 from support import calls, refused, tool
 
 TOOLS = [tool("read"), tool("write"), tool("erase")]
-BUILT_IN = ["view", "create", "edit", "grep", "glob", "bash", "task", "update_todos"]
+BUILT_IN = ["view", "create", "edit", "grep", "glob", "bash", "web_fetch", "task", "update_todos"]
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,9 @@ fn check_rule(text: &str) {
     if judge(&allowing, subject) == Some(Verdict::Allow) {
         assert!(is_denied(judge(&denying, subject)));
     }
+    if let Ok(url) = url::Url::parse(subject) {
+        assert!(allowing.judge_url(&url) != Some(Verdict::Allow) || is_denied(denying.judge_url(&url)));
+    }
     let Ok(target) = Target::new(Path::new(DIRECTORY), subject) else { return };
     for tool in ["view", "grep", "edit"] {
         let verdict = |rules: &Rules| rules.for_paths(tool, Path::new(DIRECTORY)).verdict(&target);

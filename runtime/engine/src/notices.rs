@@ -151,6 +151,14 @@ pub fn subagent_failed(cause: &str) -> String {
     format!("The sub-agent failed, and may have done a part of its task. {cause}")
 }
 
+/// Adds to a refusal the parts of a script that no allow pattern covers.
+pub fn with_parts_not_allowed(refusal: &str, parts: &[String]) -> String {
+    match parts {
+        [] => refusal.into(),
+        parts => format!("{refusal} No allow rule covers {}.", parts.join(", or ")),
+    }
+}
+
 pub fn rejected_with(feedback: &str) -> String {
     format!("{REJECTED} The user said: {feedback}")
 }

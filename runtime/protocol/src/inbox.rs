@@ -77,7 +77,7 @@ impl OpenRequest {
                     Subject::Shell { full_command_text, cwd, detached, .. } => {
                         Self { command: Some(full_command_text), cwd, detached, ..request }
                     }
-                    Subject::CustomTool | Subject::Read { .. } | Subject::Mcp { .. } => request,
+                    Subject::CustomTool | Subject::Read { .. } | Subject::Url { .. } | Subject::Mcp { .. } => request,
                 }
             }
             Payload::ExternalToolRequested(it) => {

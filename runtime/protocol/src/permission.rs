@@ -17,6 +17,9 @@ pub struct PermissionRequest {
     /// The allow rules that `approve-for-session` would add.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub session_rules: Vec<String>,
+    /// The parts of a script that no allow pattern covers, if the session has such patterns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_allowed: Vec<String>,
     /// An earlier call of this tool that may or may not have taken effect.
     pub earlier_call: Option<EarlierCall>,
 }

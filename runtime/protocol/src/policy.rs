@@ -90,6 +90,10 @@ pub enum Subject {
         #[serde(default, skip_serializing_if = "crate::is_false")]
         detached: bool,
     },
+    Url {
+        intention: String,
+        url: String,
+    },
     Mcp {
         server_name: String,
         tool_title: String,
@@ -115,6 +119,8 @@ pub struct Inspection {
     pub verdict: Option<Verdict>,
     /// The allow rules that an approval for the session would add. Empty if none could cover the call.
     pub session_rules: Vec<String>,
+    /// The parts of a script that no allow pattern covers.
+    pub not_allowed: Vec<String>,
     /// Why the call cannot work, for the model. Nobody is asked to approve such a call. It tells nothing that the model
     /// could not learn without an approval.
     pub failure: Option<String>,

@@ -13,12 +13,14 @@ pub mod rewind;
 mod rules;
 mod sandbox;
 mod shell;
+mod web;
 pub mod workspace;
 
 pub use builtin::{
-    Reach, as_shown, image_in, inspect, is_file_writer, reach_of, read_output, respell, run, specs, text_in,
-    without_bom,
+    Reach, as_shown, image_in, inspect, is_file_writer, meant_tool, reach_of, read_output, respell, run, shorten,
+    specs, specs_without_network, text_in, without_bom,
 };
 pub use context::ToolContext;
 pub use outcome::Outcome;
 pub use rules::Rules;
+pub use web::convert_page_if_asked;

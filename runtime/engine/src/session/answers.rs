@@ -136,17 +136,17 @@ impl Session {
         by: &Actor,
     ) -> Result<()> {
         let feedback = decision.feedback.filter(|feedback| !feedback.trim().is_empty());
+        let parts = if let Stage::Asking { asked, .. } = &call.stage { &asked.not_allowed[..] } else { &[] };
+        let denial = |text: &str| Ending::refusal(ErrorCode::Denied, notices::with_parts_not_allowed(text, parts));
         let (kind, refusal) = match (decision.kind, &feedback) {
             (DecisionKind::Reject, Some(feedback)) => {
-                (RulingKind::DeniedByUser, Some(Ending::refusal(ErrorCode::Denied, notices::rejected_with(feedback))))
+                (RulingKind::DeniedByUser, Some(denial(&notices::rejected_with(feedback))))
             }
             (DecisionKind::Reject, None) => {
                 let refusal = Ending::refusal(ErrorCode::Rejected, notices::REJECTED);
                 (RulingKind::DeniedByUser, Some(Ending { ends_run: true, ..refusal }))
             }
-            (DecisionKind::UserNotAvailable, _) => {
-                (RulingKind::DeniedUnanswered, Some(Ending::refusal(ErrorCode::Denied, notices::NO_APPROVER)))
-            }
+            (DecisionKind::UserNotAvailable, _) => (RulingKind::DeniedUnanswered, Some(denial(notices::NO_APPROVER))),
             (
                 DecisionKind::ApproveOnce
                 | DecisionKind::ApproveForSession

@@ -56,13 +56,21 @@ impl Session {
 
     fn start_call(&mut self, mut start: ToolStart) {
         let id = start.call_id.clone();
+        if !start.is_direct()
+            && let Some(meant) = self.meant_builtin(start.parent_call_id.as_ref(), &start.tool_name)
+        {
+            start.tool_name = meant.into();
+        }
         let name = &start.tool_name;
         let source = self.find_tool(name).map(|(source, _)| source);
         let is_direct_wait = start.is_direct() && name == tools::WAIT;
         let refusal = if source.is_none() && name == builtin::HANDOFF {
             Some(Ending::refusal(ErrorCode::NotInHandoff, notices::not_in_a_handoff(&self.whose())))
         } else if source.is_none() && !is_direct_wait {
-            Some(Ending::refusal(ErrorCode::UnknownTool, notices::unknown_tool(name)))
+            Some(Ending::refusal(
+                ErrorCode::UnknownTool,
+                self.explain_unknown_tool(start.parent_call_id.as_ref(), name),
+            ))
         } else if !start.arguments.is_object() {
             Some(Ending::refusal(ErrorCode::InvalidArguments, notices::ARGUMENTS_UNREADABLE))
         } else {
@@ -147,6 +155,7 @@ impl Session {
                 args: call.arguments.clone(),
                 can_offer_session_approval: !session_rules.is_empty(),
                 session_rules,
+                not_allowed: inspection.not_allowed,
                 earlier_call: self.state.unknown_outcomes.get(&call.name).cloned(),
             },
             call_id: id.clone(),

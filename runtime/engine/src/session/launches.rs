@@ -70,7 +70,8 @@ impl Session {
         let LaunchResult { text, images, is_error, directory_is_gone, .. } = result;
         if directory_is_gone {
             self.end_without_directory(id, text);
-        } else if is_error {
+        } else if is_error && let Some(call) = self.state.open_call(id) {
+            let text = self.without_vain_advice(call, text);
             self.record_end_of_call(id, Ending::refusal(ErrorCode::Failure, text));
         } else {
             self.record_end_of_call(id, success_with(text, images));

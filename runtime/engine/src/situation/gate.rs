@@ -111,7 +111,13 @@ impl Situation {
             None if is_offered && (call.source == Source::Custom || !self.has_clients()) => {
                 return Obstacle::Input.into();
             }
-            _ => return refuse(call, ErrorCode::UnknownTool, notices::unknown_tool(&call.name)),
+            _ => {
+                return refuse(
+                    call,
+                    ErrorCode::UnknownTool,
+                    self.explain_unknown_tool(call.parent.as_ref(), &call.name),
+                );
+            }
         };
         if meets_marker {
             return Step::RefuseAtMarker(id()).into();
@@ -206,11 +212,16 @@ impl Situation {
             Some(Inspection { failure: Some(failure), directory_is_gone: true, .. }) => {
                 Step::EndWithoutDirectory(call.id.clone(), failure.clone()).into()
             }
-            Some(Inspection { failure: Some(failure), .. }) => refuse(call, ErrorCode::Failure, failure.clone()),
+            Some(Inspection { failure: Some(failure), .. }) => {
+                refuse(call, ErrorCode::Failure, self.without_vain_advice(call, failure.clone()))
+            }
             _ if setup.has_approver || setup.settings.permissions == Some(PermissionRoute::Inbox) => {
                 Step::AskPermission(call.id.clone()).into()
             }
-            _ => refuse(call, ErrorCode::Denied, notices::NO_APPROVER.into()),
+            _ => {
+                let parts = inspection.map_or(&[][..], |it| &it.not_allowed);
+                refuse(call, ErrorCode::Denied, notices::with_parts_not_allowed(notices::NO_APPROVER, parts))
+            }
         })
     }
 

@@ -3,6 +3,7 @@
 //! Nothing in this folder changes anything: each method takes `&self`. [`Session`](crate::Session) carries out the
 //! [`Step`]s that are decided here.
 
+mod advice;
 mod agent;
 mod budget;
 mod compaction;

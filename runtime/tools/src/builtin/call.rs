@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::fetch::WebFetch;
 use super::search::{ContentSearch, FilePattern};
 use super::{Result, Tool, files, parameters, view};
 use crate::ToolContext;
@@ -18,6 +19,7 @@ pub enum Call {
     Grep(Grep),
     Glob(Glob),
     Bash(Bash),
+    WebFetch(WebFetch),
 }
 
 #[derive(Deserialize)]
@@ -37,6 +39,7 @@ pub struct Edit {
     pub path: String,
     pub old_str: String,
     pub new_str: String,
+    pub replace_all: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -120,6 +123,7 @@ impl Call {
             Self::View(call) => view::range(call.view_range.as_deref().unwrap_or_default()).map(drop),
             Self::Grep(call) => ContentSearch::new(call).map(drop),
             Self::Glob(call) => FilePattern::parse(&call.pattern).map(drop),
+            Self::WebFetch(call) => call.url().map(drop),
             Self::Create(Create { path, .. }) if path.ends_with(std::path::is_separator) => {
                 Err(format!("{path} names a directory. Add the name of the file."))
             }
@@ -138,7 +142,7 @@ impl Call {
 
     pub fn writes(&self) -> bool {
         match self {
-            Self::View(_) | Self::Grep(_) | Self::Glob(_) => false,
+            Self::View(_) | Self::Grep(_) | Self::Glob(_) | Self::WebFetch(_) => false,
             Self::Create(_) | Self::Edit(_) | Self::Bash(_) => true,
         }
     }
@@ -154,7 +158,7 @@ impl Call {
                 Ok(pattern) => call.roots.list().into_iter().map(|root| pattern.start(root)).collect(),
                 Err(_) => Vec::new(),
             },
-            Self::Bash(_) => Vec::new(),
+            Self::Bash(_) | Self::WebFetch(_) => Vec::new(),
         }
     }
 

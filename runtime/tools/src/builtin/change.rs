@@ -13,7 +13,7 @@ use super::call::{Create, Edit};
 use super::files::{Files, failure};
 use super::shown::{self, Shown};
 use super::text::{self, Mismatch};
-use super::{Result, save};
+use super::{Result, near_miss, save};
 use crate::Outcome;
 
 const MAX_EDITED_BYTES: u64 = 16 << 20;
@@ -57,7 +57,7 @@ fn place_of_new_file(files: &Files, Create { path, .. }: &Create) -> Result<Path
 }
 
 fn exists_already(path: &str) -> String {
-    format!("{path} exists already. Change it with edit, or choose another name.")
+    format!("{path} exists already. Use edit to change it. For a new file, choose another name.")
 }
 
 pub fn edit(files: &Files, call: Edit, shown: &Shown) -> Result<Outcome> {
@@ -66,6 +66,10 @@ pub fn edit(files: &Files, call: Edit, shown: &Shown) -> Result<Outcome> {
     let Revision { real, before, after, .. } = &revision;
     let is_as_shown = match shown.subject() {
         None => true,
+        // Text that was added at the end could hold one more occurrence.
+        Some(Subject::Write { fingerprint: Some(fingerprint), .. }) if call.replace_all == Some(true) => {
+            *fingerprint == shown::fingerprint(before, before.len())
+        }
         Some(Subject::Write { fingerprint: Some(fingerprint), .. }) => shown::has_fingerprint(before, fingerprint),
         Some(Subject::Write { diff, .. }) => *diff == revision.diff(),
         Some(_) => false,
@@ -80,13 +84,19 @@ pub fn edit(files: &Files, call: Edit, shown: &Shown) -> Result<Outcome> {
     files.check_stop()?;
     let saved = files.hold(real).and_then(|held| save::over(&revision.file, &held.path, after));
     saved.map_err(|cause| failure(&call.path, &cause))?;
-    Ok(Outcome::success(format!("Edited {}.", call.path)))
+    Ok(Outcome::success(match revision.places {
+        1 => format!("Edited {}.", call.path),
+        places => format!("Edited {} in {places} places.", call.path),
+    }))
 }
 
 /// What an approver is shown of an `edit`, or why it cannot work.
 pub fn describe_edit(files: &Files, call: &Edit) -> Result<Subject> {
     let revision = Revision::work_out(files, call)?;
-    let (_, same_end) = text::common_ends(&revision.before, &revision.after);
+    let same_end = match call.replace_all {
+        Some(true) => 0,
+        _ => text::common_ends(&revision.before, &revision.after).1,
+    };
     Ok(Subject::Write {
         intention: format!("Edit {}", call.path),
         file_name: revision.real.display().to_string(),
@@ -101,13 +111,15 @@ struct Revision {
     file: File,
     before: Vec<u8>,
     after: Vec<u8>,
+    /// How many occurrences it replaces.
+    places: usize,
 }
 
 impl Revision {
     fn work_out(files: &Files, call: &Edit) -> Result<Self> {
         let path = &call.path;
         let real = files.writable(path)?;
-        let failed = |cause| failure(path, &cause);
+        let failed = |cause| files.failure(path, &cause);
         let mut reader = files.open(&real).map_err(failed)?;
         if reader.file.metadata().map_err(failed)?.permissions().readonly() {
             return Err(format!("{path} is read-only. If it is meant to change, make it writable first."));
@@ -117,8 +129,9 @@ impl Revision {
         if before.len() as u64 > MAX_EDITED_BYTES {
             return Err(format!("{path} is over {} MiB, too large for edit. Use bash.", MAX_EDITED_BYTES >> 20));
         }
-        let after = text::replace(&before, &call.old_str, &call.new_str).map_err(|cause| explain(cause, call))?;
-        Ok(Self { real, file: reader.file, before, after })
+        let replaced = text::replace(&before, &call.old_str, &call.new_str, call.replace_all == Some(true));
+        let (after, places) = replaced.map_err(|cause| explain(cause, call, &before))?;
+        Ok(Self { real, file: reader.file, before, after, places })
     }
 
     fn diff(&self) -> String {
@@ -127,18 +140,24 @@ impl Revision {
     }
 }
 
-fn explain(mismatch: Mismatch, Edit { path, old_str, .. }: &Edit) -> String {
+fn explain(mismatch: Mismatch, Edit { path, old_str, .. }: &Edit, file: &[u8]) -> String {
     match mismatch {
         Mismatch::Binary => format!("{path} is not a text file. Use bash to change it."),
-        Mismatch::Missing => format!(
-            "`old_str` does not occur in {path}. View the file, and copy the text exactly, with its white space and \
-             without line numbers."
-        ),
+        Mismatch::Missing => near_miss::passage(&text::decode_file(file), old_str, path).unwrap_or_else(|| {
+            format!(
+                "`old_str` does not occur in {path}. View the file, and copy the text exactly, with its white space \
+                 and without line numbers."
+            )
+        }),
+        Mismatch::TooLarge => {
+            format!("The edit would add more than {} MiB to {path}. Use bash.", text::GROWTH_BYTES >> 20)
+        }
         Mismatch::Ambiguous(_) if old_str.is_empty() => {
             "`old_str` is empty. To insert text, give a neighbouring line, and repeat it in `new_str`.".into()
         }
         Mismatch::Ambiguous(lines) => format!(
-            "`old_str` occurs more than once in {path}, first on lines {lines:?}. Add neighbouring text to make it unique."
+            "`old_str` occurs more than once in {path}, first on lines {lines:?}. Add neighbouring text to make it unique, \
+             or set `replace_all`."
         ),
         Mismatch::Unchanged => "`old_str` and `new_str` differ only in line ends, which edit keeps. Use bash.".into(),
         Mismatch::UnknownEncoding => format!(

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Result, STOPPED};
+use super::{Result, STOPPED, near_miss};
 use crate::rules::{PathJudge, Target};
 use crate::sandbox::{Confinement, Directory};
 use crate::{ToolContext, paths};
@@ -85,6 +85,14 @@ impl Files {
         Ok(real)
     }
 
+    /// As [`failure`], and names the file that was likely meant.
+    pub fn failure(&self, given: &str, cause: &io::Error) -> String {
+        match if cause.kind() == ErrorKind::NotFound { near_miss::path(self, given) } else { None } {
+            Some(meant) => format!("Path {given} does not exist. Did you mean {meant}?"),
+            None => failure(given, cause),
+        }
+    }
+
     pub fn is_visible(&self, real: &Path) -> bool {
         self.confinement.as_ref().is_none_or(|confinement| confinement.may_read(real))
     }
@@ -145,7 +153,7 @@ pub fn options() -> fs::OpenOptions {
 
 pub fn failure(given: &str, cause: &io::Error) -> String {
     match cause.kind() {
-        ErrorKind::NotFound => format!("Path {given} does not exist. Check its spelling, or look for it with glob."),
+        ErrorKind::NotFound => format!("Path {given} does not exist. Check its spelling. Use glob to look for it."),
         ErrorKind::IsADirectory => format!("{given} is a directory. Name a file in it."),
         ErrorKind::Unsupported => format!("{given} is a pipe, a socket or a device. Use bash if you must read it."),
         _ => format!("Cannot use {given}: {cause}. Check the path, its permissions and the free space."),

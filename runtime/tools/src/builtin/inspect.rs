@@ -7,8 +7,8 @@ use tenuto_protocol::{Inspection, PossibleUrl, ShellCommand, Subject, Verdict};
 use tokio_util::sync::CancellationToken;
 
 use super::call::{Bash, Call};
-use super::files::{self, Files};
-use super::{Result, bash, blocking, capture, change};
+use super::files::Files;
+use super::{Result, bash, blocking, capture, change, fetch};
 use crate::rules::{self, Target};
 use crate::shell::Script;
 use crate::{Rules, ToolContext, paths};
@@ -53,6 +53,7 @@ fn builtin(context: ToolContext, tool: &str, arguments: Value) -> Inspection {
     }
     let inspected = Call::parse(tool, arguments).and_then(|call| match call {
         Call::Bash(call) => shell(&context, call),
+        Call::WebFetch(call) => fetch::inspect(&context, &call),
         call => on_files(context, tool, &call),
     });
     inspected.unwrap_or_else(|cause| cannot_work(if_unexamined, cause))
@@ -106,11 +107,11 @@ fn describe(files: &Files, call: &Call, path: String) -> Result<Subject> {
         Call::View(view) => (format!("Read {}", view.path), vec![view.path.as_str()]),
         Call::Grep(grep) => (format!("Search for {}", grep.pattern), grep.roots.list()),
         Call::Glob(glob) => (format!("Find files like {}", glob.pattern), glob.roots.list()),
-        Call::Bash(_) => return Err("A command is not a file tool.".into()),
+        Call::Bash(_) | Call::WebFetch(_) => return Err("That is not a file tool.".into()),
     };
     for given in must_exist {
         let path = paths::absolute(&files.context.directory, given);
-        fs::metadata(path).map_err(|cause| files::failure(given, &cause))?;
+        fs::metadata(path).map_err(|cause| files.failure(given, &cause))?;
     }
     Ok(Subject::Read { intention, path })
 }
@@ -169,6 +170,7 @@ fn shell(context: &ToolContext, call: Bash) -> Result<Inspection> {
     Ok(Inspection {
         verdict,
         only_looks: script.only_looks(),
+        not_allowed: context.rules.parts_not_allowed(&script, &context.directory, &start),
         // A rule names no directory, so it would cover more than was shown.
         session_rules: if is_elsewhere || detached { Vec::new() } else { rules::covering_script(&command, &script) },
         subject: Subject::Shell {

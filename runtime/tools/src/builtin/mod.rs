@@ -4,9 +4,12 @@ mod bash;
 mod call;
 mod capture;
 mod change;
+mod fetch;
 mod files;
 mod image;
 mod inspect;
+mod long_result;
+mod near_miss;
 mod parameters;
 mod reach;
 mod save;
@@ -16,6 +19,7 @@ mod shown;
 mod specs;
 mod table;
 mod text;
+mod values;
 mod view;
 mod watched;
 
@@ -28,11 +32,12 @@ use self::files::Files;
 pub use self::files::options as open_options;
 pub use self::image::image_in;
 pub use self::inspect::inspect;
+pub use self::long_result::shorten;
 pub use self::parameters::respell;
 pub use self::reach::{Reach, may_write, reach_of};
 use self::shown::Shown;
 use self::table::Tool;
-pub use self::table::specs;
+pub use self::table::{meant_tool, specs, specs_without_network};
 pub use self::text::{text_in, without_bom};
 pub use self::watched::{as_shown, read_output};
 use crate::jobs::CommandSetting;
@@ -77,6 +82,9 @@ pub async fn run(
     };
     let result = match call {
         Call::Bash(call) => bash::run(context, call, shown, setting, stop).await,
+        Call::WebFetch(call) => {
+            stop.run_until_cancelled(fetch::run(context, call)).await.unwrap_or_else(|| Err(STOPPED.into()))
+        }
         call if call.writes() => on_files(context, name.into(), call, shown, stop).await,
         // A stop need not wait for a read, which a dead network drive could hold for ever.
         call => {
@@ -103,7 +111,7 @@ async fn on_files(
             Call::Glob(call) => search::glob(&files, call),
             Call::Create(call) => change::create(&files, call, &shown),
             Call::Edit(call) => change::edit(&files, call, &shown),
-            Call::Bash(_) => Err("A command is not a file tool.".into()),
+            Call::Bash(_) | Call::WebFetch(_) => Err("That is not a file tool.".into()),
         }
     };
     blocking(work).await?

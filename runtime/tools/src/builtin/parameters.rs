@@ -3,13 +3,13 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Result, Tool};
+use super::{Result, Tool, near_miss, values};
 
 /// These explain a call to a person, and ask nothing of the tool.
 const REMARKS: [&str; 5] = ["description", "explanation", "intent", "justification", "reason"];
 
 /// Switches of other runtimes' tools. Tenuto's tools behave as if they were off.
-const SWITCHES: [&str; 5] = ["multiline", "overwrite", "replaceAll", "replace_all", "tty"];
+const SWITCHES: [&str; 3] = ["multiline", "overwrite", "tty"];
 
 /// Gives a call's parameters their documented names. A spelling that contradicts the documented one is left in place,
 /// so that the call is refused.
@@ -39,12 +39,15 @@ pub fn respell(tool: &str, mut arguments: Value) -> Value {
         given.remove("mode");
         given.insert("background".into(), true.into());
     }
+    if let Some(tool) = Tool::named(tool) {
+        values::retype(tool, given);
+    }
     arguments
 }
 
 fn respell_range(given: &mut Map<String, Value>) {
     let mut take = |name: &str| {
-        let number = given.get(name)?.as_i64()?;
+        let number = values::integer(given.get(name)?)?;
         given.remove(name);
         Some(number)
     };
@@ -65,9 +68,11 @@ pub fn check(tool: &Tool, given: &Map<String, Value>) -> Result<()> {
         let documented = tool.spellings.iter().find(|(_, others)| others.contains(&name.as_str()));
         let cure = match (documented, name.as_str()) {
             (Some((documented, _)), _) => format!("Give `{documented}` alone."),
-            (None, "replace_all" | "replaceAll") => "Make one call for each passage.".into(),
             (None, "env") => "Set variables in `command`.".into(),
-            (None, _) => format!("It takes `{}`.", known.join("`, `")),
+            (None, _) => {
+                let guess = near_miss::closest(name, known.iter().copied()).map(|it| format!("Did you mean `{it}`? "));
+                format!("{}It takes `{}`.", guess.unwrap_or_default(), known.join("`, `"))
+            }
         };
         return Err(format!("`{}` has no parameter `{name}`, so nothing was done. {cure}", tool.name));
     }
@@ -76,5 +81,8 @@ pub fn check(tool: &Tool, given: &Map<String, Value>) -> Result<()> {
 
 fn asks_nothing(tool: &str, name: &str, value: &Value) -> bool {
     let waits_for_the_end = tool == "bash" && name == "mode" && value == "sync";
-    value.is_null() || REMARKS.contains(&name) || (SWITCHES.contains(&name) && value == false) || waits_for_the_end
+    // Claude Code's fetch takes a question about the page. Here the model reads the page, and answers that itself.
+    let is_question = tool == "web_fetch" && name == "prompt";
+    let is_off = SWITCHES.contains(&name) && value == false;
+    value.is_null() || REMARKS.contains(&name) || is_off || waits_for_the_end || is_question
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tenuto_protocol::{Effect, ToolMetadata, ToolSpec};
 
 use super::call::{Call, typed};
@@ -13,6 +13,8 @@ pub struct Tool {
     pub name: &'static str,
     /// It decides which rules judge the tool, and whether the tool counts as changing something.
     pub access: Access,
+    /// What models that know other runtimes call it, in lower case and without `_`.
+    other_names: &'static [&'static str],
     manual: fn() -> Manual,
     /// Each documented parameter, with the other spellings that models use for it.
     pub spellings: &'static [Spellings],
@@ -30,6 +32,7 @@ static TOOLS: &[Tool] = &[
     Tool {
         name: "view",
         access: Access::Read,
+        other_names: &["read", "readfile", "viewfile", "ls", "listdir", "listdirectory"],
         manual: specs::view,
         spellings: &[FILE],
         parse: |arguments| typed(arguments).map(Call::View),
@@ -37,6 +40,7 @@ static TOOLS: &[Tool] = &[
     Tool {
         name: "create",
         access: Access::Create,
+        other_names: &["write", "writefile", "createfile"],
         manual: specs::create,
         spellings: &[FILE, ("file_text", &["content", "contents", "text"])],
         parse: |arguments| typed(arguments).map(Call::Create),
@@ -44,17 +48,20 @@ static TOOLS: &[Tool] = &[
     Tool {
         name: "edit",
         access: Access::Edit,
+        other_names: &["editfile", "strreplace", "replacestringinfile"],
         manual: specs::edit,
         spellings: &[
             FILE,
             ("old_str", &["old_string", "oldString", "old_text", "oldText"]),
             ("new_str", &["new_string", "newString", "new_text", "newText"]),
+            ("replace_all", &["replaceAll", "all"]),
         ],
         parse: |arguments| typed(arguments).map(Call::Edit),
     },
     Tool {
         name: "grep",
         access: Access::Search,
+        other_names: &["rg", "grepsearch"],
         manual: specs::grep,
         spellings: &[
             DIRECTORY,
@@ -72,6 +79,7 @@ static TOOLS: &[Tool] = &[
     Tool {
         name: "glob",
         access: Access::Search,
+        other_names: &["filesearch", "findfiles"],
         manual: specs::glob,
         spellings: &[DIRECTORY, ("pattern", &["glob", "glob_pattern"])],
         parse: |arguments| typed(arguments).map(Call::Glob),
@@ -79,6 +87,7 @@ static TOOLS: &[Tool] = &[
     Tool {
         name: "bash",
         access: Access::Command,
+        other_names: &["shell", "runcommand", "runinterminal", "runshellcommand", "runterminalcmd"],
         manual: specs::bash,
         spellings: &[
             ("command", &["cmd", "script"]),
@@ -88,6 +97,14 @@ static TOOLS: &[Tool] = &[
             ("cwd", &["workdir", "working_directory", "workingDirectory", "working_dir", "directory", "dir_path"]),
         ],
         parse: |arguments| typed(arguments).map(Call::Bash),
+    },
+    Tool {
+        name: "web_fetch",
+        access: Access::Fetch,
+        other_names: &["fetch", "fetchurl", "fetchwebpage"],
+        manual: specs::web_fetch,
+        spellings: &[("url", &["uri", "link", "address"])],
+        parse: |arguments| typed(arguments).map(Call::WebFetch),
     },
 ];
 
@@ -102,15 +119,22 @@ impl Tool {
 
     /// Gives the names in its schema.
     pub fn parameters(&self) -> Vec<&'static str> {
-        let schema = specs().iter().find(|spec| spec.name == self.name).and_then(|spec| spec.parameters.as_ref());
-        let properties = schema.and_then(|schema| schema["properties"].as_object());
-        properties.into_iter().flat_map(|properties| properties.keys()).map(String::as_str).collect()
+        self.properties().into_iter().flat_map(Map::keys).map(String::as_str).collect()
+    }
+
+    /// Gives the type that its schema has for a parameter.
+    pub fn type_of(&self, parameter: &str) -> Option<&'static str> {
+        self.properties()?.get(parameter)?["type"].as_str()
+    }
+
+    fn properties(&self) -> Option<&'static Map<String, Value>> {
+        specs().iter().find(|spec| spec.name == self.name)?.parameters.as_ref()?["properties"].as_object()
     }
 
     fn spec(&self) -> ToolSpec {
         let manual = (self.manual)();
         let effect = match self.access {
-            Access::Read | Access::Search => Effect::Read,
+            Access::Read | Access::Search | Access::Fetch => Effect::Read,
             Access::Create | Access::Edit | Access::Command => Effect::Write,
         };
         ToolSpec {
@@ -127,4 +151,19 @@ impl Tool {
 pub fn specs() -> &'static [ToolSpec] {
     static SPECS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| TOOLS.iter().map(Tool::spec).collect());
     &SPECS
+}
+
+/// As [`specs`], for a session whose sandbox denies the network.
+pub fn specs_without_network() -> &'static [ToolSpec] {
+    static SPECS: LazyLock<Vec<ToolSpec>> =
+        LazyLock::new(|| TOOLS.iter().filter(|tool| tool.access != Access::Fetch).map(Tool::spec).collect());
+    &SPECS
+}
+
+/// The built-in tool that a model means by another runtime's name for it, such as `Read` or `functions.bash`.
+pub fn meant_tool(name: &str) -> Option<&'static str> {
+    let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
+    let given = letters(name.strip_prefix("functions.").unwrap_or(name));
+    let is_meant = |tool: &&Tool| letters(tool.name) == given || tool.other_names.contains(&given.as_str());
+    TOOLS.iter().find(is_meant).map(|tool| tool.name)
 }

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
 
 const MAX_LINE_BYTES: usize = 8 << 10;
+/// A long text in place of every occurrence of a short one could fill the memory.
+pub const GROWTH_BYTES: usize = 64 << 20;
 
 /// Why a replacement cannot be made.
 pub enum Mismatch {
@@ -17,6 +18,7 @@ pub enum Mismatch {
     /// With the lines of the first few occurrences.
     Ambiguous(Vec<usize>),
     Unchanged,
+    TooLarge,
     /// The file is not UTF-8, and the change is not one that is the same in every encoding.
     UnknownEncoding,
 }
@@ -67,8 +69,9 @@ pub fn line_terminator(bytes: &[u8]) -> u8 {
     if bytes.contains(&b'\r') && !bytes.contains(&b'\n') { b'\r' } else { b'\n' }
 }
 
-/// Replaces the one occurrence of `old`. Every byte outside the part that differs stays as it is.
-pub fn replace(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Mismatch> {
+/// Replaces the one occurrence of `old`, or with `all` each, and says how many. Every byte outside the part that differs
+/// stays as it is.
+pub fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<(Vec<u8>, usize), Mismatch> {
     let (encoding, body) = split_bom(file).filter(|(_, body)| !is_binary(body)).ok_or(Mismatch::Binary)?;
     let terminator = line_terminator(&body);
     let plain = with_lf(&body, terminator);
@@ -78,21 +81,42 @@ pub fn replace(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Mismatch> {
     }
     let old = with_lf(old.as_bytes(), terminator);
     let new = with_lf(new.as_bytes(), terminator);
-    let start = find_once(&plain, &old)?;
+    let starts =
+        if all && !old.is_empty() { memmem::find_iter(&plain, &old).collect() } else { vec![find_once(&plain, &old)?] };
+    if starts.is_empty() {
+        return Err(Mismatch::Missing);
+    }
     if old == new {
         return Err(Mismatch::Unchanged);
     }
+    if starts.len().saturating_mul(new.len().saturating_sub(old.len())) > GROWTH_BYTES {
+        return Err(Mismatch::TooLarge);
+    }
     // In Shift-JIS, GBK and Big5, a character's second byte can look like a digit, a letter or a backslash.
-    let may_split_a_character = start > 0 && !plain[start - 1].is_ascii() && plain[start] >= b'0';
-    if !is_unicode && may_split_a_character {
+    let may_split_a_character = |&start: &usize| start > 0 && !plain[start - 1].is_ascii() && plain[start] >= b'0';
+    if !is_unicode && starts.iter().any(may_split_a_character) {
         return Err(Mismatch::UnknownEncoding);
     }
 
     let (same_start, same_end) = common_ends(&old, &new);
-    let Range { start, end } = range_in(&body, start + same_start..start + old.len() - same_end);
     let lines: Vec<&[u8]> = new[same_start..new.len() - same_end].split(|&byte| byte == b'\n').collect();
-    let inserted = lines.join(line_end_near(&body, start, terminator));
-    Ok(join_bom(encoding, [&body[..start], &inserted, &body[end..]].concat()))
+    let dropped = dropped_returns(&body);
+    let in_body = |offset: usize| offset + dropped.partition_point(|&at| at < offset);
+    let (mut after, mut copied, mut last_start) = (Vec::with_capacity(body.len()), 0, None);
+    let mut inserted = Vec::new();
+    for &found in &starts {
+        let start = in_body(found + same_start);
+        // To look for the end of one long line again for each occurrence in it would take minutes.
+        if last_start.is_none_or(|last| body[last..start].contains(&b'\n')) {
+            inserted = lines.join(line_end_near(&body, start, terminator));
+        }
+        after.extend_from_slice(&body[copied..start]);
+        after.extend_from_slice(&inserted);
+        copied = in_body(found + old.len() - same_end);
+        last_start = Some(start);
+    }
+    after.extend_from_slice(&body[copied..]);
+    Ok((join_bom(encoding, after), starts.len()))
 }
 
 /// How many bytes the two have in common at their start, and how many of the rest at their end.
@@ -131,13 +155,9 @@ fn with_lf(bytes: &[u8], terminator: u8) -> Vec<u8> {
     plain
 }
 
-/// Maps a range of [`with_lf`]'s result back to its input.
-fn range_in(body: &[u8], plain: Range<usize>) -> Range<usize> {
-    let map = |offset: usize| {
-        let pairs = memmem::find_iter(body, b"\r\n").enumerate();
-        offset + pairs.take_while(|(dropped, at)| at - dropped < offset).count()
-    };
-    map(plain.start)..map(plain.end)
+/// The offsets in [`with_lf`]'s result at which it has dropped a CR.
+fn dropped_returns(body: &[u8]) -> Vec<usize> {
+    memmem::find_iter(body, b"\r\n").enumerate().map(|(earlier, at)| at - earlier).collect()
 }
 
 /// That of the line at `offset`, or of the line before if it has none.

@@ -17,7 +17,7 @@ const NOT_UTF_8: &str = "[This file is not valid UTF-8. Each \u{fffd} stands for
 
 pub fn run(files: &Files, View { path, view_range }: View) -> Result<Outcome> {
     let target = files.readable(&path)?;
-    let failed = |cause| failure(&path, &cause);
+    let failed = |cause| files.failure(&path, &cause);
     if target.real.is_dir() {
         return list(files, &path, &target).map(Outcome::success);
     }

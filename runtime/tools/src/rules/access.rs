@@ -13,6 +13,8 @@ pub enum Access {
     Edit,
     /// It runs a script.
     Command,
+    /// It reads from the web.
+    Fetch,
 }
 
 impl Access {
@@ -21,7 +23,7 @@ impl Access {
         match self {
             Self::Read | Self::Search => Some("read"),
             Self::Create | Self::Edit => Some("write"),
-            Self::Command => None,
+            Self::Command | Self::Fetch => None,
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Rules about shell commands.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tenuto_protocol::Verdict;
 
-use super::{Action, Pattern, Rule, Rules, Target, decide, strictest, wildcard};
+use super::{Action, Pattern, Rule, Rules, Target, decide, prefixes, strictest, wildcard};
 use crate::paths;
 use crate::shell::{Command, Redirection, Script, Word};
+
+const PARTS_NAMED: usize = 5;
 
 pub enum CommandPattern {
     /// `=TEXT`: a whole script, letter for letter.
@@ -38,16 +40,16 @@ impl Rules {
     /// The rules' paths are relative to `directory`, and the script begins in `start`.
     pub(crate) fn judge_script(&self, text: &str, script: &Script, directory: &Path, start: &Path) -> Option<Verdict> {
         let mut whole = Vec::new();
-        let mut allowed = Vec::new();
         let mut restricted = Vec::new();
         let project = paths::resolve(directory).unwrap_or_else(|_| directory.into());
         for rule in self.about("bash", true).filter(|rule| holds_in(rule, start, &project)) {
             match &rule.pattern {
                 Some(Pattern::Command(CommandPattern::Exact(exact))) if exact != text.trim() => {}
-                Some(Pattern::Command(CommandPattern::Words(words))) if words != &["*"] => match rule.action {
-                    Action::Allow => allowed.push(words),
-                    Action::Ask | Action::Deny => restricted.push((rule, words)),
-                },
+                Some(Pattern::Command(CommandPattern::Words(words))) if words != &["*"] => {
+                    if rule.action != Action::Allow {
+                        restricted.push((rule, words));
+                    }
+                }
                 _ => whole.push(rule),
             }
         }
@@ -56,17 +58,65 @@ impl Rules {
             .iter()
             .map(|redirection| self.judge_redirection(redirection, script, directory, start))
             .collect();
-        let is_allowed =
-            |command: &Command| allowed.iter().any(|pattern| matches(pattern, &command.words, Reading::NARROW));
         let by_parts = script.is_plain
             && !script.commands.is_empty()
-            && script.commands.iter().all(is_allowed)
+            && self.commands_not_allowed(script, &project, start).is_empty()
             && redirections.iter().all(|verdict| verdict == &Some(Verdict::Allow));
 
         let verdicts = (restricted.iter().map(|(rule, pattern)| restriction(rule, pattern, script)))
             .chain(redirections.into_iter().filter(|verdict| verdict != &Some(Verdict::Allow)))
             .chain([decide(whole.into_iter()), by_parts.then_some(Verdict::Allow)]);
         strictest(verdicts.filter(Option::is_some))
+    }
+
+    /// What keeps the allow patterns from covering a script, in words for a model. Without patterns there is nothing.
+    pub(crate) fn parts_not_allowed(&self, script: &Script, directory: &Path, start: &Path) -> Vec<String> {
+        let project = paths::resolve(directory).unwrap_or_else(|_| directory.into());
+        if self.allow_patterns().next().is_none() {
+            return Vec::new();
+        }
+        let source = |command: &Command| command.words.iter().map(|word| &*word.source).collect::<Vec<_>>().join(" ");
+        let commands = self.commands_not_allowed(script, &project, start).into_iter();
+        let mut parts: Vec<String> = commands.take(PARTS_NAMED).map(|it| format!("`{:.200}`", source(it))).collect();
+        for redirection in script.redirections.iter().take(PARTS_NAMED) {
+            if self.judge_redirection(redirection, script, directory, start) != Some(Verdict::Allow) {
+                let way = if redirection.writes { "to" } else { "from" };
+                parts.push(format!("the redirection {way} {:.200}", redirection.path.as_deref().unwrap_or("a file")));
+            }
+        }
+        if !script.is_plain {
+            parts.push("shell syntax beyond plain commands, pipes and lists, such as `for`, `export` or `[ ]`".into());
+        }
+        parts
+    }
+
+    fn commands_not_allowed<'a>(&self, script: &'a Script, project: &Path, start: &Path) -> Vec<&'a Command> {
+        let is_allowed_in = |command: &Command, places: &[PathBuf]| {
+            let mut holding =
+                self.allow_patterns().filter(|(rule, _)| places.iter().all(|it| holds_in(rule, it, project)));
+            let spellings = [Some(&command.words[..]), prefixes::within_timeout(&command.words)];
+            holding.any(|(_, pattern)| spellings.iter().flatten().any(|words| matches(pattern, words, Reading::NARROW)))
+        };
+        let as_written: Vec<&Command> =
+            script.commands.iter().filter(|it| !is_allowed_in(it, &[start.into()])).collect();
+        let others: Vec<&Command> = script.commands.iter().filter(|command| !prefixes::is_cd(command)).collect();
+        if others.is_empty() || !as_written.iter().any(|command| prefixes::is_cd(command)) {
+            return as_written;
+        }
+        // A `cd` needs no rule of its own if the other commands would be allowed with that directory as their `cwd`.
+        match prefixes::places(script, start, project) {
+            Some(places) => others.into_iter().filter(|command| !is_allowed_in(command, &places)).collect(),
+            None => as_written,
+        }
+    }
+
+    fn allow_patterns(&self) -> impl Iterator<Item = (&Rule, &[String])> {
+        self.about("bash", true).filter_map(|rule| match &rule.pattern {
+            Some(Pattern::Command(CommandPattern::Words(words))) if rule.action == Action::Allow => {
+                Some((rule, words.as_slice()))
+            }
+            _ => None,
+        })
     }
 
     fn judge_redirection(

@@ -2,7 +2,9 @@
 
 mod access;
 mod commands;
+mod hosts;
 mod paths;
+mod prefixes;
 
 use std::sync::Arc;
 
@@ -11,6 +13,8 @@ use tenuto_protocol::{Error, PermissionRules, Result, Verdict};
 pub use self::access::Access;
 use self::commands::CommandPattern;
 pub use self::commands::covering_script;
+use self::hosts::HostPattern;
+pub use self::hosts::covering_host;
 use self::paths::PathPattern;
 pub use self::paths::{PathJudge, Target, covering_path};
 use crate::builtin::access_of;
@@ -36,6 +40,7 @@ enum Action {
 enum Pattern {
     Path(PathPattern),
     Command(CommandPattern),
+    Host(HostPattern),
 }
 
 impl Rules {
@@ -91,8 +96,12 @@ impl Rule {
         let pattern = pattern.map(|pattern| match tool {
             _ if pattern.trim().is_empty() => Err(format!("Its pattern is empty. Write `{tool}` for every call.")),
             "bash" => CommandPattern::parse(pattern).map(Pattern::Command),
+            "web_fetch" => HostPattern::parse(pattern).map(Pattern::Host),
             _ if kind_of(tool).is_some() => PathPattern::parse(pattern).map(Pattern::Path),
-            _ => Err("Only bash, read, write, view, grep, glob, create and edit take a pattern. Leave it out.".into()),
+            _ => Err(
+                "Only bash, web_fetch, read, write, view, grep, glob, create and edit take a pattern. Leave it out."
+                    .into(),
+            ),
         });
         let pattern = pattern.transpose().map_err(|why| refuse(&why))?;
         Ok(Self { text: text.into(), action, tool: tool.into(), pattern })
@@ -103,8 +112,12 @@ impl Rule {
 fn check_spelling(text: &str) -> Result<()> {
     let tool = text.split('(').next().unwrap_or_default().trim();
     let lower = tool.to_ascii_lowercase();
-    let meant = if lower == "shell" { "bash" } else { &lower };
-    if meant == tool || (meant != "bash" && kind_of(meant).is_none()) {
+    let meant = match lower.as_str() {
+        "shell" => "bash",
+        "webfetch" => "web_fetch",
+        other => other,
+    };
+    if meant == tool || (!matches!(meant, "bash" | "web_fetch") && kind_of(meant).is_none()) {
         return Ok(());
     }
     Err(Error::invalid_params(format!(

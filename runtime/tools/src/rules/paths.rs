@@ -12,6 +12,9 @@ use crate::paths;
 
 /// What is written there is later run, outside any sandbox: by git, or as an MCP server.
 const GUARDED: [&str; 2] = [".git", ".mcp.json"];
+/// So is what these hold, in one of the folders of editors and agents. An agent's file may name a server.
+const GUARDED_IN_SETTINGS: [&str; 3] = ["agents", "chatmodes", "mcp.json"];
+const SETTINGS: [&str; 5] = [".agents", ".claude", ".cursor", ".github", ".vscode"];
 
 /// A path as it was named, and where it leads. Both are absolute.
 pub struct Target {
@@ -229,7 +232,15 @@ fn names_guarded(rule: &Rule, path: &Path) -> bool {
     let is_exact = matches!(rule.pattern, Some(Pattern::Path(PathPattern { below: Below::Exact, .. })));
     let is_in_path = |name: &&str| path.iter().any(|part| part.eq_ignore_ascii_case(name));
     let is_in_rule = |name: &str| rule.text.split(['(', ')', '/', '{', ',', '}']).any(|part| part == name);
-    is_exact || rule.tool == "*" || GUARDED.into_iter().filter(is_in_path).all(is_in_rule)
+    let is_in_settings = |name: &&str| {
+        let mut pairs = path.iter().zip(path.iter().skip(1));
+        pairs.any(|(folder, part)| {
+            part.eq_ignore_ascii_case(name) && SETTINGS.iter().any(|settings| folder.eq_ignore_ascii_case(settings))
+        })
+    };
+    let mut guarded =
+        GUARDED.into_iter().filter(is_in_path).chain(GUARDED_IN_SETTINGS.into_iter().filter(is_in_settings));
+    is_exact || rule.tool == "*" || guarded.all(is_in_rule)
 }
 
 /// The rule for just this file. Leave to list a directory is not leave to search it, so there it names the tool.

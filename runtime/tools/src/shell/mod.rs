@@ -28,6 +28,8 @@ pub struct Script {
     pub is_legible: bool,
     /// It is legible, and does nothing but run its commands and redirections.
     pub is_plain: bool,
+    /// A command of it may run more than once.
+    pub has_loop: bool,
 }
 
 pub struct Command {

@@ -89,6 +89,7 @@ impl<'a> Reader<'a> {
                 self.script.commands.push(Command { words: vec![self.word(node)], assignments: 1 });
             }
             "file_redirect" => self.read_redirection(node, children),
+            "do_group" => self.script.has_loop = true,
             _ => {}
         }
     }

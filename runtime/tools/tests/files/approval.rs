@@ -26,6 +26,7 @@ fn show(bench: &Bench, tool: &str, args: Value) -> PermissionRequest {
         args,
         can_offer_session_approval: false,
         session_rules: Vec::new(),
+        not_allowed: Vec::new(),
         earlier_call: None,
     }
 }
@@ -101,4 +102,28 @@ fn an_early_failure_tells_nothing_of_a_file_that_may_not_be_read() {
     assert!(guarded.failure.is_none() && matches!(guarded.subject, Subject::Read { .. }), "{guarded:?}");
     let outside = inspect(&bench, json!({}), "view", &json!({"path": "../state/absent"}));
     assert_eq!(outside.failure, None);
+}
+
+#[test]
+fn an_approval_to_replace_every_occurrence_does_not_cover_one_that_was_added_since() {
+    let bench = Bench::new();
+    let text = format!("old\n{}", "filler\n".repeat(20));
+    bench.write("f", &text);
+    let shown = show(&bench, "edit", json!({"path": "f", "old_str": "old", "new_str": "new", "replace_all": true}));
+    bench.write("f", format!("{text}old\n"));
+    assert!(approve(&bench, shown.clone()).text.contains("has changed"));
+    bench.write("f", &text);
+    assert!(!approve(&bench, shown).is_error);
+}
+
+#[test]
+fn a_near_miss_shows_nothing_that_the_model_may_not_read() {
+    let bench = Bench::new();
+    bench.write("f", "key =\thunter2\n");
+    bench.write("secret.txt", "");
+    let failure = |rules, tool, arguments| inspect(&bench, rules, tool, &arguments).failure.unwrap();
+    assert!(failure(json!({"allow": ["read"]}), "edit", edit("key = h", "")).contains("line 1"));
+    assert!(!failure(json!({}), "edit", edit("key = h", "")).contains("line 1"));
+    assert!(failure(json!({}), "view", json!({"path": "secrt.txt"})).contains("secret.txt"));
+    assert!(!failure(json!({"deny": ["read(secret.txt)"]}), "view", json!({"path": "secrt.txt"})).contains("secret"));
 }

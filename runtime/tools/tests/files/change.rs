@@ -135,7 +135,32 @@ fn a_parameter_is_honoured_or_refuses_the_call() {
     bench.text("edit", json!({"filePath": "f", "old_string": "b", "new_string": "B", "replace_all": false}));
     assert_eq!(bench.text("view", json!({"path": "f", "offset": 2, "limit": 1})), "2. B");
     bench.refuses("edit", json!({"path": "f", "old_str": "a", "new_str": "A", "dry_run": true}), "`dry_run`");
-    bench.refuses("edit", json!({"path": "f", "old_str": "a", "new_str": "A", "replace_all": true}), "each passage");
     bench.refuses("view", json!({"path": "f", "file_path": "g"}), "Give `path` alone");
     assert_eq!(bench.read("f"), b"a\nB\nc\n");
+}
+
+#[test]
+fn every_occurrence_is_replaced_on_request_and_each_line_keeps_its_end() {
+    let bench = Bench::new();
+    let all = |old, new| json!({"path": "f", "old_string": old, "new_string": new, "replaceAll": "true"});
+    bench.write("f", "a a\r\nb\naaa\n");
+    bench.refuses("edit", edit("a", "x"), "`replace_all`");
+    assert_eq!(bench.text("edit", all("a", "x\ny")), "Edited f in 5 places.");
+    assert_eq!(bench.read("f"), b"x\r\ny x\r\ny\r\nb\nx\nyx\nyx\ny\n");
+    bench.refuses("edit", all("a", "x"), "does not occur");
+    bench.refuses("edit", all("", "x"), "is empty");
+    bench.write("f", "a".repeat(1 << 20));
+    bench.refuses("edit", all("a", &"x".repeat(100)), "64 MiB");
+}
+
+#[test]
+fn text_that_nearly_matches_is_pointed_to_and_not_changed() {
+    let bench = Bench::new();
+    let text = "one\r\nif ok {\r\n\tpay(\u{201c}by\u{a0}noon\u{201d})\r\n}\r\n";
+    bench.write("f", text);
+    bench.refuses("edit", edit("if ok {\n    pay(", ""), "line 2 differs from it only in white space.");
+    bench.refuses("edit", edit("pay(\"by noon\")", ""), "\"\\tpay(\u{201c}by\\u00a0noon\u{201d})\"");
+    bench.refuses("edit", edit("1. one\n2. if ok {", ""), "has line numbers");
+    bench.refuses("edit", edit("if not ok", ""), "View the file");
+    assert_eq!(bench.read("f"), text.as_bytes());
 }

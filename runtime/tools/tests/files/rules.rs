@@ -416,3 +416,83 @@ fn an_allow_rule_does_not_follow_a_command_out_of_the_project() {
     assert_eq!(verdict("cargo test", "../state"), None);
     assert_eq!(verdict("rm out.txt", "pkg"), None);
 }
+
+#[test]
+fn a_pattern_covers_a_timeout_and_a_cd_that_stays_in_the_project() {
+    let bench = ruled(json!({"allow": ["bash(pytest *)", "bash(make clean)"], "deny": ["bash(pytest --pdb *)"]}));
+    bench.write("api/tests/a", "");
+    bench.link("out", "..");
+    bench.link("api/up", "../..");
+    let from_root = format!("cd {} && make clean", bench.context.directory.display());
+    let allowed = [
+        "cd api && pytest -q",
+        "(cd api; cd tests && timeout 60 pytest)",
+        "timeout -k 5 --signal=INT 1.5m pytest -x",
+        "timeout 5 make clean",
+        &from_root,
+    ];
+    expect(&bench, "bash", "allow", &allowed);
+    let others = [
+        "cd api",
+        "cd && pytest",
+        "cd - && pytest",
+        "cd .. && pytest",
+        "cd / && pytest",
+        "cd ~ && pytest",
+        "cd out && pytest",
+        "cd api; cd up; pytest",
+        "cd $DIR && pytest",
+        "cd -P api && pytest",
+        "CDPATH=/ cd etc && pytest",
+        "while pytest; do cd api; done",
+        "cd api && make clean",
+        "timeout 5 rm pytest",
+        "timeout pytest",
+        "./timeout 5 pytest",
+        "PATH=. timeout 5 pytest",
+    ];
+    expect(&bench, "bash", "none", &others);
+    expect(&bench, "bash", "deny", &["cd api && timeout 5 pytest --pdb"]);
+}
+
+#[test]
+fn the_parts_that_no_pattern_covers_are_named() {
+    let bench = ruled(json!({"allow": ["bash(pytest *)"]}));
+    let parts = |script| inspect(&bench, "bash", arguments("bash", script)).not_allowed;
+    assert_eq!(parts("cd api && pytest | tail -5"), ["`tail -5`"]);
+    assert_eq!(parts("pytest > log"), ["the redirection to log"]);
+    assert_eq!(parts("cd .. && pytest"), ["`cd ..`"]);
+    assert!(parts("for a in b; do pytest; done")[0].contains("shell syntax"));
+}
+
+#[test]
+fn a_broad_rule_does_not_cover_a_file_that_can_name_a_server() {
+    let guarded = [".vscode/mcp.json", "web/.cursor/mcp.json", ".github/agents/a.md", ".claude/agents/b/c.md"];
+    let bench = ruled(json!({"allow": ["write(**)"]}));
+    expect(&bench, "create", "none", &guarded);
+    expect(&bench, "create", "allow", &["src/agents/a.md", "docs/mcp.json", ".github/skills/a/SKILL.md"]);
+    expect(&ruled(json!({"allow": ["write(.github/agents/**)"]})), "create", "allow", &guarded[2..3]);
+}
+
+/// An inspection looks up no name, and dials nothing.
+#[test]
+fn a_fetch_is_judged_by_its_host() {
+    let allow = ["web_fetch(docs.example)", "web_fetch(*.wiki.example)", "web_fetch(domain:api.example:8443)"];
+    let bench = ruled(json!({"allow": allow, "deny": ["web_fetch(old.wiki.example)"]}));
+    let verdict = |url: &str| inspect(&bench, "web_fetch", json!({"url": url})).verdict;
+    for url in ["https://DOCS.example./a", "docs.example/a", "http://a.b.wiki.example", "https://api.example:8443"] {
+        assert_eq!(verdict(url), Some(Verdict::Allow), "{url}");
+    }
+    for url in
+        ["https://docs.example.evil.example", "https://wiki.example", "https://api.example", "https://xwiki.example"]
+    {
+        assert_eq!(verdict(url), None, "{url}");
+    }
+    assert!(matches!(verdict("https://old.wiki.example./"), Some(Verdict::Deny { .. })));
+    for url in ["https://docs.example@evil.example", "file:///etc/passwd"] {
+        assert!(inspect(&bench, "web_fetch", json!({"url": url})).failure.is_some(), "{url}");
+    }
+    for rule in ["web_fetch(https://docs.example/a)", "web_fetch(docs.*)", "WebFetch(domain:docs.example)"] {
+        assert!(parse(json!({"deny": [rule]})).is_err(), "{rule}");
+    }
+}

@@ -30,7 +30,7 @@ fn a_range_is_inclusive_and_checked() {
     assert_eq!(bench.text("view", range([2, -1])), "2. b\n3. c");
     assert_eq!(bench.text("view", range([3, 99])), "3. c");
     bench.refuses("view", range([4, 5]), "ends at line 3");
-    bench.refuses("view", range([0, 1]), "counted from 1");
+    bench.refuses("view", range([0, 0]), "counted from 1");
 }
 
 #[test]
@@ -108,4 +108,21 @@ fn bad_arguments_are_named() {
         bench.refuses(&spec.name, json!(["x"]), "not a JSON object");
     }
     assert!(!bench.context.scratch.exists());
+}
+
+#[test]
+fn what_a_model_plainly_means_is_done_and_a_slip_is_named() {
+    let bench = Bench::new();
+    bench.write("src/main.rs", "a\nb\nc\n");
+    for range in [json!("[1, 2]"), json!("1-2"), json!(["1", "2"]), json!([0, 2]), json!([1.0, 2.0])] {
+        assert_eq!(bench.text("view", json!({"path": "src/main.rs", "view_range": range})), "1. a\n2. b");
+    }
+    assert_eq!(bench.text("view", json!({"path": "src/main.rs", "offset": "3"})), "3. c");
+    let search = json!({"pattern": "B", "-i": "true", "head_limit": "5", "output_mode": "lines", "paths": "[\"src\"]"});
+    assert!(bench.text("grep", search).contains("2:b"));
+    for slip in ["src/mian.rs", "scr/main.rs", "src/Main.rs", "src/main.py"] {
+        bench.refuses("view", json!({"path": slip}), "Did you mean src/main.rs?");
+    }
+    bench.refuses("view", json!({"path": "../state/tokn"}), "Check its spelling");
+    bench.refuses("grep", json!({"pattern": "b", "head_limt": 1}), "Did you mean `head_limit`?");
 }
