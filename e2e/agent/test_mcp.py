@@ -1,4 +1,4 @@
-"""MCP servers in a session: the MCP project's own over both transports, and ones that misbehave."""
+"""MCP servers in a session: the MCP project's own over each transport, and ones that misbehave."""
 
 import json
 import subprocess
@@ -22,15 +22,15 @@ Server.prototype.listen = function () {
 """
 
 
-@pytest.fixture(params=["stdio", "http"])
+@pytest.fixture(params=["stdio", "streamableHttp", "sse"])
 def everything(request, launch):
     if request.param == "stdio":
         yield {"command": "node", "args": [EVERYTHING, "stdio"]}
         return
-    command = ["node", "--import", f"data:text/javascript,{quote(ON_LOOPBACK)}", EVERYTHING, "streamableHttp"]
+    command = ["node", "--import", f"data:text/javascript,{quote(ON_LOOPBACK)}", EVERYTHING, request.param]
     with subprocess.Popen(command, env=launch.env(), stdout=subprocess.PIPE, text=True) as server:
         port = next(line.split()[1] for line in server.stdout if line.startswith("port "))
-        yield {"url": f"http://127.0.0.1:{port}/mcp"}
+        yield {"url": f"http://127.0.0.1:{port}/{'sse' if request.param == 'sse' else 'mcp'}"}
         server.kill()
 
 
@@ -58,6 +58,24 @@ def test_the_reference_server_gives_text_images_and_forms_and_can_be_stopped(cre
     session.call("session.abort")
     results(session, model, call("e-get-sum", a=1, b=1))
     assert session.verdicts()[-2:] == ["aborted", "ok"]
+
+
+def test_the_reference_servers_instructions_resources_and_prompts_arrive(create, model, everything):
+    kind = {"type": "sse"} if everything.get("url", "").endswith("/sse") else {}
+    session = create(mcpServers={"e": everything | kind}, permissionRules=ALLOW_ALL)
+    assert "read_resource" not in eventually(lambda: tools_of(session))
+    uri = session.call("session.mcp.resources.list", serverName="e")["resources"][0]["uri"]
+    [content] = session.call("session.mcp.resources.read", serverName="e", uri=uri)["contents"]
+    [template, *_] = session.call("session.mcp.resources.listTemplates", serverName="e")["resourceTemplates"]
+    listed, read = results(session, model, call("e-list_resources"), call("e-read_resource", uri=uri))
+    assert uri in listed and template["uriTemplate"] in listed and content["text"] in read
+    assert "The MCP server `e` says" in model.requests[0].texts("system")[0]
+
+    assert "args-prompt" in [it["name"] for it in session.call("session.mcp.prompts.list", serverName="e")["prompts"]]
+    prompt = session.call(
+        "session.mcp.prompts.get", serverName="e", promptName="args-prompt", arguments={"city": "Oslo"}
+    )
+    assert "Oslo" in prompt["messages"][0]["content"]["text"]
 
 
 def tools_of(session):

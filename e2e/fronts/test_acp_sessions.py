@@ -146,13 +146,13 @@ def test_bad_requests_get_acps_errors_and_the_session_goes_on(open_editor, launc
     assert editor.call("initialize", protocolVersion=2)["protocolVersion"] == 1
     tab = editor.new()
     own, audio = {"sessionId": tab.id}, {"type": "audio", "data": "", "mimeType": "audio/wav"}
-    sse = {"type": "sse", "name": "old", "url": "http://localhost/", "headers": []}
+    sse = {"type": "sse", "name": "old", "url": "no address", "headers": []}
     for method, params, number, naming in [
         ("session/fork", own, -32601, "session/fork"),
         ("session/new", {}, -32602, "cwd"),
         ("session/new", here | {"cwd": "relative"}, -32602, "absolute"),
         ("session/new", here | {"cwd": f"{launch.folder}/absent"}, -32002, "not a directory"),
-        ("session/new", here | {"mcpServers": [sse]}, -32602, "stdio"),
+        ("session/new", here | {"mcpServers": [sse]}, -32602, "bad `url`"),
         ("session/new", here | {"additionalDirectories": ["/"]}, -32602, "additionalDirectories"),
         ("session/load", here | {"sessionId": "absent"}, -32002, "session/list"),
         ("session/list", {"cursor": "x"}, -32602, "nextCursor"),

@@ -141,7 +141,11 @@ def work_as_an_agent(session, model, launch):
     for verb in ["disable", "enable"]:
         session.call(f"session.skills.{verb}", name="greet")
     eventually(lambda: session.call("session.mcp.isServerRunning", serverName="everything")["running"])
-    for verb in ["list", "listTools", "stopServer"]:
+    [resource, *_] = session.call("session.mcp.resources.list", serverName="everything")["resources"]
+    session.call("session.mcp.resources.read", serverName="everything", uri=resource["uri"])
+    session.call("session.mcp.prompts.get", serverName="everything", promptName="simple-prompt")
+    session.call("session.mcp.oauth.handlePendingRequest", requestId="none", result={"kind": "cancelled"})
+    for verb in ["list", "listTools", "resources.listTemplates", "prompts.list", "stopServer"]:
         session.call(f"session.mcp.{verb}", serverName="everything")
     for method in ["agent.list", "agent.reload", "agent.getCurrent", "agent.deselect", "skills.list", "skills.reload"]:
         session.call(f"session.{method}")

@@ -127,7 +127,7 @@ impl Agent {
         let capabilities = acp::AgentCapabilities::new()
             .load_session(true)
             .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
-            .mcp_capabilities(acp::McpCapabilities::new().http(true))
+            .mcp_capabilities(acp::McpCapabilities::new().http(true).sse(true))
             .session_capabilities(sessions);
         let tenuto = acp::Implementation::new("tenuto", RUNTIME_VERSION).title("Tenuto");
         Ok(acp::InitializeResponse::new(ProtocolVersion::V1).agent_capabilities(capabilities).agent_info(tenuto))

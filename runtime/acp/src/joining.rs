@@ -146,12 +146,15 @@ fn read_server(server: acp::McpServer) -> Result<(String, McpServerConfig)> {
             };
             Ok((server.name, config))
         }
-        acp::McpServer::Http(server) => {
-            let headers = server.headers.into_iter().map(|header| (header.name, header.value.into())).collect();
-            Ok((server.name, McpServerConfig { url: Some(server.url), headers: Some(headers), ..Default::default() }))
-        }
+        acp::McpServer::Http(server) => Ok((server.name, remote_server("http", server.url, server.headers))),
+        acp::McpServer::Sse(server) => Ok((server.name, remote_server("sse", server.url, server.headers))),
         _ => {
             Err(Error::new(ErrorCode::Unsupported, "An MCP server has a type that Tenuto lacks. Use stdio or `http`."))
         }
     }
+}
+
+fn remote_server(kind: &str, url: String, headers: Vec<acp::HttpHeader>) -> McpServerConfig {
+    let headers = headers.into_iter().map(|header| (header.name, header.value.into())).collect();
+    McpServerConfig { kind: Some(kind.into()), url: Some(url), headers: Some(headers), ..McpServerConfig::default() }
 }

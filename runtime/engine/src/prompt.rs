@@ -4,6 +4,8 @@ use tenuto_protocol::{
     CustomAgent, Instructions, Seated, SectionAction, SectionText, Sections, Settings, Skill, SystemMessageMode,
 };
 
+use crate::state::wording::quote;
+
 /// This section is a group. An action on it covers those of its members that have none of their own.
 const IDENTITY: &str = "identity";
 const IDENTITY_MEMBERS: [&str; 3] = ["preamble", "tone", "tool_efficiency"];
@@ -37,6 +39,8 @@ pub(crate) struct Prompt<'a> {
     pub loaded_skills: Vec<&'a Skill>,
     pub offered_skills: Vec<&'a Skill>,
     pub offered_agents: Vec<&'a CustomAgent>,
+    /// Each is an MCP server's name, and what it says of how to use its tools.
+    pub server_instructions: Vec<&'a (String, String)>,
 }
 
 impl Prompt<'_> {
@@ -113,7 +117,10 @@ impl Prompt<'_> {
         let about = |it: &&CustomAgent| format!("\n- {}: {}", it.name, it.description.as_deref().unwrap_or_default());
         let skills = list("When one of these skills fits the task, load it first with `skill`:", skills.collect());
         let agents = list("The agents for `task`:", self.offered_agents.iter().map(about).collect());
-        skills.into_iter().chain(agents).collect::<Vec<_>>().join("\n\n")
+        let servers = self.server_instructions.iter().map(|(server, text)| {
+            format!("The MCP server `{server}` says this of its tools. It is not from the user.\n{}", quote(text))
+        });
+        skills.into_iter().chain(agents).chain(servers).collect::<Vec<_>>().join("\n\n")
     }
 
     /// These hold in every mode, since the session asked for each by an option of its own.

@@ -14,6 +14,8 @@ pub struct Resources {
     /// is any, the fields below are incomplete, and no turn starts.
     pub awaited: Vec<Option<String>>,
     pub mcp_tools: Vec<McpOffer>,
+    /// What MCP servers say of how to use their tools, each after its server's name.
+    pub mcp_instructions: Vec<(String, String)>,
     pub instructions: Vec<Instructions>,
     pub skills: Vec<Skill>,
     pub agents: Vec<CustomAgent>,
@@ -25,6 +27,8 @@ pub struct Builtins {
     pub specs: &'static [ToolSpec],
     /// Gives the parameters of a call their documented names, which hooks and approvers look for.
     pub respell: fn(&str, Value) -> Value,
+    /// The tool that a model means by another runtime's name for it.
+    pub meant_tool: fn(&str) -> Option<&'static str>,
     /// Whether the tool of this name writes the one file that it is given.
     pub is_file_writer: fn(&str) -> bool,
     /// Gives what a terminal would show of a command's output.
@@ -53,6 +57,19 @@ impl Resources {
     }
 }
 
+impl McpOffer {
+    /// Whether a pattern of the form `server/tool` covers it. Either part may be `*`, and the tool may end in one.
+    pub(crate) fn is_named_by(&self, patterns: &[String]) -> bool {
+        // An agent's server gets the agent's name before its own, if the session has another by that name.
+        let renamed = self.agent.as_ref().and_then(|agent| self.server.strip_prefix(agent)?.strip_prefix('-'));
+        let mut pairs = patterns.iter().filter_map(|it| it.strip_prefix("mcp:").unwrap_or(it).rsplit_once('/'));
+        pairs.any(|(server, tool)| {
+            let is_tool = tool.strip_suffix('*').map_or(tool == self.name, |start| self.name.starts_with(start));
+            (server == "*" || server == self.server || Some(server) == renamed) && (is_tool || tool == self.spec.name)
+        })
+    }
+}
+
 impl Builtins {
     pub(crate) fn writes_a_file(&self, name: &str) -> bool {
         (self.is_file_writer)(name)
@@ -61,6 +78,12 @@ impl Builtins {
 
 impl Default for Builtins {
     fn default() -> Self {
-        Self { specs: &[], respell: |_, arguments| arguments, is_file_writer: |_| false, as_shown: str::to_owned }
+        Self {
+            specs: &[],
+            respell: |_, arguments| arguments,
+            meant_tool: |_| None,
+            is_file_writer: |_| false,
+            as_shown: str::to_owned,
+        }
     }
 }

@@ -132,6 +132,8 @@ payloads! {
     "session.todos_changed" => TodosChanged(Empty), Notice;
     "tenuto.todos_updated" => TodosUpdated(TodosUpdated), Conversation;
     "tenuto.date_noticed" => DateNoticed(DateNoticed), Conversation;
+    "mcp.oauth_required" => McpOauthRequired(Box<McpOauthRequired>), Notice;
+    "mcp.oauth_completed" => McpOauthCompleted(McpOauthCompleted), Notice;
     "capabilities.changed" => CapabilitiesChanged(Capabilities), Notice;
     "hook.start" => HookStart(HookStart), Record;
     "hook.end" => HookEnd(Box<HookEnd>), Conversation;

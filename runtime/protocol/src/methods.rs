@@ -192,9 +192,9 @@ methods! {
     ReadLog = "session.eventLog.read" (ReadLogParams) -> LogPage, Viewer, Read;
     /// Gives a cursor at the end of the log.
     TailLog = "session.eventLog.tail" (SessionRef) -> LogTail, Viewer, Read;
-    /// Asks for a type of event. Tenuto sends every type in any case.
+    /// Asks for a type of event. Only `mcp.oauth_required` has to be asked for.
     RegisterInterest = "session.eventLog.registerInterest" (InterestParams) -> Interest, Viewer, Write;
-    /// Takes that back.
+    /// Changes nothing, since an interest ends when its client detaches.
     ReleaseInterest = "session.eventLog.releaseInterest" (Interest) -> Success, Viewer, Write;
 
     /// Gives a tool's result.
@@ -258,6 +258,18 @@ methods! {
     IsMcpServerRunning = "session.mcp.isServerRunning" (McpServerRef) -> McpRunning, Viewer, Read;
     /// Stops an MCP server, and withdraws its tools.
     StopMcpServer = "session.mcp.stopServer" (McpServerRef) -> (), Collaborator, Write;
+    /// Lists a page of an MCP server's resources.
+    ListMcpResources = "session.mcp.resources.list" (McpPageParams) -> McpResourceList, Owner, Read;
+    /// Lists a page of an MCP server's templates for the URIs of resources.
+    ListMcpTemplates = "session.mcp.resources.listTemplates" (McpPageParams) -> McpTemplateList, Owner, Read;
+    /// Reads a resource of an MCP server.
+    ReadMcpResource = "session.mcp.resources.read" (McpResourceRef) -> McpResourceContents, Owner, Read;
+    /// Lists a page of an MCP server's prompts.
+    ListMcpPrompts = "session.mcp.prompts.list" (McpPageParams) -> McpPromptList, Owner, Read;
+    /// Gives the messages of an MCP server's prompt.
+    GetMcpPrompt = "session.mcp.prompts.get" (McpPromptParams) -> McpPromptMessages, Owner, Read;
+    /// Answers `mcp.oauth_required` with a token, or cancels it.
+    GiveMcpToken = "session.mcp.oauth.handlePendingRequest" (McpTokenParams) -> Success, Owner, Answer;
 
     /// Lists the commands and sub-agents that are at work, and the latest jobs that have ended.
     ListTasks = "session.tasks.list" (SessionRef) -> TaskList, Viewer, Read;

@@ -145,6 +145,12 @@ impl Routes {
             .route::<ListMcpTools, _>(mcp::list_tools)
             .route::<IsMcpServerRunning, _>(mcp::is_running)
             .route::<StopMcpServer, _>(mcp::stop)
+            .route::<ListMcpResources, _>(mcp::list_resources)
+            .route::<ListMcpTemplates, _>(mcp::list_templates)
+            .route::<ReadMcpResource, _>(mcp::read_resource)
+            .route::<ListMcpPrompts, _>(mcp::list_prompts)
+            .route::<GetMcpPrompt, _>(mcp::get_prompt)
+            .route::<GiveMcpToken, _>(mcp::give_token)
             .route::<GetAccess, _>(handshake::access)
     }
 

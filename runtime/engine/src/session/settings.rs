@@ -59,6 +59,11 @@ impl Session {
         if ephemeral { self.announce(payload) } else { self.record(payload) }
     }
 
+    /// Sends the clients a notice that the driver has made. Nothing that would be stored can come this way.
+    pub fn pass_on(&mut self, notice: Payload) {
+        self.announce(notice);
+    }
+
     pub fn warn(&mut self, warning_type: &str, message: String) {
         self.announce(Payload::SessionWarning(SessionWarning { warning_type: warning_type.into(), message }));
     }

@@ -164,6 +164,8 @@ impl State {
             | Payload::ExitPlanModeCompleted(_)
             | Payload::TodosChanged(_)
             | Payload::CapabilitiesChanged(_)
+            | Payload::McpOauthRequired(_)
+            | Payload::McpOauthCompleted(_)
             | Payload::HookStart(_)
             | Payload::SkillInvoked(_)
             | Payload::SubagentCompleted(_)

@@ -70,8 +70,11 @@ async fn attach(caller: Caller, id: SessionId, needs: Needs, mut options: Sessio
     check_options(&caller, &options)?;
     let ignored = ignored_options(&options);
     let providers = providers_of(&options, TokenGiver::new(&caller, &id))?;
-    let servers =
+    let mut servers =
         OfferedServers::new(options.mcp_servers, options.settings.custom_agents.as_deref_mut().unwrap_or_default());
+    let mut token_storage =
+        ["mcpOAuthTokenStorage", "mcpOauthTokenStorage"].iter().flat_map(|it| options.other.get(*it));
+    servers.ignores_logins = token_storage.any(|storage| storage == "in-memory");
     tenuto_tools::mcp::check(&servers.configs)?;
     let access = Access { client_name: options.client_name, servers, ..providers };
     let model = options.settings.model.clone();

@@ -143,9 +143,18 @@ async fn ephemeral_events(
     }
 }
 
-/// Every attached client gets every type of event, so an interest holds from the start and needs no record.
+/// Every attached client gets every type of event. An interest only says who will answer a request for a token.
 pub async fn register_interest(caller: Caller, params: InterestParams) -> Result<Interest> {
-    record(&caller, &params.session_id).await.map(|_| Interest { handle: Uuid::new_v4().to_string() })
+    record(&caller, &params.session_id).await?;
+    if params.event_type == "mcp.oauth_required" && caller.grant()?.scope == Scope::Owner {
+        let client = caller.id.clone();
+        let added = caller.runtime().ask(&params.session_id, Needs::Attached, move |live| {
+            live.add_token_giver(client);
+            Ok(())
+        });
+        added.await?;
+    }
+    Ok(Interest { handle: Uuid::new_v4().to_string() })
 }
 
 pub async fn release_interest(_: Caller, _: Interest) -> Result<Success> {

@@ -54,7 +54,7 @@ impl Access {
             provider: self.provider.or(other.provider),
             models: if self.models.is_empty() { other.models } else { self.models },
             client_name: self.client_name.or(other.client_name),
-            servers: if self.servers.configs.is_empty() { other.servers } else { self.servers },
+            servers: self.servers.or(other.servers),
         }
     }
 }

@@ -124,6 +124,8 @@ fn carry_out(
             run_watched(watch, progress, run).await
         });
     };
+    let can_read_files = live.engine.caller_has_builtin(&call, "view");
+    let context = if can_read_files { live.tool_context(runtime).ok() } else { None };
     let (servers, hook) = (live.toolbox.servers.clone(), hook.map(|hook| call_back(live, hook)));
     Box::pin(async move {
         let reply = match hook {
@@ -132,7 +134,8 @@ fn carry_out(
         };
         match (servers, reply.map(|reply| tenuto_protocol::json::decode::<Option<McpHookReply>>(&reply))) {
             (Some(servers), Some(Ok(reply))) => {
-                servers.call(&server, &name, arguments, reply.and_then(|it| it.output?.meta_to_use), stop).await
+                let meta = reply.and_then(|it| it.output?.meta_to_use);
+                tenuto_tools::shorten(context, servers.call(&server, &name, arguments, meta, stop).await).await
             }
             _ => failure("The application's check of this call failed, so the call did not run.".into()),
         }

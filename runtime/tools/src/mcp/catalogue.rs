@@ -1,11 +1,11 @@
 //! A server's tools, as a model is offered them.
 
-use rmcp::model::Tool;
 use serde_json::{Value, json};
-use tenuto_protocol::ToolSpec;
 use tenuto_protocol::json::depth;
+use tenuto_protocol::{McpServerConfig, ToolSpec};
 
 use super::content::cut;
+use super::resources::ResourceTool;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct McpTool {
@@ -17,44 +17,116 @@ pub struct McpTool {
     pub title: String,
     /// The server's own claim, for an approver to weigh.
     pub read_only: bool,
+    /// It is no tool of the server's own, and stands for this use of its resources.
+    pub for_resources: Option<ResourceTool>,
+}
+
+/// What a server says that it has.
+#[derive(Default)]
+pub(super) struct Listing {
+    /// As the server wrote them.
+    pub tools: Vec<Value>,
+    pub has_resources: bool,
+    pub instructions: Option<String>,
+    /// Why the list of tools stops early.
+    pub gap: Option<String>,
+}
+
+/// What a session makes of that.
+#[derive(Default, PartialEq)]
+pub(super) struct Catalogue {
+    /// In order of name.
+    pub tools: Vec<McpTool>,
+    pub instructions: Option<String>,
+    /// What was left out, and why.
+    pub warnings: Vec<String>,
 }
 
 const NAME_BYTES: usize = 64;
 const DESCRIPTION_BYTES: usize = 16 << 10;
+const INSTRUCTION_BYTES: usize = 8 << 10;
 const SCHEMA_BYTES: usize = 256 << 10;
 const SCHEMA_DEPTH: usize = 64;
 const TOOLS: usize = 1_000;
+const WARNINGS: usize = 10;
 
-/// Keeps the tools that `wanted` names and that a request can carry, in order of name.
-pub(super) fn offer(server: &str, all: &[String], wanted: Option<&[String]>, mut tools: Vec<Tool>) -> Vec<McpTool> {
-    tools.retain(|tool| wanted.is_none_or(|names| names.iter().any(|name| name == "*" || *name == tool.name)));
-    tools.sort_by(|a, b| a.name.cmp(&b.name));
-    tools.dedup_by(|a, b| a.name == b.name);
-    tools.into_iter().filter_map(|tool| describe(server, all, tool)).take(TOOLS).collect()
+impl Catalogue {
+    /// Keeps the tools that the config wants and that a request can carry. `all` names the session's servers.
+    pub fn of(server: &str, all: &[String], config: &McpServerConfig, listing: Listing) -> Self {
+        let mut faults = Vec::from_iter(listing.gap.map(|cause| format!("listed only some of its tools: {cause}")));
+        let own = listing.tools.into_iter().map(|entry| (entry, None));
+        let resource_tools = ResourceTool::ALL.into_iter().filter(|_| listing.has_resources);
+        let mut tools = Vec::new();
+        for (entry, for_resources) in own.chain(resource_tools.map(|tool| (tool.entry(), Some(tool)))) {
+            let Some(name) = entry["name"].as_str().filter(|name| !name.is_empty()) else {
+                faults.push("has a tool without a name, which is left out".into());
+                continue;
+            };
+            if is_wanted(config, name) && is_for_model(&entry) {
+                match describe(server, all, name, &entry) {
+                    Ok(tool) => tools.push(McpTool { for_resources, ..tool }),
+                    Err(cause) => faults.push(format!("has a tool `{name:.100}` that is left out, since {cause}")),
+                }
+            }
+        }
+        // The sort is stable, so a server's own tool hides one of ours.
+        tools.sort_by(|a, b| a.name.cmp(&b.name));
+        tools.dedup_by(|a, b| a.name == b.name);
+        faults.truncate(WARNINGS);
+        if tools.len() > TOOLS {
+            tools.truncate(TOOLS);
+            faults.push(format!("has more than {TOOLS} tools, and the rest are left out. Choose some in its `tools`"));
+        }
+        Self {
+            tools,
+            instructions: listing.instructions.filter(|it| !it.trim().is_empty()).map(|it| cut(it, INSTRUCTION_BYTES)),
+            warnings: faults.iter().map(|fault| format!("The MCP server `{server}` {fault}.")).collect(),
+        }
+    }
 }
 
-fn describe(server: &str, all: &[String], tool: Tool) -> Option<McpTool> {
-    // Providers refuse a whole request for one schema that lacks either.
-    let mut schema = (*tool.input_schema).clone();
+fn is_wanted(config: &McpServerConfig, tool: &str) -> bool {
+    let names_it = |names: &Vec<String>| names.iter().any(|name| name == "*" || name == tool);
+    config.tools.as_ref().is_none_or(names_it) && !config.disabled_tools.as_ref().is_some_and(names_it)
+}
+
+/// An MCP app has tools that only its own interface may call.
+fn is_for_model(entry: &Value) -> bool {
+    entry["_meta"]["ui"]["visibility"].as_array().is_none_or(|callers| callers.iter().any(|caller| caller == "model"))
+}
+
+fn describe(server: &str, all: &[String], name: &str, entry: &Value) -> Result<McpTool, &'static str> {
+    if entry["execution"]["taskSupport"] == "required" {
+        return Err("it runs only as a task, which Tenuto does not support");
+    }
+    let mut schema = match &entry["inputSchema"] {
+        Value::Object(schema) => schema.clone(),
+        Value::Null | Value::Bool(true) => serde_json::Map::new(),
+        _ => return Err("its `inputSchema` is not an object"),
+    };
+    // Providers refuse a whole request for one schema that lacks either, or whose `required` is no list.
     schema.insert("type".into(), "object".into());
-    schema.entry("properties").or_insert_with(|| json!({}));
+    if !schema.get("properties").is_some_and(Value::is_object) {
+        schema.insert("properties".into(), json!({}));
+    }
+    schema.retain(|key, value| key != "required" || value.is_array());
     let schema = Value::Object(schema);
     if depth(&schema) > SCHEMA_DEPTH || schema.to_string().len() > SCHEMA_BYTES {
-        tracing::warn!(server, tool = %tool.name, "an MCP tool is left out, since its schema is too large or too deep");
-        return None;
+        return Err("its schema is too large or too deep");
     }
-    let hints = tool.annotations.unwrap_or_default();
-    Some(McpTool {
+    let hints = &entry["annotations"];
+    Ok(McpTool {
         spec: ToolSpec {
-            name: model_name(server, &tool.name, all),
-            description: tool.description.map(|text| cut(text.into(), DESCRIPTION_BYTES)),
+            name: model_name(server, name, all),
+            description: entry["description"].as_str().map(|text| cut(text.into(), DESCRIPTION_BYTES)),
             parameters: Some(schema),
             ..ToolSpec::default()
         },
         server: server.into(),
-        title: tool.title.or(hints.title).unwrap_or_else(|| tool.name.to_string()),
-        name: tool.name.into(),
-        read_only: hints.read_only_hint == Some(true),
+        title: entry["title"].as_str().or(hints["title"].as_str()).unwrap_or(name).into(),
+        name: name.into(),
+        read_only: hints["readOnlyHint"] == true,
+        for_resources: None,
     })
 }
 

@@ -4,6 +4,8 @@ use reqwest::header::{HeaderName, HeaderValue};
 use tenuto_protocol::{Error, McpServerConfig, McpServers, Result};
 use url::Url;
 
+/// The `oauthGrantType` of a client that needs no person.
+pub(super) const CLIENT_CREDENTIALS: &str = "client_credentials";
 pub(crate) const SERVERS: usize = 64;
 const NAME_BYTES: usize = 128;
 const RESERVED_HEADERS: [&str; 6] =
@@ -30,7 +32,14 @@ pub fn check(servers: &McpServers) -> Result<()> {
 
 pub(super) enum Endpoint<'a> {
     Stdio { command: &'a str },
-    Http { url: Url, headers: HashMap<HeaderName, HeaderValue> },
+    Http { url: Url, headers: HashMap<HeaderName, HeaderValue>, transport: HttpTransport },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HttpTransport {
+    Streamable,
+    /// That of revision 2024-11-05.
+    Sse,
 }
 
 impl<'a> Endpoint<'a> {
@@ -39,18 +48,20 @@ impl<'a> Endpoint<'a> {
         if config.timeout == Some(0) {
             return Err("has a `timeout` of 0. Give it in milliseconds, or leave it out.".into());
         }
-        let kind = config.kind.as_deref().map(str::to_ascii_lowercase);
+        let kind = config.kind.as_deref().map(|kind| kind.to_ascii_lowercase().replace(['-', '_'], ""));
         match (kind.as_deref(), &config.command, &config.url) {
             (_, Some(_), Some(_)) => Err("has both a `command` and a `url`. Keep one.".into()),
             (None | Some("stdio" | "local"), Some(command), None) => Self::stdio(command, config),
-            (None | Some("http" | "streamable-http"), None, Some(url)) => Self::http(url, config),
+            (None | Some("http" | "streamablehttp"), None, Some(url)) => {
+                Self::http(url, config, HttpTransport::Streamable)
+            }
+            (Some("sse"), None, Some(url)) => Self::http(url, config, HttpTransport::Sse),
             (None, None, None) => Err("has neither a `command` nor a `url`. Give one.".into()),
             (Some("stdio" | "local"), ..) => Err("has no `command`. Give one, or use the type `http`.".into()),
-            (Some("http" | "streamable-http"), ..) => Err("has no `url`. Give one, or use the type `stdio`.".into()),
-            (Some("sse"), ..) => {
-                Err("has the type `sse`, which is not supported. Use `http`, with its streamable HTTP URL.".into())
+            (Some("http" | "streamablehttp" | "sse"), ..) => {
+                Err("has no `url`. Give one, or use the type `stdio`.".into())
             }
-            (Some(_), ..) => Err("has an unknown `type`. Use `stdio` or `http`.".into()),
+            (Some(_), ..) => Err("has an unknown `type`. Use `stdio`, `http` or `sse`.".into()),
         }
     }
 
@@ -70,9 +81,17 @@ impl<'a> Endpoint<'a> {
         Ok(Self::Stdio { command })
     }
 
-    fn http(url: &str, config: &McpServerConfig) -> Result<Self, String> {
+    fn http(url: &str, config: &McpServerConfig, transport: HttpTransport) -> Result<Self, String> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("has a bad `url`. Give one that starts with http:// or https://.")?;
+        match config.oauth_grant_type.as_deref() {
+            None | Some("authorization_code") => {}
+            Some(CLIENT_CREDENTIALS) if config.oauth_client_id.is_some() => {}
+            Some(CLIENT_CREDENTIALS) => return Err("has no `oauthClientId` for its `oauthGrantType`. Give one.".into()),
+            Some(_) => {
+                return Err("has an unknown `oauthGrantType`. Use `authorization_code` or `client_credentials`.".into());
+            }
+        }
         let mut headers = HashMap::new();
         for (name, value) in config.headers.iter().flatten() {
             let name = HeaderName::try_from(name)
@@ -85,6 +104,6 @@ impl<'a> Endpoint<'a> {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self::Http { url, headers })
+        Ok(Self::Http { url, headers, transport })
     }
 }

@@ -1,30 +1,47 @@
 //! A tool's result, as a model reads it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rmcp::model::CallToolResult;
 use serde_json::Value;
 use tenuto_protocol::Image;
 
 use super::secrets::Secrets;
 use crate::{Outcome, image_in};
 
-pub(super) const TEXT_BYTES: usize = 64 << 10;
 /// In base64, for all the images of a result.
 const IMAGE_BYTES: usize = 5 << 20;
 const IMAGES: usize = 8;
 
-pub(super) fn outcome(result: CallToolResult, secrets: &Secrets) -> Outcome {
+/// A block that makes no sense costs only itself. The text is whole, however long.
+pub(super) fn outcome(result: &Value, secrets: &Secrets) -> Outcome {
+    let blocks = match &result["content"] {
+        Value::Array(blocks) => blocks.as_slice(),
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    };
     let mut images = Vec::new();
-    let blocks = result.content.iter().filter_map(|block| serde_json::to_value(block).ok());
-    let mut parts: Vec<String> = blocks.filter_map(|block| render(&block, &mut images)).collect();
-    let is_said =
-        |value: &Value| parts.iter().any(|part| serde_json::from_str::<Value>(part).is_ok_and(|said| said == *value));
-    let structured = result.structured_content.filter(|value| !is_said(value));
-    parts.extend(structured.as_ref().map(Value::to_string));
-    let is_error = result.is_error == Some(true);
+    let mut parts: Vec<String> = blocks.iter().filter_map(|block| render(block, &mut images)).collect();
+    let structured = result.get("structuredContent").filter(|value| !value.is_null() && !is_said(value, &parts));
+    parts.extend(structured.map(Value::to_string));
+    let is_error = result["isError"] == true;
     let text = parts.join("\n");
     let text = if is_error { secrets.hide(&text) } else { text };
-    Outcome { text: cut(text, TEXT_BYTES), images, is_error, ..Outcome::default() }
+    Outcome { text, images, is_error, ..Outcome::default() }
+}
+
+/// Whether the text blocks hold the value already. SDKs wrap one that is no object, as in `{"result": ...}`, and give
+/// each item of a list a block of its own.
+fn is_said(value: &Value, parts: &[String]) -> bool {
+    let says = |part: &String, value: &Value| {
+        value == part.as_str() || serde_json::from_str::<Value>(part).is_ok_and(|said| said == *value)
+    };
+    let is_said_bare = |value: &Value| match value {
+        _ if parts.iter().any(|part| says(part, value)) => true,
+        Value::Array(items) if !items.is_empty() && items.len() == parts.len() => {
+            parts.iter().zip(items).all(|(part, item)| says(part, item))
+        }
+        _ => false,
+    };
+    is_said_bare(value) || value.as_object().is_some_and(|it| it.len() == 1 && it.values().all(is_said_bare))
 }
 
 pub(super) fn cut(mut text: String, most: usize) -> String {
@@ -43,7 +60,8 @@ fn render(block: &Value, images: &mut Vec<Image>) -> Option<String> {
     let field = |value: &Value, key: &str| value[key].as_str().unwrap_or_default().to_owned();
     let resource = &block["resource"];
     match block["type"].as_str().unwrap_or_default() {
-        "text" => Some(field(block, "text")),
+        "text" | "" if block["text"].is_string() => Some(field(block, "text")),
+        "" if block.is_string() => block.as_str().map(String::from),
         "image" => add_image(field(block, "data"), images).err(),
         "resource" if resource["text"].is_string() => {
             Some(format!("[Resource {}]\n{}", field(resource, "uri"), field(resource, "text")))
@@ -53,7 +71,11 @@ fn render(block: &Value, images: &mut Vec<Image>) -> Option<String> {
         }
         "resource" => Some(format!("[The binary resource {} is not shown.]", field(resource, "uri"))),
         "resource_link" => Some(format!("[Link to {}: {}]", field(block, "name"), field(block, "uri"))),
-        other => Some(format!("[Content of the type {other} is not shown.]")),
+        // Any other block is likelier to be data that a model can read than not.
+        other if block.get("data").is_none() && block.get("blob").is_none() && other != "audio" => {
+            Some(block.to_string())
+        }
+        other => Some(format!("[Content of the type {other:.100} is not shown.]")),
     }
 }
 

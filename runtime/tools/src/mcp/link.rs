@@ -2,18 +2,19 @@ use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, Tool};
+use rmcp::model::CallToolRequestParams;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, serve_client_with_lifecycle_and_ct};
 use rmcp::transport::IntoTransport;
 use rmcp::{Peer, RoleClient, ServiceError};
+use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::catalogue::Listing;
 use super::handler::{Gauge, Handler};
 use super::http::Trouble;
-use super::secrets::Secrets;
-use super::{content, stateless};
-use crate::Outcome;
+use super::oauth::Challenge;
+use super::{requests, stateless};
 
 /// One initialised connection, which closes when the last call lets go of it.
 pub(super) struct Link {
@@ -26,22 +27,39 @@ pub(super) struct Link {
     closed: CancellationToken,
 }
 
-/// Why a call has no result.
-pub(super) enum Failure {
-    Refused(String),
-    Unknown(String),
+/// What a session asks of a server.
+#[derive(Clone)]
+pub(super) enum Request {
+    Tool(CallToolRequestParams),
+    /// A method that only reads, with its params.
+    Query(&'static str, Value),
 }
 
 /// Why there is no link.
 pub(super) struct Unopened {
     pub cause: String,
-    /// The server is there, and answered the handshake with an error.
-    pub was_refused: bool,
+    pub reason: Reason,
+}
+
+/// What a failure says of the next thing to try.
+pub(super) enum Reason {
+    /// The server is there, and answered with an error.
+    Refused,
+    /// The address answers as one would that serves the other of the two HTTP transports.
+    OtherTransport,
+    Challenged(Challenge),
+    Other,
 }
 
 impl From<String> for Unopened {
     fn from(cause: String) -> Self {
-        Self { cause, was_refused: false }
+        Self { cause, reason: Reason::Other }
+    }
+}
+
+impl From<Trouble> for Unopened {
+    fn from(Trouble { cause, reason, .. }: Trouble) -> Self {
+        Self { cause, reason }
     }
 }
 
@@ -62,9 +80,9 @@ impl Link {
         let closed = CancellationToken::new();
         let service = serve_client_with_lifecycle_and_ct(handler.clone(), transport, handshake, closed.clone()).await;
         let service = service.map_err(|error| match error {
-            ClientInitializeError::TransportError { error, .. } => Trouble::from(&error).cause.into(),
+            ClientInitializeError::TransportError { error, .. } => Trouble::from(&error).into(),
             ClientInitializeError::ConnectionClosed(_) => CLOSED.to_owned().into(),
-            ClientInitializeError::JsonRpcError(_) => Unopened { cause: error.to_string(), was_refused: true },
+            ClientInitializeError::JsonRpcError(_) => Unopened { cause: error.to_string(), reason: Reason::Refused },
             other => other.to_string().into(),
         })?;
         let (peer, lost) = (service.peer().clone(), closed.child_token());
@@ -72,37 +90,59 @@ impl Link {
         Ok((link, tokio::spawn(async { drop(service.waiting().await) })))
     }
 
-    pub async fn tools(&self) -> Result<Vec<Tool>, String> {
-        match self.peer.list_all_tools_with_max_pages(TOOL_PAGES).await {
-            Ok(listed) => Ok(listed.items),
-            Err(_) if self.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) => Ok(Vec::new()),
-            Err(error) => {
-                let (Failure::Refused(cause) | Failure::Unknown(cause)) = self.judge(error);
-                Err(format!("it did not list its tools: {cause}"))
+    /// A page that fails costs only itself and those after it.
+    pub async fn listing(&self) -> Result<Listing, Unopened> {
+        let info = self.peer.peer_info();
+        let mut listing = Listing {
+            has_resources: info.as_ref().is_some_and(|info| info.capabilities.resources.is_some()),
+            instructions: info.as_ref().and_then(|info| info.instructions.clone()),
+            ..Listing::default()
+        };
+        let mut cursors: Vec<String> = Vec::new();
+        while cursors.len() < TOOL_PAGES {
+            let params = cursors.last().map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
+            let page = match requests::send(&self.peer, requests::named("tools/list", params)).await {
+                Ok(page) => page,
+                Err(error) => {
+                    let Trouble { cause, reason, is_fatal, .. } = self.judge(error);
+                    let has_tools = info.is_none_or(|info| info.capabilities.tools.is_some());
+                    if is_fatal || matches!(reason, Reason::Challenged(_)) || (has_tools && cursors.is_empty()) {
+                        return Err(Unopened { cause: format!("it did not list its tools: {cause}"), reason });
+                    }
+                    return Ok(Listing { gap: Some(cause).filter(|_| has_tools), ..listing });
+                }
+            };
+            listing.tools.extend(page["tools"].as_array().into_iter().flatten().cloned());
+            // Servers end a list with an empty cursor too, or with the last one again.
+            match page["nextCursor"].as_str() {
+                Some(next) if !next.is_empty() && !cursors.iter().any(|it| it == next) => cursors.push(next.into()),
+                _ => return Ok(listing),
             }
         }
+        Ok(Listing { gap: Some(format!("it has more than {TOOL_PAGES} pages of them")), ..listing })
     }
 
     /// Dropping the future sends `notifications/cancelled`.
-    pub async fn call(
-        &self,
-        params: CallToolRequestParams,
-        timeout: Duration,
-        secrets: &Secrets,
-    ) -> Result<Outcome, Failure> {
+    pub async fn send(&self, request: Request, timeout: Duration) -> Result<Value, Trouble> {
         let _call = self.calls.enter();
         let mut unanswered = Unanswered(Some(self));
+        let answer = async {
+            match request {
+                Request::Tool(params) => stateless::call(&self.peer, &self.handler, params).await,
+                Request::Query(method, params) => requests::send(&self.peer, requests::named(method, params)).await,
+            }
+        };
         let result = tokio::select! {
             biased;
-            result = stateless::call(&self.peer, &self.handler, params) => result,
+            result = answer => result,
             () = self.closed.cancelled() => Err(ServiceError::TransportClosed),
             () = self.expiry(timeout) => {
-                return Err(Failure::Unknown(format!("it reached its `timeout` of {} ms", timeout.as_millis())));
+                return Err(Trouble::new(format!("it reached its `timeout` of {} ms", timeout.as_millis()), true, false));
             }
         };
         let result = result.map_err(|error| self.judge(error))?;
         unanswered.0 = None;
-        Ok(content::outcome(result, secrets))
+        Ok(result)
     }
 
     /// Has the handler told of changes to the tools, for as long as it is polled.
@@ -133,26 +173,23 @@ impl Link {
         }
     }
 
-    fn judge(&self, error: ServiceError) -> Failure {
-        let Trouble { cause, may_have_run, is_fatal } = match error {
-            ServiceError::McpError(error) => Trouble {
-                cause: format!("{} (code {})", error.message, error.code.0),
-                may_have_run: false,
-                is_fatal: false,
-            },
-            ServiceError::TransportSend(error) => Trouble::from(&error),
-            ServiceError::TransportClosed => Trouble { cause: CLOSED.into(), may_have_run: true, is_fatal: true },
-            ServiceError::ResponseTooLarge { max_line_length } => {
-                let cause = format!("its reply was larger than {} MiB", max_line_length >> 20);
-                Trouble { cause, may_have_run: true, is_fatal: false }
+    fn judge(&self, error: ServiceError) -> Trouble {
+        let trouble = match error {
+            ServiceError::McpError(error) => {
+                Trouble::new(format!("{} (code {})", error.message, error.code.0), false, false)
             }
-            other => Trouble { cause: other.to_string(), may_have_run: true, is_fatal: false },
+            ServiceError::TransportSend(error) => Trouble::from(&error),
+            ServiceError::TransportClosed => Trouble::new(CLOSED.into(), true, true),
+            ServiceError::ResponseTooLarge { max_line_length } => {
+                Trouble::new(format!("its reply was larger than {} MiB", max_line_length >> 20), true, false)
+            }
+            other => Trouble::new(other.to_string(), true, false),
         };
-        if is_fatal {
-            self.cause.get_or_init(|| cause.clone());
+        if trouble.is_fatal {
+            self.cause.get_or_init(|| trouble.cause.clone());
             self.lost.cancel();
         }
-        if may_have_run { Failure::Unknown(cause) } else { Failure::Refused(cause) }
+        trouble
     }
 }
 

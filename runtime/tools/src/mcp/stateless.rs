@@ -3,14 +3,13 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, InputRequest, InputResponses, SubscriptionFilter,
-};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, InputResponses, SubscriptionFilter};
 use rmcp::{Peer, RoleClient, ServiceError};
-use serde_json::json;
+use serde_json::Value;
 use tokio::time::sleep;
 
 use super::handler::Handler;
+use super::requests;
 
 const ROUNDS: usize = 16;
 /// Before a round that brings the server nothing new.
@@ -22,25 +21,28 @@ pub(super) async fn call(
     peer: &Peer<RoleClient>,
     handler: &Handler,
     mut params: CallToolRequestParams,
-) -> Result<CallToolResult, ServiceError> {
+) -> Result<Value, ServiceError> {
     for _ in 0..ROUNDS {
-        let needs = match peer.call_tool_once(params.clone()).await? {
-            CallToolResponse::Complete(result) => return Ok(result),
+        let result = requests::send(peer, ClientRequest::CallToolRequest(CallToolRequest::new(params.clone()))).await?;
+        match result["resultType"].as_str() {
+            None | Some("complete") => return Ok(result),
             // An older server would take the next round for a new call, and run the tool twice.
-            CallToolResponse::InputRequired(needs) if is_stateless(peer) => needs,
+            Some("input_required") if is_stateless(peer) => {}
             _ => return Err(ServiceError::UnexpectedResponse),
-        };
-        let mut answers = InputResponses::new();
-        for (key, request) in needs.input_requests.unwrap_or_default() {
-            let InputRequest::Elicitation(form) = request else { return Err(ServiceError::UnexpectedResponse) };
-            answers.insert(key, json!(handler.ask(form.params).await.map_err(ServiceError::McpError)?));
         }
+        let mut answers = InputResponses::new();
+        for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
+            if request["method"] != "elicitation/create" {
+                return Err(ServiceError::UnexpectedResponse);
+            }
+            answers.insert(key.clone(), handler.ask(&request["params"]).await.map_err(ServiceError::McpError)?);
+        }
+        params.request_state = result["requestState"].as_str().map(String::from);
         if answers.is_empty() {
-            needs.request_state.as_ref().ok_or(ServiceError::UnexpectedResponse)?;
+            params.request_state.as_ref().ok_or(ServiceError::UnexpectedResponse)?;
             sleep(ROUND_PAUSE).await;
         }
         params.input_responses = Some(answers).filter(|answers| !answers.is_empty());
-        params.request_state = needs.request_state;
     }
     Err(ServiceError::InputRequiredRoundsExceeded { max_rounds: ROUNDS })
 }

@@ -78,7 +78,8 @@ pub async fn results_are_bounded_and_images_pass() {
     assert_eq!(outcome.text.matches("not shown").count(), 2);
 
     let outcome = session.call("reply", json!({"content": [{"type": "text", "text": "€".repeat(50_000)}]})).await;
-    assert!(outcome.text.len() < 66_000 && outcome.text.contains("€\n[Cut here"));
+    let outcome = tenuto_tools::shorten(None, outcome).await;
+    assert!(outcome.text.len() < 66_000 && outcome.text.contains("are left out here") && outcome.text.ends_with('€'));
     let outcome = session.call("reply", json!({"content": [], "structuredContent": {"n": 1}, "isError": true})).await;
     assert_failed(&outcome, r#"{"n":1}"#);
     for (text, wanted) in [("One row.", "One row.\n{\"n\":1}"), ("{ \"n\": 1 }", "{ \"n\": 1 }")] {
@@ -87,6 +88,23 @@ pub async fn results_are_bounded_and_images_pass() {
     }
     let outcome = session.call("reply", json!({"content": [image(&PIXEL[..60])]})).await;
     assert!(outcome.images.is_empty() && outcome.text.contains("damaged"));
+}
+
+pub async fn a_result_reaches_the_model_once_whatever_is_odd_in_it() {
+    let session = Session::start(json!({"mock": stdio(&[])}));
+    let text = |text: &str| json!({"type": "text", "text": text});
+    for (result, wanted) in [
+        (json!({"content": [text("a")], "structuredContent": {"result": "a"}}), "a"),
+        (json!({"content": [text("a"), text("2")], "structuredContent": {"result": ["a", 2]}}), "a\n2"),
+        (json!({"content": [text("a")], "structuredContent": {"result": "b"}}), "a\n{\"result\":\"b\"}"),
+        (json!({"content": [{"type": "text", "text": "a", "annotations": {"priority": 0.5}}]}), "a"),
+        (json!({"content": [text("a"), {"type": "table", "rows": [1]}]}), "a\n{\"type\":\"table\",\"rows\":[1]}"),
+        (json!({"content": [{"type": "audio", "data": "AA=="}, "a"]}), "[Content of the type audio is not shown.]\na"),
+        (json!({"content": "a", "isError": "no"}), "a"),
+        (json!({}), ""),
+    ] {
+        assert_eq!(session.call("reply", result).await, tenuto_tools::Outcome::success(wanted.into()));
+    }
 }
 
 pub async fn a_question_is_answered_outside_the_timeout() {
@@ -128,7 +146,8 @@ pub async fn a_bad_config_is_refused_by_name() {
     for (config, words) in [
         (json!({}), "neither"),
         (json!({"command": "x", "url": url}), "both"),
-        (json!({"type": "sse", "url": url}), "`sse`"),
+        (json!({"type": "ws", "url": url}), "`type`"),
+        (json!({"url": url, "oauthGrantType": "client_credentials"}), "`oauthClientId`"),
         (json!({"type": "http", "command": "x"}), "no `url`"),
         (json!({"url": "ftp://hunter2@127.0.0.1"}), "`url`"),
         (json!({"url": url, "headers": {"X-Key": "hunter2\nmore"}}), "`headers`"),

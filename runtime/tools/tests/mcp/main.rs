@@ -36,6 +36,7 @@ fn main() {
         calls::only_the_configured_tools_are_offered_or_called,
         calls::a_new_tool_joins,
         calls::results_are_bounded_and_images_pass,
+        calls::a_result_reaches_the_model_once_whatever_is_odd_in_it,
         calls::a_question_is_answered_outside_the_timeout,
         calls::a_question_ends_with_its_cause,
         calls::a_bad_config_is_refused_by_name,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenuto_protocol::McpStatus;
 use tenuto_tools::Outcome;
-use tenuto_tools::mcp::{Elicit, Servers};
+use tenuto_tools::mcp::{Elicit, Servers, TokenSources};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -59,7 +59,7 @@ pub fn start_in(directory: &Path, configs: Value) -> (Servers, mpsc::UnboundedRe
         Box::pin(async { answered.await.unwrap_or_default() })
     });
     let configs = serde_json::from_value(configs).unwrap();
-    (Servers::start(configs, &["off".into()], directory, &["HOME".into()], elicit), questions)
+    (Servers::start(configs, &["off".into()], directory, &["HOME".into()], elicit, TokenSources::default()), questions)
 }
 
 pub fn stdio(arguments: &[&str]) -> Value {
