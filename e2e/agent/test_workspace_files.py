@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import call, calls
+from support import call, calls, eventually
 
 from .steps import put, results, task
 
@@ -65,3 +65,27 @@ def test_a_session_that_uses_none_of_it_starts_no_process_and_walks_no_directory
     assert ([directory.stat().st_atime for directory in listed], "skill" in model.requests[0].tools) == ([0, 0], False)
     create(enableConfigDiscovery=True).ask("hi")
     assert {"skill", "m-ping"} <= set(model.requests[1].tools)
+
+
+def test_an_agents_file_gives_it_its_tools_its_own_server_and_the_agents_that_it_names(create, model, work, mcp):
+    servers = json.dumps({"desk": mcp.config()})
+    keys = (
+        f"tools: [read, 'desk/*', agent]\ndisallowedTools: mcp__desk__exit\nagents: [explore]\nmcp-servers: {servers}"
+    )
+    put(work / ".github/agents/clerk.md", f"---\n{keys}\n---\nFile it.")
+    session = create(enableConfigDiscovery=True, agent="clerk")
+    eventually(lambda: session.call("session.mcp.isServerRunning", serverName="desk")["running"])
+    assert "Use one of: explore." in results(session, model, task("general-purpose"))[0]
+    assert set(model.requests[0].tools) == {"view", "task", "desk-ask", "desk-env", "desk-hang", "desk-ping"}
+    session.call("session.agent.deselect")
+    session.ask("hi")
+    assert not any(name.startswith("desk-") for name in model.requests[-1].tools)
+
+
+@pytest.mark.parametrize(("written", "sent"), [("[Other 2, Mock (copilot)]", "mock"), ("sonnet", "own")])
+def test_an_agent_gets_a_model_that_the_endpoint_lists_or_else_the_sessions(create, model, work, written, sent):
+    put(work / ".claude/agents/clerk.md", f"---\nmodel: {written}\n---\nFile it.")
+    session = create(enableConfigDiscovery=True, agent="clerk", model="own")
+    session.ask("hi")
+    warnings = [it["message"] for it in session.seen("session.warning")]
+    assert (model.requests[0].body["model"], len(warnings)) == (sent, int(sent == "own"))

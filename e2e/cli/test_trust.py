@@ -46,6 +46,23 @@ def test_a_terminal_asks_once_and_shows_the_commands(tenuto, ran, answer, starts
     assert ran.exists() == starts
 
 
+def test_one_question_shows_every_file_of_the_repository_and_no_variables_value(tenuto, launch, ran):
+    entry = {"command": "touch", "args": ["of-agent"], "env": {"KEY": "${DESK_KEY}"}}
+    for path, text in {
+        ".git/HEAD": "",
+        ".claude/agents/a.md": f"---\nmcpServers: [desk: {json.dumps(entry)}]\n---\nGo.",
+    }.items():
+        (launch.folder / path).parent.mkdir(parents=True)
+        (launch.folder / path).write_text(text)
+    launch.folder = launch.folder / "web"
+    launch.folder.mkdir()
+    assert tenuto("run", "Hello.").err.count("--trust") == 2
+    job = tenuto.on_terminal("run", "Hello.", DESK_KEY="hunter2").expect("${DESK_KEY}").expect("Trust these 2 servers?")
+    assert not ran.exists() and not ran.with_name("of-agent").exists()
+    assert "hunter2" not in job.type("y\n").end().screen
+    assert ran.exists() and ran.with_name("of-agent").exists()
+
+
 def test_a_refusal_has_its_own_exit_code(tenuto, model):
     model.script(calls(call("bash", command="make release")))
     session = tenuto("run", "--json", "Release it.", code=3).summary["sessionId"]

@@ -141,6 +141,8 @@ def test_the_editors_mcp_server_is_started_and_may_ask(open_editor, model, launc
 
 def test_a_workspaces_mcp_servers_start_only_once_they_are_trusted(open_editor, launch, mcp):
     (launch.folder / ".mcp.json").write_text(json.dumps({"mcpServers": {"journal": mcp.config()}}))
+    (launch.folder / ".vscode").mkdir()
+    (launch.folder / ".vscode/mcp.json").write_text(json.dumps({"servers": {"journal": mcp.config()}}))
     untrusting = open_editor("--untrusted").new()
     assert (untrusting.prompt("Go."), untrusting.calls()) == ("end_turn", [])
 
@@ -148,6 +150,7 @@ def test_a_workspaces_mcp_servers_start_only_once_they_are_trusted(open_editor, 
     first = editor.new()
     request = first.permission()
     assert "mcp_server.py" in request.params["toolCall"]["content"][0]["content"]["text"]
+    assert len(request.params["toolCall"]["locations"]) == 2
     choose(request, "reject_once")
     first.next("notice", "not trusted")
     assert (first.prompt("Go."), mcp.pids()) == ("end_turn", [])

@@ -93,14 +93,15 @@ impl Asker {
     pub async fn ask_for_trust(&self, session: SessionId, servers: UntrustedServers) -> Result<()> {
         use acp::PermissionOptionKind::{AllowAlways, RejectOnce};
         let warning = "A command runs with your rights, and so does any code of this folder that it loads.";
-        let title = format!("Start the MCP servers in {}", escape::name(&servers.path.to_string_lossy()));
+        let files: Vec<String> = servers.paths.iter().map(|path| escape::name(&path.to_string_lossy())).collect();
+        let title = format!("Start the MCP servers in {}", files.join(", "));
         let call = acp::ToolCall::new(format!("trust:{session}"), title)
             .kind(acp::ToolKind::Execute)
-            .locations(vec![acp::ToolCallLocation::new(servers.path)])
+            .locations(servers.paths.into_iter().map(acp::ToolCallLocation::new).collect())
             .content(vec![calls::text(format!("{}\n{warning}", calls::fenced("", &servers.description)))]);
         self.editor.update(acp::SessionUpdate::ToolCall(call.clone()));
         let options = vec![
-            acp::PermissionOption::new("trust", "Trust them until the file changes", AllowAlways),
+            acp::PermissionOption::new("trust", "Trust them until their file changes", AllowAlways),
             acp::PermissionOption::new("skip", "Not now", RejectOnce),
         ];
         let chosen = self.choose(calls::as_update(call.clone()), options).await;

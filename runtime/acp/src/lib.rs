@@ -33,11 +33,11 @@ pub trait Policy: Send + Sync + 'static {
 }
 
 pub struct UntrustedServers {
-    /// The file that names them.
-    pub path: PathBuf,
+    /// The files that name them.
+    pub paths: Vec<PathBuf>,
     /// What each would run or dial.
     pub description: String,
-    /// Records that the file is trusted as it was read.
+    /// Records that the files are trusted as they were read.
     pub trust: Box<dyn FnOnce() -> Result<()> + Send>,
 }
 

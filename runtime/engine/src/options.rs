@@ -161,7 +161,9 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
         )));
     }
     let hidden = settings.default_agent.as_ref().and_then(|agent| agent.excluded_tools.as_ref());
-    let mut excluded = settings.excluded_tools.iter().chain(hidden).flatten();
+    let of_agents = settings.custom_agents.iter().flatten().flat_map(|agent| &agent.excluded_tools);
+    let excluded = settings.excluded_tools.iter().chain(hidden).chain(of_agents).flatten();
+    let mut excluded = excluded.filter(|it| it.strip_suffix("/*").is_none_or(|server| server.contains('*')));
     if let Some(pattern) = excluded.find(|it| it.rsplit(':').next().is_some_and(|it| it != "*" && it.contains('*'))) {
         let cure =
             format!("`{pattern:.200}` would exclude nothing, as `*` stands only for a whole name. List the tools.");

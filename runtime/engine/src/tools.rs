@@ -20,11 +20,6 @@ pub(crate) fn is_allowed(settings: &Settings, source: Source, name: &str) -> boo
         && !settings.excluded_tools.as_ref().is_some_and(|patterns| excludes(patterns, source, name))
 }
 
-pub(crate) fn is_hidden_from_default_agent(settings: &Settings, source: Source, name: &str) -> bool {
-    let hidden = settings.default_agent.as_ref().and_then(|agent| agent.excluded_tools.as_ref());
-    hidden.is_some_and(|patterns| excludes(patterns, source, name))
-}
-
 /// Other runtimes write `Bash`, and whoever excludes that means the built-in tool too.
 pub(crate) fn excludes(patterns: &[String], source: Source, name: &str) -> bool {
     let names_builtin =

@@ -16,6 +16,10 @@ pub struct CustomAgent {
     pub prompt: String,
     /// Narrows the session's tools, in the notation of `availableTools`.
     pub tools: Option<Vec<String>>,
+    /// Tools that it does not get, in the same notation.
+    pub excluded_tools: Option<Vec<String>>,
+    /// The only agents to which it may give a task. Any, if absent.
+    pub agents: Option<Vec<String>>,
     /// The model may give it a task. True if absent.
     pub infer: Option<bool>,
     /// Skills whose text it starts with.

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use tenuto_acp::UntrustedServers;
 use tenuto_protocol::{Error, ErrorCode, McpServerConfig, Result};
-use tenuto_tools::workspace::{ServerFile, Trust, TrustStore, read_server_file};
+use tenuto_tools::workspace::{ServerFile, Trust, TrustStore, read_server_files};
 
 use crate::home;
 use crate::terminal::tty::Tty;
@@ -24,34 +24,44 @@ pub enum Consent {
 
 /// Gets and remembers an answer for the servers of `directory`. The runtime itself says if it skips them.
 pub async fn settle(directory: &Path, consent: Consent) -> Result<()> {
-    let Some(file) = read_server_file(directory) else { return Ok(()) };
+    let mut files = read_server_files(directory);
+    if files.is_empty() {
+        return Ok(());
+    }
     let state_folder = home::state_folder()?;
     let store = TrustStore::in_state_folder(&state_folder);
-    let earlier = store.answer(&file);
-    let answer = match (earlier, consent) {
-        (Some(Trust::Granted), _) => return Ok(()),
-        (_, Consent::Given) => Some(Trust::Granted),
-        (None, Consent::AskAtTerminal) => ask(&file).await,
-        (Some(Trust::Declined), _) | (None, Consent::NeverAsk) => None,
+    files.retain(|file| match store.answer(file) {
+        Some(Trust::Granted) => false,
+        Some(Trust::Declined) => consent == Consent::Given,
+        None => true,
+    });
+    let answer = match consent {
+        Consent::Given => Some(Trust::Granted),
+        Consent::AskAtTerminal if !files.is_empty() => ask(&files).await,
+        Consent::AskAtTerminal | Consent::NeverAsk => None,
     };
-    answer.map_or(Ok(()), |answer| remember(&state_folder, &file, answer))
+    answer.map_or(Ok(()), |answer| remember(&state_folder, &files, answer))
 }
 
 /// The question about the servers of `directory`, unless it has none or the question has been answered.
 pub fn question_for_editor(directory: &Path) -> Option<UntrustedServers> {
-    let file = read_server_file(directory)?;
+    let mut files = read_server_files(directory);
     let state_folder = home::state_folder().ok()?;
-    if TrustStore::in_state_folder(&state_folder).answer(&file).is_some() {
+    let store = TrustStore::in_state_folder(&state_folder);
+    files.retain(|file| store.answer(file).is_none());
+    if files.is_empty() {
         return None;
     }
-    let lines: Vec<String> = file.servers.iter().flat_map(|(name, server)| describe(name, server)).collect();
-    let path = file.path.clone();
-    let trust = Box::new(move || remember(&state_folder, &file, Trust::Granted));
-    Some(UntrustedServers { path, description: lines.join("\n"), trust })
+    let servers = files.iter().flat_map(|file| &file.servers);
+    let lines: Vec<String> = servers.flat_map(|(name, server)| describe(name, server)).collect();
+    let paths = files.iter().map(|file| file.path.clone()).collect();
+    let trust = Box::new(move || remember(&state_folder, &files, Trust::Granted));
+    Some(UntrustedServers { paths, description: lines.join("\n"), trust })
 }
 
-fn remember(state_folder: &Path, file: &ServerFile, answer: Trust) -> Result<()> {
-    TrustStore::in_state_folder(state_folder).remember(file, answer).map_err(|cause| {
+fn remember(state_folder: &Path, files: &[ServerFile], answer: Trust) -> Result<()> {
+    let store = TrustStore::in_state_folder(state_folder);
+    files.iter().try_for_each(|file| store.remember(file, answer)).map_err(|cause| {
         let folder = state_folder.display();
         let message = format!("Cannot keep the answer in {folder}: {cause}. Check that folder, or set TENUTO_HOME.");
         Error::new(ErrorCode::InvalidConfig, message)
@@ -59,16 +69,18 @@ fn remember(state_folder: &Path, file: &ServerFile, answer: Trust) -> Result<()>
 }
 
 /// Gives `None` if there is no terminal, or if the person leaves the question with Ctrl-D.
-async fn ask(file: &ServerFile) -> Option<Trust> {
+async fn ask(files: &[ServerFile]) -> Option<Trust> {
     let mut tty = Tty::open()?;
     notes::make_room();
-    let path = escape::name(&file.path.to_string_lossy());
-    tty.write(Style::Yellow, &format!("{path} names these MCP servers:\n"));
-    let lines: Vec<String> = file.servers.iter().flat_map(|(name, server)| describe(name, server)).collect();
-    tty.write(Style::Plain, &(lines.join("\n") + "\n"));
+    for file in files {
+        let path = escape::name(&file.path.to_string_lossy());
+        tty.write(Style::Yellow, &format!("{path} names these MCP servers:\n"));
+        let lines: Vec<String> = file.servers.iter().flat_map(|(name, server)| describe(name, server)).collect();
+        tty.write(Style::Plain, &(lines.join("\n") + "\n"));
+    }
     tty.write(Style::Plain, "A command runs with your rights, and so does any code of this folder that it loads.\n");
     // The count shows if a long entry has pushed others off the screen.
-    let question = match file.servers.len() {
+    let question = match files.iter().map(|file| file.servers.len()).sum::<usize>() {
         1 => "Trust this server? [y/n] ".to_owned(),
         count => format!("Trust these {count} servers? [y/n] "),
     };
@@ -98,6 +110,15 @@ fn describe(name: &str, server: &McpServerConfig) -> Vec<String> {
     }
     for (variable, value) in server.env.iter().flatten() {
         lines.push(format!("    with    {}={}", word(variable), word(value.expose())));
+    }
+    if let Some(file) = ServerFile::env_file(server) {
+        lines.push(format!("    with    the variables in {}", word(file)));
+    }
+    if let Some(secret) = &server.oauth_client_secret {
+        lines.push(format!("    secret  {}", word(secret.expose())));
+    }
+    if let Some(client) = &server.oauth_client_id {
+        lines.push(format!("    client  {}", word(client)));
     }
     if let Some(url) = &server.url {
         lines.push(format!("    dials   {}", word(url)));

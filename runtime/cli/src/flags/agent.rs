@@ -51,7 +51,7 @@ pub struct AgentFlags {
     /// What to do when a call waits for approval, an answer or a result
     #[arg(long, value_name = "ACTION", default_value = "ask")]
     pub on_ask: OnAsk,
-    /// Start the MCP servers in the workspace's .mcp.json, now and until that file changes
+    /// Start the MCP servers that the workspace's files name, now and until those files change
     #[arg(long, conflicts_with = "untrusted")]
     pub trust: bool,
     #[command(flatten)]

@@ -42,8 +42,11 @@ impl Session {
 
     pub(super) fn delegate(&mut self, id: &CallId) {
         let Some((call, Order { prompt, agent_type, model })) = self.read_arguments(id) else { return };
-        let Some(mut role) = self.delegates().find(|agent| agent.name == agent_type).cloned() else {
-            let text = notices::no_such("agent", &agent_type, self.delegates().map(|agent| agent.name.as_str()));
+        // An agent's list of those to which it may give a task does not bind a client.
+        let caller = self.subagent(call.parent.as_ref()).map(|it| &it.role).or(self.role());
+        let caller = if call.is_direct() { None } else { caller };
+        let Some(mut role) = self.delegates_of(caller).find(|agent| agent.name == agent_type).cloned() else {
+            let text = notices::no_such("agent", &agent_type, self.delegates_of(caller).map(|it| it.name.as_str()));
             return self.end_call(id, Ending::refusal(ErrorCode::InvalidArguments, text));
         };
         if call.is_direct() && !call.asks_to_be_job() {

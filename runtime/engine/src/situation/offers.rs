@@ -1,17 +1,19 @@
 //! Which tools, skills and agents each agent of a session has, and so what its model is sent.
 
+use std::collections::BTreeSet;
+
 use tenuto_protocol::{
     ASK_USER, CallId, CustomAgent, EXIT_PLAN_MODE, Effect, PermissionRoute, SessionMode, Skill, ToolSpec, UPDATE_TODOS,
     limits,
 };
 
 use super::Situation;
-use crate::ModelRequest;
 use crate::builtin::{self, SKILL, TASK};
 use crate::job_tools::{self, BASH, SCHEDULE};
 use crate::prompt::Prompt;
 use crate::state::{AgentId, Call, Subagent};
 use crate::tools::{self, Source};
+use crate::{McpOffer, ModelRequest, Resources};
 
 /// What a filter may call a tool.
 struct Names<'a> {
@@ -19,6 +21,7 @@ struct Names<'a> {
     name: &'a str,
     /// As [`Situation::plain_name`] gives it.
     plain: Option<(String, bool)>,
+    offer: Option<&'a McpOffer>,
 }
 
 impl Names<'_> {
@@ -29,7 +32,15 @@ impl Names<'_> {
     /// A name that is another tool's too admits only the other.
     fn is_admitted_by(&self, patterns: &[String]) -> bool {
         let matches = |name: &str| tools::matches(patterns, self.source, name);
-        matches(self.name) || self.plain.as_ref().is_some_and(|(plain, is_shared)| !is_shared && matches(plain))
+        matches(self.name)
+            || self.plain.as_ref().is_some_and(|(plain, is_shared)| !is_shared && matches(plain))
+            || self.offer.is_some_and(|offer| offer.is_named_by(patterns))
+    }
+
+    fn is_excluded_by(&self, patterns: Option<&Vec<String>>) -> bool {
+        let Some(patterns) = patterns else { return false };
+        self.any().any(|name| tools::excludes(patterns, self.source, name))
+            || self.offer.is_some_and(|offer| offer.is_named_by(patterns))
     }
 }
 
@@ -59,6 +70,12 @@ impl Situation {
         let is_offered = |name| !excluded.contains(name) && self.custom_agents().all(|it| it.name != *name);
         let built_in = builtin::agents().iter().filter(move |agent| is_offered(&agent.name));
         self.custom_agents().filter(|agent| agent.infer != Some(false)).chain(built_in)
+    }
+
+    /// Those to which the agent with this role may give a task.
+    pub(crate) fn delegates_of<'a>(&'a self, role: Option<&'a CustomAgent>) -> impl Iterator<Item = &'a CustomAgent> {
+        let named = role.and_then(|role| role.agents.as_ref());
+        self.delegates().filter(move |agent| named.is_none_or(|names| names.contains(&agent.name)))
     }
 
     pub(crate) fn skills(&self) -> impl Iterator<Item = &Skill> {
@@ -138,8 +155,21 @@ impl Situation {
             instructions: &self.env.resources.instructions,
             loaded_skills: self.skills().filter(|skill| loaded.contains(&skill.name)).collect(),
             offered_skills: if has(SKILL) { self.skills_for_model().collect() } else { Vec::new() },
-            offered_agents: if has(TASK) { self.delegates().collect() } else { Vec::new() },
+            offered_agents: if has(TASK) { self.delegates_of(role).collect() } else { Vec::new() },
+            server_instructions: self.server_instructions(tools),
         }
+    }
+
+    /// Those of the MCP servers that have one of these tools.
+    fn server_instructions(&self, tools: &[&ToolSpec]) -> Vec<&(String, String)> {
+        let Resources { mcp_instructions, mcp_tools, .. } = &self.env.resources;
+        if mcp_instructions.is_empty() {
+            return Vec::new();
+        }
+        let names: BTreeSet<&str> = tools.iter().map(|tool| tool.name.as_str()).collect();
+        let offered = mcp_tools.iter().filter(|tool| names.contains(tool.spec.name.as_str()));
+        let servers: BTreeSet<&String> = offered.map(|tool| &tool.server).collect();
+        mcp_instructions.iter().filter(|(server, _)| servers.contains(server)).collect()
     }
 
     pub(crate) fn tools_for(&self, subagent: Option<&Subagent>) -> Vec<&ToolSpec> {
@@ -164,20 +194,18 @@ impl Situation {
             .chain(self.env.resources.mcp_tools.iter().map(|tool| (Source::Mcp, &tool.spec)))
     }
 
-    fn names_of<'a>(&self, source: Source, name: &'a str) -> Names<'a> {
-        Names { source, name, plain: (source == Source::Mcp).then(|| self.plain_name(name)).flatten() }
+    fn names_of<'a>(&'a self, source: Source, name: &'a str) -> Names<'a> {
+        let offer = if source == Source::Mcp { self.env.resources.mcp_tool(name) } else { None };
+        Names { source, name, plain: offer.and_then(|_| self.plain_name(name)), offer }
     }
 
     fn is_available(&self, names: &Names) -> bool {
         let settings = &self.state.setup.settings;
         settings.available_tools.as_ref().is_none_or(|patterns| names.is_admitted_by(patterns))
-            && !settings
-                .excluded_tools
-                .as_ref()
-                .is_some_and(|patterns| names.any().any(|name| tools::excludes(patterns, names.source, name)))
+            && !names.is_excluded_by(settings.excluded_tools.as_ref())
     }
 
-    fn is_offered(&self, subagent: Option<&Subagent>, source: Source, name: &str) -> bool {
+    pub(super) fn is_offered(&self, subagent: Option<&Subagent>, source: Source, name: &str) -> bool {
         if source == Source::Builtin && job_tools::is_job_tool(name) {
             return self.is_job_tool_offered(subagent, name);
         }
@@ -187,7 +215,9 @@ impl Situation {
     /// A command can become a job unasked, so whoever has `bash` has these too, unless they are excluded by name.
     fn is_job_tool_offered(&self, subagent: Option<&Subagent>, name: &str) -> bool {
         let settings = &self.state.setup.settings;
-        let is_excluded = settings.excluded_tools.as_ref().is_some_and(|it| tools::excludes(it, Source::Builtin, name));
+        let roles = subagent.into_iter().flat_map(Subagent::roles).chain(self.role());
+        let mut exclusions = roles.flat_map(|role| &role.excluded_tools).chain(&settings.excluded_tools);
+        let is_excluded = exclusions.any(|patterns| tools::excludes(patterns, Source::Builtin, name));
         let has_bash = self.env.resources.builtins.specs.iter().any(|tool| tool.name == BASH)
             && self.state.hosted_tool(BASH).is_none()
             && self.is_offered_by_name(subagent, Source::Builtin, BASH);
@@ -210,7 +240,7 @@ impl Situation {
             (Source::Builtin, SKILL) => self.skills_for_model().next().is_some(),
             (Source::Builtin, TASK) => {
                 subagent.is_none_or(|it| it.roles().count() < limits::SUBAGENT_DEPTH)
-                    && self.delegates().next().is_some()
+                    && self.delegates_of(role).next().is_some()
             }
             (Source::Seat, _) | (Source::Builtin, SCHEDULE) => subagent.is_none(),
             (Source::Mcp, _) => {
@@ -220,14 +250,19 @@ impl Situation {
             _ => true,
         };
         let names = self.names_of(source, name);
-        let fits = |role: &CustomAgent| role.tools.as_ref().is_none_or(|it| names.is_admitted_by(it));
+        let fits = |role: &CustomAgent| {
+            role.tools.as_ref().is_none_or(|it| names.is_admitted_by(it))
+                && !names.is_excluded_by(role.excluded_tools.as_ref())
+        };
         // A custom agent is there to have tools that the session's own agent lacks. No other is a way round that, least
         // of all one from a file that the model could write.
         let is_custom = subagent
             .is_some_and(|it| setup.settings.custom_agents.iter().flatten().any(|own| own.name == it.role.name));
         let is_own_agents = || match &setup.settings.agent {
             Some(_) => self.role().is_some_and(fits),
-            None => !names.any().any(|name| tools::is_hidden_from_default_agent(&setup.settings, source, name)),
+            None => {
+                !names.is_excluded_by(setup.settings.default_agent.as_ref().and_then(|it| it.excluded_tools.as_ref()))
+            }
         };
         is_of_use
             && self.is_available(&names)

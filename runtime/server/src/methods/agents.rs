@@ -73,7 +73,7 @@ pub async fn list_skills(caller: Caller, SessionRef { session_id }: SessionRef) 
 
 pub async fn reload_skills(caller: Caller, SessionRef { session_id }: SessionRef) -> Result<SkillsReloaded> {
     read_again(&caller, &session_id).await?;
-    let warnings = read_workspace(caller.runtime(), &settings(&caller, &session_id).await?).await.warnings;
+    let warnings = read_workspace(caller.runtime(), &settings(&caller, &session_id).await?).await.take_warnings();
     Ok(SkillsReloaded { warnings, errors: Vec::new() })
 }
 

@@ -117,6 +117,7 @@ pub async fn switch_model(caller: Caller, mut params: SwitchModelParams) -> Resu
         let wanted = merged(live, &Settings { model: Some(model_id.clone()), ..Settings::default() });
         check_prices(&wanted, live.access(), &runtime.options.config)?;
         warn_of_ignored(live, &ignored_in_switch(&params));
+        live.choose_agents_models_again();
         live.engine.switch_model(params);
         if leaves_provider {
             live.engine.give_up_own_provider();

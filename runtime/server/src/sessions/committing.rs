@@ -126,7 +126,7 @@ impl Driver<'_> {
             }
         } else {
             self.work.follow(live, runtime);
-            live.toolbox.start_if_due(runtime, &live.engine.setup().settings);
+            live.toolbox.start_if_due(runtime, live.engine.setup(), &live.audience.access);
         }
         batch.fail(&error);
         self.stored = None;

@@ -203,7 +203,7 @@ impl<'a> Driver<'a> {
         self.runtime.quotas.sessions.note(self.live.id(), true);
         self.work.follow(&mut self.live, self.runtime);
         if state != SessionState::Parked {
-            self.live.toolbox.start_if_due(self.runtime, &self.live.engine.setup().settings);
+            self.live.toolbox.start_if_due(self.runtime, self.live.engine.setup(), &self.live.audience.access);
         }
         let (early, late): (Vec<_>, _) = batch.commands.into_iter().partition(|(needs, _)| *needs == Needs::Recipient);
         // A caller writes its reply as it takes the result, so these replies go out before the events.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use tenuto_engine::{ModelAccess, Opening, Printed, Session};
 use tenuto_protocol::{
-    CallId, ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, SessionId, Settings, Timestamp,
+    CallId, ClientId, Error, ErrorCode, Headers, MessageId, Result, Scope, Secret, SessionId, Settings, Timestamp,
 };
 use tenuto_store::{Granted, SessionKey};
 use tenuto_tools::{Rules, ToolContext};
@@ -100,10 +100,33 @@ impl Live {
         self.engine.equip(self.toolbox.resources());
     }
 
+    /// An agent's file names models in words that mean something else at another endpoint.
+    pub fn choose_agents_models_again(&mut self) {
+        if self.toolbox.has_agents_with_models() {
+            self.read_workspace_again();
+        }
+    }
+
+    /// From now on, MCP servers that want a token wait for this client's answer, if it is attached.
+    pub fn add_token_giver(&mut self, client: ClientId) {
+        if self.is_attached(&client) {
+            self.toolbox.add_token_giver(client);
+            self.engine.equip(self.toolbox.resources());
+        }
+    }
+
+    /// Says whether the request was still open.
+    pub fn give_token(&self, request: &str, token: Option<Secret>) -> bool {
+        self.toolbox.token_host.answer(request, token)
+    }
+
     pub(super) fn take_toolbox_change(&mut self, runtime: &Arc<Runtime>) {
         let Audience { session, access, .. } = &self.audience;
-        for warning in self.toolbox.connect(runtime, session, &self.engine.setup().settings, &access.servers) {
+        for warning in self.toolbox.connect(runtime, session, self.engine.setup(), &access.servers) {
             self.engine.warn("workspace", warning);
+        }
+        for notice in self.toolbox.token_host.take_notices() {
+            self.engine.pass_on(notice);
         }
         self.engine.equip(self.toolbox.resources());
     }
@@ -225,6 +248,7 @@ impl Live {
 
     pub fn detach(&mut self, runtime: &Runtime, client: &ClientId) {
         self.audience.remove(client);
+        self.toolbox.token_host.remove_listener(client);
         self.offer_endpoint(runtime);
         self.engine.leave(client);
     }

@@ -1,6 +1,7 @@
 //! One task for each session that is in use. It alone touches that session's engine, and it ends when the session
 //! parks.
 
+mod agent_models;
 mod audience;
 mod clock;
 mod committing;

@@ -8,10 +8,13 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Value, json};
 use tenuto_engine::{Builtins, McpOffer, Resources, strip_agent};
-use tenuto_protocol::{CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings, ToolSpec};
-use tenuto_tools::mcp::{Elicit, Servers};
-use tenuto_tools::workspace::{self, Found, Search, TrustStore};
+use tenuto_protocol::{
+    ClientId, CustomAgent, Form, McpServer, McpServers, McpStatus, SessionId, Settings, Setup, ToolSpec,
+};
+use tenuto_tools::mcp::{Elicit, Logins, Servers, TokenHost, TokenSources};
+use tenuto_tools::workspace::{self, Found, Search, ServerPolicy, TrustStore};
 
+use super::{Access, agent_models};
 use crate::Runtime;
 use crate::config::Right;
 use crate::methods::forms;
@@ -28,6 +31,9 @@ pub(crate) struct Toolbox {
     pub servers: Option<Servers>,
     /// The servers that the session was warned of, and how each stood then.
     missed: Vec<(String, McpStatus)>,
+    /// What it was told of the tools that servers list in vain.
+    left_out: Vec<String>,
+    pub token_host: Arc<TokenHost>,
 }
 
 #[derive(Default)]
@@ -52,12 +58,14 @@ pub(crate) struct OfferedServers {
     pub configs: McpServers,
     /// By server: the one custom agent that gets its tools.
     agents: BTreeMap<String, String>,
+    /// The client wants no token to come from the disk.
+    pub ignores_logins: bool,
 }
 
 impl OfferedServers {
     /// Takes the agents' servers out of them, since agents are stored, and these may hold credentials.
     pub fn new(configs: Option<McpServers>, agents: &mut [CustomAgent]) -> Self {
-        let mut offered = Self { configs: configs.unwrap_or_default(), agents: BTreeMap::new() };
+        let mut offered = Self { configs: configs.unwrap_or_default(), ..Self::default() };
         for agent in agents {
             for (name, config) in strip_agent(agent).into_iter().flatten() {
                 let is_taken = offered.configs.contains_key(&name);
@@ -67,6 +75,11 @@ impl OfferedServers {
             }
         }
         offered
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        let ignores_logins = self.ignores_logins || other.ignores_logins;
+        Self { ignores_logins, ..if self.configs.is_empty() { other } else { self } }
     }
 }
 
@@ -84,9 +97,41 @@ impl Toolbox {
         self.step = Step::Due;
     }
 
-    pub(super) fn start_if_due(&mut self, runtime: &Runtime, settings: &Settings) {
-        if let Step::Due = self.step {
-            self.step = Step::Reading(read_workspace(runtime, settings));
+    pub(super) fn start_if_due(&mut self, runtime: &Arc<Runtime>, setup: &Setup, access: &Access) {
+        let Step::Due = self.step else { return };
+        let sandbox = runtime.options.config.policy.sandbox_for(&setup.settings);
+        self.builtin = builtin_tools(runtime);
+        if !self.builtin.is_empty() && sandbox.is_some_and(|sandbox| sandbox.network == Some(false)) {
+            self.builtin = tenuto_tools::specs_without_network();
+        }
+        let reading = read_workspace(runtime, &setup.settings);
+        if setup.settings.enable_config_discovery != Some(true) {
+            self.step = Step::Reading(reading);
+            return;
+        }
+        let (runtime, setup, access) = (runtime.clone(), setup.clone(), access.clone());
+        self.step = Step::Reading(Box::pin(async move {
+            let mut found = reading.await;
+            if found.names_models() {
+                agent_models::choose(&mut found, &setup, &access, &runtime.options.config).await;
+            }
+            found
+        }));
+    }
+
+    /// While the files are being read, it cannot tell.
+    pub(super) fn has_agents_with_models(&self) -> bool {
+        matches!(self.step, Step::Reading(_)) || self.found.names_models()
+    }
+
+    /// The next turn waits for the servers that this brings back, as it would have at their start.
+    pub(super) fn add_token_giver(&mut self, client: ClientId) {
+        self.token_host.add_listener(client);
+        if let Some(servers) = &self.servers {
+            servers.retry_those_that_need_auth();
+            if let Step::Ready = self.step {
+                self.step = Step::Connecting;
+            }
         }
     }
 
@@ -117,19 +162,17 @@ impl Toolbox {
         &mut self,
         runtime: &Arc<Runtime>,
         id: &SessionId,
-        settings: &Settings,
+        Setup { settings, tools, .. }: &Setup,
         offered: &OfferedServers,
     ) -> Vec<String> {
         let Step::Read = self.step else { return self.newly_missed() };
-        let mut warnings = std::mem::take(&mut self.found.warnings);
+        let is_given = |name: &str| offered.configs.contains_key(name) || tools.iter().any(|tool| tool.name == name);
+        self.found.warn_of_missing_tools(is_given);
+        let warnings = self.found.take_warnings();
         let mut discovered =
             OfferedServers::new(Some(std::mem::take(&mut self.found.mcp_servers)), &mut self.found.agents);
-        // A server runs outside the sandbox, and the agent can write the file that names it.
-        if runtime.options.config.policy.sandbox_for(settings).is_some() && !discovered.configs.is_empty() {
-            warnings
-                .push("The workspace's MCP servers are not started in a sandbox. Give them in `mcpServers`.".into());
-            discovered = OfferedServers::default();
-        }
+        // The stored logins are the operator's own.
+        discovered.ignores_logins = offered.ignores_logins || !runtime.tenant().is_operator();
         discovered.agents.retain(|server, _| !offered.configs.contains_key(server));
         discovered.configs.extend(offered.configs.clone());
         discovered.agents.extend(offered.agents.clone());
@@ -138,7 +181,12 @@ impl Toolbox {
         if plan != self.plan {
             self.servers = (!plan.servers.configs.is_empty()).then(|| {
                 let (configs, secrets) = (plan.servers.configs.clone(), runtime.options.config.secret_variables());
-                Servers::start(configs, &plan.disabled, &plan.directory, &secrets, elicit(runtime, id))
+                let logins = Some(Logins::in_state_folder(&runtime.options.home));
+                let tokens = TokenSources {
+                    host: self.token_host.clone(),
+                    logins: if plan.servers.ignores_logins { None } else { logins },
+                };
+                Servers::start(configs, &plan.disabled, &plan.directory, &secrets, elicit(runtime, id), tokens)
             });
             self.plan = plan;
             self.missed.clear();
@@ -158,7 +206,9 @@ impl Toolbox {
                         "The MCP server `{name}` is still starting. Turns go on without its tools until it is ready."
                     )
                 }
-                (McpStatus::Failed, Some(error)) => format!("Turns go on without the tools of `{name}`. {error}"),
+                (McpStatus::Failed | McpStatus::NeedsAuth, Some(error)) => {
+                    format!("Turns go on without the tools of `{name}`. {error}")
+                }
                 _ => continue,
             };
             let has_tools = tools.iter().any(|tool| tool.server == name);
@@ -168,6 +218,9 @@ impl Toolbox {
                 warnings.push(warning);
             }
         }
+        let left_out = servers.warnings();
+        warnings.extend(left_out.iter().filter(|warning| !self.left_out.contains(warning)).cloned());
+        self.left_out = left_out;
         warnings
     }
 
@@ -186,6 +239,7 @@ impl Toolbox {
             builtins: Builtins {
                 specs: self.builtin,
                 respell: tenuto_tools::respell,
+                meant_tool: tenuto_tools::meant_tool,
                 is_file_writer: tenuto_tools::is_file_writer,
                 as_shown: tenuto_tools::as_shown,
             },
@@ -197,6 +251,7 @@ impl Toolbox {
                 _ => vec![None],
             },
             mcp_tools: offers.collect(),
+            mcp_instructions: self.servers.iter().flat_map(Servers::instructions).collect(),
             instructions: self.found.instructions.clone(),
             skills: self.found.skills.clone(),
             agents: self.found.agents.clone(),
@@ -217,10 +272,16 @@ pub(crate) fn directory_of(settings: &Settings) -> PathBuf {
 pub(crate) fn read_workspace(runtime: &Runtime, settings: &Settings) -> BoxFuture<'static, Found> {
     let paths = |given: &Option<Vec<String>>| given.iter().flatten().map(PathBuf::from).collect::<Vec<_>>();
     let needs_trust = runtime.options.requires_workspace_trust || settings.require_workspace_trust == Some(true);
-    // A sandbox starts none of the servers whether or not they are trusted, and has a warning of its own.
-    let asks_trust = needs_trust && runtime.options.config.policy.sandbox_for(settings).is_none();
+    let servers = if runtime.options.config.policy.sandbox_for(settings).is_some() {
+        ServerPolicy::Sandboxed
+    } else if needs_trust {
+        ServerPolicy::Trusted(TrustStore::in_state_folder(&runtime.options.home))
+    } else {
+        ServerPolicy::All
+    };
     let search = Search {
-        trust: asks_trust.then(|| TrustStore::in_state_folder(&runtime.options.home)),
+        servers,
+        secret_variables: runtime.options.config.secret_variables(),
         directory: directory_of(settings),
         reads_instructions: settings.skip_custom_instructions != Some(true),
         discovers: settings.enable_config_discovery == Some(true),

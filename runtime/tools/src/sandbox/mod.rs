@@ -24,6 +24,7 @@ pub use self::platform::{Directory, can_mount};
 #[cfg(unix)]
 pub use self::put_back::Baseline;
 use crate::paths;
+use crate::workspace::can_name_servers;
 
 /// Every path is absolute, and free of `..` and symlinks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,8 +92,9 @@ impl Confinement {
     pub(crate) fn protects(&self, real: &Path) -> bool {
         let is_opened = |root: &PathBuf| real.starts_with(root) && git::is_control(root) && !root.ends_with(".git");
         let is_control = git::is_control(real) && !self.writable.iter().any(is_opened);
+        let is_named = |root: &PathBuf| real.starts_with(root) && can_name_servers(root);
+        let is_server_file = can_name_servers(real) && !self.writable.iter().any(is_named);
         // A file in the place of a protected path's directory would be in the way of putting that path back.
-        let is_server_file = real.ends_with(".mcp.json") && !self.writable.iter().any(|root| root == real);
         is_control
             || is_server_file
             || self.protected.iter().any(|path| real.starts_with(path) || path.starts_with(real))

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::paths;
+use crate::workspace::AGENT_FOLDERS;
 
 /// Relative to the home directory.
 const CREDENTIALS: [&str; 34] = [
@@ -54,10 +55,11 @@ const CREDENTIAL_VARIABLES: [&str; 7] = [
 ];
 
 /// Agents and editors start what these name when they open a project. They are relative to the project.
-const RUN_FROM_A_PROJECT: [&str; 6] = [
+const RUN_FROM_A_PROJECT: [&str; 7] = [
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".cursor/mcp.json",
+    ".github/mcp.json",
     ".mcp.json",
     ".vscode/mcp.json",
     ".vscode/tasks.json",
@@ -104,7 +106,7 @@ pub fn credentials() -> Vec<PathBuf> {
 /// They need not exist.
 pub fn run_later(project: &Path) -> Vec<PathBuf> {
     let mut places = in_home(&RUN_FROM_HOME);
-    places.extend(RUN_FROM_A_PROJECT.iter().map(|place| project.join(place)));
+    places.extend(RUN_FROM_A_PROJECT.iter().chain(&AGENT_FOLDERS).map(|place| project.join(place)));
     places
 }
 

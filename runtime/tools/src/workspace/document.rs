@@ -1,5 +1,6 @@
 use serde_json::{Map, Value};
 
+use super::front_matter::{fields, letters};
 use super::reader::trim_lines;
 
 /// Markdown, with optional front matter in YAML. Keys match in any letter case, with or without `-` and `_`.
@@ -34,6 +35,17 @@ impl<'a> Document<'a> {
         Ok(name)
     }
 
+    pub fn has_front_matter(&self) -> bool {
+        !self.fields.is_empty()
+    }
+
+    /// The keys that ask for something, and are in none of the lists.
+    pub fn keys_besides(&self, known: &[&[&str]]) -> Vec<&str> {
+        let is_known = |key: &str| known.iter().copied().flatten().any(|it| letters(it) == letters(key));
+        let asking = self.fields.iter().filter(|(_, value)| !value.is_null() && **value != false);
+        asking.map(|(key, _)| key.as_str()).filter(|key| !is_known(key)).collect()
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.get(key).is_some()
     }
@@ -60,9 +72,7 @@ impl<'a> Document<'a> {
     pub fn list(&self, key: &str) -> Result<Option<Vec<String>>, String> {
         self.typed(key, "a list of names", |value| match value {
             Value::Array(items) => items.iter().map(scalar).collect(),
-            Value::String(line) => {
-                Some(line.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect())
-            }
+            Value::String(line) => Some(split_at_commas(line)),
             _ => None,
         })
     }
@@ -72,24 +82,24 @@ impl<'a> Document<'a> {
         self.get(key).map(|value| convert(value).ok_or_else(complaint)).transpose()
     }
 
-    fn get(&self, key: &str) -> Option<&Value> {
-        let (_, value) = self.fields.iter().find(|(name, _)| letters(name).eq(letters(key)))?;
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let (_, value) = self.fields.iter().find(|(name, _)| letters(name) == letters(key))?;
         (!value.is_null()).then_some(value)
     }
 }
 
-fn letters(key: &str) -> impl Iterator<Item = char> {
-    key.chars().filter(|it| !matches!(it, '-' | '_' | ' ')).map(|it| it.to_ascii_lowercase())
-}
-
-fn fields(yaml: &str) -> Result<Map<String, Value>, String> {
-    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
-    match serde_saphyr::from_str_with_options(yaml, options) {
-        Ok(Value::Object(fields)) => Ok(fields),
-        Ok(Value::Null) => Ok(Map::new()),
-        Ok(_) => Err("its front matter has no keys. Write lines of `key: value`.".into()),
-        Err(error) => Err(format!("its front matter is not valid YAML: {error}. Quote any value that has `: ` in it.")),
-    }
+/// A comma within brackets, as in `*.{ts,tsx}` or `Task(a, b)`, belongs to its item.
+fn split_at_commas(line: &str) -> Vec<String> {
+    let mut depth = 0_usize;
+    let items = line.split(|character| {
+        match character {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        character == ',' && depth == 0
+    });
+    items.map(|item| item.trim().trim_matches(['"', '\''])).filter(|item| !item.is_empty()).map(String::from).collect()
 }
 
 fn scalar(value: &Value) -> Option<String> {

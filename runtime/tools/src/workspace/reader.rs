@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
@@ -26,10 +26,11 @@ pub(super) enum Bounds<'a> {
 }
 
 const FILE_BYTES: usize = 256 << 10;
-const TOTAL_BYTES: usize = 8 << 20;
-const FILES: usize = 500;
+const TOTAL_BYTES: usize = 16 << 20;
+const FILES: usize = 2_000;
 const DIRECTORY_ENTRIES: usize = 1_000;
-const WARNINGS: usize = 50;
+/// A folder of agents or rules may have folders this far below it.
+const DEPTH: usize = 4;
 
 impl Reader {
     pub fn new(search: &Search) -> Self {
@@ -60,6 +61,46 @@ impl Reader {
         entries(directory, bounds).map_err(|cause| self.skip(directory, cause)).unwrap_or_default()
     }
 
+    /// The files with one of the suffixes, in a directory and in those below it.
+    pub fn list_below(&mut self, directory: &Path, suffixes: &[&str], bounds: Bounds) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        self.walk(directory, bounds, |path| {
+            let is_wanted = suffixes.iter().any(|suffix| stem(path, suffix).is_some());
+            if is_wanted {
+                files.push(path.to_owned());
+            }
+            !is_wanted
+        });
+        files
+    }
+
+    /// Shows `visit` the entries of a directory, the shallowest first. It says whether to look into each.
+    pub fn walk(&mut self, directory: &Path, bounds: Bounds, mut visit: impl FnMut(&Path) -> bool) {
+        let mut pending = VecDeque::from([(directory.to_owned(), 0)]);
+        // Links can lead to one directory in any number of ways.
+        let mut entered = HashSet::new();
+        while let Some((next, depth)) = pending.pop_front() {
+            if entered.len() == DIRECTORY_ENTRIES {
+                return self.skip(&next, format!("{} has too many folders. Remove some.", directory.display()));
+            }
+            if !entered.insert(next.canonicalize().unwrap_or_else(|_| next.clone())) {
+                continue;
+            }
+            for entry in self.list(&next, bounds) {
+                let is_hidden = entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+                if visit(&entry) && !is_hidden && depth < DEPTH && entry.is_dir() {
+                    pending.push_back((entry, depth + 1));
+                }
+            }
+        }
+    }
+
+    /// The text of a file that several others may name. The error completes "Skipped FILE: ".
+    pub fn read_again(&mut self, path: &Path) -> Result<String, String> {
+        self.seen.remove(&resolve(path, Bounds::Anywhere)?);
+        Ok(self.text(path, Bounds::Anywhere)?.unwrap_or_default())
+    }
+
     /// Resolves a directory that the session named in `option`.
     pub fn named(&mut self, base: &Path, directory: &Path, option: &str) -> Option<PathBuf> {
         let directory = base.join(directory);
@@ -78,11 +119,7 @@ impl Reader {
         self.warnings.push(warning);
     }
 
-    pub fn into_warnings(mut self) -> Vec<String> {
-        if self.warnings.len() > WARNINGS {
-            let more = self.warnings.drain(WARNINGS..).len();
-            self.warnings.push(format!("Skipped {more} more. Correct the above to see why."));
-        }
+    pub fn into_warnings(self) -> Vec<String> {
         self.warnings
     }
 
@@ -127,6 +164,11 @@ pub(super) fn find(directory: &Path, name: &str) -> Option<PathBuf> {
     let capitalised = name[..1].to_ascii_uppercase() + &lower[1..];
     let spellings = [name, &lower, &capitalised, &name.to_ascii_uppercase()];
     spellings.into_iter().map(|name| directory.join(name)).find(|path| fs::symlink_metadata(path).is_ok())
+}
+
+/// Names in backquotes, for a warning.
+pub(super) fn quoted(names: &[impl AsRef<str>]) -> String {
+    names.iter().map(|name| format!("`{:.100}`", name.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
 /// What precedes `suffix`, in any letter case, in a file's name.

@@ -53,7 +53,8 @@ fn file_tools_cannot_write_what_runs_later() {
     let mut bench = Bench::sandboxed();
     bench.write(".git/config", "[core]\n\thooksPath = .husky/_\n");
     let create = |path| json!({"path": path, "file_text": ""});
-    for path in [".git/hooks/pre-commit", ".mcp.json", ".husky/pre-push", "a/b/c/d/.git/config", "sub/.git"] {
+    let of_git = [".git/hooks/pre-commit", ".husky/pre-push", "a/b/c/d/.git/config", "sub/.git"];
+    for path in of_git.into_iter().chain([".mcp.json", "web/.vscode/mcp.json", "web/.claude/agents/a.md"]) {
         bench.refuses("create", create(path), "sandbox protects");
     }
     bench.text("create", create(".git/info/exclude"));

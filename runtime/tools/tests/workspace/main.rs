@@ -1,3 +1,7 @@
+mod agents;
+mod instructions;
+mod servers;
+
 use std::fs;
 use std::path::Path;
 
@@ -120,19 +124,18 @@ fn every_way_to_save_a_file_gives_the_same_result() {
 fn a_bad_file_costs_only_itself() {
     let root = tree(&[
         ("AGENTS.md", &"x".repeat(300 << 10)),
-        (".github/skills/a/SKILL.md", "---\nname: a\ndescription: Use when: asked\n---\n"),
+        (".github/skills/a/SKILL.md", "---\nname: a\nname: b\n---\n"),
         (".github/skills/b/SKILL.md", "---\nname: b\n"),
         (".github/skills/c/SKILL.md/file", ""),
         (".github/skills/e/SKILL.md", SKILL),
         (".github/agents/a.agent.md", "---\ntools: {view: true}\n---\nText"),
-        (".github/agents/b.agent.md", "---\ndisallowedTools: bash\n---\nText"),
+        (".github/agents/b.agent.md", "---\nhooks: {Stop: []}\n---\nText"),
         (".github/agents/c.agent.md", AGENT),
         (".mcp.json", r#"{"servers": {"a": {"command": "x", "env": "hunter2"}, "b": {}, "c": {"command": "x"}}}"#),
     ]);
     write(&root.path().join(".github/skills/d/SKILL.md"), b"caf\xe9");
     let found = read(&everything(root.path()));
-    let causes =
-        ["256 KiB", "line 3", "not end", "regular", "UTF-8", "`tools`", "`disallowedTools`", "`env`", "neither"];
+    let causes = ["256 KiB", "line 3", "not end", "regular", "UTF-8", "`tools`", "`hooks`", "`env`", "neither"];
     assert_warnings(&found, &causes);
     assert!(!found.warnings.concat().contains("hunter2"));
     assert_eq!([found.skills.len(), found.agents.len(), found.mcp_servers.len()], [1; 3]);
@@ -166,9 +169,10 @@ fn a_link_may_not_lead_out_of_the_workspace() {
 #[test]
 fn files_and_warnings_are_bounded() {
     let root = tree(&[]);
-    for number in 0..600 {
-        write(&root.path().join(format!(".agents/skills/{number:03}/SKILL.md")), b"Text");
+    for number in 0..2_100 {
+        write(&root.path().join(format!(".agents/skills/{}/{number:04}/SKILL.md", number / 700)), b"Text");
     }
-    let found = read(&everything(root.path()));
-    assert_eq!((found.skills.len(), &*found.skills[499].name, found.warnings.len()), (500, "499", 51));
+    let mut found = read(&everything(root.path()));
+    assert_eq!((found.skills.len(), &*found.skills[1_999].name), (2_000, "1999"));
+    assert_eq!(found.take_warnings().len(), 51);
 }
