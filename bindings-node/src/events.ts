@@ -46,6 +46,8 @@ export type {
   TodosChangedEvent,
   TodosUpdatedEvent,
   DateNoticedEvent,
+  McpOauthRequiredEvent,
+  McpOauthCompletedEvent,
   CapabilitiesChangedEvent,
   HookStartEvent,
   HookEndEvent,

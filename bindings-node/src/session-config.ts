@@ -28,7 +28,7 @@ export interface MCPStdioServerConfig extends Omit<wire.McpServerConfig, "url" |
 }
 
 export interface MCPHTTPServerConfig extends Omit<wire.McpServerConfig, "command" | "args" | "env" | "cwd"> {
-  type?: "http";
+  type?: "http" | "sse";
   url: string;
 }
 

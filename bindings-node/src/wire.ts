@@ -316,6 +316,10 @@ export interface CustomAgent {
   prompt: string;
   /** Narrows the session's tools, in the notation of `availableTools`. */
   tools?: string[];
+  /** Tools that it does not get, in the same notation. */
+  excludedTools?: string[];
+  /** The only agents to which it may give a task. Any, if absent. */
+  agents?: string[];
   /** The model may give it a task. True if absent. */
   infer?: boolean;
   /** Skills whose text it starts with. */
@@ -328,7 +332,7 @@ export interface CustomAgent {
 
 /** A command to start, or a URL. It may hold credentials, so it is never stored. */
 export interface McpServerConfig {
-  /** `stdio` (also `local`) or `http`. It follows from `command` or `url` if absent. */
+  /** `stdio` (also `local`), `http` or `sse`. It follows from `command` or `url` if absent. */
   type?: string;
   command?: string;
   args?: string[];
@@ -338,8 +342,24 @@ export interface McpServerConfig {
   headers?: Record<string, string>;
   /** The tools to offer, or `*`. All of them if absent. */
   tools?: string[];
+  /** The tools to leave out. */
+  disabledTools?: string[];
   /** How long a call may take, in milliseconds. */
   timeout?: number;
+  /** The id of a client that is registered with the server's authorization server. */
+  oauthClientId?: string;
+  /** A credential. It crosses the wire from client to runtime, and appears nowhere else. */
+  oauthClientSecret?: string;
+  /** That client has no secret. It is passed on to an application that is asked for a token. */
+  oauthPublicClient?: boolean;
+  /** With `client_credentials`, that client gets tokens by itself. The default is `authorization_code`. */
+  oauthGrantType?: string;
+  /** In place of the scopes that the server asks for. */
+  oauthScopes?: string[];
+  /** The port on loopback to which a login's browser is sent. Any free one if absent. */
+  oauthCallbackPort?: number;
+  /** The URL of a document that describes the client, for an authorization server that takes one as its id. */
+  oauthClientMetadataUrl?: string;
 }
 
 /** A session's own model endpoint. It is held in memory and never stored. */
@@ -1266,6 +1286,8 @@ export type PermissionRequest = {
   canOfferSessionApproval?: boolean;
   /** The allow rules that `approve-for-session` would add. */
   sessionRules?: string[];
+  /** The parts of a script that no allow pattern covers, if the session has such patterns. */
+  notAllowed?: string[];
   /** An earlier call of this tool that may or may not have taken effect. */
   earlierCall?: EarlierCall;
 } & (
@@ -1298,6 +1320,11 @@ export type PermissionRequest = {
       cwd?: string;
       /** The command is to run on after the runtime has gone. */
       detached?: boolean;
+    }
+  | {
+      kind: "url";
+      intention: string;
+      url: string;
     }
   | {
       kind: "mcp";
@@ -1531,6 +1558,39 @@ export interface DateNoticed {
   date: string;
   notice: string;
 }
+
+/** A server wants a token, which the application may give. */
+export interface McpOauthRequired {
+  requestId: string;
+  serverName: string;
+  /** It has no query, which could hold a key. */
+  serverUrl: string;
+  reason: McpOauthReason;
+  wwwAuthenticateParams?: McpOauthChallenge;
+  /** The JSON text at the challenge's `resourceMetadataUrl`, if that is at the server's own origin. */
+  resourceMetadata?: string;
+  staticClientConfig?: McpOauthClient;
+}
+
+export type McpOauthReason = "initial" | "refresh" | "reauth" | "upscope";
+
+export interface McpOauthChallenge {
+  resourceMetadataUrl?: string;
+  scope?: string;
+  error?: string;
+}
+
+export interface McpOauthClient {
+  clientId: string;
+  publicClient?: boolean;
+}
+
+export interface McpOauthCompleted {
+  requestId: string;
+  outcome: McpOauthOutcome;
+}
+
+export type McpOauthOutcome = "token" | "cancelled";
 
 export interface Capabilities {
   ui: UiCapabilities;
@@ -2390,7 +2450,7 @@ export interface McpServer {
   error?: string;
 }
 
-export type McpStatus = "pending" | "connected" | "failed" | "disabled" | "stopped";
+export type McpStatus = "pending" | "connected" | "failed" | "needs-auth" | "disabled" | "stopped";
 
 export interface McpServerRef {
   /** Names a session. */
@@ -2410,6 +2470,71 @@ export interface McpToolInfo {
 
 export interface McpRunning {
   running: boolean;
+}
+
+/** Asks for a page of a server's resources, of its templates for them, or of its prompts. */
+export interface McpPageParams {
+  /** Names a session. */
+  sessionId: string;
+  serverName: string;
+  cursor?: string;
+}
+
+export interface McpResourceList {
+  /** Each has a `uri` and a `name`, and whatever else the server says of it. */
+  resources: unknown[];
+  nextCursor?: string;
+}
+
+export interface McpTemplateList {
+  /** Each has a `uriTemplate` and a `name`, and whatever else the server says of it. */
+  resourceTemplates: unknown[];
+  nextCursor?: string;
+}
+
+export interface McpResourceRef {
+  /** Names a session. */
+  sessionId: string;
+  serverName: string;
+  uri: string;
+}
+
+export interface McpResourceContents {
+  /** Each has a `uri`, and a `text` or a `blob` in base64. */
+  contents: unknown[];
+}
+
+export interface McpPromptList {
+  /** Each has a `name`, and may have a `description` and `arguments`. */
+  prompts: unknown[];
+  nextCursor?: string;
+}
+
+export interface McpPromptParams {
+  /** Names a session. */
+  sessionId: string;
+  serverName: string;
+  promptName: string;
+  arguments?: Record<string, string>;
+}
+
+export interface McpPromptMessages {
+  description?: string;
+  /** Each has a `role` and a `content`. */
+  messages: unknown[];
+}
+
+export interface McpTokenParams {
+  /** Names a session. */
+  sessionId: string;
+  requestId: string;
+  result: McpTokenAnswer;
+}
+
+export interface McpTokenAnswer {
+  kind: McpOauthOutcome;
+  /** A bearer token. It is kept in memory, until the server refuses it. */
+  accessToken?: string;
 }
 
 export interface TaskList {
@@ -3532,6 +3657,16 @@ export interface DateNoticedEvent extends EventBase {
   data: DateNoticed;
 }
 
+export interface McpOauthRequiredEvent extends EventBase {
+  type: "mcp.oauth_required";
+  data: McpOauthRequired;
+}
+
+export interface McpOauthCompletedEvent extends EventBase {
+  type: "mcp.oauth_completed";
+  data: McpOauthCompleted;
+}
+
 export interface CapabilitiesChangedEvent extends EventBase {
   type: "capabilities.changed";
   data: Capabilities;
@@ -3798,6 +3933,8 @@ export type SessionEvent =
   | TodosChangedEvent
   | TodosUpdatedEvent
   | DateNoticedEvent
+  | McpOauthRequiredEvent
+  | McpOauthCompletedEvent
   | CapabilitiesChangedEvent
   | HookStartEvent
   | HookEndEvent
@@ -3911,6 +4048,12 @@ export interface Methods {
   "session.mcp.listTools": { params: McpServerRef; result: McpToolList };
   "session.mcp.isServerRunning": { params: McpServerRef; result: McpRunning };
   "session.mcp.stopServer": { params: McpServerRef; result: null };
+  "session.mcp.resources.list": { params: McpPageParams; result: McpResourceList };
+  "session.mcp.resources.listTemplates": { params: McpPageParams; result: McpTemplateList };
+  "session.mcp.resources.read": { params: McpResourceRef; result: McpResourceContents };
+  "session.mcp.prompts.list": { params: McpPageParams; result: McpPromptList };
+  "session.mcp.prompts.get": { params: McpPromptParams; result: McpPromptMessages };
+  "session.mcp.oauth.handlePendingRequest": { params: McpTokenParams; result: Success };
   "session.tasks.list": { params: SessionRef; result: TaskList };
   "session.tasks.refresh": { params: SessionRef; result: Empty };
   "session.tasks.getProgress": { params: TaskRef; result: FoundProgress };
@@ -3992,7 +4135,7 @@ export interface ClientRpc {
     /** Names the session on screen: none, as Tenuto has no terminal interface. */
     getForeground(): Promise<FoundSessionId>;
     eventLog: {
-      /** Takes that back. */
+      /** Changes nothing, since an interest ends when its client detaches. */
       releaseInterest(params: Interest): Promise<Success>;
     };
   };
@@ -4196,7 +4339,7 @@ export interface SessionRpc {
     read(params?: Omit<ReadLogParams, "sessionId">): Promise<LogPage>;
     /** Gives a cursor at the end of the log. */
     tail(): Promise<LogTail>;
-    /** Asks for a type of event. Tenuto sends every type in any case. */
+    /** Asks for a type of event. Only `mcp.oauth_required` has to be asked for. */
     registerInterest(params: Omit<InterestParams, "sessionId">): Promise<Interest>;
   };
   tools: {
@@ -4274,6 +4417,24 @@ export interface SessionRpc {
     isServerRunning(params: Omit<McpServerRef, "sessionId">): Promise<McpRunning>;
     /** Stops an MCP server, and withdraws its tools. */
     stopServer(params: Omit<McpServerRef, "sessionId">): Promise<null>;
+    resources: {
+      /** Lists a page of an MCP server's resources. */
+      list(params: Omit<McpPageParams, "sessionId">): Promise<McpResourceList>;
+      /** Lists a page of an MCP server's templates for the URIs of resources. */
+      listTemplates(params: Omit<McpPageParams, "sessionId">): Promise<McpTemplateList>;
+      /** Reads a resource of an MCP server. */
+      read(params: Omit<McpResourceRef, "sessionId">): Promise<McpResourceContents>;
+    };
+    prompts: {
+      /** Lists a page of an MCP server's prompts. */
+      list(params: Omit<McpPageParams, "sessionId">): Promise<McpPromptList>;
+      /** Gives the messages of an MCP server's prompt. */
+      get(params: Omit<McpPromptParams, "sessionId">): Promise<McpPromptMessages>;
+    };
+    oauth: {
+      /** Answers `mcp.oauth_required` with a token, or cancels it. */
+      handlePendingRequest(params: Omit<McpTokenParams, "sessionId">): Promise<Success>;
+    };
   };
   tasks: {
     /** Lists the commands and sub-agents that are at work, and the latest jobs that have ended. */
@@ -4412,6 +4573,12 @@ export const SESSION_METHODS = [
   "session.mcp.listTools",
   "session.mcp.isServerRunning",
   "session.mcp.stopServer",
+  "session.mcp.resources.list",
+  "session.mcp.resources.listTemplates",
+  "session.mcp.resources.read",
+  "session.mcp.prompts.list",
+  "session.mcp.prompts.get",
+  "session.mcp.oauth.handlePendingRequest",
   "session.tasks.list",
   "session.tasks.refresh",
   "session.tasks.getProgress",

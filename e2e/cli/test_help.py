@@ -20,7 +20,9 @@ def run_script(launch, script, **env):
     return subprocess.check_output(["bash", "-euo", "pipefail", "-c", script], env=env, text=True, **options)
 
 
-@pytest.mark.parametrize("command", ["", "run", "chat", "sessions", "requests", "seats", "completions"])
+@pytest.mark.parametrize(
+    "command", ["", "run", "chat", "sessions", "requests", "seats", "mcp", "doctor", "completions"]
+)
 def test_help_has_examples_that_parse(tenuto, command):
     shown = tenuto(*command.split(), "--help").out.partition("Examples:")[2]
     examples = re.findall(r"tenuto ((?:'.*?'|[^|>#)\n])*)", shown)

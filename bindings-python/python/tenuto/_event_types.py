@@ -50,6 +50,8 @@ __all__ = [
     "LoadedData",
     "LoopNoticedData",
     "MarkerConsumedData",
+    "McpOauthCompletedData",
+    "McpOauthRequiredData",
     "MessageQueuedData",
     "MessageRetractedData",
     "OutputRefusedData",
@@ -152,6 +154,8 @@ class SessionEventType(str, Enum):
     SESSION_TODOS_CHANGED = "session.todos_changed"
     TENUTO_TODOS_UPDATED = "tenuto.todos_updated"
     TENUTO_DATE_NOTICED = "tenuto.date_noticed"
+    MCP_OAUTH_REQUIRED = "mcp.oauth_required"
+    MCP_OAUTH_COMPLETED = "mcp.oauth_completed"
     CAPABILITIES_CHANGED = "capabilities.changed"
     HOOK_START = "hook.start"
     HOOK_END = "hook.end"
@@ -737,6 +741,27 @@ class DateNoticedData(Record):
     notice: str
 
 
+class McpOauthRequiredData(Record):
+    """`mcp.oauth_required`. A server wants a token, which the application may give."""
+
+    request_id: str
+    server_name: str
+    server_url: str
+    """It has no query, which could hold a key."""
+    reason: protocol.McpOauthReason
+    www_authenticate_params: protocol.McpOauthChallenge | None = None
+    resource_metadata: str | None = None
+    """The JSON text at the challenge's `resourceMetadataUrl`, if that is at the server's own origin."""
+    static_client_config: protocol.McpOauthClient | None = None
+
+
+class McpOauthCompletedData(Record):
+    """`mcp.oauth_completed`."""
+
+    request_id: str
+    outcome: protocol.McpOauthOutcome
+
+
 class CapabilitiesChangedData(Record):
     """`capabilities.changed`."""
 
@@ -1190,6 +1215,8 @@ SessionEventData: TypeAlias = (
     | SessionTodosChangedData
     | TodosUpdatedData
     | DateNoticedData
+    | McpOauthRequiredData
+    | McpOauthCompletedData
     | CapabilitiesChangedData
     | HookStartData
     | HookEndData
@@ -1281,6 +1308,8 @@ DATA_CLASSES: dict[str, type[SessionEventData]] = {
     "session.todos_changed": SessionTodosChangedData,
     "tenuto.todos_updated": TodosUpdatedData,
     "tenuto.date_noticed": DateNoticedData,
+    "mcp.oauth_required": McpOauthRequiredData,
+    "mcp.oauth_completed": McpOauthCompletedData,
     "capabilities.changed": CapabilitiesChangedData,
     "hook.start": HookStartData,
     "hook.end": HookEndData,

@@ -111,7 +111,7 @@ class ServerSessionRpc(Namespace):
 
 class ServerSessionEventLogRpc(Namespace):
     async def release_interest(self, params: protocol.Interest, *, timeout: float | None = None) -> protocol.Success:
-        """Takes that back."""
+        """Changes nothing, since an interest ends when its client detaches."""
         return protocol.Success.from_dict(await self._call("session.eventLog.releaseInterest", params, timeout))
 
 
@@ -586,7 +586,7 @@ class SessionEventLogRpc(Namespace):
     async def register_interest(
         self, params: protocol.InterestParams, *, timeout: float | None = None
     ) -> protocol.Interest:
-        """Asks for a type of event. Tenuto sends every type in any case."""
+        """Asks for a type of event. Only `mcp.oauth_required` has to be asked for."""
         return protocol.Interest.from_dict(await self._call("session.eventLog.registerInterest", params, timeout))
 
 
@@ -765,6 +765,58 @@ class SessionMcpRpc(Namespace):
     async def stop_server(self, params: protocol.McpServerRef, *, timeout: float | None = None) -> None:
         """Stops an MCP server, and withdraws its tools."""
         await self._call("session.mcp.stopServer", params, timeout)
+
+    @property
+    def resources(self) -> SessionMcpResourcesRpc:
+        return SessionMcpResourcesRpc(self._invoke)
+
+    @property
+    def prompts(self) -> SessionMcpPromptsRpc:
+        return SessionMcpPromptsRpc(self._invoke)
+
+    @property
+    def oauth(self) -> SessionMcpOauthRpc:
+        return SessionMcpOauthRpc(self._invoke)
+
+
+class SessionMcpResourcesRpc(Namespace):
+    async def list(self, params: protocol.McpPageParams, *, timeout: float | None = None) -> protocol.McpResourceList:
+        """Lists a page of an MCP server's resources."""
+        return protocol.McpResourceList.from_dict(await self._call("session.mcp.resources.list", params, timeout))
+
+    async def list_templates(
+        self, params: protocol.McpPageParams, *, timeout: float | None = None
+    ) -> protocol.McpTemplateList:
+        """Lists a page of an MCP server's templates for the URIs of resources."""
+        return protocol.McpTemplateList.from_dict(
+            await self._call("session.mcp.resources.listTemplates", params, timeout)
+        )
+
+    async def read(
+        self, params: protocol.McpResourceRef, *, timeout: float | None = None
+    ) -> protocol.McpResourceContents:
+        """Reads a resource of an MCP server."""
+        return protocol.McpResourceContents.from_dict(await self._call("session.mcp.resources.read", params, timeout))
+
+
+class SessionMcpPromptsRpc(Namespace):
+    async def list(self, params: protocol.McpPageParams, *, timeout: float | None = None) -> protocol.McpPromptList:
+        """Lists a page of an MCP server's prompts."""
+        return protocol.McpPromptList.from_dict(await self._call("session.mcp.prompts.list", params, timeout))
+
+    async def get(
+        self, params: protocol.McpPromptParams, *, timeout: float | None = None
+    ) -> protocol.McpPromptMessages:
+        """Gives the messages of an MCP server's prompt."""
+        return protocol.McpPromptMessages.from_dict(await self._call("session.mcp.prompts.get", params, timeout))
+
+
+class SessionMcpOauthRpc(Namespace):
+    async def handle_pending_request(
+        self, params: protocol.McpTokenParams, *, timeout: float | None = None
+    ) -> protocol.Success:
+        """Answers `mcp.oauth_required` with a token, or cancels it."""
+        return protocol.Success.from_dict(await self._call("session.mcp.oauth.handlePendingRequest", params, timeout))
 
 
 class SessionTasksRpc(Namespace):

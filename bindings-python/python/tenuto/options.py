@@ -208,6 +208,10 @@ class CustomAgent(TypedDict, total=False):
     """Added to the system message."""
     tools: list[str] | None
     """Narrows the session's tools, in the notation of `availableTools`."""
+    excluded_tools: list[str] | None
+    """Tools that it does not get, in the same notation."""
+    agents: list[str] | None
+    """The only agents to which it may give a task. Any, if absent."""
     infer: bool | None
     """The model may give it a task. True if absent."""
     skills: list[str] | None
@@ -222,7 +226,7 @@ class McpServerConfig(TypedDict, total=False):
     """A command to start, or a URL. It may hold credentials, so it is never stored."""
 
     type: str | None
-    """`stdio` (also `local`) or `http`. It follows from `command` or `url` if absent."""
+    """`stdio` (also `local`), `http` or `sse`. It follows from `command` or `url` if absent."""
     command: str | None
     args: list[str] | None
     env: dict[str, str] | None
@@ -231,8 +235,24 @@ class McpServerConfig(TypedDict, total=False):
     headers: dict[str, str] | None
     tools: list[str] | None
     """The tools to offer, or `*`. All of them if absent."""
+    disabled_tools: list[str] | None
+    """The tools to leave out."""
     timeout: int | None
     """How long a call may take, in milliseconds."""
+    oauth_client_id: str | None
+    """The id of a client that is registered with the server's authorization server."""
+    oauth_client_secret: str | None
+    """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
+    oauth_public_client: bool | None
+    """That client has no secret. It is passed on to an application that is asked for a token."""
+    oauth_grant_type: str | None
+    """With `client_credentials`, that client gets tokens by itself. The default is `authorization_code`."""
+    oauth_scopes: list[str] | None
+    """In place of the scopes that the server asks for."""
+    oauth_callback_port: int | None
+    """The port on loopback to which a login's browser is sent. Any free one if absent."""
+    oauth_client_metadata_url: str | None
+    """The URL of a document that describes the client, for an authorization server that takes one as its id."""
     working_directory: str | None
 
 

@@ -300,6 +300,10 @@ class CustomAgent(Record):
     """Added to the system message."""
     tools: list[str] | None = None
     """Narrows the session's tools, in the notation of `availableTools`."""
+    excluded_tools: list[str] | None = None
+    """Tools that it does not get, in the same notation."""
+    agents: list[str] | None = None
+    """The only agents to which it may give a task. Any, if absent."""
     infer: bool | None = None
     """The model may give it a task. True if absent."""
     skills: list[str] | None = None
@@ -314,7 +318,7 @@ class McpServerConfig(Record):
     """A command to start, or a URL. It may hold credentials, so it is never stored."""
 
     type: str | None = None
-    """`stdio` (also `local`) or `http`. It follows from `command` or `url` if absent."""
+    """`stdio` (also `local`), `http` or `sse`. It follows from `command` or `url` if absent."""
     command: str | None = None
     args: list[str] | None = None
     env: dict[str, str] | None = None
@@ -323,8 +327,24 @@ class McpServerConfig(Record):
     headers: dict[str, str] | None = None
     tools: list[str] | None = None
     """The tools to offer, or `*`. All of them if absent."""
+    disabled_tools: list[str] | None = None
+    """The tools to leave out."""
     timeout: int | None = None
     """How long a call may take, in milliseconds."""
+    oauth_client_id: str | None = None
+    """The id of a client that is registered with the server's authorization server."""
+    oauth_client_secret: str | None = None
+    """A credential. It crosses the wire from client to runtime, and appears nowhere else."""
+    oauth_public_client: bool | None = None
+    """That client has no secret. It is passed on to an application that is asked for a token."""
+    oauth_grant_type: str | None = None
+    """With `client_credentials`, that client gets tokens by itself. The default is `authorization_code`."""
+    oauth_scopes: list[str] | None = None
+    """In place of the scopes that the server asks for."""
+    oauth_callback_port: int | None = None
+    """The port on loopback to which a login's browser is sent. Any free one if absent."""
+    oauth_client_metadata_url: str | None = None
+    """The URL of a document that describes the client, for an authorization server that takes one as its id."""
 
 
 class ProviderConfig(Record):
@@ -894,7 +914,7 @@ class Fault(Record):
 class PermissionRequest(Tagged, tag="kind"):
     """What an approver is asked."""
 
-    kind: Literal["custom-tool", "read", "write", "shell", "mcp"]
+    kind: Literal["custom-tool", "read", "write", "shell", "url", "mcp"]
     intention: str | None = None
     path: str | None = None
     file_name: str | None = None
@@ -911,6 +931,7 @@ class PermissionRequest(Tagged, tag="kind"):
     """The real path of the directory in which the command starts."""
     detached: bool = False
     """The command is to run on after the runtime has gone."""
+    url: str | None = None
     server_name: str | None = None
     tool_title: str | None = None
     read_only: bool = False
@@ -922,6 +943,8 @@ class PermissionRequest(Tagged, tag="kind"):
     can_offer_session_approval: bool = False
     session_rules: list[str] | None = None
     """The allow rules that `approve-for-session` would add."""
+    not_allowed: list[str] | None = None
+    """The parts of a script that no allow pattern covers, if the session has such patterns."""
     earlier_call: EarlierCall | None = None
     """An earlier call of this tool that may or may not have taken effect."""
 
@@ -952,6 +975,12 @@ class PermissionRequestShell(PermissionRequest, word="shell"):
     possible_paths: list[str]
     possible_urls: list[PossibleUrl]
     has_write_file_redirection: bool
+
+
+class PermissionRequestUrl(PermissionRequest, word="url"):
+    kind: Literal["url"]
+    intention: str
+    url: str
 
 
 class PermissionRequestMcp(PermissionRequest, word="mcp"):
@@ -1002,6 +1031,17 @@ class Todo(Record):
     """Its position in the list, from 1."""
     title: str
     status: TodoStatus
+
+
+class McpOauthChallenge(Record):
+    resource_metadata_url: str | None = None
+    scope: str | None = None
+    error: str | None = None
+
+
+class McpOauthClient(Record):
+    client_id: str
+    public_client: bool | None = None
 
 
 class UiCapabilities(Record):
@@ -1544,6 +1584,72 @@ class McpToolInfo(Record):
 
 class McpRunning(Record):
     running: bool
+
+
+class McpPageParams(Record):
+    """Asks for a page of a server's resources, of its templates for them, or of its prompts."""
+
+    session_id: str | None = None
+    """Names a session."""
+    server_name: str
+    cursor: str | None = None
+
+
+class McpResourceList(Record):
+    resources: list[Any]
+    """Each has a `uri` and a `name`, and whatever else the server says of it."""
+    next_cursor: str | None = None
+
+
+class McpTemplateList(Record):
+    resource_templates: list[Any]
+    """Each has a `uriTemplate` and a `name`, and whatever else the server says of it."""
+    next_cursor: str | None = None
+
+
+class McpResourceRef(Record):
+    session_id: str | None = None
+    """Names a session."""
+    server_name: str
+    uri: str
+
+
+class McpResourceContents(Record):
+    contents: list[Any]
+    """Each has a `uri`, and a `text` or a `blob` in base64."""
+
+
+class McpPromptList(Record):
+    prompts: list[Any]
+    """Each has a `name`, and may have a `description` and `arguments`."""
+    next_cursor: str | None = None
+
+
+class McpPromptParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    server_name: str
+    prompt_name: str
+    arguments: dict[str, str] | None = None
+
+
+class McpPromptMessages(Record):
+    description: str | None = None
+    messages: list[Any]
+    """Each has a `role` and a `content`."""
+
+
+class McpTokenParams(Record):
+    session_id: str | None = None
+    """Names a session."""
+    request_id: str
+    result: McpTokenAnswer
+
+
+class McpTokenAnswer(Record):
+    kind: McpOauthOutcome
+    access_token: str | None = None
+    """A bearer token. It is kept in memory, until the server refuses it."""
 
 
 class TaskList(Record):
@@ -2429,6 +2535,8 @@ PlanOperation: TypeAlias = Literal["create", "update", "delete"]
 PlanAction: TypeAlias = Literal["interactive", "autopilot", "exit_only", "autopilot_fleet"]
 """What follows the approval of a plan."""
 TodoStatus: TypeAlias = Literal["pending", "in_progress", "done", "blocked"]
+McpOauthReason: TypeAlias = Literal["initial", "refresh", "reauth", "upscope"]
+McpOauthOutcome: TypeAlias = Literal["token", "cancelled"]
 HookType: TypeAlias = Literal[
     "userPromptSubmitted",
     "userPromptTransformed",
@@ -2466,7 +2574,7 @@ EventTypes: TypeAlias = str | list[str]
 Direction: TypeAlias = Literal["forward", "backward"]
 CursorStatus: TypeAlias = Literal["ok", "expired"]
 StallNeed: TypeAlias = Literal["host", "provider", "resume"]
-McpStatus: TypeAlias = Literal["pending", "connected", "failed", "disabled", "stopped"]
+McpStatus: TypeAlias = Literal["pending", "connected", "failed", "needs-auth", "disabled", "stopped"]
 ExecutionMode: TypeAlias = Literal["sync", "background"]
 TaskKind: TypeAlias = Literal["shell", "agent"]
 AttachmentMode: TypeAlias = Literal["attached", "detached"]

@@ -8,4 +8,5 @@ from .protocol import PermissionRequestCustomTool as PermissionRequestCustomTool
 from .protocol import PermissionRequestMcp as PermissionRequestMcp
 from .protocol import PermissionRequestRead as PermissionRequestRead
 from .protocol import PermissionRequestShell as PermissionRequestShell
+from .protocol import PermissionRequestUrl as PermissionRequestUrl
 from .protocol import PermissionRequestWrite as PermissionRequestWrite

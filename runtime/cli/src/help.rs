@@ -74,6 +74,22 @@ Examples:
   tenuto seats mail shop/tester
   tenuto seats despawn shop/tester";
 
+pub const MCP: &str = "\
+Examples:
+  tenuto mcp login tracker
+  tenuto mcp login https://tracker.example/mcp --client-id my-client --port 8976
+  tenuto mcp logout tracker
+  tenuto mcp prompt tracker
+  tenuto mcp prompt tracker triage team=web | tenuto run";
+
+pub const DOCTOR: &str = "\
+It asks the model for one short reply, and starts the MCP servers that are trusted. It exits with 1 if a check fails.
+
+Examples:
+  tenuto doctor
+  tenuto doctor --model qwen3 --trust
+  tenuto doctor --json";
+
 pub const STORE: &str = "\
 Examples:
   tenuto store check

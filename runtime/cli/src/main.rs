@@ -2,11 +2,13 @@
 
 mod agent;
 mod demo;
+mod doctor;
 mod flags;
 mod help;
 mod home;
 mod logging;
 mod lookup;
+mod mcp;
 mod reply;
 mod request_text;
 mod requests;
@@ -35,6 +37,7 @@ const FIRST_REQUEST: Duration = Duration::from_secs(1);
 
 fn main() -> ExitCode {
     tenuto_tools::process::supervise_if_asked();
+    tenuto_tools::convert_page_if_asked();
     tenuto_server::check_schema_if_asked();
     let flags = Flags::try_parse().unwrap_or_else(|fault| {
         let _ = fault.print();
@@ -83,6 +86,8 @@ fn run(flags: Flags) -> Result<Exit> {
         Some(Command::Seats(command)) => {
             block_on(sidecar::briefly(config, async |client| seats::run(client, command).await))?;
         }
+        Some(Command::Mcp(command)) => block_on(mcp::run(command, config))?,
+        Some(Command::Doctor(flags)) => return block_on(doctor::run(flags, config)),
         Some(Command::Store(command)) => store::run(command, config)?,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -14,6 +14,6 @@ mod prompt;
 mod question;
 mod report;
 pub mod run;
-mod trust;
+pub mod trust;
 
 pub use report::Exit;

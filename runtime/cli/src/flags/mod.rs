@@ -4,6 +4,7 @@ mod agent;
 mod records;
 mod reports;
 mod serving;
+mod setup;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 pub use records::{RequestsCommand, SeatsCommand, SessionsCommand, StoreCommand};
 pub use reports::{StallsFlags, UsageFlags};
 pub use serving::{CommonFlags, IDLE_MIB, IDLE_SECONDS, ServerFlags, SidecarFlags};
+pub use setup::{DoctorFlags, LoginFlags, McpCommand};
 
 use crate::help;
 
@@ -66,6 +68,12 @@ pub enum Command {
     /// List seats, send them mail, and manage workers
     #[command(subcommand, after_help = help::SEATS)]
     Seats(SeatsCommand),
+    /// Log in to MCP servers, and get their prompts
+    #[command(subcommand, after_help = help::MCP)]
+    Mcp(McpCommand),
+    /// Show what this directory offers an agent, and check the model, the sandbox and the MCP servers
+    #[command(after_help = help::DOCTOR)]
+    Doctor(DoctorFlags),
     /// Check the store, or copy it to PostgreSQL
     #[command(subcommand, after_help = help::STORE)]
     Store(StoreCommand),

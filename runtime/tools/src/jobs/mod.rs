@@ -51,6 +51,14 @@ pub struct CommandSetting {
     pub detached_until: Option<Timestamp>,
 }
 
+impl CommandSetting {
+    /// For a call outside any session. It never becomes a job, and its output is kept in `folder`.
+    pub fn unwatched(folder: &Path) -> Self {
+        let (progress, _) = tokio::sync::mpsc::channel(1);
+        Self { folder: CommandFolder(folder.into()), progress, has_usual_timeout: false, detached_until: None }
+    }
+}
+
 /// The commands of one tenant of one store. It lies in the state folder, out of a sandboxed command's reach.
 #[derive(Clone)]
 pub struct JobsFolder(PathBuf);
