@@ -28,6 +28,13 @@ export interface ForkOptions extends CallOptions, Omit<wire.ForkParams, "session
 
 export interface RetryOptions extends CallOptions, Pick<wire.RetryParams, "idempotencyKey"> {}
 
+export interface StopJobOptions extends CallOptions, Pick<wire.CancelTaskParams, "wake"> {}
+
+/** It has exactly one of `at`, `afterMs` and `cron`. */
+export interface TimerOptions extends CallOptions, Omit<wire.AddTimerParams, "sessionId" | "prompt" | "at"> {
+  at?: Date | string;
+}
+
 export interface AnswerOptions extends CallOptions {
   /** The person who answers, for the record. */
   by?: string;
@@ -178,6 +185,45 @@ export class SessionHandle {
   /** The model's to-do list. */
   async todos({ signal }: CallOptions = {}): Promise<wire.Todo[]> {
     return (await this.#channel.call("session.plan.readSqlTodos", { sessionId: this.sessionId }, signal)).rows;
+  }
+
+  /** The jobs that have not ended, oldest first. */
+  async jobs(options?: CallOptions): Promise<wire.Job[]> {
+    return (await this.status(options)).jobs ?? [];
+  }
+
+  /** The end of what a job's command has printed, or `undefined` if there is no such command. */
+  async jobOutput(id: string, { signal }: CallOptions = {}): Promise<string | undefined> {
+    const found = await this.#channel.call("session.tasks.getProgress", { sessionId: this.sessionId, id }, signal);
+    return found.progress?.recentOutput;
+  }
+
+  /** Ends a job, and says whether it was under way. With `wake: false`, the model is told with its next message. */
+  async stopJob(id: string, { signal, ...options }: StopJobOptions = {}): Promise<boolean> {
+    const params = { ...options, sessionId: this.sessionId, id };
+    return (await this.#channel.call("session.tasks.cancel", params, signal)).cancelled;
+  }
+
+  /** Resolves when every job has ended, and so have the runs that their notices started. */
+  async waitForJobs({ signal }: CallOptions = {}): Promise<void> {
+    await this.#channel.call("session.tasks.waitForPending", { sessionId: this.sessionId }, signal);
+  }
+
+  /** Has `prompt` delivered at a time, or again and again. Gives the timer's id. */
+  async addTimer(prompt: string, { signal, at, ...options }: TimerOptions): Promise<number> {
+    const params = { ...options, sessionId: this.sessionId, prompt, at: at instanceof Date ? at.toISOString() : at };
+    return (await this.#channel.call("tenuto.schedule.add", params, signal)).id;
+  }
+
+  /** The timers that wait. */
+  async timers({ signal }: CallOptions = {}): Promise<wire.Timer[]> {
+    return (await this.#channel.call("session.schedule.list", { sessionId: this.sessionId }, signal)).entries;
+  }
+
+  /** Removes a timer, and says whether there was one. */
+  async stopTimer(id: number, { signal }: CallOptions = {}): Promise<boolean> {
+    const stopped = await this.#channel.call("session.schedule.stop", { sessionId: this.sessionId, id }, signal);
+    return stopped.entry !== undefined;
   }
 
   /** Resolves once a handoff has begun. A message that is sent from then on runs in the fresh context. */

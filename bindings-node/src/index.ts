@@ -47,6 +47,8 @@ export type {
   RetryOptions,
   PreviewRewindOptions,
   RewindOptions,
+  StopJobOptions,
+  TimerOptions,
   WaitOptions,
 } from "./handle.js";
 export type * from "./hooks.js";
@@ -127,6 +129,7 @@ export type {
   Attachment,
   Budget,
   ErrorCode,
+  Job,
   Mail,
   ModelInfo,
   NamedModel as ProviderModelConfig,
@@ -137,6 +140,7 @@ export type {
   Sandbox,
   Stall,
   Status,
+  Timer,
   Transcript,
   UsageReport,
   WatchEntry,

@@ -10,7 +10,7 @@ import pytest
 from parts import PATIENCE, ROOT, eventually, is_running
 
 EXAMPLES = ROOT / "examples" / "python"
-PAGES = [ROOT / "README.md", ROOT / "docs" / "python.md", ROOT / "docs" / "hosts.md"]
+PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("python", "hosts", "timers"))]
 SNIPPETS = [
     pytest.param(found[1], found[2], id=f"{page.name}-{number}")
     for page in PAGES
@@ -57,6 +57,12 @@ def test_an_agent_fixes_a_test(run):
     assert (first, second) == ("The test fails.", "The test passes.")
     assert "+    return sum(prices)" in diff
     assert report == "Fixed cart.py: The total left out the first price."
+
+
+def test_an_agent_starts_a_server_calls_it_and_stops_it(run):
+    serving, page, stopped, *rest = run(EXAMPLES / "dev_server.py").splitlines()
+    assert serving.startswith("Serving HTTP") and page == "<h1>Hello</h1>"
+    assert stopped.startswith("The job job-1 was stopped.") and rest == ["The page is served.", "Jobs left: 0"]
 
 
 def test_the_stop_button(start):

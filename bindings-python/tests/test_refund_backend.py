@@ -1,6 +1,7 @@
 """examples/python/fastapi_workers.py, killed and deployed again at each step of a refund."""
 
 import contextlib
+import importlib
 import json
 import os
 import queue
@@ -19,6 +20,7 @@ EXAMPLE = ROOT / "examples" / "python" / "fastapi_workers.py"
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100}
 # At the example's prices.
 DOLLARS_A_REPLY = 0.0045
+DAY = 86_400
 
 
 class Outside(ThreadingHTTPServer):
@@ -118,6 +120,16 @@ def outside(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def clock(tmp_path, monkeypatch):
+    """Moves the wall clock of the processes that start after it."""
+    monkeypatch.syspath_prepend(ROOT / "e2e" / "support")
+    clock = importlib.import_module("clock").SteppingClock(tmp_path)
+    for name, value in clock.env.items():
+        monkeypatch.setenv(name, str(value))
+    return clock
+
+
+@pytest.fixture
 def backend(start, outside, monkeypatch):
     monkeypatch.setenv("WEB_CONCURRENCY", "2")
     backend = Backend(start)
@@ -184,6 +196,47 @@ def test_a_refund_is_paid_once_and_answered_though_the_backend_is_killed_at_each
 
     assert backend.ask("GET", "/costs") == pytest.approx({"ada": 2 * DOLLARS_A_REPLY, "bo": DOLLARS_A_REPLY})
     assert outside.requests.empty() and backend.ask("GET", "/inbox") == []
+
+
+@pytest.mark.timeout(240)
+def test_a_customer_is_answered_while_the_manager_decides_and_followed_up_after_three_days(clock, backend, outside):
+    def write(text):
+        return backend.ask("POST", "/customers/ada/chats/7/messages", params={"text": text})["message"]
+
+    def reply(after, **message):
+        request = outside.next("/chat/completions")
+        assert after in request.body["messages"][-1]["content"]
+        request.say(**message)
+
+    def answers():
+        return [
+            it["text"] for it in backend.ask("GET", "/chats/7")["messages"] if it["role"] == "assistant" and it["text"]
+        ]
+
+    write("Refund order 42")
+    function = {"name": "refund", "arguments": '{"order": 42}'}
+    reply("Refund", tool_calls=[{"index": 0, "id": "call_1", "type": "function", "function": function}])
+    (request,) = eventually(lambda: backend.ask("GET", "/inbox"))
+
+    clock.step(2 * DAY)
+    write("Any news?")
+    reply("Any news?", content="Not yet.")
+    eventually(lambda: answers() == ["Not yet."])
+
+    # The first message's three days pass, but the customer has written since.
+    clock.step(4 * DAY)
+    backend.redeploy()
+    assert backend.ask("POST", f"/chats/7/approvals/{request['requestId']}")["success"]
+    outside.next("/refunds").answer(200, {})
+    reply("Paid order 42 back", content="It is refunded.")
+    eventually(lambda: len(answers()) == 2)
+
+    backend.kill()
+    clock.step(5 * DAY + 60)
+    backend.deploy()
+    reply("three days", content="Is all well?")
+    eventually(lambda: answers() == ["Not yet.", "It is refunded.", "Is all well?"])
+    assert outside.requests.empty()
 
 
 def test_the_manual_shows_the_backend_as_it_is():

@@ -17,7 +17,7 @@ def test_a_sub_agent_has_its_own_context_and_only_its_report_comes_back(create, 
     message = session.send("Whole.")
     session.decide(session.next("permission.requested"))
     assert (session.reply_to(message), (work / "a").exists()) == ("echo: Report.", True)
-    assert (model.requests[1].texts("user"), "task" in model.requests[1].tools) == (["Part."], False)
+    assert model.requests[1].texts("user") == ["Part."]
     assert model.requests[-1].texts("tool") == ["Report."]
 
 
@@ -68,9 +68,9 @@ def test_a_sub_agent_is_no_way_round_a_filter(create, model, work, agent, option
     put(work / ".github/agents/planted.agent.md", "A file that the model could have written.")
     agents = [READER, {"name": "wide", "prompt": "Do all.", "tools": ["*"]}]
     session = create(permissionRules=ALLOW_ALL, customAgents=agents, **options)
-    model.script(calls(task(agent)), calls(bash("touch a"), task("wide")))
+    model.script(calls(task(agent)), calls(bash("touch a"), task("general-purpose")), calls(bash("touch a")))
     session.ask("go")
-    assert (session.verdicts(), (work / "a").exists()) == (["unknown_tool", "unknown_tool", "ok"], False)
+    assert (session.verdicts()[:2], (work / "a").exists()) == (["unknown_tool", "unknown_tool"], False)
 
 
 def test_a_selected_agent_sets_prompt_tools_and_model_until_it_is_deselected(create, model, restart):

@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from crash import wake_ups
 from crash.journal import Log, verdict
 
 from support import Session, eventually
@@ -95,6 +96,21 @@ def test_no_fault_loses_or_repeats_anything(cluster, launch, model, capsys):
     assert launch.run("store", "check").returncode == 0
     with capsys.disabled():
         print(f"\n{FAULTS} faults with seed {SEED} broke no promise: {dict(sorted(tally.items()))}")
+
+
+@pytest.mark.timeout(180 + 10 * FAULTS)
+def test_no_fault_loses_or_repeats_a_wake_up_or_leaves_a_process(cluster, launch, model, capsys):
+    cluster.configure(LEASE)
+    dice, model.default = random.Random(SEED), wake_ups.improvise
+    nodes = [cluster.node() for _ in range(3)]
+    load = wake_ups.WakeUps(launch.folder / "waking", lambda: dice.choice(nodes).connect(), dice)
+    for number in range(FAULTS):
+        load.start_one(), load.start_one()
+        time.sleep(dice.uniform(0, 0.25))
+        [kill, freeze, cut, restart][number % 4](cluster, nodes, dice)
+    load.audit()
+    with capsys.disabled():
+        print(f"\n{FAULTS} faults with seed {SEED} lost and repeated no wake-up: {dict(sorted(load.tally.items()))}")
 
 
 def audit(log, messages, answers, effects):

@@ -1,5 +1,4 @@
 import pytest
-
 from agent.conftest import create, launch, work  # noqa: F401
 
 

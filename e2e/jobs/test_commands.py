@@ -3,8 +3,8 @@
 import json
 
 import pytest
-
 from agent.steps import ALLOW_ALL, alive, bash, results, runs, wait_until_gone, write
+
 from support import Hooks, call, calls, eventually
 
 from .steps import background, gated, jobs, notices, pid_of, printed, release, start, woken

@@ -4,9 +4,9 @@ import os
 import shutil
 
 import pytest
+from agent.steps import ALLOW_ALL, alive, results, runs, wait_until_gone
 
 import support.runtime
-from agent.steps import ALLOW_ALL, alive, results, runs, wait_until_gone
 from support import call, calls, eventually
 
 from .steps import detached, gated, jobs, notices, pid_of, release, start, woken

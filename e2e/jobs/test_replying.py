@@ -1,8 +1,8 @@
 """With `replyWhileWaiting`, the conversation goes on while a request waits."""
 
 import pytest
-
 from agent.steps import APPROVE, bash, runs, task, write
+
 from support import Reply, call, calls, eventually, tool
 
 from .steps import jobs, notices, woken

@@ -1,8 +1,8 @@
 """Sub-agents that stream, compact, nest and work as jobs."""
 
 import pytest
-
 from agent.steps import ALLOW_ALL, alive, put, task, write
+
 from support import Reply, RpcError, call, calls, eventually
 
 from .steps import background, gated, jobs, notices, pid_of, release, woken

@@ -4,8 +4,8 @@ import datetime
 import zoneinfo
 
 import pytest
-
 from agent.steps import results
+
 from support import RpcError, call, calls, eventually, tool
 from support.clock import SteppingClock
 

@@ -12,6 +12,7 @@ import contextlib
 import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,7 +37,13 @@ from tenuto.testing import ScriptedModel, call
 
 LABELS = {"app": "refunds"}
 MODEL = os.environ.get("MODEL", "scripted")
-SCRIPT = ScriptedModel({"when": "Refund", **call("refund", order=42)}, {"when": "Paid", "text": "It is refunded."})
+FOLLOW_UP = "The customer has not written for three days. Ask whether all is well."
+SCRIPT = ScriptedModel(
+    {"when": "Refund", **call("refund", order=42)},
+    {"when": "Any news", "text": "A manager is looking at it."},
+    {"when": "Paid", "text": "It is refunded."},
+    {"when": "three days", "text": "Is all well?"},
+)
 
 
 @tool(idempotent=True)
@@ -62,6 +69,7 @@ def options(chat: str, labels: dict[str, str]) -> SessionOptions:
         "provider": provider(),
         "tools": [refund],
         "permissions": "inbox",
+        "reply_while_waiting": True,
         "prices": {MODEL: {"input": 3, "output": 15}},
         "budget": {"max_cost_usd": 0.50},
         "retry_for_ms": 60 * 60 * 1000,
@@ -101,7 +109,10 @@ async def send(
     request: Request, customer: str, chat: str, text: str, idempotency_key: Annotated[str | None, Header()] = None
 ) -> Any:
     host: Host = request.state.host
-    return {"message": await host.send(chat, text, labels={"customer": customer}, idempotency_key=idempotency_key)}
+    message = await host.send(chat, text, labels={"customer": customer}, idempotency_key=idempotency_key)
+    session = client_of(request).session(chat)
+    await session.add_timer(FOLLOW_UP, after=timedelta(days=3), key=message, cancel_on_message=True)
+    return {"message": message}
 
 
 @app.get("/chats/{chat}/messages/{message}")

@@ -53,7 +53,7 @@ _STOCK_KEYWORDS = """
     enable_managed_settings enable_mcp_apps enable_on_demand_instruction_discovery enable_session_store
     enable_session_telemetry enforce_managed_model_defaults excluded_managed_settings exp_assignments extension_info
     extension_sdk_path feature_flags github_mcp_tool_config github_token github_token_provider hook_directories
-    image_generation include_sub_agent_streaming_events included_builtin_skills interactive_user large_output
+    image_generation included_builtin_skills interactive_user large_output
     manage_schedule_enabled managed_settings mcp_oauth_token_storage memory on_auto_mode_switch_request
     on_mcp_auth_request open_canvases organization_custom_instructions plugin_directories
     reasoning_summary refresh_custom_instructions request_canvas_renderer request_extensions sandbox_config

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -17,6 +18,7 @@ from .protocol import (
     Answered,
     CompactionComplete,
     Decision,
+    Job,
     OpenRequest,
     RewindPoints,
     RewindPreview,
@@ -24,6 +26,7 @@ from .protocol import (
     RunReport,
     SessionMode,
     Status,
+    Timer,
     Todo,
     Transcript,
 )
@@ -131,6 +134,54 @@ class SessionHandle:
     async def todos(self) -> list[Todo]:
         """The model's to-do list."""
         return [Todo.from_dict(it) for it in (await self._call("session.plan.readSqlTodos"))["rows"]]
+
+    async def jobs(self) -> list[Job]:
+        """The jobs that have not ended, oldest first."""
+        return (await self.status()).jobs or []
+
+    async def job_output(self, job_id: str) -> str | None:
+        """The end of what a job's command has printed, or None if there is no such command."""
+        progress = (await self._call("session.tasks.getProgress", id=job_id))["progress"]
+        return progress.get("recentOutput") if progress else None
+
+    async def stop_job(self, job_id: str, *, wake: bool = True) -> bool:
+        """Ends a job, and says whether it was under way. Without `wake`, the model is told with its next message."""
+        return bool((await self._call("session.tasks.cancel", id=job_id, wake=wake))["cancelled"])
+
+    async def wait_for_jobs(self, *, timeout: float | None = None) -> None:
+        """Returns when every job has ended, and so have the runs that their notices started."""
+        await self._invoke("session.tasks.waitForPending", {}, timeout)
+
+    async def add_timer(
+        self,
+        prompt: str,
+        *,
+        at: datetime | str | None = None,
+        after: timedelta | float | None = None,
+        cron: str | None = None,
+        timezone: str | None = None,
+        key: str | None = None,
+        cancel_on_message: bool | None = None,
+    ) -> int:
+        """Has `prompt` delivered `at` a time, `after` some seconds, or by a `cron`. Returns the timer's id."""
+        if isinstance(at, datetime):
+            # Python takes a time with no zone for local time, and the runtime may be elsewhere.
+            at = at.astimezone().isoformat()
+        if isinstance(after, timedelta):
+            after = after.total_seconds()
+        when = {"at": at, "afterMs": milliseconds(after), "cron": cron, "timezone": timezone}
+        added = await self._call(
+            "tenuto.schedule.add", prompt=prompt, key=key, cancelOnMessage=cancel_on_message, **when
+        )
+        return int(added["id"])
+
+    async def timers(self) -> list[Timer]:
+        """The timers that wait."""
+        return [Timer.from_dict(it) for it in (await self._call("session.schedule.list"))["entries"]]
+
+    async def stop_timer(self, timer_id: int) -> bool:
+        """Removes a timer, and says whether there was one."""
+        return (await self._call("session.schedule.stop", id=timer_id)).get("entry") is not None
 
     async def fork(self, *, to_event_id: UUID | str | None = None, name: str | None = None) -> str:
         """Copies the runs that have ended, or those before an event's run, to a new session. Returns its id."""

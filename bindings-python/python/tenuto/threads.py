@@ -46,6 +46,8 @@ class Threads:
         fallback_models: Sequence[str] | None = None,
         mode: protocol.SessionMode | None = None,
         enable_file_change_tracking: bool | None = None,
+        reply_while_waiting: bool | None = None,
+        job_lifetime_ms: int | None = None,
         idempotency_key: str | None = None,
     ) -> Thread:
         """Stores a thread and its first `prompt` together, or neither. Its `tools` must be deferred."""
@@ -64,6 +66,8 @@ class Threads:
             fallbackModels=fallback_models,
             mode=mode,
             enableFileChangeTracking=enable_file_change_tracking,
+            replyWhileWaiting=reply_while_waiting,
+            jobLifetimeMs=job_lifetime_ms,
             idempotencyKey=idempotency_key,
         )
         link = self._link()

@@ -54,6 +54,21 @@ Examples:
   tenuto requests deny 7b1d --reason 'Ask the customer first.'
   tenuto requests answer e05c 'Refunded 20 euros.'";
 
+pub const JOBS: &str = "\
+Examples:
+  tenuto jobs list 3f2a
+  tenuto jobs output 3f2a job-1
+  tenuto jobs stop 3f2a job-1";
+
+pub const TIMERS: &str = "\
+A timer is delivered by a runtime that is running then, such as `tenuto serve`, or else by the next one.
+
+Examples:
+  tenuto timers add 3f2a --after 3d --cancel-on-message 'Ask whether the refund has arrived.'
+  tenuto timers add 3f2a --cron '0 9 * * MON-FRI' --timezone Europe/Berlin 'Sum up the open issues.'
+  tenuto timers list 3f2a
+  tenuto timers stop 3f2a 1";
+
 pub const STALLS: &str = "\
 Examples:
   tenuto stalls

@@ -6,6 +6,7 @@ mod doctor;
 mod flags;
 mod help;
 mod home;
+mod jobs;
 mod logging;
 mod lookup;
 mod mcp;
@@ -20,6 +21,7 @@ mod stalls;
 mod standing;
 mod store;
 mod terminal;
+mod timers;
 mod usage;
 
 use std::io::{IsTerminal, Read};
@@ -76,6 +78,12 @@ fn run(flags: Flags) -> Result<Exit> {
         }
         Some(Command::Requests(command)) => {
             block_on(sidecar::briefly(config, async |client| requests::run(client, command).await))?;
+        }
+        Some(Command::Jobs(command)) => {
+            block_on(sidecar::briefly(config, async |client| jobs::run(client, command).await))?;
+        }
+        Some(Command::Timers(command)) => {
+            block_on(sidecar::briefly(config, async |client| timers::run(client, command).await))?;
         }
         Some(Command::Stalls(flags)) => {
             block_on(sidecar::briefly(config, async |client| stalls::run(client, flags).await))?;

@@ -7,7 +7,7 @@ use serde_json::json;
 use tenuto_client::Client;
 use tenuto_protocol::methods::{Delete, GetThread, GetTranscript, Park, ReadLog};
 use tenuto_protocol::{
-    Error, ErrorCode, Outcome, Result, Role, SessionId, SessionRef, Thread, Transcript, TranscriptCall,
+    Envelope, Error, ErrorCode, Outcome, Result, Role, SessionId, SessionRef, Thread, Transcript, TranscriptCall,
     TranscriptMessage, limits,
 };
 
@@ -15,7 +15,7 @@ use crate::flags::SessionsCommand;
 use crate::request_text::exact_call;
 use crate::standing::{Standing, stored_events};
 use crate::terminal::{Style, age, escape, json_line, notes, print, table, tty, word};
-use crate::{lookup, seats};
+use crate::{jobs, lookup, seats, timers};
 
 const TITLE_LENGTH: usize = 60;
 /// Its owner, or a server, may load a session again between the park and the deletion.
@@ -80,6 +80,12 @@ async fn show(client: &Client, session_id: SessionId, as_json: bool) -> Result<(
     }
     let direct: String = transcript.calls.iter().filter(|call| call.direct).map(call_text).collect();
     parts.extend((!direct.is_empty()).then(|| Style::Bold.paint("direct calls", &stdout()) + "\n" + &direct));
+    if !detail.status.jobs.is_empty() {
+        parts.push(jobs::as_table(&detail.status.jobs));
+    }
+    if !detail.status.timers.is_empty() {
+        parts.push(timers::as_table(&detail.status.timers));
+    }
     parts.extend((!advice.is_empty()).then(|| Style::Yellow.paint(&escape::prose(&advice), &stdout()) + "\n"));
     print(parts.join("\n"))
 }
@@ -100,8 +106,12 @@ fn heading(thread: &Thread, transcript: &Transcript) -> String {
 /// The text is indented, so that none of it can pass for a heading or a call.
 fn message_text(message: &TranscriptMessage) -> String {
     let style = if message.role == Role::User { Style::Bold } else { Style::Dim };
-    let author =
-        message.mail.as_ref().map_or_else(|| word(&message.role), |it| format!("mail from {}", seats::sender(it)));
+    let author = match &message.mail {
+        Some(Envelope { job_id: Some(job), .. }) => format!("notice of {job}"),
+        Some(Envelope { timer_id: Some(timer), .. }) => format!("timer {timer}"),
+        Some(mail) => format!("mail from {}", seats::sender(mail)),
+        None => word(&message.role),
+    };
     let mut text = style.paint(&author, &stdout()) + "\n" + &indented(&message.text);
     if let Some(outcome) = message.outcome.filter(|outcome| *outcome != Outcome::Completed) {
         let cause = message.error.as_ref().map(|fault| indented(&fault.message)).unwrap_or_default();

@@ -8,7 +8,7 @@ use tenuto_protocol::{CallId, Error, ErrorCode, EventJson, Form, Payload, Permis
 use crate::SessionConfig;
 use crate::callback::FORM;
 use crate::fanout::{Entry, Fanout, Kind};
-use crate::jobs::Jobs;
+use crate::invocations::Invocations;
 use crate::link::Link;
 
 /// This client's part in one session. It passes each event to the session's streams and handlers.
@@ -82,7 +82,10 @@ impl Attachment {
             Payload::ExternalToolRequested(call) => self.run_if_ours(link, call),
             Payload::PermissionRequested(it) => self.ask(link, it.request_id, it.call_id, it.permission_request),
             Payload::ElicitationRequested(asked) => self.fill_in(link, asked.request_id, asked.form),
-            _ => payload.settlement().into_iter().for_each(|it| link.jobs.settle(&self.id, it.request, it.stopped)),
+            _ => payload
+                .settlement()
+                .into_iter()
+                .for_each(|it| link.invocations.settle(&self.id, it.request, it.stopped)),
         }
     }
 
@@ -91,19 +94,19 @@ impl Attachment {
         let config = self.config();
         let tool = config.tools.iter().find(|tool| tool.spec.name == call.tool_name);
         if is_ours && let Some(handler) = tool.and_then(|tool| tool.handler.clone()) {
-            Jobs::run_tool(link, self, handler, call);
+            Invocations::run_tool(link, self, handler, call);
         }
     }
 
     pub fn fill_in(&self, link: &Arc<Link>, request_id: RequestId, form: Form) {
         if let Some(handler) = self.config().callbacks.get(FORM) {
-            Jobs::fill_in(link, self, handler.clone(), request_id, form);
+            Invocations::fill_in(link, self, handler.clone(), request_id, form);
         }
     }
 
     pub fn ask(&self, link: &Arc<Link>, request_id: RequestId, call_id: CallId, request: PermissionRequest) {
         if let Some(handler) = self.config().approver.clone() {
-            Jobs::ask(link, self, handler, request_id, call_id, request);
+            Invocations::ask(link, self, handler, request_id, call_id, request);
         }
     }
 }

@@ -171,7 +171,7 @@ impl Client {
         let link = self.link();
         let hosts_stopped = link.stop_hosts(grace);
         if !grace.is_zero() {
-            let _ = timeout(grace, join(hosts_stopped, link.jobs.tools_finished())).await;
+            let _ = timeout(grace, join(hosts_stopped, link.invocations.tools_finished())).await;
         }
         let parked = async {
             if self.0.sidecar.is_some() {

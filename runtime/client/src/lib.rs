@@ -16,7 +16,7 @@ mod feed;
 mod follow;
 mod handler;
 mod host;
-mod jobs;
+mod invocations;
 mod keyed;
 mod launch;
 mod link;

@@ -14,7 +14,7 @@ use tokio::sync::{broadcast, oneshot, watch};
 use crate::attachment::Attachment;
 use crate::fanout::Fanout;
 use crate::host;
-use crate::jobs::Jobs;
+use crate::invocations::Invocations;
 use crate::outage::PATIENCE;
 
 /// What outlasts any one connection: the way to the runtime, the attached sessions and the running handlers.
@@ -31,7 +31,7 @@ pub(crate) struct Link {
     pub names: Mutex<Vec<ClientId>>,
     pub sessions: Mutex<HashMap<SessionId, Arc<Attachment>>>,
     pub observers: Mutex<HashMap<String, Arc<Fanout>>>,
-    pub jobs: Jobs,
+    pub invocations: Invocations,
     pub hosts: Mutex<Vec<Weak<host::Shared>>>,
     pub lifecycle: broadcast::Sender<Lifecycle>,
     pub warnings: broadcast::Sender<String>,
@@ -66,7 +66,7 @@ impl Link {
             names: Mutex::default(),
             sessions: Mutex::default(),
             observers: Mutex::default(),
-            jobs: Jobs::default(),
+            invocations: Invocations::default(),
             hosts: Mutex::default(),
             lifecycle: broadcast::Sender::new(LIFECYCLE_BACKLOG),
             warnings: broadcast::Sender::new(WARNINGS_BACKLOG),
@@ -220,7 +220,7 @@ impl Link {
             sessions.remove(&session.id);
             // In this order, no handler can start in between.
             session.fanout.end(reason.clone());
-            self.jobs.abandon(&session.id, reason.code);
+            self.invocations.abandon(&session.id, reason.code);
         }
     }
 }

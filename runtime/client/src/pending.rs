@@ -59,7 +59,7 @@ pub(crate) async fn take_up(link: &Arc<Link>, session: &Attachment, review: Revi
     }
     for wait in waits.iter().filter(|wait| wait.kind == WaitKind::Tool && wait.host_lost == Some(true)) {
         let (Some(request), Some(call)) = (&wait.request_id, &wait.call_id) else { continue };
-        if !link.jobs.is_working_on(&session.id, request) {
+        if !link.invocations.is_working_on(&session.id, request) {
             let params = CancelParams { tool_call_id: call.as_str().into(), session_id: Some(session.id.clone()) };
             link.call_until_answered::<Cancel>(&params).await?;
         }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenuto_protocol::methods::{self, Method};
 use tenuto_protocol::{
-    AnswerParams, Answered, CancelParams, Error, ErrorCode, ExecuteParams, Message, ReleaseParams, RequestId, Result,
-    RetryParams, SendParams, Sent, SessionId, SessionRef, Status, ToolResult, Transcript, json,
+    AddTimerParams, AnswerParams, Answered, CancelParams, CancelTaskParams, Error, ErrorCode, ExecuteParams, Message,
+    NewTimer, ReleaseParams, RequestId, Result, RetryParams, SendParams, Sent, SessionId, SessionRef, Status, TimerRef,
+    ToolResult, Transcript, json,
 };
 use uuid::Uuid;
 
@@ -231,6 +232,24 @@ impl Session {
     fn end_attachment(&self) {
         let message = format!("This client has disconnected from the session {}. Resume it to go on.", self.id());
         self.client.link().detach(&self.attachment, Error::new(ErrorCode::SessionParked, message));
+    }
+
+    /// Ends a job, and returns whether it was under way. The model is told.
+    pub async fn stop_job(&self, job: &str) -> Result<bool> {
+        let params = CancelTaskParams { session_id: self.id().clone(), id: job.into(), wake: None };
+        Ok(self.client.call::<methods::CancelTask>(&params).await?.cancelled)
+    }
+
+    /// Stores a message that is delivered at a time, and returns the timer's id.
+    pub async fn add_timer(&self, timer: NewTimer) -> Result<u64> {
+        let params = AddTimerParams { session_id: self.id().clone(), timer };
+        Ok(self.client.call::<methods::AddTimer>(&params).await?.id)
+    }
+
+    /// Removes a timer, and returns whether there was one.
+    pub async fn stop_timer(&self, id: u64) -> Result<bool> {
+        let params = TimerRef { session_id: self.id().clone(), id };
+        Ok(self.client.call::<methods::StopTimer>(&params).await?.entry.is_some())
     }
 
     pub async fn status(&self) -> Result<Status> {

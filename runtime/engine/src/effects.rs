@@ -27,8 +27,8 @@ pub enum Effect<'a> {
     Launch(&'a Launch),
     /// It gives [`Report::SeatResult`].
     SeatCall(SeatCall),
-    /// Watch a detached command. It gives [`Report::Found`], and if the command is on this machine,
-    /// [`Report::Output`]s and [`Report::Ended`]. To drop it does nothing to the command.
+    /// Watch a detached command. It gives [`Report::Found`], unless the command has ended here already. If the command
+    /// is on this machine, it gives [`Report::Output`]s and [`Report::Ended`]. To drop it does nothing to the command.
     Follow(&'a CallId),
     /// End a detached command, if it is on this machine. It gives [`Report::Ended`].
     StopDetached(&'a CallId),

@@ -36,6 +36,10 @@ pub struct CreateThreadParams {
     pub fallback_models: Option<Vec<String>>,
     /// Keep what its calls change in files, so that a rewind can take it back.
     pub enable_file_change_tracking: Option<bool>,
+    /// A person's message does not wait behind open requests. Their calls become jobs, and the model answers.
+    pub reply_while_waiting: Option<bool>,
+    /// How long a command or a sub-agent may go on as a job. An hour if absent.
+    pub job_lifetime_ms: Option<u64>,
     /// A repeat with the same key adds nothing, and returns the first thread.
     pub idempotency_key: Option<String>,
     /// W3C Trace Context, which the first run's spans continue. A faulty one is ignored.

@@ -19,7 +19,11 @@ const BETWEEN_SUSPECTS: Duration = Duration::from_millis(250);
 
 /// The deadlines of sessions that rest here with their clients, which the store leaves to whoever has claimed them.
 #[derive(Default)]
-pub(crate) struct Alarms(Mutex<AlarmsBothWays>);
+pub(crate) struct Alarms {
+    set: Mutex<AlarmsBothWays>,
+    /// A session that is being woken is claimed, and so hidden from whoever else looks for deadlines in the store.
+    waking: tokio::sync::Mutex<()>,
+}
 
 #[derive(Default)]
 struct AlarmsBothWays {
@@ -29,7 +33,7 @@ struct AlarmsBothWays {
 
 impl Alarms {
     pub fn set(&self, id: &SessionId, deadline: Option<Timestamp>) {
-        let mut alarms = self.0.lock();
+        let mut alarms = self.set.lock();
         if let Some(earlier) = alarms.by_session.remove(id) {
             alarms.by_time.remove(&(earlier, id.clone()));
         }
@@ -41,7 +45,7 @@ impl Alarms {
 
     /// Those that are due, and the next one.
     fn up_to(&self, now: Timestamp) -> Vec<(SessionId, Timestamp)> {
-        let alarms = self.0.lock();
+        let alarms = self.set.lock();
         let due = alarms.by_time.iter().take_while(|(deadline, _)| *deadline <= now).count();
         alarms.by_time.iter().take(due + 1).map(|(deadline, id)| (id.clone(), *deadline)).collect()
     }
@@ -61,6 +65,7 @@ pub(crate) async fn keep(runtime: Arc<Runtime>) {
 /// Returns when the sessions whose deadlines have passed have been loaded, which stores whether they have stalled.
 pub(crate) async fn catch_up(runtime: &Arc<Runtime>) -> Result<()> {
     let now = Timestamp::now();
+    let _waking = runtime.alarms.waking.lock().await;
     while !runtime.is_read_only() {
         let deadlines = runtime.store.deadlines().await?;
         let due = deadlines.iter().filter(|(_, deadline)| *deadline < now).map(|(id, _)| id);
@@ -73,6 +78,7 @@ pub(crate) async fn catch_up(runtime: &Arc<Runtime>) -> Result<()> {
 
 /// Returns the time until there is more to do.
 async fn wake_all(runtime: &Arc<Runtime>, next_suspect: &mut Instant) -> Result<Duration> {
+    let waking = runtime.alarms.waking.lock().await;
     let mut deadlines = runtime.store.deadlines().await?;
     let now = Timestamp::now();
     deadlines.extend(runtime.alarms.up_to(now));
@@ -80,6 +86,7 @@ async fn wake_all(runtime: &Arc<Runtime>, next_suspect: &mut Instant) -> Result<
     let mut pause = next.unwrap_or(LOOK_AGAIN);
     let overdue = deadlines.iter().filter(|(_, deadline)| *deadline <= now).map(|(id, _)| id);
     let mut has_woken = wake(runtime, overdue, Live::go_on).await;
+    drop(waking);
     if runtime.options.carries_work_on() {
         let unfinished = runtime.store.unfinished().await?;
         has_woken |= wake(runtime, unfinished.iter().filter(|id| !runtime.quotas.is_waiting(id)), Live::go_on).await;

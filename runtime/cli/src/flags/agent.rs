@@ -134,8 +134,8 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
     }
 }
 
-fn milliseconds(text: &str) -> Result<u64, &'static str> {
-    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+pub(super) fn milliseconds(text: &str) -> Result<u64, &'static str> {
+    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86_400.0), ("", 1.0)];
     let seconds = units.iter().find_map(|(unit, size)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * size));
     let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let millis = time.and_then(|time| u64::try_from(time.as_millis()).ok());

@@ -5,6 +5,7 @@ mod records;
 mod reports;
 mod serving;
 mod setup;
+mod wake_ups;
 
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ pub use records::{RequestsCommand, SeatsCommand, SessionsCommand, StoreCommand};
 pub use reports::{StallsFlags, UsageFlags};
 pub use serving::{CommonFlags, IDLE_MIB, IDLE_SECONDS, ServerFlags, SidecarFlags};
 pub use setup::{DoctorFlags, LoginFlags, McpCommand};
+pub use wake_ups::{JobsCommand, TimersCommand};
 
 use crate::help;
 
@@ -59,6 +61,12 @@ pub enum Command {
     /// List and answer the requests that sessions wait on
     #[command(subcommand, after_help = help::REQUESTS)]
     Requests(RequestsCommand),
+    /// List, read and stop the calls of a session that go on after their turn
+    #[command(subcommand, after_help = help::JOBS)]
+    Jobs(JobsCommand),
+    /// List, add and remove the messages that a session gets at a time
+    #[command(subcommand, after_help = help::TIMERS)]
+    Timers(TimersCommand),
     /// List the runs that need no person and cannot go on
     #[command(after_help = help::STALLS)]
     Stalls(StallsFlags),

@@ -8,8 +8,8 @@ use futures_util::FutureExt;
 use futures_util::future::pending;
 use tenuto_protocol::methods::{GetMetadata, SendMessage};
 use tenuto_protocol::{
-    Error, ErrorCode, Labels, RequestKind, Result, SendParams, Sent, SessionId, SessionRef, SessionState, Stall,
-    Status, WaitKind,
+    Error, ErrorCode, JobKind, Labels, RequestKind, Result, SendParams, Sent, SessionId, SessionRef, SessionState,
+    Stall, Status, WaitKind,
 };
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
 use tokio::time::{Instant, timeout};
@@ -20,7 +20,7 @@ use crate::outage::{Backoff, PATIENCE, is_outage};
 use crate::stalls::lack_of;
 use crate::{Events, Opening, Session};
 
-pub(super) enum Job {
+pub(super) enum Errand {
     Stall(Stall),
     Send { params: Box<SendParams>, labels: Labels, reply: oneshot::Sender<Result<Sent>> },
 }
@@ -28,7 +28,7 @@ pub(super) enum Job {
 struct Hosted {
     host: Arc<Shared>,
     id: SessionId,
-    jobs: mpsc::UnboundedReceiver<Job>,
+    errands: mpsc::UnboundedReceiver<Errand>,
     /// It waits for one of the host's places.
     stall: Option<Stall>,
     place: Option<OwnedSemaphorePermit>,
@@ -52,9 +52,9 @@ pub(super) fn spawn(
     host: Arc<Shared>,
     id: SessionId,
     deadline: watch::Receiver<Option<Instant>>,
-) -> mpsc::UnboundedSender<Job> {
-    let (mailbox, jobs) = mpsc::unbounded_channel();
-    tokio::spawn(Hosted { host, id, jobs, stall: None, place: None, held: None }.run(deadline));
+) -> mpsc::UnboundedSender<Errand> {
+    let (mailbox, errands) = mpsc::unbounded_channel();
+    tokio::spawn(Hosted { host, id, errands, stall: None, place: None, held: None }.run(deadline));
     mailbox
 }
 
@@ -79,10 +79,10 @@ impl Hosted {
             let needs_place = self.stall.is_some() && self.held.is_none();
             tokio::select! {
                 biased;
-                Some(job) = self.jobs.recv() => match job {
-                    Job::Stall(stall) => self.stall = Some(stall),
-                    Job::Send { reply, .. } if reply.is_closed() => {}
-                    Job::Send { params, labels, reply } => drop(reply.send(self.send(&params, labels).await)),
+                Some(errand) = self.errands.recv() => match errand {
+                    Errand::Stall(stall) => self.stall = Some(stall),
+                    Errand::Send { reply, .. } if reply.is_closed() => {}
+                    Errand::Send { params, labels, reply } => drop(reply.send(self.send(&params, labels).await)),
                 },
                 _ = deadline.changed() => self.let_go_if_due().await,
                 Ok(place) = self.host.places.clone().acquire_owned(), if needs_place => {
@@ -104,7 +104,7 @@ impl Hosted {
         }
         self.place = None;
         let mut sessions = self.host.sessions.lock();
-        let is_done = self.stall.is_none() && self.jobs.is_empty();
+        let is_done = self.stall.is_none() && self.errands.is_empty();
         if is_done {
             sessions.remove(&self.id);
         }
@@ -232,7 +232,8 @@ impl Hosted {
         let is_due = if self.host.is_stopping() {
             !is_running || !waits_for(&status, &[WaitKind::Tool, WaitKind::Cleanup])
         } else {
-            !is_running && (message.is_none() || stall.is_some() || waits_for_others(session, &status))
+            let is_at_rest = message.is_none() || stall.is_some() || waits_for_others(session, &status);
+            !is_running && is_at_rest && !has_attached_command(&status)
         };
         let was_attached = session.attachment().fanout.is_live();
         // Every event up to the status has reached the handlers, and the runtime refuses if there has been another.
@@ -255,7 +256,7 @@ impl Hosted {
     /// A host that stops waits only for tools. Whatever else it was asked, the next host is asked again.
     fn has_handler_at_work(&self) -> bool {
         let is_stopping = self.host.is_stopping();
-        self.host.link().jobs.has_any(&self.id, |kind| kind == RequestKind::Tool || !is_stopping)
+        self.host.link().invocations.has_any(&self.id, |kind| kind == RequestKind::Tool || !is_stopping)
     }
 
     fn set_back(&self, error: &Error) {
@@ -293,6 +294,11 @@ fn waits_for_others(session: &Session, status: &Status) -> bool {
     }
     // That includes a call which another host has lost. Once this one has left, it is a stall, and so comes to an end.
     waits_for(status, &[WaitKind::Permission, WaitKind::Tool])
+}
+
+/// To let go of the session would park it, and a park ends such a command.
+fn has_attached_command(status: &Status) -> bool {
+    status.jobs.iter().any(|job| job.kind == JobKind::Command && !job.detached)
 }
 
 fn waits_for(status: &Status, kinds: &[WaitKind]) -> bool {

@@ -17,7 +17,7 @@ use tenuto_protocol::{Error, ErrorCode, Labels, Message, Result, SendParams, Sen
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
-use self::hosted::Job;
+use self::hosted::Errand;
 use self::search::Search;
 use self::setbacks::Setbacks;
 use crate::link::Link;
@@ -37,7 +37,7 @@ pub(crate) struct Shared {
     /// One permit for each session that the host has taken up.
     places: Arc<Semaphore>,
     /// The mailbox of each session's task. A task leaves this map only under its lock, with an empty mailbox.
-    sessions: Mutex<HashMap<SessionId, mpsc::UnboundedSender<Job>>>,
+    sessions: Mutex<HashMap<SessionId, mpsc::UnboundedSender<Errand>>>,
     setbacks: Setbacks,
     /// Once the host is stopping: when it leaves its sessions, whatever they are doing. Each task holds a receiver
     /// for as long as it runs.
@@ -126,7 +126,7 @@ impl Host {
     pub(crate) async fn send_params(&self, params: SendParams, labels: Labels) -> Result<Sent> {
         let (reply, replied) = oneshot::channel();
         let id = params.session_id.clone();
-        self.0.give(&id, Job::Send { params: Box::new(params), labels, reply });
+        self.0.give(&id, Errand::Send { params: Box::new(params), labels, reply });
         replied.await.unwrap_or_else(|_| {
             let message = "The host has stopped. Send the message through another, with the same idempotency key.";
             Err(self.0.link().why_closed().unwrap_or_else(|| Error::new(ErrorCode::ShuttingDown, message)))
@@ -175,15 +175,15 @@ impl Shared {
         self.labels.iter().all(|(name, value)| labels.get(name) == Some(value))
     }
 
-    /// Hands a job to the session's task, and starts one if there is none. A host that is stopping drops the job.
-    fn give(self: &Arc<Self>, id: &SessionId, job: Job) {
+    /// Hands an errand to the session's task, and starts one if there is none. A host that is stopping drops the errand.
+    fn give(self: &Arc<Self>, id: &SessionId, errand: Errand) {
         let deadline = self.deadline.subscribe();
         if self.is_stopping() {
             return;
         }
         let mut sessions = self.sessions.lock();
         let mailbox = sessions.entry(id.clone()).or_insert_with(|| hosted::spawn(self.clone(), id.clone(), deadline));
-        let _ = mailbox.send(job);
+        let _ = mailbox.send(errand);
     }
 
     fn is_stopping(&self) -> bool {

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::Shared;
-use super::hosted::Job;
+use super::hosted::Errand;
 use crate::feed::NOW;
 use crate::link::unreadable;
 use crate::outage::Backoff;
@@ -110,7 +110,7 @@ impl Search {
 
     fn offer(&self, stall: Stall) {
         if !stall.cause.held && self.host.is_for(&stall.labels) && !self.host.setbacks.is_paused(&stall.session_id) {
-            self.host.give(&stall.session_id.clone(), Job::Stall(stall));
+            self.host.give(&stall.session_id.clone(), Errand::Stall(stall));
         }
     }
 

@@ -10,6 +10,7 @@ mod offers;
 mod scenarios;
 mod schedule;
 mod shrink;
+mod wake_ups;
 mod world;
 
 use std::time::Instant;
@@ -43,6 +44,22 @@ fn the_promises_hold_under_every_schedule() {
     println!("{coverage}");
     if count >= QUICK_SET {
         assert_eq!(coverage.missed(), Vec::<&str>::new(), "the schedules never reached these situations");
+    }
+}
+
+#[test]
+fn a_wake_up_arrives_once_under_every_schedule() {
+    let (first, count) = (setting("TENUTO_SEED").unwrap_or(0), setting("TENUTO_SCHEDULES").unwrap_or(QUICK_SET));
+    let (started, mut tally) = (Instant::now(), wake_ups::Tally::default());
+    for seed in first..first + count {
+        let mut story = Vec::new();
+        if let Err(violation) = checker::guarded(|| wake_ups::explore(seed, &mut story, &mut tally)) {
+            panic!("{violation}\n\n{}\nTo repeat it: TENUTO_SEED={seed} TENUTO_SCHEDULES=1", story.join("\n"));
+        }
+    }
+    println!("{count} schedules of jobs and timers passed in {:.1?}.\n{tally:#?}", started.elapsed());
+    if count >= QUICK_SET {
+        assert_eq!(tally.missed(), Vec::<&str>::new(), "the schedules never reached these situations");
     }
 }
 

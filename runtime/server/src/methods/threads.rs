@@ -117,6 +117,8 @@ fn plan(caller: &Caller, params: CreateThreadParams) -> Result<(Settings, Option
         retry_for_ms: params.retry_for_ms,
         fallback_models: params.fallback_models,
         enable_file_change_tracking: params.enable_file_change_tracking,
+        reply_while_waiting: params.reply_while_waiting,
+        job_lifetime_ms: params.job_lifetime_ms,
         permissions: Some(PermissionRoute::Inbox),
         detached: Some(true),
         streaming: Some(true),

@@ -131,6 +131,7 @@ pub enum Promise {
     Mail,
     Budget,
     NoSilentStall,
+    WakesOnce,
     NoPanic,
 }
 
@@ -330,6 +331,7 @@ impl fmt::Display for Violation {
             Promise::Mail => "the rules of mail",
             Promise::Budget => "the rules of budgets and structured output",
             Promise::NoSilentStall => "promise 10, nothing stalls in silence",
+            Promise::WakesOnce => "promise 11, a wake-up arrives once",
             Promise::NoPanic => "no input causes a panic",
         };
         write!(f, "Broken: {promise}: {}", self.how)

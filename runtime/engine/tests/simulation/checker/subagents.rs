@@ -12,7 +12,7 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload) -> Verdict {
         Payload::SubagentStarted(started) => {
             let task = ledger.call(&started.call_id).unwrap();
             ensure!(task.starts == 0, NothingTwice, "{task:?} starts again");
-            let is_right = task.parent.is_none() && !task.is_direct && task.current["prompt"] == started.prompt;
+            let is_right = depth_of(ledger, task) <= 3 && task.current["prompt"] == started.prompt;
             ensure!(is_right, NeverFailOpen, "{task:?} gives {started:?}");
         }
         Payload::SubagentReplied(reply) => {
@@ -65,6 +65,10 @@ pub fn check_progress(ledger: &Ledger) -> Verdict {
         ensure!(is_moving, EndsOnce, "{task:?} waits for nothing");
     }
     Ok(())
+}
+
+fn depth_of(ledger: &Ledger, task: &Call) -> usize {
+    std::iter::successors(Some(task), |call| ledger.call(call.parent.as_ref()?)).count()
 }
 
 fn open_child<'a>(ledger: &'a Ledger, task: &CallId) -> Option<&'a Call> {

@@ -166,7 +166,7 @@ impl World<'_> {
             Command::Query(age, word) => self.finish_query(session, age, word, serial)?,
             Command::Subagent(age, ref utterance) => {
                 let (id, task) = self.work.subagents.iter().nth_back(age)?.clone();
-                session.report(id, EffectReport::Model(model::in_turn(utterance, serial, self.conditions)));
+                session.report(id, EffectReport::Model(model::in_subagents_turn(utterance, serial, self.conditions)));
                 Act::Subagent(task)
             }
             Command::Elicit if self.clients.is_empty() && self.work.launches.is_empty() => return None,

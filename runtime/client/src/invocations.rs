@@ -25,17 +25,17 @@ use crate::{HandlerError, Invocation, PermissionAsk, Stop, Stopped, Verdict};
 
 /// The handlers that are at work, by request. A call keeps its request id on every attempt.
 ///
-/// A job lasts until its answer is acknowledged, so that a request that comes again meanwhile starts nothing.
+/// Each lasts until its answer is acknowledged, so that a request that comes again meanwhile starts nothing.
 #[derive(Default)]
-pub(crate) struct Jobs {
+pub(crate) struct Invocations {
     running: Mutex<HashMap<Key, Running>>,
-    job_ended: Notify,
+    one_ended: Notify,
 }
 
 type Key = (SessionId, RequestId);
-type Running = (Arc<Job>, JoinHandle<()>);
+type Running = (Arc<Handling>, JoinHandle<()>);
 
-struct Job {
+struct Handling {
     kind: RequestKind,
     stop: watch::Sender<Option<ErrorCode>>,
     /// This client left the session while the request was still open.
@@ -44,9 +44,9 @@ struct Job {
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-impl Jobs {
+impl Invocations {
     pub fn run_tool(link: &Arc<Link>, session: &Attachment, handler: ToolHandler, call: ExternalToolRequested) {
-        Self::start(link, session, call.request_id.clone(), RequestKind::Tool, |link, job| async move {
+        Self::start(link, session, call.request_id.clone(), RequestKind::Tool, |link, handling| async move {
             let (session_id, request_id) = (call.session_id.clone(), call.request_id.clone());
             let invocation = Invocation {
                 session_id: call.session_id,
@@ -57,18 +57,18 @@ impl Jobs {
                 arguments: call.arguments,
                 working_directory: call.working_directory,
                 attempt: call.attempt,
-                stop: job.stop(),
+                stop: handling.stop(),
             };
-            let (result, error) = match job.run(async { handler(invocation).await }).await {
+            let (result, error) = match handling.run(async { handler(invocation).await }).await {
                 Ok(result) => (Some(result), None),
                 // An error would be stored as the call's result, though nobody knows how far the handler got.
-                Err(_) if job.abandoned.load(Ordering::SeqCst) => return,
+                Err(_) if handling.abandoned.load(Ordering::SeqCst) => return,
                 Err(error) => (None, Some(error.to_string())),
             };
             let mut answer = ToolAnswerParams { session_id, request_id, result, error };
-            if let Err(refusal) = job.deliver::<AnswerTool>(&link, &answer).await {
+            if let Err(refusal) = handling.deliver::<AnswerTool>(&link, &answer).await {
                 (answer.result, answer.error) = (Some(unusable(&refusal)), None);
-                let _ = job.deliver::<AnswerTool>(&link, &answer).await;
+                let _ = handling.deliver::<AnswerTool>(&link, &answer).await;
             }
         });
     }
@@ -82,8 +82,8 @@ impl Jobs {
         request: PermissionRequest,
     ) {
         let session_id = session.id.clone();
-        Self::start(link, session, request_id.clone(), RequestKind::Permission, |link, job| async move {
-            let stop = job.stop();
+        Self::start(link, session, request_id.clone(), RequestKind::Permission, |link, handling| async move {
+            let stop = handling.stop();
             let ask = PermissionAsk {
                 session_id: session_id.clone(),
                 request_id: request_id.clone(),
@@ -92,16 +92,16 @@ impl Jobs {
                 stop,
             };
             let denial = Decision { kind: DecisionKind::UserNotAvailable, feedback: None };
-            let (decision, arguments) = match job.run(async { handler(ask).await }).await {
-                _ if job.stop().reason().is_some() => return,
+            let (decision, arguments) = match handling.run(async { handler(ask).await }).await {
+                _ if handling.stop().reason().is_some() => return,
                 Ok(Verdict::LeaveOpen) => return,
                 Ok(Verdict::Answer { decision, arguments }) => (decision, arguments),
                 Err(_) => (denial.clone(), None),
             };
             let mut answer = AnswerParams { session_id, request_id, answer: json!(decision), arguments, by: None };
-            if job.deliver::<AnswerRequest>(&link, &answer).await.is_err() {
+            if handling.deliver::<AnswerRequest>(&link, &answer).await.is_err() {
                 (answer.answer, answer.arguments) = (json!(denial), None);
-                let _ = job.deliver::<AnswerRequest>(&link, &answer).await;
+                let _ = handling.deliver::<AnswerRequest>(&link, &answer).await;
             }
         });
     }
@@ -114,18 +114,18 @@ impl Jobs {
         form: Form,
     ) {
         let session_id = session.id.clone();
-        Self::start(link, session, request_id.clone(), RequestKind::Form, |link, job| async move {
+        Self::start(link, session, request_id.clone(), RequestKind::Form, |link, handling| async move {
             let form = json!(FormParams { session_id: session_id.clone(), form });
-            let given = job.run(async { handler(form, job.stop()).await }).await;
-            if job.stop().reason().is_some() {
+            let given = handling.run(async { handler(form, handling.stop()).await }).await;
+            if handling.stop().reason().is_some() {
                 return;
             }
             let cancel = FormAnswer { action: FormAction::Cancel, content: None };
             let result =
                 given.ok().and_then(|given| tenuto_protocol::json::decode(&given).ok()).unwrap_or(cancel.clone());
             let answer = FormAnswerParams { session_id, request_id, result };
-            if job.deliver::<AnswerForm>(&link, &answer).await.is_err() {
-                let _ = job.deliver::<AnswerForm>(&link, &FormAnswerParams { result: cancel, ..answer }).await;
+            if handling.deliver::<AnswerForm>(&link, &answer).await.is_err() {
+                let _ = handling.deliver::<AnswerForm>(&link, &FormAnswerParams { result: cancel, ..answer }).await;
             }
         });
     }
@@ -135,67 +135,69 @@ impl Jobs {
         session: &Attachment,
         request: RequestId,
         kind: RequestKind,
-        work: impl FnOnce(Arc<Link>, Arc<Job>) -> F,
+        work: impl FnOnce(Arc<Link>, Arc<Handling>) -> F,
     ) {
         let key = (session.id.clone(), request);
-        let mut jobs = link.jobs.running.lock();
-        let is_in_hand = jobs.get(&key).is_some_and(|(job, _)| job.stop().reason().is_none());
+        let mut invocations = link.invocations.running.lock();
+        let is_in_hand = invocations.get(&key).is_some_and(|(handling, _)| handling.stop().reason().is_none());
         if is_in_hand || session.fanout.why_ended().is_some() {
             return;
         }
         // Two attempts at one call never overlap.
-        let cleaning_up = jobs.remove(&key).filter(|_| kind == RequestKind::Tool).map(|(_, task)| task);
-        let job = Arc::new(Job { kind, stop: watch::Sender::default(), abandoned: AtomicBool::new(false) });
-        let work = work(link.clone(), job.clone());
+        let cleaning_up = invocations.remove(&key).filter(|_| kind == RequestKind::Tool).map(|(_, task)| task);
+        let handling = Arc::new(Handling { kind, stop: watch::Sender::default(), abandoned: AtomicBool::new(false) });
+        let work = work(link.clone(), handling.clone());
         let task = tokio::spawn({
-            let (link, key, job) = (link.clone(), key.clone(), job.clone());
+            let (link, key, handling) = (link.clone(), key.clone(), handling.clone());
             async move {
                 if let Some(earlier) = cleaning_up {
                     let _ = earlier.await;
                 }
                 work.await;
-                let mut jobs = link.jobs.running.lock();
-                if jobs.get(&key).is_some_and(|(latest, _)| Arc::ptr_eq(latest, &job)) {
-                    jobs.remove(&key);
+                let mut invocations = link.invocations.running.lock();
+                if invocations.get(&key).is_some_and(|(latest, _)| Arc::ptr_eq(latest, &handling)) {
+                    invocations.remove(&key);
                 }
-                link.jobs.job_ended.notify_waiters();
+                link.invocations.one_ended.notify_waiters();
             }
         });
-        jobs.insert(key, (job, task));
+        invocations.insert(key, (handling, task));
     }
 
     /// The request has ended.
     pub fn settle(&self, session: &SessionId, request: &RequestId, reason: Option<ErrorCode>) {
-        if let Some((job, _)) = self.running.lock().get(&(session.clone(), request.clone())) {
-            job.signal(reason.unwrap_or(ErrorCode::Cancelled));
+        if let Some((handling, _)) = self.running.lock().get(&(session.clone(), request.clone())) {
+            handling.signal(reason.unwrap_or(ErrorCode::Cancelled));
         }
     }
 
     /// This client has left the session, whose requests stay open.
     pub fn abandon(&self, session: &SessionId, reason: ErrorCode) {
-        for (_, (job, _)) in self.running.lock().iter().filter(|((owner, _), _)| owner == session) {
-            if job.stop().reason().is_none() {
-                job.abandoned.store(true, Ordering::SeqCst);
-                job.signal(reason);
+        for (_, (handling, _)) in self.running.lock().iter().filter(|((owner, _), _)| owner == session) {
+            if handling.stop().reason().is_none() {
+                handling.abandoned.store(true, Ordering::SeqCst);
+                handling.signal(reason);
             }
         }
     }
 
     /// Whether a handler has the request, and has not been told to stop.
     pub fn is_working_on(&self, session: &SessionId, request: &RequestId) -> bool {
-        let jobs = self.running.lock();
-        jobs.get(&(session.clone(), request.clone())).is_some_and(|(job, _)| job.stop().reason().is_none())
+        let invocations = self.running.lock();
+        invocations
+            .get(&(session.clone(), request.clone()))
+            .is_some_and(|(handling, _)| handling.stop().reason().is_none())
     }
 
     /// Whether a handler of one of these kinds is at work for the session, or has an answer on its way.
     pub fn has_any(&self, session: &SessionId, counts: impl Fn(RequestKind) -> bool) -> bool {
-        self.running.lock().iter().any(|((owner, _), (job, _))| owner == session && counts(job.kind))
+        self.running.lock().iter().any(|((owner, _), (handling, _))| owner == session && counts(handling.kind))
     }
 
     pub async fn tools_finished(&self) {
         loop {
-            let ended = self.job_ended.notified();
-            if self.running.lock().values().all(|(job, _)| job.kind != RequestKind::Tool) {
+            let ended = self.one_ended.notified();
+            if self.running.lock().values().all(|(handling, _)| handling.kind != RequestKind::Tool) {
                 return;
             }
             ended.await;
@@ -203,7 +205,7 @@ impl Jobs {
     }
 }
 
-impl Job {
+impl Handling {
     fn stop(&self) -> Stop {
         Stop(self.stop.subscribe())
     }
