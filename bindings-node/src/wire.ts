@@ -3090,6 +3090,10 @@ export interface CreateThreadParams {
   fallbackModels?: string[];
   /** Keep what its calls change in files, so that a rewind can take it back. */
   enableFileChangeTracking?: boolean;
+  /** A person's message does not wait behind open requests. Their calls become jobs, and the model answers. */
+  replyWhileWaiting?: boolean;
+  /** How long a command or a sub-agent may go on as a job. An hour if absent. */
+  jobLifetimeMs?: number;
   /** A repeat with the same key adds nothing, and returns the first thread. */
   idempotencyKey?: string;
   /** W3C Trace Context, which the first run's spans continue. A faulty one is ignored. */

@@ -6,6 +6,7 @@ from support import calls, refused, tool
 
 TOOLS = [tool("read"), tool("write"), tool("erase")]
 BUILT_IN = ["view", "create", "edit", "grep", "glob", "bash", "web_fetch", "task", "update_todos"]
+BUILT_IN += ["read_bash", "stop_bash", "list_bash", "schedule"]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ VALUES = {
     "token": "token-of-birch",
     "answer": {"kind": "approve-once"},
     "label": "helper",
+    "jobId": "job-1",
+    "timerId": 1,
     "timeoutMs": 0,
     "waitMs": 0,
     "error": "It failed.",

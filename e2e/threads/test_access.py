@@ -1,5 +1,6 @@
 """Tokens, scopes, roots and foreign sites. Each refusal is its own error, and stores nothing."""
 
+import collections
 import json
 
 import pytest
@@ -23,7 +24,8 @@ READS = {
     *("session.eventLog.tail", "session.eventLog.registerInterest", "session.eventLog.releaseInterest"),
     *("tenuto.status", "tenuto.transcript", "tenuto.run.wait", "tenuto.requests.list", "tenuto.watch"),
     *("tenuto.sessions.list", "tenuto.observe", "tenuto.threads.get", "tenuto.threads.list"),
-    *("tenuto.stalls.list", "tenuto.usage"),
+    *("tenuto.stalls.list", "tenuto.usage", "session.schedule.list", "session.tasks.list", "session.tasks.refresh"),
+    *("session.tasks.getProgress", "session.tasks.waitForPending", "session.tasks.getCurrentPromotable"),
     *("session.mode.get", "session.plan.read", "session.plan.readSqlTodos", "session.workspaces.getWorkspace"),
     *("session.plan.readSqlTodosWithDependencies", "session.history.listRewindPoints", "session.history.previewRewind"),
     *("tenuto.workspaces.list", "tenuto.access", "tenuto.seats.list", "tenuto.seats.whoami", "tenuto.seats.mail"),
@@ -43,7 +45,7 @@ def writes(web, thread):
     paths = web.get("/openapi.json")["paths"]
     found = [(verb.upper(), path) for path, verbs in paths.items() for verb in verbs if verb != "get"]
     assert len(found) >= 7
-    return [(verb, path.format(id=thread.id, requestId="any", workspace="any", label="any")) for verb, path in found]
+    return [(verb, path.format_map(collections.defaultdict(lambda: "1", id=thread.id))) for verb, path in found]
 
 
 @pytest.mark.parametrize(

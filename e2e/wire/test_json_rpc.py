@@ -91,8 +91,8 @@ def test_a_caller_can_give_up_a_long_poll(client):
 
 
 def test_an_unknown_method_is_named(client):
-    with refused("method_not_found", naming="Unhandled method session.plan.read") as error:
-        client.call("session.plan.read", sessionId="s")
+    with refused("method_not_found", naming="Unhandled method session.fleet.start") as error:
+        client.call("session.fleet.start", sessionId="s")
     assert error.value.number == -32601
 
 

@@ -2165,6 +2165,10 @@ class CreateThreadParams(Record):
     """They are tried in order when a turn's model is busy or down."""
     enable_file_change_tracking: bool | None = None
     """Keep what its calls change in files, so that a rewind can take it back."""
+    reply_while_waiting: bool | None = None
+    """A person's message does not wait behind open requests. Their calls become jobs, and the model answers."""
+    job_lifetime_ms: int | None = None
+    """How long a command or a sub-agent may go on as a job. An hour if absent."""
     idempotency_key: str | None = None
     """A repeat with the same key adds nothing, and returns the first thread."""
     traceparent: str | None = None

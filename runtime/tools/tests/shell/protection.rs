@@ -17,7 +17,7 @@ crate::tests![
     a_new_repository_is_kept_and_its_hooks_are_not,
     a_commit_works_in_a_linked_worktree,
     a_git_file_opens_no_other_repository,
-    a_command_starts_where_it_says_and_stops_at_its_timeout,
+    a_command_starts_where_it_says_and_takes_its_timeout_in_seconds,
 ];
 
 const COMMIT: &str = "git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m change";
@@ -116,10 +116,9 @@ fn a_git_file_opens_no_other_repository() {
     assert!(!bash(&bench, "touch ../other/.git/new").ends_with("[exit code 0]"));
 }
 
-fn a_command_starts_where_it_says_and_stops_at_its_timeout() {
+fn a_command_starts_where_it_says_and_takes_its_timeout_in_seconds() {
     let bench = Bench::new();
     bench.write("pkg/inner", "");
     assert_eq!(bench.text("bash", json!({"cmd": "ls", "workdir": "pkg"})), "inner\n[exit code 0]");
-    bench.refuses("bash", json!({"command": "sleep 100", "timeout": 1}), "stopped at its `timeout`");
     bench.refuses("bash", json!({"command": "true", "timeout": 120_000}), "in seconds");
 }

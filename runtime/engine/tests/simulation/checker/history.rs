@@ -114,9 +114,10 @@ pub fn check_entries(ledger: &Ledger, conversation: &[Said], history: &[Entry], 
                     let result = entries.next();
                     let is_paired = match (result, ending) {
                         (Some(Entry::ToolResult { id, text, is_error }), Some(ending)) => {
-                            let is_faithful = match ending.is_withheld {
-                                true => text.ends_with("withheld.") || kept(text).is_some(),
-                                false => reads(text, &ending.text_for_model),
+                            let is_faithful = match (ending.is_withheld, &ending.text_without_output) {
+                                (true, None) => text.ends_with("withheld.") || kept(text).is_some(),
+                                (true, Some(verdict)) => reads(text, verdict),
+                                (false, _) => reads(text, &ending.text_for_model),
                             };
                             *id == asked.id && *is_error == ending.code.is_some() && is_faithful
                         }

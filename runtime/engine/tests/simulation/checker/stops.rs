@@ -32,7 +32,7 @@ pub fn check_event(ledger: &Ledger, act: &Act, payload: &Payload, hidden_from: &
     }
     if matches!(act, Act::Model(_) | Act::StaleReply) {
         let is_wanted = !matches!(act, Act::StaleReply) && ledger.model_call == Some(ledger.unanswered_turn);
-        let is_reply = matches!(payload, AssistantMessage(_) | MessageDelta(_));
+        let is_reply = matches!(payload, AssistantMessage(_) | MessageDelta(_)) && payload.agent_id().is_none();
         ensure!(is_wanted || !is_reply, Stop, "{kind} comes from a model call that was dropped");
     }
     match payload {

@@ -10,8 +10,7 @@ pub fn check_output(ledger: &Ledger, act: &Act, output: &Output) -> Verdict {
     match output {
         Output::Event { event, .. } if event.seq.is_none() => {
             ensure!(is_passing(&event.payload), Stored, "{} is sent and not stored", event.payload.kind());
-            let is_withdrawn =
-                matches!((act, &event.payload), (Act::Abort | Act::Suspend, Payload::MessageRetracted(_)));
+            let is_withdrawn = matches!((act, &event.payload), (Act::Abort | Act::Suspend, Payload::MessageRetracted(void)) if ledger.streamed.as_ref().is_some_and(|(id, _)| *id == void.message_id));
             ensure!(!is_withdrawn, Stored, "{act:?} drops the text that was streamed");
         }
         Output::Event { event, .. } => {

@@ -148,8 +148,7 @@ impl<'a> Driver<'a> {
         }
         self.outlook = session.outlook(self.outlook.goes_on != GoesOn::No && !is_parked);
         for event in events {
-            self.story
-                .push(format!("    {:.300}", event.encode().as_str().split_once("\"type\"").map_or("", |it| it.1)));
+            self.story.push(format!("    {} {:.200}", event.payload.kind(), json!(event.payload).to_string()));
             self.ears.stored(&event)?;
             self.log.push(event);
         }
@@ -269,7 +268,9 @@ impl<'a> Driver<'a> {
             }
             Running::Command { is_job: true } if !finishes && session.wants(id) && self.dice.bool() => return,
             Running::Detaching => Report::Ended(LaunchResult { is_detached: true, ..LaunchResult::default() }),
-            Running::Following { call, is_found: false } if !self.processes.has_exited_on(&call, self.machine, self.now) => {
+            Running::Following { call, is_found: false }
+                if !self.processes.has_exited_on(&call, self.machine, self.now) =>
+            {
                 let is_here = self.processes.is_on(&call, self.machine);
                 self.tally.note_if(!is_here, "a detached command is sought on the other machine");
                 goes_on_as = is_here.then_some(Running::Following { call, is_found: true });

@@ -141,5 +141,5 @@ impl Ears {
 }
 
 fn notice_of(job: &str) -> String {
-    format!("The job {job} (")
+    format!("approves nothing.\n> The job {job} (")
 }

@@ -188,7 +188,7 @@ impl Ledger {
             }
             Payload::TurnStart(_) => (self.unanswered_turn, self.refusals) = (Some(self.event_ids.len()), 0),
             Payload::TurnEnd(_) => self.unanswered_turn = None,
-            Payload::MessageDelta(delta) => {
+            Payload::MessageDelta(delta) if delta.agent_id.is_none() => {
                 self.streamed.get_or_insert((delta.message_id.clone(), String::new())).1 += &delta.delta_content;
             }
             Payload::MessageRetracted(void) => drop(self.streamed.take_if(|(id, _)| *id == void.message_id)),
@@ -384,8 +384,10 @@ impl Ledger {
         let (result, error) = (complete.result.as_ref(), complete.error.as_ref());
         let text = complete.text_for_model.as_ref().or(result.map(|it| &it.content)).or(error.map(|it| &it.message));
         let (code, text_for_model) = (error.map(|error| error.code), text.cloned().unwrap_or_default());
-        let is_withheld = self.has_hooks && matches!(code, None | Some(ErrorCode::Failure));
-        let ending = Ending { code, text_for_model, ended_in: self.exchange, is_withheld };
+        let text_without_output = complete.text_without_output.clone();
+        let is_tools_own = matches!(code, None | Some(ErrorCode::Failure)) || text_without_output.is_some();
+        let is_withheld = self.has_hooks && is_tools_own;
+        let ending = Ending { code, text_for_model, text_without_output, ended_in: self.exchange, is_withheld };
         let call = self.call_mut(&complete.call_id);
         call.ending = Some(ending);
         let is_given_up =

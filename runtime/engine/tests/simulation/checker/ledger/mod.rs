@@ -174,6 +174,8 @@ pub struct Call {
 pub struct Ending {
     pub code: Option<ErrorCode>,
     pub text_for_model: String,
+    /// With a stopped call that had printed something: the part that is the runtime's own.
+    pub text_without_output: Option<String>,
     pub ended_in: u64,
     /// It is a tool's own, and the session's hook has not let it pass.
     pub is_withheld: bool,
