@@ -36,6 +36,7 @@ async def main(site: Path) -> None:
         session = await client.create_session(
             provider=MODEL.provider,
             working_directory=str(site),
+            available_tools=["bash"],
             permission_rules={"allow": [f"bash(={SERVE})", f"bash(={FETCH})"]},
             on_event=show_results,
         )
