@@ -146,11 +146,11 @@ impl Live {
         Ok(ToolContext {
             directory,
             sandbox: config.policy.sandbox_for(settings),
-            secret_paths,
             secret_variables: config.secret_variables(),
             scratch: runtime.scratch_of(&self.audience.session),
             baselines: runtime.options.home.join("sandbox"),
-            rules: Rules::parse(&rule_sets, session_rules)?,
+            rules: Rules::parse(&rule_sets, session_rules)?.with_secret_paths(&secret_paths),
+            secret_paths,
             is_read_only: false,
         })
     }

@@ -5,7 +5,9 @@ mod commands;
 mod hosts;
 mod paths;
 mod prefixes;
+mod secrets;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tenuto_protocol::{Error, PermissionRules, Result, Verdict};
@@ -19,9 +21,15 @@ use self::paths::PathPattern;
 pub use self::paths::{PathJudge, Target, covering_path};
 use crate::builtin::access_of;
 
+const NO_SECRETS: &str = "!secrets";
+
 /// Cheap to clone.
 #[derive(Clone, Default)]
-pub struct Rules(Option<Arc<[Rule]>>);
+pub struct Rules {
+    list: Option<Arc<[Rule]>>,
+    /// The runtime's own files, which count as secrets.
+    secret_paths: Arc<[PathBuf]>,
+}
 
 struct Rule {
     text: String,
@@ -39,6 +47,8 @@ enum Action {
 
 enum Pattern {
     Path(PathPattern),
+    /// All in the working directory but the files that usually hold secrets.
+    NoSecrets,
     Command(CommandPattern),
     Host(HostPattern),
 }
@@ -55,11 +65,15 @@ impl Rules {
         // These name a tool that exists, however it is spelled.
         let approved = for_session.iter().map(|text| Rule::parse(text, Action::Allow));
         let rules = written.chain(approved).collect::<Result<Vec<_>>>()?;
-        Ok(Self((!rules.is_empty()).then(|| rules.into())))
+        Ok(Self { list: (!rules.is_empty()).then(|| rules.into()), ..Self::default() })
+    }
+
+    pub fn with_secret_paths(self, paths: &[PathBuf]) -> Self {
+        Self { secret_paths: paths.into(), ..self }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.list.is_none()
     }
 
     /// Adds to the verdict on an MCP tool's alias what the rules say of its plain `<server>-<tool>`. Where that is
@@ -75,7 +89,7 @@ impl Rules {
     }
 
     fn about(&self, tool: &str, is_builtin: bool) -> impl Iterator<Item = &Rule> {
-        self.0.as_deref().unwrap_or_default().iter().filter(move |rule| rule.is_about(tool, is_builtin))
+        self.list.as_deref().unwrap_or_default().iter().filter(move |rule| rule.is_about(tool, is_builtin))
     }
 }
 
@@ -95,6 +109,8 @@ impl Rule {
         }
         let pattern = pattern.map(|pattern| match tool {
             _ if pattern.trim().is_empty() => Err(format!("Its pattern is empty. Write `{tool}` for every call.")),
+            "read" if pattern == NO_SECRETS && action == Action::Allow => Ok(Pattern::NoSecrets),
+            _ if pattern == NO_SECRETS => Err("Only the allow rule `read(!secrets)` takes that pattern.".into()),
             "bash" => CommandPattern::parse(pattern).map(Pattern::Command),
             "web_fetch" => HostPattern::parse(pattern).map(Pattern::Host),
             _ if kind_of(tool).is_some() => PathPattern::parse(pattern).map(Pattern::Path),

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use tenuto_protocol::Verdict;
 
+use super::secrets::OrdinaryFiles;
 use super::{Access, Action, Pattern, Rule, Rules, decide, kind_of};
 use crate::builtin::access_of;
 use crate::paths;
@@ -53,6 +54,10 @@ enum Brackets {
 pub struct PathJudge<'a> {
     searches: bool,
     writes: bool,
+    /// It is a search that shows what files hold, and not only their names.
+    searches_content: bool,
+    /// Present if a rule needs it.
+    ordinary: Option<OrdinaryFiles>,
     /// Each with the absolute forms of the base, for each reading of its pattern.
     rules: Vec<(&'a Rule, Vec<Bases>)>,
 }
@@ -154,7 +159,7 @@ impl Rules {
         let hides = |rule: &Rule| {
             rule.action == Action::Deny && (rule.tool == "read" || (rule.tool == "view" && rule.pattern.is_some()))
         };
-        let rules = (self.0.as_deref().unwrap_or_default().iter())
+        let rules = (self.list.as_deref().unwrap_or_default().iter())
             .filter(|rule| rule.is_about(tool, true) || (access_of(tool) == Some(Access::Edit) && hides(rule)));
         let placed = rules.map(|rule| match &rule.pattern {
             Some(Pattern::Path(pattern)) => {
@@ -162,10 +167,14 @@ impl Rules {
             }
             _ => (rule, Vec::new()),
         });
+        let rules: Vec<(&Rule, _)> = placed.collect();
+        let needs_ordinary = rules.iter().any(|(rule, _)| matches!(rule.pattern, Some(Pattern::NoSecrets)));
         PathJudge {
+            searches_content: tool == "grep",
+            ordinary: if needs_ordinary { Some(OrdinaryFiles::new(&directory, &self.secret_paths)) } else { None },
             searches: access_of(tool) == Some(Access::Search),
             writes: kind_of(tool) == Some("write"),
-            rules: placed.collect(),
+            rules,
         }
     }
 }
@@ -190,12 +199,16 @@ impl PathJudge<'_> {
             Action::Deny => true,
         };
         let barriers: Vec<_> = self.rules.iter().filter(is_barrier).collect();
+        // Leave to search that came without a question must not reach into a file that would have needed one.
+        let avoids_secrets = self.searches_content && self.ordinary.as_ref().is_some_and(|files| files.include(root));
         move |real| {
-            barriers.is_empty() || {
-                let target =
-                    Target { named: root.named.join(real.strip_prefix(&root.real).unwrap_or(real)), real: real.into() };
-                !barriers.iter().any(|(rule, bases)| self.applies(rule, bases, &target))
+            if barriers.is_empty() && !avoids_secrets {
+                return true;
             }
+            let named = root.named.join(real.strip_prefix(&root.real).unwrap_or(real));
+            let target = Target { named, real: real.into() };
+            let is_barred = barriers.iter().any(|(rule, bases)| self.applies(rule, bases, &target));
+            !is_barred && (!avoids_secrets || self.verdict(&target).is_some())
         }
     }
 
@@ -213,9 +226,13 @@ impl PathJudge<'_> {
         self.rules.iter().any(|(rule, _)| rule.action != Action::Allow)
     }
 
-    fn applies(&self, rule: &Rule, bases: &[Bases], Target { named, real }: &Target) -> bool {
+    fn applies(&self, rule: &Rule, bases: &[Bases], target: &Target) -> bool {
+        let Target { named, real } = target;
         if self.writes && rule.action == Action::Allow && !(names_guarded(rule, real) && names_guarded(rule, named)) {
             return false;
+        }
+        if let Some(Pattern::NoSecrets) = rule.pattern {
+            return self.ordinary.as_ref().is_some_and(|files| files.include(target));
         }
         let Some(Pattern::Path(pattern)) = &rule.pattern else { return true };
         let matches = |path: &Path| pattern.readings().zip(bases).any(|(reading, bases)| reading.matches(bases, path));

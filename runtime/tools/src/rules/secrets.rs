@@ -1,0 +1,72 @@
+//! The files that usually hold secrets, which the rule `read(!secrets)` leaves out.
+
+use std::path::{Path, PathBuf};
+
+use super::{Target, wildcard};
+use crate::{paths, sandbox};
+
+/// A name covers a file, or a directory with all that is in it.
+const NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass \
+    .my.cnf .htpasswd .git-credentials .vault-token .*_history .ssh .aws .azure .gnupg .kube .secrets .mcp.json mcp.json \
+    tenuto.toml kubeconfig *.kubeconfig id_rsa id_dsa id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks \
+    *.keystore *.kdbx *.tfvars *.tfvars.json *.tfstate *.tfstate.* local.settings.json wp-config.php";
+/// These are ordinary words in source code, so they count only in the name of a file of data.
+const WORDS: [&str; 5] = ["secret", "credential", "service-account", "service_account", "serviceaccount"];
+const DATA: [&str; 9] = ["", "json", "yaml", "yml", "toml", "ini", "txt", "csv", "properties"];
+const SAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
+
+/// The part of a working directory that holds no secrets, as far as names tell.
+pub struct OrdinaryFiles {
+    /// Its real path.
+    directory: PathBuf,
+    /// The places of the runtime's own files and of the user's credentials.
+    hidden: Vec<PathBuf>,
+}
+
+impl OrdinaryFiles {
+    pub fn new(directory: &Path, runtimes_own: &[PathBuf]) -> Self {
+        let own = runtimes_own.iter().filter_map(|path| paths::resolve(path).ok());
+        Self { directory: directory.into(), hidden: own.chain(sandbox::credentials()).collect() }
+    }
+
+    pub fn include(&self, Target { named, real }: &Target) -> bool {
+        let Ok(inside) = real.strip_prefix(&self.directory) else { return false };
+        let is_directory = || real.is_dir();
+        let is_named_as_secret = named.strip_prefix(&self.directory).is_ok_and(|it| holds_secrets(it, is_directory));
+        let is_hidden = self.hidden.iter().any(|place| real.starts_with(place));
+        !is_hidden && !is_named_as_secret && !holds_secrets(inside, is_directory)
+    }
+}
+
+fn holds_secrets(relative: &Path, is_directory: impl Fn() -> bool) -> bool {
+    let names: Vec<String> = relative.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
+    let Some((last, parents)) = names.split_last() else { return false };
+    let is_listed = |name: &String| NAMES.split_whitespace().any(|pattern| wildcard(pattern, name));
+    // A remote's address may hold a token.
+    if parents.iter().any(is_listed) || (last == "config" && parents.iter().any(|name| name == ".git")) {
+        return true;
+    }
+    let extension = last.rsplit_once('.').map_or("", |(_, extension)| extension);
+    if SAMPLES.contains(&extension) {
+        return false;
+    }
+    let has_word = |name: &String| WORDS.iter().any(|word| name.contains(word));
+    is_listed(last) || (DATA.contains(&extension) && names.iter().any(has_word) && !is_directory())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_tell_secrets_from_source_code() {
+        let secret = ".env api/.ENV.local prod.env .ssh/config tls/server.key .git/config config/secrets.yml \
+            secrets/database gcp-credentials.json infra/prod.tfvars";
+        let ordinary = ".env.example src/secrets.rs src/credentials/store.py config environment.yml docs/keys.md";
+        for (paths, expected) in [(secret, true), (ordinary, false)] {
+            for path in paths.split_whitespace() {
+                assert_eq!(holds_secrets(Path::new(path), || false), expected, "{path}");
+            }
+        }
+    }
+}
