@@ -33,6 +33,15 @@ pub fn started(id: &JobId, kind: JobKind, so_far: &str, is_of_subagent: bool) ->
     if so_far.is_empty() { state } else { format!("{so_far}\n{state}") }
 }
 
+/// As [`started`], for a job that cannot outlast its run.
+pub fn started_until_run_ends(id: &JobId, so_far: &str) -> String {
+    let state = format!(
+        "[It runs on as the job {id}, for read_bash and stop_bash. It is stopped when the final reply to the user is \
+         given. If you need its result, wait for it with read_bash before that.]"
+    );
+    if so_far.is_empty() { state } else { format!("{so_far}\n{state}") }
+}
+
 pub fn ended(job: &Job, state: JobState, result: &str) -> String {
     let how = match state {
         JobState::Failed => "has failed",

@@ -110,6 +110,8 @@ pub struct UserMessage {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
     pub response_format: Option<Box<ResponseFormat>>,
+    pub ends_jobs: Option<bool>,
+    pub shares_budget: Option<bool>,
     /// With an idempotency key, if it was not queued first.
     pub messages_before: Option<u64>,
     /// The sender's W3C Trace Context.

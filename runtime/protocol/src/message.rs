@@ -40,6 +40,10 @@ pub struct Message {
     /// A second send with the same key and prompt adds nothing, and returns the first one's id.
     pub idempotency_key: Option<String>,
     pub response_format: Option<Box<ResponseFormat>>,
+    /// The commands and sub-agents that become jobs in its run end with that run, unless they are detached.
+    pub ends_jobs: Option<bool>,
+    /// Its run gets what the last run has left of the budget, and not a new one.
+    pub shares_budget: Option<bool>,
     /// W3C Trace Context, which the run's spans continue. A faulty one is ignored.
     pub traceparent: Option<String>,
     pub tracestate: Option<String>,

@@ -78,7 +78,11 @@ impl Session {
             return self.end_call(id, ending);
         }
         let job_id = call.job.as_ref().map_or_else(|| self.state.jobs.next_id(), |job| job.id.clone());
-        let mut text = job_notices::started(&job_id, kind, &so_far.text, call.parent.is_some());
+        let mut text = if self.ends_with_run(&call, kind) {
+            job_notices::started_until_run_ends(&job_id, &so_far.text)
+        } else {
+            job_notices::started(&job_id, kind, &so_far.text, call.parent.is_some())
+        };
         if call.edited {
             text = notices::edited(&call.arguments, &text);
         }
@@ -97,6 +101,22 @@ impl Session {
             let tool_telemetry = Some(Map::from_iter([("jobId".into(), job_id.as_str().into())]));
             let result = Ending::success(text).reply.map(|result| ToolResult { tool_telemetry, ..result });
             self.outputs.push(Output::DirectCallEnded { call_id: id.clone(), result });
+        }
+    }
+
+    fn ends_with_run(&self, call: &Call, kind: JobKind) -> bool {
+        let Some(run) = self.state.run.as_ref().filter(|run| run.ends_jobs) else { return false };
+        call.run.as_ref() == Some(&run.message_id) && kind != JobKind::Call && !call.asks_to_detach()
+    }
+
+    /// They end in the commit that ends the run, so none of them can start another.
+    pub(super) fn end_jobs_of_run(&mut self) {
+        let is_covered = |call: &Call| call.job.as_ref().is_some_and(|job| self.ends_with_run(call, job.kind));
+        let covered: Vec<CallId> =
+            self.state.job_calls().filter(|call| is_covered(call)).map(|call| call.id.clone()).collect();
+        for id in covered {
+            self.stop_call(&id, ErrorCode::Cancelled, None);
+            self.report_job(&id, Telling::Quietly);
         }
     }
 

@@ -129,6 +129,8 @@ impl Session {
             attached_text: Some(text).filter(|it| !it.is_empty()),
             images,
             response_format,
+            ends_jobs: message.ends_jobs,
+            shares_budget: message.shares_budget,
             messages_before: is_first_of_key.then_some(self.state.messages),
             traceparent: message.traceparent,
             tracestate: message.tracestate,

@@ -60,6 +60,7 @@ impl Session {
     /// Gives the current run, if there is one, its outcome. Its calls must have ended.
     pub(super) fn end_run(&mut self, outcome: Outcome, error: Option<Fault>) {
         self.end_turn();
+        self.end_jobs_of_run();
         let Some(run) = self.state.run.clone() else { return };
         for message_id in std::iter::once(run.message_id).chain(run.joined) {
             self.record(Payload::RunEnded(RunEnded {

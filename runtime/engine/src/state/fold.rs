@@ -281,11 +281,12 @@ impl State {
                 let mut hops = message.mail.as_ref().map_or(0, |mail| mail.hops);
                 if message.mail.as_ref().is_some_and(|mail| mail.job_id.is_some()) {
                     hops = self.last_hops;
-                } else {
+                } else if message.shares_budget != Some(true) {
                     self.spent = Spent::since(at);
                 }
                 let was_woken = message.mail.as_ref().is_some_and(Envelope::is_wake_up);
-                *run = Some(Run { hops, was_woken, format, ..Run::new(id.clone()) });
+                let ends_jobs = message.ends_jobs == Some(true);
+                *run = Some(Run { hops, was_woken, ends_jobs, format, ..Run::new(id.clone()) });
                 self.failed_run = None;
             }
         }

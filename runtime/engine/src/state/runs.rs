@@ -20,6 +20,8 @@ pub(crate) struct Run {
     pub hops: u32,
     /// A timer or a job's notice started it, and no person has steered it since.
     pub was_woken: bool,
+    /// Its jobs end when it does, unless they are detached.
+    pub ends_jobs: bool,
     pub turn_number: u32,
     /// The last turn in which a call succeeded or went to an approver or a host, or a message joined.
     pub last_fruitful_turn: u32,
@@ -49,6 +51,7 @@ impl Run {
             joined: Vec::new(),
             hops: 0,
             was_woken: false,
+            ends_jobs: false,
             turn_number: 0,
             last_fruitful_turn: 0,
             turn: Turn::default(),
