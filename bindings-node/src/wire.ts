@@ -661,6 +661,10 @@ export interface SendParams {
   /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
   idempotencyKey?: string;
   responseFormat?: ResponseFormat;
+  /** The commands and sub-agents that become jobs in its run end with that run, unless they are detached. */
+  endsJobs?: boolean;
+  /** Its run gets what the last run has left of the budget, and not a new one. */
+  sharesBudget?: boolean;
   /** W3C Trace Context, which the run's spans continue. A faulty one is ignored. */
   traceparent?: string;
   tracestate?: string;
@@ -1070,6 +1074,8 @@ export interface UserMessage {
   attachedText?: string;
   images?: Image[];
   responseFormat?: ResponseFormat;
+  endsJobs?: boolean;
+  sharesBudget?: boolean;
   /** With an idempotency key, if it was not queued first. */
   messagesBefore?: number;
   /** The sender's W3C Trace Context. */
@@ -1735,6 +1741,10 @@ export interface Message {
   /** A second send with the same key and prompt adds nothing, and returns the first one's id. */
   idempotencyKey?: string;
   responseFormat?: ResponseFormat;
+  /** The commands and sub-agents that become jobs in its run end with that run, unless they are detached. */
+  endsJobs?: boolean;
+  /** Its run gets what the last run has left of the budget, and not a new one. */
+  sharesBudget?: boolean;
   /** W3C Trace Context, which the run's spans continue. A faulty one is ignored. */
   traceparent?: string;
   tracestate?: string;

@@ -55,7 +55,7 @@ def test_the_manual_s_examples_run(tenuto, launch, model, thread):
     launch.configure('[workspaces.shop]\npath = "../shop"\n')
     script = "".join(blocks("docs/cli.md", "sh"))
     printed = run_script(launch, script, MODEL_URL=model.url, MODEL_KEY="model-key", THREAD=thread)
-    assert printed.splitlines().count("An answer.") == 6
+    assert printed.splitlines().count("An answer.") == 7
     assert '{"count":1}' in printed.splitlines()
     assert 'Approved refund {"euros":40}' in printed
     assert "Despawned shop/tester" in printed

@@ -24,7 +24,8 @@ def test_json_is_the_events_and_then_the_summary_of_this_run_alone(tenuto, model
     *events, summary = tenuto.lines("run", "--json", "--resume", session[:4], "second")
     usage = {"inputTokens": 20, "outputTokens": 6}
     ending = {"outcome": "completed", "error": None, "refusal": None}
-    assert summary == {"sessionId": session, **ending, "output": "Done.", "usage": usage}
+    left = {"verified": None, "changedFiles": [], "refusedCalls": [], "jobs": [], "timers": []}
+    assert summary == {"sessionId": session, **ending, **left, "output": "Done.", "usage": usage}
     assert [events[0]["type"], events[-1]["type"]] == ["user.message", "tenuto.run_ended"]
     assert "".join(event["data"].get("deltaContent", "") for event in events) == "Looking.Done."
     assert model.requests[-1].texts("user") == ["first", "second"]

@@ -367,6 +367,8 @@ class UserMessageData(Record):
     attached_text: str | None = None
     images: list[protocol.Image] | None = None
     response_format: protocol.ResponseFormat | None = None
+    ends_jobs: bool | None = None
+    shares_budget: bool | None = None
     messages_before: int | None = None
     """With an idempotency key, if it was not queued first."""
     traceparent: str | None = None

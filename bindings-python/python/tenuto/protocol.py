@@ -640,6 +640,10 @@ class SendParams(Record):
     idempotency_key: str | None = None
     """A second send with the same key and prompt adds nothing, and returns the first one's id."""
     response_format: ResponseFormat | None = None
+    ends_jobs: bool | None = None
+    """The commands and sub-agents that become jobs in its run end with that run, unless they are detached."""
+    shares_budget: bool | None = None
+    """Its run gets what the last run has left of the budget, and not a new one."""
     traceparent: str | None = None
     """W3C Trace Context, which the run's spans continue. A faulty one is ignored."""
     tracestate: str | None = None
@@ -1092,6 +1096,10 @@ class Message(Record):
     idempotency_key: str | None = None
     """A second send with the same key and prompt adds nothing, and returns the first one's id."""
     response_format: ResponseFormat | None = None
+    ends_jobs: bool | None = None
+    """The commands and sub-agents that become jobs in its run end with that run, unless they are detached."""
+    shares_budget: bool | None = None
+    """Its run gets what the last run has left of the budget, and not a new one."""
     traceparent: str | None = None
     """W3C Trace Context, which the run's spans continue. A faulty one is ignored."""
     tracestate: str | None = None

@@ -13,8 +13,8 @@ Examples:
   tenuto run 'What is the capital of Norway?'
   git diff | tenuto run 'Review this change.'
   tenuto run --base-url http://localhost:11434/v1 --model qwen3 'Hello.'
-  tenuto run --allow read --allow 'write(src/**)' --allow 'bash(cargo test *)' --max-time 10m 'Fix the failing test.'
-  tenuto run --untrusted --no-network --allow read --on-ask deny --schema review.json 'Review this branch.'
+  tenuto run --allow 'write(src/**)' --verify 'cargo test' --max-time 10m 'Fix the failing test.'
+  tenuto run --untrusted --no-network --on-ask deny --schema review.json 'Review this branch.'
   tenuto run --json 'Hello.' | tail -n 1
   tenuto run --resume 3f2a 'And of Sweden?'
   tenuto run --resume 3f2a                    # carry its last run on, or print that run's answer
@@ -31,10 +31,11 @@ Examples:
   tenuto acp --allow read --allow 'bash(cargo test *)'";
 
 pub const CHAT: &str = "\
-Ctrl-C stops a reply, and Ctrl-D leaves.
+Ctrl-C stops a reply, Ctrl-D leaves, and /help lists the commands.
 
 Examples:
   tenuto chat
+  tenuto chat --continue
   tenuto chat --resume 3f2a
   tenuto chat --base-url https://llm.example.com/v1 --api-key-env GATEWAY_KEY";
 

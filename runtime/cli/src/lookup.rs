@@ -1,10 +1,10 @@
 //! Finding sessions and requests, across all pages, by an id or the start of one.
 
 use tenuto_client::Client;
-use tenuto_protocol::methods::{GetMetadata, ListRequests, ListThreads};
+use tenuto_protocol::methods::{GetMetadata, List, ListRequests, ListThreads};
 use tenuto_protocol::{
-    Error, ErrorCode, EventId, ListRequestsParams, ListThreadsParams, OpenRequest, Result, SessionId, SessionRef,
-    Thread, limits,
+    Error, ErrorCode, EventId, ListFilter, ListParams, ListRequestsParams, ListThreadsParams, OpenRequest, Result,
+    SessionId, SessionRef, Thread, limits,
 };
 
 use crate::terminal::escape;
@@ -29,6 +29,17 @@ pub async fn session(client: &Client, given: &str) -> Result<SessionId> {
     let found = only_match(given, threads(client).await?, |thread| thread.id.as_str())?;
     found.map(|thread| thread.id).ok_or_else(|| {
         Error::new(ErrorCode::SessionNotFound, format!("There is no session `{given}`. See `tenuto sessions list`."))
+    })
+}
+
+pub async fn latest_session_in(client: &Client, directory: Option<String>) -> Result<SessionId> {
+    let cwd = directory.ok_or_else(|| Error::invalid_params("The current directory is gone. Go to another."))?;
+    let filter = Some(ListFilter { cwd: Some(cwd), ..ListFilter::default() });
+    let sessions = client.call::<List>(&ListParams { filter }).await?.sessions;
+    let latest = sessions.into_iter().max_by_key(|session| session.modified_time);
+    latest.map(|session| session.session_id).ok_or_else(|| {
+        let message = "No session has worked in this directory. Leave out --continue, or see `tenuto sessions list`.";
+        Error::new(ErrorCode::SessionNotFound, message)
     })
 }
 

@@ -25,6 +25,12 @@ pub enum Reply {
 }
 
 impl Reply {
+    /// The refusal of `--on-ask deny`, after which the model goes on.
+    pub fn for_nobody(request: &OpenRequest) -> Self {
+        let is_call = matches!(request.kind, RequestKind::Permission | RequestKind::Tool);
+        Self::Deny { reason: is_call.then(|| "Nobody is here to answer requests. Go on without this call.".into()) }
+    }
+
     pub async fn give(self, client: &Client, request: &OpenRequest) -> Result<Answered> {
         let decision = |kind, feedback| json!(Decision { kind, feedback });
         let (answer, arguments) = match (self, request.kind) {

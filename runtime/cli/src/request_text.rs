@@ -1,9 +1,11 @@
 //! What a person must see of a request before answering it, with nothing hidden.
 
 use serde_json::Value;
-use tenuto_protocol::{Form, OpenRequest, Question, RequestKind};
+use tenuto_protocol::{EXIT_PLAN_MODE, Form, OpenRequest, Question, RequestKind};
 
 use crate::terminal::{Style, escape};
+
+const DETACHED: &str = "This command is detached: it runs on after Tenuto has exited.";
 
 pub type Line = (Style, String);
 
@@ -24,6 +26,13 @@ pub fn form(request: &OpenRequest) -> Option<Form> {
     tenuto_protocol::json::decode(&request.arguments).ok().filter(|_| request.kind == RequestKind::Form)
 }
 
+/// A client's tool of that name could have further arguments, and then all of them have to be shown.
+pub fn plan(request: &OpenRequest) -> Option<&str> {
+    let is_review = request.kind == RequestKind::Permission && request.tool_name == EXIT_PLAN_MODE;
+    let has_no_more = request.arguments.as_object()?.keys().all(|name| name == "plan" || name == "summary");
+    if is_review && has_no_more { request.arguments["plan"].as_str() } else { None }
+}
+
 /// What JSON makes hard to read: a diff, a command or a question. Foreign text has a margin, so that none of it can
 /// pass for a line of ours.
 pub fn details(request: &OpenRequest) -> Vec<Line> {
@@ -37,6 +46,13 @@ pub fn details(request: &OpenRequest) -> Vec<Line> {
         let margins = std::iter::once('$').chain(std::iter::repeat('>'));
         let shown = command.split_terminator('\n').zip(margins);
         lines.extend(shown.map(|(line, margin)| (Style::Bold, format!("  {margin} {}", escape::code(line)))));
+        if request.arguments["detach"] == true {
+            lines.push((Style::Red, DETACHED.into()));
+        }
+    }
+    if let Some(plan) = plan(request) {
+        lines.extend(quoted(request.arguments["summary"].as_str().unwrap_or_default()));
+        lines.extend(quoted(plan).into_iter().map(|(_, line)| (Style::Plain, line)));
     }
     if let Some(Question { question, choices, .. }) = question(request) {
         lines.extend(quoted(&question));

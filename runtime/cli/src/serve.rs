@@ -54,12 +54,14 @@ pub async fn server(flags: ServerFlags, sources: &Sources) -> Result<()> {
     run_to_end(&node, traces, serving, told_to_stop, common.exit_with_stdin).await
 }
 
-pub async fn editor(flags: EditorFlags, sources: &Sources) -> Result<()> {
+pub async fn editor(mut flags: EditorFlags, sources: &Sources) -> Result<()> {
     let told_to_stop = catch_signals()?;
     let home = home::state_folder()?;
     let traces = Traces::start();
+    let config = Config::load(sources, &home, None)?;
+    flags.policy.add_usual_writable(&config);
     let node = Node::start(Options {
-        config: Config::load(sources, &home, None)?,
+        config,
         home,
         idle_timeout: Some(Duration::from_secs(IDLE_SECONDS)),
         idle_bytes: IDLE_MIB.get() * 1024 * 1024,

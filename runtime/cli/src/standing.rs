@@ -136,7 +136,7 @@ pub fn unreadable(cause: serde_json::Error) -> Error {
     Error::new(ErrorCode::StoreTooNew, format!("An event cannot be read: {cause}. Use the Tenuto that wrote it."))
 }
 
-fn how_to_answer(request: &OpenRequest) -> String {
+pub fn how_to_answer(request: &OpenRequest) -> String {
     let (awaited, command) = wanted_by(request);
     let mut lines =
         vec![format!("This call waits for {awaited}: {}", exact_call(&request.tool_name, &request.arguments))];

@@ -183,6 +183,11 @@ impl Config {
         self.secret_variables.clone()
     }
 
+    /// The further folders of a sandbox that names none of its own.
+    pub fn usual_writable(&self) -> &[String] {
+        self.policy.usual_writable()
+    }
+
     /// The file that was read, as an absolute path.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()

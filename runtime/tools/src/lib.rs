@@ -17,8 +17,8 @@ mod web;
 pub mod workspace;
 
 pub use builtin::{
-    Reach, as_shown, image_in, inspect, is_file_writer, meant_tool, reach_of, read_output, respell, run, shorten,
-    specs, specs_without_network, text_in, without_bom,
+    Reach, as_shown, image_in, inspect, is_file_writer, may_write, meant_tool, reach_of, read_output, respell, run,
+    shorten, specs, specs_without_network, text_in, without_bom,
 };
 pub use context::ToolContext;
 pub use outcome::Outcome;

@@ -4,10 +4,10 @@
 //! when nothing else will do, and never while it has work that needs an application's tools.
 
 use tenuto_client::{Client, Events, Opening, SessionConfig, Verdict};
-use tenuto_protocol::methods::{Cancel, Delete, SendMessage};
+use tenuto_protocol::methods::{Cancel, Delete, SendMessage, SetMode};
 use tenuto_protocol::{
     Attachment, CancelParams, Error, ErrorCode, Message, Payload, PermissionRoute, ProviderConfig, ResponseFormat,
-    Result, SendParams, SessionId, SessionRef, Settings,
+    Result, SendParams, SessionId, SessionMode, SessionRef, SetModeParams, Settings,
 };
 use tenuto_server::Sources;
 
@@ -28,7 +28,8 @@ pub struct Conversation {
     /// A new session is made with its first message, so that a command which sends none leaves none.
     pub id: Option<SessionId>,
     /// Until the session has stored it.
-    model: Option<String>,
+    pub model: Option<String>,
+    pub starts_in_plan_mode: bool,
     provider: Option<ProviderConfig>,
     policy: PolicyFlags,
     consent: Consent,
@@ -37,16 +38,21 @@ pub struct Conversation {
     /// Until a message has taken them.
     attachments: Vec<Attachment>,
     pub format: Option<Box<ResponseFormat>>,
+    /// Each message asks that the jobs of its run end with that run.
+    pub ends_jobs: bool,
     pub on_ask: OnAsk,
+    /// The last stored event that has been shown, or passed over.
+    pub seen: u64,
     /// Another runtime has the session, so its calls outlast this command.
     pub is_elsewhere: bool,
 }
 
 impl Conversation {
-    pub async fn open(flags: AgentFlags, sources: &Sources) -> Result<Self> {
+    pub async fn open(mut flags: AgentFlags, sources: &Sources) -> Result<Self> {
         let provider = endpoint::provider(&flags)?;
         let attachments = flags.attach.iter().map(|path| prompt::attachment(path)).collect::<Result<_>>()?;
         let sidecar = Sidecar::launch(sources, &["--require-workspace-trust"], flags.api_key_env.as_deref()).await?;
+        flags.policy.add_usual_writable(&sidecar.config);
         let consent = match flags.on_ask {
             _ if flags.trust => Consent::Given,
             OnAsk::Ask => Consent::AskAtTerminal,
@@ -57,12 +63,15 @@ impl Conversation {
             sidecar,
             id: None,
             model: flags.model,
+            starts_in_plan_mode: false,
             provider,
             policy: flags.policy,
             consent,
-            new_directory: if flags.move_here { here } else { None },
+            new_directory: if flags.move_here { here.clone() } else { None },
             attachments,
             format: None,
+            ends_jobs: false,
+            seen: 0,
             on_ask: flags.on_ask,
             is_elsewhere: false,
         };
@@ -70,6 +79,7 @@ impl Conversation {
             Some(given) => {
                 notes::waiting_for("the store", lookup::session(conversation.client(), given)).await.map(Some)
             }
+            None if flags.continues => lookup::latest_session_in(conversation.client(), here).await.map(Some),
             None => conversation.check_endpoint().map(|()| None),
         };
         let checked = match checked {
@@ -108,19 +118,40 @@ impl Conversation {
         self.sidecar.stop().await;
     }
 
-    pub async fn has_work(&self) -> Result<bool> {
-        let Some(id) = &self.id else { return Ok(false) };
-        Ok(Standing::read(self.client(), id).await?.has_work())
+    pub fn has_own_endpoint(&self) -> bool {
+        self.provider.is_some()
     }
 
-    /// Sends a prompt and follows its run. Without one it follows the last run, whether or not that has ended.
-    pub async fn take_turn(&mut self, prompt: Option<String>, output: &mut Output, signals: &mut Signals) -> Report {
+    /// Sends a message and follows its run. Without one it follows the last run, whether or not that has ended.
+    pub async fn take_turn(&mut self, message: Option<Message>, output: &mut Output, signals: &mut Signals) -> Report {
         // A signal waits for this, since a send that was given up could still start a run, which nobody would stop.
-        let begun = notes::waiting_for("the store, or the runtime that has the session", self.begin(prompt)).await;
-        let mut report = match begun {
-            Ok(target) => Follower::new(self, target, output).follow(signals).await,
-            Err(error) => Report::failed(error),
-        };
+        let begun = notes::waiting_for("the store, or the runtime that has the session", self.begin(message)).await;
+        match begun {
+            Ok(target) => self.follow(target, output, signals).await,
+            Err(error) => self.in_terms_of_flags(Report::failed(error)).await,
+        }
+    }
+
+    pub async fn follow(&mut self, target: Target, output: &mut Output, signals: &mut Signals) -> Report {
+        let report = Follower::new(self, target, output).follow(signals).await;
+        self.in_terms_of_flags(report).await
+    }
+
+    /// Fails if another runtime has the session.
+    pub async fn attach(&mut self, id: &SessionId) -> Result<()> {
+        if !self.is_attached(id) {
+            let standing = Standing::read(self.client(), id).await?;
+            self.check_model_for(&standing)?;
+            self.join(id, &standing).await?;
+        }
+        if !self.is_attached(id) {
+            let message = format!("The session {id} is in use by another runtime. Try again when it has parked.");
+            return Err(Error::new(ErrorCode::SessionInUse, message));
+        }
+        Ok(())
+    }
+
+    async fn in_terms_of_flags(&self, mut report: Report) -> Report {
         if let Some((fault, provider)) = report.error.as_mut().zip(self.provider.as_ref()) {
             fault.message = fault.message.replace("The provider's `baseUrl`", "--base-url");
             if fault.code == ErrorCode::ModelAuthentication && provider.api_key.is_none() {
@@ -148,7 +179,7 @@ impl Conversation {
         )
     }
 
-    async fn begin(&mut self, prompt: Option<String>) -> Result<Target> {
+    async fn begin(&mut self, message: Option<Message>) -> Result<Target> {
         let is_new = self.id.is_none();
         self.is_elsewhere = false;
         let session = match self.id.clone() {
@@ -157,13 +188,12 @@ impl Conversation {
         };
         self.id = Some(session.clone());
         let client = self.client().clone();
-        let Some(prompt) = prompt else { return self.take_up(session).await };
-        if !self.is_attached(&session) {
-            self.prepare_to_send(&session).await?;
-        }
+        let Some(message) = message else { return self.take_up(session).await };
+        self.prepare_to_send(&session).await?;
         let seq = standing::status(&client, &session).await?.seq;
         let events = client.observe(session.clone(), Some(seq));
-        let message = Message { prompt, response_format: self.format.clone(), ..Message::default() };
+        let ends_jobs = if self.ends_jobs { Some(true) } else { None };
+        let message = Message { response_format: self.format.clone(), ends_jobs, ..message };
         let attachments = Some(std::mem::take(&mut self.attachments)).filter(|all| !all.is_empty());
         let sent =
             client.call::<SendMessage>(&SendParams { attachments, ..SendParams::new(session.clone(), message) }).await;
@@ -183,10 +213,17 @@ impl Conversation {
         settings.permissions = Some(PermissionRoute::Inbox);
         let (session, events) = self.client().attach(Opening::Create, config).await?;
         tokio::spawn(show_early_warnings(events));
+        if self.starts_in_plan_mode {
+            let params = SetModeParams { session_id: session.id().clone(), mode: SessionMode::Plan };
+            self.client().call::<SetMode>(&params).await?;
+        }
         Ok(session.id().clone())
     }
 
-    async fn prepare_to_send(&mut self, id: &SessionId) -> Result<()> {
+    pub async fn prepare_to_send(&mut self, id: &SessionId) -> Result<()> {
+        if self.is_attached(id) {
+            return Ok(());
+        }
         let standing = Standing::read(self.client(), id).await?;
         if standing.is_loaded() {
             return self.leave_with_owner(id, &standing);

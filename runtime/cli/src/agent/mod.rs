@@ -1,5 +1,6 @@
 //! `tenuto run` and `tenuto chat`: sending a message, and following its run.
 
+mod aftermath;
 pub mod chat;
 mod conversation;
 mod editor;
@@ -15,5 +16,6 @@ mod question;
 mod report;
 pub mod run;
 pub mod trust;
+mod verify;
 
 pub use report::Exit;

@@ -5,13 +5,15 @@ use std::io::{self, IsTerminal};
 use serde::Serialize;
 use tokio::io::{AsyncWriteExt, Stdout};
 
-use crate::terminal::{Style, escape, json_line, notes, tty};
+use crate::terminal::markdown::Markdown;
+use crate::terminal::{Style, escape, json_line, notes, takes_colour, tty};
 
 pub struct Output {
     /// It writes on another thread, so a reader that stalls does not keep Ctrl-C from being heard.
     stdout: Stdout,
     is_json: bool,
     make_safe: fn(&str) -> String,
+    markdown: Option<Markdown>,
     /// What has been printed of the message that is being streamed.
     streamed: String,
     is_mid_line: bool,
@@ -30,9 +32,18 @@ impl Output {
             stdout: tokio::io::stdout(),
             is_json,
             make_safe,
+            markdown: None,
             streamed: String::new(),
             is_mid_line: false,
             failure: None,
+        }
+    }
+
+    /// Without colour, the marks say more than their rendering would, so they stay.
+    pub fn with_markdown() -> Self {
+        Self {
+            markdown: if takes_colour(&io::stdout()) { Some(Markdown::default()) } else { None },
+            ..Self::new(false)
         }
     }
 
@@ -56,7 +67,11 @@ impl Output {
     pub async fn delta(&mut self, text: &str) {
         if !self.is_json {
             self.streamed.push_str(text);
-            self.write(&(self.make_safe)(text)).await;
+            let shown = match &mut self.markdown {
+                Some(markdown) => painted(markdown.push(text)),
+                None => (self.make_safe)(text),
+            };
+            self.write(&shown).await;
         }
     }
 
@@ -80,6 +95,9 @@ impl Output {
 
     pub async fn end_message(&mut self) {
         self.streamed.clear();
+        if let Some(rest) = self.markdown.as_mut().map(Markdown::finish) {
+            self.write(&painted(rest)).await;
+        }
         self.end_line().await;
     }
 
@@ -101,4 +119,8 @@ impl Output {
         notes::set_mid_line(self.is_mid_line);
         self.failure = written.and(self.stdout.flush().await).err();
     }
+}
+
+fn painted(pieces: Vec<(Style, String)>) -> String {
+    pieces.iter().map(|(style, text)| style.paint(text, &io::stdout())).collect()
 }

@@ -4,6 +4,8 @@ use tenuto_protocol::{Budget, PermissionRules, Sandbox, Settings};
 
 use crate::flags::PolicyFlags;
 
+const READ_WORKSPACE: &str = "read(!secrets)";
+
 /// The settings that must be sent for the flags to hold. Each takes the place of the stored one, and so carries over
 /// whatever the flags leave out.
 pub fn changes(flags: &PolicyFlags, stored: &Settings) -> Settings {
@@ -18,7 +20,10 @@ pub fn changes(flags: &PolicyFlags, stored: &Settings) -> Settings {
 }
 
 pub fn of_new_session(flags: &PolicyFlags) -> Settings {
+    let usual = PermissionRules { allow: Some(vec![READ_WORKSPACE.into()]), ..PermissionRules::default() };
     Settings {
+        permission_rules: rules(flags, usual.clone()).or(Some(usual)),
+        enable_file_change_tracking: Some(true),
         available_tools: Some(["builtin:*", "custom:*", "seat:*", "mcp:*"].map(String::from).into()),
         enable_config_discovery: Some(!flags.untrusted),
         require_workspace_trust: Some(true),
@@ -41,10 +46,17 @@ fn rules(flags: &PolicyFlags, stored: PermissionRules) -> Option<PermissionRules
 }
 
 fn sandbox(flags: &PolicyFlags, stored: Sandbox) -> Option<Sandbox> {
+    let mut writable = stored.writable.clone();
+    for folder in &flags.writable {
+        let folders = writable.get_or_insert_default();
+        if !folders.contains(folder) {
+            folders.push(folder.clone());
+        }
+    }
     let sandbox = Sandbox {
-        enabled: stored.enabled || flags.sandbox || flags.no_network,
+        enabled: stored.enabled || flags.sandbox || flags.no_network || !flags.writable.is_empty(),
         network: if flags.no_network { Some(false) } else { stored.network },
-        writable: stored.writable.clone(),
+        writable,
     };
     (sandbox != stored).then_some(sandbox)
 }

@@ -24,7 +24,7 @@ pub async fn read(flags: &RunFlags) -> Result<Option<String>> {
         "-" => (String::new(), true),
         typed => (typed.trim().to_owned(), flags.stdin),
     };
-    let resumes = flags.agent.resume.is_some();
+    let resumes = flags.agent.resume.is_some() || flags.agent.continues;
     let piped = if flags.no_stdin || (std::io::stdin().is_terminal() && !is_asked_for) {
         String::new()
     } else {

@@ -19,6 +19,7 @@ impl Question {
     pub fn ask(mut tty: Tty, request: OpenRequest) -> Self {
         let tool = escape::name(&request.tool_name);
         let heading = match request.kind {
+            _ if request_text::plan(&request).is_some() => "This plan waits for approval:".into(),
             RequestKind::Permission => format!("This call waits for approval: {tool}"),
             RequestKind::Tool => format!("This call waits for its result: {tool}"),
             RequestKind::Question => "The agent asks:".into(),
@@ -28,7 +29,9 @@ impl Question {
             },
         };
         let mut lines = vec![(Style::Yellow, heading)];
-        if matches!(request.kind, RequestKind::Permission | RequestKind::Tool) {
+        let is_shown_otherwise =
+            request.diff.as_deref().is_some_and(is_whole) || request_text::plan(&request).is_some();
+        if matches!(request.kind, RequestKind::Permission | RequestKind::Tool) && !is_shown_otherwise {
             lines.push((Style::Plain, escape::json(&format!("{:#}", request.arguments))));
         }
         lines.extend(details(&request));
@@ -110,6 +113,9 @@ impl Question {
         // Long arguments push the heading out of sight, so the name comes again.
         let tool = escape::name(&self.request.tool_name);
         let prompt = match self.request.kind {
+            _ if request_text::plan(&self.request).is_some() => {
+                "Carry this plan out? [y, n, n WHAT TO CHANGE, or Ctrl-D for later] ".into()
+            }
             RequestKind::Permission => {
                 let session = if self.request.session_rules.is_some() { " s for this session," } else { "" };
                 format!("Run {tool}? [y,{session} n, n REASON, or Ctrl-D for later] ")
@@ -130,4 +136,9 @@ impl Question {
         self.tty.write(Style::Bold, &prompt);
         notes::set_mid_line(true);
     }
+}
+
+/// Whether a diff says all that its call's arguments do. That of an empty file has no hunk, and a long one may be cut.
+fn is_whole(diff: &str) -> bool {
+    diff.contains("\n@@") && diff.len() < 64 << 10
 }

@@ -1,8 +1,10 @@
-use serde_json::{Value, json};
-use tenuto_protocol::{Error, ErrorCode, Fault, Outcome, Refusal, SessionId, Usage, WaitOutcome};
+use serde::Serialize;
+use serde_json::Value;
+use tenuto_protocol::{Error, ErrorCode, EventId, Fault, JobId, Outcome, Refusal, SessionId, Usage, WaitOutcome};
 
+use super::aftermath::{Aftermath, RefusedCall};
 use crate::terminal::signals::Signal;
-use crate::terminal::{Style, escape, notes, word};
+use crate::terminal::{Style, escape, json_line, notes, word};
 
 /// How a run went, as far as this command followed it.
 pub struct Report {
@@ -12,7 +14,31 @@ pub struct Report {
     pub refusal: Option<Refusal>,
     /// The model's last text that was not empty. With a schema, the value that fitted it, or else null.
     pub output: Value,
+    /// `output` is a value that has fitted a schema, and has yet to be printed.
+    pub has_value: bool,
     pub usage: Usage,
+    /// The event of the run's message.
+    pub first_event: Option<EventId>,
+    pub may_have_written: bool,
+    pub refused_calls: Vec<RefusedCall>,
+    pub last_stopped_job: Option<JobId>,
+    /// Whether the command of `--verify` has passed, if there is one.
+    pub verified: Option<bool>,
+}
+
+/// The last line of `--json`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary<'a> {
+    session_id: Option<&'a SessionId>,
+    outcome: &'a WaitOutcome,
+    error: &'a Option<Fault>,
+    refusal: &'a Option<Refusal>,
+    output: &'a Value,
+    usage: &'a Usage,
+    verified: &'a Option<bool>,
+    #[serde(flatten)]
+    aftermath: Aftermath,
 }
 
 /// `docs/cli.md` promises these.
@@ -32,8 +58,38 @@ pub enum Exit {
 
 impl Report {
     pub fn unfinished() -> Self {
-        let (error, output, usage) = (None, "".into(), Usage::default());
-        Self { outcome: WaitOutcome::Waiting, exit: Exit::Waiting, error, refusal: None, output, usage }
+        Self {
+            outcome: WaitOutcome::Waiting,
+            exit: Exit::Waiting,
+            error: None,
+            refusal: None,
+            output: "".into(),
+            has_value: false,
+            usage: Usage::default(),
+            first_event: None,
+            may_have_written: false,
+            refused_calls: Vec::new(),
+            last_stopped_job: None,
+            verified: None,
+        }
+    }
+
+    /// The report of both runs, which ends as the second did.
+    pub fn followed_by(mut self, mut next: Self) -> Self {
+        next.usage += self.usage;
+        self.refused_calls.append(&mut next.refused_calls);
+        Self {
+            first_event: self.first_event,
+            may_have_written: self.may_have_written || next.may_have_written,
+            refused_calls: self.refused_calls,
+            verified: self.verified,
+            ..next
+        }
+    }
+
+    /// Only a run that has completed vouches for its value.
+    pub fn value_line(&self) -> Option<String> {
+        if self.has_value && self.exit == Exit::Success { Some(json_line(&self.output)) } else { None }
     }
 
     pub fn failed(error: Error) -> Self {
@@ -85,9 +141,9 @@ impl Report {
         }
     }
 
-    pub fn summary(&self, session: Option<&SessionId>) -> Value {
-        let Self { outcome, error, refusal, output, usage, .. } = self;
-        json!({ "sessionId": session, "outcome": outcome, "error": error, "refusal": refusal, "output": output, "usage": usage })
+    pub fn summary<'a>(&'a self, session_id: Option<&'a SessionId>, aftermath: Aftermath) -> Summary<'a> {
+        let Self { outcome, error, refusal, output, usage, verified, .. } = self;
+        Summary { session_id, outcome, error, refusal, output, usage, verified, aftermath }
     }
 }
 

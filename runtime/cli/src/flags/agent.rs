@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use tenuto_server::Config;
 
 #[derive(Args)]
 pub struct RunFlags {
@@ -12,7 +13,10 @@ pub struct RunFlags {
     /// Print only a JSON value that fits the JSON Schema in this file
     #[arg(long, value_name = "FILE")]
     pub schema: Option<PathBuf>,
-    /// Print events as lines of JSON, and last {sessionId, outcome, error, output, usage}
+    /// Complete only once this shell command passes. Its output goes back to the model until it does
+    #[arg(long, value_name = "COMMAND", value_parser = not_blank)]
+    pub verify: Option<String>,
+    /// Print events as lines of JSON, and last a summary with the outcome, the output and the changed files
     #[arg(long)]
     pub json: bool,
     /// Read stdin to its end, however long it is silent
@@ -28,8 +32,11 @@ pub struct RunFlags {
 #[derive(Args)]
 pub struct AgentFlags {
     /// Go on with this session
-    #[arg(short, long, value_name = "ID")]
+    #[arg(short, long, value_name = "ID", group = "session")]
     pub resume: Option<String>,
+    /// Go on with the session that was last used in the current directory
+    #[arg(short, long = "continue", group = "session")]
+    pub continues: bool,
     /// With --resume: the project has moved, so go on in the current directory
     #[arg(long, requires = "resume")]
     pub move_here: bool,
@@ -82,6 +89,9 @@ pub struct PolicyFlags {
     /// As --sandbox, and commands get no network
     #[arg(long)]
     pub no_network: bool,
+    /// As --sandbox, and the tools may write in this folder too. Repeatable
+    #[arg(long, value_name = "FOLDER", value_parser = folder)]
+    pub writable: Vec<String>,
     /// Load no instruction file, skill, agent or MCP server from the workspace
     #[arg(long)]
     pub untrusted: bool,
@@ -97,6 +107,15 @@ pub struct PolicyFlags {
     /// End a run that has cost this many US dollars, by the prices in tenuto.toml
     #[arg(long = "max-cost", value_name = "DOLLARS", value_parser = dollars)]
     pub max_cost_usd: Option<f64>,
+}
+
+impl PolicyFlags {
+    /// A session's own list takes the place of that in `tenuto.toml`, and `--writable` is to add to it.
+    pub fn add_usual_writable(&mut self, config: &Config) {
+        if !self.writable.is_empty() {
+            self.writable.extend_from_slice(config.usual_writable());
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -121,6 +140,19 @@ pub enum OnAsk {
     Park,
     /// Refuse the call, and let the model go on
     Deny,
+}
+
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("give a command, such as 'cargo test'") } else { Ok(text.into()) }
+}
+
+/// Gives its real path, since a resumed session may work in another directory.
+fn folder(text: &str) -> Result<String, String> {
+    match std::fs::canonicalize(text) {
+        Ok(real) if real.is_dir() => real.into_os_string().into_string().map_err(|_| "its path is not UTF-8".into()),
+        Ok(_) => Err("it is not a folder".into()),
+        Err(cause) => Err(format!("{cause}. Make the folder first")),
+    }
 }
 
 fn count(text: &str) -> Result<u64, &'static str> {

@@ -1,5 +1,6 @@
 //! What a person sees and types. Text from a model, a tool or another client is never trusted with the terminal.
 
+pub mod markdown;
 pub mod notes;
 pub mod signals;
 #[cfg_attr(not(unix), path = "no_tty.rs")]
@@ -12,11 +13,12 @@ pub use tenuto_protocol::escape;
 use tenuto_protocol::{Error, ErrorCode, Result, json};
 
 /// The values are the terminal's own codes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Plain = 0,
     Bold = 1,
     Dim = 2,
+    Italic = 3,
     Red = 31,
     Green = 32,
     Yellow = 33,
@@ -25,12 +27,15 @@ pub enum Style {
 
 impl Style {
     pub fn paint(self, text: &str, destination: &impl IsTerminal) -> String {
-        let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         match self as u8 {
-            code @ 1.. if wants_colour && takes_controls(destination) => format!("\x1b[{code}m{text}\x1b[0m"),
+            code @ 1.. if takes_colour(destination) => format!("\x1b[{code}m{text}\x1b[0m"),
             _ => text.into(),
         }
     }
+}
+
+pub fn takes_colour(destination: &impl IsTerminal) -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && takes_controls(destination)
 }
 
 pub fn takes_controls(destination: &impl IsTerminal) -> bool {

@@ -29,8 +29,16 @@ impl Modes {
         None
     }
 
-    pub fn restore(self) {
-        match self {}
+    pub fn show_prompt(&mut self, _: &str, _: bool) {
+        match *self {}
+    }
+
+    pub fn erase_prompt(&mut self) {
+        match *self {}
+    }
+
+    pub async fn key_pressed(&self) {
+        match *self {}
     }
 }
 

@@ -7,7 +7,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::termios::{FlushArg, SetArg, Termios, tcflush, tcgetattr, tcsetattr};
+use nix::sys::termios::{
+    FlushArg, InputFlags, LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcflush, tcgetattr, tcsetattr,
+};
 use nix::unistd::{getpgrp, tcgetpgrp};
 
 use super::Style;
@@ -15,6 +17,8 @@ use super::Style;
 const PATH: &str = "/dev/tty";
 /// A blocking read could not be withdrawn, and not every system's event queue takes this device.
 const LOOK_FOR_LINE: Duration = Duration::from_millis(25);
+const BRACKETED_PASTE_ON: &str = "\x1b[?2004h";
+const BRACKETED_PASTE_OFF: &str = "\x1b[?2004l";
 
 pub struct Tty {
     screen: File,
@@ -54,7 +58,7 @@ impl Tty {
     }
 }
 
-/// The terminal's settings, from before a line editor changed them.
+/// The terminal's settings from before a prompt. They hold again once this is dropped.
 pub struct Modes(Tty, Termios);
 
 impl Modes {
@@ -63,13 +67,38 @@ impl Modes {
         tcgetattr(&tty.keys).ok().map(|settings| Self(tty, settings))
     }
 
-    pub fn restore(mut self) {
-        const BRACKETED_PASTE_OFF: &str = "\x1b[?2004l";
+    /// With `for_editor`, each key can be read at once and is not shown, as a line editor has it.
+    pub fn show_prompt(&mut self, text: &str, for_editor: bool) {
+        if for_editor {
+            let mut raw = self.1.clone();
+            raw.local_flags -= LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::ISIG | LocalFlags::IEXTEN;
+            raw.input_flags -= InputFlags::ICRNL | InputFlags::IXON;
+            raw.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
+            raw.control_chars[SpecialCharacterIndices::VTIME as usize] = 0;
+            let _ = tcsetattr(&self.0.keys, SetArg::TCSANOW, &raw);
+            self.0.write(Style::Plain, BRACKETED_PASTE_ON);
+        }
+        self.0.write(Style::Plain, text);
+    }
+
+    pub fn erase_prompt(&mut self) {
+        self.0.write(Style::Plain, if super::takes_controls(&self.0.screen) { "\r\x1b[K" } else { "\n" });
+    }
+
+    /// It leaves the key unread, and returns too if the terminal has gone.
+    pub async fn key_pressed(&self) {
+        while poll(&mut [PollFd::new(self.0.keys.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(0) {
+            tokio::time::sleep(LOOK_FOR_LINE).await;
+        }
+    }
+}
+
+impl Drop for Modes {
+    fn drop(&mut self) {
         let _ = tcsetattr(&self.0.keys, SetArg::TCSANOW, &self.1);
         if super::takes_controls(&self.0.screen) {
             self.0.write(Style::Plain, BRACKETED_PASTE_OFF);
         }
-        self.0.write(Style::Plain, "\n");
     }
 }
 

@@ -59,4 +59,8 @@ impl Policy {
             writable: own.writable.clone().or_else(|| self.sandbox.writable.clone()),
         })
     }
+
+    pub fn usual_writable(&self) -> &[String] {
+        self.sandbox.writable.as_deref().unwrap_or_default()
+    }
 }

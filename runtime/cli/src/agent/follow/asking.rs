@@ -29,7 +29,6 @@ impl Follower<'_> {
 
     /// Gives `Step::Leave` if the request stays open.
     pub(super) async fn raise(&mut self, request: OpenRequest) -> Result<Step> {
-        let is_call = matches!(request.kind, RequestKind::Permission | RequestKind::Tool);
         match (self.conversation.on_ask, Tty::open()) {
             (OnAsk::Ask, Some(tty)) if !self.is_put_off => {
                 self.narrator.progress.hold();
@@ -39,8 +38,7 @@ impl Follower<'_> {
             // A request of the run ahead is somebody else's to refuse.
             (OnAsk::Deny, _) if self.span.has_begun() && self.denials < MOST_DENIALS => {
                 self.denials += 1;
-                let reason = is_call.then(|| "Nobody is here to answer requests. Go on without this call.".into());
-                self.answer(&request, Reply::Deny { reason }).await
+                self.answer(&request, Reply::for_nobody(&request)).await
             }
             _ if request.kind == RequestKind::Form && !self.conversation.is_elsewhere => {
                 notes::say(

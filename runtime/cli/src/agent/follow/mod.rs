@@ -98,6 +98,7 @@ impl<'a> Follower<'a> {
             result = self.say_how_to_go_on().await;
         }
         notes::erase_passing();
+        self.conversation.seen = self.target.seq;
         if let Err(error) = result {
             self.narrator.report.fail(error);
         }
@@ -170,11 +171,11 @@ impl<'a> Follower<'a> {
             self.was_answered = false;
         }
         if let Position::End(ended) = self.span.locate(&encoded)? {
-            self.narrator.conclude(&ended).await;
+            self.narrator.conclude(&ended);
         }
         if self.span.has_begun() {
             self.narrator.output.json(&encoded).await;
-            if self.narrator.tell(event.payload).await {
+            if self.narrator.tell(event.id, event.payload).await {
                 self.silence = Silence::begin();
             }
         }
