@@ -84,6 +84,12 @@ def test_an_approval_shows_the_address_and_does_not_follow_a_redirect_to_another
     assert (f"Fetch {other_site.url}/ to go on" in session.reply_to(message), other_site.visits) == (True, [])
 
 
+def test_it_works_in_plan_mode(create, model, site):
+    session = create(permissionRules={"allow": [f"web_fetch({site.host})"]})
+    session.call("session.mode.set", mode="plan")
+    assert "# Café" in results(session, model, fetch(site, "/article"))[0]
+
+
 def test_it_is_absent_where_the_network_is_denied(create, model, site):
     rules = {"allow": [f"web_fetch({site.host})"]}
     session = create(permissionRules=rules, sandbox={"enabled": True, "network": False})

@@ -489,6 +489,8 @@ fn a_fetch_is_judged_by_its_host() {
         assert_eq!(verdict(url), None, "{url}");
     }
     assert!(matches!(verdict("https://old.wiki.example./"), Some(Verdict::Deny { .. })));
+    let unruled = inspect(&ruled(json!({"allow": ["read"]})), "web_fetch", json!({"url": "https://a.example:8443/b"}));
+    assert_eq!((unruled.verdict, unruled.session_rules), (None, vec!["web_fetch(a.example:8443)".to_owned()]));
     for url in ["https://docs.example@evil.example", "file:///etc/passwd"] {
         assert!(inspect(&bench, "web_fetch", json!({"url": url})).failure.is_some(), "{url}");
     }
