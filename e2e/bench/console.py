@@ -38,7 +38,10 @@ def make_long_thread(launch: Launcher, model: MockModel, web: Web) -> Thread:
     thread = web.create("A long thread")
     for _ in range(ENTRIES // (CALLS_IN_A_RUN + 2)):
         model.script(calls(*(call("view", path="notes.txt") for _ in range(CALLS_IN_A_RUN))), Reply(ANSWER))
-        assert thread.wait(thread.send("Read the files again."))["outcome"] == "completed"
+        message = thread.send("Read the files again.")
+        while requests := (run := thread.wait(message))["requests"]:
+            thread.answer(requests[0], {"kind": "approve-for-session"})
+        assert run["outcome"] == "completed", run
         model.requests.clear()
     return thread
 
