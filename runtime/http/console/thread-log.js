@@ -15,6 +15,7 @@ import { Transcript } from "./transcript.js";
  *   holds a message that was sent from here since the thread was opened.
  */
 
+const EVENTS_AT_FIRST = 500;
 const EVENTS_IN_A_PAGE = 1_000;
 
 /**
@@ -106,7 +107,8 @@ export class ThreadLog {
 
   /** @param {string | undefined} cursor */
   async #readPage(cursor) {
-    const read = () => get(this.#path, { direction: "backward", max: EVENTS_IN_A_PAGE, cursor });
+    const max = cursor === undefined ? EVENTS_AT_FIRST : EVENTS_IN_A_PAGE;
+    const read = () => get(this.#path, { direction: "backward", max, cursor });
     const page = /** @type {LogPage} */ (await patiently(read, this.#signal));
     if (this.#signal.aborted || cursor !== this.#earlier) return;
     this.#events.unshift(...page.events);
