@@ -86,7 +86,9 @@ impl Updates {
     pub fn announce(&mut self, payload: &Payload) {
         match payload {
             Payload::SessionWarning(warning) => {
-                if warning.warning_type != "workspace" || self.workspace_warnings.insert(warning.message.clone()) {
+                let is_new =
+                    warning.warning_type != "workspace" || self.workspace_warnings.insert(warning.message.clone());
+                if is_new {
                     self.editor.warn(&warning.message);
                 }
             }

@@ -9,7 +9,7 @@ use tenuto_protocol::{
 };
 use tenuto_server::{Standing, Visitor};
 
-use super::message::{ChatMessage, FOREIGN_PREFIX, Role, ShownCall};
+use super::message::{self, ChatMessage, FOREIGN_PREFIX, Role, ShownCall};
 
 /// A client's message is sent under an idempotency key that holds its id. That is how the log knows it again.
 const KEY_PREFIX: &str = "ag-ui:";
@@ -222,10 +222,11 @@ impl Conversation {
 
     /// Makes sure that the list has the calls that these requests are about.
     pub fn show_calls_awaiting(&mut self, requests: &[OpenRequest]) {
-        for request in requests.iter().filter(|request| request.kind != RequestKind::Form) {
-            let call = ShownCall::awaiting(request);
+        let mut missing = message::missing_calls(requests, &self.messages);
+        for call in requests.iter().filter(|request| request.kind != RequestKind::Form).map(ShownCall::awaiting) {
             self.held_calls.remove(call.id);
-            if self.open_calls.insert(call.id.clone()) && !self.messages.iter().rev().any(|it| it.has_call(call.id)) {
+            self.open_calls.insert(call.id.clone());
+            if missing.remove(call.id) {
                 self.add_reply(call.own_message_id(), "", &[call]);
             }
         }

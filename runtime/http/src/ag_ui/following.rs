@@ -168,7 +168,7 @@ impl Follower {
                 return Ok(None);
             }
             // A job's request does not cut off the reply that the thread's own agent is writing.
-            if standing.is_running && self.status_now().await?.waiting_on.iter().any(|it| it.kind == WaitKind::Model) {
+            if standing.is_running && self.is_reply_coming().await? {
                 self.gathers_until = Some(Instant::now() + GATHERING);
                 return Ok(None);
             }
@@ -191,6 +191,15 @@ impl Follower {
             return Ok(None);
         }
         Ok(self.visitor.stall(thread).await?.map(|stall| Ending::Failed(fault_of(&stall))))
+    }
+
+    /// It may have come already, in events that have yet to be translated.
+    fn is_reply_coming(&self) -> impl Future<Output = Result<bool>> + use<> {
+        let (status, seq) = (self.status_now(), self.seq);
+        async move {
+            let status = status.await?;
+            Ok(status.seq > seq || status.waiting_on.iter().any(|wait| wait.kind == WaitKind::Model))
+        }
     }
 
     fn status_now(&self) -> impl Future<Output = Result<Status>> + use<> {

@@ -7,7 +7,7 @@ use tenuto_protocol::{
 };
 
 use super::input::{Resume, ResumeStatus};
-use super::message::{ChatMessage, Role};
+use super::message::{self, ChatMessage, Role};
 
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
@@ -146,11 +146,8 @@ pub fn answer_to(request: &OpenRequest, answer: Value) -> AnswerParams {
 /// keeps the thread's replies and lacks the call has never been asked about it.
 pub fn known_to_client<'a>(open: &'a [OpenRequest], given: &[ChatMessage]) -> Vec<&'a OpenRequest> {
     let keeps_replies = given.iter().any(|message| message.role == Role::Assistant);
-    let is_known = |request: &OpenRequest| {
-        request.kind == RequestKind::Form
-            || !keeps_replies
-            || given.iter().rev().any(|it| it.has_call(&request.call_id))
-    };
+    let missing = message::missing_calls(open, given);
+    let is_known = |request: &OpenRequest| !keeps_replies || !missing.contains(&request.call_id);
     open.iter().filter(|request| is_interrupt(request) && is_known(request)).collect()
 }
 

@@ -1,10 +1,14 @@
 //! A message of an AG-UI conversation, as clients send it and as snapshots hold it.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tenuto_protocol::events::ToolStart;
-use tenuto_protocol::{Attachment, CallId, Error, ErrorCode, OpenRequest, Result, ResultType, ToolResult, json};
+use tenuto_protocol::{
+    Attachment, CallId, Error, ErrorCode, OpenRequest, RequestKind, Result, ResultType, ToolResult, json,
+};
 
 /// The id of a message that no page wrote starts with this, so that it never passes for a page's own when it comes back.
 pub const FOREIGN_PREFIX: &str = "tenuto:";
@@ -130,11 +134,6 @@ impl ChatMessage {
         self.id.starts_with(FOREIGN_PREFIX)
     }
 
-    pub fn has_call(&self, call: &CallId) -> bool {
-        let is_it = |json: &RawValue| serde_json::from_str(json.get()).is_ok_and(|it: NamedCall| it.id == *call);
-        self.tool_calls.iter().flatten().any(|json| is_it(json))
-    }
-
     pub fn call_count(&self) -> usize {
         self.tool_calls.as_ref().map_or(0, Vec::len)
     }
@@ -198,4 +197,19 @@ impl ChatMessage {
         serde_json::from_str(content.get())
             .map_err(|_| self.fault("has no usable `content`. Give text, or a list of parts"))
     }
+}
+
+/// The calls that these requests are about, and that none of the messages has. It reads no further back than it must.
+pub fn missing_calls<'a>(requests: &'a [OpenRequest], messages: &[ChatMessage]) -> HashSet<&'a CallId> {
+    let about_calls = requests.iter().filter(|request| request.kind != RequestKind::Form);
+    let mut missing: HashSet<&CallId> = about_calls.map(|request| &request.call_id).collect();
+    for call in messages.iter().rev().flat_map(|message| message.tool_calls.iter().flatten()) {
+        if missing.is_empty() {
+            break;
+        }
+        if let Ok(NamedCall { id }) = serde_json::from_str(call.get()) {
+            missing.remove(&id);
+        }
+    }
+    missing
 }
