@@ -130,6 +130,14 @@ def test_a_session_moves_only_if_its_directory_is_gone(editor, model, launch):
     assert f"{launch.folder}/new" in model.requests[0].texts("system")[0]
 
 
+def test_a_new_session_has_the_settings_of_tenuto_run(open_editor, launch):
+    flags = ["--deny", "bash(git push *)", "--max-turns", "9"]
+    ran = json.loads(launch.run("run", "--json", *flags, "Go.").stdout.splitlines()[-1])["sessionId"]
+    opened, client = open_editor(*flags).new().id, launch.tcp().connect()
+    of_run, of_editor = (Session(client, it).stored("session.start")[0]["setup"]["settings"] for it in [ran, opened])
+    assert (of_editor, of_editor["budget"]["maxTurns"]) == (of_run, 9)
+
+
 def test_the_flags_hold_for_a_loaded_session(open_editor, model, launch):
     first = open_editor("--allow", "bash").new()
     first.call("session/close")
