@@ -1,7 +1,9 @@
 """`tenuto jobs` and `tenuto timers`."""
 
 from agent.steps import ALLOW_ALL, wait_until_gone
-from jobs.steps import detached, gated, pid_of, printed, start
+from jobs.steps import detached, gated, pid_of, printed, start, woken
+
+from support import Session, eventually
 
 
 def test_a_detached_job_is_listed_read_and_stopped(tenuto, launch, model, tmp_path):
@@ -29,3 +31,14 @@ def test_timers_are_added_listed_and_removed(tenuto, thread):
     assert "0 9 * * MON Europe/Berlin" in tenuto("timers", "list", thread).out
     assert tenuto("timers", "stop", thread, "1").out == "Removed timer 1\n"
     assert [timer["id"] for timer in tenuto.lines("timers", "list", thread, "--json")] == [2]
+
+
+def test_a_run_leaves_another_sessions_timer_to_a_server(tenuto, thread, launch, model):
+    tenuto("timers", "add", thread, "--after", "1ms", "Follow up.")
+    reply = model.hold("Hello.")
+    job = tenuto.start("run", "hi")
+    reply.wait_until_asked()
+    eventually(lambda: tenuto.lines("timers", "list", thread, "--json") == [])
+    reply.release()
+    assert (job.end(0).out, len(model.requests)) == ("Hello.\n", 1)
+    assert len(woken(Session(launch.serve().connect(), thread))) == 1

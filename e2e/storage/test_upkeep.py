@@ -122,6 +122,7 @@ def test_a_server_erases_what_has_been_finished_for_longer_than_it_is_kept(launc
     for number in range(40):
         team.client.create(sessionId=f"old-{number}").call("session.detach")
     team.client.create(sessionId="recent")
+    team.client.create(sessionId="timed").call("tenuto.schedule.add", prompt="Follow up.", afterMs=DAY_MS)
     team.sit("zeta", sessionId="seated")
     model.script(calls("pay"))
     waiting = team.client.create(sessionId="waiting", tools=[tool("pay", asks=True)], permissions="inbox")
@@ -131,9 +132,14 @@ def test_a_server_erases_what_has_been_finished_for_longer_than_it_is_kept(launc
     launch.sql(f"UPDATE sessions SET modified = modified - {DAY_MS}.0 * CASE id WHEN 'recent' THEN 29 ELSE 31 END")
 
     team.start()
-    eventually(lambda: len(team.client.call("session.list")["sessions"]) == 3)
-    assert {it["sessionId"] for it in team.client.call("session.list")["sessions"]} == {"recent", "seated", "waiting"}
-    assert launch.sql("SELECT count(DISTINCT session) FROM events") == [(3,)]
+    eventually(lambda: len(team.client.call("session.list")["sessions"]) == 4)
+    assert {it["sessionId"] for it in team.client.call("session.list")["sessions"]} == {
+        "recent",
+        "seated",
+        "timed",
+        "waiting",
+    }
+    assert launch.sql("SELECT count(DISTINCT session) FROM events") == [(4,)]
 
 
 def test_pending_work_outlives_a_machine_and_a_failed_append_starts_nothing(tmp_path, model, database):

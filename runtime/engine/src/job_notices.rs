@@ -13,6 +13,8 @@ pub const ENDED_BY_PARK: &str = "The command was stopped, because its session wa
 pub const LEFT_IN_SOURCE: &str =
     "This conversation is a fork, and the job stayed with the one that it was copied from.";
 pub const EARLIER_OUTPUT: &str = "[This is the end of its output. read_bash gives what came before.]";
+pub const SAME_AGAIN: &str = "\n[You keep starting the same job, and it keeps ending in the same way. Do something else, or \
+    say what stops you.]";
 pub const NO_JOBS: &str = "There are no jobs and no timers.";
 
 /// What stands in for the result of a call that has become a job.

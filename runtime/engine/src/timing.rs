@@ -1,10 +1,15 @@
 //! When a timer falls due.
 
 use croner::parser::{CronParser, FixedTimeRule, Year};
+use croner::{CronPattern, Weekday};
+use jiff::ToSpan;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use tenuto_protocol::{Error, NewTimer, Result, Timestamp, limits};
 
 const CRON_BYTES: usize = 1024;
+/// Every date falls on every day of the week within 28 years.
+const DAYS_IN_A_CYCLE: usize = 28 * 366;
 
 /// Checks a timer, and gives its first time.
 pub(crate) fn first_time(timer: &NewTimer, now: Timestamp) -> Result<Timestamp> {
@@ -53,10 +58,22 @@ fn next_time(cron: &str, zone: TimeZone, now: Timestamp) -> Result<Timestamp> {
     let parser = CronParser::builder().year(Year::Disallowed).fixed_time_rule(FixedTimeRule::NoWildcard).build();
     let parsed = parser.parse(cron.trim()).map_err(|cause| refuse(cause.to_string().trim_end_matches('.').into()))?;
     let second = jiff::Timestamp::from_second((now.millis() / 1000) as i64).map_err(|it| refuse(it.to_string()))?;
-    match parsed.find_next_occurrence(&second.to_zoned_datetime(zone), false) {
+    let start = second.to_zoned_datetime(zone);
+    // The library would search thousands of years, on the thread that all sessions share.
+    if !start.date().series(1.day()).take(DAYS_IN_A_CYCLE).any(|day| has_day(&parsed.pattern, day)) {
+        return Err(refuse("its time never comes".into()));
+    }
+    match parsed.find_next_occurrence(&start, false) {
         Ok(next) => Ok(Timestamp::from_millis(next.timestamp().as_millisecond() as u64)),
         Err(_) => Err(refuse("its time never comes".into())),
     }
+}
+
+fn has_day(pattern: &CronPattern, day: Date) -> bool {
+    let month = day.month() as u32;
+    let weekday = Weekday::from_days_from_sunday(day.weekday().to_sunday_zero_offset() as u32);
+    pattern.month_match(month).unwrap_or(false)
+        && pattern.day_match(day.year().into(), month, day.day() as u32, weekday).unwrap_or(false)
 }
 
 #[cfg(test)]
@@ -90,6 +107,11 @@ mod tests {
     fn an_interval_goes_on_through_a_repeated_hour() {
         let expected = ["2027-10-31T00:30:00.000Z", "2027-10-31T01:00:00.000Z", "2027-10-31T01:30:00.000Z"];
         assert_eq!(times("*/30 * * * *", "Europe/Berlin", "2027-10-31", 3), expected);
+    }
+
+    #[test]
+    fn a_leap_day_is_found_years_ahead() {
+        assert_eq!(times("0 0 29 2 *", "UTC", "2028-03-01", 1), ["2032-02-29T00:00:00.000Z"]);
     }
 
     #[test]

@@ -76,10 +76,10 @@ impl Runtime {
     pub fn start(options: Options, store: Store, connections: Connections) -> Arc<Self> {
         let (quotas, whole_reads) = (Quotas::of(&options.config.tenant), Semaphore::new(WHOLE_READS));
         let (sessions, signals, observers, schemas, direct_calls) = Default::default();
-        // A store that does not know a detached command would take it for a leftover, so each kind has its own folder.
-        let kind = if options.config.store.location.is_postgres() { "postgres" } else { "sqlite" };
-        let tenant = Uuid::new_v5(&Uuid::nil(), options.config.tenant.name.as_bytes());
-        let root = options.home.join("jobs").join(format!("{kind}-{tenant}"));
+        // A store that does not know a detached command would take it for a leftover, so each has its own folder.
+        let database = options.config.store.location.database().unwrap_or_default();
+        let owner = format!("{}/{database}", options.config.tenant.name);
+        let root = options.home.join("jobs").join(Uuid::new_v5(&Uuid::nil(), owner.as_bytes()).to_string());
         let jobs = JobsFolder::new(std::path::absolute(&root).unwrap_or(root));
         let runtime = Arc::new(Self {
             jobs,

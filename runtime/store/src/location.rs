@@ -31,6 +31,14 @@ impl Location {
         }
     }
 
+    /// The name of a PostgreSQL database, which is the same by whatever host it is reached.
+    pub fn database(&self) -> Option<&str> {
+        match &self.0 {
+            Target::File(_) => None,
+            Target::Postgres(address) => Some(address.database()),
+        }
+    }
+
     pub fn is_postgres(&self) -> bool {
         matches!(self.0, Target::Postgres(_))
     }

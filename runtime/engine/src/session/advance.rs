@@ -122,7 +122,10 @@ impl Session {
 
             Step::OpenHandoff(command) => self.open_handoff(HandoffReason::Manual, Some(command)),
             Step::AskForNote => self.start_recap(AgentId::Own, None),
-            Step::Deliver(id) => drop(self.deliver_queued(|queued| queued.id == id, Delivery::Queued)),
+            Step::Deliver(id) => {
+                self.announce_idle();
+                self.deliver_queued(|queued| queued.id == id, Delivery::Queued);
+            }
             Step::StartTurn => {
                 while self.deliver_queued(Queued::is_steering, Delivery::Steering) {}
                 self.drop_old_images(None);

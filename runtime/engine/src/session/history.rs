@@ -58,6 +58,7 @@ impl Session {
     pub fn create_fork(&mut self, settings: Settings, source: Setup, events: Vec<Payload>) {
         let setup = self.offered_setup_with(settings.clone());
         self.start(Setup { own_provider: source.own_provider, endpoint: source.endpoint, ..setup });
+        let left_behind = models_timers_after(&events);
         for payload in events {
             // A result is withheld, or not, by the setting of its time.
             if let Some(Setup { settings: Settings { hooks, .. }, .. }) = payload.setup() {
@@ -96,6 +97,9 @@ impl Session {
             self.record_end_of_call(&id, Ending::refusal(ErrorCode::Cancelled, job_notices::LEFT_IN_SOURCE));
         }
         self.report_stopped_jobs();
+        for text in left_behind.into_iter().map(job_notices::timer_over_since_cut) {
+            self.record(Payload::AgentTold(AgentTold { call_id: None, job_id: None, text }));
+        }
     }
 
     fn configure_hooks(&mut self, hooks: Option<bool>) {
@@ -103,4 +107,18 @@ impl Session {
         setup.settings.hooks = hooks;
         self.configure(setup);
     }
+}
+
+/// The timers that the model has set, and that still wait after these events.
+fn models_timers_after(events: &[Payload]) -> Vec<u64> {
+    let mut waiting = Vec::new();
+    for payload in events {
+        match payload {
+            Payload::TimerAdded(timer) if timer.call_id.is_some() => waiting.push(timer.id),
+            Payload::TimerRemoved(timer) => waiting.retain(|id| *id != timer.id),
+            Payload::TimerFired(timer) if timer.next_run_at.is_none() => waiting.retain(|id| *id != timer.id),
+            _ => {}
+        }
+    }
+    waiting
 }

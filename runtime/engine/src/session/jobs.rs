@@ -10,7 +10,7 @@ use tenuto_protocol::{
 
 use super::{Output, Session};
 use crate::situation::{Ending, Obstacle, description_of};
-use crate::state::{Call, Stage};
+use crate::state::{Call, Queued, Stage};
 use crate::{Printed, job_notices, notices};
 
 /// How the model hears of a job's end.
@@ -118,6 +118,11 @@ impl Session {
             self.stop_call(&id, ErrorCode::Cancelled, None);
             self.report_job(&id, Telling::Quietly);
         }
+        if self.state.run.as_ref().is_some_and(|run| run.ends_jobs) {
+            while let Some(position) = self.state.queue.iter().position(Queued::is_job_notice) {
+                self.discard(position);
+            }
+        }
     }
 
     pub(super) fn leave_calls_waiting(&mut self) {
@@ -159,8 +164,11 @@ impl Session {
         let Some(record) = self.state.jobs.find(job.id.as_str()) else { return };
         let state = state_after(job.fault);
         let (result, images) = call.result_for_model(self.has_hooks());
-        let text = job_notices::ended(&record.job, state, result);
+        let mut text = job_notices::ended(&record.job, state, result);
         self.record(Payload::JobEnded(JobEnded { job_id: job.id.clone(), call_id: id.clone(), state }));
+        if self.state.jobs.repeats() >= self.most_repeats().div_ceil(2) {
+            text += job_notices::SAME_AGAIN;
+        }
 
         let envelope =
             Envelope { job_id: Some(job.id.clone()), cut_off: telling == Telling::CutOff, ..Envelope::default() };
@@ -168,7 +176,9 @@ impl Session {
         if telling == Telling::Not {
             return;
         }
-        if telling == Telling::Quietly || call.parent.is_some() {
+        // A client that runs a command by itself has not asked for a model's reply.
+        let is_clients_command = call.run.is_none() && job.kind == JobKind::Command;
+        if telling == Telling::Quietly || call.parent.is_some() || is_clients_command {
             let text = notices::mail(&message_id, &envelope, &text);
             self.record(Payload::AgentTold(AgentTold { call_id: call.parent.clone(), job_id: envelope.job_id, text }));
             return;

@@ -6,7 +6,7 @@ use tenuto_protocol::{Empty, ErrorCode, Fault, HookInput, MessageId, Outcome, Pa
 use super::Session;
 use crate::notices;
 use crate::situation::{Ending, Idle};
-use crate::state::{AgentId, Call, Stage};
+use crate::state::{AgentId, Call, Queued, Stage};
 
 impl Session {
     pub(super) fn begin_next_turn(&mut self, agent: AgentId) {
@@ -118,10 +118,12 @@ impl Session {
         error_event(fault, status_code, self.messages_in_run().next().cloned())
     }
 
-    /// One `session.idle` follows the last run of a queue.
+    /// One `session.idle` follows the last run of a queue. A wake-up does not hold it back, since a stock SDK takes the
+    /// last reply before this event for the answer to its message.
     pub(super) fn announce_idle(&mut self) {
         let Some(idle) = self.volatile.idle_due else { return };
-        if self.state.run.is_none() && !self.is_stopping() && (self.state.queue.is_empty() || self.state.queue_held) {
+        let is_drained = self.state.queue_held || self.state.queue.iter().all(Queued::is_wake_up);
+        if self.state.run.is_none() && !self.is_stopping() && is_drained {
             self.volatile_mut().idle_due = None;
             self.announce(Payload::AssistantIdle(Empty {}));
             let aborted = if idle == Idle::Stopped { Some(true) } else { None };

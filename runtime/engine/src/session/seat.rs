@@ -15,6 +15,10 @@ impl Session {
     pub fn leave_seat(&mut self, by: &Actor) {
         if self.state.seat.is_some() {
             self.abort(by);
+            // Nobody would see what they go on to start.
+            while let Some(timer) = self.state.timers.first_due().map(|timer| timer.id) {
+                self.stop_timer(timer);
+            }
             self.record(Payload::Unseated(Empty {}));
         }
     }

@@ -2,6 +2,8 @@
 //!
 //! A timer's message is delivered once because one commit holds both `tenuto.timer_fired` and the message.
 
+use std::time::Duration;
+
 use tenuto_protocol::{
     CallId, Envelope, Error, ErrorCode, Message, NewTimer, Payload, Result, Timer, TimerFired, TimerId, limits,
 };
@@ -11,6 +13,9 @@ use crate::job_tools::Schedule;
 use crate::situation::Ending;
 use crate::state::Queued;
 use crate::{job_notices, timing};
+
+/// A timer that the model has set gets a new budget only after this long without a run.
+const REST: Duration = Duration::from_secs(30);
 
 impl Session {
     /// Returns its id.
@@ -82,11 +87,20 @@ impl Session {
                 cancel_on_message: timer.cancel_on_message,
                 ..Envelope::default()
             };
-            let message = Message { prompt: timer.prompt, source: Some("timer".into()), ..Message::default() };
+            let shares_budget = if self.would_stretch_budget(&timer) { Some(true) } else { None };
+            let message =
+                Message { prompt: timer.prompt, source: Some("timer".into()), shares_budget, ..Message::default() };
             let message_id = self.new_id().into();
             self.queue_mail(message_id, envelope, message);
             self.set_awake(true);
         }
+    }
+
+    /// With a new budget for such a timer's run, an agent could work without a pause and without a bound.
+    fn would_stretch_budget(&self, timer: &Timer) -> bool {
+        let has_rested =
+            self.state.run.is_none() && self.state.last_run_ended_at.is_none_or(|at| self.env.now.since(at) >= REST);
+        self.state.jobs.has_agent_at_work() || (timer.call_id.is_some() && !has_rested)
     }
 
     /// A person has written, so the timers that wait for that go, even one whose message is already in the queue.

@@ -146,7 +146,7 @@ impl Situation {
             return Obstacle::Resources.into();
         }
         if agent.run.is_some()
-            && let Some(fault) = self.missing_role()
+            && let Some(fault) = self.missing_role().or_else(|| self.circle_of_jobs())
         {
             return Step::Fail(AgentId::Own, fault).into();
         }
@@ -175,7 +175,7 @@ impl Situation {
             return Step::Finish(agent.id.clone()).into();
         }
         // A message that cannot join at once may yet be discarded, and would leave the model nothing to answer.
-        let is_steered = agent.run.is_some() && self.may_work() && self.state.queue.iter().any(Queued::is_steering);
+        let is_steered = agent.run.is_some() && self.may_work() && self.state.queue.iter().any(Queued::keeps_run_going);
         let has_news = self.subagent(agent.id.task()).is_some_and(|subagent| !subagent.untold.is_empty());
         if calls().next().is_some() || is_steered || has_news || agent.turn.must_go_on {
             return Step::EndTurn(agent.id.clone()).into();
@@ -218,7 +218,7 @@ impl Situation {
             );
             return fail(ErrorCode::CrashLoop, message);
         }
-        let most = self.state.setup.budget().max_repeats.unwrap_or(limits::REPEATS);
+        let most = self.most_repeats();
         match told_at {
             None if count >= most.div_ceil(2) => Some(Step::NoticeLoop(agent.id.clone(), count).into()),
             Some(told_at) if count >= most && count > told_at => {
@@ -232,11 +232,28 @@ impl Situation {
         }
     }
 
+    pub(crate) fn most_repeats(&self) -> u64 {
+        self.state.setup.budget().max_repeats.unwrap_or(limits::REPEATS)
+    }
+
+    /// Each notice may start a run of its own, so the turns of one run do not show such a circle.
+    fn circle_of_jobs(&self) -> Option<Fault> {
+        let count = self.state.jobs.repeats();
+        if count <= self.most_repeats() {
+            return None;
+        }
+        let message = format!(
+            "The model started the same job {count} times more, and each time it soon ended in the same way. Send a \
+             message that shows it another way, or raise `budget.maxRepeats`."
+        );
+        Some(Fault { code: ErrorCode::LoopDetected, message })
+    }
+
     /// The run went on only for a message, which a hook refused, or which was discarded while it had to wait.
     fn has_lost_its_steering(&self) -> bool {
         matches!(self.state.context.history.last(), Some(Entry::Assistant(_)))
             && self.state.context.notices.is_empty()
-            && !self.state.queue.iter().any(Queued::is_steering)
+            && !self.state.queue.iter().any(Queued::keeps_run_going)
     }
 
     /// A role narrows what the agent may do, so it does not run without it.

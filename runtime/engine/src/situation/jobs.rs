@@ -5,7 +5,7 @@ use tenuto_protocol::{CallId, ErrorCode, HookType, JobKind, JobState, RequestId,
 
 use super::{Decision, Ending, Obstacle, Situation, Step};
 use crate::effects::{Hooked, Query, Work};
-use crate::job_tools::{JobName, ReadJob, SCHEDULE, Schedule, Until};
+use crate::job_tools::{JobName, READ_BASH, ReadJob, SCHEDULE, STOP_BASH, Schedule, Until};
 use crate::state::{Call, JobRecord, Queued, Stage};
 use crate::{job_notices, notices, timing};
 
@@ -82,6 +82,15 @@ impl Situation {
         let asked: ReadJob = arguments_of(call)?;
         let record = self.job_named(&asked.job)?;
         Ok((asked, record))
+    }
+
+    /// The command whose output is in the result of this call, if it is one of `read_bash` or `stop_bash`.
+    pub(super) fn command_shown_by(&self, call: &Call) -> Option<&str> {
+        if !call.is_builtin(READ_BASH) && !call.is_builtin(STOP_BASH) {
+            return None;
+        }
+        let record = arguments_of(call).and_then(|name| self.job_named(&name)).ok()?;
+        if record.job.kind == JobKind::Command { Some(&record.order) } else { None }
     }
 
     fn job_named(&self, name: &JobName) -> Result<&JobRecord, String> {

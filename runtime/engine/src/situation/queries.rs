@@ -9,6 +9,7 @@ use tenuto_protocol::{
 
 use super::{Decision, Obstacle, Situation, Step};
 use crate::effects::{Callback, Hooked, Query, Question};
+use crate::job_tools::BASH;
 use crate::prompt::is_transformed;
 use crate::state::{Asked, Call, Queued, Stage, digest};
 use crate::validation::SchemaCheck;
@@ -157,13 +158,18 @@ impl Situation {
 
     fn hook_input_about(&self, about: &Call) -> HookInput {
         let subagent = self.subagent(about.parent.as_ref());
-        let call = HookCall {
+        let mut call = HookCall {
             tool_name: about.name.clone(),
             tool_args: about.arguments.to_string(),
             call_id: about.stands_in_for.as_ref().unwrap_or(&about.id).clone(),
             agent_id: subagent.map(|it| it.task.clone()),
             agent_type: subagent.map(|it| it.role.name.clone()),
         };
+        // A hook that reviews the results of `bash` has to see all of a command's output, whichever tool gives it.
+        if let Some(command) = self.command_shown_by(about).filter(|_| !about.is_open()) {
+            call.tool_name = BASH.into();
+            call.tool_args = json!({ "command": command }).to_string();
+        }
         match &about.stage {
             Stage::Ended { text, is_error: true, .. } => HookInput::PostToolUseFailure { call, error: text.clone() },
             Stage::Ended { text, .. } => {

@@ -8,7 +8,7 @@ use tenuto_protocol::{RUNTIME_VERSION, json};
 use super::State;
 
 /// Raise this whenever the fold of an existing log changes.
-const FOLD_VERSION: u32 = 11;
+const FOLD_VERSION: u32 = 12;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint<S> {

@@ -7,6 +7,7 @@ use tenuto_protocol::{
 use super::wording;
 use super::{AgentId, Asked, Call, Dispatch, Phase, Queued, Repeats, Run, Spent, Stage, State, is_a_persons};
 use crate::facts::Author;
+use crate::job_tools::is_job_tool;
 use crate::tools::Source;
 use crate::{Entry, builtin};
 
@@ -61,7 +62,7 @@ impl State {
             Payload::TurnStart(_) => self.turn_started(),
             Payload::AssistantMessage(message) => self.replied(message),
             Payload::TurnEnd(_) => self.turn_ended(),
-            Payload::RunEnded(ended) => self.run_ended(ended),
+            Payload::RunEnded(ended) => self.run_ended(ended, event.timestamp),
             Payload::RunRetried(retried) => self.run_retried(retried, at),
             Payload::RetryScheduled(scheduled) => self.retry_scheduled(scheduled),
             Payload::ReplyDiscarded(discarded) => self.count_tokens(discarded.usage, 0),
@@ -267,6 +268,10 @@ impl State {
             .push(Entry::user(&parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")));
         message.images.iter().for_each(|image| self.context.push(Entry::Image(Box::new(image.clone()))));
         self.modes.delivered(message);
+        let is_job_notice = message.mail.as_ref().is_some_and(|mail| mail.job_id.is_some());
+        if !is_job_notice {
+            self.jobs.forget_repeats();
+        }
         match &mut self.run {
             Some(run) if message.delivery == Delivery::Steering => {
                 run.joined.push(id.clone());
@@ -279,7 +284,7 @@ impl State {
             }
             run => {
                 let mut hops = message.mail.as_ref().map_or(0, |mail| mail.hops);
-                if message.mail.as_ref().is_some_and(|mail| mail.job_id.is_some()) {
+                if is_job_notice {
                     hops = self.last_hops;
                 } else if message.shares_budget != Some(true) {
                     self.spent = Spent::since(at);
@@ -342,6 +347,9 @@ impl State {
         let calls: Vec<_> = self.calls.remove_all(|call| call.is_by(task));
         if let Some(repeats) = self.repeats_mut(task) {
             repeats.turn_ended(&calls);
+        }
+        if calls.iter().any(|call| call.stands_in_for.is_none() && !is_job_tool(&call.name)) {
+            self.jobs.forget_repeats();
         }
         let has_hooks = self.setup.settings.hooks == Some(true);
         let mut shown = Vec::new();

@@ -1,5 +1,7 @@
 //! What the log says of jobs. A job's call stays among the open calls, so whatever holds for a call holds for it.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use tenuto_protocol::{
     AgentTold, CallId, Job, JobEnded, JobId, JobKind, JobRead, JobStarted, JobState, SendMode, Timestamp, limits,
@@ -10,12 +12,16 @@ use super::{Call, Stage, State};
 use crate::facts::clip;
 
 const KEPT_CHARS: usize = 8_000;
+/// To repeat a job that lasts longer than this is to wait for something, and no loop.
+const QUICK: Duration = Duration::from_secs(30);
 
 /// Those that are under way, and the latest that have ended, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Jobs {
     records: Vec<JobRecord>,
     started: u64,
+    /// How many jobs in a row have soon ended just as an earlier one did, with nothing else done in between.
+    repeats: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +56,27 @@ impl Jobs {
 
     pub fn room(&self) -> usize {
         limits::JOBS.saturating_sub(self.running().count())
+    }
+
+    pub fn repeats(&self) -> u64 {
+        self.repeats
+    }
+
+    pub fn has_agent_at_work(&self) -> bool {
+        self.running().any(|record| record.job.kind == JobKind::Agent)
+    }
+
+    pub(super) fn forget_repeats(&mut self) {
+        self.repeats = 0;
+    }
+
+    fn count_repeat(&mut self, id: &JobId, at: Timestamp) {
+        let Some(ended) = self.find(id.as_str()) else { return };
+        let is_same =
+            |other: &JobRecord| other.job.id != *id && other.order == ended.order && other.result == ended.result;
+        let has_run_its_course = ended.job.kind != JobKind::Call && ended.job.state != JobState::Cancelled;
+        let is_repeat = has_run_its_course && at.since(ended.job.started_at) < QUICK && self.iter().any(is_same);
+        self.repeats = if is_repeat { self.repeats + 1 } else { 0 };
     }
 
     pub(super) fn was_read(&mut self, read: &JobRead) {
@@ -131,6 +158,7 @@ impl State {
         if let Some(call) = call {
             record.result = Some(clip(call.result_for_model(self.setup.settings.hooks == Some(true)).0, KEPT_CHARS));
         }
+        self.jobs.count_repeat(&ended.job_id, at);
         self.jobs.forget_oldest_ended();
     }
 

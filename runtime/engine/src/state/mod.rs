@@ -67,6 +67,7 @@ pub struct State {
     pub(crate) failed_run: Option<FailedRun>,
     /// Those of the last run, which a run that a job's notice starts takes over.
     last_hops: u32,
+    pub(crate) last_run_ended_at: Option<Timestamp>,
     /// Since the start of the last run that no job's notice started.
     pub(crate) spent: Spent,
     /// The current turn's calls, ended or not, those of jobs, and the open direct call.
@@ -184,6 +185,19 @@ impl Queued {
     /// It is a timer's message, or the notice of a job that no park or crash has ended.
     pub fn wakes_unasked(&self) -> bool {
         self.mail.as_ref().is_some_and(|mail| mail.is_wake_up() && !mail.cut_off)
+    }
+
+    pub fn is_wake_up(&self) -> bool {
+        self.mail.as_ref().is_some_and(Envelope::is_wake_up)
+    }
+
+    pub fn is_job_notice(&self) -> bool {
+        self.mail.as_ref().is_some_and(|mail| mail.job_id.is_some())
+    }
+
+    /// A job's notice joins a run only if that has another turn anyway, or the reply to it would pass for the run's answer.
+    pub fn keeps_run_going(&self) -> bool {
+        self.is_steering() && !self.is_job_notice()
     }
 
     pub fn is_steering(&self) -> bool {

@@ -66,10 +66,11 @@ impl Run {
 }
 
 impl State {
-    pub(super) fn run_ended(&mut self, ended: &RunEnded) {
+    pub(super) fn run_ended(&mut self, ended: &RunEnded, at: Timestamp) {
         self.dequeue(&ended.message_id);
         let Some(run) = self.run.take_if(|run| run.message_id == ended.message_id) else { return };
         self.last_hops = run.hops;
+        self.last_run_ended_at = Some(at);
         self.context.run_ended();
         if ended.error.as_ref().is_some_and(|error| error.code == ErrorCode::ModelRejected) {
             self.context.drop_images(self.seq);
@@ -84,6 +85,7 @@ impl State {
     pub(super) fn run_retried(&mut self, retried: &RunRetried, at: Timestamp) {
         let mut run = Run::new(retried.message_id.clone());
         self.spent = Spent::since(at);
+        self.jobs.forget_repeats();
         if let Some(FailedRun { hops, format, in_hand, .. }) = self.failed_run.take() {
             run = Run { hops, format, ..run };
             self.facts.take_up_again(in_hand);

@@ -27,6 +27,11 @@ pub(crate) struct Address {
 }
 
 impl Address {
+    /// Without a name in the URL, the server takes the user's.
+    pub fn database(&self) -> &str {
+        self.config.get_dbname().or(self.config.get_user()).unwrap_or_default()
+    }
+
     /// `url` is what follows the scheme. The error completes "The store's URL".
     pub fn parse(url: &str, password: Option<&str>) -> Result<Self, String> {
         let (base, query) = url.split_once('?').unwrap_or((url, ""));

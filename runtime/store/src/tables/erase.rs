@@ -15,10 +15,11 @@ impl Tables<'_> {
         self.erase(session.key, id).map(|()| true)
     }
 
-    /// A session that has work, an open request or a seat is not finished, however old it is.
+    /// A session that has work, a deadline, an open request or a seat is not finished, however old it is.
     pub fn expire(&self, cutoff: Timestamp) -> Attempt<Vec<SessionId>> {
         let expired = self.sql.query(
             "SELECT key, id FROM sessions s WHERE tenant = ?1 AND owner IS NULL AND modified < ?2 AND has_work = 0
+                AND deadline IS NULL
                 AND NOT EXISTS (SELECT 1 FROM requests WHERE session = s.key)
                 AND NOT EXISTS (SELECT 1 FROM seats WHERE session = s.key AND is_held = 1)
              ORDER BY key LIMIT ?3 /*+ FOR UPDATE SKIP LOCKED +*/",
