@@ -31,6 +31,13 @@ mod builtin {
     }
 }
 
+/// The rules ask it only for the user's credentials, which no input can change.
+mod sandbox {
+    pub fn credentials() -> Vec<std::path::PathBuf> {
+        Vec::new()
+    }
+}
+
 use std::path::Path;
 
 use recent::Position;
