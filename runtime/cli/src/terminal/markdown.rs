@@ -138,7 +138,8 @@ fn is_settled(pieces: &[(Style, String)], is_mid_word: bool) -> bool {
             || word.trim_end_matches('*').contains('*')
             || (word.starts_with('_') && word.len() > 1 && !is_mid_word)
     };
-    let is_unclosed = |(style, text): &(Style, String)| *style != Style::Cyan && text.split_whitespace().any(is_open);
+    let has_open_mark = |text: &str| text.ends_with(['*', '_']) || text.split_whitespace().any(is_open);
+    let is_unclosed = |(style, text): &(Style, String)| *style != Style::Cyan && has_open_mark(text);
     !pieces.iter().any(is_unclosed)
 }
 
