@@ -218,7 +218,7 @@ class SessionHandle:
         return await self._link.call(method, {**params, "sessionId": self.session_id}, timeout)
 
 
-def _succeeded(result: Mapping[str, Any]) -> Rewound:
+def _succeeded(result: dict[str, Any]) -> Rewound:
     match result["outcome"]:
         case "success":
             return Rewound.from_dict(result)
