@@ -24,6 +24,7 @@ READS = {
     *("session.eventLog.tail", "session.eventLog.registerInterest", "session.eventLog.releaseInterest"),
     *("tenuto.status", "tenuto.transcript", "tenuto.run.wait", "tenuto.requests.list", "tenuto.watch"),
     *("tenuto.sessions.list", "tenuto.observe", "tenuto.threads.get", "tenuto.threads.list"),
+    *("tenuto.requests.count", "tenuto.requests.settlement"),
     *("tenuto.stalls.list", "tenuto.usage", "session.schedule.list", "session.tasks.list", "session.tasks.refresh"),
     *("session.tasks.getProgress", "session.tasks.waitForPending", "session.tasks.getCurrentPromotable"),
     *("session.mode.get", "session.plan.read", "session.plan.readSqlTodos", "session.workspaces.getWorkspace"),
