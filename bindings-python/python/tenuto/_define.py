@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
+F_co = TypeVar("F_co", covariant=True)
 Binder = Callable[[ToolInvocation], Callable[[], Any]]
 
 
@@ -46,12 +47,13 @@ class ToolOptions(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
 
 
-class FunctionTool(Tool, Generic[P, R]):
+# Were it generic in the parameters, mypy would take a list of tools with different ones for a list of `object`.
+class FunctionTool(Tool, Generic[F_co]):
     """A tool that can still be called as the function that it was made of."""
 
-    function: Callable[P, R]
+    function: F_co
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+    def __call__(self: FunctionTool[Callable[P, R]], *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
 
@@ -64,11 +66,11 @@ def tool(
     description: str | None = None,
     deferred: bool = False,
     **options: Unpack[ToolOptions],
-) -> FunctionTool[P, R]: ...
+) -> FunctionTool[Callable[P, R]]: ...
 @overload
 def tool(
     *, name: str | None = None, description: str | None = None, deferred: bool = False, **options: Unpack[ToolOptions]
-) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
+) -> Callable[[Callable[P, R]], FunctionTool[Callable[P, R]]]: ...
 def tool(
     function: Callable[..., Any] | None = None,
     /,
@@ -95,7 +97,7 @@ def tool(
     except TypeError as error:
         raise TypeError(f"The tool `{name}` cannot be described: {error}.") from None
     handler = None if deferred else _handler(function, bind)
-    made: FunctionTool[..., Any] = FunctionTool(
+    made: FunctionTool[Callable[..., Any]] = FunctionTool(
         name, description or summary, handler, schema, validate=deferred, **options
     )
     made.function = function
