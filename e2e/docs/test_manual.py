@@ -54,6 +54,21 @@ def test_each_configuration_starts_a_server(launch, config):
     assert server.connect().call("auth.getStatus")["isAuthenticated"]
 
 
+def test_the_examples_of_providers_reach_their_models(client, model):
+    *examples, _script = blocks("docs/providers.md", "json")
+    for example in examples:
+        options = json.loads(example.replace("http://localhost:11434/v1", model.url))
+        assert client.create(**options).ask("hi") == "echo: hi"
+    assert [request.body["model"] for request in model.requests] == ["qwen3", "qwen3:4b"]
+
+
+def test_the_example_of_a_key_command_gives_the_key(launch, model):
+    [config] = blocks("docs/providers.md", "toml")
+    launch.configure(config.replace("https://models.example.com/v1", model.url).replace("gcloud auth", "echo"))
+    assert launch.tcp().connect().create(model="gateway/any").ask("hi") == "echo: hi"
+    assert model.requests[0].headers["authorization"] == "Bearer print-access-token"
+
+
 def test_the_tenants_example_keeps_its_tenant_apart(launch):
     [config] = blocks("docs/tenants.md", "toml")
     launch.configure(config)
@@ -66,8 +81,7 @@ def test_the_tenants_example_keeps_its_tenant_apart(launch):
 def test_the_seats_example_runs(launch, model):
     [config], [script] = blocks("docs/seats.md", "toml"), blocks("docs/seats.md", "sh")
     launch.configure(config)
-    for folder in ["shop", "site"]:
-        (launch.home / "projects" / folder).mkdir(parents=True)
+    (launch.home / "projects/shop").mkdir(parents=True)
     env = {"PATH": os.environ["PATH"], "TENUTO_URL": launch.serve().web.url, "TENUTO_TOKEN": TOKEN}
     printed = subprocess.check_output(["sh", "-ec", script], env=env, text=True, timeout=PATIENCE)
     assert json.loads(printed)["to"] == {"workspace": "shop", "label": "lead"}
