@@ -28,9 +28,9 @@ describe("examples/node", () => {
     assert.ok(readFileSync(join(ROOT, "examples/node/first-agent.mjs"), "utf8").trimEnd().split("\n").length < 15);
   });
 
-  test("the first agent is the README's program", () => {
+  test("the first agent is the manual's program", () => {
     const source = readFileSync(join(ROOT, "examples/node/first-agent.mjs"), "utf8");
-    assert.ok(readFileSync(join(ROOT, "README.md"), "utf8").includes(`\`\`\`js\n${source}\`\`\`\n`));
+    assert.ok(readFileSync(join(ROOT, "docs/node.md"), "utf8").includes(`\`\`\`js\n${source}\`\`\`\n`));
   });
 
   test("a lead spawns two workers, hears from both, and publishes what they found", async (t) => {
@@ -83,14 +83,12 @@ describe("examples/node", () => {
 });
 
 // Each `js` block is a whole program. A `text` block straight after it is what it prints.
-for (const page of ["docs/node.md", "README.md"]) {
-  test(`the programs in ${page} run`, async (t) => {
-    const blocks = /^```(?:js|javascript)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?/gms;
-    const programs = [...readFileSync(join(ROOT, page), "utf8").matchAll(blocks)];
-    assert.ok(programs.length > 0);
-    for (const [, source, expected] of programs) {
-      const printed = await output(script(source, options(t)));
-      if (expected) assert.equal(printed, expected);
-    }
-  });
-}
+test("the programs in docs/node.md run", async (t) => {
+  const blocks = /^```(?:js|javascript)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?/gms;
+  const programs = [...readFileSync(join(ROOT, "docs/node.md"), "utf8").matchAll(blocks)];
+  assert.ok(programs.length > 0);
+  for (const [, source, expected] of programs) {
+    const printed = await output(script(source, options(t)));
+    if (expected) assert.equal(printed, expected);
+  }
+});

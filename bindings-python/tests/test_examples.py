@@ -1,8 +1,11 @@
 """The programs in examples/python, and the Python in the manual."""
 
+import json
 import re
 import signal
 import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import httpx
@@ -34,6 +37,28 @@ def test_the_first_agent(run):
 
 def test_the_readme_shows_the_first_agent_as_it_is():
     assert f"```python\n{(EXAMPLES / 'first_agent.py').read_text()}```" in (ROOT / "README.md").read_text()
+
+
+def test_the_first_agent_takes_its_model_from_the_environment(run, tmp_path, monkeypatch):
+    class Model(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            reply = {"message": {"role": "assistant", "content": f"I am {request['model']}."}, "finish_reason": "stop"}
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [reply]}).encode())
+
+    program = (EXAMPLES / "first_agent.py").read_text().replace(", provider=model.provider", "")
+    (tmp_path / "agent.py").write_text(program)
+    with HTTPServer(("127.0.0.1", 0), Model) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
+        monkeypatch.setenv("TENUTO_MODEL", "qwen3")
+        try:
+            assert run("agent.py") == "I am qwen3.\n"
+        finally:
+            server.shutdown()
 
 
 def test_a_lead_with_two_workers(run):
