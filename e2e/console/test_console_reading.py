@@ -119,3 +119,19 @@ def test_axe_finds_nothing_serious_in_a_coding_run_in_either_scheme_and_at_eithe
         console.check_accessibility()
     console.button("New thread").click()
     console.check_accessibility()
+
+
+def test_no_character_can_make_a_links_address_read_backwards(web, model, open_console):
+    model.script("[Bank\u202e](https://moc.knab.example/)\n\n\u202e<https://example.org/moc.knab>")
+    thread = web.create(prompt="go")
+    thread.wait()
+    addresses = open_console(web, thread).sign_in().replies.locator("small, p:last-child a")
+    expect(addresses).to_have_text(["(moc.knab.example)", "https://example.org/moc.knab"])
+    left_of_letter = """(it, index) => {
+        const letter = new Range();
+        letter.setStart(it.firstChild, index);
+        letter.setEnd(it.firstChild, index + 1);
+        return letter.getBoundingClientRect().left;
+    }"""
+    for address in addresses.all():
+        assert address.evaluate(left_of_letter, 2) < address.evaluate(left_of_letter, 3)

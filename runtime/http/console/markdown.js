@@ -128,9 +128,15 @@ function linkTo(address) {
   return Object.assign(el("a", ""), { href, title: href, target: "_blank", rel: "noopener noreferrer" });
 }
 
-/** A link's words may promise another site than it leads to. @param {HTMLAnchorElement} link */
+/**
+ * A link's words may promise another site than it leads to. An address has its own direction, since a character that
+ * reorders the text around it could otherwise make it read as another.
+ * @param {HTMLAnchorElement} link
+ */
 function nameHostOf(link) {
   const words = link.textContent;
   if (!words.trim()) link.append(link.href);
-  else if (words !== link.href && `${words}/` !== link.href) link.after(el("small", "", ` (${link.host})`));
+  const showsAddress = !words.trim() || words === link.href || `${words}/` === link.href;
+  link.dir = showsAddress ? "ltr" : "auto";
+  if (!showsAddress) link.after(" ", Object.assign(el("small", "", `(${link.host})`), { dir: "ltr" }));
 }
