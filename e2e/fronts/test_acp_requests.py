@@ -160,3 +160,15 @@ def test_a_workspaces_mcp_servers_start_only_once_they_are_trusted(open_editor, 
     third = editor.new()
     mcp.wait_for("tools/list", 2)
     assert (third.prompt("Go."), third.calls()) == ("end_turn", [])
+
+
+def test_a_call_that_was_edited_elsewhere_is_shown_as_it_ran(tab, model, launch):
+    model.script(calls(call("create", path="asked.txt", file_text="Asked.")), "Done.")
+    turn = tab.start("Go.")
+    tab.permission()
+    elsewhere, edited = Session(launch.tcp().connect(), tab.id), {"path": "given.txt", "file_text": "Given."}
+    elsewhere.answer(elsewhere.requests()[0], {"kind": "approve-once"}, arguments=edited)
+    turn.result()
+    [shown], path = tab.calls(), f"{launch.folder}/given.txt"
+    assert (shown["title"], shown["locations"], shown["status"]) == ("Create given.txt", [{"path": path}], "completed")
+    assert [(diff["path"], diff["newText"]) for diff in shown["content"]] == [(path, "Given.")]

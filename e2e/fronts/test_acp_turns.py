@@ -166,3 +166,15 @@ def test_the_to_do_list_is_the_editors_plan(tab, model):
         ("Read", "completed"),
         ("Write", "in_progress"),
     ]
+
+
+def test_a_command_that_exits_with_another_code_than_0_has_failed(open_editor, model):
+    model.script(calls(call("bash", command="printf no; exit 1")), calls(call("bash", command="echo '[exit code 1]'")))
+    tab = open_editor("--allow", "*").new()
+    tab.prompt("Go.")
+    failed, passed = tab.calls()
+    assert (failed["status"], failed["_meta"]["tenuto"]["error"], passed["status"]) == (
+        "failed",
+        "failure",
+        "completed",
+    )

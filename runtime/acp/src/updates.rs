@@ -7,7 +7,8 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
 use tenuto_protocol::events::{AssistantMessage, PartialOutput, ToolComplete, ToolStart, UserMessage};
 use tenuto_protocol::{
-    CallId, EXIT_PLAN_MODE, Envelope, Image, JobStarted, MessageId, OpenRequest, Payload, Todo, TodoStatus, escape,
+    CallId, EXIT_PLAN_MODE, Envelope, ErrorCode, Image, JobStarted, MessageId, OpenRequest, Payload, Todo, TodoStatus,
+    escape,
 };
 use tenuto_server::ShownReply;
 
@@ -30,6 +31,7 @@ pub struct Updates {
 
 #[derive(Default)]
 struct OpenCall {
+    name: String,
     is_builtin: bool,
     /// Its content is a diff or a plan, which says more than its result will.
     keeps_content: bool,
@@ -66,9 +68,7 @@ impl Updates {
             Payload::SubagentStarted(started) => self.set_running(&started.call_id),
             Payload::PermissionCompleted(ruling) => {
                 if let Some(arguments) = &ruling.edited_arguments {
-                    let fields = acp::ToolCallUpdateFields::new().raw_input(arguments.clone()).content(Vec::new());
-                    self.update_call(&ruling.call_id, fields);
-                    self.open_calls.entry(ruling.call_id.clone()).or_default().keeps_content = false;
+                    self.edit_call(&ruling.call_id, arguments);
                 }
             }
             Payload::PartialOutput(output) if !self.editor.peer.is_behind() => self.add_output(output),
@@ -179,8 +179,16 @@ impl Updates {
 
     fn open_call(&mut self, id: &CallId, is_builtin: bool, call: acp::ToolCall) {
         let keeps_content = matches!(call.kind, acp::ToolKind::Edit | acp::ToolKind::SwitchMode);
-        self.open_calls.insert(id.clone(), OpenCall { is_builtin, keeps_content, output: String::new() });
+        let name = call.name.clone().unwrap_or_default();
+        self.open_calls.insert(id.clone(), OpenCall { name, is_builtin, keeps_content, output: String::new() });
         self.editor.update(acp::SessionUpdate::ToolCall(call));
+    }
+
+    /// The title, the files and the diff all come from the arguments, so an approver's edit changes each.
+    fn edit_call(&self, id: &CallId, arguments: &Value) {
+        let Some(OpenCall { name, is_builtin, .. }) = self.open_calls.get(id) else { return };
+        let call = Call { id, name, arguments, is_builtin: *is_builtin, directory: &self.directory }.describe();
+        self.editor.update(acp::SessionUpdate::ToolCallUpdate(calls::as_update(call)));
     }
 
     fn set_running(&self, id: &CallId) {
@@ -207,7 +215,12 @@ impl Updates {
 
     fn end_call(&mut self, end: &ToolComplete) {
         let call = self.open_calls.remove(&end.call_id).unwrap_or_default();
-        let status = if end.success { acp::ToolCallStatus::Completed } else { acp::ToolCallStatus::Failed };
+        let mut error = end.error.as_ref().map(|fault| fault.code);
+        if call.is_builtin && call.name == "bash" && has_failing_exit_code(end.text()) {
+            error.get_or_insert(ErrorCode::Failure);
+        }
+        let status =
+            if end.success && error.is_none() { acp::ToolCallStatus::Completed } else { acp::ToolCallStatus::Failed };
         let mut fields = acp::ToolCallUpdateFields::new().status(status);
         if !(end.success && call.keeps_content) {
             let mut content = vec![calls::text(calls::fenced("", end.text()))];
@@ -218,8 +231,8 @@ impl Updates {
         }
         let mut update = acp::ToolCallUpdate::new(end.call_id.to_string(), fields);
         // `failed` alone would not tell a call that never ran from one whose outcome is unknown.
-        if let Some(fault) = &end.error {
-            update.meta = Some(meta(json!({ "error": fault.code })));
+        if let Some(code) = error {
+            update.meta = Some(meta(json!({ "error": code })));
         }
         self.editor.update(acp::SessionUpdate::ToolCallUpdate(update));
     }
@@ -227,6 +240,12 @@ impl Updates {
     fn update_call(&self, id: &CallId, fields: acp::ToolCallUpdateFields) {
         self.editor.update(acp::SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(id.to_string(), fields)));
     }
+}
+
+/// The runtime puts this line after whatever the command printed.
+fn has_failing_exit_code(result: &str) -> bool {
+    let code = result.lines().next_back().and_then(|last| last.strip_prefix("[exit code "));
+    code.is_some_and(|code| code != "0]")
 }
 
 fn meta(fields: Value) -> acp::Meta {
