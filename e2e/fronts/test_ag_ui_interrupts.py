@@ -60,12 +60,30 @@ def test_a_resume_that_does_not_fit_changes_nothing(refunds, model, server):
         ([answer(first, YES), answer(second, {"approved": "yes"})], "invalid_params", "`approved`"),
         ([answer(first, YES), answer(second, [True])], "invalid_params", "`approved`"),
         ([answer(first, YES | {"args": {}}), answer(second, YES)], "invalid_params", "`editedArgs`"),
+        ([answer(first, YES), answer(first, NO), answer(second, YES)], "invalid_params", "twice"),
         ([answer({"id": "other"}, YES)], "invalid_params", "no interrupt"),
     ]:
         run = refunds.run(resume=resume)
         assert (run.outcome, naming in run.events[-1]["message"]) == (code, True), resume
     assert refunds.say("Never mind.").outcome == "session_busy"
     assert (refunds.run().interrupts, Session(server.connect(), refunds.id).prompts()) == ([first, second], ["Go."])
+
+
+def test_edited_arguments_that_are_refused_set_no_other_call_going(refunds, model):
+    model.script(calls("refund", "refund"))
+    asked = refunds.say("Go.").interrupts
+    assert refunds.resume(YES, YES | {"editedArgs": 7}).events[-1]["type"] == "RUN_ERROR"
+    assert refunds.run().interrupts == asked
+
+
+def test_a_call_is_shown_with_the_arguments_that_it_ran_with(chat, open_chat, web, model):
+    model.script(command(), "Done.")
+    chat.say("Go.")
+    chat.resume(YES | {"editedArgs": {"command": "echo edited"}})
+    fresh = open_chat(web, chat.id)
+    fresh.run()
+    for page in [chat, fresh]:
+        assert page.messages[1]["toolCalls"][0]["function"]["arguments"] == '{"command":"echo edited"}'
 
 
 def test_an_answer_to_nothing_gets_a_warning_and_the_run_goes_on(chat):

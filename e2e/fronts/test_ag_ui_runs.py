@@ -199,3 +199,19 @@ def test_a_snapshot_of_a_long_thread_is_small_enough_to_send_back(open_chat, web
     chat.run()
     assert [text[0] for text in chat.texts("user")] == ["b", "c"]
     assert (chat.say("Short.").outcome, len(thread.texts())) == ("success", 8)
+
+
+def test_a_thread_that_a_backend_made_is_told_what_came_before_it(open_chat, web, model):
+    chat = open_chat(web, web.create().id).add("Be brief.", "system")
+    chat.run()
+    chat.add("Old question.").add("Old answer.", "assistant").say("New.")
+    chat.say("Next.")
+    told = " ".join(model.requests[-1].texts("user"))
+    assert [told.count(part) for part in ["Be brief.", "Old question.", "Old answer."]] == [1, 1, 1]
+
+
+def test_instructions_are_given_once_though_the_first_message_was_refused(chat, model):
+    broken = {"type": "image", "source": {"type": "data", "value": "!", "mimeType": "image/png"}}
+    assert chat.add("Be brief.", "system").say([broken]).outcome == "invalid_params"
+    chat.say("Go.")
+    assert (str(model.requests[-1].messages).count("Be brief."), chat.texts()[0]) == (1, "Be brief.")

@@ -146,3 +146,13 @@ test("the client takes a notice that comes in the middle of a reply", async (t) 
   await run(agent);
   assert.deepEqual(agent.messages.map(({ role }) => role), ["user", "assistant", "system", "assistant"]);
 });
+
+test("the client shows a call with its approver's arguments", async (t) => {
+  const { agent, model, timesRun } = await setUpPage(t);
+  model.script.push(command, () => ({ content: "It ran." }));
+  await say(agent, "Go.");
+  const payload = { approved: true, editedArgs: { command: "echo edited" } };
+  await run(agent, { resume: [{ interruptId: agent.pendingInterrupts[0].id, status: "resolved", payload }] });
+  assert.deepEqual(JSON.parse(agent.messages[1].toolCalls[0].function.arguments), payload.editedArgs);
+  assert.deepEqual([texts(agent).at(-1), timesRun()], ["It ran.", 0]);
+});

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
 use tenuto_protocol::events::{AssistantMessage, RunEnded, ToolStart};
 use tenuto_protocol::{
     CallId, Error, ErrorCode, Event, JobId, JobKind, MessageId, OpenRequest, Outcome, Payload, RequestKind, Result,
@@ -20,6 +21,7 @@ const KINDS: &[&str] = &[
     "user.message",
     "assistant.message",
     "tool.execution_start",
+    "permission.completed",
     "tool.execution_complete",
     "tenuto.job_started",
     "tenuto.truncated",
@@ -60,6 +62,8 @@ pub struct Comparison {
     pub stale_ids: Option<Vec<String>>,
     /// The client has changed the text of a message that the thread has.
     pub conflict: Option<Error>,
+    /// The thread has had no message, so all of `conversation` came from elsewhere.
+    pub is_blank: bool,
 }
 
 pub struct CallResult<'a> {
@@ -105,7 +109,17 @@ impl Comparison {
     /// For a thread that has yet to be made. Whatever the client has up to its last reply came from elsewhere.
     pub fn with_nothing(mut given: Vec<ChatMessage>) -> Self {
         let unsent = given.split_off(end_of_foreign_history(&given));
-        Self { conversation: Conversation::of(given), unsent, stale_ids: None, conflict: None }
+        Self { conversation: Conversation::of(given), unsent, stale_ids: None, conflict: None, is_blank: true }
+    }
+
+    /// For a blank thread: the instructions that open the client's history, and what else came before the thread.
+    pub fn split_prelude(&mut self) -> (&[ChatMessage], &[ChatMessage]) {
+        let leading = |messages: &[ChatMessage]| messages.iter().take_while(|it| it.is_instruction()).count();
+        if self.conversation.messages.is_empty() {
+            let count = leading(&self.unsent);
+            self.unsent.drain(..count).for_each(|message| self.conversation.push(message));
+        }
+        self.conversation.messages.split_at(leading(&self.conversation.messages))
     }
 
     /// Reads only the end of the log if the client has all of it, so that a turn's cost does not grow with the thread.
@@ -125,7 +139,7 @@ impl Comparison {
             let unsent = given.split_off(position + 1);
             let mut conversation = Conversation::of(given);
             conversation.open_calls.extend(reply.tool_requests.into_iter().map(|call| call.call_id));
-            return Ok(Self { conversation, unsent, stale_ids: None, conflict: None });
+            return Ok(Self { conversation, unsent, stale_ids: None, conflict: None, is_blank: false });
         }
         Self::with_whole_log(visitor, thread, seq, given).await
     }
@@ -153,6 +167,7 @@ impl Comparison {
         };
         visitor.each_event(thread, KINDS, seq, apply).await?;
 
+        let is_blank = conversation.ids.is_empty();
         let stale_ids = Some(given.iter().map(|message| message.id.clone()).collect());
         let conflict = conversation.adopt_copies(&given);
         let is_known = |message: &ChatMessage| conversation.ids.contains(&message.id);
@@ -160,7 +175,7 @@ impl Comparison {
         let unsent = given.split_off(end_of_known.unwrap_or_else(|| end_of_foreign_history(&given)));
         conversation.adopt_own(given);
         conversation.messages.drain(..conversation.start_of_snapshot());
-        Ok(Self { conversation, unsent, stale_ids, conflict })
+        Ok(Self { conversation, unsent, stale_ids, conflict, is_blank })
     }
 }
 
@@ -202,10 +217,6 @@ impl Conversation {
             }
         }
         0
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.messages.is_empty()
     }
 
     pub fn has(&self, id: &str) -> bool {
@@ -274,6 +285,11 @@ impl Conversation {
             Payload::ToolStart(start) if start.parent_call_id.is_some() => {
                 self.held_calls.insert(start.call_id.clone(), ToolStart::clone(start));
             }
+            Payload::PermissionCompleted(ruling) => {
+                if let Some(arguments) = &ruling.edited_arguments {
+                    self.edit_call(&ruling.call_id, arguments);
+                }
+            }
             Payload::RunEnded(ended) => {
                 if ended.outcome == Outcome::Discarded {
                     self.take_queued(&ended.message_id);
@@ -283,6 +299,15 @@ impl Conversation {
             _ => {}
         }
         self.messages.get(length..)?.last()
+    }
+
+    /// A call is shown with the arguments that it runs with, which may be its approver's.
+    fn edit_call(&mut self, id: &CallId, arguments: &Value) {
+        if let Some(start) = self.held_calls.get_mut(id) {
+            start.arguments.clone_from(arguments);
+        } else if let Some(message) = self.messages.iter_mut().rfind(|message| message.has_call(id)) {
+            message.set_arguments(id, arguments);
+        }
     }
 
     fn add_sent(&mut self, id: String, is_from_person: bool, text: &str) {

@@ -1,5 +1,7 @@
 //! Approvals, questions and forms as AG-UI's interrupts, and `resume` as their answers.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenuto_protocol::{
@@ -37,6 +39,14 @@ pub enum Response {
     Answer(AnswerParams),
     /// A question cannot be refused, so its call is cancelled.
     Cancel(CallId),
+}
+
+impl Response {
+    /// Only the session can tell whether it fits a schema or a question's choices.
+    pub fn may_be_refused(&self) -> bool {
+        let Self::Answer(params) = self else { return false };
+        params.arguments.is_some() || ["answer", "content"].iter().any(|field| params.answer.get(field).is_some())
+    }
 }
 
 /// A tool's result is no interrupt. A page gives it in a message.
@@ -171,6 +181,15 @@ pub fn check_all_answered(known: &[&OpenRequest], resume: &[Resume], has_new_mes
         missing.join(", ")
     );
     Err(Error::new(ErrorCode::SessionBusy, message))
+}
+
+/// Of two answers to one interrupt, nobody can tell which was meant.
+pub fn check_each_answered_once(resume: &[Resume]) -> Result<()> {
+    let mut answered = HashSet::new();
+    match resume.iter().map(|entry| entry.interrupt_id.as_str()).find(|id| !answered.insert(*id)) {
+        Some(id) => Err(Error::invalid_params(format!("`resume` answers `{id:.100}` twice. Give one answer."))),
+        None => Ok(()),
+    }
 }
 
 pub fn is_answered(request: &OpenRequest, resume: &[Resume]) -> bool {

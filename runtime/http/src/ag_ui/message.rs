@@ -138,6 +138,20 @@ impl ChatMessage {
         self.tool_calls.as_ref().map_or(0, Vec::len)
     }
 
+    pub fn has_call(&self, id: &CallId) -> bool {
+        self.tool_calls.iter().flatten().any(|call| id_of(call).as_ref() == Some(id))
+    }
+
+    pub fn set_arguments(&mut self, id: &CallId, arguments: &Value) {
+        for call in self.tool_calls.iter_mut().flatten().filter(|call| id_of(call).as_ref() == Some(id)) {
+            let mut edited: Value = serde_json::from_str(call.get()).unwrap_or_default();
+            if let Some(text) = edited.pointer_mut("/function/arguments") {
+                *text = arguments.to_string().into();
+                *call = json::encode(&edited);
+            }
+        }
+    }
+
     /// The size of its content and its calls, as JSON.
     pub fn bytes(&self) -> usize {
         self.content.iter().chain(self.tool_calls.iter().flatten()).map(|json| json.get().len()).sum()
@@ -199,6 +213,10 @@ impl ChatMessage {
     }
 }
 
+fn id_of(call: &RawValue) -> Option<CallId> {
+    serde_json::from_str(call.get()).ok().map(|NamedCall { id }| id)
+}
+
 /// The calls that these requests are about, and that none of the messages has. It reads no further back than it must.
 pub fn missing_calls<'a>(requests: &'a [OpenRequest], messages: &[ChatMessage]) -> HashSet<&'a CallId> {
     let about_calls = requests.iter().filter(|request| request.kind != RequestKind::Form);
@@ -207,7 +225,7 @@ pub fn missing_calls<'a>(requests: &'a [OpenRequest], messages: &[ChatMessage]) 
         if missing.is_empty() {
             break;
         }
-        if let Ok(NamedCall { id }) = serde_json::from_str(call.get()) {
+        if let Some(id) = id_of(call) {
             missing.remove(&id);
         }
     }

@@ -107,16 +107,11 @@ impl Opening {
     async fn start_thread(&mut self, given: Vec<ChatMessage>) -> Result<Start> {
         self.visitor.count_request()?;
         self.unknown_interrupt = self.input.resume().first().map(|entry| entry.interrupt_id.clone());
-        let leading = given.iter().take_while(|message| message.is_instruction()).count();
-        let instructions = paragraphs(given[..leading].iter().map(ChatMessage::text));
-        let earlier = retell(&given[leading..conversation::end_of_foreign_history(&given).max(leading)]);
-        let Comparison { mut conversation, mut unsent, .. } = Comparison::with_nothing(given);
-        if conversation.is_empty() {
-            unsent.drain(..leading).for_each(|message| conversation.push(message));
-        }
-        self.conversation = Some(conversation);
+        let mut comparison = Comparison::with_nothing(given);
+        let (instructions, earlier) = read_prelude(&mut comparison);
+        self.conversation = Some(comparison.conversation);
 
-        let prompts = read_prompts(unsent)?;
+        let prompts = read_prompts(comparison.unsent)?;
         let observer = self.visitor.observe_after(self.input.thread_id.clone(), 0)?;
         if let Some(first) = prompts.first() {
             self.create_thread(&first.content.text, instructions).await?;
@@ -168,6 +163,7 @@ impl Opening {
         } else {
             Comparison::with_whole_log(&self.visitor, &thread, standing.seq, given).await?
         };
+        let earlier = self.untold_prelude(&mut comparison, standing.seq).await?;
         comparison.conversation.show_calls_awaiting(open);
         self.conversation = Some(comparison.conversation);
         self.stale_ids = comparison.stale_ids;
@@ -198,7 +194,7 @@ impl Opening {
             }
         }
         let mode = if abandoned.is_empty() { SendMode::Enqueue } else { SendMode::Immediate };
-        let sent = self.send(prompts, None, mode).await?;
+        let sent = self.send(prompts, earlier, mode).await?;
         for call in abandoned {
             self.cancel(&call).await?;
         }
@@ -210,9 +206,22 @@ impl Opening {
         Ok(Start { observer, seq: standing.seq, sent, only_sent, has_answered: has_answer, status, backend_tools })
     }
 
+    /// A thread may exist before its first message: a backend made it, or the request that did got no further.
+    async fn untold_prelude(&self, comparison: &mut Comparison, seq: u64) -> Result<Option<String>> {
+        if !comparison.is_blank {
+            return Ok(None);
+        }
+        let (instructions, earlier) = read_prelude(comparison);
+        let settings = self.visitor.setup(&self.input.thread_id, seq).await?.settings;
+        let own = settings.system_message.and_then(|message| message.content);
+        let untold = instructions.filter(|text| Some(text) != own.as_ref());
+        Ok(paragraphs(untold.into_iter().chain(earlier)))
+    }
+
     /// Reads every answer before any is given, so that one which cannot be read changes nothing.
     async fn read_responses(&mut self, open: &[OpenRequest], results: &[ChatMessage]) -> Result<Vec<Response>> {
         let mut responses = Vec::new();
+        interrupts::check_each_answered_once(self.input.resume())?;
         for entry in self.input.resume() {
             match find(open, entry) {
                 Some(request) => responses.push(interrupts::response(entry, request)?),
@@ -227,6 +236,8 @@ impl Opening {
             let answer = json!(result.tool_result()?);
             responses.extend(request.map(|request| Response::Answer(interrupts::answer_to(request, answer))));
         }
+        // These go first, so that a request which ends in their refusal has set no other call going.
+        responses.sort_by_key(|response| !response.may_be_refused());
         Ok(responses)
     }
 
@@ -342,6 +353,12 @@ fn read_prompts(unsent: Vec<ChatMessage>) -> Result<Vec<Prompt>> {
         }
     }
     Ok(prompts)
+}
+
+/// The instructions that open the client's history, and the rest of what came before the thread.
+fn read_prelude(comparison: &mut Comparison) -> (Option<String>, Option<String>) {
+    let (instructions, earlier) = comparison.split_prelude();
+    (paragraphs(instructions.iter().map(ChatMessage::text)), retell(earlier))
 }
 
 /// What was said before the thread existed is told to the model once. None of it is run again.

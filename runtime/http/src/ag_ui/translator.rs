@@ -17,6 +17,8 @@ pub struct Translator {
     reply: Option<ShownReply>,
     /// The reply's reasoning has been started and not ended.
     is_reasoning: bool,
+    /// The client has a call with other arguments than it runs with.
+    is_snapshot_due: bool,
     /// The calls that this run has shown.
     started_calls: HashSet<CallId>,
     /// By model.
@@ -26,7 +28,7 @@ pub struct Translator {
 impl Translator {
     pub fn new(conversation: Conversation, frames: Frames) -> Self {
         let (started_calls, usage) = Default::default();
-        Self { conversation, frames, reply: None, is_reasoning: false, started_calls, usage }
+        Self { conversation, frames, reply: None, is_reasoning: false, is_snapshot_due: false, started_calls, usage }
     }
 
     pub fn translate(&mut self, payload: &Payload) {
@@ -50,6 +52,9 @@ impl Translator {
         if let Some(result) = conversation::result_in(payload) {
             return self.show_result(payload, &result);
         }
+        if matches!(payload, Payload::PermissionCompleted(ruling) if ruling.edited_arguments.is_some()) {
+            return self.show_edit(payload);
+        }
         let Some(added) = self.conversation.apply(payload) else { return };
         let message_id = &added.id.clone();
         match payload {
@@ -61,6 +66,7 @@ impl Translator {
             }
             Payload::AssistantMessage(reply) => {
                 conversation::calls_of(reply).iter().for_each(|call| self.show_call(call, Some(message_id)));
+                self.send_due_snapshot();
             }
             _ => {}
         }
@@ -86,6 +92,7 @@ impl Translator {
     }
 
     pub fn send_snapshot(&mut self) {
+        self.is_snapshot_due = false;
         self.frames.push(&AgUiEvent::MessagesSnapshot { messages: self.conversation.messages() });
     }
 
@@ -147,6 +154,19 @@ impl Translator {
             self.frames.push(&AgUiEvent::TextMessageEnd { message_id: reply.id.as_str() });
         }
         reply.has_text() || reply.has_reasoning()
+    }
+
+    /// Only a snapshot can change a call that the client has, and one would take away a reply that is being streamed.
+    fn show_edit(&mut self, payload: &Payload) {
+        self.conversation.apply(payload);
+        self.is_snapshot_due = true;
+        self.send_due_snapshot();
+    }
+
+    fn send_due_snapshot(&mut self) {
+        if self.is_snapshot_due && self.reply.is_none() {
+            self.send_snapshot();
+        }
     }
 
     fn show_result(&mut self, payload: &Payload, result: &CallResult) {
