@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import time
 
 import pytest
 from agent.steps import GATED, bash, started, task, wait_until_gone, write
@@ -146,6 +148,39 @@ def test_a_file_too_large_to_copy_is_named_and_never_deleted(create, model, work
     point = act(session, model, bash("mv large moved"))
     assert skipped(rewind(session, point)) == {"large": "skipped-capture", "moved": "skipped-capture"}
     assert (work / "moved").exists()
+
+
+def let_age(work):
+    """A file counts as older than a call only once the file system's clock has ticked."""
+    if subprocess.check_output(["stat", "-c", "%W", work]).strip() == b"0":
+        pytest.skip("the file system keeps no time of birth")
+    ticked = time.time() + 0.05
+    eventually(lambda: time.time() > ticked)
+
+
+def test_a_file_that_was_moved_in_from_an_untracked_place_is_named_and_never_deleted(create, model, work):
+    files = ".env app/data/db app/code ../notes ../over sample"
+    shell(work, "git init -q; printf '.env\\n/app/data' > .gitignore; mkdir -p app/data")
+    shell(work, f"for name in {files}; do echo $name > $name; done")
+    let_age(work)
+    session = create()
+    point = act(session, model, bash("mv .env settings; mv app server; mv ../notes .; mv ../over sample"))
+    act(session, model, bash("mv notes renamed; sed -i s/env/ENV/ settings"))
+    kept = {"settings": ".ENV\n", "server/data/db": "app/data/db\n", "renamed": "../notes\n", "sample": "../over\n"}
+    assert skipped(rewind(session, point)) == {os.path.basename(name): "skipped-capture" for name in kept}
+    assert {name: (work / name).read_text() for name in kept} == kept
+    assert (work / "app/code").exists() and not (work / "server/code").exists()
+
+
+def test_other_moves_of_old_files_are_taken_back(create, model, work):
+    shell(work, "for name in a b c ../linked; do echo $name > $name; done")
+    let_age(work)
+    session, before = create(), tree(work)
+    first = "mv a renamed; echo more >> renamed; mv b ..; mv c c.bak; cp c.bak c; ln ../linked .; echo new > ../made"
+    point = act(session, model, bash(first))
+    let_age(work)
+    act(session, model, bash("mv ../b ../made .; echo more >> b"))
+    assert (skipped(rewind(session, point)), tree(work)) == ({}, before)
 
 
 def test_nothing_is_restored_through_a_symlink(create, model, work, tmp_path):

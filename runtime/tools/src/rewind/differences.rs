@@ -16,7 +16,7 @@ use super::version::{Change, Version};
 /// After this the counts are still those of a true diff, though maybe not of the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(50);
 
-/// A change, with the contents on either side.
+/// A change, with the contents on either side. Its versions are the same if a file has only been replaced by its like.
 pub struct Difference {
     pub change: Change,
     /// It is absent if the mirror's copy is damaged.
@@ -24,6 +24,9 @@ pub struct Difference {
     pub after: Vec<u8>,
     /// No sooner than the change was made, in nanoseconds since 1970.
     pub changed: i64,
+    /// This and the next are absent where there is no file or symlink.
+    pub inode_before: Option<u64>,
+    pub inode_after: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -56,12 +59,16 @@ impl Comparison<'_> {
         // What was ignored before and is not now has not been created, and a rewind must not delete it.
         let (Some(before), Some(after)) = (version_of(old), version_of(new)) else { return Ok(()) };
         let changed = new.map_or(parent_changed, |entry| entry.stamp.changed);
-        if before != after {
+        let inode_before = old.filter(|_| before.is_file_like()).map(|entry| entry.stamp.inode);
+        let inode_after = new.filter(|_| after.is_file_like()).map(|entry| entry.stamp.inode);
+        if before != after || inode_before != inode_after {
             visit(Difference {
                 change: Change { path: path.into(), before, after },
                 before: bytes_of(self.before, old).ok(),
                 after: bytes_of(self.after, new).unwrap_or_default(),
                 changed,
+                inode_before,
+                inode_after,
             })?;
         }
         let (old, new) = (listing_of(self.before, old)?, listing_of(self.after, new)?);

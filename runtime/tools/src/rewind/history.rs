@@ -13,6 +13,7 @@ use tenuto_protocol::CallId;
 
 use super::archive::Archive;
 use super::differences::Lines;
+use super::moves::Moves;
 use super::version::{Change, Version};
 
 pub struct History(Vec<Record>);
@@ -24,6 +25,7 @@ pub struct Record {
     /// The session's last event when the change began.
     pub seq: u64,
     pub changes: Vec<Change>,
+    pub moves: Moves,
     pub lines: Lines,
     /// With this record, all that this call changed has been recorded.
     pub completes: Option<CallId>,
@@ -46,6 +48,8 @@ pub struct Chain {
     pub last: Version,
     /// One of the changes was made while only jobs were running.
     pub is_in_doubt: bool,
+    /// A command has moved a file here from a place to which it cannot go back.
+    pub is_moved_in: bool,
     /// Somebody else left these versions, and the session then changed them further.
     foreign: Vec<Version>,
     /// What the earliest change so far left.
@@ -116,7 +120,12 @@ impl History {
     }
 
     pub(super) fn chains_since(&self, seq: u64) -> BTreeMap<&Path, Chain> {
-        chains_of(self.0.iter().filter(|record| record.seq >= seq))
+        let records = self.0.iter().filter(|record| record.seq >= seq);
+        let mut chains = chains_of(records.clone());
+        for path in Moves::paths_moved_in(records.map(|record| &record.moves)) {
+            chains.entry(path).and_modify(|chain| chain.is_moved_in = true);
+        }
+        chains
     }
 
     /// Gives `None` if there has been no rewind of files, or the last one has been undone.
@@ -164,6 +173,7 @@ fn prepend<'a, 'b>(chains: &'b mut BTreeMap<&'a Path, Chain>, change: &'a Change
         second: after.clone(),
         foreign: Vec::new(),
         is_in_doubt: false,
+        is_moved_in: false,
     };
     let chain = chains.entry(path).or_insert_with(start);
     // An edit that is made while a command runs is seen for both.

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -17,7 +17,7 @@ use super::ignoring::IgnoreRules;
 use super::listing::{Content, Entry};
 use super::pack::Pack;
 use super::scan::{Scan, Within, too_large};
-use super::stamp::nanoseconds;
+use super::stamp;
 use super::version::open_parent;
 use super::{MOST_BYTES, MOST_ENTRIES};
 
@@ -137,7 +137,7 @@ impl Mirror {
             pack,
             index: &self.index,
             excluded: &self.excluded,
-            now: nanoseconds(SystemTime::now()),
+            now: stamp::now(),
             stop,
             new_entries: 0.into(),
             new_bytes: 0.into(),

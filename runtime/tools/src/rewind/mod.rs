@@ -21,6 +21,7 @@ mod history;
 mod ignoring;
 mod listing;
 mod mirror;
+mod moves;
 mod pack;
 mod pending;
 mod plan;

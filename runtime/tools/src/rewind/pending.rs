@@ -15,6 +15,7 @@ use super::differences::{Comparison, Lines};
 use super::history::Record;
 use super::listing::Entry;
 use super::mirror::{Mirror, Snapshot};
+use super::moves::Moves;
 use super::pack::Pack;
 use super::stamp::{NANOSECONDS, nanoseconds};
 use super::version::{Change, Version, any_path, look_at};
@@ -37,6 +38,7 @@ pub enum Before {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FilesBefore {
     pub seq: u64,
+    pub began: Option<i64>,
     pub files: Vec<FileBefore>,
 }
 
@@ -50,6 +52,7 @@ pub struct FileBefore {
 #[derive(Serialize, Deserialize)]
 pub struct DirectoryBefore {
     pub seq: u64,
+    pub began: Option<i64>,
     pub is_in_doubt: bool,
     #[serde(with = "any_path")]
     pub directory: PathBuf,
@@ -92,7 +95,7 @@ impl Pending {
 impl FilesBefore {
     /// What has changed since, up to the time `until`.
     pub fn changes(&self, copies: &Copies, until: i64) -> io::Result<Record> {
-        let mut record = Record { seq: self.seq, ..Record::default() };
+        let mut record = Record { seq: self.seq, moves: Moves::since(self.began), ..Record::default() };
         for FileBefore { path, version } in &self.files {
             let now = look_at(path)?;
             if now.version != *version && now.changed <= until {
@@ -113,7 +116,8 @@ pub fn add_differences(
     until: i64,
 ) -> io::Result<()> {
     comparison.visit(directory, &mut |difference| {
-        if difference.changed <= until {
+        record.moves.note(&difference);
+        if difference.changed <= until && difference.change.before != difference.change.after {
             if let Some(content) = &difference.before {
                 copies.keep(&difference.change.before, content, false)?;
             }
@@ -159,13 +163,13 @@ pub fn settle_abandoned(archive: &Archive) -> io::Result<()> {
 fn changes_in_directory(
     archive: &Archive,
     pending: &Pending,
-    DirectoryBefore { seq, is_in_doubt, directory, excluded, root }: DirectoryBefore,
+    DirectoryBefore { seq, began, is_in_doubt, directory, excluded, root }: DirectoryBefore,
     copies: &mut Copies,
     until: i64,
 ) -> io::Result<Record> {
     let before = Snapshot { pack: Arc::new(Pack::open(pending.pack_path())?), root };
     let after = Mirror::new(directory.clone(), excluded).snapshot(archive, &CancellationToken::new())?;
-    let mut record = Record { seq, is_in_doubt, ..Record::default() };
+    let mut record = Record { seq, is_in_doubt, moves: Moves::since(began), ..Record::default() };
     add_differences(&mut record, Comparison { before: &before, after: &after }, &directory, copies, until)?;
     Ok(record)
 }

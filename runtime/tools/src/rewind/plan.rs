@@ -89,6 +89,10 @@ impl Planning {
             }
             return Ok(());
         }
+        if chain.is_moved_in && chain.last.is_file_like() {
+            self.skip(&step, SkipReason::SkippedCapture);
+            return Ok(());
+        }
         // Nothing is overwritten that could not be had back.
         match self.copies.read(&chain.first) {
             Ok(old) if !chain.first.is_uncopied() && !chain.last.is_uncopied() => {

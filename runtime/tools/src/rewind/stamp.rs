@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub const NANOSECONDS: i64 = 1_000_000_000;
 /// A file's times come from a clock that ticks only every few milliseconds.
-const TICK: i64 = NANOSECONDS / 50;
+pub const TICK: i64 = NANOSECONDS / 50;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
@@ -36,6 +36,10 @@ impl Stamp {
         let has_whole_seconds = self.changed % NANOSECONDS == 0;
         self.changed.saturating_add(if has_whole_seconds { 2 * NANOSECONDS } else { TICK }) < now
     }
+}
+
+pub fn now() -> i64 {
+    nanoseconds(SystemTime::now())
 }
 
 pub fn nanoseconds(time: SystemTime) -> i64 {

@@ -16,7 +16,9 @@ use super::copies::Copies;
 use super::differences::Comparison;
 use super::history::Record;
 use super::mirror::{Mirror, Snapshot};
+use super::moves::Moves;
 use super::pending::{self, Before, DirectoryBefore, FileBefore, FilesBefore, Pending};
+use super::stamp;
 use super::version::{Version, look_at};
 use crate::builtin::{self, Reach};
 use crate::{ToolContext, paths, sandbox};
@@ -67,6 +69,8 @@ struct Commands {
     is_in_doubt: bool,
     seq: u64,
     last: Snapshot,
+    /// When `last` was taken, in nanoseconds since 1970.
+    began: i64,
     pending: Pending,
 }
 
@@ -169,7 +173,7 @@ impl Tracking {
         let missing = real.ancestors().skip(1).take_while(|parent| !parent.exists());
         let mut files: Vec<_> = missing.map(|it| FileBefore { path: it.into(), version: Version::Absent }).collect();
         files.push(FileBefore { path: real, version: sighting.version });
-        let before = FilesBefore { seq, files };
+        let before = FilesBefore { seq, began: Some(stamp::now()), files };
         let pending = Pending::create(&self.archive)?;
         pending.write(&Before::Files(before.clone()))?;
         let file = pending.file.clone();
@@ -196,8 +200,15 @@ impl Tracking {
             }
             let last = self.snapshot(stop)?;
             let pending = Pending::create(&self.archive)?;
-            self.commands =
-                Some(Commands { calls: Vec::new(), awaited: Vec::new(), is_in_doubt: false, seq, last, pending });
+            self.commands = Some(Commands {
+                calls: Vec::new(),
+                awaited: Vec::new(),
+                is_in_doubt: false,
+                seq,
+                last,
+                began: stamp::now(),
+                pending,
+            });
         }
         let Some(commands) = &mut self.commands else { return Ok(None) };
         commands.calls.push(call.clone());
@@ -242,10 +253,16 @@ impl Tracking {
     fn catch_up(&mut self, seq: u64, completes: Option<CallId>) -> io::Result<()> {
         // If anything fails, they stay taken, and none of them is ever counted as completely recorded.
         let Some(mut commands) = self.commands.take() else { return Ok(()) };
+        let began = std::mem::replace(&mut commands.began, stamp::now());
         let now = self.snapshot(&CancellationToken::new())?;
         let directory = self.mirror.as_ref().map(|mirror| mirror.directory.clone()).unwrap_or_default();
-        let mut record =
-            Record { seq: commands.seq, completes, is_in_doubt: commands.is_in_doubt, ..Record::default() };
+        let mut record = Record {
+            seq: commands.seq,
+            completes,
+            is_in_doubt: commands.is_in_doubt,
+            moves: Moves::since(Some(began)),
+            ..Record::default()
+        };
         let comparison = Comparison { before: &commands.last, after: &now };
         pending::add_differences(&mut record, comparison, &directory, &mut self.copies, i64::MAX)?;
         if !record.changes.is_empty() || record.completes.is_some() {
@@ -275,6 +292,7 @@ impl Tracking {
         commands.pending.hold(&commands.last.pack);
         commands.pending.write(&Before::Directory(DirectoryBefore {
             seq: commands.seq,
+            began: Some(commands.began),
             is_in_doubt: commands.is_in_doubt,
             directory: mirror.directory.clone(),
             excluded: mirror.excluded.clone(),
