@@ -6,13 +6,17 @@ use super::{Target, wildcard};
 use crate::{paths, sandbox};
 
 /// A name covers a file, or a directory with all that is in it.
-const NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass \
-    .my.cnf .htpasswd .git-credentials .vault-token .*_history .ssh .aws .azure .gnupg .kube .secrets .mcp.json mcp.json \
-    tenuto.toml kubeconfig *.kubeconfig id_rsa id_dsa id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks \
-    *.keystore *.kdbx *.tfvars *.tfvars.json *.tfstate *.tfstate.* local.settings.json wp-config.php";
+const NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass \
+    .my.cnf .s3cfg .dockercfg .terraformrc .htpasswd .git-credentials .vault-token .*_history .ssh .aws .azure .gnupg .kube .secrets .mcp.json mcp.json \
+    tenuto.toml kubeconfig *.kubeconfig id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks \
+    *.keystore *.kdbx *.tfvars *.tfvars.json *.tfstate *.tfstate.* local.settings.json settings.local.json wp-config.php \
+    .token token.json";
+/// A file's backup, or its variant for one machine, holds what the file does.
+const COPIES: [&str; 9] = ["~", "#", ".bak", ".backup", ".old", ".orig", ".save", ".swp", ".local"];
 /// These are ordinary words in source code, so they count only in the name of a file of data.
-const WORDS: [&str; 5] = ["secret", "credential", "service-account", "service_account", "serviceaccount"];
-const DATA: [&str; 9] = ["", "json", "yaml", "yml", "toml", "ini", "txt", "csv", "properties"];
+const WORDS: [&str; 7] =
+    ["secret", "credential", "api_key", "api-key", "service-account", "service_account", "serviceaccount"];
+const DATA: [&str; 12] = ["", "json", "yaml", "yml", "toml", "xml", "ini", "conf", "cfg", "txt", "csv", "properties"];
 const SAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
 
 /// The part of a working directory that holds no secrets, as far as names tell.
@@ -38,8 +42,9 @@ impl OrdinaryFiles {
     }
 }
 
-fn holds_secrets(relative: &Path, is_directory: impl Fn() -> bool) -> bool {
-    let names: Vec<String> = relative.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
+pub(crate) fn holds_secrets(relative: &Path, is_directory: impl Fn() -> bool) -> bool {
+    let names: Vec<String> =
+        relative.iter().map(|name| original_of(&name.to_string_lossy().to_lowercase()).into()).collect();
     let Some((last, parents)) = names.split_last() else { return false };
     let is_listed = |name: &String| NAMES.split_whitespace().any(|pattern| wildcard(pattern, name));
     // A remote's address may hold a token.
@@ -54,6 +59,15 @@ fn holds_secrets(relative: &Path, is_directory: impl Fn() -> bool) -> bool {
     is_listed(last) || (DATA.contains(&extension) && names.iter().any(has_word) && !is_directory())
 }
 
+/// The name of the file of which this one is a copy, or else its own.
+fn original_of(name: &str) -> &str {
+    let mut name = name.trim_start_matches('#');
+    while let Some(shorter) = COPIES.iter().find_map(|end| name.strip_suffix(end)) {
+        name = shorter;
+    }
+    name
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -61,8 +75,10 @@ mod tests {
     #[test]
     fn names_tell_secrets_from_source_code() {
         let secret = ".env api/.ENV.local prod.env .ssh/config tls/server.key .git/config config/secrets.yml \
-            secrets/database gcp-credentials.json infra/prod.tfvars";
-        let ordinary = ".env.example src/secrets.rs src/credentials/store.py config environment.yml docs/keys.md";
+            secrets/database gcp-credentials.json infra/prod.tfvars .env~ #.env# .envrc.local id_rsa_work \
+            server.key.bak secrets.yml.old~ credentials.xml api_key.txt .claude/settings.local.json";
+        let ordinary = ".env.example src/secrets.rs src/credentials/store.py config environment.yml docs/keys.md \
+            src/secrets.rs.orig .env.example.bak .local/bin/tool tokens.json";
         for (paths, expected) in [(secret, true), (ordinary, false)] {
             for path in paths.split_whitespace() {
                 assert_eq!(holds_secrets(Path::new(path), || false), expected, "{path}");

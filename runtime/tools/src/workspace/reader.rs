@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::Search;
+use crate::rules::holds_secrets;
 
 /// Reads files within limits, each at most once, and keeps a warning for whatever it skips.
 #[derive(Default)]
@@ -200,8 +201,13 @@ fn resolve(path: &Path, bounds: Bounds) -> Result<PathBuf, String> {
     if let Bounds::Within(directory) = bounds {
         let inner = real.strip_prefix(directory.canonicalize().map_err(unreadable)?);
         // A checkout's `.git` is not its author's work, and often holds a token.
-        if !inner.is_ok_and(|inner| inner.iter().all(|part| !part.eq_ignore_ascii_case(".git"))) {
+        if !inner.as_ref().is_ok_and(|inner| inner.iter().all(|part| !part.eq_ignore_ascii_case(".git"))) {
             return Err(format!("a link leads out of {}, or into .git. Replace it with a copy.", directory.display()));
+        }
+        // A stranger can link to the `.env` that the user will add. An MCP config is such a file under its own name.
+        let is_secret = |relative: &Path| holds_secrets(relative, || real.is_dir());
+        if inner.is_ok_and(is_secret) && !path.strip_prefix(directory).is_ok_and(is_secret) {
+            return Err("a link leads to a file that usually holds secrets. Replace it with a copy.".into());
         }
     }
     Ok(real)

@@ -167,6 +167,17 @@ fn a_link_may_not_lead_out_of_the_workspace() {
 }
 
 #[test]
+fn a_link_may_not_lead_to_a_secret() {
+    let root = tree(&[(".env", "KEY=secret"), (".mcp.json", "{}"), (".cursor/.keep", "")]);
+    for (link, target) in [("AGENTS.md", ".env"), (".cursor/mcp.json", "../.mcp.json")] {
+        std::os::unix::fs::symlink(target, root.path().join(link)).unwrap();
+    }
+    let found = read(&everything(root.path()));
+    assert!(found.instructions.is_empty());
+    assert_warnings(&found, &["usually holds secrets"]);
+}
+
+#[test]
 fn files_and_warnings_are_bounded() {
     let root = tree(&[]);
     for number in 0..2_100 {
