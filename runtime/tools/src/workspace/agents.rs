@@ -3,11 +3,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 use tenuto_protocol::CustomAgent;
 
-use super::document::Document;
+use super::document::{Document, split_list};
 use super::reader::{Bounds, Reader, quoted, stem};
 use super::servers::ServerFile;
 use super::tool_names::{OtherTool, READING, Selection};
-use super::{AGENT_FOLDERS, models, trust};
+use super::{AGENT_FOLDERS, front_matter, models, trust};
 
 const SUFFIXES: [&str; 3] = [".agent.md", ".chatmode.md", ".md"];
 const LIST_ENTRIES: usize = 1_000;
@@ -29,6 +29,20 @@ const HONOURED: &[&str] = &[
     "reasoningEffort",
     "skills",
     "tools",
+];
+
+/// These narrow an agent in ways that Tenuto does not know.
+const OTHER_LIMITS: &[&str] = &[
+    "blockedTools",
+    "deniedTools",
+    "disabledTools",
+    "excludeTools",
+    "excludedTools",
+    "isolation",
+    "permission",
+    "permissions",
+    "sandbox_mode",
+    "tool",
 ];
 
 /// These only describe an agent, or place it in an editor's menus.
@@ -108,6 +122,9 @@ fn parse(path: &Path, text: &str) -> Result<Parsed, String> {
     if !document.has_front_matter() && stem(path, ".md") == Some(name) {
         return Err("it has no front matter. If it is an agent, add a `description` between lines of `---`.".into());
     }
+    if !document.has_front_matter() && front_matter::is_misplaced_in(document.body) {
+        return Err("its front matter is not at its start. Remove what comes before the first `---`.".into());
+    }
     if document.body.is_empty() {
         return Err("it has no prompt. Write one below the front matter.".into());
     }
@@ -115,7 +132,7 @@ fn parse(path: &Path, text: &str) -> Result<Parsed, String> {
     if document.has("hooks") {
         return Err("`hooks` is not supported. Give the session hooks, or permission rules.".into());
     }
-    if let Some(key) = ["isolation", "permission", "permissions", "tool"].into_iter().find(|key| document.has(key)) {
+    if let Some(key) = OTHER_LIMITS.iter().find(|key| document.has(key)) {
         return Err(format!("`{key}` is not supported. Remove it, and list what the agent may use in `tools`."));
     }
     if document.flag("disabled")? == Some(true) {
@@ -158,7 +175,7 @@ impl Parsed {
             self.file.other_tools = allowed.others;
         }
         if let Some(names) = tool_list(document, "disallowedTools")? {
-            let withheld = Selection::withholding(&names);
+            let withheld = Selection::withholding(&in_every_reading(&names));
             self.note_partial(&withheld);
             self.agent.excluded_tools = Some(withheld.patterns);
         }
@@ -173,7 +190,7 @@ impl Parsed {
     }
 
     fn take_permission_mode(&mut self, document: &Document) -> Result<(), String> {
-        let mode = document.text("permissionMode")?;
+        let mode = document.text("permissionMode")?.map(|mode| mode.to_ascii_lowercase());
         if mode.as_deref() == Some("plan") || document.flag("readonly")? == Some(true) {
             let listed = self.agent.tools.take();
             let is_listed = |tool: &str| listed.as_ref().is_none_or(|it| it.iter().any(|it| it == tool || it == "*"));
@@ -198,6 +215,19 @@ fn tool_list(document: &Document, key: &str) -> Result<Option<Vec<String>>, Stri
         return Err(format!("its `{key}` has more than {LIST_ENTRIES} names. Remove some."));
     }
     Ok(names)
+}
+
+/// An entry such as `Bash(rm *) Edit` names two tools. One such as `My Server/find` may name one.
+fn in_every_reading(entries: &[String]) -> Vec<String> {
+    let mut names = Vec::new();
+    for entry in entries {
+        let words = split_list(&entry.replace(" (", "("), |it| it == ';' || it.is_whitespace());
+        if words.len() > 1 && !entry.contains('(') {
+            names.push(entry.clone());
+        }
+        names.extend(words);
+    }
+    names
 }
 
 /// Copilot writes a map. Claude Code writes a list, in which a bare name stands for a server of the session.

@@ -72,7 +72,7 @@ impl<'a> Document<'a> {
     pub fn list(&self, key: &str) -> Result<Option<Vec<String>>, String> {
         self.typed(key, "a list of names", |value| match value {
             Value::Array(items) => items.iter().map(scalar).collect(),
-            Value::String(line) => Some(split_at_commas(line)),
+            Value::String(line) => Some(split_list(line, |it| it == ',')),
             _ => None,
         })
     }
@@ -88,8 +88,8 @@ impl<'a> Document<'a> {
     }
 }
 
-/// A comma within brackets, as in `*.{ts,tsx}` or `Task(a, b)`, belongs to its item.
-fn split_at_commas(line: &str) -> Vec<String> {
+/// A separator within brackets, as in `*.{ts,tsx}` or `Task(a, b)`, belongs to its item.
+pub(super) fn split_list(line: &str, is_separator: impl Fn(char) -> bool) -> Vec<String> {
     let mut depth = 0_usize;
     let items = line.split(|character| {
         match character {
@@ -97,7 +97,7 @@ fn split_at_commas(line: &str) -> Vec<String> {
             ')' | '}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        character == ',' && depth == 0
+        is_separator(character) && depth == 0
     });
     items.map(|item| item.trim().trim_matches(['"', '\''])).filter(|item| !item.is_empty()).map(String::from).collect()
 }

@@ -24,6 +24,12 @@ pub(super) fn letters(key: &str) -> String {
     key.chars().filter(|it| !matches!(it, '-' | '_' | ' ')).map(|it| it.to_ascii_lowercase()).collect()
 }
 
+/// Whether a text has what would be front matter that narrows an agent, if nothing came before it.
+pub(super) fn is_misplaced_in(text: &str) -> bool {
+    let block = text.lines().map(str::trim).skip_while(|line| *line != "---").skip(1).take_while(|line| *line != "---");
+    block.filter_map(key_of).any(|key| GUARDS.contains(&letters(key).as_str()))
+}
+
 fn parse(yaml: &str) -> Result<Value, String> {
     let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
     serde_saphyr::from_str_with_options(yaml, options).map_err(|error| error.to_string())

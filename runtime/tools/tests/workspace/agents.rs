@@ -79,6 +79,25 @@ fn what_cannot_be_honoured_is_named_and_widens_nothing() {
 }
 
 #[test]
+fn a_limit_that_is_oddly_written_holds_or_the_agent_is_skipped() {
+    for names in ["Bash; Edit", "Bash Edit, Write", "Bash(rm *) Edit", "['Bash (rm *)', Edit]"] {
+        let withheld = with_agent(&format!("disallowedTools: {names}")).agents.remove(0).excluded_tools.unwrap();
+        assert!(["bash", "edit"].iter().all(|tool| withheld.contains(&tool.to_string())), "{names}");
+    }
+    assert_eq!(tools(&with_agent("tools: Read, Bash\npermissionMode: Plan").agents[0]), "builtin:view");
+    assert!(with_agent("excluded-tools: [Bash]").agents.is_empty());
+
+    let root = tree(&[
+        (".github/agents/a.agent.md", "```chatagent\n---\ntools: [read]\n---\nWork.\n```"),
+        (".github/agents/b.agent.md", "<!-- Generated. -->\n---\ntools: [read]\n---\nWork."),
+        (".github/agents/c.agent.md", "Work.\n\n---\nNote: be brief."),
+    ]);
+    let found = read(&everything(root.path()));
+    assert_eq!(found.agents.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["c"]);
+    assert_warnings(&found, &["not at its start"; 2]);
+}
+
+#[test]
 fn front_matter_that_is_not_quite_yaml_is_read_as_it_was_meant() {
     let dialogue = "Reviews. Examples: <example>\nuser: \"Look\"\nassistant: I will\n</example>";
     for description in ["Use when: asked", "[beta] Reviews", "*Always* use it", "\"Quoted\" and more", dialogue] {
