@@ -127,9 +127,20 @@ async fn log_in(mut server: McpServerConfig, flags: LoginFlags, logins: Logins) 
 /// The page has been printed, so it does not matter if this fails.
 fn open_browser(page: &str) {
     if std::io::stdout().is_terminal() {
-        let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-        let mut browser = Command::new(std::env::var_os("BROWSER").unwrap_or_else(|| usual.into()));
-        let _ = browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let (program, first_argument) = match std::env::var_os("BROWSER") {
+            Some(chosen) => (chosen, None),
+            None if cfg!(windows) => ("rundll32".into(), Some("url.dll,FileProtocolHandler")),
+            None if cfg!(target_os = "macos") => ("open".into(), None),
+            None => ("xdg-open".into(), None),
+        };
+        let mut browser = Command::new(program);
+        let _ = browser
+            .args(first_argument)
+            .arg(page)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
     }
 }
 

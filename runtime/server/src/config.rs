@@ -6,6 +6,9 @@ mod key_command;
 mod origins;
 mod policy;
 mod provider;
+#[cfg_attr(unix, path = "config/shell_unix.rs")]
+#[cfg_attr(windows, path = "config/shell_windows.rs")]
+mod shell;
 mod spending;
 mod store;
 mod tenants;

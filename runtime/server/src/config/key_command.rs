@@ -6,12 +6,12 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use rustix::process::{Pid, Signal, kill_process_group};
 use tenuto_model::{KeyFault, KeySource};
 use tenuto_protocol::Secret;
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
+
+use super::shell::{self, Running};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 /// Some providers answer an expired key with a 403, so a key is not kept until it draws a 401.
@@ -51,23 +51,23 @@ impl KeyCommand {
 
     /// Nothing that the command prints goes into the error, since any of it may be a secret.
     async fn run(&self) -> Result<Secret, String> {
-        let mut command = Command::new("/bin/sh");
-        command.arg("-c").arg(&self.command).current_dir(&self.directory).process_group(0);
+        let mut command = shell::command(&self.command);
+        command.current_dir(&self.directory);
         // The runtime's own input and output may be a client's connection.
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let started = tokio::task::spawn_blocking(move || command.spawn().map(Running)).await;
+        let started = tokio::task::spawn_blocking(move || Running::start(command)).await;
         let started = started.unwrap_or_else(|panic| Err(panic.into()));
         let mut running = started.map_err(|cause| format!("could not be started ({cause})"))?;
 
         let unreadable = |cause| format!("could not be read ({cause})");
         let mut output = Vec::new();
-        if let Some(stdout) = running.0.stdout.take() {
+        if let Some(stdout) = running.take_stdout() {
             stdout.take(OUTPUT_BYTES + 1).read_to_end(&mut output).await.map_err(unreadable)?;
         }
         if output.len() as u64 > OUTPUT_BYTES {
             return Err("printed more than 16 KiB, where it should print only the key".into());
         }
-        let status = running.0.wait().await.map_err(unreadable)?;
+        let status = running.wait().await.map_err(unreadable)?;
         if !status.success() {
             return Err(format!("failed ({status}). Run it yourself to see why"));
         }
@@ -85,19 +85,7 @@ impl KeySource for KeyCommand {
     }
 }
 
-/// A command that is given up on is killed, with whatever it started.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // A child that has been waited for has no id, so the group cannot be somebody else's by now.
-        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
-}
-
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

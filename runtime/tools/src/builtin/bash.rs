@@ -12,7 +12,7 @@ use super::shown::Shown;
 use super::watched::Watched;
 use super::{Result, STOPPED, blocking};
 use crate::jobs::{self, CommandSetting};
-use crate::process::{Happening, Launch, Running};
+use crate::process::{Happening, Launch, Running, bash_program};
 use crate::{Outcome, ToolContext, paths};
 
 /// A longer command goes through a file, since the system limits the size of an argument.
@@ -149,10 +149,11 @@ fn prepare(context: &ToolContext, call: &Bash, shown: &Shown) -> Result<(Launch,
     }
     // One pipe keeps the two streams in order. On the same line, it leaves the line numbers in errors as they were.
     let text = format!("exec 2>&1; {}", call.command);
-    let script =
-        (text.len() > MAX_INLINE_BYTES).then(|| write_script(context, &text)).transpose().map_err(no_scratch)?;
+    // On Windows, bash splits its command line by rules of its own, which would change the text's backslashes.
+    let needs_file = cfg!(windows) || text.len() > MAX_INLINE_BYTES;
+    let script = needs_file.then(|| write_script(context, &text)).transpose().map_err(no_scratch)?;
     let launch = Launch {
-        program: "bash".into(),
+        program: bash_program()?,
         arguments: script.as_ref().map_or_else(|| vec!["-c".into(), text], |path| vec![path.display().to_string()]),
         directory,
         secret_variables: context.secret_variables.clone(),

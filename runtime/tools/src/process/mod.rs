@@ -2,8 +2,9 @@
 //!
 //! Each command runs under a supervisor, which is this executable again. The supervisor ends all its descendants when
 //! it is told to, when the runtime dies, and unless they may go on, when the command exits. It exits last, so its exit
-//! means that all are gone.
+//! means that all are gone. On Windows a job object takes its place.
 
+mod bash_program;
 #[cfg(target_os = "linux")]
 #[path = "descendants_linux.rs"]
 mod descendants;
@@ -13,17 +14,19 @@ mod descendants;
 mod running;
 #[cfg(unix)]
 mod supervisor;
-#[cfg(not(unix))]
-#[path = "unsupervised.rs"]
+#[cfg(windows)]
+#[path = "job_object.rs"]
 mod supervisor;
 
 use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
+pub(crate) use self::bash_program::bash_program;
 pub(crate) use self::running::{Happening, Running};
 pub use crate::sandbox::Confinement;
 
@@ -33,6 +36,8 @@ pub(crate) const CANNOT_START: i32 = 127;
 pub(crate) const COMPLAINT: &str = "tenuto: ";
 /// Starts the line with which the supervisor says that the command has exited, with this code, and left others running.
 const LEFT_RUNNING: &str = "tenuto: others run on after exit code ";
+/// What ends this soon after the command, such as the far end of a pipe, was not left running.
+const LINGER: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Launch {
@@ -53,17 +58,18 @@ pub struct Process {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
-    supervisor: Child,
+    supervisor: supervisor::Child,
 }
 
-/// A program that cannot be started shows as the exit code 127, with the cause on its stderr.
+/// A program that cannot be started shows as the exit code 127, with the cause on its stderr. On Windows it is an error.
 pub fn spawn(launch: Launch) -> io::Result<Process> {
     let mut command = Command::from(supervisor::command(&launch)?);
     for name in &launch.secret_variables {
         command.env_remove(name);
     }
-    command.envs(launch.variables).current_dir(launch.directory);
-    let mut supervisor = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    command.envs(launch.variables.iter().cloned()).current_dir(&launch.directory);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut supervisor = supervisor::start(command, &launch)?;
     let (stdin, stdout, stderr) = (supervisor.stdin.take(), supervisor.stdout.take(), supervisor.stderr.take());
     Ok(Process { stdin, stdout, stderr, supervisor })
 }
@@ -89,10 +95,14 @@ pub fn supervise_if_asked() {
 impl Process {
     /// Waits until the command and all that it started are gone. A death by signal N gives 128 + N. Cancel safe.
     pub async fn wait(&mut self) -> io::Result<i32> {
-        self.supervisor.wait().await.map(supervisor::exit_code)
+        loop {
+            if let Happening::Ended(code) = supervisor::watch(&mut self.supervisor).await? {
+                return Ok(code);
+            }
+        }
     }
 
-    /// Sends every process SIGTERM, and SIGKILL a second later, and waits until they are gone.
+    /// Sends every process SIGTERM, and SIGKILL a second later, and waits until they are gone. Windows kills at once.
     pub async fn stop(&mut self) -> io::Result<i32> {
         supervisor::ask_to_stop(&mut self.supervisor);
         self.wait().await

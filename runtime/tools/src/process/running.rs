@@ -72,8 +72,11 @@ impl Running {
                         self.remarks += &text;
                     }
                 }
-                code = self.process.wait(), if self.exit.is_none() => {
-                    self.exit = Some((code.map_err(cannot_run)?, Instant::now() + DRAIN));
+                happening = supervisor::watch(&mut self.process.supervisor), if self.exit.is_none() => {
+                    match happening.map_err(cannot_run)? {
+                        Happening::Ended(code) => self.exit = Some((code, Instant::now() + DRAIN)),
+                        other => return Ok(other),
+                    }
                 }
                 () = tokio::time::sleep_until(drained_at.unwrap_or_else(Instant::now)), if drained_at.is_some() => {}
             }

@@ -11,10 +11,13 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
+pub use tokio::process::Child;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-use super::{CANNOT_START, COMPLAINT, Confinement, LEFT_RUNNING, Launch, descendants, this_executable};
+use super::{
+    CANNOT_START, COMPLAINT, Confinement, Happening, LEFT_RUNNING, LINGER, Launch, descendants, this_executable,
+};
 use crate::sandbox::{self, Baseline};
 
 const SUPERVISE: &str = "--internal-supervise";
@@ -23,8 +26,6 @@ const TRY_MOUNT: &str = "--internal-try-mount";
 /// The plan stays off the command line, where a `pkill -f` meant for the command would match the supervisor too.
 const PLAN: &str = "TENUTO_INTERNAL_PLAN";
 const GRACE: Duration = Duration::from_secs(1);
-/// What ends this soon after the command, such as the far end of a pipe, was not left running.
-const LINGER: Duration = Duration::from_millis(200);
 /// A process of another user, or one stuck in the kernel, survives SIGKILL, and must not hold a session for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -48,7 +49,11 @@ pub fn command(launch: &Launch) -> io::Result<Command> {
     Ok(command)
 }
 
-pub fn ask_to_stop(supervisor: &mut tokio::process::Child) {
+pub fn start(mut command: tokio::process::Command, _: &Launch) -> io::Result<Child> {
+    command.spawn()
+}
+
+pub fn ask_to_stop(supervisor: &mut Child) {
     // A child has an id only until it is reaped, so the id cannot be another process's.
     if let Some(pid) = supervisor.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
         let _ = rustix::process::kill_process(pid, Signal::TERM);
@@ -56,7 +61,12 @@ pub fn ask_to_stop(supervisor: &mut tokio::process::Child) {
     }
 }
 
-pub fn exit_code(status: ExitStatus) -> i32 {
+/// Gives only [`Happening::Ended`], since the supervisor tells of leftovers on its stderr. Cancel safe.
+pub async fn watch(supervisor: &mut Child) -> io::Result<Happening> {
+    Ok(Happening::Ended(exit_code(supervisor.wait().await?)))
+}
+
+fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
 }
 

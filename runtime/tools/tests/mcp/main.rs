@@ -1,16 +1,25 @@
 //! The MCP client against mock servers. This executable is also the supervisor, the server and a runtime to kill.
 
+#[cfg(unix)]
 mod calls;
+#[cfg(unix)]
 mod faults;
+#[cfg(unix)]
 mod lifetime;
+#[cfg(unix)]
 mod mock;
+#[cfg(unix)]
 mod stateless;
+#[cfg(unix)]
 mod support;
 
+#[cfg(unix)]
 use std::time::Duration;
 
+#[cfg(unix)]
 use libtest_mimic::{Arguments, Trial};
 
+#[cfg(unix)]
 macro_rules! trials {
     ($($test:path),* $(,)?) => {
         vec![$(Trial::test(stringify!($test), || {
@@ -20,6 +29,7 @@ macro_rules! trials {
     };
 }
 
+#[cfg(unix)]
 fn main() {
     tenuto_tools::process::supervise_if_asked();
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -59,7 +69,12 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
+#[cfg(unix)]
 fn run(test: impl Future<Output = ()>) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async { tokio::time::timeout(Duration::from_secs(40), test).await }).expect("the test hung");
 }
+
+/// The mock servers are wrapped in `sh`, and found again by their process ids.
+#[cfg(not(unix))]
+fn main() {}
