@@ -7,7 +7,7 @@ export TENUTO_BIN := $(TARGET)/debug/tenuto
 RELEASE := $(TARGET)/release/tenuto
 
 .PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test fault-test fuzz test-real-model
-.PHONY: bench bench-cluster dist debug release browser postgres postgres-server
+.PHONY: check-platforms bench bench-cluster dist debug release browser postgres postgres-server
 .NOTPARALLEL:
 
 test: test-rust test-e2e test-python test-node
@@ -33,6 +33,9 @@ lint: $(VENV)/installed
 	$(MAKE) -C bindings-python lint
 	$(MAKE) -C bindings-node lint
 	node_modules/.bin/tsc --project runtime/http/console
+
+check-platforms:
+	.ci/check-platforms
 
 simulate:
 	TENUTO_SCHEDULES=1000000 cargo test --release --locked -p tenuto-engine --test simulation -- --nocapture
