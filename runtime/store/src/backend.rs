@@ -17,14 +17,14 @@ use crate::{Interceptor, Location, Store, StoreResult};
 
 /// Connections for reading. They are the reader's own, so a long read holds up no commit.
 pub(crate) const READERS: usize = 4;
-pub(crate) const JOBS_IN_A_GROUP: usize = 256;
+pub(crate) const ERRANDS_IN_A_GROUP: usize = 256;
 
 #[async_trait]
 pub(crate) trait Backend: Send + Sync {
-    /// Jobs that arrive during one commit share the next, and so its sync.
-    fn write(&self, job: Box<dyn Job>);
-    /// Runs the job on one snapshot.
-    async fn read(&self, job: Box<dyn Job>);
+    /// Errands that arrive during one commit share the next, and so its sync.
+    fn write(&self, errand: Box<dyn Errand>);
+    /// Runs the errand on one snapshot.
+    async fn read(&self, errand: Box<dyn Errand>);
     /// False while asking anything would create it.
     fn exists(&self) -> bool;
     /// How long a dead runtime keeps its claims. Zero where they lapse with its process.
@@ -35,7 +35,7 @@ pub(crate) trait Backend: Send + Sync {
     async fn close(&self);
 }
 
-pub(crate) trait Job: Send {
+pub(crate) trait Errand: Send {
     /// It is run again if its transaction is.
     fn run(&mut self, sql: &dyn Sql) -> Attempt<()>;
     /// What `run` found may be told only if `committed` is `Ok`.

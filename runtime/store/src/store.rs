@@ -7,7 +7,7 @@ use tenuto_protocol::{
 };
 use tokio::sync::{broadcast, oneshot};
 
-use crate::backend::{Backend, Job};
+use crate::backend::{Backend, Errand};
 use crate::failure::Attempt;
 use crate::news::Subscribers;
 use crate::records::*;
@@ -377,8 +377,8 @@ impl Store {
     ) -> StoreResult<T> {
         self.intercept(Operation::Read, async {
             let (reply, replied) = oneshot::channel();
-            let job = Work { tenant: self.tenant.clone(), work, found: None, erases: false, reply };
-            self.backend.read(Box::new(job)).await;
+            let errand = Work { tenant: self.tenant.clone(), work, found: None, erases: false, reply };
+            self.backend.read(Box::new(errand)).await;
             replied.await.map_err(StoreError::thread_lost)?
         })
         .await
@@ -417,7 +417,7 @@ struct Work<T, F> {
     reply: oneshot::Sender<StoreResult<T>>,
 }
 
-impl<T: Send, F: Fn(&Tables) -> Attempt<T> + Send> Job for Work<T, F> {
+impl<T: Send, F: Fn(&Tables) -> Attempt<T> + Send> Errand for Work<T, F> {
     fn run(&mut self, sql: &dyn Sql) -> Attempt<()> {
         self.found = Some((self.work)(&Tables { sql, tenant: &self.tenant })?);
         Ok(())

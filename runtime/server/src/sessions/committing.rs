@@ -9,8 +9,8 @@ use tenuto_store::{Commit, SessionStatus, StoreError, StoreResult};
 use tokio::time::Instant;
 
 use super::driver::{Batch, Driver, Step};
+use super::errand::Errand;
 use super::fold;
-use super::job::Job;
 use super::outgoing::Outgoing;
 use crate::{Options, Unattended, metrics};
 
@@ -140,17 +140,19 @@ impl Driver<'_> {
         self.runtime.sessions.check_open().map_err(|_| outage)?;
         let mut waiting = std::mem::take(&mut self.held);
         loop {
-            for job in waiting.drain(..) {
-                match job {
-                    Job::Command(_, command) => drop(command.finish(Err(&refusal))),
-                    Job::Delete(reply) => drop(reply.send(Err(refusal.clone()))),
-                    Job::Rewind(_, reply) => drop(reply.send(Err(refusal.clone()))),
-                    Job::Peek(_) => {}
-                    Job::Leave(..) | Job::ParkIfLoaded | Job::ConfirmClaim | Job::LetGo => self.held.push_back(job),
+            for errand in waiting.drain(..) {
+                match errand {
+                    Errand::Command(_, command) => drop(command.finish(Err(&refusal))),
+                    Errand::Delete(reply) => drop(reply.send(Err(refusal.clone()))),
+                    Errand::Rewind(_, reply) => drop(reply.send(Err(refusal.clone()))),
+                    Errand::Peek(_) => {}
+                    Errand::Leave(..) | Errand::ParkIfLoaded | Errand::ConfirmClaim | Errand::LetGo => {
+                        self.held.push_back(errand)
+                    }
                 }
             }
-            match tokio::time::timeout_at(until, self.jobs.recv()).await {
-                Ok(Ok(job)) => waiting.push_back(job),
+            match tokio::time::timeout_at(until, self.errands.recv()).await {
+                Ok(Ok(errand)) => waiting.push_back(errand),
                 _ => return Ok(()),
             }
         }

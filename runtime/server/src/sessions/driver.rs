@@ -14,8 +14,8 @@ use tokio::time::Instant;
 
 use super::Live;
 use super::audience::Audience;
+use super::errand::{Command, Errand, Needs, command};
 use super::idle_memory::IdleShare;
-use super::job::{Command, Job, Needs, command};
 use super::outgoing::Outgoing;
 use super::pace::Pace;
 use super::task::not_attached;
@@ -27,9 +27,9 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub(super) struct Driver<'a> {
     pub runtime: &'a Arc<Runtime>,
-    pub jobs: &'a Receiver<Job>,
+    pub errands: &'a Receiver<Errand>,
     /// Jobs that were taken from the mailbox but belong to a later batch.
-    pub held: VecDeque<Job>,
+    pub held: VecDeque<Errand>,
     /// It is boxed because a future keeps a copy of each large value that is passed through it.
     pub live: Box<Live>,
     pub work: Work,
@@ -47,7 +47,7 @@ pub(super) struct Driver<'a> {
 }
 
 enum Input {
-    Job(Job),
+    Errand(Errand),
     Report(EffectId, Report),
     Toolbox,
     Time,
@@ -77,11 +77,16 @@ pub(super) enum Step {
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(runtime: &'a Arc<Runtime>, mut live: Box<Live>, jobs: &'a Receiver<Job>, held: VecDeque<Job>) -> Self {
+    pub fn new(
+        runtime: &'a Arc<Runtime>,
+        mut live: Box<Live>,
+        errands: &'a Receiver<Errand>,
+        held: VecDeque<Errand>,
+    ) -> Self {
         let (work, checkpointed, rest_due) = (Work::new(&mut live), live.engine.context_number(), rest_due(runtime));
         Self {
             runtime,
-            jobs,
+            errands,
             held,
             live,
             work,
@@ -95,10 +100,10 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Runs until the session is unloaded. Returns its clients, and the jobs that it took and did not do.
-    pub async fn run(mut self, first: Job) -> (Audience, VecDeque<Job>) {
+    /// Runs until the session is unloaded. Returns its clients, and the errands that it took and did not do.
+    pub async fn run(mut self, first: Errand) -> (Audience, VecDeque<Errand>) {
         self.runtime.alarms.set(self.live.id(), None);
-        let mut input = Input::Job(first);
+        let mut input = Input::Errand(first);
         while let Step::Again = self.step(input).await {
             input = self.next_input().await;
         }
@@ -112,8 +117,8 @@ impl<'a> Driver<'a> {
     }
 
     async fn next_input(&mut self) -> Input {
-        if let Some(job) = self.held.pop_front() {
-            return Input::Job(job);
+        if let Some(errand) = self.held.pop_front() {
+            return Input::Errand(errand);
         }
         self.pace.give_way().await;
         // Commands and reports take turns, so that a flood of either does not hold the other up.
@@ -131,7 +136,7 @@ impl<'a> Driver<'a> {
         let (context_bytes, room) = (self.live.engine.context_bytes(), self.runtime.options.idle_bytes);
         tokio::select! {
             biased;
-            Ok(job) = self.jobs.recv() => Input::Job(job),
+            Ok(errand) = self.errands.recv() => Input::Errand(errand),
             (id, report) = self.work.next() => Input::Report(id, report),
             () = self.live.toolbox.changed() => Input::Toolbox,
             () = async { tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => Input::Time,
@@ -154,13 +159,13 @@ impl<'a> Driver<'a> {
 
     async fn step(&mut self, input: Input) -> Step {
         let input = match input {
-            Input::Job(Job::Peek(look)) => {
+            Input::Errand(Errand::Peek(look)) => {
                 look(&mut self.live);
                 return Step::Again;
             }
-            Input::Job(Job::LetGo) => return Step::Again,
-            Input::Job(Job::Delete(reply)) => return self.stop_for_deletion(reply).await,
-            Input::Job(Job::Rewind(rewinding, reply)) => return Box::pin(self.rewind(*rewinding, reply)).await,
+            Input::Errand(Errand::LetGo) => return Step::Again,
+            Input::Errand(Errand::Delete(reply)) => return self.stop_for_deletion(reply).await,
+            Input::Errand(Errand::Rewind(rewinding, reply)) => return Box::pin(self.rewind(*rewinding, reply)).await,
             input => self.prepare(input).await,
         };
         let mut batch = Batch::default();
@@ -216,8 +221,8 @@ impl<'a> Driver<'a> {
     }
 
     /// Takes a step from within another.
-    pub fn step_with(&mut self, job: Job) -> futures_util::future::BoxFuture<'_, Step> {
-        Box::pin(self.step(Input::Job(job)))
+    pub fn step_with(&mut self, errand: Errand) -> futures_util::future::BoxFuture<'_, Step> {
+        Box::pin(self.step(Input::Errand(errand)))
     }
 
     /// A worker's lead may have lost rights while the worker was not loaded.
@@ -235,7 +240,7 @@ impl<'a> Driver<'a> {
         let (store, id) = (&self.runtime.store, &self.live.audience.session);
         let engine = &self.live.engine;
         let (handle, seat) = match &input {
-            Input::Job(job) => (self.forgotten(job).cloned(), None),
+            Input::Errand(errand) => (self.forgotten(errand).cloned(), None),
             Input::Report(id, _) if engine.is_note(*id) => (None, engine.seat().cloned()),
             _ => (None, None),
         };
@@ -244,7 +249,7 @@ impl<'a> Driver<'a> {
         }
         let Some(handle) = handle else { return input };
         match (store.find(id, &handle).await, input) {
-            (Err(error), Input::Job(Job::Command(_, command))) => {
+            (Err(error), Input::Errand(Errand::Command(_, command))) => {
                 drop(command.finish(Err(&error.into())));
                 Input::Time
             }
@@ -255,15 +260,15 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn forgotten<'j>(&self, job: &'j Job) -> Option<&'j Handle> {
-        let Job::Command(_, command) = job else { return None };
+    fn forgotten<'j>(&self, errand: &'j Errand) -> Option<&'j Handle> {
+        let Errand::Command(_, command) = errand else { return None };
         command.handle().filter(|handle| self.live.engine.may_have_forgotten(handle))
     }
 
     /// Feeds the engine `first`, and whatever else is ready and may share a commit with it.
     fn gather(&mut self, first: Input, batch: &mut Batch) {
-        let is_of_jobs = matches!(first, Input::Job(_));
-        self.is_reports_turn = is_of_jobs;
+        let is_of_errands = matches!(first, Input::Errand(_));
+        self.is_reports_turn = is_of_errands;
         let mut input = first;
         for taken in 1.. {
             match input {
@@ -273,69 +278,69 @@ impl<'a> Driver<'a> {
                     self.rest_due = rest_due(self.runtime);
                     self.live.engine.report(id, report);
                 }
-                Input::Job(job) if taken > 1 && (job.is_alone() || self.forgotten(&job).is_some()) => {
-                    return self.held.push_front(job);
+                Input::Errand(errand) if taken > 1 && (errand.is_alone() || self.forgotten(&errand).is_some()) => {
+                    return self.held.push_front(errand);
                 }
-                Input::Job(job) if job.is_alone() => return self.do_job(job, batch),
-                Input::Job(job) => self.do_job(job, batch),
+                Input::Errand(errand) if errand.is_alone() => return self.do_errand(errand, batch),
+                Input::Errand(errand) => self.do_errand(errand, batch),
             }
-            match self.ready_input(taken, is_of_jobs) {
+            match self.ready_input(taken, is_of_errands) {
                 Some(next) => input = next,
                 None => return,
             }
         }
     }
 
-    /// Where the store can be away, jobs and progress do not share a commit: an outage refuses the one, and must not
+    /// Where the store can be away, errands and progress do not share a commit: an outage refuses the one, and must not
     /// take the other with it.
-    fn ready_input(&mut self, taken: usize, is_of_jobs: bool) -> Option<Input> {
-        if !self.pace.has_room(taken, self.jobs.len()) {
+    fn ready_input(&mut self, taken: usize, is_of_errands: bool) -> Option<Input> {
+        if !self.pace.has_room(taken, self.errands.len()) {
             return None;
         }
         let may_mix = !self.runtime.options.config.store.location.is_postgres();
-        if (may_mix || is_of_jobs)
-            && let Some(job) = self.held.pop_front().or_else(|| self.jobs.try_recv().ok())
+        if (may_mix || is_of_errands)
+            && let Some(errand) = self.held.pop_front().or_else(|| self.errands.try_recv().ok())
         {
-            return Some(Input::Job(job));
+            return Some(Input::Errand(errand));
         }
         // The first report of a note has to come through `prepare`.
         let awaits_note = self.live.engine.effects().any(|id| self.live.engine.is_note(id));
-        if (!may_mix && is_of_jobs) || awaits_note {
+        if (!may_mix && is_of_errands) || awaits_note {
             return None;
         }
         self.work.next_if_ready().map(|(id, report)| Input::Report(id, report))
     }
 
-    fn do_job(&mut self, job: Job, batch: &mut Batch) {
+    fn do_errand(&mut self, errand: Errand, batch: &mut Batch) {
         self.rest_due = rest_due(self.runtime);
         let live = &mut self.live;
-        match job {
-            Job::Command(Needs::New, command) if live.committed > 0 => {
+        match errand {
+            Errand::Command(Needs::New, command) if live.committed > 0 => {
                 drop(command.finish(Err(&Error::session_exists(&live.audience.session))));
             }
-            Job::Command(needs, command) if !live.meets(needs) => {
+            Errand::Command(needs, command) if !live.meets(needs) => {
                 drop(command.finish(Err(&not_attached(&live.audience.session))));
             }
-            Job::Command(needs, mut command) => {
+            Errand::Command(needs, mut command) => {
                 batch.audience_before = needs.is_alone().then(|| live.audience.clone());
                 command.run(live);
                 batch.commands.push((needs, command));
             }
             // A client that has gone stays gone, whether or not the commit succeeds.
-            Job::Leave(client, reply) => {
+            Errand::Leave(client, reply) => {
                 live.detach(self.runtime, &client);
                 batch.is_leaving = true;
                 let mut confirm = command(None, |_| Ok(()), reply, oneshot::channel().1);
                 confirm.run(live);
                 batch.commands.push((Needs::StoredAlone, confirm));
             }
-            Job::ParkIfLoaded => {
+            Errand::ParkIfLoaded => {
                 live.engine.park();
                 batch.is_last = true;
                 batch.audience_before = Some(Audience::new(&live.audience.session));
             }
-            Job::ConfirmClaim => self.stored = None,
-            Job::Peek(_) | Job::Delete(_) | Job::Rewind(..) | Job::LetGo => self.held.push_front(job),
+            Errand::ConfirmClaim => self.stored = None,
+            Errand::Peek(_) | Errand::Delete(_) | Errand::Rewind(..) | Errand::LetGo => self.held.push_front(errand),
         }
     }
 
@@ -350,7 +355,7 @@ impl<'a> Driver<'a> {
             Ok(()) => outgoing.release(self.runtime, &mut self.live),
             Err(error) => self.live.waiters.fail_all(&error.into()),
         }
-        self.held.push_front(Job::Delete(reply));
+        self.held.push_front(Errand::Delete(reply));
         Step::Unload
     }
 }

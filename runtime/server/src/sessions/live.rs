@@ -12,8 +12,8 @@ use uuid::Uuid;
 
 use super::audience::{Access, Audience, Guest};
 use super::clock::Clock;
+use super::errand::Needs;
 use super::fold::Folded;
-use super::job::Needs;
 use super::recent::Recent;
 use super::route::Route;
 use super::toolbox::{Toolbox, directory_of};

@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use super::Live;
 use super::audience::Audience;
-use super::job::{Job, Needs, command};
+use super::errand::{Errand, Needs, command};
 use super::task::Task;
 use crate::Runtime;
 
@@ -31,12 +31,12 @@ pub(crate) struct Registry {
 /// How a session is present in this runtime.
 enum Residency {
     /// It has a task, with this mailbox. That is bounded by the requests that each connection may have in flight.
-    Active(Sender<Job>),
+    Active(Sender<Errand>),
     /// It was unloaded for being idle, and is still claimed. Its clients do not notice.
     Resting(Box<Audience>),
 }
 
-/// Each of these queues its job at once, so jobs run in the order of the calls, whenever they are awaited.
+/// Each of these queues its errand at once, so errands run in the order of the calls, whenever they are awaited.
 impl Runtime {
     /// Runs `work` on the session, loading it if need be. The result comes after the commit.
     pub(crate) fn ask<T, F>(
@@ -68,7 +68,7 @@ impl Runtime {
         let (taken, was_taken) = oneshot::channel();
         let command = command(handle, work, reply, was_taken);
         match self.sessions.check_open() {
-            Ok(()) => self.queue(id, Job::Command(needs, command)),
+            Ok(()) => self.queue(id, Errand::Command(needs, command)),
             Err(refusal) => drop(command.finish(Err(&refusal))),
         }
         async move {
@@ -85,7 +85,7 @@ impl Runtime {
     {
         let (reply, replied) = oneshot::channel();
         if let Some(Residency::Active(mailbox)) = self.sessions.sessions.lock().get(id) {
-            let _ = mailbox.try_send(Job::Peek(Box::new(|live| drop(reply.send(look(live))))));
+            let _ = mailbox.try_send(Errand::Peek(Box::new(|live| drop(reply.send(look(live))))));
         }
         async move { replied.await.ok() }
     }
@@ -108,9 +108,9 @@ impl Runtime {
             let _ = tokio::time::timeout(WITHDRAWING, self.store.set_is_server(false)).await;
         }
         let ids: Vec<SessionId> = self.sessions.sessions.lock().keys().cloned().collect();
-        let mailboxes: Vec<Sender<Job>> = ids.iter().map(|id| self.mailbox_of(id)).collect();
+        let mailboxes: Vec<Sender<Errand>> = ids.iter().map(|id| self.mailbox_of(id)).collect();
         for mailbox in &mailboxes {
-            let _ = mailbox.try_send(Job::ParkIfLoaded);
+            let _ = mailbox.try_send(Errand::ParkIfLoaded);
         }
         join_all(mailboxes.iter().map(Sender::closed)).await;
     }
@@ -121,13 +121,13 @@ impl Runtime {
         client: ClientId,
     ) -> impl Future<Output = Result<()>> + use<> {
         let (reply, replied) = oneshot::channel();
-        self.queue(id, Job::Leave(client, reply));
+        self.queue(id, Errand::Leave(client, reply));
         reply_from(replied)
     }
 
     pub(crate) fn delete(self: &Arc<Self>, id: &SessionId) -> impl Future<Output = Result<bool>> + use<> {
         let (reply, replied) = oneshot::channel();
-        self.queue(id, Job::Delete(reply));
+        self.queue(id, Errand::Delete(reply));
         reply_from(replied)
     }
 
@@ -138,7 +138,7 @@ impl Runtime {
     ) -> impl Future<Output = Result<tenuto_protocol::Rewound>> + use<> {
         let (reply, replied) = oneshot::channel();
         match self.sessions.check_open() {
-            Ok(()) => self.queue(id, Job::Rewind(Box::new(rewinding), reply)),
+            Ok(()) => self.queue(id, Errand::Rewind(Box::new(rewinding), reply)),
             Err(refusal) => drop(reply.send(Err(refusal))),
         }
         reply_from(replied)
@@ -160,26 +160,26 @@ impl Runtime {
         let (runtime, id) = (self.clone(), id.clone());
         tokio::spawn(async move {
             tokio::time::sleep(RETRY_RELEASE).await;
-            runtime.queue(&id, Job::LetGo);
+            runtime.queue(&id, Errand::LetGo);
         });
     }
 
-    fn queue(self: &Arc<Self>, id: &SessionId, job: Job) {
-        let _ = self.mailbox_of(id).try_send(job);
+    fn queue(self: &Arc<Self>, id: &SessionId, errand: Errand) {
+        let _ = self.mailbox_of(id).try_send(errand);
     }
 
-    fn mailbox_of(self: &Arc<Self>, id: &SessionId) -> Sender<Job> {
+    fn mailbox_of(self: &Arc<Self>, id: &SessionId) -> Sender<Errand> {
         let mut sessions = self.sessions.sessions.lock();
         if let Some(Residency::Active(mailbox)) = sessions.get(id) {
             return mailbox.clone();
         }
-        let (mailbox, jobs) = async_channel::unbounded();
+        let (mailbox, errands) = async_channel::unbounded();
         let audience = match sessions.insert(id.clone(), Residency::Active(mailbox.clone())) {
             Some(Residency::Resting(audience)) => *audience,
             _ => Audience::new(id),
         };
         let span = tracing::debug_span!(parent: None, "session", %id);
-        tokio::spawn(Task { runtime: self.clone(), jobs, audience }.run().instrument(span));
+        tokio::spawn(Task { runtime: self.clone(), errands, audience }.run().instrument(span));
         mailbox
     }
 }
@@ -202,21 +202,21 @@ impl Registry {
     pub fn confirm_claims(&self) {
         for residency in self.sessions.lock().values() {
             if let Residency::Active(mailbox) = residency {
-                let _ = mailbox.try_send(Job::ConfirmClaim);
+                let _ = mailbox.try_send(Errand::ConfirmClaim);
             }
         }
     }
 
-    /// The next job. With none, the task is struck off under the same lock that queues jobs, so none is stranded.
-    pub(super) fn next_or_retire(&self, jobs: &Receiver<Job>, audience: &Audience) -> Option<Job> {
+    /// The next errand. With none, the task is struck off under the same lock that queues errands, so none is stranded.
+    pub(super) fn next_or_retire(&self, errands: &Receiver<Errand>, audience: &Audience) -> Option<Errand> {
         let mut sessions = self.sessions.lock();
-        let job = jobs.try_recv().ok();
-        if job.is_none() && audience.guests.is_empty() {
+        let errand = errands.try_recv().ok();
+        if errand.is_none() && audience.guests.is_empty() {
             sessions.remove(&audience.session);
-        } else if job.is_none() {
+        } else if errand.is_none() {
             sessions.insert(audience.session.clone(), Residency::Resting(Box::new(audience.clone())));
         }
-        job
+        errand
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use super::driver::{Driver, Step};
-use super::job::{Job, Needs, command};
+use super::errand::{Errand, Needs, command};
 use super::{Live, bug, directory_of};
 use crate::Runtime;
 use crate::rewind::{on_disk, recovery, unreadable};
@@ -56,8 +56,8 @@ impl Driver<'_> {
         };
         // The step is taken whatever has come of the files, since it also unloads a session that has no client.
         let (verdict, committed) = oneshot::channel();
-        let job = Job::Command(Needs::StoredAlone, command(None, cut, verdict, oneshot::channel().1));
-        let step = self.step_with(job).await;
+        let errand = Errand::Command(Needs::StoredAlone, command(None, cut, verdict, oneshot::channel().1));
+        let step = self.step_with(errand).await;
         let committed = committed.await.unwrap_or_else(|_| Err(bug()));
         let _ = reply.send(match files {
             Ok(Files::Restored(plan, restoration)) => {

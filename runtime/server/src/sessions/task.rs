@@ -1,5 +1,5 @@
-//! A session's task. It does the jobs that need no engine, loads the session for one that does, and ends when there are
-//! none left.
+//! A session's task. It does the errands that need no engine, loads the session for one that does, and ends when there
+//! are none left.
 
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
@@ -14,14 +14,14 @@ use tenuto_store::{Claim, StoreError};
 use super::Live;
 use super::audience::Audience;
 use super::driver::Driver;
+use super::errand::{Errand, Needs};
 use super::fold::{Folded, fold_counting};
-use super::job::{Job, Needs};
 use super::launches::printed;
 use crate::Runtime;
 
 pub(super) struct Task {
     pub runtime: Arc<Runtime>,
-    pub jobs: Receiver<Job>,
+    pub errands: Receiver<Errand>,
     /// The clients that stay attached while the session is not loaded. A driver has them while it runs.
     pub audience: Audience,
 }
@@ -31,11 +31,11 @@ impl Task {
         let id = self.audience.session.clone();
         let runtime = self.runtime.clone();
         let mut left_over = VecDeque::new();
-        while let Some(job) =
-            left_over.pop_front().or_else(|| runtime.sessions.next_or_retire(&self.jobs, &self.audience))
+        while let Some(errand) =
+            left_over.pop_front().or_else(|| runtime.sessions.next_or_retire(&self.errands, &self.audience))
         {
-            match AssertUnwindSafe(self.do_job(job, std::mem::take(&mut left_over))).catch_unwind().await {
-                Ok(jobs) => left_over = jobs,
+            match AssertUnwindSafe(self.do_errand(errand, std::mem::take(&mut left_over))).catch_unwind().await {
+                Ok(errands) => left_over = errands,
                 // The engine is lost, and its clients with it. They know what to do about a connection that ends.
                 Err(_) => {
                     tracing::error!("the session's task hit a bug, and the session was unloaded");
@@ -52,39 +52,39 @@ impl Task {
         !self.audience.guests.is_empty()
     }
 
-    /// Returns the jobs that were taken from the mailbox and are still to do.
-    async fn do_job(&mut self, job: Job, left_over: VecDeque<Job>) -> VecDeque<Job> {
+    /// Returns the errands that were taken from the mailbox and are still to do.
+    async fn do_errand(&mut self, errand: Errand, left_over: VecDeque<Errand>) -> VecDeque<Errand> {
         let id = self.audience.session.clone();
-        match job {
-            Job::Command(needs, command) => match self.load(needs).await {
-                Ok(live) => return self.drive(live, Job::Command(needs, command), left_over).await,
+        match errand {
+            Errand::Command(needs, command) => match self.load(needs).await {
+                Ok(live) => return self.drive(live, Errand::Command(needs, command), left_over).await,
                 Err(error) => drop(command.finish(Err(&error))),
             },
-            Job::Rewind(rewinding, reply) => match self.load(Needs::StoredAlone).await {
-                Ok(live) => return self.drive(live, Job::Rewind(rewinding, reply), left_over).await,
+            Errand::Rewind(rewinding, reply) => match self.load(Needs::StoredAlone).await {
+                Ok(live) => return self.drive(live, Errand::Rewind(rewinding, reply), left_over).await,
                 Err(error) => drop(reply.send(Err(error))),
             },
             // Its clients have to hear of the park, and its claim has to go.
-            Job::ParkIfLoaded if self.has_clients() => match self.load(Needs::Stored).await {
-                Ok(live) => return self.drive(live, Job::ParkIfLoaded, left_over).await,
+            Errand::ParkIfLoaded if self.has_clients() => match self.load(Needs::Stored).await {
+                Ok(live) => return self.drive(live, Errand::ParkIfLoaded, left_over).await,
                 Err(_) => self.runtime.release(&id).await,
             },
-            Job::Leave(client, reply) => {
+            Errand::Leave(client, reply) => {
                 if self.audience.remove(&client).is_some() && !self.has_clients() {
                     self.runtime.release(&id).await;
                 }
                 let _ = reply.send(Ok(()));
             }
-            Job::Delete(reply) => drop(reply.send(self.delete().await)),
-            Job::LetGo if !self.has_clients() => self.runtime.release(&id).await,
-            Job::Peek(_) | Job::ParkIfLoaded | Job::ConfirmClaim | Job::LetGo => {}
+            Errand::Delete(reply) => drop(reply.send(self.delete().await)),
+            Errand::LetGo if !self.has_clients() => self.runtime.release(&id).await,
+            Errand::Peek(_) | Errand::ParkIfLoaded | Errand::ConfirmClaim | Errand::LetGo => {}
         }
         left_over
     }
 
-    async fn drive(&mut self, live: Box<Live>, first: Job, held: VecDeque<Job>) -> VecDeque<Job> {
+    async fn drive(&mut self, live: Box<Live>, first: Errand, held: VecDeque<Errand>) -> VecDeque<Errand> {
         tracing::debug!(seq = live.committed, "loaded");
-        let (audience, left_over) = Driver::new(&self.runtime, live, &self.jobs, held).run(first).await;
+        let (audience, left_over) = Driver::new(&self.runtime, live, &self.errands, held).run(first).await;
         tracing::debug!(clients = audience.guests.len(), "unloaded");
         self.audience = audience;
         left_over

@@ -26,7 +26,7 @@ pub(crate) use self::lease::Lease;
 pub(crate) use self::open::{open, open_existing};
 pub(crate) use self::transaction::Transaction;
 use self::writer::{Order, Writer};
-use crate::backend::{Backend, Job, READERS};
+use crate::backend::{Backend, Errand, READERS};
 use crate::failure::{Attempt, Failure};
 use crate::news::Subscribers;
 
@@ -71,22 +71,22 @@ impl Postgres {
 }
 
 impl Shared {
-    fn read(&self, job: &mut dyn Job) -> Attempt<()> {
+    fn read(&self, errand: &mut dyn Errand) -> Attempt<()> {
         let (idle, started) = (self.idle_readers.lock().pop(), Instant::now());
-        match idle.map(|connection| self.read_with(connection, job)) {
+        match idle.map(|connection| self.read_with(connection, errand)) {
             // Only using a connection shows that it was closed while it was idle.
             Some(Err(Failure::Away(_))) if started.elapsed() < PATIENCE => self.idle_readers.lock().clear(),
             Some(read) => return read,
             None => {}
         }
-        self.read_with(open(&self.address)?, job)
+        self.read_with(open(&self.address)?, errand)
     }
 
-    fn read_with(&self, mut connection: Connection, job: &mut dyn Job) -> Attempt<()> {
-        let mut read = job.run(&Transaction::for_reading(&mut connection, &self.lease));
+    fn read_with(&self, mut connection: Connection, errand: &mut dyn Errand) -> Attempt<()> {
+        let mut read = errand.run(&Transaction::for_reading(&mut connection, &self.lease));
         if let Err(Failure::Contended(_)) = read {
             connection.script("ROLLBACK")?;
-            read = job.run(&Transaction::for_reading(&mut connection, &self.lease));
+            read = errand.run(&Transaction::for_reading(&mut connection, &self.lease));
         }
         if !matches!(read, Err(Failure::Away(_))) && connection.script("ROLLBACK").is_ok() {
             self.idle_readers.lock().push(connection);
@@ -97,21 +97,21 @@ impl Shared {
 
 #[async_trait]
 impl Backend for Postgres {
-    fn write(&self, job: Box<dyn Job>) {
-        let _ = self.writer().send(Order::Write(job));
+    fn write(&self, errand: Box<dyn Errand>) {
+        let _ = self.writer().send(Order::Write(errand));
     }
 
-    async fn read(&self, mut job: Box<dyn Job>) {
+    async fn read(&self, mut errand: Box<dyn Errand>) {
         // A node that only reads must still hear hints, and notice that another has died.
         self.writer();
         let shared = self.shared.clone();
         let Ok(slot) = timeout(PATIENCE, self.read_slots.clone().acquire_owned()).await else {
-            return job.finish(Err(shared.address.explain(Failure::Away("earlier reads have not finished".into()))));
+            return errand.finish(Err(shared.address.explain(Failure::Away("earlier reads have not finished".into()))));
         };
         tokio::task::spawn_blocking(move || {
-            let read = shared.read(&mut *job);
+            let read = shared.read(&mut *errand);
             drop(slot);
-            job.finish(read.map_err(|failure| shared.address.explain(failure)));
+            errand.finish(read.map_err(|failure| shared.address.explain(failure)));
         });
     }
 

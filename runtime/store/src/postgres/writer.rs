@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use super::connection::{LONG_PATIENCE, PATIENCE};
 use super::hints::Hint;
 use super::{Connection, Shared, Transaction, lease, open};
-use crate::backend::{JOBS_IN_A_GROUP, Job};
+use crate::backend::{ERRANDS_IN_A_GROUP, Errand};
 use crate::failure::{Attempt, Failure};
 use crate::sql::Sql;
 use crate::{News, StoreError, StoreResult};
@@ -20,7 +20,7 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 const TRIES: usize = 3;
 
 pub(super) enum Order {
-    Write(Box<dyn Job>),
+    Write(Box<dyn Errand>),
     Close(oneshot::Sender<()>),
 }
 
@@ -54,9 +54,9 @@ impl Writer {
                 first => first.ok(),
             };
             let mut group = Vec::new();
-            for order in first.into_iter().chain(orders.try_iter()).take(JOBS_IN_A_GROUP) {
+            for order in first.into_iter().chain(orders.try_iter()).take(ERRANDS_IN_A_GROUP) {
                 match order {
-                    Order::Write(job) => group.push(job),
+                    Order::Write(errand) => group.push(errand),
                     Order::Close(closed) => {
                         self.write(group);
                         let _ = self.transact(PATIENCE, |sql| lease::end(sql, &sql.me()));
@@ -68,8 +68,8 @@ impl Writer {
             // What has queued up behind a silent server need not wait as long again.
             if let Some(outage) = outage.filter(|_| self.connection.is_none()) {
                 for order in orders.try_iter() {
-                    let Order::Write(job) = order else { return };
-                    job.finish(Err(outage.clone()));
+                    let Order::Write(errand) = order else { return };
+                    errand.finish(Err(outage.clone()));
                 }
             }
             if beat_at <= Instant::now() {
@@ -89,30 +89,30 @@ impl Writer {
         }
     }
 
-    /// Returns the error for later jobs, if the server is away.
-    fn write(&mut self, mut group: Vec<Box<dyn Job>>) -> Option<StoreError> {
+    /// Returns the error for later errands, if the server is away.
+    fn write(&mut self, mut group: Vec<Box<dyn Errand>>) -> Option<StoreError> {
         if group.is_empty() {
             return None;
         }
         // Every node then takes the tenants' locks in one order.
         group.sort_by(|a, b| a.tenant().cmp(b.tenant()));
-        let patience = if group.iter().any(|job| job.erases()) { LONG_PATIENCE } else { PATIENCE };
-        match self
-            .transact(patience, |sql| group.iter_mut().map(|job| run(&mut **job, sql)).collect::<Attempt<Vec<_>>>())
-        {
-            Ok(results) => group.into_iter().zip(results).for_each(|(job, result)| job.finish(result)),
-            // A connection can break just after one job was refused, and that refusal is no answer to the others.
+        let patience = if group.iter().any(|errand| errand.erases()) { LONG_PATIENCE } else { PATIENCE };
+        match self.transact(patience, |sql| {
+            group.iter_mut().map(|errand| run(&mut **errand, sql)).collect::<Attempt<Vec<_>>>()
+        }) {
+            Ok(results) => group.into_iter().zip(results).for_each(|(errand, result)| errand.finish(result)),
+            // A connection can break just after one errand was refused, and that refusal is no answer to the others.
             Err(error) if (self.is_away && !error.is_about_a_session()) || group.len() == 1 => {
-                group.into_iter().for_each(|job| job.finish(Err(error.clone())));
+                group.into_iter().for_each(|errand| errand.finish(Err(error.clone())));
                 return self.is_away.then(|| self.shared.address.explain(Failure::Away("contact was lost".into())));
             }
             // One of them is to blame.
             Err(_) => {
                 let mut outage = None;
-                for job in group {
+                for errand in group {
                     match &outage {
-                        None => outage = self.write(vec![job]),
-                        Some(outage) => job.finish(Err(outage.clone())),
+                        None => outage = self.write(vec![errand]),
+                        Some(outage) => errand.finish(Err(outage.clone())),
                     }
                 }
                 return outage;
@@ -218,11 +218,11 @@ impl Contact {
     }
 }
 
-/// A job that is refused before it has written anything need not hold up the rest of its group.
-fn run(job: &mut dyn Job, sql: &Transaction) -> Attempt<StoreResult<()>> {
+/// An errand that is refused before it has written anything need not hold up the rest of its group.
+fn run(errand: &mut dyn Errand, sql: &Transaction) -> Attempt<StoreResult<()>> {
     let writes = sql.writes.get();
-    match job.run(sql) {
-        // Its query also sends what the jobs before it have left waiting, so a fence that fails there is not its own.
+    match errand.run(sql) {
+        // Its query also sends what the errands before it have left waiting, so a fence that fails there is not its own.
         Err(Failure::Refused(refusal)) if sql.writes.get() == writes && !sql.has_failed.get() => Ok(Err(refusal)),
         ran => ran.map(Ok),
     }

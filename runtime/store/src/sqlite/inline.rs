@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 use super::files;
 use super::writer::Writer;
 use crate::StoreError;
-use crate::backend::{Backend, Job};
+use crate::backend::{Backend, Errand};
 use crate::news::Subscribers;
 
-/// Every job runs on its caller's thread, and every wait is on tokio's clock.
+/// Every errand runs on its caller's thread, and every wait is on tokio's clock.
 pub(crate) struct InlineSqlite {
     file: PathBuf,
     /// This is `None` once the store has been closed.
@@ -27,10 +27,12 @@ impl InlineSqlite {
         Self { file, writer }
     }
 
-    fn run(&self, job: Box<dyn Job>, run: impl FnOnce(&mut Writer, Box<dyn Job>)) {
+    fn run(&self, errand: Box<dyn Errand>, run: impl FnOnce(&mut Writer, Box<dyn Errand>)) {
         match &mut *self.writer.lock() {
-            Some(writer) => run(writer, job),
-            None => job.finish(Err(StoreError::Unusable("The store has been closed. Start the runtime again.".into()))),
+            Some(writer) => run(writer, errand),
+            None => {
+                errand.finish(Err(StoreError::Unusable("The store has been closed. Start the runtime again.".into())))
+            }
         }
     }
 }
@@ -43,12 +45,12 @@ async fn keep_watching(writer: Weak<Mutex<Option<Writer>>>) {
 
 #[async_trait]
 impl Backend for InlineSqlite {
-    fn write(&self, job: Box<dyn Job>) {
-        self.run(job, |writer, job| writer.write(vec![job]));
+    fn write(&self, errand: Box<dyn Errand>) {
+        self.run(errand, |writer, errand| writer.write(vec![errand]));
     }
 
-    async fn read(&self, job: Box<dyn Job>) {
-        self.run(job, Writer::read);
+    async fn read(&self, errand: Box<dyn Errand>) {
+        self.run(errand, Writer::read);
     }
 
     fn exists(&self) -> bool {

@@ -23,7 +23,7 @@ pub(crate) use self::inline::InlineSqlite;
 pub(crate) use self::open::Database;
 use self::open::Opened;
 use self::writer::{Order, Writer};
-use crate::backend::{Backend, Job, READERS};
+use crate::backend::{Backend, Errand, READERS};
 use crate::news::Subscribers;
 use crate::{StoreError, StoreResult};
 
@@ -78,24 +78,24 @@ impl Sqlite {
 
 #[async_trait]
 impl Backend for Sqlite {
-    fn write(&self, job: Box<dyn Job>) {
-        self.order(Order::Write(job));
+    fn write(&self, errand: Box<dyn Errand>) {
+        self.order(Order::Write(errand));
     }
 
-    async fn read(&self, mut job: Box<dyn Job>) {
+    async fn read(&self, mut errand: Box<dyn Errand>) {
         let _slot = self.read_slots.acquire().await;
         let (opened, file) = match self.opened().await {
             Ok(opened) => (opened, self.file.clone()),
-            Err(error) => return job.finish(Err(error)),
+            Err(error) => return errand.finish(Err(error)),
         };
         let idle = self.readers.lock().idle.pop().filter(|idle| Arc::ptr_eq(&idle.opened, &opened));
         let read = move || {
             let database = idle.map_or_else(|| Database::for_reading(&file, opened), Ok);
             let (found, database) = match database {
-                Ok(database) => (database.on_snapshot(|| job.run(&database)), Some(database)),
+                Ok(database) => (database.on_snapshot(|| errand.run(&database)), Some(database)),
                 Err(failure) => (Err(failure), None),
             };
-            job.finish(found.map_err(|failure| explain(failure, &file)));
+            errand.finish(found.map_err(|failure| explain(failure, &file)));
             database
         };
         let database = tokio::task::spawn_blocking(read).await;

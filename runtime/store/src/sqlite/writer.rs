@@ -1,4 +1,4 @@
-//! The one thread that writes. Jobs that arrive while it syncs share the next transaction, and so the next sync.
+//! The one thread that writes. Errands that arrive while it syncs share the next transaction, and so the next sync.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::changes::ChangeWatcher;
 use super::explain;
 use super::open::{BUSY_TIMEOUT, Database, Opened};
-use crate::backend::{JOBS_IN_A_GROUP, Job};
+use crate::backend::{ERRANDS_IN_A_GROUP, Errand};
 use crate::failure::{Attempt, Failure};
 use crate::news::Subscribers;
 use crate::{StoreError, StoreResult};
@@ -19,7 +19,7 @@ use crate::{StoreError, StoreResult};
 const SCRUB_PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) enum Order {
-    Write(Box<dyn Job>),
+    Write(Box<dyn Errand>),
     Open(oneshot::Sender<StoreResult<Arc<Opened>>>),
 }
 
@@ -39,7 +39,7 @@ impl Writer {
     pub fn run(mut self, orders: &Receiver<Order>) {
         loop {
             match orders.recv_timeout(self.watch()) {
-                Ok(first) => self.carry_out(std::iter::once(first).chain(orders.try_iter()).take(JOBS_IN_A_GROUP)),
+                Ok(first) => self.carry_out(std::iter::once(first).chain(orders.try_iter()).take(ERRANDS_IN_A_GROUP)),
                 Err(RecvTimeoutError::Timeout) => self.scrub(Duration::ZERO),
                 Err(RecvTimeoutError::Disconnected) => return,
             }
@@ -54,16 +54,16 @@ impl Writer {
         self.watcher.pause()
     }
 
-    pub fn read(&mut self, mut job: Box<dyn Job>) {
-        let found = self.open().and_then(|database| database.on_snapshot(|| job.run(database)));
-        job.finish(found.map_err(|failure| explain(failure, &self.file)));
+    pub fn read(&mut self, mut errand: Box<dyn Errand>) {
+        let found = self.open().and_then(|database| database.on_snapshot(|| errand.run(database)));
+        errand.finish(found.map_err(|failure| explain(failure, &self.file)));
     }
 
     fn carry_out(&mut self, orders: impl Iterator<Item = Order>) {
         let mut group = Vec::new();
         for order in orders {
             match order {
-                Order::Write(job) => group.push(job),
+                Order::Write(errand) => group.push(errand),
                 Order::Open(reply) => {
                     let opened = self.open().map(|database| database.opened.clone());
                     let _ = reply.send(opened.map_err(|failure| explain(failure, &self.file)));
@@ -86,7 +86,7 @@ impl Writer {
         })
     }
 
-    pub fn write(&mut self, mut group: Vec<Box<dyn Job>>) {
+    pub fn write(&mut self, mut group: Vec<Box<dyn Errand>>) {
         let mut refusals = vec![None; group.len()];
         let committed = self.transact(&mut group, &mut refusals).map_err(|failure| explain(failure, &self.file));
         if let Err(error) = &committed {
@@ -94,25 +94,25 @@ impl Writer {
             if let Some(database) = self.database.as_ref().filter(|database| !database.sql.is_autocommit()) {
                 let _ = database.sql.execute_batch("ROLLBACK");
             }
-        } else if group.iter().zip(&refusals).any(|(job, refusal)| job.erases() && refusal.is_none()) {
+        } else if group.iter().zip(&refusals).any(|(errand, refusal)| errand.erases() && refusal.is_none()) {
             self.needs_scrub = true;
             self.scrub(SCRUB_PATIENCE);
         }
-        for (job, refusal) in group.into_iter().zip(refusals) {
-            job.finish(refusal.map_or_else(|| committed.clone(), Err));
+        for (errand, refusal) in group.into_iter().zip(refusals) {
+            errand.finish(refusal.map_or_else(|| committed.clone(), Err));
         }
     }
 
-    fn transact(&mut self, group: &mut [Box<dyn Job>], refusals: &mut [Option<StoreError>]) -> Attempt<()> {
+    fn transact(&mut self, group: &mut [Box<dyn Errand>], refusals: &mut [Option<StoreError>]) -> Attempt<()> {
         let (file, database) = (self.file.clone(), self.open()?);
         let execute = |statement: &str| database.sql.prepare_cached(statement)?.execute([]);
         let is_shared = group.len() > 1;
         execute("BEGIN IMMEDIATE")?;
-        for (job, refusal) in group.iter_mut().zip(refusals) {
+        for (errand, refusal) in group.iter_mut().zip(refusals) {
             if is_shared {
-                execute("SAVEPOINT job")?;
+                execute("SAVEPOINT errand")?;
             }
-            match job.run(database) {
+            match errand.run(database) {
                 Ok(()) => {}
                 // After some failures SQLite has already rolled back the whole group.
                 Err(failure) if database.sql.is_autocommit() => return Err(failure),
@@ -121,11 +121,11 @@ impl Writer {
                     if !is_shared {
                         return execute("ROLLBACK").map(drop).map_err(Failure::from);
                     }
-                    execute("ROLLBACK TO job")?;
+                    execute("ROLLBACK TO errand")?;
                 }
             }
             if is_shared {
-                execute("RELEASE job")?;
+                execute("RELEASE errand")?;
             }
         }
         execute("COMMIT")?;

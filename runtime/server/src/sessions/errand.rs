@@ -4,7 +4,7 @@ use tokio::sync::oneshot;
 use super::Live;
 
 /// What a session's task is asked to do.
-pub(super) enum Job {
+pub(super) enum Errand {
     Command(Needs, Box<dyn Command>),
     /// Looks at committed state, if the session is loaded.
     Peek(Box<dyn FnOnce(&mut Live) + Send>),
@@ -86,8 +86,8 @@ impl<T: Send, F: FnOnce(&mut Live) -> Result<T> + Send> Command for Ask<T, F> {
     }
 }
 
-impl Job {
-    /// It shares a commit with no other job.
+impl Errand {
+    /// It shares a commit with no other errand.
     pub fn is_alone(&self) -> bool {
         !matches!(self, Self::Command(needs, _) if !needs.is_alone())
     }
