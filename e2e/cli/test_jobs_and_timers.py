@@ -1,9 +1,9 @@
 """`tenuto jobs` and `tenuto timers`."""
 
-from agent.steps import ALLOW_ALL, wait_until_gone
+from agent.steps import ALLOW_ALL, bash, wait_until_gone
 from jobs.steps import detached, gated, pid_of, printed, start, woken
 
-from support import Session, eventually
+from support import Session, calls
 
 
 def test_a_detached_job_is_listed_read_and_stopped(tenuto, launch, model, tmp_path):
@@ -35,10 +35,7 @@ def test_timers_are_added_listed_and_removed(tenuto, thread):
 
 def test_a_run_leaves_another_sessions_timer_to_a_server(tenuto, thread, launch, model):
     tenuto("timers", "add", thread, "--after", "1ms", "Follow up.")
-    reply = model.hold("Hello.")
-    job = tenuto.start("run", "hi")
-    reply.wait_until_asked()
-    eventually(lambda: tenuto.lines("timers", "list", thread, "--json") == [])
-    reply.release()
-    assert (job.end(0).out, len(model.requests)) == ("Hello.\n", 1)
+    # A runtime looks for deadlines at its start, and then every second.
+    model.script(calls(bash("sleep 1.2")), "Slept.")
+    assert (tenuto("run", "--allow", "bash", "hi").out, len(model.requests)) == ("Slept.\n", 2)
     assert len(woken(Session(launch.serve().connect(), thread))) == 1

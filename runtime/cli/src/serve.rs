@@ -16,7 +16,13 @@ pub async fn sidecar(flags: SidecarFlags, sources: &Sources) -> Result<()> {
     if flags.remote {
         tracing::warn!("--remote is ignored: Tenuto has no remote sessions");
     }
-    let unattended = if flags.only_attended { Unattended::Never } else { Unattended::WhenWoken };
+    let unattended = if flags.only_attended {
+        Unattended::Never
+    } else if flags.only_own_sessions {
+        Unattended::OwnSessions
+    } else {
+        Unattended::WhenWoken
+    };
     let (tls, traces) = (tls(&flags.common)?, Traces::start());
     let mut options = options(&flags.common, sources, unattended)?;
     options.requires_workspace_trust = flags.require_workspace_trust;

@@ -35,7 +35,9 @@ pub(crate) async fn keep_watch(runtime: Arc<Runtime>) {
 async fn look_after(runtime: &Arc<Runtime>, call: CallId, is_alive: bool, folder: CommandFolder) -> Result<()> {
     match runtime.store.sessions_with_call(&call.as_str().into()).await?.pop() {
         // A session that is loaded looks for its commands, and so hears of this one's end.
-        Some(session) if !is_alive => runtime.ask(&session, Needs::Stored, |_| Ok(())).await?,
+        Some(session) if !is_alive && runtime.may_wake(&session) => {
+            runtime.ask(&session, Needs::Stored, |_| Ok(())).await?
+        }
         Some(_) => {}
         // It was stopped from another machine, or by a runtime that died before it could pass the stop on.
         None if is_alive => drop(spawn_blocking(move || folder.ask_to_stop())),

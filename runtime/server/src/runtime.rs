@@ -59,6 +59,8 @@ pub struct Options {
 pub enum Unattended {
     /// It leaves that to a server, since it will not last.
     Never,
+    /// As `WhenWoken`, but it heeds only the deadlines of sessions that it has had loaded. It may end at any moment.
+    OwnSessions,
     /// When a message, an answer or a deadline wakes the session here.
     WhenWoken,
     /// It also carries on the detached sessions that any runtime left unfinished.

@@ -1,6 +1,6 @@
 //! Loading sessions that nobody has asked for: those whose deadline has come, and threads that were cut off.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use tenuto_protocol::{ErrorCode, Result, SessionId, Timestamp};
 use tokio::time::Instant;
 
-use crate::Runtime;
 use crate::sessions::{Live, Needs};
+use crate::{Runtime, Unattended};
 
 /// Another runtime may park a session or die, and the clock may jump, without a word to this one.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -21,6 +21,8 @@ const BETWEEN_SUSPECTS: Duration = Duration::from_millis(250);
 #[derive(Default)]
 pub(crate) struct Alarms {
     set: Mutex<AlarmsBothWays>,
+    /// The sessions that have been loaded here, if those are the only ones to wake.
+    own: Mutex<HashSet<SessionId>>,
     /// A session that is being woken is claimed, and so hidden from whoever else looks for deadlines in the store.
     waking: tokio::sync::Mutex<()>,
 }
@@ -48,6 +50,19 @@ impl Alarms {
         let alarms = self.set.lock();
         let due = alarms.by_time.iter().take_while(|(deadline, _)| *deadline <= now).count();
         alarms.by_time.iter().take(due + 1).map(|(deadline, id)| (id.clone(), *deadline)).collect()
+    }
+}
+
+impl Runtime {
+    pub(crate) fn note_loaded(&self, id: &SessionId) {
+        if self.options.unattended == Unattended::OwnSessions {
+            self.alarms.own.lock().insert(id.clone());
+        }
+    }
+
+    /// Whether it should load this session when nobody has asked for it.
+    pub(crate) fn may_wake(&self, id: &SessionId) -> bool {
+        self.options.unattended != Unattended::OwnSessions || self.alarms.own.lock().contains(id)
     }
 }
 
@@ -109,7 +124,7 @@ async fn wake(runtime: &Arc<Runtime>, ids: impl Iterator<Item = &SessionId>, act
             Ok(())
         })
     };
-    let woken = join_all(ids.map(ask)).await;
+    let woken = join_all(ids.filter(|id| runtime.may_wake(id)).map(ask)).await;
     for error in woken.iter().filter_map(|it| it.as_ref().err()).filter(|error| error.code != ErrorCode::SessionInUse) {
         tracing::debug!("cannot wake a session: {error}");
     }

@@ -51,8 +51,8 @@ impl Conversation {
     pub async fn open(mut flags: AgentFlags, sources: &Sources) -> Result<Self> {
         let provider = endpoint::provider(&flags)?;
         let attachments = flags.attach.iter().map(|path| prompt::attachment(path)).collect::<Result<_>>()?;
-        // Its runtime may end at any moment, so it must not take up another session's timer or mail.
-        let runtime_flags = ["--require-workspace-trust", "--only-attended"];
+        // Its runtime may end at any moment, so it must not take up another session's timer or job.
+        let runtime_flags = ["--require-workspace-trust", "--only-own-sessions"];
         let sidecar = Sidecar::launch(sources, &runtime_flags, flags.api_key_env.as_deref()).await?;
         flags.policy.add_usual_writable(&sidecar.config);
         let consent = match flags.on_ask {

@@ -33,6 +33,9 @@ pub struct SidecarFlags {
     /// For a runtime that will not last: leave the model calls of sessions with no client to a server
     #[arg(long, hide = true)]
     pub only_attended: bool,
+    /// For the runtime of `run` and `chat`: leave the deadlines of sessions that it has not loaded to another runtime
+    #[arg(long, hide = true)]
+    pub only_own_sessions: bool,
     /// For the runtime of `run` and `chat`: start only trusted workspaces' MCP servers, whoever made the session
     #[arg(long, hide = true)]
     pub require_workspace_trust: bool,

@@ -84,6 +84,7 @@ impl Task {
 
     async fn drive(&mut self, live: Box<Live>, first: Errand, held: VecDeque<Errand>) -> VecDeque<Errand> {
         tracing::debug!(seq = live.committed, "loaded");
+        self.runtime.note_loaded(live.id());
         let (audience, left_over) = Driver::new(&self.runtime, live, &self.errands, held).run(first).await;
         tracing::debug!(clients = audience.guests.len(), "unloaded");
         self.audience = audience;
