@@ -84,7 +84,10 @@ def test_a_results_text(served, model, size):
     session = served(LOOK, content=[{"type": "text", "text": "~" * size}])
     offered(session, model)
     [told] = results(session, model, "s-look")
-    assert (told.count("~"), "[Cut" in told) == (64 * KIB, size > 64 * KIB)
+    if size <= 64 * KIB:
+        assert told == "~" * size
+    else:
+        assert 31 * KIB < told.count("~") <= 32 * KIB and "tenuto-output-" in told
 
 
 @pytest.mark.parametrize("count", [8, 9, 1000])

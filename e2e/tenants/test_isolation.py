@@ -75,7 +75,7 @@ def anonymous(text, names):
     return re.sub(r"[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:.]+Z", "", text)
 
 
-def example(schema, document, values, wants=()):
+def example(schema, document, values, wants=("accessToken",)):
     """A value that fits: its required fields, and the optional ones that it `wants`."""
     if "$ref" in schema:
         for part in schema["$ref"].split("/")[1:]:
