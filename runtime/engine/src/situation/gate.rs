@@ -22,6 +22,8 @@ pub(crate) struct Lane {
     has_reader: bool,
     has_writer: bool,
     has_rejection: bool,
+    /// Timers are numbered as they are added, so the calls of `schedule` keep their order.
+    has_schedule: bool,
     /// How many calls are running or are being looked into.
     busy: usize,
 }
@@ -41,6 +43,7 @@ impl Lane {
             self.has_rejection |= ends_run && is_error;
             return;
         }
+        self.has_schedule |= call.is_builtin(SCHEDULE);
         match situation.effect_of_builtin(call) {
             Some(Effect::Read) => self.has_reader = true,
             Some(_) => self.has_writer = true,
@@ -131,6 +134,7 @@ impl Situation {
         // A built-in tool sees what the calls before it have written, and so do its approver and the rules.
         let must_wait = match own_effect {
             Some(own) => lane.has_writer || (lane.has_reader && own != Effect::Read),
+            None if call.is_builtin(SCHEDULE) => lane.has_schedule,
             None => lane.has_writer && source == Source::Builtin && job_tools::is_job_tool(&call.name),
         };
         if must_wait {
