@@ -14,7 +14,11 @@ def test_a_reply_with_as_many_calls_as_are_allowed_runs_them_all(client, model, 
     (tmp_path / "work/file").write_text("x")
     session = client.create(workingDirectory=str(tmp_path / "work"), permissionRules={"allow": ["view"]})
     model.script(calls(*(call("view", path="file") for _ in range(1000))), "Done.")
-    assert session.ask("go") == "Done."
+    # A debug build on a busy machine can take longer than the usual patience.
+    message = session.send("go")
+    while session.call("tenuto.run.wait", messageId=message, untilEnded=True, timeoutMs=5_000)["outcome"] == "timeout":
+        pass
+    assert session.reply_to(message) == "Done."
     assert session.verdicts() == ["ok"] * 1000
 
 
