@@ -61,8 +61,8 @@ async def test_a_request_says_what_the_call_would_touch(client, work):
 
 
 def test_a_request_of_a_newer_kind_is_of_no_known_class():
-    request = PermissionRequest.from_dict({"kind": "url", "url": "a"})
-    assert (type(request), request.kind, request.url) == (PermissionRequest, "url", "a")
+    request = PermissionRequest.from_dict({"kind": "hologram", "url": "a"})
+    assert (type(request), request.kind, request.url) == (PermissionRequest, "hologram", "a")
 
 
 async def test_an_approval_for_the_session_covers_the_same_command_again(client, work):
