@@ -15,7 +15,17 @@ const ALWAYS_SET = [
   "session.tools.execute.resultType",
   "session.agent.select.agent",
   "subagent.failed.error",
+  // These are sent as `null` where there is no value.
+  "session.plan.read.content",
+  "session.plan.read.path",
+  // Commands and sub-agents share a type, and each kind has all of its own fields.
+  ...["list.tasks[]", "getCurrentPromotable.task", "promoteCurrentToBackground.task"].flatMap((task) =>
+    ["command", "attachmentMode", "agentType", "prompt"].map((field) => `session.tasks.${task}.${field}`),
+  ),
+  "session.tasks.getProgress.progress.recentOutput",
+  "session.tasks.getProgress.progress.recentActivity",
 ];
+const ALWAYS_EMPTY = ["session.plan.readSqlTodosWithDependencies.dependencies"];
 
 const generated = fileURLToPath(new URL("node_modules/@github/copilot-sdk/dist/generated/", import.meta.url));
 const schema = JSON.parse(execFileSync(EXECUTABLE, ["schema"], { maxBuffer: 1 << 24 }));
@@ -88,6 +98,7 @@ function faultsOfCase(ours, stock, alternatives, path, depth) {
   if (wanted) return stock.flags & wanted ? [] : [`${path} is a ${type}`];
   if (type === "array") {
     if (!checker.isArrayType(stock)) return [`${path} is an array`];
+    if (ALWAYS_EMPTY.includes(path)) return [];
     return faultsOfValue(ours.items, checker.getTypeArguments(stock)[0], `${path}[]`, depth + 1);
   }
   if (!ours.properties) return [];
