@@ -43,7 +43,8 @@ def main(count: int) -> None:
         script = Path(folder, "script.json")
         script.write_text('[{"text": "Done."}]')
         launcher.configure(CONFIG.format(script))
-        runtime = launcher.serve(OPENAI_BASE_URL=None, OPENAI_API_KEY=None, TENUTO_MODEL="script/scripted")
+        launcher.set_env(OPENAI_BASE_URL=None, OPENAI_API_KEY=None, TENUTO_MODEL="script/scripted")
+        runtime = launcher.serve()
         pid = runtime.process.pid
         # Opens the store, which is no cost of timers.
         runtime.connect().create().call("session.delete")
@@ -55,6 +56,13 @@ def main(count: int) -> None:
         percent = (cpu_ms(pid) - spent) / IDLE_SECONDS / 10
         print(f"{count} sessions with a timer add {memory(pid)['pss_mib'] - before:.2f} MiB to {before} MiB.")
         print(f"The idle server uses {percent:.3f}% of a core.")
+
+        # Making the sessions has filled caches and the allocator. A new server shows what the waiting timers cost.
+        runtime.terminate()
+        runtime = launcher.serve()
+        runtime.connect().create().call("session.delete")
+        time.sleep(2)
+        print(f"A new server on that store has {memory(runtime.process.pid)['pss_mib']} MiB.")
 
         names = [f"soon-{number}" for number in range(DUE)]
         park(runtime, names)
