@@ -3,7 +3,7 @@
 FROM rust:1-trixie AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked
+RUN cargo build --profile dist --locked
 
 FROM debian:trixie-slim
 RUN apt-get update \
@@ -11,7 +11,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home tenuto \
     && install --directory --owner tenuto --mode 700 /var/lib/tenuto /workspace
-COPY --from=build /source/target/release/tenuto /usr/local/bin/tenuto
+COPY --from=build /source/target/dist/tenuto /usr/local/bin/tenuto
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001
 WORKDIR /workspace

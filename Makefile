@@ -5,9 +5,11 @@ VENV := $(CURDIR)/.cache/venv
 export PYTHON := $(VENV)/bin/python
 export TENUTO_BIN := $(TARGET)/debug/tenuto
 RELEASE := $(TARGET)/release/tenuto
+DIST := $(TARGET)/dist/tenuto
+PACKAGING := $(CURDIR)/.cache/packaging
 
 .PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test fault-test fuzz test-real-model
-.PHONY: check-platforms bench bench-cluster dist debug release browser postgres postgres-server
+.PHONY: check-platforms bench bench-cluster bench-executables dist debug release browser postgres postgres-server
 .NOTPARALLEL:
 
 test: test-rust test-e2e test-python test-node
@@ -62,30 +64,34 @@ postgres: postgres-server $(VENV)/installed
 test-real-model: debug $(VENV)/installed
 	e2e/real_model/run
 
-bench: release browser $(VENV)/installed
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.compare
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.parked
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.timers
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.threads
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.fronts
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.long_session
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.rewind
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.growth
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.load
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.fairness
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.usage
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.console
+bench: bench-executables browser $(VENV)/installed
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.compare
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.parked
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.timers
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.threads
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.fronts
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.long_session
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.rewind
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.growth
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.load
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.fairness
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.usage
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.console
 
-bench-cluster: release postgres-server $(VENV)/installed
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.cluster
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.takeover
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e $(PYTHON) -m bench.usage --postgres
+bench-cluster: bench-executables postgres-server $(VENV)/installed
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.cluster
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.takeover
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.usage --postgres
 	$(MAKE) -C bindings-python native
-	TENUTO_BIN=$(RELEASE) PYTHONPATH=e2e:bindings-python/python $(PYTHON) -m bench.hosts
+	TENUTO_BIN=$(DIST) PYTHONPATH=e2e:bindings-python/python $(PYTHON) -m bench.hosts
 
-dist: $(VENV)/installed
-	$(MAKE) -C bindings-python dist
-	$(MAKE) -C bindings-node dist
+# The runtime is built as the packages have it. It is named beside the load generator so that the two share dependencies.
+bench-executables:
+	python3 packaging/native.py
+	cargo build --profile dist --locked -p tenuto -p tenuto-load --bin tenuto-load
+
+dist: $(PACKAGING)/installed node_modules/.package-lock.json
+	$(PACKAGING)/bin/python packaging/dist.py
 
 # The whole workspace, so that the tests' build of every dependency is used again.
 debug:
@@ -115,6 +121,11 @@ postgres-server:
 $(VENV)/installed: requirements-dev.txt
 	python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(PACKAGING)/installed: packaging/requirements.txt
+	python3 -m venv $(PACKAGING)
+	$(PACKAGING)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
 e2e/node/node_modules/.package-lock.json: e2e/node/package-lock.json

@@ -5,7 +5,7 @@ export TENUTO_BIN
 INSTALLED := $(ROOT)/node_modules/.package-lock.json
 BIN := $(ROOT)/node_modules/.bin
 
-.PHONY: test lint dist bench build generate
+.PHONY: test lint bench build generate
 
 test: build
 	NODE_NO_WARNINGS=1 node --test --test-concurrency=2 --test-timeout=240000 --test-reporter=spec test/*.test.mjs
@@ -14,13 +14,9 @@ lint: $(INSTALLED)
 	$(BIN)/tsc --noEmit
 	cd $(ROOT) && $(BIN)/eslint --max-warnings=0
 
-# Packing runs `prepare`, which builds in the release profile.
-dist: $(INSTALLED)
-	mkdir -p $(ROOT)/dist
-	cd $(ROOT) && npm pack --pack-destination dist
-
-bench: $(INSTALLED)
-	node scripts/build.mjs --release
+# Packing leaves what it packed in lib/.
+bench:
+	$(MAKE) -C $(ROOT) dist
 	npm --prefix $(ROOT)/e2e/node ci
 	TENUTO_BIN= node $(ROOT)/e2e/bench/sdk_node.mjs
 

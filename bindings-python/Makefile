@@ -5,7 +5,7 @@ TENUTO_BIN ?= $(TARGET)/debug/tenuto
 INSTALLED := $(ROOT)/.cache/wheel
 export TENUTO_BIN
 
-.PHONY: test lint dist bench native generate
+.PHONY: test lint bench native generate
 
 test: native
 	$(PYTHON) -m pytest --quiet --numprocesses 3
@@ -13,10 +13,8 @@ test: native
 lint:
 	$(PYTHON) -m mypy
 
-dist:
-	$(PYTHON) -m pip wheel --no-deps --wheel-dir $(ROOT)/dist .
-
-bench: dist
+bench:
+	$(MAKE) -C $(ROOT) dist
 	$(PYTHON) -m pip install --quiet --upgrade --no-index --find-links $(ROOT)/dist --target $(INSTALLED) tenuto
 	TENUTO_BIN= PYTHONPATH=$(INSTALLED):$(ROOT)/e2e $(PYTHON) -m bench.sdk_python
 

@@ -18,20 +18,18 @@ jobs:
   build:
     name: ${{ matrix.platform }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
         include:
-          # The runner's glibc is the oldest that the Linux files work with.
           - { platform: linux-x64, runner: ubuntu-22.04 }
           - { platform: linux-arm64, runner: ubuntu-22.04-arm }
           - { platform: darwin-arm64, runner: macos-15 }
           - { platform: darwin-x64, runner: macos-15-intel }
-          - { platform: win32-x64, runner: windows-2022, suffix: .exe }
+          - { platform: win32-x64, runner: windows-2022 }
     env:
       PLATFORM: ${{ matrix.platform }}
-      EXECUTABLE: tenuto${{ matrix.suffix }}
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v5
@@ -39,7 +37,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.10"
+          python-version: "3.11"
       - uses: actions/setup-node@v5
         with:
           node-version: 20
@@ -55,40 +53,24 @@ jobs:
           fi
           echo "VERSION=$version" >> "$GITHUB_ENV"
 
-      - name: Build the wheel
-        run: python -m pip wheel --no-deps --wheel-dir dist ./bindings-python
-
-      - name: Build the npm tarball
+      # This is `make dist`, spelt out because Windows has no make.
+      - name: Build and check the packages
         run: |
+          python -m pip install --requirement packaging/requirements.txt
           npm ci --ignore-scripts
-          npm pack
-          mv "tenuto-$VERSION.tgz" "dist/tenuto-node-$VERSION-$PLATFORM.tgz"
+          python packaging/dist.py
+          mv "dist/tenuto-$VERSION.tgz" "dist/tenuto-node-$VERSION-$PLATFORM.tgz"
 
-      # An archive keeps the executable's mode, which a bare download would lose.
-      - name: Archive the executable
+      # The licence of glibc asks for its source beside an executable that contains it.
+      - name: Add the source of glibc
+        if: runner.os == 'Linux'
         run: |
-          cp LICENSE target/release
-          tar -czf "dist/tenuto-$VERSION-$PLATFORM.tar.gz" -C target/release "$EXECUTABLE" LICENSE
-
-      - name: Check that each package is under 15 MiB
-        run: |
-          for file in dist/*.whl dist/*.tgz; do
-            bytes=$(wc -c < "$file")
-            echo "$file: $bytes bytes"
-            ((bytes < 15 * 1024 * 1024)) || exit 1
-          done
-
-      - name: Try each file outside the checkout
-        run: |
-          checkout=$PWD
-          cd "$(mktemp -d)"
-          cp "$checkout"/dist/* "$checkout"/examples/node/first-agent.mjs "$checkout"/examples/python/first_agent.py .
-          python -m pip install --no-index ./*.whl
-          python first_agent.py | grep umbrella
-          npm install --offline --ignore-scripts --prefix . ./*.tgz
-          node first-agent.mjs | grep umbrella
-          tar -xzf ./*.tar.gz
-          "./$EXECUTABLE" demo
+          glibc=$(dpkg-query --show --showformat '${source:Version}' libc6-dev)
+          sudo apt-get update
+          sudo apt-get install --yes --no-install-recommends ubuntu-dev-tools
+          mkdir glibc
+          (cd glibc && pull-lp-source --download-only glibc "$glibc")
+          tar -cf "dist/tenuto-$VERSION-$PLATFORM-glibc-source.tar" glibc
 
       - uses: actions/upload-artifact@v4
         with:

@@ -1,8 +1,9 @@
 // Builds lib/: the JavaScript, its declarations, the addon and the executable.
-// With --release it builds what ships, and otherwise uses the dev profile.
+// It compiles the last two in the dev profile, or with --release in that one. If TENUTO_PREBUILT names a folder, as in
+// `make dist`, it takes them from there.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -24,17 +25,32 @@ function cargoBuild(...flags) {
   }
 }
 
-// The repository's other builds choose packages in the same way, so their compiled dependencies are used again.
-const artifacts = isRelease
-  ? ["tenuto", "tenuto-node"].flatMap((name) => cargoBuild("--release", "--package", name))
-  : cargoBuild("--workspace");
-const addon = artifacts.find(({ target }) => target?.name === "tenuto_node").filenames[0];
-const executable = artifacts.find((it) => it.target?.name === "tenuto" && it.executable).executable;
+function compile() {
+  // Built apart, the two would ask for different features, and Cargo would compile their dependencies twice.
+  // The tests build the whole workspace, so the dev profile does too.
+  const artifacts = isRelease
+    ? cargoBuild("--release", "--package", "tenuto", "--package", "tenuto-node")
+    : cargoBuild("--workspace");
+  return {
+    addon: artifacts.find(({ target }) => target?.name === "tenuto_node").filenames[0],
+    runtime: [artifacts.find((it) => it.target?.name === "tenuto" && it.executable).executable],
+  };
+}
+
+function takeFrom(folder) {
+  return {
+    addon: join(folder, "tenuto_node"),
+    runtime: readdirSync(join(folder, "runtime")).map((name) => join(folder, "runtime", name)),
+  };
+}
+
+const prebuilt = process.env.TENUTO_PREBUILT;
+const { addon, runtime } = prebuilt ? takeFrom(prebuilt) : compile();
 
 rmSync(lib, { recursive: true, force: true });
 mkdirSync(native, { recursive: true });
 copyFileSync(addon, join(native, "addon.node"));
-copyFileSync(executable, join(native, basename(executable)));
+for (const file of runtime) copyFileSync(file, join(native, basename(file)));
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 execFileSync(process.execPath, [tsc, "--project", root], { stdio: "inherit" });

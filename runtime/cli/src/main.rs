@@ -10,6 +10,8 @@ mod jobs;
 mod logging;
 mod lookup;
 mod mcp;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod name_service;
 mod reply;
 mod request_text;
 mod requests;
@@ -38,6 +40,8 @@ use crate::flags::{Command, Flags};
 const FIRST_REQUEST: Duration = Duration::from_secs(1);
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    name_service::use_built_in_sources();
     tenuto_tools::process::supervise_if_asked();
     tenuto_tools::convert_page_if_asked();
     tenuto_server::check_schema_if_asked();
