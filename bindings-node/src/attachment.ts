@@ -1,5 +1,5 @@
 import type { Channel } from "./channel.js";
-import { TenutoError } from "./errors.js";
+import { TenutoError, warn } from "./errors.js";
 import { Listeners } from "./listeners.js";
 import { type ResumeSessionConfig, wireOptions } from "./session-config.js";
 import type { SessionEvent } from "./wire.js";
@@ -92,6 +92,10 @@ export class Attachment {
 
   #receive(event: SessionEvent): void {
     if (event.type === "session.idle") this.owesIdle = false;
+    // Without a provider the runs wait for ever, and a program that reads no events would not learn why.
+    if (event.type === "session.warning" && event.data.warningType === "provider") {
+      warn(`Session ${this.sessionId}: ${event.data.message}`);
+    }
     this.listeners.emit(event);
   }
 }

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { approveAll, defineTool, SessionExistsError, SessionInUseError, SessionNotFoundError } from "tenuto";
-import { call } from "tenuto/testing";
+import { call, ScriptedModel } from "tenuto/testing";
 
-import { ALWAYS, clientFor, quickTool, serve, slowTool, start, undecided } from "./support.mjs";
+import { ALWAYS, clientFor, nextWarning, quickTool, serve, slowTool, start, undecided } from "./support.mjs";
 
 /** A session whose host died in the middle of a call of `charge`. */
 async function afterHostDied(t, config) {
@@ -133,4 +133,12 @@ test("disposing of a parked session does not end the resume that followed it", a
   assert.equal((await resumed.run("Hi.")).outcome, "completed");
   await resumed[Symbol.asyncDispose]();
   assert.equal((await resumed.status()).state, "parked");
+});
+
+test("a resume without the session's provider warns why its runs wait", async (t) => {
+  const { client } = await start(t);
+  await (await client.openSession("trip", { provider: new ScriptedModel([]).provider })).disconnect();
+  const warning = nextWarning();
+  await client.resumeSession("trip");
+  assert.match((await warning).message, /^Session trip: .*Resume it with that provider/);
 });

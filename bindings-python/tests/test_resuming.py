@@ -247,3 +247,11 @@ async def test_a_handler_keeps_running_through_a_dropped_connection(proxy, join)
     assert (await waiting).final_text == "Paid."
     assert [call.result for call in (await session.transcript()).calls] == ["pay done"]
     assert len(pay.calls) == 1
+
+
+async def test_a_resume_without_the_sessions_provider_logs_why_its_runs_wait(client, caplog):
+    first = await client.create_session(session_id="trip", provider=ScriptedModel().provider)
+    await first.disconnect()
+    session = await client.resume_session("trip")
+    assert (await session.wait_for_run(await session.send("Hello"))).stall.needs == "provider"
+    assert "Session trip: " in caplog.text and "Resume it with that provider" in caplog.text

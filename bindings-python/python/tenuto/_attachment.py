@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable
 
 from ._event import SessionEvent
-from ._handlers import SessionHandlers
+from ._handlers import SessionHandlers, logger
 from ._link import Callback, Json, Link
 from ._listeners import Listeners
 from ._session_options import SessionEventHandler, SessionOptions, callbacks_of, wire_options
@@ -85,6 +85,9 @@ class Attachment:
             self.link.unfinished.discard(self.session_id)
         elif self._has_sent and kind == "user.message":
             self.link.unfinished.add(self.session_id)
+        elif kind == "session.warning" and event["data"]["warningType"] == "provider":
+            # Without a provider the runs wait for ever, and a program that reads no events would not learn why.
+            logger.warning("Session %s: %s", self.session_id, event["data"]["message"])
         if self._listeners.callbacks:
             self._listeners.notify(SessionEvent(event))
 
