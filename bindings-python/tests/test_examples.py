@@ -61,6 +61,12 @@ def test_the_first_agent_takes_its_model_from_the_environment(run, tmp_path, mon
             server.shutdown()
 
 
+def test_the_first_agent_says_why_it_has_no_answer(run, tmp_path):
+    program = (EXAMPLES / "first_agent.py").read_text().replace(", provider=model.provider", "")
+    (tmp_path / "agent.py").write_text(program)
+    assert "No model endpoint is configured." in run("agent.py")
+
+
 def test_a_lead_with_two_workers(run):
     assert run(EXAMPLES / "lead_and_workers.py").splitlines() == [
         "Verdict: Mend the coupon, then ship.",

@@ -8,6 +8,7 @@ import queue
 import re
 import signal
 import socket
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,7 +17,12 @@ import httpx
 import pytest
 from parts import PATIENCE, ROOT, eventually, is_running
 
-EXAMPLE = ROOT / "examples" / "python" / "fastapi_workers.py"
+from tenuto import BlockingClient, Tool
+from tenuto.testing import ScriptedModel, call
+
+GUIDE = (ROOT / "docs" / "refund-backend.md").read_text()
+START, WALK = re.findall(r"^```sh\n(.*?)^```", GUIDE, re.M | re.S)
+EXAMPLE = ROOT / START.removeprefix("python ").strip()
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100}
 # At the example's prices.
 DOLLARS_A_REPLY = 0.0045
@@ -86,7 +92,7 @@ class Backend:
             next(line for line in server.stderr if "Application startup complete" in line)
         listed = Path(f"/proc/{server.pid}/task").glob("*/children")
         self._processes = [server.pid, *(int(pid) for it in listed for pid in it.read_text().split())]
-        self._url = f"http://127.0.0.1:{port}"
+        self.url = f"http://127.0.0.1:{port}"
 
     def kill(self):
         """All are frozen first, so that none sees another die and ends in good order."""
@@ -101,7 +107,7 @@ class Backend:
         self.deploy()
 
     def ask(self, method, path, **options):
-        response = httpx.request(method, self._url + path, timeout=PATIENCE, trust_env=False, **options)
+        response = httpx.request(method, self.url + path, timeout=PATIENCE, trust_env=False, **options)
         assert response.is_success, response.text
         return response.json()
 
@@ -136,6 +142,44 @@ def backend(start, outside, monkeypatch):
     backend.deploy()
     yield backend
     backend.kill()
+
+
+def test_the_guides_commands_refund_an_order_and_show_no_other_programs_request(start, monkeypatch, request):
+    with BlockingClient() as stranger:
+        tools, model = [Tool("erase", "Erases.", None, {"type": "object"})], ScriptedModel(call("erase"))
+        session = stranger.create_session(tools=tools, provider=model.provider, permissions="inbox")
+        assert session.wait_for_run(session.send("Erase it.")).requests
+
+    monkeypatch.setenv("WEB_CONCURRENCY", "2")
+    monkeypatch.delenv("MODEL_URL", raising=False)
+    monkeypatch.delenv("PAYMENTS_URL", raising=False)
+    backend = Backend(start)
+    backend.deploy()
+    request.addfinalizer(backend.kill)
+
+    def enter(line, **variables):
+        command, env = line.replace("localhost:8000", backend.url), {"PATH": os.environ["PATH"], **variables}
+        done = subprocess.run(["sh", "-c", command], env=env, capture_output=True, timeout=PATIENCE, check=True)
+        return json.loads(done.stdout)
+
+    ask, inbox, approve, read = WALK.splitlines()
+    enter(ask)
+    (waiting,) = eventually(lambda: enter(inbox))
+    assert waiting["toolName"] == "refund"
+    assert enter(approve, REQUEST_ID=waiting["requestId"])["success"]
+    eventually(lambda: enter(read)["finalAssistantText"] == "It is refunded.")
+
+
+def test_a_model_that_wants_no_key_needs_no_token_file(start, outside, monkeypatch, request):
+    monkeypatch.setenv("WEB_CONCURRENCY", "2")
+    monkeypatch.delenv("MODEL_TOKEN_FILE")
+    backend = Backend(start)
+    backend.deploy()
+    request.addfinalizer(backend.kill)
+    backend.ask("POST", "/customers/ada/chats/7/messages", params={"text": "Hello"})
+    asked = outside.requests.get(timeout=PATIENCE)
+    asked.say(content="Hello.")
+    assert "Authorization" not in asked.headers
 
 
 @pytest.mark.timeout(240)
@@ -240,5 +284,5 @@ def test_a_customer_is_answered_while_the_manager_decides_and_followed_up_after_
 
 
 def test_the_manual_shows_the_backend_as_it_is():
-    excerpts = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "refund-backend.md").read_text(), re.M | re.S)
+    excerpts = re.findall(r"^```python\n(.*?)^```", GUIDE, re.M | re.S)
     assert excerpts and [it for it in excerpts if it not in EXAMPLE.read_text()] == []

@@ -4,6 +4,8 @@
 set -eu
 tests=${1:?Give the command that runs the tests.}
 out=${2:?Give a folder outside the checkout for the results.}
+# Outside a checkout no patch can be made, so this fails before any tokens are spent.
+git rev-parse --git-dir > /dev/null
 mkdir -p "$out"
 rm -f "$out/fix.patch"
 

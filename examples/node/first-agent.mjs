@@ -9,5 +9,6 @@ const weather = defineTool("weather", {
 const { provider } = new ScriptedModel([call("weather", { city: "Oslo" }), "Take an umbrella."]); // No real model.
 const client = new TenutoClient();
 const session = await client.createSession({ provider, tools: [weather], onPermissionRequest: approveAll });
-console.log((await session.run("What should I bring to Oslo?")).finalText);
+const result = await session.run("What should I bring to Oslo?");
+console.log(result.error ?? result.finalText);
 await client.stop();

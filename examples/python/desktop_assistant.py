@@ -3,6 +3,7 @@
 Usage: python desktop_assistant.py FOLDER
 """
 
+import contextlib
 import os
 import sys
 import threading
@@ -20,6 +21,7 @@ from tenuto.session_events import (
     PermissionRequestedData,
     RunEndedData,
     SessionEvent,
+    SessionWarningData,
 )
 from tenuto.testing import ScriptedModel, call
 
@@ -42,7 +44,10 @@ def options(folder: Path) -> SessionOptions:
         "streaming": True,
         "enable_file_change_tracking": True,
     }
-    if "TENUTO_MODEL" not in os.environ:
+    if model := os.environ.get("TENUTO_MODEL"):
+        # A session that began on the scripted provider would wait for it, unless it is told to use another model.
+        chosen["model"] = model
+    else:
         chosen["provider"] = SCRIPT.provider
     return chosen
 
@@ -61,7 +66,8 @@ class Window:
         if view.partial:
             print(view.partial.text, end="", flush=True)
         self.update_dialog()
-        threading.Thread(target=self.draw, args=[view]).start()
+        self.drawing = threading.Thread(target=self.draw, args=[view])
+        self.drawing.start()
 
     def draw(self, events: Iterable[SessionEvent]) -> None:
         for event in events:
@@ -70,11 +76,18 @@ class Window:
                     print(text, end="", flush=True)
                 case MessageRetractedData():
                     print(" [withdrawn]", flush=True)
+                case SessionWarningData(message=message):
+                    print(f" [{message}]", flush=True)
                 case PermissionRequestedData() | ExitPlanModeRequestedData():
                     self.update_dialog()
                 case RunEndedData(outcome=outcome, error=error):
                     print(f" [{error.message if error else outcome}]", flush=True)
                     self.update_dialog()
+
+    def close(self) -> None:
+        """Leaving the session ends its events. The last of them are drawn while the client can still be asked."""
+        self.session.disconnect()
+        self.drawing.join()
 
     def update_dialog(self) -> None:
         """Shows the oldest open request, unless it is on the screen already."""
@@ -104,9 +117,11 @@ class Window:
                 session.send(line)
 
     def rewind(self) -> None:
-        for point in self.session.rewind_points().points[-1:]:
-            result = self.session.rewind(point.event_id)
+        if points := self.session.rewind_points().points:
+            result = self.session.rewind(points[-1].event_id)
             print(f"Restored {len(result.restored_files)}, skipped {len(result.skipped_files)}.", flush=True)
+        else:
+            print("There is nothing to rewind, or a run is under way.", flush=True)
 
 
 def main(folder: Path) -> None:
@@ -114,16 +129,23 @@ def main(folder: Path) -> None:
     with BlockingClient() as client:
         window = Window(client.open_session(session_id, **options(folder)))
         window.open()
-        for line in map(str.strip, sys.stdin):
-            if line == "/quit":
-                break
-            try:
-                window.press(line)
-            except TenutoError as error:
-                print(error, flush=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            for line in map(str.strip, sys.stdin):
+                if line == "/quit":
+                    break
+                try:
+                    window.press(line)
+                except TenutoError as error:
+                    print(error, flush=True)
+        window.close()
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve())
+    if not Path(sys.argv[1]).is_dir():
+        sys.exit(f"{sys.argv[1]} is not a folder.")
+    try:
+        main(Path(sys.argv[1]).resolve())
+    except TenutoError as error:
+        sys.exit(str(error))

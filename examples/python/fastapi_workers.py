@@ -4,7 +4,8 @@ python fastapi_workers.py [PORT]
 curl -X POST 'localhost:8000/customers/ada/chats/7/messages?text=Refund+order+42'
 curl localhost:8000/inbox
 
-It uses a scripted model and pays nobody, unless MODEL_URL, MODEL, MODEL_TOKEN_FILE and PAYMENTS_URL are set.
+It uses a scripted model and pays nobody, unless MODEL_URL, MODEL and PAYMENTS_URL are set. MODEL_TOKEN_FILE names a
+file with the model's key. Its chats are in the folder refunds-state.
 It has no login: put your own in front of it.
 """
 
@@ -43,6 +44,7 @@ SCRIPT = ScriptedModel(
     {"when": "Any news", "text": "A manager is looking at it."},
     {"when": "Paid", "text": "It is refunded."},
     {"when": "three days", "text": "Is all well?"},
+    {"when": "", "text": "I am only a script. Write: Refund order 42"},
 )
 
 
@@ -57,10 +59,10 @@ async def refund(order: int) -> str:
 
 
 def provider() -> ProviderConfig:
-    if url := os.environ.get("MODEL_URL"):
-        token_file = Path(os.environ["MODEL_TOKEN_FILE"])
-        return {"base_url": url, "bearer_token_provider": lambda _: token_file.read_text().strip()}
-    return SCRIPT.provider
+    url, token_file = os.environ.get("MODEL_URL"), os.environ.get("MODEL_TOKEN_FILE")
+    if url and token_file:
+        return {"base_url": url, "bearer_token_provider": lambda _: Path(token_file).read_text().strip()}
+    return {"base_url": url} if url else SCRIPT.provider
 
 
 def options(chat: str, labels: dict[str, str]) -> SessionOptions:
@@ -153,7 +155,8 @@ async def costs(request: Request) -> Any:
 
 
 if __name__ == "__main__":
-    with BlockingClient(connection=RuntimeConnection.for_tcp()) as owner:
+    # The inbox covers a whole store, so in a shared one the manager could approve other programs' calls.
+    with BlockingClient(connection=RuntimeConnection.for_tcp(), base_directory="refunds-state") as owner:
         os.environ.update(RUNTIME_ADDRESS=str(owner.address), RUNTIME_TOKEN=str(owner.token))
         port = int(sys.argv[1]) if len(sys.argv) > 1 else 8000
         workers = int(os.environ.get("WEB_CONCURRENCY", "4"))
