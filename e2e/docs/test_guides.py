@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import EXECUTABLE, PATIENCE, call, calls
-from support.manual import ROOT, blocks
+from support.manual import ROOT, blocks, is_build
 
 BOT = ROOT / "examples/ci-bot"
 
@@ -27,7 +27,7 @@ def shell(launch, tmp_path):
 
 
 def test_the_readme_reaches_the_model_that_it_names(shell, launch, model):
-    [script] = [it for it in blocks("README.md", "sh") if "tenuto run" in it]
+    [script] = [it for it in blocks("README.md", "sh") if not is_build(it)]
     model.script("It runs agents.")
     done = shell(script.replace("http://localhost:11434/v1", model.url), launch.folder, OPENAI_BASE_URL=None)
     assert (done.returncode, done.stdout) == (0, "It runs agents.\n"), done.stderr
@@ -57,6 +57,12 @@ def test_the_bot_leaves_no_patch_unless_the_tests_pass(shell, launch, model, rep
     done = shell(f"git init -q && git add . && '{BOT}/fix-tests.sh' 'python3 -B check.py' ../out", project)
     assert done.returncode == code and words in done.stdout, done.stderr
     assert not (launch.folder / "out/fix.patch").exists()
+
+
+def test_the_bot_asks_no_model_outside_a_checkout(shell, launch, model):
+    done = shell(f"'{BOT}/fix-tests.sh' true out", launch.folder, GIT_CEILING_DIRECTORIES=launch.folder.parent)
+    assert done.returncode != 0 and "not a git repository" in done.stderr
+    assert model.requests == []
 
 
 def test_the_manual_shows_the_bot_as_it_is():

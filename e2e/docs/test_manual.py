@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support import PATIENCE, TOKEN, call, calls, eventually
+from support import PATIENCE, TOKEN, Web, call, calls, eventually
 from support.manual import PAGES, ROOT, blocks
 
 
@@ -54,8 +54,18 @@ def test_each_configuration_starts_a_server(launch, config):
     assert server.connect().call("auth.getStatus")["isAuthenticated"]
 
 
+def test_the_deployment_example_keeps_its_threads_in_postgres(launch, database):
+    [command] = blocks("docs/deployment.md", "sh")
+    setting, _, *flags = command.replace("0.0.0.0:8787", "127.0.0.1:0").split()
+    server = launch.spawn(*flags, TENUTO_TOKEN=TOKEN, **{setting.partition("=")[0]: database.url()})
+    Web(server.read_number(r"Threads and console at http://.*:(\d+)/\n"), TOKEN).create()
+    assert database.sql("SELECT count(*) FROM tenuto.sessions") == [(1,)]
+
+
 def test_the_examples_of_providers_reach_their_models(client, model):
-    *examples, _script = blocks("docs/providers.md", "json")
+    *examples, script = blocks("docs/providers.md", "json")
+    scripted = client.create(provider={"type": "scripted", "script": json.loads(script)})
+    assert scripted.ask("What is it like in Oslo?") == "It is raining in Oslo."
     for example in examples:
         options = json.loads(example.replace("http://localhost:11434/v1", model.url))
         assert client.create(**options).ask("hi") == "echo: hi"

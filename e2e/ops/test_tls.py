@@ -11,6 +11,7 @@ import subprocess
 import pytest
 
 from support import PATIENCE, TOKEN, call, calls, frame
+from support.manual import blocks
 
 
 def make_certificate(folder, name):
@@ -139,3 +140,14 @@ def test_a_sandbox_hides_the_key(launch, flags, trust, model, tmp_path):
     model.script(calls(call("view", path=flags[1]), call("view", path=flags[3])))
     ask(connection, "session.sendAndWait", sessionId=session, prompt="Read both.")
     assert ["BEGIN" in text for text in model.requests[-1].texts("tool")] == [True, False]
+
+
+def test_the_manuals_command_serves_both_fronts(launch, flags, trust):
+    [command] = blocks("docs/operations.md", "sh")
+    here = {"0.0.0.0:8787": "127.0.0.1:0", "0.0.0.0": "127.0.0.1", "4870": "0"}
+    here |= {"chain.pem": flags[1], "key.pem": flags[3]}
+    server = launch.spawn(*(here.get(word, word) for word in command.split()[1:]))
+    server.read_port()
+    for port in server.port, server.read_number(r"Threads and console at https://127.0.0.1:(\d+)/\n"):
+        with trust.wrap_socket(dial(port), server_hostname="127.0.0.1") as stream:
+            assert stream.version() == "TLSv1.3"
