@@ -6,7 +6,7 @@ use tenuto_protocol::{CancelTaskParams, Error, Job, Result, SessionId, SessionRe
 
 use crate::flags::JobsCommand;
 use crate::lookup;
-use crate::terminal::{Style, age, escape, json_line, notes, print, table, word};
+use crate::terminal::{age, escape, print, print_list, table, word};
 
 const DESCRIPTION_LENGTH: usize = 60;
 
@@ -28,14 +28,7 @@ pub fn as_table(jobs: &[Job]) -> String {
 
 async fn list(client: &Client, session_id: SessionId, as_json: bool) -> Result<()> {
     let jobs = client.call::<GetStatus>(&SessionRef { session_id }).await?.jobs;
-    if as_json {
-        return print(jobs.iter().map(json_line).collect::<String>());
-    }
-    if jobs.is_empty() {
-        notes::say(Style::Dim, "The session has no job under way.");
-        return Ok(());
-    }
-    print(as_table(&jobs))
+    print_list(&jobs, as_json, "The session has no job under way.", as_table)
 }
 
 async fn output(client: &Client, session_id: SessionId, job: String) -> Result<()> {

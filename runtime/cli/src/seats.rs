@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::flags::SeatsCommand;
 use crate::lookup;
-use crate::terminal::{Style, age, escape, json_line, notes, print, table, word};
+use crate::terminal::{Style, age, escape, notes, print, print_list, table, word};
 
 const GLIMPSE_LENGTH: usize = 60;
 /// A server looks for mail once a second.
@@ -61,13 +61,10 @@ fn name(seat: &Address) -> String {
 
 async fn list(client: &Client, workspace: Option<String>, as_json: bool) -> Result<()> {
     let seats = client.call::<ListSeats>(&ListSeatsParams { workspace }).await?.seats;
-    if as_json {
-        return print(seats.iter().map(json_line).collect::<String>());
-    }
-    if seats.is_empty() {
-        notes::say(Style::Dim, "There are no seats. Each workspace in tenuto.toml has one.");
-        return Ok(());
-    }
+    print_list(&seats, as_json, "There are no seats. Each workspace in tenuto.toml has one.", table_of_seats)
+}
+
+fn table_of_seats(seats: &[Seat]) -> String {
     let row = |seat: &Seat| {
         let session = seat.session_id.as_ref().map_or_else(|| "-".into(), |id| lookup::short(id.as_str()));
         let charter = escape::brief(seat.charter.as_deref().unwrap_or_default(), GLIMPSE_LENGTH);
@@ -80,23 +77,20 @@ async fn list(client: &Client, workspace: Option<String>, as_json: bool) -> Resu
             charter,
         ]
     };
-    print(table(["SEAT", "ORG", "STATE", "SESSION", "MAIL", "CHARTER"], seats.iter().map(row)))
+    table(["SEAT", "ORG", "STATE", "SESSION", "MAIL", "CHARTER"], seats.iter().map(row))
 }
 
 async fn mail(client: &Client, seat: Option<Address>, limit: usize, as_json: bool) -> Result<()> {
     let mail = newest_mail(client, seat, limit).await?;
-    if as_json {
-        return print(mail.iter().map(json_line).collect::<String>());
-    }
-    if mail.is_empty() {
-        notes::say(Style::Dim, "There is no mail.");
-        return Ok(());
-    }
+    print_list(&mail, as_json, "There is no mail.", table_of_mail)
+}
+
+fn table_of_mail(mail: &[Mail]) -> String {
     let row = |mail: &Mail| {
         let (id, text) = (lookup::short(mail.message_id.as_str()), escape::brief(&mail.text, GLIMPSE_LENGTH));
         [id, sender(&mail.envelope), name(&mail.to), word(&mail.state), age(mail.sent_at), text]
     };
-    print(table(["ID", "FROM", "TO", "STATE", "SENT", "TEXT"], mail.iter().map(row)))
+    table(["ID", "FROM", "TO", "STATE", "SENT", "TEXT"], mail.iter().map(row))
 }
 
 async fn newest_mail(client: &Client, seat: Option<Address>, limit: usize) -> Result<Vec<Mail>> {

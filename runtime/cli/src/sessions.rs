@@ -14,7 +14,7 @@ use tenuto_protocol::{
 use crate::flags::SessionsCommand;
 use crate::request_text::exact_call;
 use crate::standing::{Standing, stored_events};
-use crate::terminal::{Style, age, escape, json_line, notes, print, table, tty, word};
+use crate::terminal::{Style, age, escape, json_line, print, print_list, table, tty, word};
 use crate::{jobs, lookup, seats, timers};
 
 const TITLE_LENGTH: usize = 60;
@@ -42,18 +42,15 @@ pub async fn run(client: &Client, command: SessionsCommand) -> Result<()> {
 
 async fn list(client: &Client, as_json: bool) -> Result<()> {
     let threads = lookup::threads(client).await?;
-    if as_json {
-        return print(threads.iter().map(json_line).collect::<String>());
-    }
-    if threads.is_empty() {
-        notes::say(Style::Dim, "There are no sessions. Start one with `tenuto run` or `tenuto chat`.");
-        return Ok(());
-    }
+    print_list(&threads, as_json, "There are no sessions. Start one with `tenuto run` or `tenuto chat`.", as_table)
+}
+
+fn as_table(threads: &[Thread]) -> String {
     let row = |thread: &Thread| {
         let title = escape::brief(&thread.title, TITLE_LENGTH);
         [lookup::short(thread.id.as_str()), word(&thread.state), age(thread.updated_at), title]
     };
-    print(table(["ID", "STATE", "UPDATED", "TITLE"], threads.iter().map(row)))
+    table(["ID", "STATE", "UPDATED", "TITLE"], threads.iter().map(row))
 }
 
 async fn show(client: &Client, session_id: SessionId, as_json: bool) -> Result<()> {

@@ -6,23 +6,20 @@ use tenuto_protocol::{ListStallsParams, Result, Stall, StallNeed, limits};
 
 use crate::flags::StallsFlags;
 use crate::lookup;
-use crate::terminal::{Style, age, escape, json_line, notes, print, table, word};
+use crate::terminal::{age, escape, print_list, table, word};
 
 pub async fn run(client: &Client, flags: StallsFlags) -> Result<()> {
     let labels = Some(flags.labels.into_iter().collect());
     let params = ListStallsParams { labels, limit: Some(limits::PAGE_ITEMS), cursor: None };
     let stalls = client.list::<ListStalls>(&params, None).await?;
-    if flags.json {
-        return print(stalls.iter().map(json_line).collect::<String>());
-    }
-    if stalls.is_empty() {
-        notes::say(Style::Dim, "No run has stalled.");
-        return Ok(());
-    }
+    print_list(&stalls, flags.json, "No run has stalled.", as_table)
+}
+
+fn as_table(stalls: &[Stall]) -> String {
     let row = |stall: &Stall| {
         [lookup::short(stall.session_id.as_str()), word(&stall.cause.needs), age(stall.since), cure(stall)]
     };
-    print(table(["SESSION", "NEEDS", "SINCE", "GOES ON WHEN"], stalls.iter().map(row)))
+    table(["SESSION", "NEEDS", "SINCE", "GOES ON WHEN"], stalls.iter().map(row))
 }
 
 fn cure(stall: &Stall) -> String {

@@ -6,7 +6,7 @@ use tenuto_protocol::{AddTimerParams, Error, NewTimer, Result, SessionId, Sessio
 
 use crate::flags::TimersCommand;
 use crate::lookup;
-use crate::terminal::{Style, escape, json_line, notes, print, table};
+use crate::terminal::{escape, print, print_list, table};
 
 const PROMPT_LENGTH: usize = 60;
 
@@ -43,14 +43,7 @@ pub fn as_table(timers: &[Timer]) -> String {
 
 async fn list(client: &Client, session_id: SessionId, as_json: bool) -> Result<()> {
     let timers = client.call::<ListTimers>(&SessionRef { session_id }).await?.entries;
-    if as_json {
-        return print(timers.iter().map(json_line).collect::<String>());
-    }
-    if timers.is_empty() {
-        notes::say(Style::Dim, "The session has no timer.");
-        return Ok(());
-    }
-    print(as_table(&timers))
+    print_list(&timers, as_json, "The session has no timer.", as_table)
 }
 
 async fn stop(client: &Client, session_id: SessionId, id: u64) -> Result<()> {

@@ -59,6 +59,23 @@ pub fn json_line(value: &impl Serialize) -> String {
     escape::json(json::encode(value).get()) + "\n"
 }
 
+/// Prints a line of JSON for each item, or else their table, or else the note that there are none.
+pub fn print_list<T: Serialize>(
+    items: &[T],
+    as_json: bool,
+    if_none: &str,
+    as_table: impl FnOnce(&[T]) -> String,
+) -> Result<()> {
+    if as_json {
+        return print(items.iter().map(json_line).collect::<String>());
+    }
+    if items.is_empty() {
+        notes::say(Style::Dim, if_none);
+        return Ok(());
+    }
+    print(as_table(items))
+}
+
 /// Lines the columns up. The last is left as it is, so it may be long or wide.
 pub fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).collect();
