@@ -9,7 +9,7 @@ use tenuto_protocol::{
 use super::Session;
 use crate::job_notices;
 use crate::situation::Ending;
-use crate::state::{Conversation, State};
+use crate::state::{Conversation, State, Timers};
 
 impl Session {
     /// `before` is the fold of the log up to where the conversation is cut.
@@ -18,7 +18,8 @@ impl Session {
         self.record(Payload::Truncated(Truncated { from_seq: before.seq + 1 }));
         self.situation.state.rewind(Conversation::of(before));
         self.forget_later_jobs_and_timers(before);
-        self.tell_of_ends_that_were_cut(before);
+        self.tell_of_jobs_over_since(before);
+        self.tell_of_timers_over_since(&before.timers);
         self.announce(Payload::SnapshotRewind(SnapshotRewind { up_to_event_id, events_removed }));
         Ok(())
     }
@@ -36,21 +37,28 @@ impl Session {
     }
 
     /// The model would otherwise wait for ever for a notice that came in the part that is cut.
-    fn tell_of_ends_that_were_cut(&mut self, before: &State) {
+    fn tell_of_jobs_over_since(&mut self, before: &State) {
         let is_queued = |id: &JobId| {
             before.queue.iter().any(|queued| queued.mail.as_ref().is_some_and(|mail| mail.job_id.as_ref() == Some(id)))
         };
         let jobs = before.jobs.iter().map(|record| &record.job);
         let awaited = jobs.filter(|job| job.state == JobState::Running || is_queued(&job.id));
-        let mut texts: Vec<String> = awaited.map(|job| job_notices::over_since_cut(&job.id)).collect();
-        for timer in before.timers.all() {
+        for job in awaited {
+            self.tell_model(job_notices::over_since_cut(&job.id));
+        }
+    }
+
+    /// The model would otherwise wait for ever for a timer that it has set, and that this session no longer has.
+    fn tell_of_timers_over_since(&mut self, before: &Timers) {
+        for timer in before.all() {
             if timer.call_id.is_some() && self.state.timers.find(timer.id).is_none() {
-                texts.push(job_notices::timer_over_since_cut(timer.id));
+                self.tell_model(job_notices::timer_over_since_cut(timer.id));
             }
         }
-        for text in texts {
-            self.record(Payload::AgentTold(AgentTold { call_id: None, job_id: None, text }));
-        }
+    }
+
+    fn tell_model(&mut self, text: String) {
+        self.record(Payload::AgentTold(AgentTold { call_id: None, job_id: None, text }));
     }
 
     /// Creates a session with no client, from another's events. It takes what the model has read, and no request, seat,
@@ -58,8 +66,9 @@ impl Session {
     pub fn create_fork(&mut self, settings: Settings, source: Setup, events: Vec<Payload>) {
         let setup = self.offered_setup_with(settings.clone());
         self.start(Setup { own_provider: source.own_provider, endpoint: source.endpoint, ..setup });
-        let left_behind = models_timers_after(&events);
+        let mut source_timers = Timers::default();
         for payload in events {
+            source_timers.apply(&payload);
             // A result is withheld, or not, by the setting of its time.
             if let Some(Setup { settings: Settings { hooks, .. }, .. }) = payload.setup() {
                 self.configure_hooks(*hooks);
@@ -97,9 +106,7 @@ impl Session {
             self.record_end_of_call(&id, Ending::refusal(ErrorCode::Cancelled, job_notices::LEFT_IN_SOURCE));
         }
         self.report_stopped_jobs();
-        for text in left_behind.into_iter().map(job_notices::timer_over_since_cut) {
-            self.record(Payload::AgentTold(AgentTold { call_id: None, job_id: None, text }));
-        }
+        self.tell_of_timers_over_since(&source_timers);
     }
 
     fn configure_hooks(&mut self, hooks: Option<bool>) {
@@ -107,18 +114,4 @@ impl Session {
         setup.settings.hooks = hooks;
         self.configure(setup);
     }
-}
-
-/// The timers that the model has set, and that still wait after these events.
-fn models_timers_after(events: &[Payload]) -> Vec<u64> {
-    let mut waiting = Vec::new();
-    for payload in events {
-        match payload {
-            Payload::TimerAdded(timer) if timer.call_id.is_some() => waiting.push(timer.id),
-            Payload::TimerRemoved(timer) => waiting.retain(|id| *id != timer.id),
-            Payload::TimerFired(timer) if timer.next_run_at.is_none() => waiting.retain(|id| *id != timer.id),
-            _ => {}
-        }
-    }
-    waiting
 }

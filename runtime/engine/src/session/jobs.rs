@@ -119,9 +119,7 @@ impl Session {
             self.report_job(&id, Telling::Quietly);
         }
         if self.state.run.as_ref().is_some_and(|run| run.ends_jobs) {
-            while let Some(position) = self.state.queue.iter().position(Queued::is_job_notice) {
-                self.discard(position);
-            }
+            self.discard_where(Queued::is_job_notice);
         }
     }
 

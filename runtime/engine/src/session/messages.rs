@@ -80,8 +80,14 @@ impl Session {
         any
     }
 
+    pub(super) fn discard_where(&mut self, is_unwanted: impl Fn(&Queued) -> bool) {
+        while let Some(position) = self.state.queue.iter().position(&is_unwanted) {
+            self.discard(position);
+        }
+    }
+
     /// A job's notice then starts no run, but the model still has to hear of that end.
-    pub(super) fn discard(&mut self, position: usize) {
+    fn discard(&mut self, position: usize) {
         let Some(queued) = self.state.queue.get(position) else { return };
         let job_id = queued.mail.as_ref().and_then(|mail| mail.job_id.clone());
         let told = job_id.map(|id| AgentTold { call_id: None, job_id: Some(id), text: queued.message.prompt.clone() });

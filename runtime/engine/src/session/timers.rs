@@ -109,10 +109,7 @@ impl Session {
         for id in cancelled.map(|timer| timer.id).collect::<Vec<_>>() {
             self.stop_timer(id);
         }
-        let is_cancelled = |queued: &Queued| queued.mail.as_ref().is_some_and(|mail| mail.cancel_on_message);
-        while let Some(position) = self.state.queue.iter().position(is_cancelled) {
-            self.discard(position);
-        }
+        self.discard_where(|queued| queued.mail.as_ref().is_some_and(|mail| mail.cancel_on_message));
     }
 }
 

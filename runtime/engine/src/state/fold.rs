@@ -107,9 +107,9 @@ impl State {
             Payload::JobRead(read) => self.jobs.was_read(read),
             Payload::JobEnded(ended) => self.job_ended(ended, at),
             Payload::JobRemoved(removed) => self.jobs.remove(&removed.job_id),
-            Payload::TimerAdded(timer) => self.timers.add(timer),
-            Payload::TimerFired(fired) => self.timers.fired(fired),
-            Payload::TimerRemoved(removed) => self.timers.remove(removed.id),
+            Payload::TimerAdded(_) | Payload::TimerFired(_) | Payload::TimerRemoved(_) => {
+                self.timers.apply(&event.payload)
+            }
 
             Payload::CompactionStart(start) => {
                 let context = self.context_mut(start.agent_id.as_ref());

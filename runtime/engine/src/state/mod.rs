@@ -35,7 +35,7 @@ pub(crate) use self::repeats::Repeats;
 pub(crate) use self::runs::{FailedRun, Run};
 use self::spending::Spent;
 pub(crate) use self::subagent::Subagent;
-use self::timers::Timers;
+pub(crate) use self::timers::Timers;
 pub use self::trail::{BegunCall, BegunRun, Finished, Trail};
 pub(crate) use self::turn::{AgentId, Phase, Turn};
 use crate::builtin;

@@ -1,7 +1,7 @@
 //! The timers that wait.
 
 use serde::{Deserialize, Serialize};
-use tenuto_protocol::{Timer, TimerFired, Timestamp};
+use tenuto_protocol::{Payload, Timer, TimerFired, Timestamp};
 
 /// In the order of their ids.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,16 +31,26 @@ impl Timers {
         self.first_due().map(|timer| timer.next_run_at)
     }
 
-    pub(super) fn add(&mut self, timer: &Timer) {
+    /// An event that is not about a timer changes nothing.
+    pub fn apply(&mut self, payload: &Payload) {
+        match payload {
+            Payload::TimerAdded(timer) => self.add(timer),
+            Payload::TimerFired(fired) => self.fired(fired),
+            Payload::TimerRemoved(removed) => self.remove(removed.id),
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, timer: &Timer) {
         self.last_id = timer.id;
         self.waiting.push(timer.clone());
     }
 
-    pub(super) fn remove(&mut self, id: u64) {
+    fn remove(&mut self, id: u64) {
         self.waiting.retain(|timer| timer.id != id);
     }
 
-    pub(super) fn fired(&mut self, fired: &TimerFired) {
+    fn fired(&mut self, fired: &TimerFired) {
         let Some(next) = fired.next_run_at else { return self.remove(fired.id) };
         if let Some(timer) = self.waiting.iter_mut().find(|timer| timer.id == fired.id) {
             timer.next_run_at = next;
