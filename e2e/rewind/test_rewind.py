@@ -46,6 +46,26 @@ def test_each_point_brings_back_its_files_and_its_conversation(create, model, wo
     assert model.requests[-1].texts("user") == ["after"]
 
 
+def test_a_directory_gets_its_whole_mode_back(create, model, work):
+    shell(work, "for name in locked shared sticky opened; do mkdir -p $name/in; echo old > $name/in/a; done")
+    shell(work, "chmod 555 locked/in locked opened; chmod 2775 shared; chmod 1777 sticky")
+    session, before = create(), tree(work)
+    script = "chmod -R u+w .; rm -r locked shared sticky; mkdir new; echo x | tee opened/b new/c; chmod 500 new"
+    point = act(session, model, bash(script))
+    after = tree(work)
+    assert (rewind(session, point)["outcome"], tree(work)) == ("success", before)
+    assert (session.call("tenuto.rewind.undo")["outcome"], tree(work)) == ("success", after)
+
+
+def test_a_repository_that_stays_where_a_command_moved_it_is_named(create, model, work):
+    shell(work, "git init -q; git init -q vendor/old; echo one > vendor/old/a")
+    session = create()
+    point = act(session, model, bash("mv vendor/old vendor/new"))
+    named = [{"path": str(work / "vendor/new/.git"), "reason": "skipped-capture"}]
+    assert (preview(session, point)["skippedFiles"], rewind(session, point)["skippedFiles"]) == (named, named)
+    assert (os.listdir(work / "vendor/old"), os.listdir(work / "vendor/new")) == (["a"], [".git"])
+
+
 def test_points_and_previews_count_files_and_lines(create, model, work):
     shell(work, "printf 'a\\nb\\n' > kept; echo c > gone")
     session = create()

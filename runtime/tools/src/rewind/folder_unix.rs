@@ -33,14 +33,17 @@ impl Folder {
     #[allow(clippy::unnecessary_cast, reason = "the types of these fields differ between systems")]
     pub fn stamp_of(&self, name: &OsStr) -> io::Result<Stamp> {
         let stat = fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
+        let kind = match FileType::from_raw_mode(stat.st_mode) {
+            FileType::RegularFile => Kind::File,
+            FileType::Directory => Kind::Directory,
+            FileType::Symlink => Kind::Symlink,
+            _ => Kind::Other,
+        };
+        // A file that is restored may get another owner, so it must not come back as setuid.
+        let kept_bits = if kind == Kind::Directory { 0o7777 } else { 0o777 };
         Ok(Stamp {
-            kind: match FileType::from_raw_mode(stat.st_mode) {
-                FileType::RegularFile => Kind::File,
-                FileType::Directory => Kind::Directory,
-                FileType::Symlink => Kind::Symlink,
-                _ => Kind::Other,
-            },
-            mode: stat.st_mode as u32 & 0o777,
+            kind,
+            mode: stat.st_mode as u32 & kept_bits,
             size: stat.st_size as u64,
             inode: stat.st_ino as u64,
             modified: (stat.st_mtime as i64).wrapping_mul(NANOSECONDS).wrapping_add(stat.st_mtime_nsec as i64),

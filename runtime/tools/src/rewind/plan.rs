@@ -103,16 +103,22 @@ impl Planning {
         Ok(())
     }
 
-    /// A directory stays if it holds anything that stays, such as an ignored file.
+    /// A directory stays if it holds anything that stays, such as an ignored file. A repository that is left so is
+    /// named, since it may be one that a command has moved, and whose files go back without it.
     fn keep_directories_in_use(&mut self) -> io::Result<()> {
         let goes = |step: &Change| step.before.is_directory() && !step.after.is_directory();
         let going: Vec<PathBuf> =
             self.steps.values().filter(|(step, _)| goes(step)).map(|it| it.0.path.clone()).collect();
         for path in going.iter().rev() {
             let (parent, name) = open_parent(path)?;
-            let is_removed = |name| self.steps.get(&path.join(name)).is_some_and(|it| it.0.after == Version::Absent);
-            if !parent.child(name)?.names()?.into_iter().all(|(name, _)| is_removed(name)) {
+            let mut staying = parent.child(name)?.names()?;
+            staying.retain(|(name, _)| self.steps.get(&path.join(name)).is_none_or(|it| it.0.after != Version::Absent));
+            if !staying.is_empty() {
                 self.drop_step(path);
+            }
+            if let Some((name, _)) = staying.iter().find(|(name, _)| name.eq_ignore_ascii_case(".git")) {
+                let path = path.join(name).display().to_string();
+                self.skipped.push(SkippedFile { path, reason: SkipReason::SkippedCapture, changed_during_job: false });
             }
         }
         Ok(())

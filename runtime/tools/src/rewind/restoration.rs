@@ -20,6 +20,9 @@ use super::history::{History, Record, Restored};
 use super::plan::Plan;
 use super::version::{Change, Version, is_absence, look_at, open_parent};
 
+/// The bits that a directory needs while files are put into it or taken out.
+const OPEN_TO_OWNER: u32 = 0o700;
+
 /// It holds the lock on its journal.
 pub struct Restoration {
     pub archive: Archive,
@@ -142,6 +145,10 @@ impl Restoration {
         let copies = Copies::of(&self.archive);
         let parents: BTreeSet<&Path> = steps.iter().filter_map(|step| step.path.parent()).collect();
         let drafts: Vec<PathBuf> = parents.iter().map(|parent| parent.join(&draft)).collect();
+        for step in steps.iter().filter(|step| step.before.is_directory() || step.after.is_directory()) {
+            // If this fails, so does any step that needed it.
+            let _ = change_mode_of_directory(&step.path, |mode| mode | OPEN_TO_OWNER);
+        }
         for path in &drafts {
             let _ = open_parent(path).and_then(|(folder, name)| folder.remove(name, false));
         }
@@ -153,7 +160,7 @@ impl Restoration {
                 Ok(true) => {}
                 Ok(false) if is_strict => return Err(changed_meanwhile(&step.path)),
                 Ok(false) => {}
-                Err(cause) => failure = Some(io::Error::new(cause.kind(), format!("{}: {cause}", step.path.display()))),
+                Err(cause) => failure = Some(at_path(&step.path, &cause)),
             }
             if is_strict && failure.is_some() {
                 break;
@@ -163,6 +170,13 @@ impl Restoration {
             match open_parent(path).and_then(|(folder, _)| folder.sync()) {
                 Err(cause) if !is_absence(&cause) => failure = failure.or(Some(cause)),
                 _ => {}
+            }
+        }
+        for step in steps.iter().rev() {
+            if let Version::Directory { mode } = step.after
+                && let Err(cause) = change_mode_of_directory(&step.path, |_| mode)
+            {
+                failure.get_or_insert_with(|| at_path(&step.path, &cause));
             }
         }
         failure.map_or(Ok(()), Err)
@@ -201,7 +215,7 @@ fn put(step: &Change, draft: &OsString, copies: &Copies) -> io::Result<bool> {
         opened => opened?,
     };
     let drafted = match step.after {
-        Version::Directory { mode } => return folder.create_directory(name, mode).map(|()| true),
+        Version::Directory { mode } => return folder.create_directory(name, mode | OPEN_TO_OWNER).map(|()| true),
         Version::File { mode, .. } => {
             let content = copies.read(&step.after)?;
             folder.create_file(draft, mode, name).and_then(|mut file| file.write_all(&content).and(file.sync_all()))
@@ -214,6 +228,21 @@ fn put(step: &Change, draft: &OsString, copies: &Copies) -> io::Result<bool> {
         return Err(cause);
     }
     Ok(true)
+}
+
+/// It leaves alone whatever else is at the path.
+fn change_mode_of_directory(path: &Path, change: impl FnOnce(u32) -> u32) -> io::Result<()> {
+    let Version::Directory { mode } = look_at(path)?.version else { return Ok(()) };
+    let wanted = change(mode);
+    if wanted == mode {
+        return Ok(());
+    }
+    let (folder, name) = open_parent(path)?;
+    folder.create_directory(name, wanted)
+}
+
+fn at_path(path: &Path, cause: &io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("{}: {cause}", path.display()))
 }
 
 fn sync_folder(path: &Path) -> io::Result<()> {

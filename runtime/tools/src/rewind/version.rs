@@ -55,8 +55,7 @@ impl Version {
     /// `digest` is absent if the content was not read.
     pub fn of(stamp: &Stamp, digest: Option<String>) -> Self {
         match (stamp.kind, digest) {
-            // A directory is restored before its content, so its owner must be able to write in it.
-            (Kind::Directory, _) => Self::Directory { mode: stamp.mode | 0o700 },
+            (Kind::Directory, _) => Self::Directory { mode: stamp.mode },
             (Kind::File, Some(digest)) => Self::File { digest, mode: stamp.mode },
             (Kind::Symlink, Some(digest)) => Self::Symlink { digest },
             _ => Self::Uncopied { size: stamp.size, modified: stamp.modified },
