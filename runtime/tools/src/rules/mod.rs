@@ -19,7 +19,7 @@ use self::hosts::HostPattern;
 pub use self::hosts::covering_host;
 use self::paths::PathPattern;
 pub use self::paths::{PathJudge, Target, covering_path};
-pub(crate) use self::secrets::holds_secrets;
+pub(crate) use self::secrets::{OrdinaryFiles, holds_secrets};
 use crate::builtin::access_of;
 
 const NO_SECRETS: &str = "!secrets";

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::places::credentials;
+pub use self::places::{CREDENTIALS, credentials};
 pub use self::platform::{Directory, can_mount};
 #[cfg(unix)]
 pub use self::put_back::Baseline;

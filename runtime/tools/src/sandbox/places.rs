@@ -6,7 +6,7 @@ use crate::paths;
 use crate::workspace::AGENT_FOLDERS;
 
 /// Relative to the home directory.
-const CREDENTIALS: [&str; 34] = [
+pub const CREDENTIALS: [&str; 34] = [
     ".aws",
     ".azure",
     ".cache/huggingface/token",

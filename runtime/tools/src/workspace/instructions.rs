@@ -90,7 +90,9 @@ impl Book<'_> {
         if import_depth > 0 {
             for imported in imports::in_text(&text) {
                 let imported = paths::absolute(path.parent().unwrap_or(path), imported);
-                self.add_general(&imported, bounds, import_depth - 1);
+                if self.reader.may_import(&imported, bounds) {
+                    self.add_general(&imported, bounds, import_depth - 1);
+                }
             }
         }
     }

@@ -5,7 +5,8 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::Search;
-use crate::rules::holds_secrets;
+use crate::paths;
+use crate::rules::{OrdinaryFiles, Target, holds_secrets};
 
 /// Reads files within limits, each at most once, and keeps a warning for whatever it skips.
 #[derive(Default)]
@@ -52,6 +53,21 @@ impl Reader {
     ) -> Option<T> {
         let parsed = self.text(path, bounds).transpose()?.and_then(|text| parse(trim_lines(&text)));
         parsed.map_err(|cause| self.skip(path, cause)).ok()
+    }
+
+    /// Whether a file that another one names could be read with no approval. It warns if not.
+    pub fn may_import(&mut self, path: &Path, bounds: Bounds) -> bool {
+        let checked = resolve(path, bounds).and_then(|real| {
+            let directory = match bounds {
+                Bounds::Within(directory) => directory.canonicalize().map_err(unreadable)?,
+                Bounds::Anywhere => real.ancestors().last().unwrap_or(&real).to_owned(),
+            };
+            if OrdinaryFiles::new(&directory, &self.hidden).include(&Target { named: paths::tidy(path), real }) {
+                return Ok(());
+            }
+            Err("it is in a place that usually holds secrets. Move it elsewhere.".into())
+        });
+        checked.map_err(|cause| self.skip(path, cause)).is_ok()
     }
 
     /// The entries of a directory in order of name. There are none if it does not exist.

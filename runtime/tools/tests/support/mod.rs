@@ -79,7 +79,7 @@ impl Bench {
 pub fn setting_for(context: &ToolContext) -> (CommandSetting, Receiver<Progress>) {
     let (progress, said) = tokio::sync::mpsc::channel(8);
     let folder = JobsFolder::new(context.scratch.with_file_name("jobs")).command(&"session".into(), &"call".into());
-    (CommandSetting { folder, progress, has_usual_timeout: true, detached_until: None }, said)
+    (CommandSetting { folder, progress, has_usual_timeout: true, detached_until: None, server: String::new() }, said)
 }
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {

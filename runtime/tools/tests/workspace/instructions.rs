@@ -1,6 +1,6 @@
 //! Instructions, as they are written for other runtimes.
 
-use tenuto_tools::workspace::read;
+use tenuto_tools::workspace::{Search, read};
 
 use crate::{assert_warnings, everything, instructions, tree};
 
@@ -59,4 +59,22 @@ fn an_import_takes_in_markdown_from_the_workspace_and_nothing_else() {
     let found = read(&everything(&root.path().join("repo")));
     assert_eq!(instructions(&found), [text, "@../CLAUDE.md @b.md", "b"]);
     assert_warnings(&found, &["leads out"]);
+}
+
+#[test]
+fn an_import_takes_in_nothing_from_a_place_of_secrets() {
+    let text = "@.ssh/notes.md @docs/../.aws/notes.md @home/.config/gh/notes.md @docs/secrets.md";
+    let root = tree(&[
+        ("CLAUDE.md", text),
+        (".ssh/notes.md", "key"),
+        (".aws/notes.md", "another key"),
+        ("home/.config/gh/notes.md", "token"),
+        ("docs/secrets.md", "How to rotate them"),
+    ]);
+    let named = Search { instruction_directories: vec![root.path().into()], ..Search::default() };
+    for search in [everything(root.path()), named] {
+        let found = read(&search);
+        assert_eq!(instructions(&found), [text, "How to rotate them"]);
+        assert_warnings(&found, &["usually holds secrets"; 3]);
+    }
 }
