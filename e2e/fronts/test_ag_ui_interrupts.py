@@ -76,6 +76,25 @@ def test_edited_arguments_that_are_refused_set_no_other_call_going(refunds, mode
     assert refunds.run().interrupts == asked
 
 
+def test_no_answer_of_a_resume_stands_if_the_session_refuses_a_later_one(open_chat, server, model):
+    session = server.connect().create(permissions="inbox")
+    colour = call("ask_user", question="Which colour?", choices=["Red"], allow_freeform=False)
+    model.script(calls(colour), "Done.")
+    chat = open_chat(server.web, session.id)
+    chat.say("Go.")
+    # A pattern is checked in another process, and a type by the session itself.
+    for field in [{"type": "string", "pattern": "^K"}, {"type": "string"}]:
+        schema = {"type": "object", "properties": {"name": field}}
+        session.start("session.ui.elicitation", message="Who?", requestedSchema=schema)
+    eventually(lambda: len(chat.run().interrupts) == 3)
+    asked, fitting = chat.run().interrupts, [{"answer": "Red"}, {"name": "Kim"}, {"name": "Kim"}]
+    for position, misfit in enumerate([{"answer": "Green"}, {"name": "Lee"}, {"name": 7}]):
+        others = [answer(*pair) for pair in zip(asked, fitting, strict=True) if pair[0] != asked[position]]
+        assert chat.run(resume=[*others, answer(asked[position], misfit)]).events[-1]["type"] == "RUN_ERROR"
+        assert chat.run().interrupts == asked
+    assert (chat.resume(*fitting).outcome, chat.texts()[-1]) == ("success", "Done.")
+
+
 def test_a_call_is_shown_with_the_arguments_that_it_ran_with(chat, open_chat, web, model):
     model.script(command(), "Done.")
     chat.say("Go.")
@@ -150,6 +169,21 @@ def test_each_run_brings_its_tools_and_cannot_replace_the_backends(refunds, mode
     assert ["highlight" in request.tools for request in model.requests] == [True, False]
     model.script(calls("refund"))
     assert refunds.say("Three.", tools=[unguarded]).outcome == "interrupt"
+
+
+def test_a_pages_tool_cannot_replace_a_built_in_one(chat, model):
+    for name, arguments in [("bash", {"command": "uname"}), ("ask_user", {"question": "Why?"})]:
+        model.script(calls(call(name, **arguments)), "Done.")
+        run = chat.say("Go.", tools=[HIGHLIGHT, HIGHLIGHT | {"name": name}])
+        assert (run.outcome, "highlight" in model.requests[-1].tools) == ("interrupt", True)
+        chat.resume(YES if name == "bash" else "Because.")
+
+
+def test_a_pages_tool_cannot_replace_an_mcp_servers(open_chat, server, model, tmp_path):
+    servers = {"journal": Server(tmp_path / "journal").config()}
+    session = server.connect().create(mcpServers=servers, permissions="inbox", detached=True)
+    model.script(calls("journal-ask"))
+    assert open_chat(server.web, session.id).say("Go.", tools=[HIGHLIGHT | {"name": "journal-ask"}]).interrupts
 
 
 def test_a_run_waits_for_the_result_of_a_backends_tool(refunds, model, web):

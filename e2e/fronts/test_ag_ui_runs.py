@@ -210,8 +210,9 @@ def test_a_thread_that_a_backend_made_is_told_what_came_before_it(open_chat, web
     assert [told.count(part) for part in ["Be brief.", "Old question.", "Old answer."]] == [1, 1, 1]
 
 
-def test_instructions_are_given_once_though_the_first_message_was_refused(chat, model):
+def test_a_first_message_that_is_refused_leaves_no_thread(chat, model, web):
     broken = {"type": "image", "source": {"type": "data", "value": "!", "mimeType": "image/png"}}
     assert chat.add("Be brief.", "system").say([broken]).outcome == "invalid_params"
+    assert web.get("/v1/threads")["threads"] == []
     chat.say("Go.")
     assert (str(model.requests[-1].messages).count("Be brief."), chat.texts()[0]) == (1, "Be brief.")

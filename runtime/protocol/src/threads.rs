@@ -50,7 +50,7 @@ pub struct CreateThreadParams {
 #[apply(object)]
 pub struct OfferToolsParams {
     pub session_id: SessionId,
-    /// Anyone may give their results. One that has the name of another of the thread's `tools` is left out.
+    /// Anyone may give their results. One that has the name of any other tool of the thread is left out.
     pub tools: Vec<ToolSpec>,
 }
 

@@ -16,6 +16,7 @@ use uuid::Uuid;
 
 use crate::methods::messages::{retry_here, send_here};
 use crate::methods::rewind::rewind_here;
+use crate::schemas::SchemaChecker;
 use crate::sessions::{Live, Needs, Rewinding, bug};
 use crate::{Runtime, relay};
 
@@ -30,6 +31,11 @@ pub(crate) enum Command {
         request: RequestId,
         answer: Box<Answer>,
         by: Actor,
+    },
+    /// Fails as the answer would, and changes nothing.
+    RehearseAnswer {
+        request: RequestId,
+        answer: Box<Answer>,
     },
     Cancel {
         call: ToolCallId,
@@ -93,6 +99,12 @@ struct CheckFirst {
     subject: String,
 }
 
+impl CheckFirst {
+    async fn run(self, schemas: SchemaChecker) -> Result<()> {
+        schemas.check(self.order).await.map_err(|cause| AnswerCheck::refusal(&self.subject, &cause))
+    }
+}
+
 impl Command {
     /// A message has a key, an answer finds its request settled, and a stop was not acknowledged the first time.
     pub fn is_safe_to_repeat(&self) -> bool {
@@ -104,7 +116,7 @@ impl Command {
                 true
             }
             Self::Recharter { .. } | Self::Unseat { .. } | Self::Limit(_) | Self::OfferTools(_) => true,
-            Self::Rename(_) => true,
+            Self::Rename(_) | Self::RehearseAnswer { .. } => true,
             Self::CancelTask { .. } | Self::AddTimer(_) | Self::StopTimer(_) => true,
         }
     }
@@ -135,6 +147,7 @@ impl Command {
                 retry_here(runtime, id, idempotency_key).map(|sent| sent.map(Reply::Sent)).boxed()
             }
             Self::Answer { request, answer, by } => answer_here(runtime, id, request, *answer, by),
+            Self::RehearseAnswer { request, answer } => rehearse_answer_here(runtime, id, request, *answer),
             Self::Compact { instructions } => compact_here(runtime, id, instructions),
             Self::AddTimer(timer) => {
                 let handle = timer.key.clone().map(Handle::Timer);
@@ -199,7 +212,7 @@ impl Command {
             Self::Send(_) | Self::Retry { .. } | Self::Answer { .. } | Self::Compact { .. } | Self::Delete => {
                 return Err(bug());
             }
-            Self::AddTimer(_) | Self::StopTimer(_) => return Err(bug()),
+            Self::RehearseAnswer { .. } | Self::AddTimer(_) | Self::StopTimer(_) => return Err(bug()),
         }
         Ok(true)
     }
@@ -307,12 +320,37 @@ fn answer_here(
     let first = give(false);
     let schemas = runtime.schemas.clone();
     Box::pin(async move {
-        let CheckFirst { order, subject } = match first.await? {
+        match first.await? {
             Ok(answered) => return Ok(Reply::Done(answered)),
-            Err(check) => check,
-        };
-        schemas.check(order).await.map_err(|cause| AnswerCheck::refusal(&subject, &cause))?;
+            Err(slow) => slow.run(schemas).await?,
+        }
         give(true).await?.map(Reply::Done).map_err(|_| bug())
+    })
+}
+
+fn rehearse_answer_here(
+    runtime: &Arc<Runtime>,
+    id: &SessionId,
+    request: RequestId,
+    answer: Answer,
+) -> BoxFuture<'static, Result<Reply>> {
+    let rehearsed = runtime.ask(id, Needs::Stored, move |live| {
+        live.engine.rehearse_answer(&request, answer.clone())?;
+        let Some(AnswerCheck { check, subject }) = live.engine.check_of_answer(&request, &answer)? else {
+            return Ok(None);
+        };
+        if !check.is_quick() {
+            return Ok(Some(CheckFirst { order: check.to_order(), subject }));
+        }
+        check.run().map_err(|cause| AnswerCheck::refusal(&subject, &cause))?;
+        Ok(None)
+    });
+    let schemas = runtime.schemas.clone();
+    Box::pin(async move {
+        if let Some(slow) = rehearsed.await? {
+            slow.run(schemas).await?;
+        }
+        Ok(Reply::success(true))
     })
 }
 

@@ -5,10 +5,12 @@ use serde_json::Value;
 use tenuto_protocol::events::{ExternalToolCompleted, PermissionCompleted};
 use tenuto_protocol::{
     Actor, Answered, Decision, DecisionKind, Error, ErrorCode, Fault, FormAction, FormAnswer, Image, Payload,
-    RequestId, Result, ResultType, Ruling, RulingKind, ToolAnswer, ToolResult, UserAnswer, json,
+    PlanAnswer, RequestId, Result, ResultType, Ruling, RulingKind, ToolAnswer, ToolResult, UserAnswer, json,
 };
 
 use super::Session;
+use super::planning::as_plan_answer;
+use super::questions::checked_choice;
 use crate::situation::Ending;
 use crate::state::{Asked, Call, Stage};
 use crate::validation::SchemaCheck;
@@ -25,9 +27,18 @@ pub enum Answer {
     Thrown(String),
     Question(UserAnswer),
     Form(FormAnswer),
-    Plan(tenuto_protocol::PlanAnswer),
+    Plan(PlanAnswer),
     /// It is read as whatever the request waits for.
     Untyped(Value),
+}
+
+/// An answer of the kind that its request waits for. Giving it cannot fail.
+enum Usable {
+    Decision { decision: Decision, edited_arguments: Option<Value> },
+    Result(Box<Ending>),
+    Question(UserAnswer),
+    Form(FormAnswer),
+    Plan(PlanAnswer),
 }
 
 /// A schema that an answer has to fit.
@@ -57,37 +68,23 @@ impl Session {
         {
             check.run().map_err(|cause| AnswerCheck::refusal(&subject, &cause))?;
         }
-        match (&call.stage, answer) {
-            (Stage::Asking { .. }, Answer::Permission { decision, edited_arguments }) => {
-                self.decide(&call, request, decision, edited_arguments, by)?;
+        match self.usable(&call, request, answer)? {
+            Usable::Decision { decision, edited_arguments } => {
+                self.decide(&call, request, decision, edited_arguments, by);
             }
-            (Stage::Dispatched(_), Answer::Tool(answer)) => {
-                let is_terminal = self.state.tool(&call.name).is_some_and(|tool| tool.is_terminal == Some(true));
-                self.complete(&call, request, ending_of(answer, is_terminal)?, by);
-            }
-            (Stage::Dispatched(_), Answer::Thrown(error)) => self.complete(&call, request, thrown(&error), by),
-            (Stage::Questioning { asked: Asked::Question(_), .. }, Answer::Question(answer)) => {
-                self.answer_question(&call, answer, by)?;
-            }
-            (Stage::Questioning { asked: Asked::Question(_), .. }, Answer::Tool(ToolAnswer::Text(answer))) => {
-                self.answer_question(&call, UserAnswer { answer, was_freeform: None }, by)?;
-            }
-            (Stage::Questioning { asked: Asked::Form, .. }, Answer::Form(answer)) => {
-                self.answer_form(&call, answer, by)?
-            }
-            (_, Answer::Plan(answer)) if call.is_review() => self.answer_review(&call, answer, by),
-            (_, Answer::Permission { decision, edited_arguments: None }) if call.is_review() => {
-                self.answer_review(&call, super::planning::as_plan_answer(decision), by);
-            }
-            (stage, _) => {
-                let wanted = wanted_by(stage);
-                return Err(Error::invalid_params(format!(
-                    "The request {request} waits for {wanted}. Answer with one."
-                )));
-            }
+            Usable::Result(ending) => self.complete(&call, request, *ending, by),
+            Usable::Question(answer) => self.answer_question(&call, answer, by),
+            Usable::Form(answer) => self.answer_form(&call, answer, by),
+            Usable::Plan(answer) => self.answer_review(&call, answer, by),
         }
         self.wake();
         Ok(Answered { success: true, ..Answered::default() })
+    }
+
+    /// Fails if [`Self::answer`] would, for any reason but the answer's [check](Self::check_of_answer).
+    pub fn rehearse_answer(&self, request: &RequestId, answer: Answer) -> Result<()> {
+        let Some(call) = self.state.call_awaiting(request) else { return Ok(()) };
+        self.usable(call, request, typed(call, answer)?).map(drop)
     }
 
     /// Gives `None` if there is nothing to check, or if the request is not open.
@@ -114,6 +111,39 @@ impl Session {
         Ok(None)
     }
 
+    fn usable(&self, call: &Call, request: &RequestId, answer: Answer) -> Result<Usable> {
+        Ok(match (&call.stage, answer) {
+            (Stage::Asking { .. }, Answer::Permission { decision, edited_arguments }) => {
+                let is_refusal = matches!(decision.kind, DecisionKind::Reject | DecisionKind::UserNotAvailable);
+                if is_refusal && edited_arguments.is_some() {
+                    let cure = "`arguments` go only with an approval. Approve, or leave them out.";
+                    return Err(Error::invalid_params(cure));
+                }
+                Usable::Decision { decision, edited_arguments }
+            }
+            (Stage::Dispatched(_), Answer::Tool(answer)) => {
+                let is_terminal = self.state.tool(&call.name).is_some_and(|tool| tool.is_terminal == Some(true));
+                Usable::Result(Box::new(ending_of(answer, is_terminal)?))
+            }
+            (Stage::Dispatched(_), Answer::Thrown(error)) => Usable::Result(Box::new(thrown(&error))),
+            (Stage::Questioning { asked: Asked::Question(_), .. }, Answer::Question(answer)) => {
+                Usable::Question(checked_choice(call, answer)?)
+            }
+            (Stage::Questioning { asked: Asked::Question(_), .. }, Answer::Tool(ToolAnswer::Text(answer))) => {
+                Usable::Question(checked_choice(call, UserAnswer { answer, was_freeform: None })?)
+            }
+            (Stage::Questioning { asked: Asked::Form, .. }, Answer::Form(answer)) => Usable::Form(answer),
+            (_, Answer::Plan(answer)) if call.is_review() => Usable::Plan(answer),
+            (_, Answer::Permission { decision, edited_arguments: None }) if call.is_review() => {
+                Usable::Plan(as_plan_answer(decision))
+            }
+            (stage, _) => {
+                let cure = format!("The request {request} waits for {}. Answer with one.", wanted_by(stage));
+                return Err(Error::invalid_params(cure));
+            }
+        })
+    }
+
     fn too_late(&self, request: &RequestId) -> Answered {
         let Some(settled) = self.state.settled.get(request) else {
             return Answered { reason: Some("unknown_request".into()), ..Answered::default() };
@@ -134,7 +164,7 @@ impl Session {
         decision: Decision,
         edited_arguments: Option<Value>,
         by: &Actor,
-    ) -> Result<()> {
+    ) {
         let feedback = decision.feedback.filter(|feedback| !feedback.trim().is_empty());
         let parts = if let Stage::Asking { asked, .. } = &call.stage { &asked.not_allowed[..] } else { &[] };
         let denial = |text: &str| Ending::refusal(ErrorCode::Denied, notices::with_parts_not_allowed(text, parts));
@@ -155,9 +185,6 @@ impl Session {
                 _,
             ) => (RulingKind::Approved, None),
         };
-        if edited_arguments.is_some() && refusal.is_some() {
-            return Err(Error::invalid_params("`arguments` go only with an approval. Approve, or leave them out."));
-        }
         let edited_arguments = edited_arguments.filter(|arguments| *arguments != call.arguments);
         // The rules were made for the arguments that were shown.
         let session_rules = match (&call.stage, decision.kind, &edited_arguments) {
@@ -177,7 +204,6 @@ impl Session {
         if let Some(refusal) = refusal {
             self.end_call(&call.id, refusal);
         }
-        Ok(())
     }
 
     fn complete(&mut self, call: &Call, request: &RequestId, ending: Ending, by: &Actor) {

@@ -9,7 +9,6 @@ use tenuto_protocol::{
 use super::Session;
 use super::settings::merge;
 use crate::Client;
-use crate::state::Queued;
 
 /// What a create or a resume brings.
 #[derive(Clone, Debug)]
@@ -137,6 +136,15 @@ impl Session {
         }
     }
 
+    /// An MCP server's tools may become known only after a tool was offered under one of their names.
+    pub(super) fn drop_tools_with_taken_names(&mut self) {
+        if self.state.setup.tools.iter().any(|tool| self.takes_anothers_name(tool)) {
+            let mut setup = self.state.setup.clone();
+            setup.tools.retain(|tool| !self.takes_anothers_name(tool));
+            self.configure(setup);
+        }
+    }
+
     fn offered_setup(&self) -> Setup {
         self.offered_setup_with(self.state.setup.settings.clone())
     }
@@ -145,6 +153,7 @@ impl Session {
     /// client is the host.
     pub(super) fn offered_setup_with(&self, settings: Settings) -> Setup {
         let mut tools = settings.deferred_tools.clone().unwrap_or_default();
+        tools.retain(|tool| !self.takes_anothers_name(tool));
         tools.iter_mut().for_each(|tool| tool.metadata.get_or_insert_default().deferred = Some(true));
         for client in &self.env.clients {
             tools.retain(|tool| !client.offers(&tool.name));
@@ -178,10 +187,7 @@ impl Session {
     fn close_pending_work(&mut self) {
         self.cancel_handoff();
         self.give_up_calls(|call| !call.is_detached_job());
-        let is_cut_off = |queued: &Queued| queued.mail.as_ref().is_some_and(|mail| mail.cut_off);
-        while let Some(position) = self.state.queue.iter().position(is_cut_off) {
-            self.discard(position);
-        }
+        self.discard_where(|queued| queued.mail.as_ref().is_some_and(|mail| mail.cut_off));
         self.end_run(Outcome::Aborted, None);
         // The new client would take an idle event for the end of its first message.
         self.volatile_mut().idle_due = None;

@@ -125,6 +125,7 @@ impl Session {
     /// Takes the place of the last resources. Incomplete ones hold back whatever would need the rest.
     pub fn equip(&mut self, resources: Resources) {
         self.situation.env.resources = resources;
+        self.drop_tools_with_taken_names();
         self.advance();
     }
 

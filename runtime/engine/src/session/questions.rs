@@ -70,19 +70,18 @@ impl Session {
         if call.is_review() {
             return self.take_clients_review(&call, read_reply(reply), by);
         }
-        if !read_reply(reply).is_ok_and(|answer| self.answer_question(&call, answer, &by).is_ok()) {
-            self.close_question(&call, ErrorCode::Failure, Some(by));
-            self.end_call(&call.id, Ending::refusal(ErrorCode::Failure, notices::NO_ANSWER));
+        if let Ok(answer) = read_reply(reply)
+            && let Ok(answer) = checked_choice(&call, answer)
+        {
+            return self.answer_question(&call, answer, &by);
         }
+        self.close_question(&call, ErrorCode::Failure, Some(by));
+        self.end_call(&call.id, Ending::refusal(ErrorCode::Failure, notices::NO_ANSWER));
     }
 
-    pub(super) fn answer_question(&mut self, call: &Call, given: UserAnswer, by: &Actor) -> Result<()> {
-        let Stage::Questioning { request, asked: Asked::Question(question), .. } = &call.stage else { return Ok(()) };
-        let choices = question.choices.as_deref().unwrap_or_default();
-        let is_freeform = !choices.contains(&given.answer);
-        if is_freeform && !question.allow_freeform {
-            return Err(Error::invalid_params(format!("Answer with one of the choices: {}.", json!(choices))));
-        }
+    pub(super) fn answer_question(&mut self, call: &Call, given: UserAnswer, by: &Actor) {
+        let Stage::Questioning { request, asked: Asked::Question(question), .. } = &call.stage else { return };
+        let is_freeform = !question.choices.as_deref().unwrap_or_default().contains(&given.answer);
         self.record(Payload::UserInputCompleted(UserInputCompleted {
             request_id: request.clone(),
             answer: Some(given.answer.clone()),
@@ -91,11 +90,10 @@ impl Session {
             stopped: None,
         }));
         self.end_call(&call.id, Ending::success(notices::answered(&given.answer)));
-        Ok(())
     }
 
-    pub(super) fn answer_form(&mut self, call: &Call, mut answer: FormAnswer, by: &Actor) -> Result<()> {
-        let Some(request_id) = call.request().cloned() else { return Ok(()) };
+    pub(super) fn answer_form(&mut self, call: &Call, mut answer: FormAnswer, by: &Actor) {
+        let Some(request_id) = call.request().cloned() else { return };
         if answer.action != FormAction::Accept {
             answer.content = None;
         }
@@ -107,7 +105,6 @@ impl Session {
             stopped: None,
         }));
         self.end_call(&call.id, Ending::success(text));
-        Ok(())
     }
 
     pub(super) fn close_question(&mut self, call: &Call, reason: ErrorCode, decided_by: Option<Actor>) {
@@ -130,4 +127,14 @@ impl Session {
             }
         });
     }
+}
+
+/// Fails if the call's question allows only its choices, and the answer is none of them.
+pub(super) fn checked_choice(call: &Call, given: UserAnswer) -> Result<UserAnswer> {
+    let Stage::Questioning { asked: Asked::Question(question), .. } = &call.stage else { return Ok(given) };
+    let choices = question.choices.as_deref().unwrap_or_default();
+    if !question.allow_freeform && !choices.contains(&given.answer) {
+        return Err(Error::invalid_params(format!("Answer with one of the choices: {}.", json!(choices))));
+    }
+    Ok(given)
 }

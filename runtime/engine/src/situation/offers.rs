@@ -92,6 +92,11 @@ impl Situation {
         self.all_tools().find(|(_, tool)| tool.name == name)
     }
 
+    /// A tool that was merely offered, as a web page's is, must not stand in for one of the runtime's or a server's.
+    pub(crate) fn takes_anothers_name(&self, tool: &ToolSpec) -> bool {
+        tool.is_offered() && self.all_tools().any(|(source, other)| source != Source::Custom && other.name == tool.name)
+    }
+
     /// Only a tool from where the call was first meant for: an approval of a client's `bash` is none of ours.
     pub(crate) fn tool_of(&self, call: &Call) -> Option<(Source, &ToolSpec)> {
         let is_meant = |source| source == call.source || (source, call.source) == (Source::Seat, Source::Custom);

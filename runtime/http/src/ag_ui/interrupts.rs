@@ -41,14 +41,6 @@ pub enum Response {
     Cancel(CallId),
 }
 
-impl Response {
-    /// Only the session can tell whether it fits a schema or a question's choices.
-    pub fn may_be_refused(&self) -> bool {
-        let Self::Answer(params) = self else { return false };
-        params.arguments.is_some() || ["answer", "content"].iter().any(|field| params.answer.get(field).is_some())
-    }
-}
-
 /// A tool's result is no interrupt. A page gives it in a message.
 pub fn is_interrupt(request: &OpenRequest) -> bool {
     request.kind != RequestKind::Tool

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
-use tenuto_protocol::methods::{AnswerRequest, Cancel, CreateThread, GetStatus, OfferTools, SendMessage};
+use tenuto_protocol::methods::{AnswerRequest, Cancel, GetStatus, OfferTools, SendMessage};
 use tenuto_protocol::{
     AnswerParams, CallId, CancelParams, CreateThreadParams, ErrorCode, Message, MessageId, OfferToolsParams,
     OpenRequest, RequestId, RequestKind, Result, SendMode, SendParams, SessionId, SessionRef, Status, escape, limits,
@@ -54,6 +54,12 @@ struct Prompt {
     messages: Vec<ChatMessage>,
     key: String,
     content: Content,
+}
+
+/// A prompt as the thread gets it, and the client's messages that it stands for.
+struct Outgoing {
+    params: SendParams,
+    messages: Vec<ChatMessage>,
 }
 
 impl Opening {
@@ -113,10 +119,15 @@ impl Opening {
 
         let prompts = read_prompts(comparison.unsent)?;
         let observer = self.visitor.observe_after(self.input.thread_id.clone(), 0)?;
-        if let Some(first) = prompts.first() {
-            self.create_thread(&first.content.text, instructions).await?;
+        let mut outgoing = self.address(prompts, earlier, SendMode::Enqueue);
+        let mut sent = None;
+        if let Some(first) = outgoing.first() {
+            sent = self.create_thread(first.params.clone(), instructions).await?;
         }
-        let sent = self.send(prompts, earlier, SendMode::Enqueue).await?;
+        if sent.is_some() {
+            self.note_taken(outgoing.remove(0).messages);
+        }
+        let sent = self.send(outgoing).await?.or(sent);
         let only_sent = sent.is_some();
         Ok(Start {
             observer,
@@ -129,10 +140,10 @@ impl Opening {
         })
     }
 
-    async fn create_thread(&self, first_prompt: &str, instructions: Option<String>) -> Result<()> {
-        let title = escape::brief(first_prompt, 60);
+    /// Returns the first message's id, or `None` if a repeat of this request has created the thread meanwhile.
+    async fn create_thread(&self, first: SendParams, instructions: Option<String>) -> Result<Option<MessageId>> {
+        let title = escape::brief(&first.message.prompt, 60);
         let params = CreateThreadParams {
-            id: Some(self.input.thread_id.clone()),
             title: if title.is_empty() { "Untitled".into() } else { title.chars().take(limits::TITLE_CHARS).collect() },
             workspace: self.input.forwarded("workspace")?,
             model: self.input.forwarded("model")?,
@@ -140,11 +151,7 @@ impl Opening {
             tools: Some(self.offer().applied_to(&[])),
             ..CreateThreadParams::default()
         };
-        match self.visitor.ask::<CreateThread>(&params).await {
-            // A repeat of this request got there first.
-            Err(refusal) if refusal.code == ErrorCode::SessionExists => Ok(()),
-            created => created.map(drop),
-        }
+        self.visitor.create_thread_with(params, first).await
     }
 
     async fn continue_thread(&mut self, standing: Standing, given: Vec<ChatMessage>) -> Result<Start> {
@@ -185,7 +192,7 @@ impl Opening {
             self.respond(response).await?;
         }
         let answered_calls: Vec<CallId> = results.iter().filter_map(|result| result.tool_call_id.clone()).collect();
-        results.into_iter().for_each(|result| self.conversation.get_or_insert_default().push(result));
+        self.note_taken(results);
         // A new message says that the page will not finish its open calls. The model learns both in one turn.
         let mut abandoned = Vec::new();
         for request in open.iter().filter(|it| it.kind == RequestKind::Tool && !backend_tools.contains(&it.tool_name)) {
@@ -194,7 +201,7 @@ impl Opening {
             }
         }
         let mode = if abandoned.is_empty() { SendMode::Enqueue } else { SendMode::Immediate };
-        let sent = self.send(prompts, earlier, mode).await?;
+        let sent = self.send(self.address(prompts, earlier, mode)).await?;
         for call in abandoned {
             self.cancel(&call).await?;
         }
@@ -206,7 +213,7 @@ impl Opening {
         Ok(Start { observer, seq: standing.seq, sent, only_sent, has_answered: has_answer, status, backend_tools })
     }
 
-    /// A thread may exist before its first message: a backend made it, or the request that did got no further.
+    /// A thread may exist before its first message, if a backend made it.
     async fn untold_prelude(&self, comparison: &mut Comparison, seq: u64) -> Result<Option<String>> {
         if !comparison.is_blank {
             return Ok(None);
@@ -218,7 +225,7 @@ impl Opening {
         Ok(paragraphs(untold.into_iter().chain(earlier)))
     }
 
-    /// Reads every answer before any is given, so that one which cannot be read changes nothing.
+    /// Checks every answer before any is given, so that one which is refused changes nothing.
     async fn read_responses(&mut self, open: &[OpenRequest], results: &[ChatMessage]) -> Result<Vec<Response>> {
         let mut responses = Vec::new();
         interrupts::check_each_answered_once(self.input.resume())?;
@@ -236,8 +243,11 @@ impl Opening {
             let answer = json!(result.tool_result()?);
             responses.extend(request.map(|request| Response::Answer(interrupts::answer_to(request, answer))));
         }
-        // These go first, so that a request which ends in their refusal has set no other call going.
-        responses.sort_by_key(|response| !response.may_be_refused());
+        for response in &responses {
+            if let Response::Answer(answer) = response {
+                self.visitor.rehearse_answer(answer.clone()).await?;
+            }
+        }
         Ok(responses)
     }
 
@@ -282,14 +292,9 @@ impl Opening {
         self.visitor.ask::<Cancel>(&params).await.map(drop)
     }
 
-    /// `earlier` goes with the first message, and the page's context with the last. Returns the id of the last.
-    async fn send(
-        &mut self,
-        prompts: Vec<Prompt>,
-        mut earlier: Option<String>,
-        mode: SendMode,
-    ) -> Result<Option<MessageId>> {
-        let mut sent = None;
+    /// `earlier` goes with the first message, and the page's context with the last.
+    fn address(&self, prompts: Vec<Prompt>, mut earlier: Option<String>, mode: SendMode) -> Vec<Outgoing> {
+        let mut outgoing = Vec::new();
         let mut prompts = prompts.into_iter().peekable();
         while let Some(Prompt { messages, key, content }) = prompts.next() {
             let mut context: Vec<String> = earlier.take().into_iter().collect();
@@ -308,10 +313,25 @@ impl Opening {
             };
             let attachments = Some(content.attachments);
             let params = SendParams { attachments, ..SendParams::new(self.input.thread_id.clone(), message) };
+            outgoing.push(Outgoing { params, messages });
+        }
+        outgoing
+    }
+
+    /// Returns the id of the last.
+    async fn send(&mut self, outgoing: Vec<Outgoing>) -> Result<Option<MessageId>> {
+        let mut sent = None;
+        for Outgoing { params, messages } in outgoing {
             sent = Some(self.visitor.ask::<SendMessage>(&params).await?.message_id);
-            messages.into_iter().for_each(|message| self.conversation.get_or_insert_default().push(message));
+            self.note_taken(messages);
         }
         Ok(sent)
+    }
+
+    fn note_taken(&mut self, messages: Vec<ChatMessage>) {
+        for message in messages {
+            self.conversation.get_or_insert_default().push(message);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What runs wait for: listing and answering requests, listing stalls, and watching both.
 
+use serde_json::Value;
 use tenuto_engine::Answer;
 use tenuto_protocol::*;
 use tenuto_store::{Page, RequestQuery};
@@ -35,21 +36,30 @@ pub async fn answer_plan(caller: Caller, params: PlanAnswerParams) -> Result<Ans
 }
 
 pub async fn answer(caller: Caller, params: AnswerParams) -> Result<Answered> {
-    // Dropping an edit that is in the wrong place would approve the call as it was.
-    if let Some(name) = EDITS.iter().find(|name| params.answer.get(name).is_some()) {
-        return Err(Error::invalid_params(format!("`answer` takes no `{name}`. Give `arguments` beside `answer`.")));
-    }
-    let answer = match params.arguments {
-        None => Answer::Untyped(params.answer),
-        edited_arguments => {
-            let misplaced = |_| Error::invalid_params("`arguments` go only with an approval. Leave them out.");
-            Answer::Permission { decision: json::decode(&params.answer).map_err(misplaced)?, edited_arguments }
-        }
-    };
+    let answer = read_answer(params.answer, params.arguments)?;
     let answered = give(&caller, caller.acting_for(params.by), &params.session_id, params.request_id, answer).await?;
     // The answer is stored, and its caller must hear so even if this cannot be read.
     let stall = caller.runtime().store.stall_of(&params.session_id).await.unwrap_or_default();
     Ok(Answered { stall, ..answered })
+}
+
+/// Fails as [`answer`] would, and changes nothing.
+pub async fn rehearse_answer(caller: &Caller, params: AnswerParams) -> Result<()> {
+    let answer = Box::new(read_answer(params.answer, params.arguments)?);
+    let command = Command::RehearseAnswer { request: params.request_id, answer };
+    caller.runtime().submit(&params.session_id, command).await.map(drop)
+}
+
+fn read_answer(answer: Value, edited_arguments: Option<Value>) -> Result<Answer> {
+    // Dropping an edit that is in the wrong place would approve the call as it was.
+    if let Some(name) = EDITS.iter().find(|name| answer.get(name).is_some()) {
+        return Err(Error::invalid_params(format!("`answer` takes no `{name}`. Give `arguments` beside `answer`.")));
+    }
+    if edited_arguments.is_none() {
+        return Ok(Answer::Untyped(answer));
+    }
+    let misplaced = |_| Error::invalid_params("`arguments` go only with an approval. Leave them out.");
+    Ok(Answer::Permission { decision: json::decode(&answer).map_err(misplaced)?, edited_arguments })
 }
 
 async fn give(caller: &Caller, by: Actor, session: &SessionId, request: RequestId, answer: Answer) -> Result<Answered> {

@@ -14,7 +14,7 @@ use crate::sessions::{Live, Needs, bug, directory_of, run_reply};
 use crate::{Runtime, access, attachments};
 
 pub async fn send(caller: Caller, mut params: SendParams) -> Result<Sent> {
-    prepare(&caller, &mut params).await?;
+    prepare(&caller, &mut params, None).await?;
     let (runtime, id) = (caller.runtime(), params.session_id.clone());
     // Headers may be credentials, and a relay is stored. A client that is attached here would wait for events in vain.
     if params.request_headers.is_some() || caller.has_joined(&id) {
@@ -35,7 +35,7 @@ pub(crate) fn send_here(runtime: &Arc<Runtime>, params: SendParams) -> impl Futu
 }
 
 pub async fn send_and_wait(caller: Caller, mut params: SendParams) -> Result<SentAndEnded> {
-    prepare(&caller, &mut params).await?;
+    prepare(&caller, &mut params, None).await?;
     let (id, client, runtime) = (params.session_id.clone(), caller.id.clone(), caller.runtime().clone());
     let accepted = caller.runtime().ask_about(&id, Needs::Attached, handle(&params), move |live| {
         let Sent { message_id, already_present, .. } = accept(&runtime, live, params)?;
@@ -98,8 +98,8 @@ pub async fn clear_queue(caller: Caller, SessionRef { session_id }: SessionRef) 
     cleared.await
 }
 
-/// Checks the message, and reads its attachments into it.
-async fn prepare(caller: &Caller, params: &mut SendParams) -> Result<()> {
+/// Checks the message, and reads its attachments into it. `planned` is for a session that is yet to be created.
+pub(super) async fn prepare(caller: &Caller, params: &mut SendParams, planned: Option<&Settings>) -> Result<()> {
     params.message.attached = None;
     check(params)?;
     let _hold = caller.order.hold(&params.session_id);
@@ -111,7 +111,10 @@ async fn prepare(caller: &Caller, params: &mut SendParams) -> Result<()> {
         caller.runtime().tenant().check(Right::Endpoints, "`requestHeaders`")?;
     }
     let Some(given) = params.attachments.take().filter(|given| !given.is_empty()) else { return Ok(()) };
-    let directory = inspect(caller.runtime(), &params.session_id, |it| directory_of(&it.setup().settings)).await?;
+    let directory = match planned {
+        Some(settings) => directory_of(settings),
+        None => inspect(caller.runtime(), &params.session_id, |it| directory_of(&it.setup().settings)).await?,
+    };
     for path in given.iter().filter_map(attachments::path_of) {
         let (what, config) = ("Attaching a file by its path", &caller.runtime().options.config);
         access::check(&caller.grant()?, Scope::Owner, what).and(config.tenant.check(Right::Attachments, what))?;

@@ -22,17 +22,7 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
     };
     super::lifetime::check_id(&id)?;
     let (settings, first) = plan(&caller, params)?;
-    let (to_store, to_send, runtime) = (settings.clone(), first.clone(), caller.runtime().clone());
-    let created = caller.runtime().ask(&id, Needs::New, move |live| {
-        if to_send.is_some() {
-            live.admit_work(&runtime)?;
-        }
-        let endpoint = runtime.options.config.endpoint_for(to_store.model.as_deref());
-        live.engine.create_unattended(to_store, endpoint.ok().map(|(_, reference)| reference));
-        live.engine.set_mode(mode);
-        Ok(to_send.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
-    });
-    let (message_id, already_present) = match created.await {
+    let (message_id, already_present) = match store_new(&caller, &id, settings.clone(), mode, first.clone()).await {
         Err(refusal) if key.is_some() && is_repeat(&caller, &id, &refusal).await? => {
             (check_repeat(&caller, &id, settings, first).await?, true)
         }
@@ -40,6 +30,44 @@ pub async fn create(caller: Caller, params: CreateThreadParams) -> Result<Thread
     };
     let thread = find(&caller, &id).await?;
     Ok(ThreadCreated { thread, started: message_id.is_some(), message_id, already_present })
+}
+
+/// As [`create`], with a first message of any kind in place of `prompt`. Gives `None` if the thread exists already.
+pub async fn create_with(
+    caller: &Caller,
+    params: CreateThreadParams,
+    mut first: SendParams,
+) -> Result<Option<MessageId>> {
+    let mode = params.mode.unwrap_or_default();
+    super::lifetime::check_id(&first.session_id)?;
+    let (settings, _) = plan(caller, params)?;
+    caller.runtime().options.config.default_endpoint()?;
+    super::messages::prepare(caller, &mut first, Some(&settings)).await?;
+    match store_new(caller, &first.session_id, settings, mode, Some(first.message)).await {
+        Err(refusal) if is_repeat(caller, &first.session_id, &refusal).await? => Ok(None),
+        created => created,
+    }
+}
+
+/// One commit holds the thread and its first message. Returns that message's id.
+async fn store_new(
+    caller: &Caller,
+    id: &SessionId,
+    settings: Settings,
+    mode: SessionMode,
+    first: Option<Message>,
+) -> Result<Option<MessageId>> {
+    let runtime = caller.runtime().clone();
+    let created = caller.runtime().ask(id, Needs::New, move |live| {
+        if first.is_some() {
+            live.admit_work(&runtime)?;
+        }
+        let endpoint = runtime.options.config.endpoint_for(settings.model.as_deref());
+        live.engine.create_unattended(settings, endpoint.ok().map(|(_, reference)| reference));
+        live.engine.set_mode(mode);
+        Ok(first.map(|message| live.engine.send(message)).transpose()?.map(|sent| sent.message_id))
+    });
+    created.await
 }
 
 pub async fn offer_tools(caller: Caller, offer: OfferToolsParams) -> Result<Success> {

@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::value::RawValue;
-use tenuto_protocol::methods::{Method, Observe, Watch};
-use tenuto_protocol::{Error, ErrorCode, Result, Secret, SessionId, WatchPage, WatchParams, json};
+use tenuto_protocol::methods::{AnswerRequest, CreateThread, Method, Observe, SendMessage, Watch};
+use tenuto_protocol::{
+    AnswerParams, CreateThreadParams, Error, ErrorCode, MessageId, Result, Secret, SendParams, SessionId, WatchPage,
+    WatchParams, json,
+};
 
 pub use self::reading::Standing;
 pub use self::reply::ShownReply;
 use crate::connection::Connection;
-use crate::methods::inbox;
+use crate::methods::{inbox, threads};
 use crate::signals::{Listener, Topic};
 use crate::{Keys, Node, Observer, metrics};
 
@@ -67,6 +70,20 @@ impl Visitor {
 
     pub fn call(&self, method: &str, params: &str) -> BoxFuture<'static, Result<Box<RawValue>>> {
         self.0.node.routes.call(self.0.clone(), method, params)
+    }
+
+    /// Creates the thread that `first` is addressed to, and sends that message, or does neither. Gives `None` if the
+    /// thread exists already.
+    pub async fn create_thread_with(&self, thread: CreateThreadParams, first: SendParams) -> Result<Option<MessageId>> {
+        self.check(CreateThread::NAME)?;
+        self.check(SendMessage::NAME)?;
+        threads::create_with(&self.0, thread, first).await
+    }
+
+    /// Fails if the session would refuse this answer, and changes nothing.
+    pub async fn rehearse_answer(&self, answer: AnswerParams) -> Result<()> {
+        self.check(AnswerRequest::NAME)?;
+        inbox::rehearse_answer(&self.0, answer).await
     }
 
     /// What `tenuto.observe` sends to a connection.
