@@ -7,7 +7,8 @@ import pytest
 from agent.steps import ALLOW_ALL, alive, results, runs, wait_until_gone
 
 import support.runtime
-from support import call, calls, eventually
+from support import Postgres, call, calls, eventually
+from support.postgres import Database
 
 from .steps import detached, gated, jobs, notices, pid_of, release, start, woken
 
@@ -57,7 +58,7 @@ def test_an_end_wakes_a_session_that_nobody_has_loaded(launch, session, model, w
     release(work)
     woken(session)
     assert len(notices(model.requests[-1])) == 1
-    eventually(lambda: not list((launch.home / "jobs").glob("*/detached/*")))
+    eventually(lambda: not list((launch.home / "jobs").glob("*/detached")))
 
 
 def test_a_parked_session_is_unloaded_while_its_command_runs(session, model, work):
@@ -129,4 +130,34 @@ def test_a_stop_from_another_machine_is_carried_out_by_the_commands_own(launch, 
     session.call("tenuto.park")
     session.wait_until_parked()
     launch.tcp(TENUTO_HOME=tmp_path / "elsewhere").connect().view(session).call("session.abort")
+    wait_until_gone([pid])
+
+
+@pytest.mark.postgres_only
+def test_a_database_of_the_same_name_leaves_the_command_alone(launch, session, model, work):
+    start(session, model, detached(gated("a")))
+    with Postgres() as server:
+        with server.connect() as connection:
+            connection.execute(f"CREATE DATABASE {launch.database.name}")
+        namesake = Database(server, launch.database.name)
+        other = launch.tcp(TENUTO_STORE=namesake.url())
+        twin = other.connect().create(sessionId=session.id, workingDirectory=str(work), permissionRules=ALLOW_ALL)
+        start(twin, model, detached(gated("b")))
+        pids = [pid_of(work, "a"), pid_of(work, "b")]
+        twin.call("session.delete")
+        # Its runtime has looked at every command by the time that it takes its own off the list.
+        eventually(lambda: len(list((launch.home / "jobs").glob("*/detached/*"))) == 1)
+        assert alive(pids) == pids[:1]
+        other.kill()
+    release(work, "a")
+    woken(session)
+    assert "[exit code 0]" in notices(model.requests[-1])[0]
+
+
+@pytest.mark.postgres_only
+def test_a_deletion_reaches_a_command_through_another_address_of_its_database(launch, session, model, work, restart):
+    start(session, model, detached(gated()))
+    pid = pid_of(work)
+    same_server = launch.database.host.replace(":", f"%2F..%2F{launch.database.server.folder.name}:")
+    restart(TENUTO_STORE=launch.database.url(host=same_server)).view(session).call("session.delete")
     wait_until_gone([pid])

@@ -179,3 +179,21 @@ def test_a_timer_does_not_get_past_an_interrupt(client, model):
     add(session, afterMs=0)
     woken(session)
     assert (session.verdicts(), session.status()["interrupted"]) == (["user_aborted"] * 2, True)
+
+
+def test_a_runtime_that_wakes_only_its_own_sessions_finds_them_behind_a_page_of_others(launch):
+    earlier = launch.tcp("--only-attended").connect()
+    others = [earlier.create() for _ in range(64)]
+    for other in others:
+        add(other, afterMs=DAY_MS)
+        other.call("tenuto.park")
+    eventually(lambda: launch.sql("SELECT count(*) FROM sessions WHERE owner IS NULL") == [(64,)])
+    launch.runtimes[-1].kill()
+    launch.sql("UPDATE sessions SET deadline = 1")
+
+    client = launch.tcp("--only-own-sessions").connect()
+    session = client.create()
+    add(session, afterMs=1_000)
+    session.call("tenuto.park")
+    woken(session)
+    assert launch.sql("SELECT count(*) FROM sessions WHERE deadline = 1") == [(64,)]

@@ -18,10 +18,8 @@ pub async fn sidecar(flags: SidecarFlags, sources: &Sources) -> Result<()> {
     }
     let unattended = if flags.only_attended {
         Unattended::Never
-    } else if flags.only_own_sessions {
-        Unattended::OwnSessions
     } else {
-        Unattended::WhenWoken
+        Unattended::WhenWoken { only_own_sessions: flags.only_own_sessions }
     };
     let (tls, traces) = (tls(&flags.common)?, Traces::start());
     let mut options = options(&flags.common, sources, unattended)?;
@@ -71,7 +69,7 @@ pub async fn editor(mut flags: EditorFlags, sources: &Sources) -> Result<()> {
         home,
         idle_timeout: Some(Duration::from_secs(IDLE_SECONDS)),
         idle_bytes: IDLE_MIB.get() * 1024 * 1024,
-        unattended: Unattended::WhenWoken,
+        unattended: Unattended::WhenWoken { only_own_sessions: false },
         requires_workspace_trust: true,
     });
     node.settle_rewinds().await;

@@ -59,18 +59,32 @@ pub struct Options {
 pub enum Unattended {
     /// It leaves that to a server, since it will not last.
     Never,
-    /// As `WhenWoken`, but it heeds only the deadlines of sessions that it has had loaded. It may end at any moment.
-    OwnSessions,
     /// When a message, an answer or a deadline wakes the session here.
-    WhenWoken,
+    WhenWoken {
+        /// It may end at any moment, so it heeds only the deadlines of sessions that it has had loaded.
+        only_own_sessions: bool,
+    },
     /// It also carries on the detached sessions that any runtime left unfinished.
     Always,
 }
 
 impl Options {
+    /// Whether it wakes the sessions that any runtime has parked, and not only those in its [`Alarms`].
+    pub(crate) fn wakes_any_session(&self) -> bool {
+        self.unattended != Unattended::WhenWoken { only_own_sessions: true }
+    }
+
     /// Whether the work that any runtime on the store leaves unfinished is safe with this one.
     pub(crate) fn carries_work_on(&self) -> bool {
         self.unattended == Unattended::Always && self.config.default_endpoint().is_ok()
+    }
+
+    /// It goes by the database's name alone, so that commands are found again after the database has moved.
+    fn jobs_folder(&self) -> JobsFolder {
+        let location = &self.config.store.location;
+        let owner = format!("{}/{}", self.config.tenant.name, location.database().unwrap_or_default());
+        let root = self.home.join("jobs").join(Uuid::new_v5(&Uuid::nil(), owner.as_bytes()).to_string());
+        JobsFolder::new(std::path::absolute(&root).unwrap_or(root), location.server().unwrap_or_default())
     }
 }
 
@@ -78,13 +92,8 @@ impl Runtime {
     pub fn start(options: Options, store: Store, connections: Connections) -> Arc<Self> {
         let (quotas, whole_reads) = (Quotas::of(&options.config.tenant), Semaphore::new(WHOLE_READS));
         let (sessions, signals, observers, schemas, direct_calls) = Default::default();
-        // A store that does not know a detached command would take it for a leftover, so each has its own folder.
-        let database = options.config.store.location.database().unwrap_or_default();
-        let owner = format!("{}/{database}", options.config.tenant.name);
-        let root = options.home.join("jobs").join(Uuid::new_v5(&Uuid::nil(), owner.as_bytes()).to_string());
-        let jobs = JobsFolder::new(std::path::absolute(&root).unwrap_or(root));
         let runtime = Arc::new(Self {
-            jobs,
+            jobs: options.jobs_folder(),
             alarms: Alarms::default(),
             options,
             store,

@@ -39,6 +39,14 @@ impl Location {
         }
     }
 
+    /// The hosts and ports by which a PostgreSQL database is reached.
+    pub fn server(&self) -> Option<String> {
+        match &self.0 {
+            Target::File(_) => None,
+            Target::Postgres(address) => Some(address.server()),
+        }
+    }
+
     pub fn is_postgres(&self) -> bool {
         matches!(self.0, Target::Postgres(_))
     }

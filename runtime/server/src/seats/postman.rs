@@ -59,8 +59,7 @@ async fn make_round(runtime: &Arc<Runtime>, overdue: &mut Overdue) -> Result<boo
 /// A sidecar `defers` to a live server, or a seat would run on whichever model and key happened to be passing.
 fn is_ours(runtime: &Runtime, Unopened { seat, session, .. }: &Unopened, defers: bool) -> bool {
     let (config, unattended) = (&runtime.options.config, runtime.options.unattended);
-    let could_wake =
-        matches!(unattended, Unattended::OwnSessions | Unattended::WhenWoken) && config.default_endpoint().is_ok();
+    let could_wake = matches!(unattended, Unattended::WhenWoken { .. }) && config.default_endpoint().is_ok();
     unattended == Unattended::Always
         || (!defers && config.workspaces.team(seat).is_ok() && (session.is_some() || could_wake))
         || session.as_ref().is_some_and(|session| runtime.sessions.has(session))

@@ -108,12 +108,23 @@ impl<'a> Driver<'a> {
             input = self.next_input().await;
         }
         let deadline = self.live.engine.next_deadline();
-        // The store lists the deadlines only of sessions that nobody has claimed.
-        self.runtime.alarms.set(self.live.id(), if self.live.has_clients() { deadline } else { None });
+        self.runtime.alarms.set(self.live.id(), self.alarm(deadline));
         if deadline.is_some() || self.live.goes_on {
             self.runtime.signals.work_parked.notify_one();
         }
         (self.live.audience, self.held)
+    }
+
+    /// When this runtime has to wake the session, if it will not learn that from the store.
+    fn alarm(&self, deadline: Option<Timestamp>) -> Option<Timestamp> {
+        // The store lists the deadlines only of sessions that nobody has claimed.
+        if self.live.has_clients() {
+            return deadline;
+        }
+        if self.runtime.options.wakes_any_session() {
+            return None;
+        }
+        self.stored.as_ref().map_or(deadline, |stored| stored.outlook.deadline)
     }
 
     async fn next_input(&mut self) -> Input {

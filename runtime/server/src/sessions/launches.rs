@@ -103,6 +103,7 @@ fn carry_out(
         let is_read_only = live.engine.is_held_to_plan(&call);
         let context = live.tool_context(runtime).map(|context| ToolContext { is_read_only, ..context });
         let folder = runtime.jobs.command(live.id(), &call);
+        let database_server = runtime.jobs.server.clone();
         let has_usual_timeout = outlasting.as_ref().is_some_and(|it| !it.is_direct);
         let detached_until = outlasting.filter(|it| it.may_detach).map(|it| it.ends_at);
         let tracker = if is_read_only { None } else { live.tracker(runtime) };
@@ -118,7 +119,8 @@ fn carry_out(
                 watch = tracker.begin(&context, tracked, &stop).await;
             }
             let run = |progress| {
-                let setting = CommandSetting { folder, progress, has_usual_timeout, detached_until };
+                let setting =
+                    CommandSetting { folder, progress, has_usual_timeout, detached_until, server: database_server };
                 tenuto_tools::run(context, &name, arguments, shown, setting, stop)
             };
             run_watched(watch, progress, run).await

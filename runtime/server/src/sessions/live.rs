@@ -185,7 +185,7 @@ impl Live {
         };
         let lends_endpoint = match runtime.options.unattended {
             Unattended::Never => false,
-            Unattended::OwnSessions | Unattended::WhenWoken => is_same_endpoint(),
+            Unattended::WhenWoken { .. } => is_same_endpoint(),
             Unattended::Always => true,
         };
         let may_borrow = !setup.own_provider && lends_endpoint && config.default_endpoint().is_ok();

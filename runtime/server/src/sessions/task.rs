@@ -17,7 +17,7 @@ use super::driver::Driver;
 use super::errand::{Errand, Needs};
 use super::fold::{Folded, fold_counting};
 use super::launches::printed;
-use crate::Runtime;
+use crate::{Runtime, detached};
 
 pub(super) struct Task {
     pub runtime: Arc<Runtime>,
@@ -84,7 +84,6 @@ impl Task {
 
     async fn drive(&mut self, live: Box<Live>, first: Errand, held: VecDeque<Errand>) -> VecDeque<Errand> {
         tracing::debug!(seq = live.committed, "loaded");
-        self.runtime.note_loaded(live.id());
         let (audience, left_over) = Driver::new(&self.runtime, live, &self.errands, held).run(first).await;
         tracing::debug!(clients = audience.guests.len(), "unloaded");
         self.audience = audience;
@@ -137,6 +136,7 @@ impl Task {
 
     async fn delete(&mut self) -> Result<bool> {
         let id = self.audience.session.clone();
+        detached::adopt_own(&self.runtime).await?;
         let existed = self.runtime.store.delete(&id).await?;
         self.audience.dismiss();
         if existed {

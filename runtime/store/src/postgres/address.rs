@@ -32,6 +32,10 @@ impl Address {
         self.config.get_dbname().or(self.config.get_user()).unwrap_or_default()
     }
 
+    pub fn server(&self) -> String {
+        format!("{:?} {:?}", self.config.get_hosts(), self.config.get_ports())
+    }
+
     /// `url` is what follows the scheme. The error completes "The store's URL".
     pub fn parse(url: &str, password: Option<&str>) -> Result<Self, String> {
         let (base, query) = url.split_once('?').unwrap_or((url, ""));

@@ -113,9 +113,10 @@ async fn detach(
 ) -> Result<Outcome> {
     let ends_at = setting.detached_until.ok_or("The command was not run. Give `detach` as true, under that name.")?;
     let folder = setting.folder.clone();
+    let server = setting.server.clone();
     let starting = blocking(move || {
         let script = script.map(TempPath::keep).transpose()?;
-        jobs::start_detached(launch, script, folder, ends_at)
+        jobs::start_detached(launch, script, folder, ends_at, &server)
     });
     starting.await?.map_err(|cause| format!("The command cannot be detached: {cause}. Run it with `background`."))?;
     if stop.is_cancelled() {

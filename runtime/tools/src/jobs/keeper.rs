@@ -19,7 +19,7 @@ use tenuto_protocol::Timestamp;
 use tokio::net::unix::pipe;
 
 use super::follow::{CONTROL, END, End};
-use super::{CommandFolder, DETACHED, Recorder, create_private};
+use super::{CommandFolder, DETACHED, Recorder, SERVER, create_private};
 use crate::process::{Happening, Launch, Running, this_executable};
 
 const KEEP: &str = "--internal-keep";
@@ -38,13 +38,19 @@ struct Plan {
 }
 
 /// Returns once the command runs, and no longer depends on this process. It blocks, and needs a tokio runtime.
-pub fn start(launch: Launch, script: Option<PathBuf>, folder: CommandFolder, ends_at: Timestamp) -> io::Result<()> {
+pub fn start(
+    launch: Launch,
+    script: Option<PathBuf>,
+    folder: CommandFolder,
+    ends_at: Timestamp,
+    server: &str,
+) -> io::Result<()> {
     folder.create()?;
     let control = folder.0.join(CONTROL);
     nix::unistd::mkfifo(&control, Mode::S_IRUSR | Mode::S_IWUSR)?;
     // The keeper inherits the pipe open, so there is no moment in which it lives and looks dead.
     let control = File::options().read(true).write(true).open(control)?;
-    folder.list_as_detached()?;
+    folder.list_as_detached(server)?;
 
     let (mut answer, answering) = io::pipe()?;
     let mut command = tokio::process::Command::from(this_executable(KEEP)?);
@@ -133,10 +139,16 @@ impl CommandFolder {
         File::options().write(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(self.0.join(CONTROL))
     }
 
-    fn list_as_detached(&self) -> io::Result<()> {
+    fn list_as_detached(&self, server: &str) -> io::Result<()> {
         let root = self.0.ancestors().nth(2).ok_or(io::ErrorKind::InvalidInput)?;
         let within_root = self.0.strip_prefix(root).map_err(io::Error::other)?;
-        create_private(&root.join(DETACHED))?;
-        symlink(Path::new("..").join(within_root), root.join(DETACHED).join(self.0.file_name().unwrap_or_default()))
+        let link = root.join(DETACHED).join(self.0.file_name().unwrap_or_default());
+        fs::write(self.0.join(SERVER), server)?;
+        let list = || {
+            create_private(&root.join(DETACHED))?;
+            symlink(Path::new("..").join(within_root), &link)
+        };
+        // A runtime that finds the list empty removes it, which may fall between the two steps.
+        list().or_else(|_| list())
     }
 }

@@ -8,7 +8,7 @@ use tenuto_protocol::Timestamp;
 use super::CommandFolder;
 use crate::process::Launch;
 
-pub fn start(_: Launch, _: Option<PathBuf>, _: CommandFolder, _: Timestamp) -> io::Result<()> {
+pub fn start(_: Launch, _: Option<PathBuf>, _: CommandFolder, _: Timestamp, _: &str) -> io::Result<()> {
     Err(io::Error::other("this system has no detached commands"))
 }
 
