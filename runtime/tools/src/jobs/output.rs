@@ -67,7 +67,8 @@ impl CommandFolder {
     /// which that starts. It blocks.
     pub fn read(&self, from: u64, most: u64) -> (u64, Piece) {
         let names = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        let last = names.filter_map(|entry| entry.file_name().to_str()?.parse::<u64>().ok()).max();
+        // A larger number is no segment's name, and its offset could overflow.
+        let last = names.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()).max().map(u64::from);
         let Some(last) = last else { return (from, Piece { text: String::new(), end: from }) };
         let end = last * SEGMENT_BYTES + fs::metadata(self.segment(last)).map_or(0, |it| it.len());
         let first_kept = last.saturating_sub(1) * SEGMENT_BYTES;
@@ -92,6 +93,15 @@ impl CommandFolder {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stray_file_with_a_huge_number_is_no_segment() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = CommandFolder(root.path().into());
+        Recorder::new(folder.clone()).add("out");
+        fs::write(folder.segment(u64::MAX), "stray").unwrap();
+        assert_eq!(folder.read(0, u64::MAX).1.text, "out");
+    }
 
     #[test]
     fn only_the_end_of_a_long_output_is_kept() {

@@ -67,6 +67,7 @@ fn parse(bytes: &[u8], id_bytes: usize) -> Option<Vec<Vec<u8>>> {
     let (count, mut rest) = rest.split_first_chunk()?;
     let shares_prefixes = u32::from_be_bytes(*version) == 4;
     let mut paths: Vec<Vec<u8>> = Vec::new();
+    let mut path_bytes = 0;
     for _ in 0..u32::from_be_bytes(*count) {
         let flags = u16::from_be_bytes(*rest.get(STAT_BYTES + id_bytes..)?.first_chunk()?);
         let mut start = STAT_BYTES + id_bytes + if flags & HAS_MORE_FLAGS == 0 { 2 } else { 4 };
@@ -80,6 +81,11 @@ fn parse(bytes: &[u8], id_bytes: usize) -> Option<Vec<Vec<u8>>> {
         let end = start + memchr::memchr(0, rest.get(start..)?)?;
         path.extend_from_slice(&rest[start..end]);
         if path.len() >= usize::from(NAME_LENGTH) || path.len() != usize::from(flags & NAME_LENGTH) {
+            return None;
+        }
+        // Paths that share a prefix can be sixty times as long as their entries.
+        path_bytes += path.len() as u64;
+        if path_bytes > MOST_INDEX_BYTES {
             return None;
         }
         rest = rest.get(if shares_prefixes { end + 1 } else { (end + 1).next_multiple_of(8) }..)?;
@@ -99,4 +105,31 @@ fn read_number(bytes: &[u8]) -> Option<(usize, usize)> {
         number += 1;
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An index of version 4, in which each entry but the first shares all of the path before it.
+    fn index_of_long_paths(count: u32) -> Vec<u8> {
+        const LENGTH: u16 = 4_000;
+        let mut index = [*b"DIRC", 4_u32.to_be_bytes(), count.to_be_bytes()].concat();
+        let mut own_part = vec![b'a'; LENGTH.into()];
+        for _ in 0..count {
+            index.extend([0; STAT_BYTES + 20]);
+            index.extend(LENGTH.to_be_bytes());
+            index.push(0);
+            index.append(&mut own_part);
+            index.push(0);
+        }
+        index
+    }
+
+    #[test]
+    fn shared_prefixes_take_no_more_memory_than_the_largest_index() {
+        let count_of_paths = |count| parse(&index_of_long_paths(count), 20).map(|paths| paths.len());
+        assert_eq!(count_of_paths(100), Some(100));
+        assert_eq!(count_of_paths(70_000), None);
+    }
 }

@@ -84,7 +84,12 @@ impl History {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
             read => read?,
         };
-        Ok(Self(bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()))
+        Ok(Self::parse(&bytes))
+    }
+
+    /// A line that is no record was cut off by a kill, and is passed over.
+    pub fn parse(bytes: &[u8]) -> Self {
+        Self(bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
     /// The calls of which every change to a file has been recorded.
@@ -109,8 +114,8 @@ impl History {
                 }
                 if record.restoration.is_none() && !record.is_in_doubt && is_kept(record.seq) {
                     tally.has_own_changes |= record.changes.iter().any(Change::is_of_file);
-                    tally.lines.added += record.lines.added;
-                    tally.lines.removed += record.lines.removed;
+                    tally.lines.added = tally.lines.added.saturating_add(record.lines.added);
+                    tally.lines.removed = tally.lines.removed.saturating_add(record.lines.removed);
                 }
             }
             tallies.push(tally);

@@ -32,6 +32,9 @@ mod tracker;
 mod version;
 
 pub use self::archive::{Archive, Archives};
+/// The way in for `fuzz/`.
+#[cfg(fuzzing)]
+pub use self::git_index::GitIndex;
 pub use self::history::{History, Tally};
 pub use self::plan::Plan;
 pub use self::restoration::{Cut, Restoration};

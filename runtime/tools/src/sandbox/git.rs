@@ -12,6 +12,8 @@ const CONTROLLING: [&str; 4] = ["commondir", "config", "config.worktree", "hooks
 const SEARCH_DEPTH: usize = 3;
 const SEARCH_DIRECTORIES: usize = 2000;
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
+/// Each key repeats the name of its section, and none that Git knows is this long.
+const SECTION_CHARS: usize = 32;
 
 /// What `git init`, `git clone` and everyday settings write. None of it starts a program.
 const HARMLESS_KEYS: &[&str] = &[
@@ -156,13 +158,9 @@ pub fn is_harmless(path: &Path) -> bool {
 /// repository at all.
 pub fn harmless_part(config: &Path) -> Option<String> {
     let mut kept = String::new();
-    let mut header = String::new();
+    let mut reader = ConfigReader::default();
     for line in read(config)?.lines() {
-        let alone = parse_settings(&format!("{header}\n{line}"));
-        if alone.is_empty() && line.trim_start().starts_with('[') {
-            header = line.into();
-        }
-        if alone.iter().all(|(key, _)| HARMLESS_KEYS.contains(&key.as_str())) {
+        if reader.take(line).is_none_or(|(key, _)| HARMLESS_KEYS.contains(&key.as_str())) {
             kept += &format!("{line}\n");
         }
     }
@@ -188,28 +186,37 @@ fn follow(directory: &Path, file: &str, prefix: &str) -> Option<PathBuf> {
     paths::resolve(&directory.join(text.strip_prefix(prefix)?.trim())).ok()
 }
 
-/// Each `section.key` in lower case, without its subsection, and its value. A line that this reading does not fit
-/// gives a key that is no real one, so it never passes for harmless.
-fn parse_settings(text: &str) -> Vec<(String, String)> {
-    let mut section = String::new();
-    let mut settings = Vec::new();
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';'])) {
-        let header = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).filter(|it| !it.contains(']'));
-        if line.ends_with('\\') {
-            settings.push((line.into(), String::new()));
-        } else if let Some(header) = header {
-            section = header.split(' ').next().unwrap_or_default().to_ascii_lowercase();
-        } else {
-            let (key, value) = line.split_once('=').unwrap_or((line, ""));
-            let key = format!("{section}.{}", key.trim().to_ascii_lowercase());
-            settings.push((key, value.trim().trim_matches('"').into()));
+#[derive(Default)]
+struct ConfigReader {
+    section: String,
+}
+
+impl ConfigReader {
+    /// Gives the line's `section.key` in lower case, without its subsection, and its value. A line that this reading
+    /// does not fit gives a key that is no real one, so it never passes for harmless.
+    fn take(&mut self, line: &str) -> Option<(String, String)> {
+        let line = line.trim();
+        if line.is_empty() || line.starts_with(['#', ';']) {
+            return None;
         }
+        if line.ends_with('\\') {
+            return Some((line.into(), String::new()));
+        }
+        let header = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).filter(|it| !it.contains(']'));
+        if let Some(header) = header {
+            let name = header.split(' ').next().unwrap_or_default();
+            self.section = format!("{name:.SECTION_CHARS$}").to_ascii_lowercase();
+            return None;
+        }
+        let (key, value) = line.split_once('=').unwrap_or((line, ""));
+        let key = format!("{}.{}", self.section, key.trim().to_ascii_lowercase());
+        Some((key, value.trim().trim_matches('"').into()))
     }
-    settings
 }
 
 fn settings(config: &Path) -> Option<Vec<(String, String)>> {
-    Some(parse_settings(&read(config)?))
+    let mut reader = ConfigReader::default();
+    Some(read(config)?.lines().filter_map(|line| reader.take(line)).collect())
 }
 
 /// A FIFO would block the reader, and a device may never end.
@@ -228,4 +235,20 @@ fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn subdirectories(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_section_name_is_not_repeated_for_each_of_its_keys() {
+        let header = format!("[{}]\n", "s".repeat(100_000));
+        let config = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&config, format!("{header}{}[core]\nbare = true\n", "k\n".repeat(1_000))).unwrap();
+
+        let key_bytes: usize = settings(config.path()).unwrap().iter().map(|(key, _)| key.len()).sum();
+        assert!(key_bytes < header.len(), "{key_bytes}");
+        assert_eq!(harmless_part(config.path()), Some(format!("{header}[core]\nbare = true\n")));
+    }
 }

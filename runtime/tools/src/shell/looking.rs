@@ -107,14 +107,28 @@ fn prints_lines(arguments: &[&str]) -> bool {
     is_range && files.iter().all(|file| !file.starts_with('-'))
 }
 
-fn git_only_looks(arguments: &[&str]) -> bool {
+fn git_only_looks(mut arguments: &[&str]) -> bool {
+    while let ["--no-pager", rest @ ..] | ["-C", _, rest @ ..] = arguments {
+        arguments = rest;
+    }
     match arguments {
-        ["--no-pager", rest @ ..] | ["-C", _, rest @ ..] => git_only_looks(rest),
         ["grep", rest @ ..] => {
             let opens_pager = |word: &&str| word.starts_with("--op") || (word.starts_with('-') && word.contains('O'));
             !rest.iter().any(opens_pager)
         }
         [command, ..] => OF_GIT.contains(command),
         [] => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_options_may_come_before_a_command_of_git() {
+        let options = ["-C", "."].repeat(50_000);
+        assert!(git_only_looks(&[&options[..], &["status"]].concat()));
+        assert!(!git_only_looks(&[&options[..], &["push"]].concat()));
     }
 }

@@ -175,7 +175,9 @@ impl Parsed {
             self.file.other_tools = allowed.others;
         }
         if let Some(names) = tool_list(document, "disallowedTools")? {
-            let withheld = Selection::withholding(&in_every_reading(&names));
+            let names = in_every_reading(&names);
+            check_count("disallowedTools", &names)?;
+            let withheld = Selection::withholding(&names);
             self.note_partial(&withheld);
             self.agent.excluded_tools = Some(withheld.patterns);
         }
@@ -211,10 +213,16 @@ fn tool_list(document: &Document, key: &str) -> Result<Option<Vec<String>>, Stri
         }
         _ => document.list(key)?,
     };
-    if names.as_ref().is_some_and(|names| names.len() > LIST_ENTRIES) {
+    check_count(key, names.as_deref().unwrap_or_default())?;
+    Ok(names)
+}
+
+/// Each name is compared with every other.
+fn check_count(key: &str, names: &[String]) -> Result<(), String> {
+    if names.len() > LIST_ENTRIES {
         return Err(format!("its `{key}` has more than {LIST_ENTRIES} names. Remove some."));
     }
-    Ok(names)
+    Ok(())
 }
 
 /// An entry such as `Bash(rm *) Edit` names two tools. One such as `My Server/find` may name one.

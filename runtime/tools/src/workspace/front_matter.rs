@@ -31,7 +31,9 @@ pub(super) fn is_misplaced_in(text: &str) -> bool {
 }
 
 fn parse(yaml: &str) -> Result<Value, String> {
-    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
+    // Aliases of aliases multiply, so what a text may expand to is in proportion to its length.
+    let budget = serde_saphyr::budget! { max_nodes: 4 * yaml.len(), max_total_scalar_bytes: 32 * yaml.len() };
+    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true, budget: budget };
     serde_saphyr::from_str_with_options(yaml, options).map_err(|error| error.to_string())
 }
 
@@ -82,7 +84,8 @@ fn as_text(key: &str, lines: &[&str]) -> Option<Value> {
         if GUARDS.contains(&letters(first_word).as_str()) {
             return None;
         }
-        text = format!("{text} {line}");
+        text.push(' ');
+        text.push_str(line);
     }
     // A list of tools that is misread could withhold less than was meant.
     let is_broken_list =

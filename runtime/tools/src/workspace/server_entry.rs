@@ -1,6 +1,6 @@
 //! One server in a workspace's file, from the form that another runtime takes to a config that can start.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -95,7 +95,7 @@ pub(super) fn complete(
 ) -> Result<(McpServerConfig, Vec<String>), String> {
     let refuse = |cause: String| format!("The MCP server `{name}` cannot start, since {cause}");
     split_command(&mut config, variables);
-    let own: Vec<String> = config.env.iter().flat_map(BTreeMap::keys).cloned().collect();
+    let own: HashSet<String> = config.env.iter().flat_map(BTreeMap::keys).cloned().collect();
     for argument in config.args.iter_mut().flatten() {
         *argument = variables.in_argument(argument, &own).map_err(refuse)?;
     }

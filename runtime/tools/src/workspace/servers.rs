@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
@@ -142,24 +143,59 @@ fn entries(text: &str) -> Result<Map<String, Value>, String> {
     if wrapped.is_none() {
         entries.retain(|key, _| !matches!(key.as_str(), "$schema" | "inputs"));
     }
-    for input in file["inputs"].as_array().into_iter().flatten() {
-        if let (Some(id), Some(default)) = (input["id"].as_str(), input["default"].as_str()) {
-            entries.values_mut().for_each(|entry| give_default(entry, id, default));
-        }
-    }
+    let mut defaults = InputDefaults::of(&file["inputs"]);
+    entries.values_mut().for_each(|entry| defaults.write_into(entry));
     Ok(entries)
 }
 
-/// Writes the default of one of VS Code's `inputs` into each place that names it.
-fn give_default(value: &mut Value, id: &str, default: &str) {
-    /// A long default in a text that names it many times could otherwise fill the memory.
-    const GROWN_BYTES: usize = 4 << 10;
-    match value {
-        Value::String(text) if text.len() + default.len() <= GROWN_BYTES && !default.contains(['$', '}']) => {
-            *text = text.replace(&format!("${{input:{id}}}"), &format!("${{input:{id}:-{default}}}"));
+/// The defaults of VS Code's `inputs`.
+struct InputDefaults<'a> {
+    by_id: HashMap<&'a str, &'a str>,
+    /// A long default that is named many times could otherwise fill the memory.
+    bytes_left: usize,
+}
+
+impl<'a> InputDefaults<'a> {
+    const OPENING: &'static str = "${input:";
+    const MOST_BYTES: usize = 64 << 10;
+
+    fn of(inputs: &'a Value) -> Self {
+        let mut by_id = HashMap::new();
+        for input in inputs.as_array().into_iter().flatten() {
+            if let (Some(id), Some(default)) = (input["id"].as_str(), input["default"].as_str())
+                && !default.contains(['$', '}'])
+            {
+                by_id.entry(id).or_insert(default);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| give_default(item, id, default)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| give_default(field, id, default)),
-        _ => {}
+        Self { by_id, bytes_left: Self::MOST_BYTES }
+    }
+
+    /// Turns each `${input:ID}` into `${input:ID:-DEFAULT}`.
+    fn write_into(&mut self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.written_into(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.write_into(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.write_into(field)),
+            _ => {}
+        }
+    }
+
+    fn written_into(&mut self, text: &str) -> String {
+        let mut pieces = text.split(Self::OPENING);
+        let mut written = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            written += Self::OPENING;
+            if let Some((id, rest)) = piece.split_once('}')
+                && let Some(default) = self.by_id.get(id)
+                && default.len() <= self.bytes_left
+            {
+                self.bytes_left -= default.len();
+                written += &format!("{id}:-{default}}}{rest}");
+            } else {
+                written += piece;
+            }
+        }
+        written
     }
 }

@@ -1,5 +1,6 @@
 //! The placeholders in a server's config: `${NAME}`, `${NAME:-default}`, and those of VS Code, Cursor and Copilot.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 /// Copilot's cloud agent takes a value that starts so for the name of a variable.
@@ -15,7 +16,7 @@ pub(super) struct Variables<'a> {
 
 impl Variables<'_> {
     pub fn in_text(&self, text: &str) -> Result<String, String> {
-        self.fill(text, &[])
+        self.fill(text, &HashSet::new())
     }
 
     /// For a value of `env` or of a header, which may also end in a bare `$NAME`, as `Bearer $TOKEN` does.
@@ -32,14 +33,14 @@ impl Variables<'_> {
     }
 
     /// A placeholder for one of the server's `own` variables is left to the program, unless the runtime has it too.
-    pub fn in_argument(&self, text: &str, own: &[String]) -> Result<String, String> {
+    pub fn in_argument(&self, text: &str, own: &HashSet<String>) -> Result<String, String> {
         match text.strip_prefix('$') {
             Some(name) if is_upper_case_name(name) => self.look_up(name, None),
             _ => self.fill(text, own),
         }
     }
 
-    fn fill(&self, text: &str, own: &[String]) -> Result<String, String> {
+    fn fill(&self, text: &str, own: &HashSet<String>) -> Result<String, String> {
         let (mut filled, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once("${") {
             let (inner, end) = match after.strip_prefix('{') {
@@ -51,7 +52,7 @@ impl Variables<'_> {
             filled += before;
             match self.value_of(placeholder.trim()) {
                 Some(Ok(value)) => filled += &value,
-                Some(Err(cause)) if !own.iter().any(|name| name == placeholder) => return Err(cause),
+                Some(Err(cause)) if !own.contains(placeholder) => return Err(cause),
                 _ => filled += as_written,
             }
             rest = next;

@@ -142,3 +142,27 @@ fn a_skill_says_what_it_asks_for_in_vain() {
     assert!(found.skills[0].content.contains(".claude/skills/ship/go."));
     assert_warnings(&found, &["`allowed-tools`, `!command`."]);
 }
+
+#[test]
+fn aliases_are_followed_but_cannot_make_much_of_little() {
+    let found = with_agent("metadata: &reading [view, grep]\ntools: *reading");
+    assert_eq!(tools(&found.agents[0]), "view grep");
+
+    let ten = |item: &str| [item; 10].join(",");
+    let of_nodes = format!("[&a [{}], &b [{}], &c [{}], [{}]]", ten("1"), ten("*a"), ten("*b"), ten("*c"));
+    let of_text = format!("[&a {}, {}]", "x".repeat(1_000), ["*a"; 90].join(","));
+    for value in [of_nodes, of_text] {
+        // What YAML may not read is plain text, which a description has to be.
+        let found = with_agent(&format!("description: {value}"));
+        assert_warnings(&found, &[]);
+        assert_eq!(found.agents[0].description, Some(value));
+    }
+}
+
+#[test]
+fn each_word_of_a_withheld_entry_counts_towards_the_limit() {
+    let words: Vec<String> = (0..1_001).map(|number| format!("t{number}")).collect();
+    let found = with_agent(&format!("disallowedTools: [{}]", words.join(" ")));
+    assert!(found.agents.is_empty());
+    assert_warnings(&found, &["more than 1000 names"]);
+}

@@ -99,3 +99,11 @@ fn each_file_that_names_a_server_needs_trust_of_its_own() {
     }
     assert_eq!(started(ServerPolicy::Sandboxed).0, "");
 }
+
+#[test]
+fn the_defaults_of_inputs_cannot_make_much_of_little() {
+    let server = json!({"command": "x", "args": vec!["${input:tenuto-long}"; 1_000]});
+    let file = json!({"servers": {"s": server}, "inputs": [{"id": "tenuto-long", "default": "d".repeat(4_000)}]});
+    let root = tree(&[(".vscode/mcp.json", &file.to_string())]);
+    assert_warnings(&read(&everything(root.path())), &["the variable TENUTO_LONG is not set"]);
+}
