@@ -20,3 +20,23 @@ pub fn pieces(mut bytes: &[u8]) -> Vec<&[u8]> {
     }
     pieces
 }
+
+/// As [`pieces`], with each cut moved to the end of its character.
+pub fn text_pieces(text: &str) -> Vec<&str> {
+    let mut texts = Vec::new();
+    let mut start = 0;
+    let mut cut = 0;
+    for piece in pieces(text.as_bytes()) {
+        cut += piece.len();
+        let end = text.ceil_char_boundary(cut);
+        texts.push(&text[start..end]);
+        start = end;
+    }
+    texts
+}
+
+/// Gives the first line and the rest.
+pub fn first_line(bytes: &[u8]) -> (&[u8], &[u8]) {
+    let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
+    (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+}

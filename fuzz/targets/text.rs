@@ -56,6 +56,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     check_approval(text, &script);
     check_denial(text, &script);
     check_words(text, &script);
+    check_looking(text, &script);
 });
 
 fn check_cursor(text: &str) {
@@ -67,7 +68,8 @@ fn check_cursor(text: &str) {
 
 fn check_timestamp(text: &str) {
     let read = |text: &str| serde_json::from_value::<Timestamp>(text.into()).ok();
-    for timestamp in read(text).into_iter().chain(text.parse().map(Timestamp::from_millis)) {
+    let as_people_write = text.parse::<Timestamp>();
+    for timestamp in read(text).into_iter().chain(as_people_write).chain(text.parse().map(Timestamp::from_millis)) {
         assert_eq!(read(&timestamp.to_string()), Some(timestamp));
         // Their text sorts as they do.
         let later = timestamp.plus_millis(text.len() as u64);
@@ -119,6 +121,14 @@ fn check_words(text: &str, script: &Script) {
     let found = script.commands.iter().map(|command| command.words.iter().map(|word| word.literal.clone()).collect());
     if let Some(found) = found.collect::<Option<Vec<Vec<String>>>>() {
         assert_eq!(found, expected);
+    }
+}
+
+/// No text makes a script that removes a file pass for one that only looks.
+fn check_looking(text: &str, script: &Script) {
+    assert!(!Script::parse(&format!("rm x\n{text}")).only_looks());
+    if script.cannot_write() {
+        assert!(!Script::parse(&format!("{text}\n\nrm x")).only_looks());
     }
 }
 

@@ -24,3 +24,5 @@ pub use context::ToolContext;
 pub use outcome::Outcome;
 pub use rules::Rules;
 pub use web::convert_page_if_asked;
+#[cfg(fuzzing)]
+pub use web::read_page;

@@ -1,6 +1,7 @@
 //! The console's files, which are part of the executable, and the two routes that only its page uses. The files hold
 //! no data, so they need no token.
 
+mod markdown;
 mod render;
 mod socket;
 

@@ -10,6 +10,12 @@ pub(crate) use self::address::{addresses_of, is_public, known_address};
 pub use self::markdown::convert_page_if_asked;
 pub(crate) use self::page::Page;
 
+/// The way in for `fuzz/`: a response's body as text, before any conversion of HTML.
+#[cfg(fuzzing)]
+pub fn read_page(content_type: &str, bytes: &[u8]) -> Option<String> {
+    Page::decode(content_type, bytes).map(|page| page.text)
+}
+
 pub(crate) fn install_tls() {
     // This fails only if a provider is installed already, and any will do.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in a fraction of the time")]
