@@ -116,13 +116,11 @@ impl<'a> SchemaCheck<'a> {
         CheckOrder { schema: json::encode(self.schema).get().into(), value, checks_formats: self.checks_formats }
     }
 
+    /// The library's builder of options is generic, so using it would compile the whole validator again in this crate.
     fn compile(&self) -> Result<jsonschema::Validator, String> {
-        let mut options = jsonschema::options();
-        if self.checks_formats {
-            options = options.should_validate_formats(true);
-        }
-        options
-            .build(self.schema)
+        // Draft 7 has every keyword that a form may use, and is the last in which a format is a demand.
+        let compile = if self.checks_formats { jsonschema::draft7::new } else { jsonschema::validator_for };
+        compile(self.schema)
             .map_err(|cause| format!("at `{:.200}`, {:.300}", cause.instance_path().to_string(), cause.to_string()))
     }
 }

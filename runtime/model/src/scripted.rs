@@ -119,6 +119,10 @@ impl Script {
 
     /// Goes through the history, using up a reply wherever one was given.
     fn choose(&self, history: &[Entry]) -> Option<&ScriptedReply> {
+        let last = history.iter().rfind(|entry| !entry.is_or_was_image());
+        if let Some(reply) = last.and_then(|last| self.matching(last)) {
+            return Some(reply);
+        }
         let history: Vec<&Entry> = history.iter().filter(|entry| !entry.is_or_was_image()).collect();
         let mut in_order = self.in_order.iter().peekable();
         for (prompt, next) in history.iter().zip(history.iter().skip(1)) {
@@ -132,7 +136,7 @@ impl Script {
                 Entry::ToolResult { .. } | Entry::Image(_) => false,
             });
         }
-        history.last().and_then(|last| self.matching(last)).or(in_order.next())
+        in_order.next()
     }
 
     fn matching(&self, prompt: &Entry) -> Option<&ScriptedReply> {
