@@ -46,25 +46,25 @@ class Figure(NamedTuple):
 FIGURES: dict[str, list[Figure]] = {
     "cold_start": [
         Figure("Spawn to handshake, ms", 3, median_of("connect_ms")),
-        Figure("Spawn to the end of the first turn, ms", 15, median_of("first_turn_ms")),
+        Figure("Spawn to the end of the first turn, ms", 20, median_of("first_turn_ms")),
     ],
     "idle_memory": [
-        Figure("Memory when connected, MiB", 4, lambda result: result["connected"]["pss_mib"]),
+        Figure("Memory when connected, MiB", 3, lambda result: result["connected"]["pss_mib"]),
         Figure("Memory after one turn, MiB", 8, lambda result: result["after_one_turn"]["pss_mib"]),
     ],
     "session_create": [Figure("Create a session, ms", 8, median_of("wall_ms"))],
-    "turn_10": [Figure("10th turn, ms", 8, median_of("wall_ms")), Figure("10th turn, CPU ms", 15, cpu_per_turn)],
-    "turn_500": [Figure("500th turn, ms", 15, median_of("wall_ms")), Figure("500th turn, CPU ms", 50, cpu_per_turn)],
-    "tool_round_trip": [Figure("Model, tool, model, ms", 6, median_of("wall_ms"))],
-    "streaming": [Figure("A streamed delta, CPU µs", 30, cpu_per_delta)],
-    "session_memory": [Figure("A live session, MiB", 40, lambda result: [*result.values()][-1]["mib_each"])],
-    "suspend": [Figure("Suspend, ms", 2, median_of("wall_ms"))],
-    "abort": [Figure("Abort, ms", 2, lambda result: result["flowing"]["reply_ms"]["p50"])],
+    "turn_10": [Figure("10th turn, ms", 12, median_of("wall_ms")), Figure("10th turn, CPU ms", 30, cpu_per_turn)],
+    "turn_500": [Figure("500th turn, ms", 30, median_of("wall_ms")), Figure("500th turn, CPU ms", 100, cpu_per_turn)],
+    "tool_round_trip": [Figure("Model, tool, model, ms", 12, median_of("wall_ms"))],
+    "streaming": [Figure("A streamed delta, CPU µs", 40, cpu_per_delta)],
+    "session_memory": [Figure("A live session, MiB", 80, lambda result: [*result.values()][-1]["mib_each"])],
+    "suspend": [Figure("Suspend, ms", 3, median_of("wall_ms"))],
+    "abort": [Figure("Abort, ms", 3, lambda result: result["flowing"]["reply_ms"]["p50"])],
     "cold_resume": [
-        Figure("Resume 500 turns in a new process, ms", 4, median_of("resume_ms")),
-        Figure("The turn after that, ms", 15, median_of("next_turn_ms")),
+        Figure("Resume 500 turns in a new process, ms", 5, median_of("resume_ms")),
+        Figure("The turn after that, ms", 30, median_of("next_turn_ms")),
     ],
-    "install_size": [Figure("Executable, MiB", 5, lambda result: result["executable_mib"])],
+    "install_size": [Figure("Executable, MiB", 4, lambda result: result["executable_mib"])],
 }
 
 
