@@ -242,6 +242,7 @@ def test_old_keys_and_answers_hold_after_the_session_has_forgotten_them(client, 
     session.answer(request := session.next("permission.requested"), {"kind": "reject"}, by="on call")
     for _ in range(3):
         session.ask("more"), session.call("session.history.compact")
+    launch.unpack_store()
     assert "order-1" not in launch.sql("SELECT state FROM checkpoints")[0][0]
     session = restart().resume(session)
     pipelined = [

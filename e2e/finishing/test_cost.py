@@ -78,6 +78,7 @@ def test_logs_of_format_1_are_indexed_without_what_a_fork_has_copied(launch, cli
     expected = usage(client)
     assert expected["modelCalls"] == 3
 
+    launch.unpack_store()
     launch.sql("""UPDATE events SET json = replace(json, ',"inherited":true', '') WHERE kind != 'tenuto.run_ended'""")
     launch.sql("DELETE FROM bills")
     launch.sql("INSERT INTO unbilled SELECT key, last_seq + 1, tenant FROM sessions")

@@ -89,9 +89,16 @@ def test_a_deleted_session_is_gone_from_every_file(client, launch, model):
     doomed.send("erase-this-text")
     doomed.next("permission.requested")
     assert launch.files_holding("erase-this-text")
+    rows = launch.sql("SELECT json FROM events JOIN sessions ON session = key WHERE id = ?", doomed.id)
+
+    def rows_on_disk():
+        files = b"".join(path.read_bytes() for path in launch.home.glob("tenuto.db*"))
+        return [packed for (packed,) in rows if packed[:40] in files]
+
+    assert len(rows_on_disk()) == len(rows)
 
     assert doomed.call("session.delete") == {"success": True}
-    assert launch.files_holding("erase-this-text") == []
+    assert launch.files_holding("erase-this-text") == rows_on_disk() == []
     assert launch.files_holding("keep-this-text")
     assert ids(client.call("session.list")) == [kept.id]
     assert client.call("tenuto.requests.list")["requests"] == []

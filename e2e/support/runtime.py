@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 from .client import Client
+from .packing import COLUMNS, packed_rows
 from .waiting import PATIENCE
 from .web import Web
 
@@ -88,7 +89,23 @@ class Launcher:
             return store.execute(statement, values).fetchall()
 
     def files_holding(self, text):
-        return [path for path in self.home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+        """Compression may hide a text from a search of bytes, so the store's rows are searched too."""
+        found = [path for path in self.home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+        if self.store not in found and any(text in row for *_, row in self._packed_rows()):
+            found.append(self.store)
+        return found
+
+    def unpack_store(self):
+        """Rewrites events and checkpoints as text, which a runtime reads too, so that a statement can look into them."""
+        for table, rowid, text in self._packed_rows():
+            if table != "parts":
+                self.sql(f"UPDATE {table} SET {COLUMNS[table]} = ? WHERE rowid = ?", text, rowid)
+
+    def _packed_rows(self):
+        if not self.store.exists():
+            return []
+        with contextlib.closing(sqlite3.connect(self.store, isolation_level=None)) as store:
+            return packed_rows(store)
 
     def __enter__(self):
         return self

@@ -1,5 +1,5 @@
-//! Files that the runtime reads for itself: `tenuto.toml`, Git's index and config, a session's history of changes, and
-//! a job's output. Each input is tried as all of them.
+//! Files that the runtime reads for itself: `tenuto.toml`, Git's index and config, a session's history of changes, a
+//! job's output, and a packed event. Each input is tried as all of them.
 //!
 //! No key command is ever run, and no endpoint is called.
 
@@ -9,6 +9,8 @@
 
 #[path = "../../runtime/tools/src/sandbox/git.rs"]
 mod git;
+#[path = "../../runtime/store/src/sqlite/packing.rs"]
+mod packing;
 #[path = "../../runtime/tools/src/paths.rs"]
 mod paths;
 #[path = "../../runtime/server/src"]
@@ -73,7 +75,18 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     check_written_index(input, root);
     check_history(input);
     check_job_output(input, root);
+    check_packing(input);
 });
+
+/// Any text comes back exactly, and damaged bytes cannot grow without bound.
+fn check_packing(input: &[u8]) {
+    if let Some(text) = packing::unpack(input, |_| Some(b"[]".into())) {
+        assert!(text.len() <= 255 * 64 * input.len());
+    }
+    if let Ok(text) = str::from_utf8(input) {
+        assert_eq!(packing::unpack(&packing::pack(text), |_| None).as_deref(), Some(input));
+    }
+}
 
 /// A refusal names a line of the file, and nothing shows a secret.
 fn check_config(input: &[u8], home: &Path) {

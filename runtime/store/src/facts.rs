@@ -1,7 +1,8 @@
 //! What the indexes take from an event, whatever the database.
 
-use tenuto_protocol::{Event, MessageId, OpenRequest, Payload, SessionId, Stall, Timestamp, WatchEntry, WatchKind};
-
+use tenuto_protocol::{
+    Event, MessageId, OpenRequest, Outcome, Payload, SessionId, Stall, Timestamp, WatchEntry, WatchKind, json,
+};
 use uuid::Uuid;
 
 use crate::RunEnd;
@@ -35,6 +36,20 @@ pub(crate) fn is_progress(payload: &Payload) -> bool {
             payload,
             Payload::ToolComplete(_) | Payload::RunEnded(_) | Payload::RetryScheduled(_) | Payload::HandoffCancelled(_)
         )
+}
+
+/// Whether a statement looks for words in the event's text. The list of threads finds failed runs in that way.
+pub(crate) fn is_searched(payload: &Payload) -> bool {
+    matches!(payload, Payload::RunEnded(ended) if matches!(ended.outcome, Outcome::Failed | Outcome::Discarded))
+}
+
+/// The long settings in the event's JSON, in their order. They seldom differ between the sessions of one application.
+pub(crate) fn common_parts(payload: &Payload) -> Vec<String> {
+    let Some(setup) = payload.setup() else { return Vec::new() };
+    let settings = &setup.settings;
+    let parts =
+        [json::encode(&settings.system_message), json::encode(&settings.custom_agents), json::encode(&setup.tools)];
+    parts.iter().map(|part| part.get().into()).collect()
 }
 
 pub(crate) fn summary(prompt: &str) -> String {

@@ -37,6 +37,8 @@ pub struct Commit {
     pub after: u64,
     pub events: Vec<(Arc<Event>, EventJson)>,
     pub status: SessionStatus,
+    /// What the last commit gave as the state, if the claim has been held since.
+    pub state_before: Option<SessionState>,
     /// The store may have a stall of this session, which `status` then replaces. Most commits need not look.
     pub had_stall: bool,
     /// Takes the place of the last one.

@@ -22,6 +22,8 @@ pub(crate) trait Sql {
     fn execute_last(&self, statement: &str, params: Params) -> Attempt<()>;
     /// Keeps other writers off a tenant's seats and mail until the commit.
     fn lock_seats(&self, tenant: &str) -> Attempt<()>;
+    /// Gives the value under which this database stores the JSON. A query reads it back as the same text.
+    fn pack<'a>(&self, json: &Json<'a>) -> Attempt<Packed<'a>>;
     /// Other runtimes hear this after the commit.
     fn tell(&self, tenant: &str, news: News);
 
@@ -34,10 +36,25 @@ pub(crate) trait Sql {
     fn has_server(&self) -> Attempt<bool>;
 }
 
+/// An event or a checkpoint that is about to be stored, and into which no statement will look.
+pub(crate) struct Json<'a> {
+    pub tenant: &'a str,
+    pub session: i64,
+    pub text: &'a str,
+    /// Stretches of the text that other events are likely to have too, in the order in which they come.
+    pub common_parts: Vec<String>,
+}
+
+pub(crate) enum Packed<'a> {
+    Text(&'a str),
+    Bytes(Vec<u8>),
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum Param<'a> {
     Number(Option<i64>),
     Text(Option<&'a str>),
+    Bytes(&'a [u8]),
 }
 
 pub(crate) trait ToParam {
@@ -67,6 +84,15 @@ params!(Number: u64, usize => |it| i64::try_from(*it).unwrap_or(i64::MAX));
 params!(Number: Timestamp => |it| it.millis().cast_signed());
 params!(Text: &str, String => |it| it);
 params!(Text: SessionId, MessageId, RequestId, CallId => |it| it.as_str());
+
+impl ToParam for Packed<'_> {
+    fn to_param(&self) -> Param<'_> {
+        match self {
+            Self::Text(text) => Param::Text(Some(text)),
+            Self::Bytes(bytes) => Param::Bytes(bytes),
+        }
+    }
+}
 
 impl ToParam for Param<'_> {
     fn to_param(&self) -> Param<'_> {

@@ -45,7 +45,9 @@ impl Driver<'_> {
         let has_checkpoint = engine.context_number() != self.checkpointed || is_far_behind;
         let checkpoint = if has_checkpoint { Some(engine.checkpoint()) } else { None };
         let (session, key, after) = (live.audience.session.clone(), live.key, live.committed);
-        let commit = Arc::new(Commit { session, key, after, events, status, had_stall: live.has_stall, checkpoint });
+        let state_before = self.stored.as_ref().map(|stored| stored.state);
+        let had_stall = live.has_stall;
+        let commit = Arc::new(Commit { session, key, after, events, status, state_before, had_stall, checkpoint });
         // A commit that fails may have been stored all the same.
         self.live.has_stall |= commit.status.outlook.stall.is_some();
         self.live.key = loop {

@@ -43,7 +43,16 @@ pub async fn store(
         let status = SessionStatus { state, keeps_claim: !is_last, outlook: Outlook::default() };
         let length = events.len() as u64;
         let checkpoint = if is_last { checkpoint.take() } else { None };
-        let commit = Commit { session: id.clone(), key, after, events, status, had_stall: false, checkpoint };
+        let commit = Commit {
+            session: id.clone(),
+            key,
+            after,
+            events,
+            status,
+            state_before: None,
+            had_stall: false,
+            checkpoint,
+        };
         match runtime.store.commit(&Arc::new(commit)).await {
             Ok(stored) => key = Some(stored),
             Err(error) => {

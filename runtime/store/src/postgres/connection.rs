@@ -162,6 +162,7 @@ impl Pending {
             match param {
                 Param::Number(number) => (Box::new(number), Type::INT8),
                 Param::Text(text) => (Box::new(text.map(escape)), Type::TEXT),
+                Param::Bytes(bytes) => (Box::new(bytes.to_vec()), Type::BYTEA),
             }
         };
         let params = params.iter().map(|param| own(param.to_param())).collect();

@@ -12,7 +12,7 @@ use super::hints::Hint;
 use super::lease::Lease;
 use crate::News;
 use crate::failure::{Attempt, Failure};
-use crate::sql::{Params, Row, Sql};
+use crate::sql::{Json, Packed, Params, Row, Sql};
 
 /// Settings last for one transaction, since a pooler may give the next another connection.
 ///
@@ -136,6 +136,11 @@ impl Sql for Transaction<'_> {
         let lock = "SELECT pg_advisory_xact_lock(hashtext('tenuto seats'), hashtext(?1))::text";
         self.pending.borrow_mut().push(self.statement(lock, &[&tenant]));
         Ok(())
+    }
+
+    /// The server compresses long values by itself, and its operators can query text.
+    fn pack<'j>(&self, json: &Json<'j>) -> Attempt<Packed<'j>> {
+        Ok(Packed::Text(json.text))
     }
 
     fn tell(&self, tenant: &str, news: News) {

@@ -5,6 +5,8 @@ mod failure;
 mod files;
 mod inline;
 mod open;
+mod packing;
+mod parts;
 mod presence;
 mod statements;
 mod writer;
@@ -26,6 +28,9 @@ use self::writer::{Order, Writer};
 use crate::backend::{Backend, Errand, READERS};
 use crate::news::Subscribers;
 use crate::{StoreError, StoreResult};
+
+/// How long closing waits for the reads that are under way.
+const LAST_READS: Duration = Duration::from_secs(1);
 
 pub(crate) fn file_in(home: &Path) -> PathBuf {
     home.join("tenuto.db")
@@ -114,5 +119,15 @@ impl Backend for Sqlite {
         true
     }
 
-    async fn close(&self) {}
+    /// The last connection to close moves the write-ahead log into the file and removes it, so the readers go first.
+    async fn close(&self) {
+        if self.writer.get().is_none() {
+            return;
+        }
+        let _no_reads = tokio::time::timeout(LAST_READS, self.read_slots.acquire_many(READERS as u32)).await;
+        *self.readers.lock() = Readers::default();
+        let (reply, closed) = oneshot::channel();
+        self.order(Order::Close(reply));
+        let _ = closed.await;
+    }
 }

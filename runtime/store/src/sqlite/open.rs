@@ -12,9 +12,10 @@ use super::presence::Presence;
 use crate::failure::{Attempt, Failure};
 
 /// The nth script turns format n - 1 into format n.
-const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql"), include_str!("v3.sql")];
 /// "Tnto", in the file's header.
 const APPLICATION_ID: i32 = 0x546e_746f;
+const PAGE_BYTES: i64 = 2048;
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// One connection to one incarnation of the file.
@@ -40,6 +41,8 @@ impl Database {
     pub fn for_writing(file: &Path) -> Attempt<Self> {
         Self::open(file, |sql, format| {
             sql.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+            // This applies only to a new file. A commit changes a few bytes in each of many pages, and writes them whole.
+            sql.pragma_update(None, "page_size", PAGE_BYTES)?;
             sql.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
             sql.execute_batch("PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;")?;
             if format < MIGRATIONS.len() {

@@ -7,7 +7,7 @@ use tenuto_protocol::{SessionId, limits};
 use super::Database;
 use crate::News;
 use crate::failure::{Attempt, Failure};
-use crate::sql::{Cell, Param, Params, Row, Sql};
+use crate::sql::{Cell, Json, Packed, Param, Params, Row, Sql};
 
 impl Database {
     pub fn on_snapshot<T>(&self, read: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
@@ -23,11 +23,21 @@ impl Database {
             if rows.len() >= most_rows || bytes >= most_bytes {
                 return Ok((rows, true));
             }
-            let row = Row((0..columns).map(|column| row.get_ref(column).map(cell)).collect::<Result<_, _>>()?);
+            let row = Row((0..columns).map(|column| self.cell(row.get_ref(column)?)).collect::<Attempt<_>>()?);
             bytes += row.body_bytes();
             rows.push(row);
         }
         Ok((rows, false))
+    }
+
+    /// What cannot be unpacked is read as no text at all, so that its reader can say which event is damaged.
+    fn cell(&self, value: ValueRef) -> Attempt<Cell> {
+        Ok(match value {
+            ValueRef::Integer(number) => Cell::Number(number),
+            ValueRef::Text(bytes) => Cell::Text(bytes.into()),
+            ValueRef::Blob(packed) => Cell::Text(self.unpack_with_parts(packed)?.unwrap_or_default()),
+            ValueRef::Null | ValueRef::Real(_) => Cell::Null,
+        })
     }
 
     fn changes(&self, statement: &str, params: Params) -> Attempt<usize> {
@@ -60,6 +70,10 @@ impl Sql for Database {
         Ok(())
     }
 
+    fn pack<'a>(&self, json: &Json<'a>) -> Attempt<Packed<'a>> {
+        self.pack_with_parts(json).map(Packed::Bytes)
+    }
+
     /// Each runtime's [`ChangeWatcher`](super::changes::ChangeWatcher) finds out for itself.
     fn tell(&self, _: &str, _: News) {}
 
@@ -88,14 +102,7 @@ fn bind<'a>(params: Params<'a>) -> impl rusqlite::Params + 'a {
     params_from_iter(params.iter().map(|param| match param.to_param() {
         Param::Number(Some(number)) => ValueRef::Integer(number),
         Param::Text(Some(text)) => ValueRef::Text(text.as_bytes()),
+        Param::Bytes(bytes) => ValueRef::Blob(bytes),
         Param::Number(None) | Param::Text(None) => ValueRef::Null,
     }))
-}
-
-fn cell(value: ValueRef) -> Cell {
-    match value {
-        ValueRef::Integer(number) => Cell::Number(number),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Cell::Text(bytes.into()),
-        ValueRef::Null | ValueRef::Real(_) => Cell::Null,
-    }
 }

@@ -21,6 +21,7 @@ const SCRUB_PATIENCE: Duration = Duration::from_millis(250);
 pub(super) enum Order {
     Write(Box<dyn Errand>),
     Open(oneshot::Sender<StoreResult<Arc<Opened>>>),
+    Close(oneshot::Sender<()>),
 }
 
 pub(super) struct Writer {
@@ -29,11 +30,12 @@ pub(super) struct Writer {
     watcher: ChangeWatcher,
     /// The write-ahead log still holds text that has been erased.
     needs_scrub: bool,
+    is_closed: bool,
 }
 
 impl Writer {
     pub fn new(file: PathBuf, subscribers: Subscribers) -> Self {
-        Self { file, database: None, watcher: ChangeWatcher::new(subscribers), needs_scrub: false }
+        Self { file, database: None, watcher: ChangeWatcher::new(subscribers), needs_scrub: false, is_closed: false }
     }
 
     pub fn run(mut self, orders: &Receiver<Order>) {
@@ -61,6 +63,7 @@ impl Writer {
 
     fn carry_out(&mut self, orders: impl Iterator<Item = Order>) {
         let mut group = Vec::new();
+        let mut closer = None;
         for order in orders {
             match order {
                 Order::Write(errand) => group.push(errand),
@@ -68,15 +71,29 @@ impl Writer {
                     let opened = self.open().map(|database| database.opened.clone());
                     let _ = reply.send(opened.map_err(|failure| explain(failure, &self.file)));
                 }
+                Order::Close(reply) => closer = Some(reply),
             }
         }
         if !group.is_empty() {
             self.write(group);
         }
+        if let Some(reply) = closer {
+            self.close();
+            let _ = reply.send(());
+        }
         self.watcher.note_write();
     }
 
+    /// Gives up every claim. Whatever comes later is refused.
+    pub fn close(&mut self) {
+        self.database = None;
+        self.is_closed = true;
+    }
+
     fn open(&mut self) -> Attempt<&Database> {
+        if self.is_closed {
+            return Err(StoreError::Unusable("The store has been closed. Start the runtime again.".into()).into());
+        }
         if self.database.take_if(|database| !database.opened.is_current(&self.file)).is_some() {
             tracing::warn!("the store {} was deleted or replaced, so it is opened afresh", self.file.display());
         }
@@ -90,7 +107,9 @@ impl Writer {
         let mut refusals = vec![None; group.len()];
         let committed = self.transact(&mut group, &mut refusals).map_err(|failure| explain(failure, &self.file));
         if let Err(error) = &committed {
-            tracing::error!("{error}");
+            if !self.is_closed {
+                tracing::error!("{error}");
+            }
             if let Some(database) = self.database.as_ref().filter(|database| !database.sql.is_autocommit()) {
                 let _ = database.sql.execute_batch("ROLLBACK");
             }

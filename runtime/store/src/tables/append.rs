@@ -8,6 +8,7 @@ use tenuto_protocol::{Envelope, Event, EventJson, Handle, Outcome, Payload, Sett
 use super::Tables;
 use super::listing::state_name;
 use crate::failure::{Attempt, Failure};
+use crate::sql::{Json, Packed};
 use crate::{Commit, News, SessionKey, SessionStatus, StoreError, facts};
 
 impl Tables<'_> {
@@ -32,11 +33,12 @@ impl Tables<'_> {
                 _ => self.index(key, event)?,
             }
         }
-        if let Some(state) = &commit.checkpoint {
+        if let Some(text) = &commit.checkpoint {
+            let state = self.sql.pack(&Json { tenant: self.tenant, session: key, text, common_parts: Vec::new() })?;
             self.sql.execute(
                 "INSERT INTO checkpoints (session, state) VALUES (?1, ?2)
                  ON CONFLICT (session) DO UPDATE SET state = excluded.state",
-                &[&key, state],
+                &[&key, &state],
             )?;
         }
         let SessionStatus { keeps_claim, outlook, .. } = &commit.status;
@@ -85,7 +87,8 @@ impl Tables<'_> {
     }
 
     /// Only the owner may append, and only to the log that it has read.
-    fn pass_fence(&self, key: i64, Commit { session, after, events, status, .. }: &Commit) -> Attempt<()> {
+    fn pass_fence(&self, key: i64, commit: &Commit) -> Attempt<()> {
+        let Commit { session, after, events, status, state_before, .. } = commit;
         let SessionStatus { state, keeps_claim, outlook } = status;
         let Outlook { has_work, deadline, .. } = outlook;
         let goes_on: u64 = match outlook.goes_on {
@@ -96,15 +99,19 @@ impl Tables<'_> {
         let stall_if_cut_off = outlook.stall_if_cut_off.as_ref().map(json::encode);
         let has_progressed = outlook.only_waits || events.iter().any(|(event, _)| facts::is_progress(&event.payload));
         let (me, modified) = (self.sql.me(), events.last().map(|(event, _)| event.timestamp));
+        // SQLite rewrites the index of each column that is set, even to the value that it has.
+        let set_owner = if *keeps_claim { "" } else { "owner = NULL," };
+        let set_state = if *state_before == Some(*state) { "" } else { "state = ?2," };
         self.sql.execute_fence(
             session,
-            "UPDATE sessions SET last_seq = last_seq + ?1, owner = ?2, state = ?3, deadline = ?4, has_work = ?5,
-                goes_on = ?6, touched = coalesce(?7, touched), modified = coalesce(?8, modified),
-                stall_if_cut_off = ?13, crashes = crashes * (1 - ?14)
-             WHERE key = ?9 AND (id = ?10 AND owner = ?11 AND last_seq = ?12) IS TRUE",
+            &format!(
+                "UPDATE sessions SET last_seq = last_seq + ?1, {set_owner} {set_state} deadline = ?3, has_work = ?4,
+                    goes_on = ?5, touched = coalesce(?6, touched), modified = coalesce(?7, modified),
+                    stall_if_cut_off = ?12, crashes = crashes * (1 - ?13)
+                 WHERE key = ?8 AND (id = ?9 AND owner = ?10 AND last_seq = ?11) IS TRUE"
+            ),
             &[
                 &events.len(),
-                &keeps_claim.then_some(me.as_str()),
                 &state_name(*state),
                 deadline,
                 has_work,
@@ -125,9 +132,16 @@ impl Tables<'_> {
         let payload = &event.payload;
         let message = facts::message_of(payload).map(|id| id.as_str());
         let handle = Handle::of(payload).map(|handle| facts::indexable(&handle.to_string()));
+        let text = json.as_str();
+        let json = if facts::is_searched(payload) {
+            Packed::Text(text)
+        } else {
+            let common_parts = facts::common_parts(payload);
+            self.sql.pack(&Json { tenant: self.tenant, session: key, text, common_parts })?
+        };
         self.sql.execute(
             "INSERT INTO events (session, seq, kind, message, handle, json) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-            &[&key, &event.seq, &payload.kind(), &message, &handle, &json.as_str()],
+            &[&key, &event.seq, &payload.kind(), &message, &handle, &json],
         )?;
         if facts::is_in_feed(payload) {
             self.add_to_feed(key, event.seq, None)?;

@@ -12,7 +12,8 @@ use crate::{ThreadPosition, ThreadQuery, ThreadRecord, ThreadRecords};
 
 /// The second parameter says whether a server is running.
 const STALL: &str = "(SELECT cause FROM stalls WHERE session = s.key AND goes_on * ?2 = 0)";
-/// A quote inside a JSON string is escaped, so no text of a user's can match these patterns.
+/// A quote inside a JSON string is escaped, so no text of a user's can match these patterns. The events that
+/// should match them are never packed: see `facts::is_searched`.
 const HAS_FAILED: &str = r#"CASE WHEN s.has_work = 1 THEN 0 ELSE coalesce((
     SELECT CASE WHEN json LIKE '%"outcome":"failed"%' THEN 1 ELSE 0 END FROM events
     WHERE session = s.key AND kind IN ('tenuto.run_ended', 'tenuto.truncated') AND json NOT LIKE '%"outcome":"discarded"%'

@@ -183,6 +183,7 @@ fn commit(
         after,
         events: events.collect(),
         status,
+        state_before: None,
         had_stall: false,
         checkpoint: None,
     })
