@@ -7,6 +7,8 @@ use tenuto_protocol::Timestamp;
 
 /// The two clocks are not read at the same instant, and NTP slews the one.
 const TOLERANCE: Duration = Duration::from_millis(500);
+/// Deadlines are wall-clock times, and the wall clock can jump.
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 /// The monotonic clock is not set by anybody, and stands still while the machine sleeps.
 pub(super) struct Clock {
@@ -36,6 +38,11 @@ impl Clock {
     /// The time of the last reading.
     pub fn now(&self) -> Timestamp {
         self.latest.wall
+    }
+
+    /// When to look at a deadline again. It counts from the last reading, since the deadline knows of no later jump.
+    pub fn wake_for(&self, deadline: Timestamp) -> Instant {
+        self.latest.monotonic + deadline.since(self.latest.wall).min(LONGEST_SLEEP)
     }
 
     pub fn tell(&mut self, engine: &mut Session) {

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_channel::Receiver;
 use tenuto_engine::{EffectId, Report};
@@ -21,9 +20,6 @@ use super::pace::Pace;
 use super::task::not_attached;
 use super::work::Work;
 use crate::{Runtime, seats};
-
-/// Deadlines are wall-clock times, and the wall clock can jump.
-const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub(super) struct Driver<'a> {
     pub runtime: &'a Arc<Runtime>,
@@ -138,8 +134,7 @@ impl<'a> Driver<'a> {
         {
             return Input::Report(id, report);
         }
-        let until_deadline = self.live.engine.next_deadline().map(|due| due.since(Timestamp::now()).min(LONGEST_SLEEP));
-        let deadline = until_deadline.map(|pause| Instant::now() + pause);
+        let deadline = self.live.engine.next_deadline().map(|due| Instant::from_std(self.live.clock.wake_for(due)));
         let rests_at = self.rests_at();
         let alarm = self.retry_at.or(deadline.into_iter().chain(rests_at).min());
         // An MCP server may hold state that no log has, and a store that fails would refuse the unloading too.
