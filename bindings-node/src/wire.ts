@@ -3143,7 +3143,7 @@ export type ThreadState = "idle" | "running" | "waiting";
 export interface OfferToolsParams {
   /** Names a session. */
   sessionId: string;
-  /** Anyone may give their results. One that has the name of another of the thread's `tools` is left out. */
+  /** Anyone may give their results. One that has the name of any other tool of the thread is left out. */
   tools: ToolSpec[];
 }
 

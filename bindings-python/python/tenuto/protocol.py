@@ -2214,7 +2214,7 @@ class OfferToolsParams(Record):
     session_id: str | None = None
     """Names a session."""
     tools: list[ToolSpec]
-    """Anyone may give their results. One that has the name of another of the thread's `tools` is left out."""
+    """Anyone may give their results. One that has the name of any other tool of the thread is left out."""
 
 
 class ThreadDetail(Record):
