@@ -1,7 +1,6 @@
 """Starting nodes, and the ways in which they and their database fail."""
 
 import contextlib
-import signal
 
 from support import RpcError, eventually
 
@@ -32,13 +31,13 @@ class Cluster:
     @contextlib.contextmanager
     def frozen(self, node, then=lambda: None):
         """The body runs once another node has ended the frozen one's lease."""
-        node.process.send_signal(signal.SIGSTOP)
+        node.freeze()
         try:
             then()
             eventually(lambda: not self.is_live(node))
             yield
         finally:
-            node.process.send_signal(signal.SIGCONT)
+            node.thaw()
 
     @contextlib.contextmanager
     def outage(self, crash=False):

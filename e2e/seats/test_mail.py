@@ -1,7 +1,6 @@
 """Mail arrives once and in order, as a run of its own, or its sender is told why not."""
 
 import resource
-import signal
 
 import pytest
 
@@ -54,10 +53,10 @@ def test_a_fault_of_the_store_reaches_the_sender_as_a_failed_dispatch(team):
 def test_an_owner_that_never_answers_is_a_failed_dispatch_and_gets_nothing_later(team, launch):
     frozen = launch.tcp()
     lead = frozen.connect().create(seat=address("beta"))
-    frozen.process.send_signal(signal.SIGSTOP)
+    frozen.freeze()
     with refused("dispatch_failed", naming="beta/lead failed. The runtime that has its session does not answer"):
         team.send("beta", "lost", confirm=True)
-    frozen.process.send_signal(signal.SIGCONT)
+    frozen.thaw()
     lead.ended(team.send("beta", "found", confirm=True))
     assert lead.prompts() == ["found"]
 

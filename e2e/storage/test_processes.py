@@ -1,7 +1,5 @@
 """Several runtimes on one state folder."""
 
-import signal
-
 import pytest
 
 from support import calls, eventually, refused, tool
@@ -42,10 +40,10 @@ def test_a_parked_session_moves_between_runtimes(client, neighbour, model):
 
 def test_a_frozen_owner_is_not_taken_for_dead(runtime, client, neighbour):
     session = client.create()
-    runtime.process.send_signal(signal.SIGSTOP)
+    runtime.freeze()
     with refused("session_in_use"):
         neighbour.resume(session)
-    runtime.process.send_signal(signal.SIGCONT)
+    runtime.thaw()
     assert session.ask("thawed") == "echo: thawed"
 
 
@@ -119,7 +117,7 @@ def test_a_stop_left_for_an_owner_that_dies_is_still_carried_out(runtime, client
     model.script(calls("pay"))
     message = session.send("pay")
     session.next("permission.requested")
-    runtime.process.send_signal(signal.SIGSTOP)
+    runtime.freeze()
     abort = neighbour.view(session).start("session.abort")
     eventually(lambda: launch.sql("SELECT * FROM relays"))
     runtime.kill()
@@ -196,11 +194,11 @@ def test_a_shutdown_lets_go_of_the_sessions_that_were_unloaded_for_being_idle(la
 
 def test_a_message_left_for_another_runtime_is_withdrawn_when_it_is_cancelled(runtime, client, neighbour, launch):
     session = client.create()
-    runtime.process.send_signal(signal.SIGSTOP)
+    runtime.freeze()
     sent = neighbour.view(session).start("session.send", prompt="Never mind.")
     eventually(lambda: launch.sql("SELECT id FROM relays"))
     neighbour.notify("$/cancelRequest", id=sent.id)
     eventually(lambda: not launch.sql("SELECT id FROM relays"))
-    runtime.process.send_signal(signal.SIGCONT)
+    runtime.thaw()
     session.ask("Only this.")
     assert session.prompts() == ["Only this."]

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import resource
+import signal
 import sqlite3
 import subprocess
 import threading
@@ -96,7 +97,7 @@ class Launcher:
         return found
 
     def unpack_store(self):
-        """Rewrites events and checkpoints as text, which a runtime reads too, so that a statement can look into them."""
+        """Rewrites events and checkpoints as text, which a runtime reads too, so that SQL can look into them."""
         for table, rowid, text in self._packed_rows():
             if table != "parts":
                 self.sql(f"UPDATE {table} SET {COLUMNS[table]} = ? WHERE rowid = ?", text, rowid)
@@ -157,6 +158,14 @@ class Runtime:
             client.close()
         for pipe in [self.process.stdin, self.process.stdout, self.process.stderr]:
             pipe.close()
+
+    def freeze(self):
+        """Returns once every thread has stopped, which on a busy machine is well after the signal is sent."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
 
     def terminate(self):
         self.process.terminate()

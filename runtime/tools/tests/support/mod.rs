@@ -78,7 +78,8 @@ impl Bench {
 /// With the receiver of what a command says before it ends.
 pub fn setting_for(context: &ToolContext) -> (CommandSetting, Receiver<Progress>) {
     let (progress, said) = tokio::sync::mpsc::channel(8);
-    let folder = JobsFolder::new(context.scratch.with_file_name("jobs")).command(&"session".into(), &"call".into());
+    let jobs = JobsFolder::new(context.scratch.with_file_name("jobs"), String::new());
+    let folder = jobs.command(&"session".into(), &"call".into());
     (CommandSetting { folder, progress, has_usual_timeout: true, detached_until: None, server: String::new() }, said)
 }
 
