@@ -76,7 +76,9 @@ async fn a_store_that_cannot_take_a_result_fails_the_waiter_and_gets_the_result_
     let (tool, mut calls) = work();
     let session = client.create_session(calls_work().tool(tool)).await.unwrap();
     let run = session.stream("Go.").await.unwrap();
-    calls.next().await.1.say(&"x".repeat(3_000_000));
+    // Text that repeats itself would be packed into the room that is left.
+    let noise: String = (0..375_000_u32).map(|n| format!("{:08x}", n.wrapping_mul(2_654_435_761))).collect();
+    calls.next().await.1.say(&noise);
     let refusal = run.result().await.unwrap_err();
     assert!(refusal.code.to_string().starts_with("store_"), "{refusal:?}");
     assert_eq!(session.list_requests().await.unwrap().len(), 1);
