@@ -40,7 +40,7 @@ check-platforms:
 	.ci/check-platforms
 
 simulate:
-	TENUTO_SCHEDULES=1000000 cargo test --release --locked -p tenuto-engine --test simulation -- --nocapture
+	TENUTO_SCHEDULES=1000000 cargo test --profile dist --locked -p tenuto-engine --test simulation -- --nocapture
 
 crash-test: release $(VENV)/installed e2e/node/node_modules/.package-lock.json
 	TENUTO_BIN=$(RELEASE) TENUTO_KILLS=1000 TENUTO_REWIND_KILLS=500 TENUTO_MAIL=10000 $(PYTHON) -m pytest --capture=no --timeout=0 e2e/crash
