@@ -57,7 +57,7 @@ use std::fs;
 use std::path::Path;
 
 use server::config::{Config, Sources};
-use tenuto_protocol::ErrorCode;
+use tenuto_protocol::{CallId, ErrorCode};
 use tenuto_tools::jobs::CommandSetting;
 use tenuto_tools::rewind::{GitIndex, History};
 use toml::de::DeTable;
@@ -185,7 +185,7 @@ fn write_index(paths: &BTreeSet<&str>, version: u8, id_bytes: usize) -> Vec<u8> 
 /// No damage hides a later record, and the tally of a point does not depend on the points after it.
 fn check_history(input: &[u8]) {
     let history = History::parse(&[input, b"\n", br#"{"seq":9,"completes":"the last"}"#].concat());
-    assert!(history.completed_calls().contains(&"the last".into()));
+    assert!(history.completed_calls().contains(&CallId::from("the last")));
     let alone = &history.tally(&[1], |_| true)[0];
     let first = &history.tally(&[1, 3, 5], |_| true)[0];
     assert_eq!((alone.files, alone.restorable_files), (first.files, first.restorable_files));

@@ -33,6 +33,8 @@ mod builtin {
 
 /// The rules ask it only for the user's credentials, which no input can change.
 mod sandbox {
+    pub const CREDENTIALS: [&str; 1] = [".config/gh"];
+
     pub fn credentials() -> Vec<std::path::PathBuf> {
         Vec::new()
     }
