@@ -68,7 +68,8 @@ impl State {
     fn result_reviewed(&mut self, id: &CallId, output: Option<&HookOutput>) {
         let Some(call) = self.calls.find_mut(id) else { return };
         call.is_review_due = false;
-        let replacement = output.map_or(Some(wording::RESULT_WITHHELD), |output| match &output.modified_result {
+        let if_unseen = call.text_if_unseen.as_deref().unwrap_or(wording::RESULT_WITHHELD);
+        let replacement = output.map_or(Some(if_unseen), |output| match &output.modified_result {
             Some(ToolAnswer::Text(text)) => Some(text),
             Some(ToolAnswer::Full(result)) => Some(&result.text_result_for_llm),
             None => None,

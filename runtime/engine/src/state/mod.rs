@@ -140,6 +140,8 @@ impl State {
     pub(crate) fn rewind(&mut self, Conversation(context, facts, messages): Conversation) {
         (self.context, self.facts, self.messages) = (context, facts, messages);
         self.context.changed_at = self.seq;
+        // A summary that was being written at the cut has ended since, for only a session at rest is truncated.
+        self.context.is_compacting = false;
         self.failed_run = None;
     }
 

@@ -102,6 +102,18 @@ fn a_run_that_wakes_past_its_time_starts_nothing() {
     assert_eq!(outcomes(Conditions { budget, detached: true, ..equipped() }, &steps), [Outcome::Failed]);
 }
 
+#[test]
+fn a_hook_that_fails_does_not_hide_that_a_call_was_cut_off() {
+    let (allow, output) = (Command::Query(0, Word::Allow), Command::Launch(0, Report::Output));
+    let printed = [KIT, SEND, PASS, PASS, PASS, calls(&["bash"]), allow.clone(), allow, output];
+    let end_of_grace = Step { millis: 2_000, ..Step::default() };
+    let failure = [RESUME, KIT, Command::Query(0, Word::Fail)].map(Step::of);
+    let steps = [&printed.map(Step::of)[..], &[Step::of(Command::Park), end_of_grace], &failure].concat();
+    let log: Vec<_> = log(Conditions { hooks: true, ..equipped() }, &steps).collect();
+    assert!(log.iter().any(|payload| matches!(payload, Payload::ToolComplete(it) if it.text_without_output.is_some())));
+    assert!(log.iter().any(|payload| matches!(payload, Payload::HookEnd(it) if it.call_id.is_some() && !it.success)));
+}
+
 fn equipped() -> Conditions {
     Conditions { equipped: true, credentials: true, ..Conditions::default() }
 }

@@ -142,6 +142,13 @@ fn a_send_that_is_not_stored_does_not_wake_a_session_that_only_writes_a_summary(
     assert_eq!(outcomes(alone, &steps), [Outcome::Completed; 2]);
 }
 
+#[test]
+fn a_truncation_does_not_bring_back_a_summary_that_was_being_written() {
+    let steps = [SEND, REPLY, Command::Compact, SEND, Command::Abort, Command::Truncate(0)].map(Step::of);
+    let ends = log(Conditions::default(), &steps).filter(|payload| matches!(payload, Payload::CompactionComplete(_)));
+    assert_eq!(ends.count(), 1);
+}
+
 pub fn failing(command: Command) -> Step {
     Step::of(command).meeting(Fate::CommitFails)
 }

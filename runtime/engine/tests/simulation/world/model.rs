@@ -47,7 +47,7 @@ pub fn in_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> Mo
 /// The checker follows only the session's own compactions, so a sub-agent's context never fills.
 pub fn in_subagents_turn(utterance: &Utterance, serial: u64, conditions: Conditions) -> ModelEvent {
     let utterance = if *utterance == Utterance::Overflow { &Utterance::Failure } else { utterance };
-    in_turn(utterance, serial, Conditions { percent_full: 1, ..conditions })
+    in_turn(utterance, serial, Conditions { window: None, percent_full: 1, ..conditions })
 }
 
 /// Its `Text` serves as a summary and as a note. Its `Calls` must not be made.
