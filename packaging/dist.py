@@ -81,7 +81,12 @@ def pack_archive(prebuilt: Path) -> None:
     processor = "arm64" if platform.machine().lower() in ("aarch64", "arm64") else "x64"
     with tarfile.open(DIST / f"tenuto-{VERSION}-{sys.platform}-{processor}.tar.gz", "w:gz") as archive:
         for file in sorted((prebuilt / "runtime").iterdir()):
-            archive.add(file, file.name, filter=lambda member: member.replace(uid=0, gid=0, uname="", gname=""))
+            archive.add(file, file.name, filter=without_owner)
+
+
+def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
 
 
 def environment(prebuilt: Path) -> dict[str, str]:
