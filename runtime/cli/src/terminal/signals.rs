@@ -5,7 +5,6 @@ use tokio::signal::unix::{Signal as Listener, SignalKind, signal};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Signal {
     Interrupt,
-    #[cfg_attr(not(unix), expect(dead_code))]
     Terminate,
 }
 

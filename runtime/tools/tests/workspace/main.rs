@@ -167,6 +167,7 @@ fn a_link_may_not_lead_out_of_the_workspace() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_link_may_not_lead_to_a_secret() {
     let root = tree(&[(".env", "KEY=secret"), (".mcp.json", "{}"), (".cursor/.keep", "")]);
     for (link, target) in [("AGENTS.md", ".env"), (".cursor/mcp.json", "../.mcp.json")] {
