@@ -6,6 +6,7 @@ export PYTHON := $(VENV)/bin/python
 export TENUTO_BIN := $(TARGET)/debug/tenuto
 RELEASE := $(TARGET)/release/tenuto
 DIST := $(TARGET)/dist/tenuto
+BENCH := TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m
 PACKAGING := $(CURDIR)/.cache/packaging
 
 .PHONY: test test-rust test-e2e test-python test-node lint simulate crash-test fault-test fuzz test-real-model
@@ -67,23 +68,23 @@ test-real-model: debug $(VENV)/installed
 	e2e/real_model/run
 
 bench: bench-executables browser $(VENV)/installed
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.compare
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.parked
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.timers
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.threads
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.fronts
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.long_session
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.rewind
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.growth
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.load
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.fairness
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.usage
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.console
+	$(BENCH) bench.compare
+	$(BENCH) bench.parked
+	$(BENCH) bench.timers
+	$(BENCH) bench.threads
+	$(BENCH) bench.fronts
+	$(BENCH) bench.long_session
+	$(BENCH) bench.rewind
+	$(BENCH) bench.growth
+	$(BENCH) bench.load
+	$(BENCH) bench.fairness
+	$(BENCH) bench.usage
+	$(BENCH) bench.console
 
 bench-cluster: bench-executables postgres-server $(VENV)/installed
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.cluster
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.takeover
-	TENUTO_BIN=$(DIST) PYTHONPATH=e2e $(PYTHON) -m bench.usage --postgres
+	$(BENCH) bench.cluster
+	$(BENCH) bench.takeover
+	$(BENCH) bench.usage --postgres
 	$(MAKE) -C bindings-python native
 	TENUTO_BIN=$(DIST) PYTHONPATH=e2e:bindings-python/python $(PYTHON) -m bench.hosts
 
