@@ -200,12 +200,15 @@ impl Call {
     /// The text and images of its result, less whatever a hook had to see and has not.
     pub fn result_for_model(&self, has_hooks: bool) -> (&str, &[Image]) {
         match &self.stage {
-            Stage::Ended { .. } if has_hooks && self.is_review_due => {
-                (self.text_if_unseen.as_deref().unwrap_or(wording::RESULT_WITHHELD), &[])
-            }
+            Stage::Ended { .. } if has_hooks && self.is_review_due => (self.text_if_withheld(), &[]),
             Stage::Ended { text, images, .. } => (text, images),
             _ => ("", &[]),
         }
+    }
+
+    /// What the model gets in place of a result that no hook has let pass.
+    pub fn text_if_withheld(&self) -> &str {
+        self.text_if_unseen.as_deref().unwrap_or(wording::RESULT_WITHHELD)
     }
 
     pub fn request(&self) -> Option<&RequestId> {

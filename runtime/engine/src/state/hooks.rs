@@ -68,14 +68,16 @@ impl State {
     fn result_reviewed(&mut self, id: &CallId, output: Option<&HookOutput>) {
         let Some(call) = self.calls.find_mut(id) else { return };
         call.is_review_due = false;
-        let if_unseen = call.text_if_unseen.as_deref().unwrap_or(wording::RESULT_WITHHELD);
-        let replacement = output.map_or(Some(if_unseen), |output| match &output.modified_result {
-            Some(ToolAnswer::Text(text)) => Some(text),
-            Some(ToolAnswer::Full(result)) => Some(&result.text_result_for_llm),
-            None => None,
-        });
+        let replacement = match output {
+            None => Some(call.text_if_withheld().to_owned()),
+            Some(output) => match &output.modified_result {
+                Some(ToolAnswer::Text(text)) => Some(text.clone()),
+                Some(ToolAnswer::Full(result)) => Some(result.text_result_for_llm.clone()),
+                None => None,
+            },
+        };
         if let (Stage::Ended { text, images, .. }, Some(replacement)) = (&mut call.stage, replacement) {
-            (*text, *images) = (replacement.into(), Vec::new());
+            (*text, *images) = (replacement, Vec::new());
         }
         let task = call.parent.clone();
         self.context_mut(task.as_ref()).notices.extend(output.and_then(|output| output.additional_context.clone()));
